@@ -1,0 +1,73 @@
+"""A fact, as every layer and the gateway see it."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+DEFAULT_SPACE = "personal"
+OWNER = "owner"
+
+# "cloud" marks a memory that Supermemory returned and that matches no local fact; it is never stored.
+Origin = Literal["owner", "file", "agent", "import", "cloud"]
+Retirement = Literal["replaced", "edited", "removed", "duplicate", "undone"]
+
+
+def new_id() -> str:
+    return "".join(secrets.choice("23456789abcdefghjkmnpqrstuvwxyz") for _ in range(10))
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def now() -> datetime:
+    """Times are whole seconds in UTC, which every layer can hold exactly."""
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def iso(moment: datetime) -> str:
+    return moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
+
+
+@dataclass(frozen=True)
+class Source:
+    """One occasion on which a fact was said, in the words used then."""
+
+    channel: str
+    wording: str
+    said_at: datetime
+    message_id: str = ""
+
+
+@dataclass(frozen=True)
+class Fact:
+    text: str
+    id: str = field(default_factory=new_id)
+    kind: str = "fact"
+    tags: tuple[str, ...] = ()
+    space: str = DEFAULT_SPACE
+    person: str = OWNER
+    said_at: datetime = field(default_factory=now)
+    origin: Origin = "owner"
+    pinned: bool = False
+    private: bool = False
+    held: bool = False  # its line vanished in a bulk removal that the owner has yet to review
+    unchecked: bool = False  # saved with no model loaded, so not yet compared by meaning
+    retired: Retirement | None = None
+    successor: str | None = None
+    sources: tuple[Source, ...] = ()
+
+    @property
+    def current(self) -> bool:
+        return self.retired is None
+
+    @property
+    def accepted(self) -> bool:
+        """Whether the owner stands behind it, so that it may be auto-loaded."""
+        return self.origin in ("owner", "file")
+
+    @property
+    def last_said(self) -> datetime:
+        return max([self.said_at, *(source.said_at for source in self.sources)])

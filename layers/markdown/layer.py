@@ -1,0 +1,188 @@
+"""Facts as lines in Markdown files. It writes only to files whose edits have been merged."""
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from layers.contract import Hit, LayerError, Query
+from layers.fact import DEFAULT_SPACE, Fact
+from layers.markdown import layout
+from layers.markdown.folder import Folder
+from layers.markdown.lines import Line
+from layers.markdown.page import AUTO_LOADED, Page, UnmergedEditError
+from layers.stamp import write_stamp
+from layers.words import query_words, stem_keys
+
+
+class MarkdownLayer:
+    name = "markdown"
+
+    def __init__(self, root: Path, notes: Path) -> None:
+        self._folder = Folder(root, notes)
+        self._lock = threading.RLock()
+        self._write_problem: str | None = None
+
+    def put(self, facts: Sequence[Fact]) -> None:
+        """A retired fact loses its line, in the same write that gives its successor one."""
+        with self._writing():
+            for fact in facts:
+                if fact.current:
+                    self._place(fact)
+                elif found := self._find(fact.id):
+                    found[0].drop(found[1])
+
+    def remove(self, ids: Sequence[str]) -> None:
+        with self._writing():
+            for page, line in filter(None, map(self._find, ids)):
+                page.drop(line)
+
+    def search(self, query: Query) -> Sequence[Hit]:
+        with self.pages() as everything:
+            pages = [page for page in everything if query.space in (None, page.space)]
+            total = sum(len(page.lines) for page in pages)
+            scores: Counter[tuple[Page, Line]] = Counter()
+            for keys in map(stem_keys, query_words(query.text)):
+                found = {(page, line) for page in pages for key in keys for line in page.by_key.get(key, ())}
+                # Rarer words count for more, and shorter lines break ties.
+                scores.update({each: math.log(1 + total / len(found)) + 1 / len(each[1].raw) for each in found})
+            return [Hit(page.fact(line)) for (page, line), _ in scores.most_common(query.limit)]
+
+    def list(self, space: str | None = None) -> Sequence[Fact]:
+        with self.pages() as pages:
+            return [page.fact(line) for page in pages if space in (None, page.space) for line in page.by_id.values()]
+
+    def health(self) -> str | None:
+        try:
+            with self.pages():
+                return self._write_problem
+        except LayerError as error:
+            return str(error)
+
+    @contextmanager
+    def pages(self) -> Iterator[Sequence[Page]]:
+        """The files as they stand, for the gateway to merge."""
+        with self._lock:
+            try:
+                self._folder.refresh()
+                yield self._folder.pages
+            except OSError as error:
+                raise LayerError(
+                    f"Markdown: {error.strerror or error} ({error.filename or self._folder.root}). "
+                    "Check the free space and the folder's permissions."
+                ) from error
+
+    def settle(self, facts: Sequence[Fact]) -> None:
+        """After a merge: write these facts, and bring the most important back into a MEMORY.md that has room."""
+        with self._writing():
+            for fact in facts:
+                self._place(fact)
+            if (main := self._folder.page(DEFAULT_SPACE, AUTO_LOADED)).blank and not main.dirty:
+                layout.introduce(main)
+            for space in {page.space for page in self._folder.pages}:
+                self._promote(self._folder.page(space, AUTO_LOADED))
+
+    def reload(self) -> None:
+        """Drop whatever a merge that failed has changed in memory."""
+        with self._lock:
+            self._folder.discard_changes(everywhere=True)
+
+    def over_budget(self) -> Sequence[Path]:
+        with self.pages() as pages:
+            return [page.path for page in pages if page.is_auto_loaded and not layout.fits(page.lines)]
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with self.pages() as pages:
+                if edited := next((page for page in pages if page.unmerged), None):
+                    raise UnmergedEditError(f"{edited.name} has edits that are not merged yet.")
+                try:
+                    yield
+                    self._flush()
+                finally:
+                    self._folder.discard_changes()
+        except LayerError as error:
+            self._write_problem = None if isinstance(error, UnmergedEditError) else str(error)
+            raise
+        self._write_problem = None
+
+    def _flush(self) -> None:
+        for space in {page.space for page in self._folder.pages if page.dirty}:
+            self._fit(self._folder.page(space, AUTO_LOADED))
+        # A line on the move is written to its new file first, so that a crash cannot lose it.
+        dirty = [page for page in self._folder.pages if page.dirty]
+        for page in sorted(dirty, key=lambda page: (page.by_id.keys() <= page.seen.keys(), page.is_auto_loaded)):
+            if not page.is_auto_loaded:
+                for line in page.items:
+                    line.write_stamp()
+            page.write(self._links(page))
+
+    def _find(self, fact_id: str) -> tuple[Page, Line] | None:
+        return next(((page, page.by_id[fact_id]) for page in self._folder.pages if fact_id in page.by_id), None)
+
+    def _place(self, fact: Fact) -> None:
+        if found := self._find(fact.id):
+            page, line = found
+            before = page.fact(line)
+            stays = (before.space, layout.reserved_page(before)) == (fact.space, layout.reserved_page(fact))
+            if stays and before.text == fact.text and (before.pinned == fact.pinned or not fact.pinned):
+                if write_stamp(before) != write_stamp(fact):
+                    line.stamp = write_stamp(fact)
+                    line.write_stamp()
+                    page.changed()
+                return
+            page.drop(line)
+        self._insert(self._folder.page(fact.space, layout.reserved_page(fact) or AUTO_LOADED), fact)
+
+    def _insert(self, page: Page, fact: Fact) -> None:
+        if page.unmerged:
+            raise UnmergedEditError(f"{page.name} has edits that are not merged yet.")
+        # In private.md the file itself says so, and moving a line out of it lifts the privacy.
+        line = Line.of(replace(fact, private=False) if page.is_private else fact, page.newline)
+        layout.insert(page, line, layout.section(fact))
+
+    def _links(self, page: Page) -> str:
+        return layout.links(self._folder.topics(page.space)) if page.is_auto_loaded else ""
+
+    def _fits(self, page: Page, *more: Line) -> bool:
+        return layout.fits([*page.rendered(self._links(page), page.latest_revision + 1), *more])
+
+    def _fit(self, page: Page) -> None:
+        """Move our least important lines to topic files until MEMORY.md is within its budget."""
+        movable = [line for line in page.items if layout.is_movable(page, line)]
+        owners = [line for line in page.items if line not in movable]
+        # Ids on the owner's own lines are a convenience; they must not crowd facts out.
+        if page.dirty and layout.fits([Line(line.raw + line.stamp) for line in owners], share=0.5):
+            for line in page.items:
+                line.write_stamp()
+        movable.sort(key=lambda line: layout.importance(page.fact(line)), reverse=True)
+        while movable and (len(movable) > layout.MOST_LINES or not self._fits(page)):
+            fact = page.fact(movable[-1])
+            page.drop(movable.pop())
+            topics = (self._folder.page(fact.space, layout.topic_page(fact, number)) for number in count(1))
+            self._insert(next(topic for topic in topics if len(topic.lines) < layout.FACTS_PER_TOPIC), fact)
+        if self._links(page) != page.links:
+            if page.blank and not page.dirty:
+                layout.introduce(page)
+            page.changed()
+
+    def _promote(self, page: Page) -> None:
+        spare = Line("\n" * 3 + " " * 200)  # for a new heading and a link, so that nothing bounces straight back
+        if not self._fits(page, spare):
+            return
+        waiting = [
+            (topic.fact(line), topic, line)
+            for topic in self._folder.topics(page.space)
+            for line in topic.items
+            if layout.is_movable(topic, line) and not layout.reserved_page(topic.fact(line))
+        ]
+        for fact, topic, line in sorted(waiting, key=lambda each: layout.importance(each[0]), reverse=True):
+            if not self._fits(page, spare, line):
+                break
+            topic.drop(line)
+            self._insert(page, fact)

@@ -1,0 +1,143 @@
+"""Reads Markdown as a list of lines that join back into the same text, whatever it holds."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from layers import stamp
+from layers.fact import Fact, digest
+from layers.markdown.escaping import escape, unescape
+from layers.words import text_keys
+
+LONGEST_FACT = 2000
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_STAMP = re.compile(rf" ?<!-- ?({stamp.PATTERN}) ?-->")
+_COMMENT = re.compile(r"<!--.{0,2000}?-->")
+_BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,9}[.)])[ \t]+(?:\[([ xX])\][ \t]+)?(.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+_RULE = re.compile(r"\s*([-*_=])(?:\s*\1){2,}\s*")
+_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FRONT_MATTER = re.compile(r"---[\r\n]+\w+:.{0,5000}?[\r\n]---", re.DOTALL)
+REVISION = re.compile(r"<!-- recuerda revision (\d{1,15})[^>]*-->")
+LINKS = "<!-- recuerda topics -->"
+
+# An item is a fact. Prose can be searched. The trailer is ours, and is written anew each time.
+Role = Literal["item", "prose", "heading", "trailer", "other"]
+
+
+@dataclass(eq=False)
+class Line:
+    raw: str  # with its line end; a wrapped item has several
+    role: Role = "other"
+    text: str = ""
+    heading: str = ""
+    written: str = ""  # the stamp as it stands in the file
+    stamp: str = ""  # the stamp that holds; it reaches the file with the next write, so editors are not disturbed
+    indent: int = 0
+    is_task: bool = False
+    has_children: bool = False
+    parent: "Line | None" = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, fact: Fact, newline: str) -> "Line":
+        mark = stamp.write_stamp(fact)
+        return cls(f"- {escape(fact.text)} <!-- {mark} -->{newline}", "item", fact.text, written=mark, stamp=mark)
+
+    @property
+    def id(self) -> str:
+        return stamp.stamp_id(self.stamp)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.text)
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return text_keys(" ".join([self.text, *(word for word in self.stamp.split() if word.startswith("#"))]))
+
+    def write_stamp(self) -> None:
+        if self.stamp != self.written:
+            bare = _STAMP.sub("", self.raw)
+            body = bare.rstrip("\r\n")
+            self.raw, self.written = f"{body} <!-- {self.stamp} -->{bare[len(body) :]}", self.stamp
+
+
+def parse(content: str) -> list[Line]:
+    front_matter = _FRONT_MATTER.match(content)
+    lines: list[Line] = []
+    closer, heading, offset = "", "", 0
+    for raw in _LINE.findall(content):
+        offset += len(raw)
+        line = _classify(raw)
+        if line.written or line.role == "trailer":
+            closer = ""  # a fence left open must not swallow the facts below it
+        elif front_matter and offset - len(raw) < front_matter.end():
+            line = Line(raw)
+        elif closer:
+            line, closer = Line(raw), "" if closer in raw else closer
+        elif fence := _FENCE.match(raw):
+            line, closer = Line(raw), fence[1]
+        elif raw.lstrip().startswith("<!--") and "-->" not in raw:
+            line, closer = Line(raw), "-->"
+        if line.role in ("heading", "trailer"):
+            heading = line.heading
+        elif lines and _continues(lines[-1], line):
+            item = lines.pop()
+            raw, line = item.raw + line.raw, _classify(f"{item.raw.rstrip()} {line.raw.strip()}")
+            line.raw = raw
+        line.heading = heading
+        lines.append(line)
+    _nest([line for line in lines if line.role == "item" or line.raw[0].strip()])
+    return lines
+
+
+def _classify(raw: str) -> Line:
+    body = re.sub(r"[\r\n]+", " ", raw).rstrip()
+    if REVISION.fullmatch(body.strip()) or body.endswith(LINKS):
+        return Line(raw, "trailer")
+    if _RULE.fullmatch(body):
+        return Line(raw)
+    marked = _STAMP.search(body)
+    mark = marked[1].strip() if marked else ""
+    if heading := _HEADING.fullmatch(body):
+        title = _plain(heading[2]).strip("# ")
+        return Line(raw, "heading", title, heading=title if len(heading[1]) > 1 else "")
+    bullet = _BULLET.fullmatch(body)
+    indent, box, text = (bullet[1], bullet[2], _plain(bullet[3])) if bullet else ("", None, _plain(body))
+    if not text or not (mark or any(character.isalnum() for character in text)):
+        return Line(raw)
+    if box in ("x", "X"):
+        return Line(raw)  # a ticked task is no longer open
+    if not (bullet or mark) or len(text) > LONGEST_FACT:
+        return Line(raw, "prose", text)
+    return Line(raw, "item", text, written=mark, stamp=mark, indent=len(indent.expandtabs(4)), is_task=box == " ")
+
+
+def _plain(markdown: str) -> str:
+    return unescape(_COMMENT.sub("", _STAMP.sub("", markdown)).strip())
+
+
+def _continues(item: Line, line: Line) -> bool:
+    """Whether `line` is the rest of an item that an editor wrapped."""
+    indented = line.raw[0] in " \t" and not _BULLET.match(line.raw)
+    return item.role == "item" and not item.written and indented and bool(line.text or _STAMP.search(line.raw))
+
+
+def _nest(lines: list[Line]) -> None:
+    """A short item that only heads a nested list is a label: it lends its words to its children."""
+    open_items: list[Line] = []
+    for line in lines:
+        while open_items and (line.role != "item" or open_items[-1].indent >= line.indent):
+            open_items.pop()
+        if line.role == "item":
+            if open_items:
+                line.parent, open_items[-1].has_children = open_items[-1], True
+            open_items.append(line)
+    for line in lines:
+        is_label = line.has_children and not line.written and (line.text.endswith(":") or len(line.text.split()) <= 2)
+        if line.parent and line.parent.role == "other":
+            line.text = f"{line.parent.text.strip('*_: ')}: {line.text}"
+        if is_label:
+            line.role = "other"

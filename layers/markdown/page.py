@@ -1,0 +1,259 @@
+"""One Markdown file, with a note of how it stood when it was last merged or written."""
+
+import codecs
+import json
+import os
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from layers.contract import LayerError
+from layers.fact import Fact, digest
+from layers.files import Signature, aside_path, signature, staged, write_atomically
+from layers.markdown.lines import LINKS, REVISION, Line, parse
+from layers.stamp import read_stamp
+
+AUTO_LOADED = "MEMORY.md"
+PRIVATE = "private.md"
+HELD = "topics/removed.md"
+UNACCEPTED = "topics/unreviewed.md"
+SETTLE_SECONDS = 0.05
+
+
+class UnmergedEditError(LayerError):
+    """The owner changed the file since it was merged, so writing now would overwrite them."""
+
+
+class Seen(NamedTuple):
+    """A line as last merged: the base of the three-way merge. It holds no text."""
+
+    digest: str
+    written: str
+    stamp: str
+    heading: str
+    since: int  # a copy of the file with an earlier revision never had this line
+    touched: bool  # the owner wrote, edited or placed it
+
+
+class Page:
+    def __init__(self, space: str, name: str, path: Path, note_path: Path) -> None:
+        self.space, self.name, self.path, self._note_path = space, name, path, note_path
+        self._signatures = self._settled_signature(), signature(note_path)
+        if path.exists() and not path.is_file():
+            raise LayerError(f"{path} is not a regular file. Move it out of the way.")
+        content = path.read_bytes() if path.exists() else b""
+        self._bom = content.startswith(codecs.BOM_UTF8)
+        text = _decode(content)
+        self.unreadable = "\0" in text
+        text = "" if self.unreadable else text
+        self.newline = "\r\n" if "\r\n" in text else "\n"
+        self.lines = parse(text)
+        self.revision = max(map(int, REVISION.findall(text)), default=0)
+        self.links = next((line.raw.partition(LINKS)[0].strip() for line in self.lines if LINKS in line.raw), "")
+        self.blank = not text.strip()
+        self.dirty = False
+        self._content_digest = digest(text)
+        self.seen: dict[str, Seen] = {}
+        self.own_headings: set[str] = set()
+        self.latest_revision, self._merged_digest = 0, digest("")
+        self._read_note()
+        self._recall_stamps()
+
+    @property
+    def is_auto_loaded(self) -> bool:
+        return self.name == AUTO_LOADED
+
+    @property
+    def is_private(self) -> bool:
+        return self.name == PRIVATE
+
+    @property
+    def is_for_review(self) -> bool:
+        return self.name == HELD
+
+    @property
+    def outdated(self) -> bool:
+        """Whether the disk has moved on since this object read or wrote it."""
+        return self._signatures != (signature(self.path), signature(self._note_path))
+
+    @property
+    def unmerged(self) -> bool:
+        return self._content_digest != self._merged_digest
+
+    @property
+    def stale(self) -> bool:
+        """An older copy was saved over the file. The revision comes last, so a file cut short is stale too."""
+        return self.revision < self.latest_revision
+
+    @property
+    def items(self) -> list[Line]:
+        return [line for line in self.lines if line.role == "item"]
+
+    @cached_property
+    def by_id(self) -> dict[str, Line]:
+        return {line.id: line for line in self.items if line.id}
+
+    @cached_property
+    def by_key(self) -> dict[str, list[Line]]:
+        index = defaultdict(list)
+        for line in self.lines:
+            for key in line.keys if line.role in ("item", "prose") else ():
+                index[key].append(line)
+        return dict(index)
+
+    def fact(self, line: Line) -> Fact:
+        """A line with no id yet, and prose, read as a note whose id comes from its place and words."""
+        if not line.id:
+            note_id = f"note-{digest(f'{self.path} {line.text}')}"
+            return Fact(line.text, note_id, "note", space=self.space, origin="file", private=self.is_private)
+        fact = read_stamp(line.stamp, line.text, self.space)
+        return replace(fact, private=True) if self.is_private else fact
+
+    def changed(self, *, needs_writing: bool = True) -> None:
+        self.dirty |= needs_writing
+        for cached in ("by_id", "by_key"):
+            self.__dict__.pop(cached, None)
+
+    def drop(self, line: Line) -> None:
+        """Take a line out, and with it a heading that we added and that now heads nothing."""
+        position = self.lines.index(line)
+        if self.by_id.get(line.id) is line:
+            self.seen.pop(line.id, None)
+        del self.lines[position]
+        before = next((index for index in reversed(range(position)) if self.lines[index].raw.strip()), None)
+        after = next((index for index in range(position, len(self.lines)) if self.lines[index].raw.strip()), None)
+        if before is not None and after is not None and self.lines[after].role in ("heading", "trailer"):
+            heading = self.lines[before]
+            if heading.role == "heading" and heading.text in self.own_headings:
+                self.own_headings.remove(heading.text)
+                del self.lines[before:after]
+        self.changed()
+
+    def accept(self, touched: Collection[str], keep_missing: Iterable[str]) -> None:
+        """Take the file as it stands as the new base."""
+        seen = {fact_id: self.seen[fact_id] for fact_id in keep_missing if fact_id in self.seen}
+        for line in self.items:
+            before = self.seen.get(line.id)
+            since = min(before.since, self.revision) if before else self.revision
+            was_touched = line.id in touched or bool(before and before.touched)
+            seen[line.id] = Seen(line.digest, line.written, line.stamp, line.heading, since, was_touched)
+        if self.unmerged or seen != self.seen:
+            self.seen, self._merged_digest = seen, self._content_digest
+            self._write_note()
+        self.changed(needs_writing=self.stale or self.unreadable)
+
+    def set_aside(self) -> None:
+        if self.path.is_file():
+            write_atomically(aside_path(self.path), self.path.read_bytes())
+
+    def write(self, links: str) -> None:
+        if self.unmerged:
+            raise UnmergedEditError(f"{self.name} has edits that are not merged yet.")
+        if self.unreadable:
+            self.set_aside()
+        revision = max(self.revision, self.latest_revision) + 1
+        self.lines = self.rendered(links, revision)
+        text = "".join(line.raw for line in self.lines)
+        self._swap_in(codecs.BOM_UTF8 * self._bom + text.encode())
+        self.links, self.revision, self.latest_revision = links, revision, revision
+        self._content_digest = self._merged_digest = digest(text)
+        self.dirty = self.blank = self.unreadable = False
+        heading = ""
+        for line in self.lines:
+            line.heading = heading = line.heading if line.role == "heading" else heading
+            if line.role == "item":
+                before = self.seen.get(line.id)
+                since, touched = (before.since, before.touched) if before else (revision, False)
+                self.seen[line.id] = Seen(line.digest, line.written, line.stamp, heading, since, touched)
+        self._write_note()
+
+    def rendered(self, links: str, revision: int) -> list[Line]:
+        """The lines with a new trailer at the very end."""
+        lines = [line for line in self.lines if line.role != "trailer"]
+        if lines and not lines[-1].raw.endswith(("\n", "\r")):
+            lines[-1].raw += self.newline
+        if lines and lines[-1].raw.strip():
+            lines.append(Line(self.newline))
+        trailer = [f"{links} {LINKS}"] if links else []
+        trailer.append(f"<!-- recuerda revision {revision} -->")
+        return lines + [Line(text + self.newline, "trailer") for text in trailer]
+
+    def _swap_in(self, content: bytes) -> None:
+        """Editors take no lock, so look for their save both before the rename and after it."""
+        target, expected = self.path.resolve(), self._signatures[0]
+        with staged(target, content) as temporary, ExitStack() as stack:
+            old = stack.enter_context(target.open("rb")) if expected and target.is_file() else None
+            written = signature(temporary)
+            if signature(target) != expected:
+                raise UnmergedEditError(f"{self.name} was edited during a save.")
+            temporary.replace(target)
+            if old and expected and ((status := os.fstat(old.fileno())).st_size, status.st_mtime_ns) != expected[1:]:
+                time.sleep(SETTLE_SECONDS)
+                write_atomically(target, old.read())
+                raise UnmergedEditError(f"{self.name} was edited during a save.")
+        self._signatures = written, self._signatures[1]
+
+    def _settled_signature(self) -> Signature:
+        """Many editors empty or remove a file and then write it, so a fresh change gets a moment to finish."""
+        found = signature(self.path)
+        for _ in range(10):
+            is_fresh = abs(time.time() - found[2] / 1e9) < SETTLE_SECONDS if found else self._note_path.exists()
+            if not is_fresh:
+                break
+            time.sleep(SETTLE_SECONDS)
+            before, found = found, signature(self.path)
+            if found == before:
+                break
+        return found
+
+    def _read_note(self) -> None:
+        with suppress(OSError, ValueError, KeyError, TypeError):  # without it, every line merely looks new
+            note = json.loads(self._note_path.read_bytes())
+            self.seen = {fact_id: Seen(*values) for fact_id, values in note["lines"].items()}
+            self.own_headings = set(note["headings"])
+            self.latest_revision, self._merged_digest = note["revision"], note["digest"]
+
+    def _write_note(self) -> None:
+        note = {
+            "revision": max(self.revision, self.latest_revision),
+            "digest": self._merged_digest,
+            "headings": sorted(self.own_headings),
+            "lines": self.seen,
+        }
+        write_atomically(self._note_path, json.dumps(note).encode(), durable=False)
+        self._signatures = self._signatures[0], signature(self._note_path)
+
+    def _recall_stamps(self) -> None:
+        """Give each line the stamp that is waiting to be written, and know unstamped lines by their words."""
+        stamped = {line.id for line in self.items}
+        unclaimed = defaultdict(list)
+        for fact_id, seen in self.seen.items():
+            if fact_id not in stamped:
+                unclaimed[seen.digest].append(seen)
+        for line in self.items:
+            if line.id in self.seen and self.seen[line.id].written == line.written:
+                line.stamp = self.seen[line.id].stamp
+            elif not line.id and (same := unclaimed[line.digest]):
+                match = next((seen for seen in same if seen.heading == line.heading), same[0])
+                same.remove(match)
+                line.stamp = match.stamp
+
+
+def _decode(content: bytes) -> str:
+    """Notepad and older editors save UTF-16 or Windows-1252; we write back UTF-8, which agents expect."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
+    # A file can mix the two, as when a line is appended from a legacy shell.
+    return "".join(map(_decode_line, content.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)))
+
+
+def _decode_line(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        return line.decode("cp1252", errors="replace")

@@ -1,0 +1,159 @@
+"""Connections to memory.db, which may be locked, deleted or damaged at any moment."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from layers.contract import LayerError
+from layers.files import aside_path, signature
+from layers.sqlite.migrations import migrate
+
+log = logging.getLogger(__name__)
+
+BUSY_MS = 1000
+REOPEN_SECONDS = 5.0
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class _DamagedError(sqlite3.DatabaseError):
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+class Database:
+    """One connection for reading and one for writing, so that a waiting writer never holds up recall."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.generation = 0  # goes up with each opening: the file may be a new, empty one
+        self._connections: dict[str, sqlite3.Connection] = {}
+        self._locks = {"write": threading.RLock(), "read": threading.RLock()}
+        self._opening = FileLock(path.with_name(f".{path.name}.lock"), mode=0o600)
+        self._inode = self._size = 0
+        self._problem = ""
+        self._retry_at = 0.0
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        with self._using("read") as connection:
+            yield connection
+
+    @contextmanager
+    def write(self, *, wait: bool = True) -> Iterator[sqlite3.Connection]:
+        """A durable transaction. Nested uses join the outer one."""
+        with self._using("write") as connection:
+            if connection.in_transaction:
+                yield connection
+                return
+            connection.execute(f"PRAGMA busy_timeout = {BUSY_MS if wait else 0}")
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                yield connection
+
+    def shred(self, *, wait: bool) -> bool:
+        """Drop the WAL's copies of deleted rows. False while another reader still needs them."""
+        with self._using("write") as connection, self._locks["read"]:
+            connection.execute(f"PRAGMA busy_timeout = {BUSY_MS if wait else 0}")
+            return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def verify(self) -> None:
+        """Read every page, to find damage that no query has run into yet."""
+        with self.read() as connection:
+            if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                raise _DamagedError("it failed its integrity check")
+
+    def close(self) -> None:
+        with self._locks["write"], self._locks["read"]:
+            while self._connections:
+                self._connections.popitem()[1].close()
+
+    @contextmanager
+    def _using(self, role: str) -> Iterator[sqlite3.Connection]:
+        try:
+            if not self._is_open():
+                with self._locks["write"], self._locks["read"]:
+                    self._open()
+            with self._locks[role]:
+                if role not in self._connections:
+                    raise LayerError(self._problem)
+                yield self._connections[role]
+        except (sqlite3.DatabaseError, OSError) as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+                self._set_aside(error)
+                raise LayerError(self._problem) from error
+            raise LayerError(f"memory.db: {error}") from error
+
+    def _is_open(self) -> bool:
+        """SQLite would carry on from its cache with a file that was deleted or cut short."""
+        known_size, found = self._size, signature(self.path)
+        if not self._connections or found is None or found[0] != self._inode:
+            return False
+        if found[1] < known_size and self._was_cut_short():
+            raise _DamagedError("it was cut short")
+        self._size = found[1]
+        return True
+
+    def _was_cut_short(self) -> bool:
+        """A VACUUM shrinks the file too, but leaves it sound on its own."""
+        connection = sqlite3.connect(f"{self.path.absolute().as_uri()}?immutable=1", uri=True)
+        try:
+            return not connection.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]
+        finally:
+            connection.close()
+
+    def _open(self) -> None:
+        if self._is_open():
+            return
+        if time.monotonic() < self._retry_at:
+            raise LayerError(self._problem)
+        self.close()
+        with self._opening:
+            found = signature(self.path)
+            self._inode = found[0] if found else 0
+            if found is None:
+                for companion in self._companions(self.path):
+                    companion.unlink(missing_ok=True)
+                self.path.touch(mode=0o600)
+            elif found[1] == 0:
+                raise _DamagedError("it was emptied")
+            writer = self._connect()
+            try:
+                migrate(writer)
+            except (sqlite3.Error, LayerError):
+                writer.close()
+                raise
+            status = self.path.stat()
+            self._inode, self._size = status.st_ino, status.st_size
+            self._connections = {"write": writer, "read": self._connect()}
+            self.generation += 1
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path, timeout=BUSY_MS / 1000, isolation_level=None, check_same_thread=False)
+        connection.row_factory = sqlite3.Row
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+        return connection
+
+    def _set_aside(self, cause: Exception) -> None:
+        with self._locks["write"], self._locks["read"], suppress(OSError), self._opening:
+            self._problem = f"memory.db is damaged ({cause}). It is being set aside and rebuilt from the Markdown."
+            self._retry_at = time.monotonic() + REOPEN_SECONDS
+            found = signature(self.path)
+            if found and found[0] == self._inode:
+                # Renamed before closing: closing it in place would checkpoint into the evidence.
+                kept = aside_path(self.path)
+                self.path.rename(kept)
+                for companion, target in zip(self._companions(self.path), self._companions(kept), strict=True):
+                    with suppress(FileNotFoundError):
+                        companion.rename(target)
+                log.warning("memory.db is damaged (%s); kept as %s", cause, kept.name)
+        self.close()
+
+    @staticmethod
+    def _companions(path: Path) -> list[Path]:
+        return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm")]

@@ -1,0 +1,123 @@
+"""Facts in SQLite: the full record, retired facts and sources included, searched by BM25 and by vector."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from layers.contract import Hit, LayerError, Query
+from layers.fact import Fact, Source, iso
+from layers.sqlite.database import Database
+from layers.sqlite.terms import TermIndex, matching
+from layers.sqlite.vectors import VectorIndex
+from layers.words import query_words
+
+_TERMS = TermIndex("fact_terms")
+_FLAGS = ("pinned", "private", "held", "unchecked")
+_PLAIN = ("id", "text", "kind", "space", "person", "origin", "retired", "successor")
+_COLUMNS = (*_PLAIN, *_FLAGS, "tags", "said_at")
+_UPSERT = f"""INSERT INTO facts ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
+    ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])} RETURNING number"""
+
+
+class SqliteLayer:
+    name = "sqlite"
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.vectors = VectorIndex(database)
+
+    def put(self, facts: Sequence[Fact]) -> None:
+        """Sources only accumulate: a fact read back from a layer that has none cannot wipe them."""
+        with self._database.write() as connection:
+            for fact in facts:
+                connection.execute(
+                    """DELETE FROM fact_vectors WHERE fact_id =
+                       (SELECT id FROM facts WHERE id = ? AND (text != ? OR space != ? OR ?))""",
+                    (fact.id, fact.text, fact.space, not fact.current),
+                )
+                values = [*(getattr(fact, name) for name in _PLAIN + _FLAGS), json.dumps(fact.tags), iso(fact.said_at)]
+                number = connection.execute(_UPSERT, values).fetchone()[0]
+                _TERMS.put(connection, number, " ".join([fact.text, *fact.tags]))
+                connection.executemany(
+                    "INSERT OR IGNORE INTO sources VALUES (?, ?, ?, ?, ?)",
+                    [(fact.id, s.channel, s.wording, iso(s.said_at), s.message_id) for s in fact.sources],
+                )
+
+    def remove(self, ids: Sequence[str]) -> None:
+        with self._database.write() as connection:
+            for fact_id in ids:
+                for row in connection.execute("DELETE FROM facts WHERE id = ? RETURNING number", (fact_id,)).fetchall():
+                    _TERMS.remove(connection, row[0])
+            _TERMS.purge(connection)
+
+    def search(self, query: Query) -> Sequence[Hit]:
+        ids = [*self._by_words(query, retired=False)]
+        cosines = {}
+        if query.vector is not None:
+            ids += self.vectors.nearest(query.model, query.vector, query.space, query.limit)
+            cosines = self.vectors.cosines(query.model, query.vector, ids)
+        return [Hit(fact, cosines.get(fact.id)) for fact in self.get(ids) if fact.current]
+
+    def list(self, space: str | None = None) -> Sequence[Fact]:
+        return self._select("retired IS NULL AND (?1 IS NULL OR space = ?1)", space)
+
+    def health(self) -> str | None:
+        try:
+            with self._database.read() as connection:
+                connection.execute("SELECT 1 FROM facts LIMIT 1").fetchall()
+        except LayerError as error:
+            return str(error)
+        return None
+
+    def get(self, ids: Sequence[str]) -> Sequence[Fact]:
+        found = {fact.id: fact for fact in self._select("id IN (SELECT value FROM json_each(?))", json.dumps(ids))}
+        return [found[fact_id] for fact_id in dict.fromkeys(ids) if fact_id in found]
+
+    def everything(self) -> Sequence[Fact]:
+        return self._select("1")
+
+    def private(self) -> Sequence[Fact]:
+        return self._select("private")
+
+    def unchecked(self) -> Sequence[Fact]:
+        return self._select("unchecked AND retired IS NULL")
+
+    def predecessors(self, fact_id: str) -> Sequence[Fact]:
+        return self._select("successor = ?", fact_id)
+
+    def said_in(self, message_ids: Sequence[str]) -> Sequence[Fact]:
+        sourced = "SELECT fact_id FROM sources WHERE message_id IN (SELECT value FROM json_each(?))"
+        return self._select(f"id IN ({sourced})", json.dumps(message_ids))
+
+    def search_history(self, query: Query) -> Sequence[Fact]:
+        return self.get(self._by_words(query, retired=True))
+
+    def _by_words(self, query: Query, *, retired: bool) -> Sequence[str]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                """SELECT id FROM fact_terms JOIN facts ON number = fact_terms.rowid
+                   WHERE fact_terms MATCH ?1 AND (?2 IS NULL OR space = ?2) AND (retired IS NOT NULL) = ?3
+                   ORDER BY bm25(fact_terms), number DESC LIMIT ?4""",
+                (matching(query_words(query.text)), query.space, retired, query.limit),
+            )
+            return [row[0] for row in rows]
+
+    def _select(self, condition: str, *values: object) -> Sequence[Fact]:
+        with self._database.read() as connection:
+            rows = connection.execute(f"SELECT * FROM facts WHERE {condition} ORDER BY number", values).fetchall()
+            sources = defaultdict(list)
+            for fact_id, channel, wording, said_at, message_id in connection.execute(
+                f"SELECT * FROM sources WHERE fact_id IN (SELECT id FROM facts WHERE {condition}) ORDER BY rowid",
+                values,
+            ):
+                sources[fact_id].append(Source(channel, wording, datetime.fromisoformat(said_at), message_id))
+        return [_fact(row, sources[row["id"]]) for row in rows]
+
+
+def _fact(row: sqlite3.Row, sources: list[Source]) -> Fact:
+    values: dict[str, Any] = {name: row[name] for name in _PLAIN} | {name: bool(row[name]) for name in _FLAGS}
+    said_at = datetime.fromisoformat(row["said_at"])
+    return Fact(**values, tags=tuple(json.loads(row["tags"])), said_at=said_at, sources=tuple(sources))

@@ -1,0 +1,87 @@
+"""The schema, as steps run in order. Add a step at the end; never change one that has been released."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from layers.contract import LayerError
+
+MIGRATIONS: Sequence[Sequence[str]] = [
+    [
+        """CREATE TABLE facts (
+            number INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            text TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            tags TEXT NOT NULL,
+            space TEXT NOT NULL,
+            person TEXT NOT NULL,
+            said_at TEXT NOT NULL,
+            origin TEXT NOT NULL,
+            pinned INTEGER NOT NULL,
+            private INTEGER NOT NULL,
+            held INTEGER NOT NULL,
+            unchecked INTEGER NOT NULL,
+            retired TEXT,
+            successor TEXT
+        )""",
+        "CREATE INDEX facts_by_space ON facts (space, retired)",
+        "CREATE INDEX facts_by_successor ON facts (successor) WHERE successor IS NOT NULL",
+        "CREATE INDEX facts_unchecked ON facts (number) WHERE unchecked",
+        "CREATE INDEX facts_private ON facts (number) WHERE private",
+        "CREATE VIRTUAL TABLE fact_terms USING fts5 (english, spanish, tokenize = 'ascii')",
+        """CREATE TABLE sources (
+            fact_id TEXT NOT NULL REFERENCES facts (id) ON DELETE CASCADE,
+            channel TEXT NOT NULL,
+            wording TEXT NOT NULL,
+            said_at TEXT NOT NULL,
+            message_id TEXT NOT NULL,
+            UNIQUE (fact_id, channel, wording, said_at, message_id)
+        )""",
+        "CREATE INDEX sources_by_message ON sources (message_id)",
+        """CREATE TABLE fact_vectors (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            fact_id TEXT NOT NULL UNIQUE REFERENCES facts (id) ON DELETE CASCADE,
+            model TEXT NOT NULL,
+            vector BLOB NOT NULL
+        )""",
+        """CREATE TABLE messages (
+            number INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            channel TEXT NOT NULL,
+            thread TEXT NOT NULL,
+            space TEXT,
+            speaker TEXT NOT NULL,
+            subject TEXT NOT NULL,
+            text TEXT NOT NULL,
+            at TEXT NOT NULL,
+            answered INTEGER NOT NULL,
+            details TEXT NOT NULL
+        )""",
+        "CREATE INDEX messages_by_thread ON messages (channel, thread, number)",
+        "CREATE INDEX messages_by_time ON messages (channel, at)",
+        "CREATE INDEX messages_unanswered ON messages (number) WHERE NOT answered",
+        "CREATE VIRTUAL TABLE message_terms USING fts5 (english, spanish, tokenize = 'ascii')",
+        """CREATE TABLE outbox (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            destination TEXT NOT NULL,
+            item_id TEXT NOT NULL
+        )""",
+    ],
+]
+
+
+def migrate(connection: sqlite3.Connection, migrations: Sequence[Sequence[str]] = MIGRATIONS) -> None:
+    """A step and its version number commit together, so a failure leaves the old schema usable."""
+    while (version := _version(connection)) < len(migrations):
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if _version(connection) == version:  # another process may have got here first
+                for statement in migrations[version]:
+                    connection.execute(statement)
+                connection.execute(f"PRAGMA user_version = {version + 1}")
+    if version > len(migrations):
+        raise LayerError(f"memory.db was written by a newer Recuerda (schema {version}). Upgrade Recuerda to open it.")
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])

@@ -1,0 +1,83 @@
+"""Facts' vectors: stored in the database, scanned in memory. Vectors of different models are never compared."""
+
+import sqlite3
+from collections.abc import Sequence
+
+import numpy as np
+
+from layers.contract import Vector
+from layers.fact import Fact
+from layers.sqlite.database import Database
+
+_UNINDEXED = """FROM facts WHERE retired IS NULL
+    AND NOT EXISTS (SELECT 1 FROM fact_vectors WHERE fact_id = facts.id AND model = ?)"""
+
+
+class VectorIndex:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._reset(None, 0)
+
+    def put(self, model: str, facts: Sequence[Fact], vectors: Vector) -> None:
+        """A fact that was changed or retired while it was being embedded is passed over."""
+        with self._database.write(wait=False) as connection:
+            connection.executemany(
+                """INSERT OR REPLACE INTO fact_vectors (fact_id, model, vector)
+                   SELECT id, ?, ? FROM facts WHERE id = ? AND text = ? AND retired IS NULL""",
+                [(model, vector.tobytes(), fact.id, fact.text) for fact, vector in zip(facts, vectors, strict=True)],
+            )
+
+    def unindexed(self, model: str, limit: int) -> list[Fact]:
+        with self._database.read() as connection:
+            rows = connection.execute(f"SELECT id, text {_UNINDEXED} ORDER BY number DESC LIMIT ?", (model, limit))
+            return [Fact(row["text"], row["id"]) for row in rows]
+
+    def count_unindexed(self, model: str) -> int:
+        with self._database.read() as connection:
+            return int(connection.execute(f"SELECT count(*) {_UNINDEXED}", (model,)).fetchone()[0])
+
+    def nearest(self, model: str, vector: Vector, space: str | None, limit: int) -> list[str]:
+        with self._database.read() as connection:
+            self._load(connection, model, len(vector))
+            count = len(self._numbers)
+            scores = self._matrix[:count] @ vector
+            wanted = self._spaces[:count] == hash(space) if space else np.ones(count, bool)
+            found: list[str] = []
+            for row in np.argsort(-scores):
+                if len(found) == limit:
+                    break
+                # The matrix only grows, so the table says which of its rows still count.
+                query = "SELECT fact_id FROM fact_vectors WHERE number = ?"
+                if wanted[row] and (live := connection.execute(query, (self._numbers[row],)).fetchone()):
+                    found.append(live[0])
+            return found
+
+    def cosines(self, model: str, vector: Vector, ids: Sequence[str]) -> dict[str, float]:
+        with self._database.read() as connection:
+            rows = connection.execute(
+                f"SELECT fact_id, vector FROM fact_vectors WHERE model = ? AND fact_id IN ({','.join('?' * len(ids))})",
+                (model, *ids),
+            )
+            return {fact_id: float(np.frombuffer(blob, np.float32) @ vector) for fact_id, blob in rows}
+
+    def _reset(self, key: tuple[str, int] | None, width: int) -> None:
+        self._key = key
+        self._numbers: list[int] = []
+        self._matrix = np.zeros((0, width), np.float32)
+        self._spaces = np.zeros(0, np.int64)
+
+    def _load(self, connection: sqlite3.Connection, model: str, width: int) -> None:
+        if self._key != (model, self._database.generation):
+            self._reset((model, self._database.generation), width)
+        rows = connection.execute(
+            """SELECT fact_vectors.number, vector, space FROM fact_vectors JOIN facts ON facts.id = fact_id
+               WHERE fact_vectors.number > ? AND model = ? ORDER BY 1""",
+            (self._numbers[-1] if self._numbers else 0, model),
+        )
+        for number, blob, space in rows:
+            row = len(self._numbers)
+            if row == len(self._matrix):
+                self._matrix = np.resize(self._matrix, (max(256, 2 * row), width))
+                self._spaces = np.resize(self._spaces, len(self._matrix))
+            self._matrix[row], self._spaces[row] = np.frombuffer(blob, np.float32), hash(space)
+            self._numbers.append(number)

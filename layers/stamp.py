@@ -1,0 +1,47 @@
+"""A fact's metadata as one short line, for the layers that hold only text.
+
+id:k3f9a2bcde 2026-03-14T09:30:00Z #health #family kind:task from:agent pinned
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+from layers.fact import OWNER, Fact, Origin, iso
+
+PATTERN = r"id:[a-z0-9]{6,32}(?: [\w#:+. -]{0,2000}?)??"
+LABEL = re.compile(r"\w+(?:-\w+)*")  # the shape of a tag or a kind
+_FLAGS = ("pinned", "private", "held")
+_FIELDS = {"kind": ("kind", "fact"), "from": ("origin", "owner"), "by": ("person", OWNER)}
+
+
+def write_stamp(fact: Fact) -> str:
+    words = [f"id:{fact.id}", iso(fact.said_at), *(f"#{tag}" for tag in fact.tags)]
+    words += [f"{key}:{getattr(fact, name)}" for key, (name, usual) in _FIELDS.items() if getattr(fact, name) != usual]
+    words += [flag for flag in _FLAGS if getattr(fact, flag)]
+    return " ".join(words)
+
+
+def stamp_id(stamp: str) -> str:
+    return stamp.partition(" ")[0].removeprefix("id:")
+
+
+def read_stamp(stamp: str, text: str, space: str) -> Fact:
+    """People edit stamps by hand, so a word that makes no sense is passed over."""
+    values: dict[str, Any] = {}
+    tags = []
+    for word in stamp.split()[1:]:
+        key, _, value = word.partition(":")
+        if word in _FLAGS:
+            values[word] = True
+        elif word.startswith("#") and LABEL.fullmatch(word[1:]):
+            tags.append(word[1:].lower())
+        elif key in _FIELDS and LABEL.fullmatch(value) and (key != "from" or value in get_args(Origin)):
+            values[_FIELDS[key][0]] = value
+        else:
+            with suppress(ValueError, OverflowError):
+                moment = datetime.fromisoformat(word)
+                values["said_at"] = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    return replace(Fact(text, stamp_id(stamp), tags=tuple(dict.fromkeys(tags)), space=space), **values)

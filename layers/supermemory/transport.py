@@ -1,0 +1,59 @@
+"""MCP first, and REST when MCP is refused or switched off."""
+
+import time
+from collections.abc import Sequence
+
+from layers.fact import Fact
+from layers.supermemory.mcp_results import McpRefusedError
+from layers.supermemory.over_mcp import McpClient
+from layers.supermemory.over_rest import RestClient
+from layers.supermemory.wire import Result, write_content
+
+TIMEOUT_SECONDS = 10.0
+MCP_PAUSE_SECONDS = 60.0
+
+
+class Transport:
+    def __init__(self, api_key: str, base_url: str, mcp_url: str | None, timeout: float = TIMEOUT_SECONDS) -> None:
+        self.rest = RestClient(api_key, base_url, timeout)
+        self._mcp = McpClient(api_key, mcp_url, timeout) if mcp_url else None
+        self._mcp_paused_until = 0.0
+
+    def save(self, namespace: str, fact: Fact) -> tuple[str, str]:
+        """The document's id and the namespace it landed in."""
+        if mcp := self._usable_mcp():
+            try:
+                document, landed = mcp.save(namespace, write_content(fact))
+            except McpRefusedError:
+                pass
+            else:
+                if landed != namespace:
+                    self._pause_mcp()
+                return document, landed
+        document = self.rest.save(namespace, fact)
+        if mcp:
+            self._pause_mcp()
+        return document, namespace
+
+    def search(self, namespace: str, query: str, limit: int) -> Sequence[Result]:
+        if mcp := self._usable_mcp():
+            try:
+                return mcp.search(namespace, query)
+            except McpRefusedError:
+                pass
+        results = self.rest.search(namespace, query, limit)
+        if mcp:
+            self._pause_mcp()
+        return results
+
+    def close(self) -> None:
+        self.rest.close()
+        if self._mcp:
+            self._mcp.close()
+
+    def _usable_mcp(self) -> McpClient | None:
+        return self._mcp if time.monotonic() >= self._mcp_paused_until else None
+
+    def _pause_mcp(self) -> None:
+        """Only when MCP alone is at fault: after an outage of both, MCP gets the first try again."""
+        self._mcp_paused_until = time.monotonic() + MCP_PAUSE_SECONDS

@@ -1,0 +1,44 @@
+"""What the two ways to the cloud have in common: a document's content, a search result, and failures."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from layers import stamp
+from layers.contract import LayerError, RefusedError
+from layers.fact import Fact
+
+_TRAILER = re.compile(rf"\s*\[recuerda ({stamp.PATTERN})\]\s*$")
+
+
+class Result(NamedTuple):
+    text: str
+    id: str = ""
+    document: str = ""  # only REST can tell
+    fact_id: str = ""
+
+
+def write_content(fact: Fact) -> str:
+    """MCP takes no id or metadata, so they travel in the text. That also stops a bare URL from being fetched."""
+    return f"{fact.text}\n\n[recuerda {stamp.write_stamp(replace(fact, origin='owner', held=False))}]"
+
+
+def read_content(content: str, space: str) -> Fact | None:
+    found = _TRAILER.search(content, max(0, len(content) - 2500))
+    return stamp.read_stamp(found[1], content[: found.start()].strip(), space) if found else None
+
+
+def failure(status: int, retry_after: float = 0) -> LayerError:
+    if status in (400, 413, 422):
+        return RefusedError(f"Supermemory refused the request as invalid (HTTP {status}).")
+    advice = {
+        401: "Supermemory rejected the key. Check SUPERMEMORY_API_KEY.",
+        402: "The Supermemory account is out of credits. Add some; saves wait until then.",
+        403: "The key may not use this namespace. Check SUPERMEMORY_API_KEY and SUPERMEMORY_NAMESPACE.",
+        429: "Supermemory is limiting requests. They will be retried.",
+    }
+    return LayerError(advice.get(status, f"Supermemory failed (HTTP {status}). It will be retried."), retry_after)
+
+
+def nonsense() -> LayerError:
+    return LayerError("Supermemory's answer made no sense. Check SUPERMEMORY_BASE_URL and SUPERMEMORY_MCP_URL.")
