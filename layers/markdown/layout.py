@@ -70,7 +70,7 @@ def introduce(page: Page) -> None:
 
 
 def insert(page: Page, line: Line, title: str) -> None:
-    if not any(each.raw.strip() for each in page.lines):
+    if not any(each.raw.strip() for each in page.lines if each.role != "trailer"):
         introduce(page)
     lines = page.lines = [each for each in page.lines if each.role != "trailer"]
     if not lines[-1].raw.endswith(("\n", "\r")):

@@ -139,7 +139,7 @@ class Page:
         seen = {fact_id: self.seen[fact_id] for fact_id in keep_missing if fact_id in self.seen}
         for line in self.items:
             before = self.seen.get(line.id)
-            since = min(before.since, self.revision) if before else self.revision
+            since = before.since if before else self.revision
             was_touched = line.id in touched or bool(before and before.touched)
             seen[line.id] = Seen(line.digest, line.written, line.stamp, line.heading, since, was_touched)
         if self.unmerged or seen != self.seen:

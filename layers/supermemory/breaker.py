@@ -5,29 +5,35 @@ import time
 
 from layers.contract import LayerError
 
+FAILURES_TO_OPEN = 3
+PAUSE_SECONDS = 10.0
+
 
 class Breaker:
-    def __init__(self, failures_to_open: int = 3, pause: float = 10.0) -> None:
-        self._failures_to_open, self._pause = failures_to_open, pause
+    def __init__(self) -> None:
         self._lock = threading.Lock()
         self._failures = 0
         self._retry_at = 0.0
-        self.error: LayerError | None = None
+        self.problem: str | None = None
 
     def check(self) -> None:
-        """Raises the last failure again while open."""
         with self._lock:
-            if self.error and self._failures >= self._failures_to_open:
+            if self._failures >= FAILURES_TO_OPEN:
                 if time.monotonic() < self._retry_at:
-                    raise LayerError(f"{self.error} Searches are paused for a moment.")
-                self._retry_at = time.monotonic() + self._pause
+                    raise LayerError("Searches of Supermemory are paused after repeated failures.")
+                self._retry_at = time.monotonic() + PAUSE_SECONDS
 
     def failed(self, error: LayerError) -> None:
         with self._lock:
-            self.error = error
+            self.problem = str(error)
             self._failures += 1
-            self._retry_at = time.monotonic() + max(self._pause, error.retry_after)
+            self._retry_at = time.monotonic() + max(PAUSE_SECONDS, error.retry_after)
 
     def succeeded(self) -> None:
         with self._lock:
-            self.error, self._failures = None, 0
+            self.problem, self._failures = None, 0
+
+    def saw_life(self) -> None:
+        """Another kind of call got through, so the next search is worth a try."""
+        with self._lock:
+            self.problem, self._retry_at = None, 0.0

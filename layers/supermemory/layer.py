@@ -36,7 +36,6 @@ class SupermemoryLayer:
         self._writing = FileLock(copies.with_suffix(".lock"), mode=0o600)
         self._breaker = Breaker()
         self._cache: dict[tuple[str, str, int, bool], tuple[float, Future[Sequence[Result]]]] = {}
-        self._write_error: LayerError | None = None
 
     def put(self, facts: Sequence[Fact]) -> None:
         with self._changing():
@@ -73,8 +72,7 @@ class SupermemoryLayer:
         return [self._with_origin(fact) for each, result in results if (fact := read_content(result.text, each))]
 
     def health(self) -> str | None:
-        error = self._write_error or self._breaker.error
-        return str(error) if error else None
+        return self._breaker.problem
 
     def spaces(self) -> Sequence[str]:
         return [*dict.fromkeys([DEFAULT_SPACE, *self._copies.spaces()])]
@@ -98,6 +96,7 @@ class SupermemoryLayer:
         """Like `list`, and corrects our notes on what the cloud holds."""
         with self._changing():
             started, namespace, listed = time.time(), self._namespace(space), self._documents(space)
+            self._breaker.saw_life()
             found: dict[str, dict[str, Fact]] = defaultdict(dict)
             for document, fact in listed.items():
                 if fact:
@@ -131,11 +130,6 @@ class SupermemoryLayer:
                 yield
         except OSError as error:
             raise LayerError(f"The list of cloud documents cannot be written: {error.strerror}.") from error
-        except LayerError as error:
-            self._write_error = error
-            raise
-        else:
-            self._write_error = None
         finally:
             self.invalidate()
 
@@ -151,6 +145,7 @@ class SupermemoryLayer:
         self._copies.set({fact.id: Copy(fact.space, version, {}, fact.origin, unsure=True)})
         document, landed = self._transport.save(namespace, fact)
         self._copies.set({fact.id: Copy(fact.space, version, {document: landed}, fact.origin)})
+        self._breaker.saw_life()
         if landed != namespace:
             raise LayerError("Supermemory saved a fact in another space. It will be moved.")
 

@@ -45,6 +45,7 @@ class McpClient:
         self._url, self._timeout = url, timeout
         self._http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {api_key}"}, timeout=timeout)
         self._mode = "auto"
+        self._closed = False
         self._tools: Sequence[Tool] = ()
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="supermemory-mcp", daemon=True).start()
@@ -64,14 +65,20 @@ class McpClient:
 
     def close(self) -> None:
         async def shut_down() -> None:
-            for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            calls = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in calls:
                 task.cancel()
+            await asyncio.gather(*calls, return_exceptions=True)
             await self._http.aclose()
             self._loop.stop()
 
-        asyncio.run_coroutine_threadsafe(shut_down(), self._loop)
+        if not self._closed:
+            self._closed = True
+            asyncio.run_coroutine_threadsafe(shut_down(), self._loop)
 
     def _run(self, job: Job, namespace: str, text: str) -> CallToolResult:
+        if self._closed:
+            raise LayerError("The connection to Supermemory is closed.")
         sent = threading.Event()
         call = asyncio.wait_for(self._call(job, namespace, text, sent), self._timeout)
         try:

@@ -14,9 +14,9 @@ MCP_PAUSE_SECONDS = 60.0
 
 
 class Transport:
-    def __init__(self, api_key: str, base_url: str, mcp_url: str | None, timeout: float = TIMEOUT_SECONDS) -> None:
-        self.rest = RestClient(api_key, base_url, timeout)
-        self._mcp = McpClient(api_key, mcp_url, timeout) if mcp_url else None
+    def __init__(self, api_key: str, base_url: str, mcp_url: str | None) -> None:
+        self.rest = RestClient(api_key, base_url, TIMEOUT_SECONDS)
+        self._mcp = McpClient(api_key, mcp_url, TIMEOUT_SECONDS) if mcp_url else None
         self._mcp_paused_until = 0.0
 
     def save(self, namespace: str, fact: Fact) -> tuple[str, str]:

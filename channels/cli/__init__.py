@@ -1,0 +1,176 @@
+"""The `recuerda` command."""
+
+import json
+import sys
+from typing import Any, BinaryIO
+
+import click
+
+from channels.cli import output
+from channels.cli.client import Client, connect
+from gateway.errors import RecuerdaError
+from gateway.inputs import MOST_BYTES
+
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, in the same shape as the HTTP API.")
+_space = click.option("--space", help="Stay inside this space, such as a project.")
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """An expected failure is a sentence, not a traceback."""
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except RecuerdaError as error:
+            if as_json:
+                click.echo(json.dumps({"error": {"code": error.code, "message": str(error)}}))
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="recuerda")
+def main() -> None:
+    """One memory for your assistant, kept in RECUERDA_HOME (~/.recuerda)."""
+
+
+@main.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", default=8765, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one.")
+def serve(host: str, port: int) -> None:
+    """Run the web chat, the API, SMS, mail and background jobs."""
+    from channels import server
+    from gateway.settings import load_settings
+
+    server.serve(load_settings(), host, port)
+
+
+@main.command()
+@click.argument("text", nargs=-1, required=True)
+@click.option("--tag", "tags", multiple=True, help="A tag; may be repeated.")
+@click.option("--pin", is_flag=True, help="Keep it at the top of MEMORY.md.")
+@click.option("--private", is_flag=True, help="Never auto-load it or send it to the cloud.")
+@click.option("--agent", is_flag=True, help="An agent is saving this, not the owner.")
+@_space
+@_json
+def save(
+    text: tuple[str, ...],
+    tags: tuple[str, ...],
+    pin: bool,
+    private: bool,
+    agent: bool,
+    space: str | None,
+    as_json: bool,
+) -> None:
+    """Keep TEXT as one fact, unless it is a duplicate."""
+    with connect(needs_models=True) as client:
+        flags = {"pinned": pin, "private": private, "agent": agent}
+        result = client.post("facts", text=" ".join(text), tags=tags, space=space, channel="cli", **flags)
+        output.show(result, as_json, output.saved)
+
+
+@main.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", default=10, show_default=True, help="The most hits to show.")
+@click.option("--scope", type=click.Choice(["all", "facts", "archive"]), default="all", help="Facts, messages or both.")
+@click.option("--agent", is_flag=True, help="An agent is asking: leave out private facts and messages.")
+@_space
+@_json
+def recall(query: tuple[str, ...], limit: int, scope: str, agent: bool, space: str | None, as_json: bool) -> None:
+    """Search every layer for QUERY."""
+    with connect(needs_models=True) as client:
+        result = client.get("recall", q=" ".join(query), limit=limit, scope=scope, agent=agent, space=space)
+        output.show(result, as_json, output.hits)
+
+
+@main.command()
+@_space
+@_json
+def context(space: str | None, as_json: bool) -> None:
+    """Print what a new conversation should open with."""
+    with connect() as client:
+        output.show(client.get("context", space=space), as_json, lambda result: [result["text"]])
+
+
+@main.command("list")
+@click.option("--retired", is_flag=True, help="Show facts that were replaced or removed instead.")
+@_space
+@_json
+def list_facts(retired: bool, space: str | None, as_json: bool) -> None:
+    """Show the current facts, oldest first."""
+    with connect() as client:
+        output.show({"facts": _all_facts(client, space=space, retired=retired), "next": None}, as_json, output.facts)
+
+
+@main.command()
+@click.argument("id_or_text", nargs=-1, required=True)
+@_space
+@_json
+def forget(id_or_text: tuple[str, ...], space: str | None, as_json: bool) -> None:
+    """Erase one fact everywhere, for good."""
+    with connect(needs_models=True) as client:
+        output.show(client.post("forget", text=" ".join(id_or_text), space=space), as_json, lambda _: ["Forgotten."])
+
+
+@main.command()
+@click.option("--keep/--remove", default=None, help="Put them all back, or retire them all.")
+@_json
+def review(keep: bool | None, as_json: bool) -> None:
+    """Show or settle the facts whose lines were removed all at once."""
+    with connect() as client:
+        if keep is None:
+            output.show({"facts": [fact for fact in _all_facts(client) if fact["held"]]}, as_json, output.facts)
+        else:
+            verb = "Kept" if keep else "Retired"
+            output.show(client.post("review", keep=keep), as_json, lambda done: [f"{verb} {len(done['facts'])} facts."])
+
+
+@main.command()
+@_space
+@_json
+def chat(space: str | None, as_json: bool) -> None:
+    """Talk to the assistant, a message a line. Ctrl-D ends it."""
+    is_live = sys.stdin.isatty() and not as_json
+    with connect(needs_models=True, keep_running=True) as client:
+        if is_live:
+            click.echo("\n".join(client.get("context", space=space)["text"].splitlines()[1:-1]) + "\n")
+        while True:
+            click.echo("> " * is_live, nl=False)
+            if not (line := sys.stdin.buffer.readline().decode(errors="replace")):
+                return
+            try:
+                if line.strip():
+                    result = client.post("messages", text=line, space=space, channel="cli")
+                    output.show(result, as_json, lambda answer: [answer["reply"]])
+            except RecuerdaError as error:
+                click.echo(f"Error: {error}", err=True)
+
+
+@main.command()
+@click.argument("file", type=click.File("rb"), default="-")
+@_json
+def mail(file: BinaryIO, as_json: bool) -> None:
+    """Take one raw email through the same checks as IMAP. Always prints JSON."""
+    raw = file.read(MOST_BYTES + 1)
+    if len(raw) > MOST_BYTES:
+        reason = f"An email may be at most {MOST_BYTES >> 20} MB."
+        output.show({"accepted": False, "reason": reason, "text": "", "saved": [], "reply": None}, True, output.facts)
+        return
+    with connect(needs_models=True) as client:
+        output.show(client.send("POST", "mail", raw), True, output.facts)
+
+
+@main.command()
+@_json
+def status(as_json: bool) -> None:
+    """Show how each layer is doing, and what to do about one that is not."""
+    with connect(needs_models=True) as client:
+        output.show(client.get("health") | {"server": client.server_url}, as_json, output.status)
+
+
+def _all_facts(client: Client, **query: object) -> list[output.Json]:
+    page = client.get("facts", **query)
+    facts: list[output.Json] = page["facts"]
+    while page["next"]:
+        page = client.get("facts", cursor=page["next"], **query)
+        facts += page["facts"]
+    return facts

@@ -1,0 +1,54 @@
+"""How results look in a terminal."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import click
+
+Json = dict[str, Any]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def show(result: Json, as_json: bool, lines: Callable[[Json], Iterable[str]]) -> None:
+    if as_json:
+        click.echo(json.dumps(result, ensure_ascii=False))
+        return
+    for line in lines(result):
+        click.echo(_CONTROL.sub("", line))  # text from the cloud or a file must not drive the terminal
+    for layer, status in result.get("layers", {}).items():
+        if status in ("failed", "timeout") and "problems" not in result:
+            click.echo(f"Note: the {layer} layer reported {status}. `recuerda status` has more.", err=True)
+
+
+def fact_line(fact: Json) -> str:
+    notes = [f"#{tag}" for tag in fact.get("tags", ())]
+    notes += [f"space {fact['space']}"] if fact.get("space", "personal") != "personal" else []
+    notes += [flag for flag in ("pinned", "private") if fact.get(flag)] + [fact["retired"]] * bool(fact.get("retired"))
+    origins = {"agent": "saved by an agent", "import": "imported", "cloud": "from another Supermemory client"}
+    notes += [origins[fact["origin"]]] if fact.get("origin") in origins else []
+    label = "(message) " if "message_id" in fact else fact["id"]
+    return f"{label}  {' '.join(fact['text'].splitlines())}" + (f"  ({', '.join(notes)})" if notes else "")
+
+
+def saved(result: Json) -> Iterator[str]:
+    opening = "Already known, so skipped as a duplicate" if result["outcome"] == "duplicate" else "Saved"
+    yield f"{opening}: {fact_line(result['fact'])}"
+    yield from (f"It replaces: {fact_line(fact)}" for fact in result["replaced"])
+
+
+def hits(result: Json) -> Iterable[str]:
+    return map(fact_line, result["hits"]) if result["hits"] else ["Nothing found."]
+
+
+def facts(result: Json) -> Iterable[str]:
+    return map(fact_line, result["facts"]) if result["facts"] else ["No facts."]
+
+
+def status(result: Json) -> Iterator[str]:
+    rows = {"server": result["server"] or "not running", "models": result["models"], **result["layers"]}
+    rows["facts"] = f"{result['facts']} ({result['pending']} to index, {result['queued']} to send)"
+    yield from (f"{name:<12} {value}" for name, value in rows.items())
+    yield from (f"\n! {problem}" for problem in result["problems"])

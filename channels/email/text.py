@@ -1,0 +1,109 @@
+"""The words that the sender typed, without what they quoted or forwarded, and without a signature."""
+
+import re
+from email.message import EmailMessage
+
+import quotequail
+from inscriptis import get_text
+from lxml import html
+from lxml.etree import LxmlError
+from mailparser_reply import EmailReplyParser
+
+from gateway.inputs import LIMITS, clean
+
+REPLY_PREFIX = re.compile(r"^(?:\s*(?:re|aw)\s*(?:\[\d+\])?\s*:)+\s*", re.IGNORECASE)
+
+_FORWARD_PREFIX = re.compile(r"\s*\[?(?:fwd?|rv|reenviar|enc)\s*:", re.IGNORECASE)
+_FORWARD_MARK = re.compile(
+    r"^[-_ ]*(?:begin forwarded message|forwarded message|original message|(?:inicio del )?mensaje (?:reenviado|original))"
+    r"[-_: ]*$|^\*?(?:from|de):\*? .*\n(?:.*\n){0,2}\*?(?:sent|date|to|subject|enviado|enviado el|fecha|para|asunto):",
+    re.IGNORECASE | re.MULTILINE,
+)
+# In any language, the line or two before a quote name a sender or a time and end with a colon.
+_ATTRIBUTION = re.compile(r"^(?=.*\d[:.]\d\d|.*@).*(?:<\n.*|\n(?:wrote|escribió))?:\n+(?=>)", re.MULTILINE)
+_SIGNATURE = re.compile(
+    r"^(?:-- ?$|(?:sent from|sent with|get outlook for|enviado desde|obtener outlook para) .{0,50}$)", re.I | re.M
+)
+_QUOTED_HTML = "//*[contains(@class, 'gmail_quote') or contains(@class, 'yahoo_quoted') or @id='divRplyFwdMsg']"
+_LONGEST_PARSED_LINE = 2000
+
+
+def own_words(mail: EmailMessage) -> str:
+    subject = subject_of(mail)
+    body = clean(_body(mail))
+    mark = _FORWARD_MARK.search(body)
+    if _FORWARD_PREFIX.match(subject) and not mark and not _is_attached(mail) and "\n>" not in f"\n{body}":
+        return ""  # a forward, and no way to tell where the other person's words begin
+    text = _without_quotes(body[: mark.start()] if mark else body)
+    is_own_subject = not (mark or REPLY_PREFIX.match(subject) or _FORWARD_PREFIX.match(subject) or ">" in body)
+    return text or (subject if is_own_subject else "")
+
+
+def subject_of(mail: EmailMessage) -> str:
+    return " ".join(clean(str(mail.get("Subject", ""))).split())[:500]
+
+
+def _is_attached(mail: EmailMessage) -> bool:
+    return any(part.get_content_type() == "message/rfc822" for part in mail.iter_attachments())
+
+
+def _body(mail: EmailMessage) -> str:
+    for kind in ("plain", "html"):
+        part = mail.get_body((kind,))
+        if isinstance(part, EmailMessage) and (text := _decode(part)).strip():
+            if kind == "html":
+                return _from_html(text)
+            if str(part.get_param("format", "")).lower() == "flowed":
+                return _unflow(text, keep_space=str(part.get_param("delsp", "")).lower() != "yes")
+            return _unwrap(text)
+    return ""
+
+
+def _decode(part: EmailMessage) -> str:
+    """Declared charsets are often missing or wrong, and UTF-8 is rarely valid by accident."""
+    content = part.get_payload(decode=True)
+    if not isinstance(content, bytes):
+        return ""
+    declared = part.get_content_charset() or "utf-8"
+    is_western = declared in ("us-ascii", "iso-8859-1", "windows-1252", "latin1", "latin-1")
+    for charset in ("utf-8" if is_western else declared, "utf-8"):
+        try:
+            return re.sub(r"\r\n?", "\n", content.decode(charset))
+        except (LookupError, ValueError):
+            continue
+    return re.sub(r"\r\n?", "\n", content.decode("cp1252", errors="replace"))
+
+
+def _unflow(text: str, *, keep_space: bool) -> str:
+    return re.sub(r"(?m)^ ", "", re.sub(r"(?<!^--)(?<!\n--) \n(?![>\n])", " " * keep_space, text))
+
+
+def _unwrap(text: str) -> str:
+    """Clients break plain text near column 72. A line that stops there mid-sentence goes on in the next."""
+    return re.sub(r"(?m)^(?!>)(.{58,78}[^.!?:\n<])\n(?![-*>\n]|\d+[.)] |\w+: )", r"\1 ", text)
+
+
+def _from_html(markup: str) -> str:
+    try:
+        page = html.document_fromstring(re.sub(r"^\s*<\?xml[^>]*>", "", markup))
+    except (LxmlError, ValueError):
+        return ""
+    for element in page.xpath(f"//blockquote | {_QUOTED_HTML}"):
+        is_header = element.get("id") == "divRplyFwdMsg"  # Outlook's quote is everything after its header
+        element.clear(keep_tail=True)
+        element.tag, element.text = "div", "-----Original Message-----" if is_header else "> "
+    return "\n".join(line.strip() for line in get_text(html.tostring(page, encoding="unicode")).splitlines())
+
+
+def _without_quotes(body: str) -> str:
+    text = re.sub(r"(?m)^[ \t]*>.*\n?", "", _ATTRIBUTION.sub("", body))
+    if signature := _SIGNATURE.search(text):
+        text = text[: signature.start()]
+    if len(text) > LIMITS["message"] or max(map(len, text.split("\n"))) > _LONGEST_PARSED_LINE:
+        return text.strip()  # the parsers below are too slow on these, and find nothing in them
+    # Each knows quote headers that the other misses.
+    parts = quotequail.quote(text)
+    replies = EmailReplyParser(languages=["en", "es"]).read(parts[0][1] if parts else text).replies
+    if not replies or (replies[0].headers and len(parts) > 1 and not replies[0].body):
+        return ""
+    return str(replies[0].body or ("" if replies[0].headers else replies[0].content)).strip()

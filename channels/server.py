@@ -1,0 +1,74 @@
+"""One process for the web chat, the API, SMS, mail and the background jobs."""
+
+import json
+import logging
+import secrets
+import signal
+import socket
+import sys
+from contextlib import AbstractContextManager
+
+import uvicorn
+from a2wsgi import WSGIMiddleware
+from filelock import FileLock, Timeout
+
+from channels.cli.client import ADDRESS_FILE, SERVER_LOCK
+from channels.email import MailChannel
+from channels.web import create_app
+from channels.web.access import login_key
+from gateway.core import Gateway
+from gateway.errors import RecuerdaError
+from gateway.settings import Settings
+from layers.files import write_atomically
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has stopped
+    with Gateway(settings) as gateway, _only_server(settings), _listen(host, port) as listener:
+        token = settings.token or gateway.home.secret("token")
+        # Commands on this machine get a token of their own: their shell may lack the server's environment.
+        local_token = secrets.token_urlsafe(32)
+        mail = MailChannel(gateway)
+        app = create_app(gateway, mail, [token, local_token], [host])
+        url = _url(host, listener.getsockname()[1])
+        address = settings.home / ADDRESS_FILE
+        try:
+            write_atomically(address, json.dumps({"url": url, "token": local_token}).encode())
+        except OSError as error:
+            logging.warning("%s cannot be written (%s), so commands will work on their own.", address, error.strerror)
+        mail.start(gateway.start())
+        print(f"Recuerda is running, with its memory in {settings.home}", flush=True)
+        print(f"Open the chat: {url}/login?key={login_key(settings, token)}", flush=True)
+        config = uvicorn.Config(
+            WSGIMiddleware(app, workers=32),  # type: ignore[arg-type]
+            log_level="warning",  # the access log would hold queries, which are the owner's words
+            lifespan="off",
+            timeout_graceful_shutdown=5,
+            h11_max_incomplete_event_size=1 << 20,  # so that a long query is refused by name
+        )
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            address.unlink(missing_ok=True)
+
+
+def _only_server(settings: Settings) -> AbstractContextManager[object]:
+    try:
+        return FileLock(settings.home / SERVER_LOCK, mode=0o600).acquire(timeout=1)
+    except Timeout:
+        raise RecuerdaError(f"A server is already running on {settings.home}. Stop it, or set RECUERDA_HOME.") from None
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise RecuerdaError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(host: str, port: int) -> str:
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"

@@ -1,0 +1,59 @@
+"""The Flask app: web chat, the JSON API, and Twilio's webhook."""
+
+from collections.abc import Sequence
+
+from flask import Flask, Response, jsonify, request
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from channels import sms
+from channels.email import MailChannel
+from channels.web import api, pages
+from channels.web.access import Access
+from gateway.core import Gateway
+from gateway.errors import RecuerdaError
+from gateway.inputs import MOST_BYTES
+
+_STATUSES = {"not_found": 404, "ambiguous": 409, "too_long": 413, "storage_unavailable": 503}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(gateway: Gateway, mail: MailChannel, tokens: Sequence[str], hosts: Sequence[str] = ()) -> Flask:
+    """The first token is the owner's: it logs in, and sessions end when it changes."""
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    access = Access(app, gateway.settings, tokens, hosts)
+    app.register_blueprint(api.routes(gateway, mail))
+    app.register_blueprint(pages.routes(access))
+    app.register_blueprint(sms.routes(gateway))
+    app.register_error_handler(RecuerdaError, _explain)
+    app.register_error_handler(HTTPException, _explain_http)
+    app.after_request(_add_headers)
+    return app
+
+
+def _explain(error: RecuerdaError) -> tuple[Response, int]:
+    return jsonify(error={"code": error.code, "message": str(error)}), _STATUSES.get(error.code, 400)
+
+
+def _explain_http(error: HTTPException) -> tuple[Response, int]:
+    code, message = error.name.lower().replace(" ", "_"), error.description
+    if isinstance(error, RequestEntityTooLarge):
+        code, message = "too_long", f"A request or an email may be at most {MOST_BYTES >> 20} MB. Send less at a time."
+    elif error is request.routing_exception:
+        message = f"There is no {request.method} at this address. docs/api.md lists the routes."
+    elif error.code == 500:
+        message = "Recuerda hit an unexpected error. The server's log has the details."
+    return jsonify(error={"code": code, "message": message}), error.code or 500
+
+
+def _add_headers(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    if response.status_code == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response

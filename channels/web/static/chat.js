@@ -1,0 +1,92 @@
+const byId = (id) => document.getElementById(id);
+const LAYERS = { sqlite: "SQLite", markdown: "Markdown", supermemory: "Cloud" };
+const CHANNELS = { web: "web", sms: "SMS", email: "email", cli: "terminal" };
+let shown = "";
+let sendProblem = "";
+
+// Text only ever goes in as text nodes, never as markup.
+function element(tag, className, ...children) {
+  const node = Object.assign(document.createElement(tag), { className });
+  node.append(...children);
+  return node;
+}
+
+async function call(route, body) {
+  const headers = { "Content-Type": "application/json", "X-CSRF-Token": byId("csrf").value };
+  const response = await fetch(`/api/${route}`, body && { method: "POST", headers, body: JSON.stringify(body) })
+    .catch(() => { throw new Error("The server cannot be reached. Is it still running?"); });
+  if (response.status === 401) location.assign("/login");
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.error.message);
+  return answer;
+}
+
+function showNotice(text, isMild = false) {
+  Object.assign(byId("notice"), { textContent: text, hidden: !text }).classList.toggle("mild", isMild);
+}
+
+function bubble({ speaker, text, channel, at }) {
+  const when = new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const caption = speaker === "owner" ? [element("small", "", `${CHANNELS[channel] ?? channel} · ${when}`)] : [];
+  return element("li", speaker, element("p", "", text), ...caption);
+}
+
+async function showContext() {
+  const filled = Object.entries((await call("context")).sections).filter(([, facts]) => facts.length);
+  byId("context").hidden = !filled.length;
+  byId("sections").replaceChildren(...filled.flatMap(([name, facts]) => [
+    element("h3", "", name),
+    element("ul", "", ...facts.map((fact) => element("li", "", fact.text))),
+  ]));
+}
+
+async function showTimeline() {
+  const { messages } = await call("messages");
+  if (JSON.stringify(messages) === shown) return;
+  shown = JSON.stringify(messages);
+  await showContext();
+  byId("welcome").hidden = messages.length > 0;
+  byId("timeline").replaceChildren(...messages.map(bubble));
+  byId("scroller").scrollTop = byId("scroller").scrollHeight;
+}
+
+async function showHealth() {
+  const { layers, problems, models } = await call("health");
+  byId("layers").replaceChildren(...Object.entries(layers).filter(([, state]) => state !== "off").map(
+    ([name, state]) => element("li", state, LAYERS[name] + (state === "ok" ? "" : ` ${state}`)),
+  ));
+  const trouble = sendProblem || problems.join("\n");
+  const waiting = models === "downloading" ? "The models are downloading. Until they are ready I match by keywords." : "";
+  showNotice(trouble || waiting, !trouble);
+}
+
+const refresh = () => Promise.all([showTimeline(), showHealth()]).catch((error) => showNotice(error.message));
+
+byId("composer").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const text = byId("text").value;
+  if (!text.trim() || byId("send").disabled) return;
+  byId("send").disabled = true;
+  byId("text").value = "";
+  try {
+    await call("messages", { text });
+    sendProblem = "";
+  } catch (error) {
+    byId("text").value = text + byId("text").value;
+    sendProblem = error.message;
+  }
+  byId("send").disabled = false;
+  byId("text").focus();
+  await refresh();
+});
+
+byId("text").addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
+    event.preventDefault();
+    byId("composer").requestSubmit();
+  }
+});
+
+byId("context").addEventListener("toggle", () => showContext().catch((error) => showNotice(error.message)));
+refresh();
+setInterval(() => document.hidden || refresh(), 5000);

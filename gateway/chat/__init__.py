@@ -1,0 +1,1 @@
+"""The conversation: one path for a message from any channel."""

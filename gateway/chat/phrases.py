@@ -1,0 +1,75 @@
+"""Everything the assistant says, in English and Spanish. Plain quotes keep a text message in GSM-7."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from layers.fact import Fact
+
+_PHRASES = {
+    "saved": ("Saved: {facts}.", "Guardado: {facts}."),
+    "private": ("Saved privately: {facts}.", "Guardado en privado: {facts}."),
+    "duplicate": ("I already knew that: {facts}.", "Eso ya lo sabía: {facts}."),
+    "replaced": (
+        'Updated: {facts} replaces {old}. Say "undo" if that is wrong.',
+        'Actualizado: {facts} sustituye a {old}. Di "deshacer" si no es así.',
+    ),
+    "late": (
+        "I kept {facts} as history, because you have told me something newer since.",
+        "Guardé {facts} en el historial, porque después me dijiste algo más reciente.",
+    ),
+    "redacted": (
+        "I left out something that looked like a key or a card number.",
+        "Omití algo que parecía una clave de acceso o un número de tarjeta.",
+    ),
+    "partial": (
+        "That was long, so I looked for facts only in the first part.",
+        "Era largo, así que solo busqué datos en la primera parte.",
+    ),
+    "answer": ("You told me: {facts}.", "Me dijiste: {facts}."),
+    "hearsay": (
+        "Not from you, but I have this on record: {facts}.",
+        "No me lo dijiste tú, pero tengo anotado: {facts}.",
+    ),
+    "unknown": ("I don't know that yet.", "Eso todavía no lo sé."),
+    "unreachable": (
+        "I can't reach my memory right now. Please ask again in a moment.",
+        "Ahora mismo no puedo consultar mi memoria. Pregúntame de nuevo en un momento.",
+    ),
+    "hello": (
+        "Hello! Tell me anything you want me to remember, or ask me about it.",
+        "¡Hola! Cuéntame lo que quieras que recuerde, o pregúntame por ello.",
+    ),
+    "open_tasks": ("Still open: {facts}.", "Sigue pendiente: {facts}."),
+    "small_talk": (
+        'OK. I saved nothing from that; start with "remember" if I should.',
+        'Vale. No guardé nada de eso; empieza con "recuerda" si quieres que lo haga.',
+    ),
+    "forgotten": ("Forgotten, everywhere: {count}.", "Olvidado en todas partes: {count}."),
+    "one_fact": ("1 fact", "1 dato"),
+    "facts": ("{count} facts", "{count} datos"),
+    "no_match": (
+        "I found nothing that matches, so I forgot nothing.",
+        "No encontré nada que coincida, así que no olvidé nada.",
+    ),
+    "which": (
+        "Which should I forget? Answer with its number. {options}",
+        "¿Cuál olvido? Responde con su número. {options}",
+    ),
+    "code": ("To forget {facts}, text back {code}.", "Para olvidar {facts}, responde {code}."),
+    "wrong_code": ("That is not the code, so I forgot nothing.", "Ese no es el código, así que no olvidé nada."),
+    "undone": ("Undone: I took back {facts}.", "Deshecho: retiré {facts}."),
+    "restored": ("True again: {facts}.", "Vuelve a ser válido: {facts}."),
+    "nothing_to_undo": ("There is nothing to undo.", "No hay nada que deshacer."),
+}
+
+
+@dataclass(frozen=True)
+class Voice:
+    language: str
+
+    def say(self, phrase: str, facts: Sequence[Fact] = (), **values: object) -> str:
+        return _PHRASES[phrase][self.language == "es"].format(facts=quoted(facts), **values)
+
+
+def quoted(facts: Sequence[Fact]) -> str:
+    return "; ".join(f'"{fact.text.removesuffix(".")}"' for fact in facts)

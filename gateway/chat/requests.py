@@ -1,0 +1,89 @@
+"""Requests that take something back: forget, and undo."""
+
+import hmac
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from gateway.chat.phrases import quoted
+from gateway.chat.turn import Turn
+from gateway.forgetting import Forgetter
+from gateway.saving import Saver
+from gateway.state.record import Record
+from gateway.sync.keeper import Keeper
+from layers.fact import Fact, now
+
+SPOOFABLE_CHANNELS = ("sms",)
+CONFIRM_WITHIN = timedelta(minutes=15)
+MOST_OPTIONS = 5
+
+
+class Requests:
+    def __init__(self, record: Record, keeper: Keeper, saver: Saver, forgetter: Forgetter) -> None:
+        self._record, self._keeper, self._saver, self._forgetter = record, keeper, saver, forgetter
+
+    def forget(self, turn: Turn, description: str) -> None:
+        if description:
+            facts = self._forgetter.match(description, turn.message.space)[:MOST_OPTIONS]
+        else:
+            last = turn.previous.details if turn.previous else None
+            facts = [*self._record.get(last.saved or last.mentioned).values()] if last else []
+        if len(facts) > 1:
+            options = " ".join(f"{number}) {quoted([fact])}" for number, fact in enumerate(facts, 1))
+            turn.say("which", facts, options=options)
+            turn.note(to_forget=tuple(fact.id for fact in facts))
+        elif facts:
+            self._forget_or_ask_for_code(turn, facts)
+        else:
+            turn.say("no_match")
+
+    def confirm(self, turn: Turn) -> bool:
+        """Whether the message answered our question. Only the very next message can, so a code gets one guess."""
+        answer, asked = turn.message.text.strip(" .)#"), turn.previous
+        if not (asked and asked.details.to_forget and answer.isdecimal() and len(answer) < 10):
+            return False
+        ids = asked.details.to_forget if now() - asked.at <= CONFIRM_WITHIN else ()
+        if not asked.details.code:
+            chosen = [*self._record.get(ids[int(answer) - 1 : int(answer)]).values()]
+            self._forget_or_ask_for_code(turn, chosen) if chosen else turn.say("no_match")
+        elif ids and hmac.compare_digest(answer.encode(), asked.details.code.encode()):
+            self._forget(turn, ids)
+        else:
+            turn.say("wrong_code")
+        return True
+
+    def undo(self, turn: Turn) -> None:
+        """Takes back the last save in this thread. Nothing is deleted: the fact goes to history."""
+        last = turn.previous.details if turn.previous else None
+        with self._keeper.exclusive():
+            facts = self._record.get([*last.saved, *last.replaced]) if last else {}
+            taken_back = [fact for fact in facts.values() if last and fact.id in last.saved and fact.current]
+            restored = [fact for fact in facts.values() if fact.successor in {each.id for each in taken_back}]
+            if not taken_back:
+                turn.say("nothing_to_undo")
+                return
+            self._saver.commit(
+                [replace(fact, retired="undone") for fact in taken_back]
+                + [replace(fact, retired=None, successor=None) for fact in restored]
+            )
+        turn.say("undone", taken_back)
+        if restored:
+            turn.say("restored", restored)
+
+    def _forget_or_ask_for_code(self, turn: Turn, facts: Sequence[Fact]) -> None:
+        ids = tuple(fact.id for fact in facts)
+        if turn.message.channel in SPOOFABLE_CHANNELS:
+            # The reply goes to the real number, so someone who only borrowed it never sees the code.
+            code = str(100_000 + secrets.randbelow(900_000))
+            turn.say("code", facts, code=code)
+            turn.note(to_forget=ids, code=code)
+        else:
+            self._forget(turn, ids)
+
+    def _forget(self, turn: Turn, ids: Sequence[str]) -> None:
+        count = len(self._forgetter.forget(ids).facts)
+        if count:
+            turn.say("forgotten", count=turn.voice.say("one_fact" if count == 1 else "facts", count=count))
+        else:
+            turn.say("no_match")

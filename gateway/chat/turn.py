@@ -1,0 +1,28 @@
+"""One reply, put together as the message is acted on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from gateway.chat.phrases import Voice
+from gateway.message import Details, Message
+from layers.fact import Fact
+
+
+@dataclass
+class Turn:
+    message: Message
+    previous: Message | None  # our last reply in this thread
+    voice: Voice
+    sentences: list[str] = field(default_factory=list)
+    saved: list[Fact] = field(default_factory=list)
+    used: list[Fact] = field(default_factory=list)
+    details: Details = field(default_factory=Details)
+    only_asks: bool = False
+
+    def say(self, phrase: str, facts: Sequence[Fact] = (), **values: object) -> None:
+        """Every fact that a reply repeats is noted, so that forgetting it can find the reply."""
+        self.sentences.append(self.voice.say(phrase, facts, **values))
+        self.note(mentioned=(*self.details.mentioned, *(fact.id for fact in facts)))
+
+    def note(self, **details: object) -> None:
+        self.details = replace(self.details, **details)  # type: ignore[arg-type]

@@ -1,0 +1,69 @@
+"""The owner's data folder: what lives where, and what a first run puts there."""
+
+import os
+import secrets
+import shlex
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+
+from gateway.errors import StorageError
+from layers.fact import digest
+from layers.files import write_atomically
+
+
+def home_path(given: str | Path | None = None, environment: Mapping[str, str] = os.environ) -> Path:
+    return Path(given or environment.get("RECUERDA_HOME") or "~/.recuerda").expanduser().absolute()
+
+
+class Home:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.database = root / "memory.db"
+        self.memory = root / "memory"
+        self.forgotten = root / "forgotten.jsonl"
+        self.retired = root / "retired.jsonl"
+        self.journal = root / "journal.jsonl"
+        self.sync = root / "sync"  # how far each layer and the mailbox have got; no text
+
+    def create(self) -> None:
+        try:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.sync.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise StorageError(
+                f"{error.filename} cannot be created: {error.strerror}. Set RECUERDA_HOME to a folder you can write to."
+            ) from error
+        with suppress(OSError):  # on a full or read-only disk, recall must still work
+            self.root.chmod(0o700)
+            self._write_agents_file()
+
+    def secret(self, name: str) -> str:
+        """A random value that is made once and kept in a file of that name."""
+        path = self.root / name
+        try:
+            if not (path.exists() and path.read_text().strip()):
+                write_atomically(path, f"{secrets.token_urlsafe(32)}\n".encode())
+            return path.read_text().strip()
+        except OSError as error:
+            raise StorageError(f"{path} cannot be written: {error.strerror}. Free some space and try again.") from error
+
+    def damaged_files(self) -> list[Path]:
+        found = [*self.root.glob("*.damaged-*"), *self.memory.rglob("*.damaged-*")]
+        return sorted(path for path in found if not path.name.endswith(("-wal", "-shm")))
+
+    def _write_agents_file(self) -> None:
+        """Kept up to date when the install or the home moves, until the owner edits it."""
+        path, note = self.root / "AGENTS.md", self.sync / "AGENTS.md.digest"
+        program = Path(sys.executable).with_name("recuerda")
+        command = [os.fspath(program)] if program.exists() else [sys.executable, "-P", "-m", "channels.cli"]
+        template = files("gateway").joinpath("agents_template.md").read_text(encoding="utf-8")
+        text = template.format(
+            recuerda=f"RECUERDA_HOME={shlex.quote(os.fspath(self.root))} {shlex.join(command)}", memory=self.memory
+        )
+        present = path.read_text(encoding="utf-8", errors="replace") if path.exists() else None
+        if present is None or (present != text and note.exists() and note.read_text() == digest(present)):
+            write_atomically(path, text.encode())
+            write_atomically(note, digest(text).encode())

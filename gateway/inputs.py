@@ -1,0 +1,74 @@
+"""Checks on everything that comes in, and the limits they enforce."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from gateway.errors import InvalidInputError, TooLongError
+from layers.fact import now
+from layers.stamp import LABEL
+
+LIMITS = {"fact": 2_000, "message": 100_000, "query": 2_000, "thread": 1_000}
+MOST_BYTES = 30 * 1024 * 1024
+MOST_RESULTS = 1_000
+MOST_TAGS = 20
+
+_LINE_BREAKS = re.compile("\r\n|[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff\ufdd0-\ufdef\ufffe\uffff]")
+_SURROGATES = re.compile("[\ud800-\udfff]")
+_SPACE = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
+
+
+def clean(text: str) -> str:
+    text = _INVISIBLE.sub("", _LINE_BREAKS.sub("\n", _SURROGATES.sub("\ufffd", text)))
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def text(value: str, what: str) -> str:
+    if len(value) > LIMITS[what]:
+        raise TooLongError(
+            f"A {what} may have at most {LIMITS[what]:,} characters, and this one has {len(value):,}. Shorten or split it."
+        )
+    if not (cleaned := clean(value)):
+        raise InvalidInputError(f"The {what} is empty. Give it some text.")
+    return cleaned
+
+
+def space(name: str | None) -> str | None:
+    """A space names a folder, so it is lower-cased and may not hold a path."""
+    if not name:
+        return None
+    cleaned = clean(name).lower()
+    if not _SPACE.fullmatch(cleaned) or len(cleaned.encode()) > 200:
+        raise InvalidInputError(
+            f"{name[:80]!r} cannot name a space. Use up to 64 letters and digits, with spaces, '.', '-' or '_' inside."
+        )
+    return cleaned
+
+
+def label(value: str, what: str) -> str:
+    cleaned = re.sub(r"[\s:/]+", "-", clean(value).lower().removeprefix("#"))
+    if len(cleaned) > 40 or not LABEL.fullmatch(cleaned):
+        raise InvalidInputError(f"{value[:80]!r} cannot be a {what}. Use up to 40 letters, digits and hyphens.")
+    return cleaned
+
+
+def tags(values: Sequence[str]) -> tuple[str, ...]:
+    if isinstance(values, str) or len(values) > MOST_TAGS:
+        raise InvalidInputError(f"Give tags as a list of at most {MOST_TAGS}.")
+    return tuple(dict.fromkeys(label(value, "tag") for value in values))
+
+
+def limit(value: int) -> int:
+    if not 1 <= value <= MOST_RESULTS:
+        raise InvalidInputError(f"The limit must be between 1 and {MOST_RESULTS:,}.")
+    return value
+
+
+def past(moment: datetime, zone: tzinfo) -> datetime:
+    """A time with no offset is the owner's. One in the future would outrank all that is said until then."""
+    aware = moment.replace(tzinfo=moment.tzinfo or zone, microsecond=0)
+    if aware.year < 1900 or aware > now() + timedelta(days=1):
+        raise InvalidInputError(f"said_at must be a time in the past, since 1900, but it is {moment.isoformat()}.")
+    return min(aware.astimezone(UTC), now())

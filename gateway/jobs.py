@@ -1,0 +1,42 @@
+"""Background work, on APScheduler: repair, indexing, retries, and whatever a channel needs polled."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from datetime import UTC, datetime, timedelta
+
+from layers.threads import in_background
+
+GRACE_SECONDS = 2.0
+
+
+class Jobs:
+    def __init__(self) -> None:
+        from apscheduler.executors.pool import ThreadPoolExecutor  # commands that run alone never need it
+        from apscheduler.schedulers.background import BackgroundScheduler
+
+        logging.getLogger("apscheduler").setLevel(logging.ERROR)  # a job that is still busy is no news
+        self._scheduler = BackgroundScheduler(timezone=UTC, executors={"default": ThreadPoolExecutor(16)})
+        self._stopping: Future[object] = Future()
+        self._scheduler.start()
+
+    @property
+    def stopping(self) -> bool:
+        return self._stopping.done()
+
+    def every(self, seconds: float, work: Callable[[], object], *, at_once: bool = True) -> None:
+        first = datetime.now(UTC) + timedelta(seconds=0 if at_once else seconds)
+        self._scheduler.add_job(
+            self._run, "interval", [work], seconds=seconds, next_run_time=first, coalesce=True, misfire_grace_time=None
+        )
+
+    def stop(self) -> None:
+        self._stopping.set_result(None)
+        self._scheduler.shutdown()
+
+    def _run(self, work: Callable[[], object]) -> None:
+        """A job that hangs on the network must not hold up the exit."""
+        running = in_background(work)
+        wait([running, self._stopping], return_when=FIRST_COMPLETED)
+        if wait([running], GRACE_SECONDS).done:
+            running.result()

@@ -1,0 +1,1 @@
+"""Reads English and Spanish as people type them. Nothing here touches storage."""

@@ -1,0 +1,189 @@
+"""Cuts a message into clauses that make sense alone."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from gateway.language import lexicon
+from gateway.language.statement import Statement, parse
+
+_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？])|\s*[;\n]\s*|\s+(?=¿)")
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:dra?|mrs?|ms|sra?|srta|prof|st|ave?|avda|apt|no|num|núm|tel|vs|approx|aprox|e\.g|i\.e|a\.m|p\.m"
+    r"|jan|feb|aug|sept?|oct|nov|dec)|(?<![\w'’])(?-i:[A-Z]))\.$",
+    re.IGNORECASE,
+)
+_JOINT = re.compile(
+    r"(,? +(?:and|y|but|pero|plus|[+&]|so|since|because|cause|porque|ya que|así que|asi que|bearing in mind(?: that)?"
+    r"|given that|btw|por cierto) +|, +| +[-–—] +)",
+    re.IGNORECASE,
+)
+_COORDINATOR = re.compile(r"\W*(?:and|y|plus|[+&])?\W*", re.IGNORECASE)
+_LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)]) +")
+_LEAD_IN = re.compile(
+    r"""^(?:(?:oh|ah|ok|okay|hey|hi|hiya|hello|hola|oye|mira|well|so|and|y|but|pero|also|además|ademas|btw|fyi|lol|haha\w*
+    |jaja\w*|omg|yeah|yes|anyway|bueno|pues|por[ ]cierto|by[ ]the[ ]way|es[ ]que|just[ ]so[ ]you[ ]know|p\.?[sd])\b[\s,:!.]+)+""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DETERMINERS = lexicon.POSSESSIVES | lexicon.ARTICLES
+_BEFORE_VERB = lexicon.wordset("no ya me nos le les lo se also tambien still never always just now ahora")
+_ASKING = lexicon.QUESTION_WORDS | lexicon.AUXILIARIES | lexicon.wordset("any algun alguna puedo puede debo sabes")
+LONGEST_SENTENCE = 2000
+
+
+@dataclass(frozen=True)
+class Clause:
+    wording: str  # exactly as in the message
+    text: str  # able to stand alone: the words it shared with the clause before are put back
+    has_question_mark: bool = False
+
+
+def split(message: str) -> list[Clause]:
+    clauses: list[Clause] = []
+    for sentence in sentences(message):
+        pieces = _cut(sentence) if len(sentence) <= LONGEST_SENTENCE else [Clause(sentence, sentence)]
+        marked = sentence.startswith("¿") or bool(re.search(r"[?？]\W*$", sentence))
+        starts_asking = sentence.startswith("¿") or (marked and _asks(parse(pieces[0].text)))
+        for piece in pieces:
+            is_asked = marked and (
+                piece is pieces[-1] or _asks(parse(piece.text)) or (starts_asking and piece is pieces[0])
+            )
+            text = _resolve_pronoun(piece.text, clauses[-1].text) if clauses else piece.text
+            clauses.append(replace(piece, text=text, has_question_mark=is_asked))
+    return clauses
+
+
+def sentences(message: str) -> Iterator[str]:
+    start = 0
+    for end in _SENTENCE_END.finditer(message):
+        if "\n" in end[0] or not _ABBREVIATION.search(message[max(start, end.start() - 12) : end.start()]):
+            if sentence := _LIST_MARK.sub("", message[start : end.start()].strip()):
+                yield sentence
+            start = end.end()
+    if sentence := _LIST_MARK.sub("", message[start:].strip()):
+        yield sentence
+
+
+def without_lead_in(text: str) -> str:
+    return _LEAD_IN.sub("", text) or text
+
+
+def _cut(sentence: str) -> list[Clause]:
+    first, *rest = _JOINT.split(sentence)
+    clauses = [Clause(first, without_lead_in(first))]
+    is_question = sentence.rstrip().endswith("?")
+    for joint, piece in zip(rest[::2], rest[1::2], strict=True):
+        last = clauses[-1]
+        if text := _standing_alone(parse(last.text), joint, without_lead_in(piece), is_question=is_question):
+            clauses.append(Clause(piece, text))
+        else:
+            clauses[-1] = Clause(last.wording + joint + piece, without_lead_in(last.text + joint + piece))
+    return clauses
+
+
+def _standing_alone(left: Statement, joint: str, piece: str, *, is_question: bool) -> str | None:
+    """The piece as a clause of its own, or None if it only continues the one on its left."""
+    right = parse(piece)
+    if not left.tokens or not right.tokens or (left.words[0] in lexicon.SUBORDINATORS and not _asks(left)):
+        return None
+    if right.words[0] in lexicon.SUBORDINATORS - lexicon.QUESTION_WORDS:
+        return None
+    coordinated = bool(_COORDINATOR.fullmatch(joint))
+    if left.verb_at is None and not _has_clitic_verb(left):
+        # "my wife and I have a dog", "my oldest, Tamsin, is 12": the left is only the start of a subject.
+        is_subject = len(left.content) <= 3 and (joint.strip() != "," or _verb_first(right)) and coordinated
+        has_value = any(token.is_value for token in left.tokens)
+        if (is_subject and not has_value) or (left.words[0] in _DETERMINERS and not has_value and coordinated):
+            return piece if is_question and _asks(right) else None
+        if has_value and right.verb_at is None and len(right.content) > 1 and right.tokens[-1].is_value:
+            return piece if left.tokens[-1].is_value and right.tokens[0].kind == "word" else None
+    if is_question and _asks(right):
+        return piece
+    if _verb_first(right):
+        return _with_subject(left, piece) if len(right.content) > 1 and right.words[0] not in ("have", "due") else None
+    if _has_own_subject(right):
+        return piece
+    return _fill_gap(left, right) if coordinated else None
+
+
+def _asks(clause: Statement) -> bool:
+    return bool(clause.tokens) and clause.words[0] in _ASKING
+
+
+def _has_clitic_verb(clause: Statement) -> bool:
+    return any(token.has_clitic for token in clause.tokens[:-1]) and clause.verb_at is None
+
+
+def _verb_first(clause: Statement) -> bool:
+    at = clause.verb_at
+    return at is not None and _BEFORE_VERB.issuperset(clause.words[:at]) and clause.words[at] not in ("im", "ive", ":")
+
+
+def _has_own_subject(clause: Statement) -> bool:
+    if clause.words[0] in lexicon.SELF | lexicon.PRONOUNS:
+        return len(clause.tokens) > 1
+    if clause.words[0] in lexicon.PREPOSITIONS | lexicon.QUESTION_WORDS | {"that"}:
+        return False
+    at = clause.verb_at
+    if at is None:
+        return _has_clitic_verb(clause) and len(clause.tokens) > 2
+    is_relative = not {"that", "which", "who", "que", "q", "i"}.isdisjoint(clause.words[:at])
+    return at <= 6 and not is_relative and at < len(clause.tokens) - 1
+
+
+def _with_subject(left: Statement, piece: str) -> str:
+    """ "Ana is 7 and goes to Elm School": the second verb shares the first one's subject."""
+    verb = parse(piece).words[parse(piece).verb_at or 0]
+    spanish_self = (verb.endswith(("o", "oy", "mos")) and verb not in ("go", "do")) or piece.lower().startswith("me ")
+    if spanish_self or left.verb_at is None:
+        return piece
+    if left.words[0] in ("i", "im", "ive", "we"):
+        return f"{'we' if left.words[0] == 'we' else 'I'} {piece}"
+    third_person = verb.endswith(("s", "a", "e", "n", "ed", "nt")) and not piece.lower().startswith(
+        ("hate", "love", "like")
+    )
+    return f"{_before(left, left.verb_at)} {piece}".strip() if left.subject and third_person else piece
+
+
+def _fill_gap(left: Statement, right: Statement) -> str | None:
+    """Two halves of the same shape, the second of which leaves out what it shares with the first."""
+    at = left.verb_at
+    if at is None or len(right.content) < 2:
+        return None
+    if right.words[0] in lexicon.INDEFINITES:  # "we have a dog called Moose and a cat called Olive"
+        article = next((i for i, word in enumerate(left.words) if i > at and word in lexicon.INDEFINITES), None)
+        return f"{_before(left, article)} {right.text}" if article == at + 1 else None
+    if right.words[0] in _DETERMINERS and left.words[0] in _DETERMINERS and len(right.tokens) > 2:
+        # "mi padre vive en Cuenca y mi madre en Alicante"
+        value, before = right.tokens[2], left.tokens[min(at + 1, len(left.tokens) - 1)]
+        same_shape = value.word == before.word or (value.is_value and before.is_value)
+        if same_shape or (value.is_capitalised and left.tokens[-1].is_capitalised):
+            head = _before(right, 2)
+            verb = left.text[len(_before(left, at)) : len(_before(left, at + 1))].strip()
+            verb = f"se {verb}" if left.words[at - 1] == "se" else verb
+            return f"{head} {verb} {right.text[len(head) :].strip()}"
+    return None
+
+
+def _resolve_pronoun(text: str, previous: str) -> str:
+    """ "He" or "she" stands for the one person that the clause before was about."""
+    found = re.match(r"(?:s?he)(?:(['’]?s)|(?= ))\b", text, re.IGNORECASE)
+    if not found:
+        return text
+    before = parse(previous)
+    people = [i for i, token in enumerate(before.tokens) if token.kind == "person"]
+    if len(people) == 1 and before.words[people[0] - 1] in lexicon.POSSESSIVES | lexicon.INDEFINITES:
+        subject = f"my {re.sub(r'.s$', '', before.tokens[people[0]].typed) if before.tokens[people[0]].has_clitic else before.tokens[people[0]].typed}"
+    elif len(before.subject) == 1 and before.subject[0].is_capitalised:
+        subject = before.subject[0].typed
+    else:
+        return text
+    return subject + ("'s" if found[1] else "") + text[found.end() :]
+
+
+def _before(statement: Statement, index: int) -> str:
+    """The text up to a token."""
+    end = 0
+    for token in statement.tokens[:index]:
+        end = statement.text.index(token.typed, end) + len(token.typed)
+    return statement.text[:end]

@@ -1,0 +1,144 @@
+"""Closed classes of words in English and Spanish, written without accents or apostrophes."""
+
+
+def wordset(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def synonyms(text: str) -> dict[str, str]:
+    """Reads "son hijo, daughter hija" as a map from each word to the first of its group."""
+    return {word: group.split()[0] for group in text.split(",") for word in group.split()}
+
+
+KIN = synonyms("""
+    mother mom mum mommy mummy mama madre mami, father dad daddy papa padre papi, parents folks padres papas,
+    son sons hijo, daughter daughters hija hijas, child children kid kids hijos ninos peques, baby bebe, twins twin
+    gemelos gemelas mellizos mellizas, brother brothers bro hermano, sister sisters sis hermana hermanas,
+    siblings hermanos, wife wifey esposa mujer senora, husband hubby esposo marido, partner spouse pareja,
+    girlfriend gf novia, boyfriend bf novio, fiance fiancee prometido prometida, ex exwife exhusband exmujer exmarido,
+    grandmother grandma granny gran nan nana abuela abuelita abue, grandfather grandpa grandad granddad abuelo abuelito,
+    grandparents abuelos, grandson nieto, granddaughter nieta, grandchildren grandkids nietos, uncle tio,
+    aunt auntie aunty tia, nephew sobrino, niece sobrina, cousin cousins primo, prima, suegro, suegra, inlaws suegros,
+    cunado, cunada, yerno, nuera, stepfather stepdad padrastro, stepmother stepmom stepmum madrastra, stepson hijastro,
+    stepdaughter hijastra, godfather padrino, godmother madrina, godson ahijado, goddaughter ahijada,
+    dog dogs puppy pup perro perra perrito perrita perros cachorro, cat cats kitten kitty gato gata gatito gatita gatos
+""")
+ACQUAINTANCES = synonyms("""
+    friend friends buddy mate amigo, amiga, neighbour neighbor vecino, vecina, boss manager jefe jefa,
+    roommate flatmate housemate roomie, colleague coworker companero companera, landlord landlady casero casera,
+    client cliente
+""")
+# A word that may stand for any of several people.
+BROADER = {
+    "child": wordset("son daughter baby twins stepson stepdaughter"),
+    "parents": wordset("mother father"),
+    "partner": wordset("wife husband girlfriend boyfriend fiance"),
+    "siblings": wordset("brother sister"),
+    "grandparents": wordset("grandmother grandfather"),
+    "grandchildren": wordset("grandson granddaughter"),
+}
+
+MONTHS = synonyms("""
+    january jan enero ene, february feb febrero, march mar marzo, april apr abril abr, may mayo, june jun junio,
+    july jul julio, august aug agosto, september sep sept septiembre setiembre, october oct octubre,
+    november nov noviembre, december dec diciembre dic
+""")
+WEEKDAYS = synonyms("""
+    monday mondays mon lunes, tuesday tuesdays tue tues martes, wednesday wednesdays wed weds miercoles,
+    thursday thursdays thu thur thurs jueves, friday fridays fri viernes, saturday saturdays sat sabado sabados,
+    sunday sundays domingo domingos
+""")
+# Words that tell two like things apart. A statement with one that the other lacks says something else.
+CONTRASTS = synonyms("""
+    morning mornings manana mananas, afternoon afternoons tarde tardes, night nights nightly evening evenings noche
+    noches, weekday weekdays, weekend weekends finde findes, summer summers verano, winter winters invierno,
+    spring primavera, autumn otono, izquierdo izquierda, derecho derecha, front delantero delantera, rear trasero trasera,
+    upstairs arriba, downstairs abajo, older oldest eldest elder mayor, younger youngest menor, before antes,
+    after despues, positive pos positivo, negative neg negativo, minimum minimo, maximum maximo, breakfast desayuno,
+    lunch almuerzo, dinner cena, mg milligrams miligramos, mcg micrograms, ml, kg kilo kilos kgs, lb lbs pounds libras,
+    week weeks weekly semana semanas semanal, month months monthly mes meses mensual, north norte, south sur, east,
+    west oeste
+""")
+NUMBERS = synonyms("""
+    0 zero cero, 1 first primer primero primera, 2 two dos second segundo segunda twice, 3 three tres third tercer
+    tercero tercera, 4 four cuatro fourth cuarto cuarta, 5 five cinco fifth quinto quinta, 6 six seis sixth sexto sexta,
+    7 seven siete seventh septimo, 8 eight ocho eighth octavo, 9 nine nueve ninth noveno, 10 ten diez tenth decimo,
+    11 eleven, 12 twelve doce, 13 thirteen trece, 14 fourteen catorce, 15 fifteen quince, 16 sixteen dieciseis,
+    17 seventeen diecisiete, 18 eighteen dieciocho, 19 nineteen diecinueve, 20 twenty veinte, 25 veinticinco,
+    30 thirty treinta, 40 forty cuarenta, 50 fifty cincuenta, 60 sixty sesenta, 70 seventy setenta, 80 eighty ochenta,
+    90 ninety noventa, 100 hundred cien, 200 doscientos, 300 trescientos, 500 quinientos, 1000 thousand mil
+""")
+SHORTHAND = synonyms("""
+    birthday bday cumple cumpleanos, favourite favorite fave fav favorito favorita preferido preferida,
+    number num nr numero, phone tel telefono cel celular movil mobile cell, password pw pwd contrasena,
+    appointment appt cita, doctor dr doc dra doctora medico medica, street st, avenue ave avenida, road rd,
+    apartment apt, years yrs yr anos, hours hrs hr horas, minutes min mins minutos, with w, por x pa,
+    medication meds, colour color, account acct, insurance ins, university uni, prescription rx
+""")
+
+NEGATIONS = wordset("""
+    not no never none nothing neither nor without cant cannot dont doesnt didnt isnt arent wasnt werent wont havent hasnt
+    hadnt couldnt shouldnt mustnt aint nunca jamas nada ningun ninguna ni sin tampoco
+""")
+SELF = wordset("i im ive id me we us myself yo nos nosotros nosotras conmigo")
+POSSESSIVES = wordset("my our mi mis nuestro nuestra nuestros nuestras")
+ARTICLES = wordset("the el la los las")
+INDEFINITES = wordset("a an un una unos unas")
+PRONOUNS = wordset("he she it they hes shes its theyre ella ellos ellas")
+TITLES = wordset("dr dra doctor doctora mr mrs ms miss sr sra don dona prof")
+PREPOSITIONS = wordset("in on at to from for with by of about as into en de del con para por desde hasta al sin")
+QUESTION_WORDS = wordset("""
+    what whats when whens where wheres who whos whom whose which why how hows
+    cual cuales cuando donde adonde quien quienes cuanto cuanta cuantos cuantas como que q xq
+""")
+AUXILIARIES = wordset("am is are was were do does did can could should shall will would have has may")
+SUBORDINATORS = wordset("if when whenever unless while although though once si cuando aunque mientras")
+COPULAS = wordset("is are am im isnt arent es son soy somos esta estan estoy estamos")
+
+# Common verbs, enough to tell a clause from a list item. English ones are inflected by rule.
+_ENGLISH_VERBS = wordset("""
+    live work drive like love hate prefer need want take use own speak play eat drink wear go get keep make pay owe earn
+    teach study run start end expire renew cost weigh turn move host lead manage handle come leave ride smoke bank rent
+    coach volunteer collect enjoy avoid meet open close finish sleep wake walk swim train cook read write edit shoot
+    sell buy send give help look watch carry park stay suffer sign attend commute deploy build know think feel say tell
+    call belong share graduate retire switch change stop quit join adopt plan marry decide cancel pass die arrive
+""")
+ENGLISH_PAST = wordset("""
+    was were had did went got took drove bought sold made paid met left grew kept ran came gave wrote built broke lost
+    found said told ate spent won became began taught spoke wore rode
+""")
+SPANISH_PAST = wordset("""
+    fue fui fueron era eran estaba estuve estuvo tuve tuvo tenia hice hizo naci nacio vivi vivia creci empece comence
+    compre vendi deje cambie mude abri fuimos
+""")
+_SPANISH_VERBS = wordset("""
+    tengo tiene tenemos tienen vivo vive vivimos viven trabajo trabaja trabajamos trabajan voy va vamos van llamo llama
+    llaman tomo toma toman uso usa usamos usan gusta gustan encanta encantan odio odia prefiero prefiere necesito
+    necesita hago hace hacemos juego juega estudio estudia manejo maneja conduzco conduce pago paga pagamos debo debe
+    gano gana cobro hablo habla llevo lleva cumplo vence caduca cuesta pesa mido mide calzo salgo sale entro
+    entra empieza termina acaba abre cierra doy da puedo puede quiero quiere padezco padece sufro sufre duermo duerme
+    guardo guarda corro entreno entrena fumo bebo toco toca soporto queda quedan sera hay dirige
+""")
+VERBS = (
+    _ENGLISH_VERBS
+    | {f"{verb}s" for verb in _ENGLISH_VERBS}
+    | {f"{verb.removesuffix('e')}ed" for verb in _ENGLISH_VERBS}
+    | wordset(
+        "goes teaches studies coaches carries watches finishes stopped ive dont doesnt cant wont havent hasnt didnt"
+    )
+    | (AUXILIARIES - {"may"})
+    | COPULAS
+    | ENGLISH_PAST
+    | SPANISH_PAST
+    | _SPANISH_VERBS
+)
+
+SPANISH = wordset("""
+    el la los las un una unos unas de del que y en es por para con mi mis tu su se le lo al como cual cuando donde quien
+    cuanto soy estoy tengo esta pero muy mas ya si hola gracias buenos buenas porfa olvida borra recuerda dime vale
+    nuestro nuestra nos te hay deshaz deshacer eso todo
+""") | (_SPANISH_VERBS | SPANISH_PAST)
+ENGLISH = wordset("""
+    the an of and in is are am was for with my our your i im we it to that what when where who how do does did have has
+    not dont on at this thanks hello hi please forget you
+""")

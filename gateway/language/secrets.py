@@ -1,0 +1,66 @@
+"""Secrets: those that are never stored (keys, tokens, card numbers), and those kept as private facts (door codes)."""
+
+import re
+
+from layers.words import fold, words
+
+REDACTED, FORGOTTEN = "[redacted]", "[forgotten]"
+
+_BY_SHAPE = re.compile(
+    r"""-----BEGIN[A-Z ]{1,30}PRIVATE[ ]KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END[A-Z ]{0,50}-----|\Z)
+    | (?<![\w-]) (?: (?:sk|pk|rk)[-_][\w-]{20,} | sm_[\w-]{17,} | (?:gh[pousr]|github_pat|hf|npm|whsec)_\w{20,}
+        | (?:glpat|pypi|xox[abeprs]|xapp)-[\w-]{16,} | (?:AKIA|ASIA)[A-Z0-9]{16}\b | AIza[\w-]{35} | ya29\.[\w.-]{20,}
+        | SG\.[\w-]{16,}\.[\w-]{16,} | SK[0-9a-f]{32}\b | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,} )""",
+    re.VERBOSE,
+)
+_NAMES = r"token|secret[oa]?|bearer|(?:api|access|secret|private|auth)[ _-]?key|(?:clave|llave) (?:de (?:la )?)?api"
+# Each has two groups: what introduces the secret, and the secret.
+_BY_INTRODUCTION = [
+    re.compile(r"""((?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)\w{0,30}=["']?)([^\s"';]{6,})"""),
+    re.compile(r"(://[^\s:/@]{1,100}:)([^\s/@]{1,200})(?=@)"),
+    re.compile(
+        rf"""((?:{_NAMES})["']?(?: +[^\W\d]{{1,20}}){{0,5}}? {{0,3}}[ :=] {{0,3}}["'`]?)"""
+        r"((?=[\w+/=.~-]{0,200}\d|\w{24})[\w+/=~-][\w+/=.~-]{14,}[\w+/=])",
+        re.IGNORECASE,
+    ),
+]
+_CARD = re.compile(
+    r"(?<![\w+])(?<!\d-)(?:[2-6]\d{3}([ -]?)\d{4}\1\d{4}\1\d{4}(?:\d{3})?|3[47]\d{2}([ -]?)\d{6}\2\d{5})(?!\w)"
+)
+
+_ALWAYS_PRIVATE = re.compile(
+    r"""\b(?:password|passwd|pwd?|passphrase|passcode|contrasena|ssn|social[ ]security|seguridad[ ]social|cvv|cvc)s?\b
+    |\b(?:wi-?fi|clave)(?:[ ]\w+){0,4}[ ]?(?::|=|\bis\b|\bes\b)(?=.*\d)|密码|密碼""",
+    re.VERBOSE,
+)
+_CODE = re.compile(r"\b(?:code|pin|nip|puk|combo|combination|codigo|clave|combinacion|keypad|alarma?|iban|pass)s?\b")
+_PUBLIC_CODE = re.compile(
+    r"\b(?:zip|post|postal|area|country|dress|error|status|exit|source|vs|promo|colou?r) code\b|\bcodigo postal\b"
+)
+_CODE_LIKE = re.compile(r"\d{3}|\d[ -]\d+[ -]\d|[a-z#*]\d|\d[#*]")
+_VALUE = re.compile(r"(?:\bis\b|\bes\b|\bto\b|[:=]|['’]s\b)(.+)", re.IGNORECASE)
+
+
+def redact(text: str) -> str:
+    text = _BY_SHAPE.sub(REDACTED, text)
+    for pattern in _BY_INTRODUCTION:
+        text = pattern.sub(rf"\1{REDACTED}", text)
+    return _CARD.sub(lambda found: REDACTED if _passes_luhn(found[0]) else found[0], text)
+
+
+def is_sensitive(text: str) -> bool:
+    """Whether it seems to give a password or a code that opens something."""
+    folded = _PUBLIC_CODE.sub("", fold(text)).replace("password manager", "")
+    return bool(_ALWAYS_PRIVATE.search(folded) or (_CODE.search(folded) and _CODE_LIKE.search(folded)))
+
+
+def secret_words(text: str) -> set[str]:
+    """The part of a sensitive text that is the secret itself."""
+    stated = _VALUE.search(text)
+    with_digits = {word for word in words(text) if any(character.isdigit() for character in word)}
+    return with_digits or (set(words(stated[1])) if stated else set())
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(character) for character in reversed(number) if character.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0

@@ -1,0 +1,160 @@
+"""A short text as comparable parts: canonical words, numbers, people, and what stands before and after the verb."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from gateway.language import lexicon
+from layers.words import STOP_WORDS, fold, stems
+
+_TOKEN = re.compile(
+    r"""(?:mother|father|brother|sister|son|daughter)[- ]in[- ]law | can['’]?t[ ]stand | no[ ]soporto
+    | [\w.+-]{1,64}@[\w.-]*\w  # an email address
+    | (?:(?<![\w-])[-+])?\d+(?:[.,:]\d+)*\w*  # a number, with its sign and unit
+    | \w+(?:['’]\w+)?(?:[+#]+|(?<=[ABO])-)?(?!\w) | \w+  # a word; "C++" and "B-" keep their signs
+    | [:=,]""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_IDIOMS = lexicon.synonyms("""suegra motherinlaw, suegro fatherinlaw, cunado brotherinlaw, cunada sisterinlaw,
+    yerno soninlaw, nuera daughterinlaw, hate cantstand, odio nosoporto""")
+_QUANTITY = re.compile(r"([-+]?\d+(?:[.,:]\d+)*)(k|mil|st|nd|rd|th|x|o|[ap]m|m[gl]|mcg|k[gm]|lbs?|h|g|cm|yrs?|min)?")
+_CANONICAL = (
+    lexicon.SHORTHAND | lexicon.NUMBERS | lexicon.CONTRASTS | lexicon.MONTHS | lexicon.WEEKDAYS | lexicon.ACQUAINTANCES
+) | lexicon.KIN
+_FILLERS = lexicon.wordset("""
+    actually really still currently always every each per cada siempre todos todas todo called named name llama llamo
+    llaman nombre got old btw fyi remember recuerda lol ok oh well bueno pues hes shes theyre myself quite totally
+""")
+
+Kind = Literal["number", "code", "month", "weekday", "contrast", "person", "word", "empty"]
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(lexicon.CONTRASTS.values(), "contrast"),
+    **dict.fromkeys(lexicon.MONTHS.values(), "month"),
+    **dict.fromkeys(lexicon.WEEKDAYS.values(), "weekday"),
+    **dict.fromkeys([*lexicon.KIN.values(), *lexicon.ACQUAINTANCES.values()], "person"),
+}
+
+
+@dataclass(frozen=True)
+class Token:
+    typed: str
+    word: str  # folded, with no apostrophe
+    key: str  # the same for every way of writing it
+    kind: Kind
+    is_capitalised: bool = False
+    has_clitic: bool = False  # "Ana's": a possessive, or "is"
+
+    @property
+    def is_value(self) -> bool:
+        return self.kind in ("number", "code", "month", "weekday")
+
+    def matches(self, other: "Token") -> bool:
+        """The same word, allowing for English inflection and plurals but not for Spanish gender."""
+        if self.key == other.key:
+            return True
+        if "word" not in (self.kind, other.kind) or {self.kind, other.kind} & {"number", "code"}:
+            return False
+        plural = self.word.removesuffix("s") == other.word.removesuffix("s")
+        return plural or (
+            not (self.is_capitalised or other.is_capitalised) and stems(self.word)[0] == stems(other.word)[0]
+        )
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    tokens: tuple[Token, ...]
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return tuple(token.word for token in self.tokens)
+
+    @cached_property
+    def plain(self) -> str:
+        return " ".join(self.words)
+
+    @cached_property
+    def content(self) -> tuple[Token, ...]:
+        return tuple(token for token in self.tokens if token.kind != "empty")
+
+    @cached_property
+    def kin(self) -> frozenset[str]:
+        return frozenset(token.key for token in self.tokens if token.kind == "person")
+
+    @property
+    def is_negated(self) -> bool:
+        return not lexicon.NEGATIONS.isdisjoint(self.words)
+
+    @cached_property
+    def verb_at(self) -> int | None:
+        for index, token in enumerate(self.tokens):
+            before = self.words[index - 1] if index else ""
+            after_determiner = before in lexicon.POSSESSIVES | lexicon.ARTICLES | lexicon.INDEFINITES | {
+                "de",
+                "del",
+                "to",
+            }
+            if token.word in (":", "=") or (
+                token.word in lexicon.VERBS and token.kind != "person" and not after_determiner
+            ):
+                return index
+        return None
+
+    @property
+    def subject(self) -> tuple[Token, ...]:
+        """Content words before the verb: none when the owner speaks of themself."""
+        return tuple(token for token in self.tokens[: self.verb_at or 0] if token.kind != "empty")
+
+    def has(self, token: Token) -> bool:
+        return any(token.matches(own) for own in self.tokens)
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str) -> Statement:
+    spanish = language_of(text) == "es"
+    tokens: list[Token] = []
+    for typed in _TOKEN.findall(text):
+        if idiom := _IDIOMS.get(re.sub(r"[\W_]", "", fold(typed))):
+            tokens.append(Token(typed, idiom, idiom, _KINDS.get(idiom, "word")))
+            continue
+        bare = re.sub(r"['’]s$", "", typed, flags=re.IGNORECASE)
+        word = fold(re.sub("['’]", "", bare))
+        if quantity := _QUANTITY.fullmatch(word):
+            tokens += _quantity(typed, quantity[1], quantity[2] or "")
+            continue
+        after_owner = bool(tokens) and tokens[-1].word in ("my", "our")
+        key = "" if word == "son" and spanish and not after_owner else _CANONICAL.get(word, word)
+        tokens.append(
+            Token(typed, word, key, _kind(word, key), bare[0].isupper() and not text.isupper(), bare != typed)
+        )
+    return Statement(text, tuple(tokens))
+
+
+def language_of(text: str, default: str = "en") -> str:
+    found = re.findall(r"\w+", fold(text))
+    spanish = sum(word in lexicon.SPANISH for word in found) + 0.5 * bool(re.search("[¿¡ñáéíóú]", text))
+    english = sum(word in lexicon.ENGLISH for word in found)
+    return default if spanish == english else "es" if spanish > english else "en"
+
+
+def _kind(word: str, key: str) -> Kind:
+    if key.isdigit():
+        return "number"
+    if "@" in word or any(character.isdigit() for character in word) or word[-1] in "+-#":
+        return "code"
+    if key in _KINDS:
+        return _KINDS[key]
+    is_empty = not key or not word.isalnum() or word in _FILLERS or word in lexicon.NEGATIONS or key in STOP_WORDS
+    return "empty" if is_empty else "word"
+
+
+def _quantity(typed: str, digits: str, suffix: str) -> list[Token]:
+    number = re.sub(r"[.,:]", ".", re.sub(r"(?<=[1-9\d])(?<!^0)[.,](?=\d{3}(?!\d))", "", digits)).removesuffix(".00")
+    if suffix in ("k", "mil") and number.replace(".", "", 1).isdigit():
+        number, suffix = f"{float(number) * 1000:.0f}", ""
+    tokens = [Token(typed, number, number, "number")]
+    if suffix not in ("", "st", "nd", "rd", "th", "x", "o"):
+        key = {"am": "morning", "pm": "pm"}.get(suffix) or _CANONICAL.get(suffix, suffix)
+        tokens.append(Token("", suffix, key, _KINDS.get(key, "word")))
+    return tokens

@@ -1,0 +1,33 @@
+"""What a fact is about. Health and family decide what is auto-loaded, so plain words for them always count."""
+
+import re
+
+from gateway.language import lexicon
+from gateway.language.classifier import classify
+from gateway.language.examples import TOPICS
+from gateway.language.statement import parse
+from gateway.models.runtime import Meaning
+from layers.words import fold
+
+_BY_WORDS = {
+    "health": re.compile(
+        r"\b(?:al+erg|anafila|anaphyla|epi-?pen|as(?:th)?ma|diabet|epilep|insulin|inhal|intoleran|c(?:o?e)liac"
+        r"|medica(?:tion|ment|cion)|prescri|diagnos|blood type|grupo sanguineo)|\d ?m(?:c?g)\b|过敏"
+    ),
+    "preference": re.compile(
+        r"\b(?:prefer|prefier|favou?rit|i (?:love|hate|like|dislike)\b|me (?:gusta|encanta)|odio\b)"
+    ),
+    "work": re.compile(
+        r"\b(?:work(?:s|ing)?|job|boss|manager|employer|office|salary|trabaj\w+|jef[ea]|oficina|sueldo)\b"
+    ),
+}
+_FAMILY = frozenset(lexicon.KIN.values())
+
+
+def tags_for(text: str, meaning: Meaning | None) -> tuple[str, ...]:
+    chances = classify(text, meaning)
+    topic = max(TOPICS, key=lambda each: chances[each])
+    tags = [topic] if topic != "other" and chances[topic] > 0.5 * chances["fact"] else []
+    tags += [tag for tag, pattern in _BY_WORDS.items() if pattern.search(fold(text))]
+    tags += ["family"] if parse(text).kin & _FAMILY else []
+    return tuple(sorted(set(tags)))

@@ -1,0 +1,39 @@
+"""The one shape that every channel's messages take."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from layers.fact import new_id, now
+
+
+@dataclass(frozen=True)
+class Details:
+    """What a message carries besides its text. Facts appear only as ids, so there is nothing here to scrub."""
+
+    saved: tuple[str, ...] = ()
+    replaced: tuple[str, ...] = ()
+    mentioned: tuple[str, ...] = ()  # any other fact that a reply repeats
+    to_forget: tuple[str, ...] = ()  # waiting for the owner's choice or code
+    code: str = ""
+    language: str = "en"
+    only_asks: bool = False  # a question or a request, with nothing in it to recall
+    envelope: dict[str, str] = field(default_factory=dict)  # what the channel needs to address a reply
+
+
+@dataclass(frozen=True)
+class Message:
+    channel: str
+    text: str
+    id: str = field(default_factory=new_id)  # unique across channels; a second message with the same id is a repeat
+    thread: str = ""
+    space: str | None = None
+    speaker: Literal["owner", "assistant"] = "owner"
+    subject: str = ""
+    at: datetime = field(default_factory=now)
+    answered: bool = False
+    details: Details = field(default_factory=Details)
+
+    @property
+    def reply_id(self) -> str:
+        return f"{self.id}#reply"

@@ -1,0 +1,68 @@
+"""Loads a model with sentence-transformers and writes it out as ONNX, with its tokenizer."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from sentence_transformers import CrossEncoder, SentenceTransformer
+
+from gateway.models.tokenizing import write_tokenizer
+
+_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
+
+
+class _Int8Embedding(torch.nn.Module):  # type: ignore[misc]
+    """The vocabulary is most of a multilingual model. Shrinking it first keeps the export within a small machine."""
+
+    def __init__(self, table: Any) -> None:
+        super().__init__()
+        scales, codes = [], []
+        for rows in map(torch.Tensor.float, table.weight.detach().split(4096)):
+            scales.append(rows.abs().amax(dim=1, keepdim=True).clamp(min=1e-8) / 127)
+            codes.append((rows / scales[-1]).round().to(torch.int8))
+        self.register_buffer("scales", torch.cat(scales))
+        self.register_buffer("codes", torch.cat(codes))
+
+    def forward(self, ids: Any) -> Any:
+        return self.codes[ids].float() * self.scales[ids]
+
+
+class _Positional(torch.nn.Module):  # type: ignore[misc]
+    """The exporter passes tensors by position and wants one back."""
+
+    def __init__(self, network: Any, inputs: list[str]) -> None:
+        super().__init__()
+        self.network, self.inputs = network, inputs
+
+    def forward(self, *tensors: Any) -> Any:
+        named = dict(zip(self.inputs, tensors, strict=True))
+        if isinstance(self.network, SentenceTransformer):
+            return self.network(named)["sentence_embedding"]
+        return self.network(**named).logits
+
+
+def export(role: str, source: str, network_path: Path, folder: Path) -> None:
+    options = {"device": "cpu", "model_kwargs": {"dtype": "auto"}}
+    if role == "embedding":
+        model = network = SentenceTransformer(source, **options)
+        transformer, most_tokens = model[0].auto_model, model.max_seq_length
+    else:
+        model = CrossEncoder(source, **options)
+        transformer = network = model.model
+        most_tokens = 256
+        labels = [name.lower() for _, name in sorted(network.config.id2label.items())]
+        (folder / "labels.json").write_text(json.dumps(labels))
+    transformer.set_input_embeddings(_Int8Embedding(transformer.get_input_embeddings()))
+    sample = model.tokenizer(["a sample", "a rather longer sample"], padding=True, return_tensors="pt")
+    inputs = [name for name in _INPUTS if name in sample]
+    torch.onnx.export(
+        _Positional(network, inputs).float().eval(),
+        tuple(sample[name] for name in inputs),
+        network_path,
+        input_names=inputs,
+        dynamic_axes={name: {0: "batch", 1: "tokens"} for name in inputs},
+        dynamo=False,
+        do_constant_folding=False,  # it would copy every weight
+    )
+    write_tokenizer(model.tokenizer.backend_tokenizer, most_tokens, folder)

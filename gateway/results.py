@@ -1,0 +1,70 @@
+"""What the gateway's operations return."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from layers.fact import Fact
+
+Status = Literal["ok", "queued", "timeout", "failed", "off"]
+Report = dict[str, Status]  # how each layer fared
+
+
+@dataclass(frozen=True)
+class Saved:
+    outcome: Literal["saved", "duplicate", "replaced"]
+    fact: Fact
+    replaced: Sequence[Fact] = ()
+    layers: Report = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Found:
+    """A fact, or with `message_id` a message from the archive."""
+
+    id: str
+    text: str
+    score: float
+    layers: Sequence[str]
+    fact: Fact | None = None
+    message_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Recalled:
+    hits: Sequence[Found]
+    layers: Report
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    facts: Sequence[Fact]
+    layers: Report
+
+
+@dataclass(frozen=True)
+class Context:
+    sections: Mapping[str, Sequence[Fact]]
+    text: str
+    layers: Report
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    saved: Sequence[Fact] = ()
+    used: Sequence[Fact] = ()
+    context: Context | None = None  # when the message opened a conversation
+    is_repeat: bool = False  # the channel delivered this message before
+    is_muted: bool = False  # over the hourly cap: not to be sent
+
+
+@dataclass(frozen=True)
+class Health:
+    ready: bool
+    pending: int
+    layers: Report
+    models: str
+    facts: int
+    queued: int
+    problems: Sequence[str]

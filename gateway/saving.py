@@ -1,0 +1,105 @@
+"""Reconciles a fact with its neighbours (duplicate, replacement or new) before any layer is written."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from gateway.indexing import Indexer
+from gateway.language.sameness import is_same
+from gateway.language.secrets import is_sensitive
+from gateway.language.succession import replaces
+from gateway.language.tags import tags_for
+from gateway.models.loader import Models
+from gateway.models.runtime import Meaning
+from gateway.results import Report, Saved
+from gateway.search import Search
+from gateway.state.record import CLOUD, Record
+from gateway.sync.cloud import CloudSync
+from gateway.sync.keeper import Keeper
+from layers.contract import LayerError
+from layers.fact import Fact
+
+NEIGHBOURS = 10
+
+
+class Saver:
+    def __init__(
+        self, record: Record, keeper: Keeper, search: Search, indexer: Indexer, models: Models, cloud: CloudSync | None
+    ) -> None:
+        self._record, self._keeper, self._search = record, keeper, search
+        self._indexer, self._models, self._cloud = indexer, models, cloud
+
+    def save(self, draft: Fact) -> Saved:
+        meaning = self._models.get()
+        tags = tuple(dict.fromkeys([*draft.tags, *tags_for(draft.text, meaning)]))
+        fact = replace(draft, private=draft.private or is_sensitive(draft.text), unchecked=meaning is None)
+        with self._keeper.exclusive():
+            self._indexer.catch_up(most=50)
+            neighbours = self._search.neighbours(fact.text, fact.space, NEIGHBOURS, meaning)
+            saved = reconcile(fact, neighbours, meaning)
+            if saved.outcome != "duplicate":
+                kind = "task" if "task" in tags and fact.kind == "fact" else fact.kind
+                saved = replace(saved, fact=replace(saved.fact, tags=tags, kind=kind))
+            return replace(saved, layers=self.commit([saved.fact, *saved.replaced]))
+
+    def commit(self, facts: Sequence[Fact]) -> Report:
+        with self._keeper.exclusive():
+            report = self._keeper.commit(facts)
+            self._indexer.add(facts)
+        return report | {CLOUD: self._cloud.status(facts[0]) if self._cloud else "off"}
+
+    def recheck(self, most: int) -> None:
+        """Compare by meaning the facts that were saved while no model was loaded."""
+        meaning = self._models.loaded
+        with suppress(LayerError):
+            if meaning is None or not (waiting := self._record.sqlite.unchecked()) or self._indexer.pending():
+                return
+            for fact_id in [fact.id for fact in waiting[:most]]:
+                with self._keeper.exclusive():
+                    if (fact := self._record.get([fact_id]).get(fact_id)) and fact.current:
+                        self._recheck(replace(fact, unchecked=False), meaning)
+
+    def _recheck(self, fact: Fact, meaning: Meaning) -> None:
+        found = self._search.neighbours(fact.text, fact.space, NEIGHBOURS, meaning)
+        saved = reconcile(fact, [each for each in found if not each.unchecked], meaning)
+        if saved.outcome != "duplicate":
+            self.commit([saved.fact, *saved.replaced])
+        elif fact.origin == "file":
+            self.commit([fact])  # the owner has made the line theirs since
+        else:
+            self.commit([saved.fact, replace(fact, retired="duplicate", successor=saved.fact.id)])
+
+
+def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None) -> Saved:
+    if same := next((known for known in neighbours if is_same(known.text, fact.text, meaning)), None):
+        if same.accepted or not fact.accepted:
+            return Saved("duplicate", _said_again(same, fact))
+        # The owner now stands behind what an agent had said, so it may end older facts.
+        fact, neighbours = replace(fact, id=same.id), [known for known in neighbours if known is not same]
+    for known in neighbours:
+        if known.accepted and known.last_said > fact.said_at and replaces(fact.text, known.text, meaning):
+            return Saved("saved", replace(fact, retired="replaced", successor=known.id))  # it arrived late
+    outdated = [
+        replace(known, retired="replaced", successor=fact.id)
+        for known in neighbours
+        if (fact.accepted or not known.accepted)
+        and known.last_said <= fact.said_at
+        and replaces(known.text, fact.text, meaning)
+    ]
+    if not outdated:
+        return Saved("saved", fact)
+    pinned, private = (any(getattr(each, flag) for each in (fact, *outdated)) for flag in ("pinned", "private"))
+    return Saved("replaced", replace(fact, pinned=pinned, private=private), outdated)
+
+
+def _said_again(known: Fact, again: Fact) -> Fact:
+    if not again.accepted:
+        return known  # an agent repeating what it was told is no new evidence
+    return replace(
+        known,
+        sources=tuple(dict.fromkeys([*known.sources, *again.sources])),
+        tags=tuple(dict.fromkeys([*known.tags, *again.tags])),
+        pinned=known.pinned or again.pinned,
+        private=known.private or again.private,
+        held=False,
+    )

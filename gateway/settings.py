@@ -1,0 +1,126 @@
+"""Settings, from config.toml and the environment, which wins."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from datetime import tzinfo
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import tzlocal
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from gateway.errors import SettingsError
+from gateway.home import home_path
+
+_VENDOR_PREFIXES = ("twilio_", "supermemory_")
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(value: str) -> str:
+        parts = urlsplit(value)
+        if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
+            raise ValueError(f"give an address that starts with {' or '.join(f'{each}://' for each in schemes)}")
+        return value.rstrip("/")
+
+    return AfterValidator(check)
+
+
+def _zone(value: str) -> str:
+    try:
+        ZoneInfo(value)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError("give a time zone such as Europe/Madrid") from None
+    return value
+
+
+def _listed(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+WebUrl = Annotated[str, _url("https", "http")]
+Several = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Secret = Annotated[str, Field(repr=False)]
+HeaderSecret = Annotated[str, Field(repr=False, pattern=r"^[!-~]*$")]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    home: Path
+    token: HeaderSecret = ""
+    public_url: WebUrl = ""
+    allowed_hosts: Several = ()
+    timezone: Annotated[str, AfterValidator(_zone)] = ""
+    recall_deadline_ms: int = Field(500, ge=10, le=60_000)
+    replies_per_hour: int = Field(120, ge=1)
+    embedding_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    entailment_model: Several = Field(
+        ("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "cross-encoder/nli-deberta-v3-xsmall"),
+        min_length=1,
+    )
+
+    owner_phone: Several = ()
+    twilio_account_sid: str = ""
+    twilio_auth_token: Secret = ""
+    twilio_phone_number: str = ""
+    twilio_base_url: WebUrl = "https://api.twilio.com"
+
+    owner_email: Several = ()
+    mail_authserv: str = ""
+    mail_address: str = ""
+    mail_user: str = ""
+    mail_password: Secret = ""
+    mail_poll_seconds: float = Field(30, ge=0.2)
+    imap_url: Annotated[str, _url("imaps", "imap")] = ""
+    smtp_url: Annotated[str, _url("smtps", "smtp")] = ""
+
+    supermemory_api_key: HeaderSecret = ""
+    supermemory_base_url: WebUrl = ""
+    supermemory_mcp_url: WebUrl = ""
+    supermemory_transport: Literal["mcp", "rest"] = "mcp"
+    supermemory_namespace: str = Field("recuerda", pattern=r"^[A-Za-z0-9_-]{1,30}$")
+
+    @property
+    def zone(self) -> tzinfo:
+        return ZoneInfo(self.timezone) if self.timezone else tzlocal.get_localzone()
+
+
+def environment_name(field: str) -> str:
+    return field.upper() if field.startswith(_VENDOR_PREFIXES) else f"RECUERDA_{field.upper()}"
+
+
+def load_settings(home: str | Path | None = None, environment: Mapping[str, str] = os.environ) -> Settings:
+    folder = home_path(home, environment)
+    from_environment = {field: environment.get(environment_name(field)) for field in Settings.model_fields}
+    values = _read_file(folder / "config.toml") | {field: value for field, value in from_environment.items() if value}
+    try:
+        return Settings.model_validate(values | {"home": folder})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name, reason = environment_name(str(problem["loc"][0])), problem["msg"].removeprefix("Value error, ")
+        raise SettingsError(f"{name} is not valid: {reason}. Correct it in config.toml or the environment.") from None
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    """Keys may be written as in the environment, in either case, with or without RECUERDA_."""
+    try:
+        content = path.read_bytes()
+        table = tomllib.loads(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise SettingsError(f'{path} cannot be read: {error}. It is UTF-8, with lines like name = "value".') from None
+    values = {}
+    for key, value in table.items():
+        field = key.lower().removeprefix("recuerda_")
+        if field not in Settings.model_fields:
+            nearest = difflib.get_close_matches(field, Settings.model_fields, n=1)
+            advice = f"Did you mean {nearest[0]}?" if nearest else "docs/settings.md lists the settings."
+            raise SettingsError(f"{path} has an unknown setting, {key}. {advice}")
+        if value != "":
+            values[field] = value
+    return values

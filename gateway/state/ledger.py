@@ -1,0 +1,64 @@
+"""What must not come back. Both lists live outside the database, hold no text, and outlive it."""
+
+import hmac
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from gateway.home import Home
+from layers.fact import Fact, iso, now
+from layers.files import KeyedLog
+from layers.words import words
+
+
+class Ledger:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._forgotten = KeyedLog(home.forgotten)
+        self._retired = KeyedLog(home.retired)
+
+    @property
+    def forgotten_ids(self) -> Collection[str]:
+        return self._forgotten.read().keys()
+
+    @property
+    def gone_ids(self) -> Collection[str]:
+        return {*self._forgotten.read(), *self._retired.read()}
+
+    def is_gone(self, fact_id: str) -> bool:
+        return fact_id in self._forgotten.read() or fact_id in self._retired.read()
+
+    def retirement(self, fact_id: str) -> str | None:
+        return self._retired.read().get(fact_id, {}).get("reason")
+
+    def forget(self, facts: Sequence[Fact]) -> None:
+        self._forgotten.add(
+            {
+                fact.id: {
+                    "at": iso(now()),
+                    "space": fact.space,
+                    "hashes": sorted(set(map(self._hash, [fact.text, *(each.wording for each in fact.sources)]))),
+                }
+                for fact in facts
+            }
+        )
+
+    def has_forgotten_since(self, moment: datetime) -> bool:
+        return any(entry["at"] > iso(moment) for entry in self._forgotten.read().values())
+
+    def forgotten_at(self, text: str, space: str) -> datetime | None:
+        """When these words were last forgotten, whatever their case, accents and punctuation."""
+        if not (entries := self._forgotten.read().values()):
+            return None
+        hashed = self._hash(text)
+        times = [entry["at"] for entry in entries if entry["space"] == space and hashed in entry["hashes"]]
+        return datetime.fromisoformat(max(times)) if times else None
+
+    def note_retirements(self, facts: Sequence[Fact]) -> None:
+        with suppress(OSError):  # only a second line of defence, for the day the database is lost
+            self._retired.drop(fact.id for fact in facts if fact.current)
+            self._retired.add({f.id: {"reason": f.retired} for f in facts if f.retired != self.retirement(f.id)})
+
+    def _hash(self, text: str) -> str:
+        key = self._home.secret("forgotten.key")
+        return hmac.new(key.encode(), (" ".join(words(text)) or text).encode(), "sha256").hexdigest()[:32]

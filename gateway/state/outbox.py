@@ -1,0 +1,56 @@
+"""The one durable queue, for the cloud and for outgoing replies.
+
+An entry holds only an id. What it names is read when its turn comes, so forgotten text never waits in a queue.
+"""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from layers.sqlite import Database
+
+
+class Entry(NamedTuple):
+    number: int
+    item_id: str
+
+
+class Outbox:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, destination: str, item_ids: Sequence[str]) -> None:
+        if item_ids:
+            with self._database.write() as connection:
+                rows = [(destination, item_id) for item_id in item_ids]
+                connection.executemany("INSERT INTO outbox (destination, item_id) VALUES (?, ?)", rows)
+
+    def waiting(self, destination: str) -> list[Entry]:
+        with self._database.read() as connection:
+            query = "SELECT number, item_id FROM outbox WHERE destination = ? ORDER BY number"
+            return [Entry(*row) for row in connection.execute(query, (destination,))]
+
+    def done(self, entry: Entry) -> None:
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM outbox WHERE number = ? AND item_id = ?", entry)
+
+
+class Backoff:
+    """Waits half as long as the trouble has lasted, from one second up to ten minutes."""
+
+    def __init__(self) -> None:
+        self._failing_since: float | None = None
+        self._retry_at = 0.0
+        self.problem: str | None = None
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() >= self._retry_at
+
+    def failed(self, problem: str | None = None, at_least: float = 0) -> None:
+        moment, self.problem = time.monotonic(), problem
+        self._failing_since = self._failing_since or moment
+        self._retry_at = moment + min(max((moment - self._failing_since) / 2, at_least, 1), 600)
+
+    def succeeded(self) -> None:
+        self._failing_since, self._retry_at, self.problem = None, 0.0, None

@@ -1,0 +1,116 @@
+"""What is known about each fact and message: SQLite, with the journal on top, or the Markdown when SQLite is down."""
+
+import logging
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from gateway.errors import StorageError
+from gateway.language.secrets import redact
+from gateway.message import Message
+from gateway.state.archive import Archive
+from gateway.state.journal import Journal
+from gateway.state.ledger import Ledger
+from gateway.state.outbox import Outbox
+from layers.contract import LayerError
+from layers.fact import Fact
+from layers.markdown import MarkdownLayer
+from layers.sqlite import Database, SqliteLayer
+
+log = logging.getLogger(__name__)
+
+CLOUD = "supermemory"
+
+
+class Record:
+    def __init__(
+        self, database: Database, markdown: MarkdownLayer, journal: Journal, ledger: Ledger, *, has_cloud: bool
+    ) -> None:
+        self.database, self.markdown, self.journal, self.ledger = database, markdown, journal, ledger
+        self.sqlite, self.archive, self.outbox = SqliteLayer(database), Archive(database), Outbox(database)
+        self._has_cloud = has_cloud
+        self.write_problem: str | None = None
+
+    def get(self, ids: Collection[str]) -> dict[str, Fact]:
+        return self._facts(lambda: self.sqlite.get([*ids]), lambda fact: fact.id in ids)
+
+    def everything(self) -> dict[str, Fact]:
+        return self._facts(self.sqlite.everything, lambda _: True)
+
+    def current(self, space: str | None = None) -> list[Fact]:
+        facts = self._facts(lambda: self.sqlite.list(space), lambda fact: fact.current and space in (None, fact.space))
+        return [*facts.values()]
+
+    def private(self) -> list[Fact]:
+        return [*self._facts(self.sqlite.private, lambda fact: fact.private).values()]
+
+    def predecessors(self, fact_id: str) -> list[Fact]:
+        return [*self._facts(lambda: self.sqlite.predecessors(fact_id), lambda f: f.successor == fact_id).values()]
+
+    def message(self, message_id: str) -> Message | None:
+        with suppress(LayerError):
+            return self.journal.messages().get(message_id) or next(iter(self.archive.get([message_id])), None)
+        return None
+
+    def last_reply(self, channel: str, thread: str) -> Message | None:
+        for message in reversed(self.journal.messages().values()):
+            if (message.speaker, message.channel, message.thread) == ("assistant", channel, thread):
+                return message
+        with suppress(LayerError):
+            return self.archive.last_reply(channel, thread)
+        return None
+
+    def store(self, facts: Sequence[Fact] = (), messages: Sequence[Message] = (), erased: Sequence[str] = ()) -> bool:
+        """Write to SQLite, after whatever waits in the journal. False if it cannot be written."""
+        try:
+            waiting = bool(self.journal)
+            with self.database.write(wait=not waiting):
+                if waiting:
+                    alive = [each for each in self.journal.facts().values() if each.id not in self.ledger.forgotten_ids]
+                    self._apply(alive, [*self.journal.messages().values()], ())
+                self._apply(facts, messages, erased)
+                self.write_problem = None
+            if waiting:
+                self.journal.clear()
+        except (LayerError, OSError) as error:
+            if str(error) != self.write_problem:
+                log.warning("%s", error)
+            self.write_problem = str(error)
+            return False
+        return True
+
+    def store_messages(self, messages: Sequence[Message]) -> None:
+        try:
+            if not self.store(messages=messages):
+                self.journal.add((), messages)
+        except OSError as error:
+            raise StorageError(
+                f"The message could not be stored ({error.strerror}). Free some disk space and send it again."
+            ) from error
+
+    def _apply(self, facts: Sequence[Fact], messages: Sequence[Message], erased: Sequence[str]) -> None:
+        self.sqlite.put(facts)
+        for message in self.archive.put(messages):
+            if message.speaker == "assistant" and message.details.envelope:
+                self.outbox.add(message.channel, [message.id])
+        if erased:
+            self.sqlite.remove(erased)
+            self.archive.purge()
+        if self._has_cloud:
+            self.outbox.add(CLOUD, [*(fact.id for fact in facts), *erased])
+
+    def _facts(self, read: Callable[[], Iterable[Fact]], wanted: Callable[[Fact], bool]) -> dict[str, Fact]:
+        try:
+            facts = {fact.id: fact for fact in read()}
+        except LayerError:
+            facts = {fact.id: fact for fact in self._from_markdown(wanted)}
+        forgotten = self.ledger.forgotten_ids
+        return {
+            key: fact for key, fact in (facts | self.journal.facts()).items() if wanted(fact) and key not in forgotten
+        }
+
+    def _from_markdown(self, wanted: Callable[[Fact], bool]) -> list[Fact]:
+        with suppress(LayerError):
+            lines = [fact for fact in self.markdown.list() if wanted(fact) and not self.ledger.is_gone(fact.id)]
+            return [replace(fact, text=redact(fact.text)) for fact in lines]
+        return []

@@ -1,0 +1,168 @@
+"""Brings the cloud up to date in the background, so that it never delays a save."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urljoin
+
+from filelock import FileLock, Timeout
+
+from gateway.errors import StorageError
+from gateway.home import Home
+from gateway.inputs import LIMITS, clean
+from gateway.language.secrets import is_sensitive, redact
+from gateway.privacy import may_leave
+from gateway.results import Status
+from gateway.settings import Settings
+from gateway.state.outbox import Backoff
+from gateway.state.record import CLOUD, Record
+from gateway.sync.keeper import Keeper
+from layers.contract import LayerError, RefusedError
+from layers.fact import Fact, Source
+
+if TYPE_CHECKING:
+    from layers.supermemory import SupermemoryLayer
+
+log = logging.getLogger(__name__)
+
+HOSTED_REST, HOSTED_MCP = "https://api.supermemory.ai", "https://mcp.supermemory.ai/mcp"
+AUDIT_SECONDS = 3600
+RECHECK_SECONDS = 30  # after a failure: a save that timed out may still land, as a second copy
+
+
+def connect_cloud(settings: Settings, home: Home, record: Record, keeper: Keeper) -> "CloudSync | None":
+    if not settings.supermemory_api_key:
+        return None
+    from layers.supermemory import SupermemoryLayer, Transport  # the vendor's clients are slow to import
+
+    # A server of the owner's own has no MCP, and its key must not be sent to the hosted one.
+    mcp_url = settings.supermemory_mcp_url or (None if settings.supermemory_base_url else HOSTED_MCP)
+    transport = Transport(
+        settings.supermemory_api_key,
+        settings.supermemory_base_url or _rest_beside(mcp_url or HOSTED_MCP),
+        mcp_url if settings.supermemory_transport == "mcp" else None,
+    )
+    layer = SupermemoryLayer(transport, settings.supermemory_namespace, home.sync / "supermemory.jsonl")
+    return CloudSync(layer, record, keeper, home.sync / "sending.lock")
+
+
+def _rest_beside(mcp_url: str) -> str:
+    return HOSTED_REST if mcp_url == HOSTED_MCP else urljoin(mcp_url, "/").rstrip("/")
+
+
+class CloudSync:
+    def __init__(self, layer: "SupermemoryLayer", record: Record, keeper: Keeper, lock_path: Path) -> None:
+        self.layer, self._record, self._keeper = layer, record, keeper
+        self._sending = FileLock(lock_path, mode=0o600)
+        self._backoffs = {"put": Backoff(), "remove": Backoff(), "audit": Backoff()}
+        self._audit_at = 0.0
+        self._audited_generation = 0
+        self._closed = threading.Event()
+
+    def status(self, fact: Fact) -> Status:
+        if not fact.private:
+            return "ok" if self.layer.holds(fact) else "queued"
+        return "queued" if fact.id in self.layer.held_ids() else "off"
+
+    def backlog(self) -> int:
+        with suppress(LayerError):
+            return len({entry.item_id for entry in self._record.outbox.waiting(CLOUD)})
+        return 0
+
+    def problem(self) -> str | None:
+        lanes = ("put", "remove", "audit") if self.backlog() else ("audit",)
+        return next(filter(None, (self._backoffs[lane].problem for lane in lanes)), None) or self.layer.health()
+
+    def run(self) -> None:
+        self.send()
+        if self.layer.health():
+            self._recheck_soon()
+        is_due = time.monotonic() >= self._audit_at or self._audited_generation != self._record.database.generation
+        if is_due and self._backoffs["audit"].due and not self._closed.is_set():
+            self.audit()
+            self.send()
+
+    def run_if_needed(self) -> None:
+        """For a short-lived process: an audit only when our own notes say that the cloud lacks something."""
+        self.send()
+        if not self.backlog() and not all(map(self.layer.holds, filter(may_leave, self._record.current()))):
+            self.run()
+
+    def send(self) -> None:
+        """In order. A save that is stuck holds back later saves, but never a deletion."""
+        with suppress(Timeout, LayerError, OSError), self._sending.acquire(blocking=False):
+            open_lanes = {lane for lane in ("put", "remove") if self._backoffs[lane].due}
+            for entry in self._record.outbox.waiting(CLOUD) if open_lanes else ():
+                if self._closed.is_set() or not open_lanes:
+                    return
+                fact = self._record.get([entry.item_id]).get(entry.item_id)
+                lane = "put" if fact and may_leave(fact) else "remove"
+                if lane in open_lanes and self._deliver(lane, entry.item_id, fact):
+                    self._record.outbox.done(entry)
+                else:
+                    open_lanes.discard(lane)
+
+    def audit(self) -> None:
+        """Compare the cloud's listing with the record: queue what differs, and restore what only the cloud has."""
+        generation, remote = self._record.database.generation, None
+        try:
+            spaces = dict.fromkeys([*self.layer.spaces(), *(fact.space for fact in self._record.current())])
+            remote = [fact for space in spaces for fact in self.layer.take_stock(space)]
+            with self._keeper.exclusive():
+                self._restore(remote)
+                known, queued = self._record.everything(), {each.item_id for each in self._record.outbox.waiting(CLOUD)}
+                wanted = sorted(filter(may_leave, known.values()), key=lambda fact: fact.said_at)
+                surplus = [key for key in self.layer.held_ids() if self._must_go(key, known.get(key))]
+                lacking = [fact.id for fact in wanted if not self.layer.holds(fact)]
+                self._record.outbox.add(CLOUD, [key for key in surplus + lacking if key not in queued])
+        except (LayerError, StorageError) as error:
+            self._backoffs["audit"].failed(str(error) if remote is None else None)
+        else:
+            self._backoffs["audit"].succeeded()
+            self._audit_at, self._audited_generation = time.monotonic() + AUDIT_SECONDS, generation
+
+    def close(self) -> None:
+        self._closed.set()
+        self.layer.close()
+
+    def _deliver(self, lane: str, fact_id: str, fact: Fact | None) -> bool:
+        try:
+            if fact and lane == "put":
+                if not self.layer.holds(fact):
+                    self.layer.put([fact])
+            elif self._must_go(fact_id, fact):
+                self.layer.remove([fact_id])
+        except RefusedError as error:
+            log.warning("Fact %s: %s The next audit tries again.", fact_id, error)
+        except LayerError as error:
+            self._backoffs[lane].failed(str(error), error.retry_after)
+            self._recheck_soon()
+            return False
+        self._backoffs[lane].succeeded()
+        return True
+
+    def _recheck_soon(self) -> None:
+        self._audit_at = min(self._audit_at, time.monotonic() + RECHECK_SECONDS)
+
+    def _must_go(self, fact_id: str, fact: Fact | None) -> bool:
+        """Not knowing a fact is no reason to delete it: the cloud may hold the last copy."""
+        return not may_leave(fact) if fact else self._record.ledger.is_gone(fact_id)
+
+    def _restore(self, remote: Sequence[Fact]) -> None:
+        if problem := self._record.sqlite.health() or self._record.markdown.health():
+            raise LayerError(problem)  # without both, we cannot tell what is lost
+        known, ledger, lost = self._record.get({fact.id for fact in remote}), self._record.ledger, []
+        for fact in remote:
+            text = redact(clean(fact.text))
+            if fact.id in known or ledger.is_gone(fact.id) or not 0 < len(text) <= LIMITS["fact"]:
+                continue
+            if not ledger.forgotten_at(text, fact.space) or fact.accepted:
+                source = Source(CLOUD, text, fact.said_at)
+                lost.append(replace(fact, text=text, private=is_sensitive(text), sources=(source,)))
+        if lost:
+            self._keeper.commit(lost)

@@ -1,0 +1,105 @@
+import os
+import time
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from gateway.core import Gateway
+from gateway.models.loader import Models
+from gateway.settings import Settings
+from layers.sqlite import database
+from layers.supermemory import layer as cloud_layer
+from tests.standins.mail_servers import MailServers
+from tests.standins.supermemory import Supermemory
+from tests.support import Server, cloud_settings
+
+hypothesis_settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+hypothesis_settings.load_profile("quick")
+
+# No test may use a key or a home that happens to be in the environment.
+for name in [name for name in os.environ if name.startswith(("RECUERDA_", "TWILIO_", "SUPERMEMORY_"))]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def models():
+    defaults = Settings(home="/nonexistent")
+    models = Models(defaults.embedding_model, defaults.entailment_model)
+    models.wait()
+    assert models.state == "ready", models.problem
+    return models
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def open_gateway(home, models, monkeypatch):
+    """Opens a gateway on the test's home, with no background jobs: the test decides when things catch up."""
+    monkeypatch.setattr(database, "REOPEN_SECONDS", 0.3)
+    monkeypatch.setattr(database, "BUSY_MS", 100)
+    monkeypatch.setattr(cloud_layer, "CACHE_SECONDS", 0)
+    opened = []
+
+    def open_gateway(models=models, **settings):
+        # A generous deadline: a busy test machine must not look like a slow layer.
+        settings = {"home": home, "recall_deadline_ms": 10_000} | settings
+        opened.append(Gateway(Settings(**settings), models if "embedding_model" not in settings else None))
+        return opened[-1]
+
+    yield open_gateway
+    for gateway in opened:
+        if gateway.cloud:
+            gateway.cloud.close()
+        gateway.close()
+
+
+@pytest.fixture
+def gateway(open_gateway):
+    return open_gateway()
+
+
+@pytest.fixture
+def cloud():
+    with Supermemory() as cloud:
+        yield cloud
+
+
+@pytest.fixture
+def connected(open_gateway, cloud):
+    return open_gateway(**cloud_settings(cloud))
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves the clock that backoffs and breakers read."""
+    real, skipped = time.monotonic, [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: real() + skipped[0])
+
+    def later(seconds):
+        skipped[0] += seconds
+
+    return later
+
+
+@pytest.fixture
+def start_server(home, models, tmp_path):
+    servers = []
+
+    def start_server(**environment):
+        servers.append(Server(home, tmp_path / f"server-{len(servers)}.log", environment))
+        servers[-1].wait_until_ready()
+        return servers[-1]
+
+    yield start_server
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def mail_servers(monkeypatch):
+    with MailServers() as servers:
+        monkeypatch.setenv("SSL_CERT_FILE", str(servers.authority_file))
+        yield servers

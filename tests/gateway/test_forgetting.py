@@ -1,0 +1,186 @@
+"""Forgotten means gone, and private means here only."""
+
+import re
+import sqlite3
+from datetime import timedelta
+
+import pytest
+
+from gateway.errors import AmbiguousError, NotFoundError
+from layers.fact import now
+from tests.support import append, edit, files_holding, memory_file, say, texts
+
+LOCKER = "my locker is in the zanzibar wing"
+
+
+def test_one_of_three_facts_goes_down_to_the_bytes(gateway, home):
+    say(
+        gateway,
+        "My cat is called Miso, my dentist is Dr Zanzibar and I drink rooibos",
+        subject="my dentist is Dr Zanzibar",
+    )
+    say(gateway, "who is my dentist?")
+    say(gateway, "is my dentist Dr Zanzibar?")
+    say(gateway, "Dr Zanzibar is my dentist", "sms")
+    assert files_holding(home, "zanzibar")
+
+    assert "Forgotten" in say(gateway, "please forget that my dentist is Dr Zanzibar").text
+
+    assert texts(gateway.facts()) == ["My cat is called Miso", "I drink rooibos"]
+    assert not files_holding(home, "zanzibar")
+    assert texts(gateway.recall("Miso", scope="archive").hits) == [
+        "My cat is called Miso, [forgotten] and I drink rooibos"
+    ]
+
+
+def test_earlier_wordings_of_an_edited_line_go_too(gateway, home):
+    fact = gateway.save(LOCKER).fact
+    edit(memory_file(gateway), "wing", "annex")
+
+    gateway.forget(fact.id)
+
+    assert not files_holding(home, "zanzibar")
+
+
+def test_forgetting_while_the_cloud_is_down_leaves_nothing_to_send(connected, cloud, home, later):
+    cloud.fail("down")
+    say(connected, f"remember {LOCKER}")
+    connected.cloud.run()
+    connected.forget(LOCKER)
+    cloud.recover()
+    later(60)
+    connected.cloud.run()
+
+    assert not cloud.documents()
+    assert not connected.recall("zanzibar locker").hits
+    assert not files_holding(home, "zanzibar")
+
+
+@pytest.mark.parametrize("said_while_locked", [True, False])
+def test_forgetting_while_sqlite_is_locked_is_finished_later(gateway, home, said_while_locked):
+    gateway.facts()
+    outsider = sqlite3.connect(gateway.home.database, isolation_level=None)
+    if not said_while_locked:
+        say(gateway, f"remember {LOCKER}")
+    outsider.execute("BEGIN IMMEDIATE")
+    say(gateway, f"remember {LOCKER}")
+
+    assert gateway.forget(LOCKER).layers["sqlite"] == "queued"
+    assert not gateway.recall("zanzibar").hits
+    assert "zanzibar" not in gateway.home.journal.read_text()
+    outsider.execute("ROLLBACK")
+
+    assert not gateway.facts()
+    assert not files_holding(home, "zanzibar")
+
+
+def test_putting_old_files_back_does_not_bring_it_back(gateway, open_gateway, home):
+    say(gateway, f"remember {LOCKER}")
+    gateway.close()
+    old = {path: path.read_bytes() for path in (gateway.home.database, memory_file(gateway))}
+    gateway.forget(LOCKER)
+    gateway.close()
+    for path, content in old.items():
+        path.write_bytes(content)
+
+    assert not open_gateway().facts()
+    assert not files_holding(home, "zanzibar")
+
+
+def test_a_late_message_does_not_bring_it_back_but_the_owner_can_say_it_again(gateway, home):
+    gateway.forget(gateway.save("I am allergic to zanzibar pepper").fact.id)
+
+    late = say(gateway, "I am allergic to Zanzibar pepper. I drive a Kia.", "email", at=now() - timedelta(days=1))
+    assert texts(late.saved) == ["I drive a Kia."]
+    assert not files_holding(home, "zanzibar")
+
+    assert say(gateway, "I am allergic to zanzibar pepper").saved
+
+
+def test_a_look_alike_is_left_alone(gateway):
+    say(gateway, "my sister lives in Lyon")
+    for description in ("my brother lives in Lyon", "I live in Lyon", "my sister lives in Paris", "everything"):
+        with pytest.raises(NotFoundError):
+            gateway.forget(description)
+    say(gateway, "I live in Lyon")
+
+    gateway.forget("I live in Lyon")
+
+    assert texts(gateway.recall("Lyon", scope="archive").hits) == ["my sister lives in Lyon"] == texts(gateway.facts())
+
+
+def test_when_several_match_it_asks(gateway):
+    for text in ("My sister lives in Lyon", "My brother works in Lyon"):
+        gateway.save(text)
+    with pytest.raises(AmbiguousError):
+        gateway.forget("Lyon")
+
+    options = say(gateway, "forget about Lyon").text
+    assert len(gateway.facts()) == 2
+    say(gateway, re.search(r'(\d)\) "My sister', options)[1])
+
+    assert texts(gateway.facts()) == ["My brother works in Lyon"]
+
+
+def test_forgetting_by_sms_needs_the_code_and_gives_one_guess(gateway, home):
+    gateway.save(LOCKER)
+
+    code = re.search(r"\d{6}", say(gateway, f"forget {LOCKER}", "sms").text)[0]
+    say(gateway, "000000", "sms")
+    say(gateway, code, "sms")
+    assert texts(gateway.facts()) == [LOCKER]
+
+    say(gateway, re.search(r"\d{6}", say(gateway, "forget my locker", "sms").text)[0], "sms")
+    assert not gateway.facts()
+    assert not files_holding(home, "zanzibar")
+
+
+def test_a_replacement_can_be_undone(gateway):
+    say(gateway, "I live in Leeds")
+    assert "Leeds" in say(gateway, "I moved to Porto", "sms").text
+
+    say(gateway, "undo", "sms")
+
+    assert texts(gateway.facts()) == ["I live in Leeds"] == texts(gateway.record.markdown.list())
+
+
+@pytest.mark.parametrize("text", ["the garage code is 90417", "la contraseña del wifi es naranjo90417"])
+def test_a_code_is_kept_privately_and_never_leaves(connected, cloud, text):
+    assert say(connected, text).saved[0].private
+    connected.cloud.run()
+
+    assert texts(say(connected, "what is the garage code? cual es la contraseña del wifi?").used) == [text]
+    say(connected, f"{text}?")
+    connected.recall(text.split()[-1])
+    assert not connected.recall(text, for_agent=True).hits
+    assert "90417" in memory_file(connected, "private.md").read_text()
+    assert "90417" not in memory_file(connected).read_text() + connected.context().text + repr(cloud.calls)
+
+
+@pytest.mark.parametrize("how", ["api", "moving the line"])
+def test_making_a_fact_private_deletes_its_cloud_copy(connected, cloud, how):
+    fact = connected.save(LOCKER).fact
+    connected.cloud.run()
+    if how == "api":
+        connected.change(fact.id, private=True)
+    else:
+        line = next(each for each in memory_file(connected).read_text().splitlines(True) if "locker" in each)
+        append(memory_file(connected, "private.md"), line)
+        edit(memory_file(connected), line)
+        connected.keeper.catch_up()
+    connected.cloud.run()
+    cloud.calls.clear()
+
+    assert [(hit.id, hit.fact.private) for hit in connected.recall("zanzibar wing").hits] == [(fact.id, True)]
+    assert not cloud.documents()
+    assert "zanzibar" not in memory_file(connected).read_text() + repr(cloud.calls)
+
+
+def test_a_code_typed_into_memory_md_stays_there_but_is_not_sent(connected, cloud):
+    connected.facts()
+    append(memory_file(connected), "- Alarm code: 7731\n")
+    connected.save("I drink rooibos")
+    connected.cloud.run()
+
+    assert "Alarm code: 7731" in memory_file(connected).read_text()
+    assert "7731" not in "".join(cloud.texts())

@@ -1,0 +1,72 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from gateway.models.loader import Models
+from tests.support import eventually, say, texts
+
+EPIPEN = "my son needs his EpiPen packed for trips"
+
+
+def test_keywords_carry_on_without_a_model_and_the_rest_is_caught_up(open_gateway, tmp_path):
+    broken = open_gateway(embedding_model=str(tmp_path))  # a folder with no model in it
+    broken.models.wait()
+    for text in ("Dentist is Dr Okafor", EPIPEN, "I have to pack my son's EpiPen for trips"):
+        assert broken.save(text).outcome == "saved"
+
+    assert broken.save("dentist is dr. okafor").outcome == "duplicate"
+    assert texts(say(broken, "Who is my dentist again?").used) == ["Dentist is Dr Okafor"]
+    health = broken.health()
+    assert (health.ready, health.models, health.pending) == (False, "failed", 3)
+    assert "Keyword search" in health.problems[0]
+
+    mended = open_gateway()
+    mended.start()
+    eventually(lambda: len(mended.facts()) == 2)
+    assert (mended.health().pending, len(mended.facts()[1].sources)) == (0, 2)
+
+
+def projected(models, name, size):
+    """The real model behind a random projection: as good at meaning, with vectors that share nothing with it."""
+    matrix = np.random.default_rng(size).normal(size=(size, 384)).astype(np.float32)
+
+    def encode(text):
+        vector = matrix @ models.loaded.encoder.encode(text)
+        return vector / np.linalg.norm(vector)
+
+    meaning = replace(models.loaded, name=name, encoder=SimpleNamespace(encode=encode), weights=np.zeros((8, size)))
+    other = Models("off", [])
+    return SimpleNamespace(
+        **vars(other) | {"state": "ready"}, name=name, loaded=meaning, get=lambda: meaning, close=other.close
+    )
+
+
+@pytest.mark.parametrize("size", [768, 384])
+def test_after_a_change_of_model_vectors_are_redone_and_never_mixed(gateway, open_gateway, models, size):
+    for text in ("I drink rooibos", "My car is a blue Kia", EPIPEN):
+        gateway.save(text)
+    other = projected(models, "another", size)
+
+    switched = open_gateway(other)
+
+    assert switched.health().pending == 3
+    assert not switched.record.sqlite.vectors.nearest("another", other.loaded.encoder.encode("tea"), None, 5)
+    assert switched.recall("qué vehículo conduzco").hits[0].text == "My car is a blue Kia"
+    assert (switched.health().pending, gateway.health().pending) == (0, 3)
+
+
+def test_the_model_runtime_keeps_no_telemetry(tmp_path):
+    """Left to itself, ONNX Runtime writes a device id under the user's home and reports to its vendor."""
+    script = (
+        "import gateway.models, os; assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'; import gateway.models.runtime"
+    )
+    environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+
+    assert not [*tmp_path.iterdir()]

@@ -1,0 +1,136 @@
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+from pathlib import Path
+
+import httpx2
+from twilio.request_validator import RequestValidator
+
+from gateway.message import Message
+from gateway.settings import environment_name
+
+RECUERDA = str(Path(sys.executable).with_name("recuerda"))
+TOKEN = "a-token-for-the-tests"
+PHONE, TWILIO_TOKEN, PUBLIC_URL = "+15550000001", "test-token", "https://gw.example.com"
+OWNER, ASSISTANT, AUTHSERV = "owner@example.com", "assistant@example.net", "mx.example.net"
+SMS_SETTINGS = {"owner_phone": PHONE, "twilio_auth_token": TWILIO_TOKEN, "public_url": PUBLIC_URL}
+MAIL_SETTINGS = {"owner_email": OWNER, "mail_authserv": AUTHSERV, "mail_address": ASSISTANT}
+
+
+def cloud_settings(cloud):
+    return {"supermemory_api_key": cloud.key, "supermemory_base_url": cloud.url, "supermemory_mcp_url": cloud.mcp_url}
+
+
+def as_environment(settings):
+    return {environment_name(name): str(value) for name, value in settings.items()}
+
+
+def eventually(check, seconds=30):
+    deadline = time.time() + seconds
+    while not (result := check()):
+        assert time.time() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def texts(items):
+    return [item["text"] if isinstance(item, dict) else item.text for item in items]
+
+
+def say(gateway, text, channel="web", **fields):
+    return gateway.receive(Message(channel, text, **fields))
+
+
+def memory_file(gateway, name="MEMORY.md"):
+    return gateway.home.memory / name
+
+
+def edit(path, old, new=""):
+    content = path.read_bytes().decode()
+    assert old in content
+    path.write_bytes(content.replace(old, new).encode())
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
+def remove_lines(path, *containing):
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(line for line in lines if not any(text in line for text in containing)))
+
+
+def files_holding(home, text):
+    """Read by another process: closing a database file here would drop this process's SQLite locks."""
+    return subprocess.run(["grep", "-rlia", "--", text, home], capture_output=True, text=True).stdout.split()
+
+
+def signed_sms(body, sid, sender=PHONE, url=f"{PUBLIC_URL}/sms", token=TWILIO_TOKEN):
+    form = {"Body": body, "From": sender, "To": "+15550000002", "MessageSid": sid, "NumMedia": "0"}
+    return {"data": form, "headers": {"X-Twilio-Signature": RequestValidator(token).compute_signature(url, form)}}
+
+
+def mail(body, subject="Note", results=f"{AUTHSERV}; dmarc=pass header.from=example.com", subtype="plain", **headers):
+    message = EmailMessage()
+    usual = {"From": f"Owner <{OWNER}>", "To": ASSISTANT, "Subject": subject, "Date": formatdate()}
+    usual["Message-ID"] = make_msgid(domain="example.com")
+    for value in [results] if isinstance(results, str) else results:
+        message["Authentication-Results"] = value
+    for name, value in (usual | {name.replace("_", "-"): value for name, value in headers.items()}).items():
+        message[name] = value
+    message.set_content(body, subtype=subtype)
+    return message
+
+
+def run(home, *arguments, program=RECUERDA, environment=(), **options):
+    environment = os.environ | {"RECUERDA_HOME": str(home)} | dict(environment)
+    return subprocess.run([program, *arguments], env=environment, capture_output=True, text=True, cwd="/", **options)
+
+
+def run_json(home, *arguments, **options):
+    done = run(home, *arguments, "--json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+class Server:
+    """A real `recuerda serve` on a free loopback port."""
+
+    def __init__(self, home, log, environment, program=RECUERDA):
+        self.log = log
+        usual = {"RECUERDA_HOME": str(home), "RECUERDA_TOKEN": TOKEN, "RECUERDA_RECALL_DEADLINE_MS": "5000"}
+        with log.open("w") as output:
+            self.process = subprocess.Popen(
+                [program, "serve", "--port", "0"],
+                env=os.environ | usual | environment,
+                stdout=output,
+                stderr=output,
+                cwd="/",
+            )
+
+    def wait_until_ready(self):
+        def printed_link():
+            assert self.process.poll() is None, self.log.read_text()
+            return re.search(r"(http://\S+)/login\S+", self.log.read_text())
+
+        self.link, self.url = eventually(printed_link, 60).group(0, 1)
+        self.http = httpx2.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60, trust_env=False
+        )
+        eventually(lambda: self.get("health")["ready"], 60)
+
+    def get(self, route, **query):
+        return self.http.get(f"/api/{route}", params=query).raise_for_status().json()
+
+    def post(self, route, **body):
+        return self.http.post(f"/api/{route}", json=body).raise_for_status().json()
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(30)
