@@ -189,7 +189,7 @@ class Gateway:
     def start(self) -> Jobs:
         """Start the background work, which `close` stops."""
         self._jobs = jobs = Jobs()
-        self.models.start()
+        self.models.start(warm=True)
         self.keeper.catch_up()
         jobs.every(1, self._maintain)
         jobs.every(600, lambda: self.keeper.catch_up(thoroughly=True), at_once=False)

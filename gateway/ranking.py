@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rapidfuzz.distance import OSA
 
 from gateway.language.statement import parse
-from gateway.models.runtime import Meaning
+from gateway.models.meaning import Meaning
 from layers.words import query_words, stem_keys, text_keys, words
 
 LEAST_SCORE = 0.12

@@ -10,7 +10,8 @@ from gateway.language.secrets import is_sensitive
 from gateway.language.succession import replaces
 from gateway.language.tags import tags_for
 from gateway.models.loader import Models
-from gateway.models.runtime import Meaning
+from gateway.models.meaning import Meaning
+from gateway.ranking import score_texts
 from gateway.results import Report, Saved
 from gateway.search import Search
 from gateway.state.record import CLOUD, Record
@@ -20,6 +21,7 @@ from layers.contract import LayerError
 from layers.fact import Fact
 
 NEIGHBOURS = 10
+MOST_READ, LEAST_READ = 3, 0.2
 
 
 class Saver:
@@ -71,25 +73,35 @@ class Saver:
 
 
 def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None) -> Saved:
-    if same := next((known for known in neighbours if is_same(known.text, fact.text, meaning)), None):
+    candidates = _nearest_first(fact, neighbours, meaning)
+    if same := next((known for known, model in candidates if is_same(known.text, fact.text, model)), None):
         if same.accepted or not fact.accepted:
             return Saved("duplicate", _said_again(same, fact))
         # The owner now stands behind what an agent had said, so it may end older facts.
-        fact, neighbours = replace(fact, id=same.id), [known for known in neighbours if known is not same]
-    for known in neighbours:
-        if known.accepted and known.last_said > fact.said_at and replaces(fact.text, known.text, meaning):
-            return Saved("saved", replace(fact, retired="replaced", successor=known.id))  # it arrived late
-    outdated = [
-        replace(known, retired="replaced", successor=fact.id)
-        for known in neighbours
-        if (fact.accepted or not known.accepted)
-        and known.last_said <= fact.said_at
-        and replaces(known.text, fact.text, meaning)
-    ]
+        fact, candidates = replace(fact, id=same.id), [each for each in candidates if each[0] is not same]
+    outdated = []
+    for known, model in candidates:
+        if known.last_said > fact.said_at:
+            if known.accepted and replaces(fact.text, known.text, model):
+                return Saved("saved", replace(fact, retired="replaced", successor=known.id))  # it arrived late
+        elif (fact.accepted or not known.accepted) and replaces(known.text, fact.text, None if outdated else model):
+            outdated.append(replace(known, retired="replaced", successor=fact.id))
     if not outdated:
         return Saved("saved", fact)
     pinned, private = (any(getattr(each, flag) for each in (fact, *outdated)) for flag in ("pinned", "private"))
     return Saved("replaced", replace(fact, pinned=pinned, private=private), outdated)
+
+
+def _nearest_first(
+    fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None
+) -> list[tuple[Fact, Meaning | None]]:
+    """The model is slow, so it reads only the nearest few. The rest are compared by their words."""
+    scores = score_texts(fact.text, [(known.text, (), None) for known in neighbours], meaning)
+    ranked = sorted(zip(scores, neighbours, strict=True), key=lambda each: -each[0])
+    return [
+        (known, meaning if place < MOST_READ and score >= LEAST_READ else None)
+        for place, (score, known) in enumerate(ranked)
+    ]
 
 
 def _said_again(known: Fact, again: Fact) -> Fact:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from gateway.language.rewording import is_rewording
 from gateway.language.secrets import redact
 from gateway.models.loader import Models
-from gateway.models.runtime import Meaning
+from gateway.models.meaning import Meaning
 from gateway.privacy import safe_query
 from gateway.ranking import LEAST_SCORE, score_texts
 from gateway.results import Found, Recalled, Report

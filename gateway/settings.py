@@ -16,6 +16,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from gateway.errors import SettingsError
 from gateway.home import home_path
 
+EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENTAILMENT_MODELS = ("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "cross-encoder/nli-deberta-v3-xsmall")
+
 _VENDOR_PREFIXES = ("twilio_", "supermemory_")
 
 
@@ -57,11 +60,8 @@ class Settings(BaseModel):
     timezone: Annotated[str, AfterValidator(_zone)] = ""
     recall_deadline_ms: int = Field(500, ge=10, le=60_000)
     replies_per_hour: int = Field(120, ge=1)
-    embedding_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    entailment_model: Several = Field(
-        ("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "cross-encoder/nli-deberta-v3-xsmall"),
-        min_length=1,
-    )
+    embedding_model: str = EMBEDDING_MODEL
+    entailment_model: Several = Field(ENTAILMENT_MODELS, min_length=1)
 
     owner_phone: Several = ()
     twilio_account_sid: str = ""

@@ -6,7 +6,7 @@ from hypothesis import settings as hypothesis_settings
 
 from gateway.core import Gateway
 from gateway.models.loader import Models
-from gateway.settings import Settings
+from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS, Settings
 from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
 from tests.standins.mail_servers import MailServers
@@ -23,8 +23,7 @@ for name in [name for name in os.environ if name.startswith(("RECUERDA_", "TWILI
 
 @pytest.fixture(scope="session")
 def models():
-    defaults = Settings(home="/nonexistent")
-    models = Models(defaults.embedding_model, defaults.entailment_model)
+    models = Models(EMBEDDING_MODEL, ENTAILMENT_MODELS)
     models.wait()
     assert models.state == "ready", models.problem
     return models

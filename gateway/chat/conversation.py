@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from gateway.chat.answering import choose
 from gateway.chat.phrases import Voice, quoted
 from gateway.chat.requests import SPOOFABLE_CHANNELS, Requests
 from gateway.chat.turn import Turn
 from gateway.context import Opener
 from gateway.errors import StorageError
+from gateway.language.answers import choose
 from gateway.language.clauses import Clause
 from gateway.language.secrets import FORGOTTEN, REDACTED
 from gateway.language.statement import language_of
@@ -124,7 +124,8 @@ class Conversation:
     def _look_up(self, turn: Turn, question: str) -> None:
         recalled = self.search.recall(question, turn.message.space, 10, "facts")
         just_saved = {fact.id for fact in turn.saved}
-        turn.used = choose(question, [hit for hit in recalled.hits if hit.id not in just_saved], self.models.loaded)
+        found = [(hit.fact, hit.score) for hit in recalled.hits if hit.fact and hit.id not in just_saved]
+        turn.used = choose(question, found, self.models.loaded)
         if turn.used:
             turn.say("answer" if all(fact.accepted for fact in turn.used) else "hearsay", turn.used)
         else:

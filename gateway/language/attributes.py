@@ -6,7 +6,6 @@ from typing import NamedTuple
 from gateway.language import lexicon
 from gateway.language.cues import CUE_WORDS, FORMER
 from gateway.language.statement import Statement, Token, parse
-from gateway.models.runtime import Meaning
 
 _MOVES = r"(?:moved|relocated)(?: back| house| over)? to|mud(?:e|o|amos|aron|ado) al?|(?:fui|fuimos|vine) a vivir a"
 _PATTERNS = {
@@ -23,6 +22,7 @@ _STATES = [
         divorced divorciado divorciada, widowed viudo viuda"""),
     lexicon.synonyms("vegan vegano vegana, vegetarian vegetariano vegetariana, pescatarian pescetariano"),
 ]
+_PERFECT = lexicon.wordset("have has ive started")
 _WHEN = re.compile(
     r" (?:,|(?:now|these|last|this|since|recently|yesterday|today|ahora|desde|hace|ayer|hoy|el mes)\b).*"
 )
@@ -55,11 +55,14 @@ class _Claim(NamedTuple):
     is_move: bool
 
 
-def has_new_value(old: Statement, new: Statement, meaning: Meaning | None) -> bool:
+def has_new_value(old: Statement, new: Statement) -> bool | None:
+    """None when they are not both about one of these things."""
     if _state_changed(old, new):
         return True
     before, after = _claim(old), _claim(new)
-    if not (before and after) or before.attribute != after.attribute or not _same_holder(before.holder, after.holder):
+    if not (before and after):
+        return None
+    if before.attribute != after.attribute or not _same_holder(before.holder, after.holder):
         return False
     if any(map(before.value.has, after.value.content)) and not (_extent(before) == _extent(after) == 0):
         return False  # "Porto" and "Porto, Portugal"
@@ -82,9 +85,8 @@ def _claim(statement: Statement) -> _Claim | None:
                 token.kind in ("contrast", "weekday", "month") for token in (*stated.tokens, *holder.tokens)
             )
             vague = not stated.content or stated.words[0] in _NOT_A_NAME or len(stated.content) > 6
-            if qualified or vague or holder.is_negated or FORMER.search(lead) or _has_more(stated):
-                return None
-            if {"if", "si", "might", "may", "will", "would", "want", "quiero"} & set(statement.words):
+            has_other_verb = any(word in lexicon.VERBS - lexicon.COPULAS - _PERFECT for word in holder.words)
+            if qualified or vague or has_other_verb or holder.is_negated or FORMER.search(lead) or _has_more(stated):
                 return None
             ignored = CUE_WORDS | {"home", "yo"}
             return _Claim(

@@ -1,6 +1,6 @@
 """Is a clause a lasting fact, a question or chatter, and what is it about?
 
-Naive Bayes over its words needs no model. When a model is loaded, a head on the sentence vector joins in.
+A trained head on the entailment model decides. With no model, naive Bayes over the same examples stands in.
 """
 
 from collections import defaultdict
@@ -9,24 +9,31 @@ from itertools import pairwise
 
 import numpy as np
 
-from gateway.language.examples import LABELS, TOPICS, examples
+from gateway.language.examples import CLAUSE_LABELS, TOPICS, clauses
 from gateway.language.statement import parse
-from gateway.models.runtime import Meaning
+from gateway.models.meaning import Meaning
+from gateway.models.runtime import softmax
 from layers.contract import Vector
 from layers.words import stems
 
 _SMOOTHING = 0.3
-_WORDS_ALONE, _WORDS_WITH_MODEL = 0.5, 0.3  # naive Bayes is overconfident
+_CAUTION = 0.5  # naive Bayes is overconfident
 
 
 def classify(text: str, meaning: Meaning | None) -> dict[str, float]:
     """The probability of each label, and of "fact", which sums the topics."""
-    weights, priors = _word_model()
-    by_words = sum((weights[feature] for feature in _features(text) if feature in weights), priors)
-    scores = _WORDS_WITH_MODEL * by_words + 0.7 * meaning.label_scores(text) if meaning else _WORDS_ALONE * by_words
-    odds = np.exp(scores - scores.max())
-    chances = dict(zip(LABELS, map(float, odds / odds.sum()), strict=True))
+    if meaning:
+        scores = meaning.scores("clause", clause_features(text, meaning))
+    else:
+        weights, priors = _word_model()
+        scores = _CAUTION * sum((weights[feature] for feature in _features(text) if feature in weights), priors)
+    chances = dict(zip(CLAUSE_LABELS, softmax(scores), strict=True))
     return chances | {"fact": sum(chances[topic] for topic in TOPICS)}
+
+
+def clause_features(text: str, meaning: Meaning) -> Vector:
+    states = meaning.reader.read(text[:400]).states
+    return states[: len(states) // 2]  # the averages over its words
 
 
 def _features(text: str) -> set[str]:
@@ -41,11 +48,11 @@ def _features(text: str) -> set[str]:
 
 @cache
 def _word_model() -> tuple[dict[str, Vector], Vector]:
-    counts: dict[str, list[float]] = defaultdict(lambda: [_SMOOTHING] * len(LABELS))
-    totals = np.zeros(len(LABELS), np.float32)
-    for text, label in examples():
-        totals[LABELS.index(label)] += 1
+    counts: dict[str, list[float]] = defaultdict(lambda: [_SMOOTHING] * len(CLAUSE_LABELS))
+    totals = np.zeros(len(CLAUSE_LABELS), np.float32)
+    for text, label in clauses():
+        totals[CLAUSE_LABELS.index(label)] += 1
         for feature in _features(text):
-            counts[feature][LABELS.index(label)] += 1
+            counts[feature][CLAUSE_LABELS.index(label)] += 1
     table = np.array([*counts.values()], np.float32)
     return dict(zip(counts, np.log(table / table.sum(axis=0)), strict=True)), np.log(totals / totals.sum())

@@ -15,15 +15,15 @@ _ABBREVIATION = re.compile(
 )
 _JOINT = re.compile(
     r"(,? +(?:and|y|but|pero|plus|[+&]|so|since|because|cause|porque|ya que|así que|asi que|bearing in mind(?: that)?"
-    r"|given that|btw|por cierto) +|, +| +[-–—] +)",
+    r"|given that|btw|por cierto|es que|siendo que) +|, +| +[-–—] +)",
     re.IGNORECASE,
 )
 _COORDINATOR = re.compile(r"\W*(?:and|y|plus|[+&])?\W*", re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)]) +")
 _LEAD_IN = re.compile(
-    r"""^(?:(?:oh|ah|ok|okay|hey|hi|hiya|hello|hola|oye|mira|well|so|and|y|but|pero|also|además|ademas|btw|fyi|lol|haha\w*
-    |jaja\w*|omg|yeah|yes|anyway|bueno|pues|por[ ]cierto|by[ ]the[ ]way|es[ ]que|just[ ]so[ ]you[ ]know|p\.?[sd])\b[\s,:!.]+)+""",
-    re.IGNORECASE | re.VERBOSE,
+    r"^(?:(?:oh|ah|ok|okay|hey|hi|hiya|hello|hola|oye|mira|well|so|and|y|but|pero|also|adem[aá]s|btw|fyi|lol|haha\w*"
+    r"|jaja\w*|omg|yeah|yes|anyway|bueno|pues|por cierto|by the way|es que|just so you know|p\.?[sd])\b[\s,:!.]+)+",
+    re.IGNORECASE,
 )
 _DETERMINERS = lexicon.POSSESSIVES | lexicon.ARTICLES
 _BEFORE_VERB = lexicon.wordset("no ya me nos le les lo se also tambien still never always just now ahora")
@@ -84,26 +84,41 @@ def _cut(sentence: str) -> list[Clause]:
 def _standing_alone(left: Statement, joint: str, piece: str, *, is_question: bool) -> str | None:
     """The piece as a clause of its own, or None if it only continues the one on its left."""
     right = parse(piece)
-    if not left.tokens or not right.tokens or (left.words[0] in lexicon.SUBORDINATORS and not _asks(left)):
+    if not (left.tokens and right.tokens) or right.words[0] in lexicon.SUBORDINATORS - lexicon.QUESTION_WORDS:
         return None
-    if right.words[0] in lexicon.SUBORDINATORS - lexicon.QUESTION_WORDS:
-        return None
-    coordinated = bool(_COORDINATOR.fullmatch(joint))
-    if left.verb_at is None and not _has_clitic_verb(left):
-        # "my wife and I have a dog", "my oldest, Tamsin, is 12": the left is only the start of a subject.
-        is_subject = len(left.content) <= 3 and (joint.strip() != "," or _verb_first(right)) and coordinated
-        has_value = any(token.is_value for token in left.tokens)
-        if (is_subject and not has_value) or (left.words[0] in _DETERMINERS and not has_value and coordinated):
-            return piece if is_question and _asks(right) else None
-        if has_value and right.verb_at is None and len(right.content) > 1 and right.tokens[-1].is_value:
-            return piece if left.tokens[-1].is_value and right.tokens[0].kind == "word" else None
     if is_question and _asks(right):
         return piece
-    if _verb_first(right):
-        return _with_subject(left, piece) if len(right.content) > 1 and right.words[0] not in ("have", "due") else None
-    if _has_own_subject(right):
-        return piece
-    return _fill_gap(left, right) if coordinated else None
+    if left.words[0] in lexicon.SUBORDINATORS and not _asks(left):
+        return None  # "if I moved to Oslo, I would cycle" is one thought
+    if not _COORDINATOR.fullmatch(joint):
+        return piece if _verb_first(right) or _has_own_subject(right) else None
+    if left.verb_at is None and not _has_clitic_verb(left):
+        if len(left.content) > 1 and left.tokens[-1].is_value:  # "gate code 5127, mailbox 38"
+            return (
+                piece
+                if len(right.content) > 1 and (right.tokens[0].kind == "word" or _has_own_subject(right))
+                else None
+            )
+        if _may_be_a_subject(left, joint, right):
+            return None
+    if _verb_first(right) or _is_participle(right):
+        is_whole = (
+            right.content and right.words[0] != "have" and right.content[-1] is not right.tokens[right.verb_at or 0]
+        )
+        return _with_subject(left, right) if is_whole else None
+    return _fill_gap(left, right) or (piece if _has_own_subject(right) else None)
+
+
+def _may_be_a_subject(left: Statement, joint: str, right: Statement) -> bool:
+    """As in "my wife and I have a dog", or "my oldest, Tamsin, is 12"."""
+    is_appositive = joint.strip() == ","
+    return left.words[0] in _DETERMINERS or (len(left.content) <= 3 and (not is_appositive or _verb_first(right)))
+
+
+def _is_participle(clause: Statement) -> bool:
+    """As in "based in Devon": a clause whose subject and "is" go without saying."""
+    word = clause.words[0]
+    return len(clause.words) > 2 and word.endswith("ed") and clause.words[1] in lexicon.PREPOSITIONS | {"through"}
 
 
 def _asks(clause: Statement) -> bool:
@@ -131,18 +146,19 @@ def _has_own_subject(clause: Statement) -> bool:
     return at <= 6 and not is_relative and at < len(clause.tokens) - 1
 
 
-def _with_subject(left: Statement, piece: str) -> str:
-    """ "Ana is 7 and goes to Elm School": the second verb shares the first one's subject."""
-    verb = parse(piece).words[parse(piece).verb_at or 0]
-    spanish_self = (verb.endswith(("o", "oy", "mos")) and verb not in ("go", "do")) or piece.lower().startswith("me ")
-    if spanish_self or left.verb_at is None:
-        return piece
-    if left.words[0] in ("i", "im", "ive", "we"):
-        return f"{'we' if left.words[0] == 'we' else 'I'} {piece}"
-    third_person = verb.endswith(("s", "a", "e", "n", "ed", "nt")) and not piece.lower().startswith(
-        ("hate", "love", "like")
-    )
-    return f"{_before(left, left.verb_at)} {piece}".strip() if left.subject and third_person else piece
+def _with_subject(left: Statement, right: Statement) -> str:
+    """In "Ana is 7 and goes to Elm School", the second verb shares the first one's subject."""
+    verb = right.words[right.verb_at or 0]
+    if left.verb_at is None:
+        owner = next((index for index, token in enumerate(left.tokens) if token.has_clitic), None)
+        return right.text if owner is None else f"{_before(left, owner + 1)} {right.text}"
+    if _is_participle(right) and left.words[left.verb_at] in lexicon.COPULAS:
+        return f"{_before(left, left.verb_at + 1)} {right.text}"
+    if left.words[0] in ("i", "im", "ive", "we") and right.language == "en":
+        return f"{'we' if left.words[0] == 'we' else 'I'} {right.text}"
+    endings = ("a", "e", "n", "es", "ta") if right.language == "es" else ("s", "ed", "nt", "can")
+    is_third_person = verb.endswith(endings) and right.words[0] not in ("me", "nos") and not verb.endswith("mos")
+    return f"{_before(left, left.verb_at)} {right.text}" if left.subject and is_third_person else right.text
 
 
 def _fill_gap(left: Statement, right: Statement) -> str | None:
@@ -152,8 +168,9 @@ def _fill_gap(left: Statement, right: Statement) -> str | None:
         return None
     if right.words[0] in lexicon.INDEFINITES:  # "we have a dog called Moose and a cat called Olive"
         article = next((i for i, word in enumerate(left.words) if i > at and word in lexicon.INDEFINITES), None)
-        return f"{_before(left, article)} {right.text}" if article == at + 1 else None
-    if right.words[0] in _DETERMINERS and left.words[0] in _DETERMINERS and len(right.tokens) > 2:
+        is_bare = right.verb_at is None or right.words[right.verb_at] in ("called", "llama")
+        return f"{_before(left, at + 1)} {right.text}" if article == at + 1 and is_bare else None
+    if right.verb_at is None and len(right.tokens) > 2 and {left.words[0], right.words[0]} <= _DETERMINERS:
         # "mi padre vive en Cuenca y mi madre en Alicante"
         value, before = right.tokens[2], left.tokens[min(at + 1, len(left.tokens) - 1)]
         same_shape = value.word == before.word or (value.is_value and before.is_value)
@@ -166,14 +183,14 @@ def _fill_gap(left: Statement, right: Statement) -> str | None:
 
 
 def _resolve_pronoun(text: str, previous: str) -> str:
-    """ "He" or "she" stands for the one person that the clause before was about."""
-    found = re.match(r"(?:s?he)(?:(['’]?s)|(?= ))\b", text, re.IGNORECASE)
+    """A leading "he" or "she" stands for the one person that the clause before was about."""
+    found = re.match(r"s?he(?:(['’]?s)\b|(?= ))", text, re.IGNORECASE)
     if not found:
         return text
-    before = parse(previous)
-    people = [i for i, token in enumerate(before.tokens) if token.kind == "person"]
+    before = parse(previous[:LONGEST_SENTENCE])
+    people = [index for index, token in enumerate(before.tokens) if token.kind == "person"]
     if len(people) == 1 and before.words[people[0] - 1] in lexicon.POSSESSIVES | lexicon.INDEFINITES:
-        subject = f"my {re.sub(r'.s$', '', before.tokens[people[0]].typed) if before.tokens[people[0]].has_clitic else before.tokens[people[0]].typed}"
+        subject = f"my {before.words[people[0]]}"
     elif len(before.subject) == 1 and before.subject[0].is_capitalised:
         subject = before.subject[0].typed
     else:

@@ -5,43 +5,21 @@ import re
 from gateway.language.lexicon import wordset
 
 
-def _any(phrases: str) -> str:
-    return rf"\b(?:{'|'.join(phrase.strip() for phrase in phrases.split(','))})\b"
+def _any(phrases: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(phrase.strip() for phrase in phrases.split(','))})\b")
 
 
-_UP_TO_A_PAUSE = r"(?P<what>.+?)(?= (?:,|and|y|but|pero|so|for|because|porque|last|this|since|desde|hace|sino)\b| ,|$)"
-
-ADDS = re.compile(_any("also, too, as well, another, other, extra, tambien, ademas, otr[oa], aparte"))
-FORMER = re.compile(
-    _any("""used to, was(?! moved| changed), were(?! \\w+ing), had, lived, worked, weighed, former, previous, my old, our old,
-        my first, back in, as a kid, ago, antes, era, solia, \\w{3,}aba, vivia?, tenia, tuve, de (?:nin|chic|pequen)[oa]""")
-)
-CHANGES = re.compile(
-    _any("""now, nowadays, these days, from (?:now|here) on, as of, changed?, switched, moved, rescheduled, pushed,
-        postponed, upped, raised, lowered, increased, reduced, cut, bumped, dropped, went (?:up|down), promoted, updated,
-        upgraded, new, actually, correction, turns out, instead, ahora, cambi\\w+, nuev[oa], subi\\w+, baj[eoa]\\w*,
-        movi\\w+, pasaron, aplaz\\w+, adelant\\w+, al final, en realidad, me equivoque, a partir de""")
-)
-ENDS = re.compile(
-    _any("""no longer, no more, stopped, quit, gave up, given up, left, sold, cancell?ed, ditched, dropped(?: out of)?,
-        got rid of, came off, done with, stepped down as, resigned(?: from)?, retired from, broke up with, divorced,
-        paid off, finished, (?:dont|doesnt|not|isnt|arent)(?=.* any ?more), ya no, deje(?: de)?, dej(?:o|amos)(?: de)?,
-        vendi, vendimos, cancele, de baja, renuncie, quitaron, termine(?: con| de)?, rompi con, corte con""")
-    + f" {_UP_TO_A_PAUSE}"
-)
-INSTEAD = re.compile(
-    _any("instead of, rather than, (?:switched|changed|moved|went) from, en (?:vez|lugar) de, (?:pase|cambie) de")
-    + r" (?P<what>.+?)(?= (?:,|to|a|al|over)\b| ,|$)"
-)
-ENDS_ITS_SUBJECT = re.compile(
-    r"(?P<what>.+?) "
-    + _any("""broke up, split up, (?:got|are) divorced, moved out, fell through, (?:is|are) (?:off|over|cancell?ed),
-        got cancell?ed, nos (?:divorciamos|separamos), (?:lo )?dejamos$, terminamos$, cortamos$, se cancelo""")
-)
+ADDS = _any("also, too$, as well, another, one of, tambien, ademas, otr[oa], aparte, un[oa] de mis")
+UNSURE = _any("if, might, maybe, thinking (?:of|about), considering, want to, hope to, quizas?, a lo mejor, pensando")
+FORMER = _any(r"""used to, was(?! moved| changed), lived, worked, weighed, former, previous, (?:my|our) (?:old|first),
+    back in \d+, as a kid, antes(?! de), era, solia, (?!acaba)\w\w\w+aba, vivia?, tenia, tuve, de (?:nin|chic|pequen)[oa]""")
+CHANGES = _any(r"""now, nowadays, these days, from (?:now|here) on, as of, changed?, switched, moved, rescheduled, pushed,
+    postponed, upped, raised, lowered, increased, reduced, cut, bumped, dropped, went (?:up|down), promoted, updated,
+    upgraded, new, actually, correction, typo, turns out, instead, no longer, no more, any ?more, stopped, quit, gave up,
+    left, sold, cancell?ed, ditched, broke up, divorced, died, (?:is|are) (?:off|over), paid, finished, replaced,
+    ahora, cambi\w+, nuev[oa], subi\w+, baj(?:e|aron|amos), movi\w+, pasaron, aplaz\w+, adelant\w+, al final, en realidad,
+    me equivoque, a partir de, ya, dej(?:e|o|amos), vendi\w*, cancel\w+, de baja, renuncie, termin(?:e|amos), murio, mud\w+""")
 # They say that something changed, not what it is about.
 CUE_WORDS = wordset("""
-    now nowadays changed change switched moved rescheduled pushed postponed upped raised lowered increased reduced cut
-    bumped dropped went down promoted updated upgraded new correction turns out instead after anymore more longer
-    completely finally sorry typo today yesterday officially back taking going ahora cambie cambio cambiamos cambiaron
-    nuevo nueva subio subieron bajo bajaron movieron pasaron final realidad equivoque ya hoy ayer fin
+    now nowadays changed switched moved new finally officially back today yesterday ahora nuevo nueva ya hoy ayer
 """)

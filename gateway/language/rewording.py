@@ -4,7 +4,7 @@ import re
 
 from gateway.language.sameness import is_same
 from gateway.language.statement import parse
-from gateway.models.runtime import Meaning
+from gateway.models.meaning import Meaning
 from layers.words import stem_keys, text_keys
 
 _OWNERS = re.compile(r"\b(?:the )?user['’]s\b|\btheir\b", re.IGNORECASE)

@@ -2,100 +2,59 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from itertools import pairwise
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
 from gateway.language import lexicon
-from gateway.language.statement import Statement, Token, language_of, parse
-from gateway.models.runtime import Meaning
+from gateway.language.cues import CHANGES
+from gateway.language.pairs import judge
+from gateway.language.statement import Difference, Statement, Token, parse
+from gateway.models.meaning import Meaning
 
-_LIST_JOINT = frozenset({"and", "y", ","})
-_NEAR, _FOLLOWS, _MAY_FOLLOW, _SAME_WORD = 0.35, 0.8, 0.35, 0.9
+_SURE, _SURE_DESPITE_DOUBT = 0.65, 0.96
+_SPELT_ALIKE = 55
+_DROPPABLE = lexicon.ARTICLES | lexicon.INDEFINITES | lexicon.wordset("is are am es , :")
+_SYMMETRIC = lexicon.wordset("and y , is")
 
 
 def is_same(known: str, said: str, meaning: Meaning | None) -> bool:
     if _exact(known) == _exact(said):
         return True
     old, new = parse(known), parse(said)
-    if not new.content or _details_differ(old, new):
+    if not new.content or _secrets_differ(old, new):
         return False
     if _skeleton(old) == _skeleton(new) or _is_mistyped(old, new):
-        return True
-    return meaning is not None and _is_paraphrase(old, new, meaning)
+        return _currencies(old) == _currencies(new) or not _currencies(new)
+    difference = old.compared_with(new)
+    if meaning is None or _details_differ(difference) or _roles_swapped(old, new):
+        return False
+    return judge(known, said, meaning)["same"] > (_SURE_DESPITE_DOUBT if _is_doubtful(difference) else _SURE)
 
 
-def _exact(text: str) -> str:
-    return " ".join(token if _is_secret_like(token) else token.casefold() for token in text.rstrip(".! ").split())
+def _exact(text: str) -> list[str]:
+    return [word if _is_secret_like(word) else word.casefold() for word in text.rstrip(".! ").split()]
 
 
 def _is_secret_like(word: str) -> bool:
-    """In "Tulip88" the case matters."""
     return bool(re.search(r"[a-zA-Z]{4}", word) and re.search(r"\d", word))
 
 
-def _details_differ(old: Statement, new: Statement) -> bool:
-    if any(token.kind not in ("word", "empty") and not old.has(token) for token in new.tokens):
-        return True
-    if any(_is_secret_like(word) and word.strip(".,;:\"'") not in old.text for word in new.text.split()):
-        return True
-    if old.kin - new.kin and not any(token.is_capitalised and new.has(token) for token in old.content[1:]):
-        return True
-    if _symbols(old) and _symbols(new) and _symbols(old) != _symbols(new):
-        return True
-    return (
-        old.is_negated != new.is_negated
-        or roles_swapped(old, new)
-        or _owners_swapped(old, new)
-        or _owners_swapped(new, old)
-    )
+def _secrets_differ(old: Statement, new: Statement) -> bool:
+    """In "Tulip88!" every character matters."""
+    return any(_is_secret_like(word) and word.strip(".,;:\"'") not in old.text for word in new.text.split())
 
 
-def _owners_swapped(first: Statement, second: Statement) -> bool:
-    """ "I am Petra's contact" and "Petra is my contact"."""
-    theirs = [after for owner, after in pairwise(first.tokens) if owner.has_clitic and second.has(owner)]
-    mine = [after for owner, after in pairwise(second.tokens) if owner.word in lexicon.POSSESSIVES]
-    return any(one.kind == "word" and one.matches(other) for one in theirs for other in mine)
-
-
-def _symbols(statement: Statement) -> set[str]:
+def _currencies(statement: Statement) -> set[str]:
     return {character for character in statement.text if unicodedata.category(character) == "Sc"}
-
-
-def roles_swapped(old: Statement, new: Statement) -> bool:
-    """ "Ana owes Luis" and "Luis owes Ana": the words around a shared middle have changed sides."""
-    first, second = _order(old), _order(new)
-    if sorted(first) != sorted(second):
-        shared = set(first) & set(second)
-        first, second = [key for key in first if key in shared], [key for key in second if key in shared]
-    numbers = [[key for key in keys if key[0].isdigit()] for keys in (first, second)]
-    return first != second and (numbers[0] != numbers[1] or _mirrored(first, second))
-
-
-def _mirrored(first: list[str], second: list[str]) -> bool:
-    if len(first) != len(second):
-        return False
-    moved = [index for index, key in enumerate(first) if key != second[index]]
-    if len(moved) != 2:
-        return False
-    between = first[moved[0] + 1 : moved[1]]
-    return bool(between) and not _LIST_JOINT.issuperset(between) and between != ["is"]
-
-
-def _order(statement: Statement) -> list[str]:
-    def key(token: Token) -> str:
-        return "i" if token.word in lexicon.SELF else token.key.removesuffix("s") if token.kind == "word" else token.key
-
-    return [key(token) for token in statement.tokens if token.key and token.word not in lexicon.ARTICLES]
 
 
 def _skeleton(statement: Statement) -> list[str]:
     """Without the small words that people drop when they type."""
-    droppable = lexicon.ARTICLES | lexicon.INDEFINITES | lexicon.wordset("is are am es , :")
-    keys = [token.key.removesuffix("s") for token in statement.tokens if token.word not in droppable]
-    keys = ["i" if key == "im" else key for key in keys]
-    return keys[1:] if keys and keys[0] in ("i", "my", "mi", "our", "yo") else keys
+    keys = [token.key for token in statement.tokens if token.word not in _DROPPABLE]
+    return keys[1:] if keys and keys[0] in ("i", "im", "my", "mi", "yo") else keys
 
 
 def _is_mistyped(old: Statement, new: Statement) -> bool:
@@ -110,38 +69,68 @@ def _is_mistyped(old: Statement, new: Statement) -> bool:
     return is_slip and min(len(first), len(second)) >= 6 and (first[0], first[-1]) == (second[0], second[-1])
 
 
-def _is_paraphrase(old: Statement, new: Statement, meaning: Meaning) -> bool:
-    added = [token for token in new.content if not old.has(token)]
-    dropped = [token for token in old.content if not new.has(token)]
-    if meaning.similarity(old.text, new.text) < _NEAR or _swaps_a_word(old, new, dropped, added, meaning):
-        return False
-    follows = meaning.entailer.judge(old.text, new.text).entailment
-    if follows > _FOLLOWS or follows < _MAY_FOLLOW:
-        return follows > _FOLLOWS
-    return not added or meaning.entailer.judge(new.text, old.text).entailment > _FOLLOWS
+def _details_differ(difference: Difference) -> bool:
+    """Differences that no model may overrule."""
+    old, new, dropped, added = difference
+    if any(token.is_value for token in added) or difference.swaps("person") or difference.swaps("contrast"):
+        return True
+    if _currencies(old) and _currencies(new) and _currencies(old) != _currencies(new):
+        return True
+    if not added:
+        return old.is_negated != new.is_negated
+    if old.language == new.language and any(token.is_capitalised and token is not new.tokens[0] for token in added):
+        return True
+    # Models take two rare words that look alike for one, and those are the drugs and names that matter.
+    return old.language == new.language and any(_is_look_alike(one, other) for one in dropped for other in added)
 
 
-def _swaps_a_word(old: Statement, new: Statement, dropped: list[Token], added: list[Token], meaning: Meaning) -> bool:
-    """The models take any two rare words for synonyms, and those are the drugs, foods and names that matter."""
-    if language_of(old.text, "") == language_of(new.text, language_of(old.text, "")):
-        if any(token.is_capitalised and token is not new.tokens[0] and token.word != "i" for token in added):
-            return True
-        names = [token for token in dropped if token.is_capitalised]
-        if any(
-            fuzz.ratio(name.word, token.word) > 70 and not _related(name, token) for name in names for token in added
-        ):
-            return True
-    before, after = ([token for token in side if token.word not in lexicon.VERBS] for side in (dropped, added))
-    if not (before and after) or len(before) + len(after) > 3 or any(_related(a, b) for a in before for b in after):
-        return False
-    same_place = (before[-1] is old.content[-1] and after[-1] is new.content[-1]) or (
-        before[0] is old.content[0] and after[0] is new.content[0] and len(before) == len(dropped)
-    )
-    same_frame = len(before) == len(dropped) and len(after) == len(added)
-    return same_place and same_frame and meaning.similarity(before[-1].word, after[-1].word) < _SAME_WORD
-
-
-def _related(first: Token, second: Token) -> bool:
-    """ "Snores" and "snorer", "retro" and "retrospective"; not "Luis" and "Luisa", or "nieto" and "nieta"."""
+def _is_look_alike(first: Token, second: Token) -> bool:
     short, long = sorted((first.word, second.word), key=len)
-    return len(short) >= 4 and len(long) > len(short) + 1 and long.startswith(short[:-1] if len(short) > 5 else short)
+    is_derived = len(short) >= 4 and len(long) > len(short) + 1 and long.startswith(short[: max(4, len(short) - 2)])
+    is_rare = first.is_capitalised or len(short) >= 7
+    return is_rare and not is_derived and fuzz.ratio(short, long) > _SPELT_ALIKE
+
+
+def _is_doubtful(difference: Difference) -> bool:
+    old, new, dropped, added = difference
+    if old.is_negated != new.is_negated or old.kin != new.kin or any(token.kind == "contrast" for token in added):
+        return True
+    if not added:
+        return False
+    swaps_the_value = bool(dropped) and dropped[-1] is old.content[-1] and added[-1] is new.content[-1]
+    return swaps_the_value or bool(CHANGES.search(new.plain)) or any(token.kind == "number" for token in dropped)
+
+
+def _roles_swapped(old: Statement, new: Statement) -> bool:
+    """As in "Ana owes Luis" and "Luis owes Ana", where the words around a shared middle have changed sides."""
+    shared = set(_order(old)) & set(_order(new))
+    first, second = ([key for key in _order(each) if key in shared] for each in (old, new))
+    numbers = [[key for key in keys if key[0].isdigit()] for keys in (first, second)]
+    return (
+        numbers[0] != numbers[1]
+        or _is_mirrored(first, second)
+        or _owners_swapped(old, new)
+        or _owners_swapped(new, old)
+    )
+
+
+def _is_mirrored(first: Sequence[str], second: Sequence[str]) -> bool:
+    moved = [index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other]
+    between = first[moved[0] + 1 : moved[1]] if len(first) == len(second) and len(moved) == 2 else []
+    return not _SYMMETRIC.issuperset(between)
+
+
+def _owners_swapped(first: Statement, second: Statement) -> bool:
+    """As in "I am Petra's contact" and "Petra is my contact"."""
+    theirs = [after for owner, after in pairwise(first.tokens) if owner.has_clitic and second.has(owner)]
+    mine = [after for owner, after in pairwise(second.tokens) if owner.word in lexicon.POSSESSIVES]
+    return any(one.kind != "empty" and one.matches(other) for one in theirs for other in mine)
+
+
+def _order(statement: Statement) -> list[str]:
+    tokens = (token for token in statement.tokens if token.key and token.word not in lexicon.ARTICLES)
+    return ["i" if token.word in lexicon.SELF else _singular(token) for token in tokens]
+
+
+def _singular(token: Token) -> str:
+    return token.key.removesuffix("s") if token.kind == "word" and len(token.key) > 3 else token.key

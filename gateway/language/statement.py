@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gateway.language import lexicon
 from layers.words import STOP_WORDS, fold, stems
@@ -65,6 +65,7 @@ class Token:
 class Statement:
     text: str
     tokens: tuple[Token, ...]
+    language: str
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -109,10 +110,24 @@ class Statement:
     def has(self, token: Token) -> bool:
         return any(token.matches(own) for own in self.tokens)
 
+    def compared_with(self, later: "Statement") -> "Difference":
+        dropped = [token for token in self.content if not later.has(token)]
+        return Difference(self, later, dropped, [token for token in later.content if not self.has(token)])
+
+
+class Difference(NamedTuple):
+    old: Statement
+    new: Statement
+    dropped: list[Token]
+    added: list[Token]
+
+    def swaps(self, kind: Kind) -> bool:
+        return all(any(token.kind == kind for token in side) for side in (self.dropped, self.added))
+
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Statement:
-    spanish = language_of(text) == "es"
+    language = language_of(text)
     tokens: list[Token] = []
     for typed in _TOKEN.findall(text):
         if idiom := _IDIOMS.get(re.sub(r"[\W_]", "", fold(typed))):
@@ -124,11 +139,11 @@ def parse(text: str) -> Statement:
             tokens += _quantity(typed, quantity[1], quantity[2] or "")
             continue
         after_owner = bool(tokens) and tokens[-1].word in ("my", "our")
-        key = "" if word == "son" and spanish and not after_owner else _CANONICAL.get(word, word)
+        key = "" if word == "son" and language == "es" and not after_owner else _CANONICAL.get(word, word)
         tokens.append(
             Token(typed, word, key, _kind(word, key), bare[0].isupper() and not text.isupper(), bare != typed)
         )
-    return Statement(text, tuple(tokens))
+    return Statement(text, tuple(tokens), language)
 
 
 def language_of(text: str, default: str = "en") -> str:

@@ -6,7 +6,7 @@ from gateway.language import lexicon
 from gateway.language.classifier import classify
 from gateway.language.examples import TOPICS
 from gateway.language.statement import parse
-from gateway.models.runtime import Meaning
+from gateway.models.meaning import Meaning
 from layers.words import fold
 
 _BY_WORDS = {

@@ -4,41 +4,26 @@ import re
 from dataclasses import dataclass, field
 
 from gateway.inputs import LIMITS
-from gateway.language import lexicon
+from gateway.language import commands, lexicon
 from gateway.language.classifier import classify
 from gateway.language.clauses import Clause, split, without_lead_in
 from gateway.language.secrets import FORGOTTEN, REDACTED, is_sensitive
 from gateway.language.statement import parse
-from gateway.models.runtime import Meaning
+from gateway.models.meaning import Meaning
 
 CONTEXT_TAG = "recuerda-context"
-MOST_CLAUSES = 200
-_FACT_CHANCE, _FACT_CHANCE_BY_WORDS = 0.5, 0.6
+MOST_CLAUSES = 60
+_FACT_CHANCE, _FACT_CHANCE_BY_WORDS = 0.45, 0.5
 
 _NOT_THE_OWNERS = re.compile(
     rf"<{CONTEXT_TAG}>.*?(?:</{CONTEXT_TAG}>|\Z)|^```.*?(?:^```|\Z)|^[ \t]*>[^\n]*"
     r"|^[- ]*(?:begin )?(?:forwarded message|mensaje reenviado|original message|mensaje original)[-: ]*$.*",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
-_POLITE = r"(?:(?:please|pls|plz|porfa|por[ ]favor|(?:can|could|would)[ ](?:you|u)|puedes|podr[ií]as)[ ,]+)*"
-_REMEMBER = re.compile(
-    rf"""^¿?{_POLITE}(?:reme?m?e?ber|rmbr|keep[ ]in[ ]mind|(?:make[ ]a[ ])?note(?=[ ]that|[ ]for|:)(?:[ ]for[ ]later)?|save[ ]this
-    |(?:jot|write)[ ](?:this[ ])?down|for[ ]future[ ]reference|(?:don['’]?t|do[ ]not|never)[ ](?:let[ ]me[ ])?forget
-    |recuerda|record[aá]r?|acu[eé]rdate(?:[ ]de)?|acordate|ap[uú]nta(?:te)?|anota|gu[aá]rda(?:me)?[ ]esto|ten[ ]en[ ]cuenta
-    |no[ ](?:te[ ])?olvides(?:[ ]de)?|que[ ]no[ ]se[ ]te[ ]olvide)\b[ ,:]*(?:(?:that|this|que|q|esto)\b[ ,:]*)?""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_FORGET = re.compile(
-    rf"""^¿?{_POLITE}(?:forget|olv[ií]da(?:te|r)?|(?:delete|erase|borra|elimina)(?=[ ](?:my|mi|what|that|the[ ]fact|lo[ ]|que[ ])))
-    \b[ ,:]*(?:(?:about|that|the[ ]fact[ ]that|what[ ]i[ ](?:said|told[ ]you)[ ]about|de[ ]que|de|que
-    |lo[ ](?:que[ ]te[ ]dije[ ])?(?:del?|sobre))[ ]+)?(.*?)(?:,?[ ](?:please|pls|porfa|por[ ]favor))?[ .!?]*$""",
-    re.IGNORECASE | re.VERBOSE | re.DOTALL,
-)
-_UNDO = re.compile(
-    rf"{_POLITE}(?:undo|deshaz(?:lo)?|deshacer)(?: (?:that|it|this|eso|please|pls|porfa))*[ .!]*", re.IGNORECASE
-)
+_QUOTATION = re.compile(r'["“«][^"“”«»]{1,2000}["”»]')
 _HYPOTHETICAL = re.compile(
-    r"(?:what if|imagine|suppose|pretend|i wish|if i (?:were|was|had|could)|ojala|y si|imagina\w*)\b"
+    r"(?:what if|imagine|suppose|pretend|lets say|i wish|if i (?:were|was|had|could)|ojala|y si|imagina\w*|supon\w+"
+    r"|si (?:\w+ ){0,2}\w+(?:ara|iera|uera)s?)\b"
 )
 _ASKS = re.compile(r"(?:am|is|are|was|do|does|did|can|could|should|will|would|have|has) (?:i|we|you|u|my|our)\b")
 
@@ -54,17 +39,18 @@ class Understanding:
 
 def understand(message: str, meaning: Meaning | None) -> Understanding:
     own_words = _NOT_THE_OWNERS.sub("", message).strip()
-    request = without_lead_in(own_words[: LIMITS["query"]])
-    if _UNDO.fullmatch(request):
+    opening = without_lead_in(own_words[: LIMITS["query"]])
+    if commands.is_undo(opening):
         return Understanding(undo=True)
-    if forget := _FORGET.match(request):
-        return Understanding(forget="" if forget[1].lower() in ("that", "this", "eso", "esto") else forget[1])
+    if (description := commands.to_forget(opening)) is not None:
+        return Understanding(forget=description)
+    if not commands.to_remember(opening):
+        own_words = _QUOTATION.sub(_unless_spoken, own_words)
     clauses = split(own_words)
     understanding, questions = Understanding(is_partial=len(clauses) > MOST_CLAUSES), []
     insisted = False
     for clause in clauses[:MOST_CLAUSES]:
-        if asked := _REMEMBER.match(clause.text):
-            text = clause.text[asked.end() :].rstrip("? ")
+        if (text := commands.to_remember(clause.text)) is not None:
             insisted = text.partition(" ")[0].lower() not in lexicon.QUESTION_WORDS
             clause = Clause(clause.wording, text, has_question_mark=not insisted)
         label = _label(clause, meaning, insisted=insisted)
@@ -75,6 +61,12 @@ def understand(message: str, meaning: Meaning | None) -> Understanding:
             questions.append(clause.text)
     understanding.question = " ".join(questions)[: LIMITS["query"]]
     return understanding
+
+
+def _unless_spoken(quotation: re.Match[str]) -> str:
+    """A title in quotes is part of a fact. A sentence in quotes is someone else's."""
+    words = parse(quotation[0]).words
+    return "..." if len(words) > 3 and not (lexicon.SELF | lexicon.POSSESSIVES).isdisjoint(words) else quotation[0]
 
 
 def _label(clause: Clause, meaning: Meaning | None, *, insisted: bool) -> str:

@@ -1,7 +1,4 @@
-"""Downloads a model and converts it to int8 ONNX. Run as a process of its own, so that PyTorch's memory is given back.
-
-python -m gateway.models.convert embedding|entailment MODEL FOLDER
-"""
+"""Downloads a model and converts it to int8 ONNX: python -m gateway.models.convert embedding|entailment MODEL"""
 
 import gc
 import logging
@@ -10,13 +7,15 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnxruntime
 from huggingface_hub import snapshot_download
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-from gateway.models.runtime import Encoder, head_path
-from gateway.models.training import train_head
+from gateway.language import examples
+from gateway.models.runtime import Encoder
+from gateway.models.store import folder_of
 
 # Repositories often hold the same weights in five formats.
 _NEEDED = ["*.json", "*.txt", "*.model", "model.safetensors", "*_Dense/*.safetensors"]
@@ -34,7 +33,15 @@ def convert(role: str, name: str, folder: Path) -> None:
         export(role, source, Path(scratch, "full.onnx"), result)
         gc.collect()
         _shrink(Path(scratch, "full.onnx"), result / "model.onnx")
+        if role == "embedding":
+            (result / "floor").write_text(str(_floor(Encoder(result))))
         result.rename(folder)
+
+
+def _floor(encoder: Encoder) -> float:
+    """The mean cosine between unrelated texts."""
+    mean = np.mean([encoder.encode(text) for text, _ in examples.clauses()[::16]], axis=0)
+    return float(mean @ mean)
 
 
 def _shrink(source: Path, target: Path) -> None:
@@ -52,18 +59,16 @@ def _shrink(source: Path, target: Path) -> None:
     onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
 
 
-def main(role: str, name: str, folder: Path) -> None:
+def main(role: str, name: str) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     try:
-        if not folder.exists():
-            convert(role, name, folder)
-        if role == "embedding":
-            train_head(Encoder(folder), head_path(folder))
+        if not folder_of(name).exists():
+            convert(role, name, folder_of(name))
     except Exception as error:  # noqa: BLE001 - the parent shows the reason in `status`
         print(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}")
         sys.exit(1)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+    main(*sys.argv[1:])

@@ -39,7 +39,12 @@ class _Positional(torch.nn.Module):  # type: ignore[misc]
         named = dict(zip(self.inputs, tensors, strict=True))
         if isinstance(self.network, SentenceTransformer):
             return self.network(named)["sentence_embedding"]
-        return self.network(**named).logits
+        result = self.network(**named, output_hidden_states=True)
+        # The upper-middle layers tell a standing fact from a passing remark far better than a sentence vector does.
+        depth = len(result.hidden_states) - 1
+        middle, upper = result.hidden_states[depth * 2 // 3], result.hidden_states[depth * 5 // 6]
+        states = [middle.mean(dim=1), upper.mean(dim=1), upper[:, 0], result.hidden_states[-1][:, 0]]
+        return torch.cat([result.logits, *states], dim=1)
 
 
 def export(role: str, source: str, network_path: Path, folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -13,39 +12,29 @@ from typing import Literal
 
 from filelock import FileLock
 
-from gateway.models import runtime
-from gateway.models.runtime import Meaning
-from layers.fact import digest
+from gateway.models.meaning import Meaning, load
+from gateway.models.store import CACHE, find_heads, folder_of
 
 log = logging.getLogger(__name__)
 
-CONVERSION = 1  # raise it when converted files change: they are then made again, and so are the vectors
 LOAD_WAIT_SECONDS = 8.0
 
 
 class Models:
     def __init__(self, embedding: str, entailment: Sequence[str]) -> None:
         """Of the entailment models, the first that can be had is used."""
-        self._choices = {"embedding": [embedding], "entailment": entailment}
-        self._meaning: Meaning | None = None
+        self._embedding, self._entailment = embedding, entailment
         self._settled = threading.Event()
         self._starting = threading.Lock()
-        self._converter: subprocess.Popen[str] | None = None
+        self._child: subprocess.Popen[str] | None = None
         self._closed = False
+        self.name = folder_of(embedding).name  # what its vectors are stored under
+        self.loaded: Meaning | None = None
         self.state: Literal["idle", "loading", "downloading", "ready", "failed", "off"] = "idle"
         self.problem: str | None = None
         if embedding == "off":
             self.state = "off"
             self._settled.set()
-
-    @property
-    def name(self) -> str:
-        """What this model's vectors are stored under."""
-        return _folder(self._choices["embedding"][0]).name
-
-    @property
-    def loaded(self) -> Meaning | None:
-        return self._meaning
 
     def get(self) -> Meaning | None:
         """Waits the second or two that loading takes, but never for a download."""
@@ -53,7 +42,7 @@ class Models:
             self.start()
         if self.state == "loading":
             self._settled.wait(LOAD_WAIT_SECONDS)
-        return self._meaning
+        return self.loaded
 
     def wait(self) -> None:
         """Until the models are ready or have failed, however long that takes."""
@@ -61,69 +50,71 @@ class Models:
             self.start()
         self._settled.wait()
 
-    def start(self) -> None:
-        """Also tries again after a failure."""
+    def start(self, *, warm: bool = False) -> None:
+        """Also tries again after a failure. `warm` loads at once what would otherwise load on first use."""
         with self._starting:
             if self.state in ("idle", "failed"):
+                entailment = _converted(self._entailment)
+                is_local = _converted([self._embedding]) and entailment and find_heads(entailment)
+                self.state = "loading" if is_local else "downloading"
                 self._settled.clear()
-                self.state = "loading" if all(map(self._converted, self._choices)) else "downloading"
-                threading.Thread(target=self._load, name="models", daemon=True).start()
+                threading.Thread(target=self._load, args=[warm], name="models", daemon=True).start()
 
     def close(self) -> None:
         self._closed = True
-        if self._converter:
-            self._converter.terminate()
+        if self._child:
+            self._child.terminate()
         if self.state == "loading":
             self._settled.wait()  # exiting in the middle of native code aborts the process
 
-    def _load(self) -> None:
+    def _load(self, warm: bool) -> None:
         try:
-            self._meaning = runtime.load(*(self._converted(role) or self._obtain(role) for role in self._choices))
-            self.state, self.problem = "ready", None
+            embedding = self._obtain("embedding", [self._embedding])
+            entailment = self._obtain("entailment", self._entailment)
+            if not find_heads(entailment) and (reason := self._run("training", embedding, entailment)):
+                raise RuntimeError(reason)
+            meaning = load(embedding, entailment, find_heads(entailment))
+            if warm:
+                meaning.reader.read("hello")
+            self.loaded, self.state, self.problem = meaning, "ready", None
         except Exception as error:  # noqa: BLE001 - whatever went wrong, keywords carry on
             self.problem = (
                 f"The models could not be loaded ({error}). Keyword search and exact matching carry on. "
-                f"Check the network and the model settings; if the files are damaged, delete {_cache()}."
+                f"Check the network and the model settings; if the files are damaged, delete {CACHE}."
             )
             self.state = "failed"
-            log.warning("%s", self.problem)
+            if not self._closed:
+                log.warning("%s", self.problem)
         finally:
             self._settled.set()
 
-    def _converted(self, role: str) -> Path | None:
-        folders = map(_folder, self._choices[role])
-        return next(
-            (each for each in folders if (runtime.head_path(each) if role == "embedding" else each).exists()), None
-        )
-
-    def _obtain(self, role: str) -> Path:
-        _cache().mkdir(parents=True, exist_ok=True)
+    def _obtain(self, role: str, names: Sequence[str]) -> Path:
         reasons = []
-        with FileLock(_cache() / "converting.lock"):
-            for name in self._choices[role]:
-                if self._converted(role) or self._closed:
-                    break
-                for leftover in _cache().glob("*.partial-*"):
-                    shutil.rmtree(leftover)
-                self._converter = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "gateway.models.convert", role, name, _folder(name)],
-                    env=os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"},
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    text=True,
-                )
-                reasons.append(f"{name}: {self._converter.communicate()[0].strip() or 'the converter was stopped'}")
-        if folder := self._converted(role):
+        for name in names:
+            if not _converted(names):
+                reasons.append(f"{name}: {self._run('convert', role, name)}")
+        if folder := _converted(names):
             return folder
         raise RuntimeError("; ".join(reasons))
 
+    def _run(self, module: str, *arguments: str | Path) -> str | None:
+        """In a process of its own, so that its memory is given back. Returns why it failed."""
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with FileLock(CACHE / "busy.lock"):
+            if self._closed:
+                return "stopped"
+            for leftover in CACHE.glob("*.partial-*"):
+                shutil.rmtree(leftover)
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"gateway.models.{module}", *arguments],
+                env=os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+            reason = self._child.communicate()[0].strip()
+            return (reason or "it was stopped, perhaps for lack of memory") if self._child.returncode else None
 
-def _folder(name: str) -> Path:
-    return _cache() / f"{re.sub(r'[^A-Za-z0-9.-]+', '-', Path(name).name)}-{digest(f'{CONVERSION} {name}')[:6]}"
 
-
-def _cache() -> Path:
-    """Hugging Face's folder for derived files, so that every home on the machine shares one copy."""
-    from huggingface_hub.constants import HF_ASSETS_CACHE
-
-    return Path(HF_ASSETS_CACHE, "recuerda")
+def _converted(names: Sequence[str]) -> Path | None:
+    return next((folder for folder in map(folder_of, names) if folder.exists()), None)

@@ -35,7 +35,7 @@ def write_tokenizer(original: Tokenizer, most_tokens: int, folder: Path) -> None
 def _as_sentencepiece(vocabulary: list[tuple[str, float]], unknown: int) -> bytes:
     from sentencepiece import sentencepiece_model_pb2  # only conversion needs protobuf
 
-    model = sentencepiece_model_pb2.ModelProto()
+    model = sentencepiece_model_pb2.ModelProto()  # type: ignore[attr-defined]
     for index, (piece, score) in enumerate(vocabulary):
         kinds = model.SentencePiece
         is_special = score == 0 and piece[0] + piece[-1] in ("<>", "[]")

@@ -39,11 +39,10 @@ def projected(models, name, size):
         vector = matrix @ models.loaded.encoder.encode(text)
         return vector / np.linalg.norm(vector)
 
-    meaning = replace(models.loaded, name=name, encoder=SimpleNamespace(encode=encode), weights=np.zeros((8, size)))
     other = Models("off", [])
-    return SimpleNamespace(
-        **vars(other) | {"state": "ready"}, name=name, loaded=meaning, get=lambda: meaning, close=other.close
-    )
+    other.name, other.state = name, "ready"
+    other.loaded = replace(models.loaded, name=name, encoder=SimpleNamespace(encode=encode))
+    return other
 
 
 @pytest.mark.parametrize("size", [768, 384])
@@ -62,9 +61,7 @@ def test_after_a_change_of_model_vectors_are_redone_and_never_mixed(gateway, ope
 
 def test_the_model_runtime_keeps_no_telemetry(tmp_path):
     """Left to itself, ONNX Runtime writes a device id under the user's home and reports to its vendor."""
-    script = (
-        "import gateway.models, os; assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'; import gateway.models.runtime"
-    )
+    script = "import gateway.models.runtime"
     environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
 
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)

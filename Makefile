@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run install test bench heads constraints
+
+run: install
+	$(BIN)/recuerda serve $(ARGS)
+
+install: .venv/installed
+
+test: .venv/installed-for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m gateway.models
+	$(BIN)/pytest -n 2
+
+bench: install
+	$(BIN)/python -m benchmarks.understanding benchmarks/cases/validation
+	$(BIN)/python -m benchmarks.hung_cloud
+
+heads: install
+	$(BIN)/python -m gateway.models.training
+
+constraints: .venv/installed-for-tests
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Recuerda needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -c constraints.txt -e .
+	@touch $@
+
+.venv/installed-for-tests: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -c constraints.txt -e '.[test]'
+	@touch $@ .venv/installed

@@ -1,0 +1,85 @@
+"""How well Recuerda keeps, reconciles and answers, by language: python -m benchmarks.understanding FOLDER [-v]"""
+
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import fresh_gateway
+from gateway.core import Gateway
+from gateway.message import Message
+from layers.words import fold
+
+Case = dict[str, Any]
+Result = tuple[str, bool, bool]  # the measure, whether it counts towards it, and whether that is the good outcome
+
+LANGUAGES = ("en", "es", "mixed")
+BASELINE_COSINE = 0.85
+
+
+def messages(gateway: Gateway, case: Case, space: str) -> Iterator[Result]:
+    saved = [fold(fact.text) for fact in gateway.receive(Message("web", case["text"], space=space, thread=space)).saved]
+    for needed in case["facts"]:
+        own = next((text for text in saved if all(fold(word) in text for word in needed)), None)
+        if own:
+            saved.remove(own)
+        yield "facts kept, each on its own", bool(own), True
+    if not case["facts"]:
+        yield "empty messages that leave a fact", bool(saved), False
+
+
+def pairs(gateway: Gateway, case: Case, space: str) -> Iterator[Result]:
+    first = gateway.save(case["first"], space=space)
+    outcome = gateway.save(case["second"], space=space).outcome
+    assert gateway.models.loaded
+    encode = gateway.models.loaded.encoder.encode
+    by_cosine = "duplicate" if encode(first.fact.text) @ encode(case["second"]) >= BASELINE_COSINE else "saved"
+    for result, prefix in ((outcome, ""), (by_cosine, "baseline: ")):
+        if case["label"] == "same":
+            yield f"{prefix}duplicates skipped", result == "duplicate", True
+        elif case["label"] == "replaces":
+            yield f"{prefix}updates that retire the old fact", result == "replaced", True
+            yield f"{prefix}updates dropped as duplicates", result == "duplicate", False
+        else:
+            yield f"{prefix}distinct facts lost", result != "saved", False
+
+
+def questions(gateway: Gateway, case: Case, space: str) -> Iterator[Result]:
+    for text in case["facts"]:
+        gateway.save(text, space=space)
+    yield "people who lose a fact on the way in", len(gateway.facts(space=space)) < len(case["facts"]), False
+    for question in case["questions"]:
+        used = gateway.receive(Message("web", question["q"], space=space, thread=space)).used
+        case["last"] = question, [fact.text for fact in used]
+        if question["answer"] is None:
+            yield "unanswerable, and it says so", not used, True
+        else:
+            yield (
+                "answerable, and the first fact is right",
+                bool(used) and fold(question["answer"]) in fold(used[0].text),
+                True,
+            )
+
+
+def main(folder: Path, *, verbose: bool) -> None:
+    tally: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    for measure in (messages, pairs, questions):
+        lines = (folder / f"{measure.__name__}.jsonl").read_text(encoding="utf-8").splitlines()
+        with fresh_gateway(recall_deadline_ms=10_000) as gateway:
+            for number, case in enumerate(map(json.loads, lines)):
+                for name, happened, is_good in measure(gateway, case, f"case-{number}"):
+                    for language in ("all", case.get("lang", "en")):
+                        tally[name][language].append(happened)
+                    if verbose and happened != is_good and not name.startswith("baseline"):
+                        print(f"{name}: {case.get('last', case)}", file=sys.stderr)
+    print(f"{'':<44}" + "".join(f"{language:>16}" for language in ("all", *LANGUAGES)))
+    for name in sorted(tally, key=lambda name: name.startswith("baseline")):
+        cells = (tally[name][language] for language in ("all", *LANGUAGES))
+        shares = (f"{sum(cell)}/{len(cell)} {sum(cell) / len(cell):4.0%}" if cell else "" for cell in cells)
+        print(f"{name:<44}" + "".join(f"{share:>16}" for share in shares))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), verbose="-v" in sys.argv)

@@ -1,0 +1,42 @@
+"""Which of the facts that a search found, if any, answer a question."""
+
+from collections.abc import Sequence
+
+from gateway.language import lexicon
+from gateway.language.statement import parse
+from gateway.models.meaning import Meaning
+from layers.contract import Vector
+from layers.fact import Fact
+
+MOST_READ, MOST_USED = 8, 4
+_SEARCH_WEIGHT, _SURE, _CLOSE_BEHIND = 3.0, 0.7, 1.2
+_SURE_BY_WORDS = 0.2
+
+
+def choose(question: str, found: Sequence[tuple[Fact, float]], meaning: Meaning | None) -> list[Fact]:
+    """`found` holds facts with their search scores, best first."""
+    fitting = [(fact, score) for fact, score in found if _same_people(question, fact.text)][:MOST_READ]
+    if meaning is None:
+        return [fact for fact, score in fitting if score >= max(_SURE_BY_WORDS, fitting[0][1])][:MOST_USED]
+    weighed = [(fact, _weigh(question, fact.text, score, meaning)) for fact, score in fitting]
+    weighed.sort(key=lambda each: -each[1])
+    return [fact for fact, weight in weighed if weight >= max(_SURE, weighed[0][1] - _CLOSE_BEHIND)][:MOST_USED]
+
+
+def answer_features(question: str, fact: str, meaning: Meaning) -> Vector:
+    return meaning.reader.read(fact, question).states
+
+
+def _weigh(question: str, fact: str, score: float, meaning: Meaning) -> float:
+    [by_head] = meaning.scores("answer", answer_features(question, fact, meaning))
+    return float(by_head) + _SEARCH_WEIGHT * (score + meaning.similarity(question, fact))
+
+
+def _same_people(question: str, fact: str) -> bool:
+    """What is known of a sister does not answer a question about a brother."""
+    asked, told = parse(question).kin, parse(fact).kin
+    return not (asked and told) or any(
+        one == other or one in lexicon.BROADER.get(other, ()) or other in lexicon.BROADER.get(one, ())
+        for one in asked
+        for other in told
+    )

@@ -1,0 +1,48 @@
+"""The manual names every command, route and setting."""
+
+import re
+from pathlib import Path
+
+from channels.cli import main
+from channels.email import MailChannel
+from channels.web import create_app
+from gateway.settings import Settings, environment_name
+
+ROOT = Path(__file__).parent.parent
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def test_every_command_and_option_is_documented():
+    rows = dict(re.findall(r"^\| `recuerda (\w+)(.*)", page("channels.md"), re.MULTILINE))
+
+    assert rows.keys() == main.commands.keys()
+    for name, command in main.commands.items():
+        options = {option for each in command.params for option in each.opts if option.startswith("--")}
+        assert {option for option in options - {"--json"} if option not in rows[name]} == set()
+
+
+def test_every_route_is_documented(gateway):
+    rules = [rule for rule in create_app(gateway, MailChannel(gateway), ["t"]).url_map.iter_rules()]
+    served = {
+        f"{method} {rule.rule.replace('fact_id', 'id')}"
+        for rule in rules
+        for method in rule.methods - {"HEAD", "OPTIONS"}
+        if rule.endpoint.startswith(("api.", "sms."))
+    }
+
+    assert set(re.findall(r"^\| `([A-Z]+ /\S+)`", page("api.md"), re.MULTILINE)) == served
+
+
+def test_every_setting_is_documented():
+    documented = set(re.findall(r"`((?:RECUERDA|TWILIO|SUPERMEMORY)_\w+)`", page("settings.md")))
+
+    assert documented == set(map(environment_name, Settings.model_fields))
+
+
+def test_links_between_pages_lead_somewhere():
+    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", path.read_text()):
+            assert (path.parent / target).exists(), (path.name, target)
