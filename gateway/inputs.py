@@ -28,7 +28,7 @@ def clean(text: str) -> str:
 def text(value: str, what: str) -> str:
     if len(value) > LIMITS[what]:
         raise TooLongError(
-            f"A {what} may have at most {LIMITS[what]:,} characters, and this one has {len(value):,}. Shorten or split it."
+            f"A {what} may have at most {LIMITS[what]:,} characters, not {len(value):,}. Shorten or split it."
         )
     if not (cleaned := clean(value)):
         raise InvalidInputError(f"The {what} is empty. Give it some text.")

@@ -79,7 +79,7 @@ def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None) -
             return Saved("duplicate", _said_again(same, fact))
         # The owner now stands behind what an agent had said, so it may end older facts.
         fact, candidates = replace(fact, id=same.id), [each for each in candidates if each[0] is not same]
-    outdated = []
+    outdated: list[Fact] = []
     for known, model in candidates:
         if known.last_said > fact.said_at:
             if known.accepted and replaces(fact.text, known.text, model):

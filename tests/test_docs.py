@@ -25,7 +25,7 @@ def test_every_command_and_option_is_documented():
 
 
 def test_every_route_is_documented(gateway):
-    rules = [rule for rule in create_app(gateway, MailChannel(gateway), ["t"]).url_map.iter_rules()]
+    rules = create_app(gateway, MailChannel(gateway), ["t"]).url_map.iter_rules()
     served = {
         f"{method} {rule.rule.replace('fact_id', 'id')}"
         for rule in rules

@@ -15,8 +15,8 @@ REPLY_PREFIX = re.compile(r"^(?:\s*(?:re|aw)\s*(?:\[\d+\])?\s*:)+\s*", re.IGNORE
 
 _FORWARD_PREFIX = re.compile(r"\s*\[?(?:fwd?|rv|reenviar|enc)\s*:", re.IGNORECASE)
 _FORWARD_MARK = re.compile(
-    r"^[-_ ]*(?:begin forwarded message|forwarded message|original message|(?:inicio del )?mensaje (?:reenviado|original))"
-    r"[-_: ]*$|^\*?(?:from|de):\*? .*\n(?:.*\n){0,2}\*?(?:sent|date|to|subject|enviado|enviado el|fecha|para|asunto):",
+    r"^[-_ ]*(?:(?:(?:begin )?forwarded|original) message|(?:inicio del )?mensaje (?:reenviado|original))[-_: ]*$"
+    r"|^\*?(?:from|de):\*? .*\n(?:.*\n){0,2}\*?(?:sent|date|to|subject|enviado|enviado el|fecha|para|asunto):",
     re.IGNORECASE | re.MULTILINE,
 )
 # In any language, the line or two before a quote name a sender or a time and end with a colon.

@@ -87,7 +87,7 @@ class Conversation:
         if self.requests.confirm(turn):
             return
         understood = understand(turn.message.text, self.models.get())
-        turn.only_asks = not understood.facts and bool(understood.question or understood.undo or understood.forget)
+        turn.only_asks = not understood.facts and bool(understood.questions or understood.undo or understood.forget)
         if understood.undo:
             self.requests.undo(turn)
         elif understood.forget is not None:
@@ -97,8 +97,8 @@ class Conversation:
             turn.say("redacted")
         if understood.is_partial:
             turn.say("partial")
-        if understood.question:
-            self._look_up(turn, understood.question)
+        if understood.questions:
+            self._look_up(turn, understood.questions)
 
     def _save(self, turn: Turn, clauses: Sequence[Clause]) -> None:
         message, space = turn.message, turn.message.space or DEFAULT_SPACE
@@ -121,15 +121,18 @@ class Conversation:
             turn.say(outcome, facts)
         turn.note(saved=tuple(fact.id for fact in turn.saved))
 
-    def _look_up(self, turn: Turn, question: str) -> None:
-        recalled = self.search.recall(question, turn.message.space, 10, "facts")
-        just_saved = {fact.id for fact in turn.saved}
-        found = [(hit.fact, hit.score) for hit in recalled.hits if hit.fact and hit.id not in just_saved]
-        turn.used = choose(question, found, self.models.loaded)
+    def _look_up(self, turn: Turn, questions: Sequence[str]) -> None:
+        is_reachable = True
+        for question in questions:
+            recalled = self.search.recall(question, turn.message.space, 10, "facts")
+            told = {fact.id for fact in (*turn.saved, *turn.used)}
+            found = [(hit.fact, hit.score) for hit in recalled.hits if hit.fact]
+            turn.used += [fact for fact in choose(question, found, self.models.loaded) if fact.id not in told]
+            is_reachable = "ok" in recalled.layers.values()
         if turn.used:
             turn.say("answer" if all(fact.accepted for fact in turn.used) else "hearsay", turn.used)
         else:
-            turn.say("unknown" if "ok" in recalled.layers.values() else "unreachable")
+            turn.say("unknown" if is_reachable else "unreachable")
 
     def _make_small_talk(self, turn: Turn, context: Context | None) -> None:
         is_brief = len(turn.message.text.split()) <= 4

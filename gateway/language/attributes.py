@@ -9,7 +9,8 @@ from gateway.language.statement import Statement, Token, parse
 
 _MOVES = r"(?:moved|relocated)(?: back| house| over)? to|mud(?:e|o|amos|aron|ado) al?|(?:fui|fuimos|vine) a vivir a"
 _PATTERNS = {
-    "home": rf"(?:lives?|living|based) (?:in|at|on)|viv(?:o|e|imos|en) en|(?:address|domicilio|direccion) (?:is|es|:)|{_MOVES}",
+    "home": r"(?:lives?|living|based) (?:in|at|on)|viv(?:o|e|imos|en) en"
+    r"|(?:address|domicilio|direccion) (?:is|es|:)|" + _MOVES,
     "employer": r"(?:works?|working|started|job) (?:at|for|with)|joined|(?:trabaj(?:o|a|ar|ando)|empece) (?:en|para)",
     "job": r"(?:works?|working) as an?|trabaj[oa] (?:de|como)",
     "car": r"(?:drives?|driving|car is|manej[oa]|conduzco|conduce|(?:coche|carro|auto) es) (?:an?|una?)",

@@ -88,7 +88,7 @@ def _standing_alone(left: Statement, joint: str, piece: str, *, is_question: boo
         return None
     if is_question and _asks(right):
         return piece
-    if left.words[0] in lexicon.SUBORDINATORS and not _asks(left):
+    if left.words[0] in lexicon.SUBORDINATORS and lexicon.AUXILIARIES.isdisjoint(left.words[1:2]):
         return None  # "if I moved to Oslo, I would cycle" is one thought
     if not _COORDINATOR.fullmatch(joint):
         return piece if _verb_first(right) or _has_own_subject(right) else None

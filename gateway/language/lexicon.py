@@ -51,13 +51,13 @@ WEEKDAYS = synonyms("""
 # Words that tell two like things apart. A statement with one that the other lacks says something else.
 CONTRASTS = synonyms("""
     morning mornings manana mananas, afternoon afternoons tarde tardes, night nights nightly evening evenings noche
-    noches, weekday weekdays, weekend weekends finde findes, summer summers verano, winter winters invierno,
-    spring primavera, autumn otono, izquierdo izquierda, derecho derecha, front delantero delantera, rear trasero trasera,
-    upstairs arriba, downstairs abajo, older oldest eldest elder mayor, younger youngest menor, before antes,
-    after despues, positive pos positivo, negative neg negativo, minimum minimo, maximum maximo, breakfast desayuno,
-    lunch almuerzo, dinner cena, mg milligrams miligramos, mcg micrograms, ml, kg kilo kilos kgs, lb lbs pounds libras,
-    week weeks weekly semana semanas semanal, month months monthly mes meses mensual, north norte, south sur, east,
-    west oeste
+    noches, weekday weekdays, weekend weekends finde findes, summer summers verano, winter winters invierno, spring
+    primavera, autumn otono, izquierdo izquierda, derecho derecha, front delantero delantera, rear trasero trasera,
+    upstairs arriba, downstairs abajo, older oldest eldest elder mayor, younger youngest menor, before antes, after
+    despues, positive pos positivo, negative neg negativo, minimum minimo, maximum maximo, breakfast desayuno, lunch
+    almuerzo, dinner cena, mg milligrams miligramos, mcg micrograms, ml, kg kilo kilos kgs, lb lbs pounds libras, week
+    weeks weekly semana semanas semanal, month months monthly mes meses mensual, north norte, south sur, east, west
+    oeste
 """)
 NUMBERS = synonyms("""
     0 zero cero, 1 first primer primero primera, 2 two dos second segundo segunda twice, 3 three tres third tercer
@@ -77,8 +77,8 @@ SHORTHAND = synonyms("""
 """)
 
 NEGATIONS = wordset("""
-    not no never none nothing neither nor without cant cannot dont doesnt didnt isnt arent wasnt werent wont havent hasnt
-    hadnt couldnt shouldnt mustnt aint nunca jamas nada ningun ninguna ni sin tampoco
+    not no never none nothing neither nor without cant cannot dont doesnt didnt isnt arent wasnt werent wont havent
+    hasnt hadnt couldnt shouldnt mustnt aint nunca jamas nada ningun ninguna ni sin tampoco
 """)
 SELF = wordset("i im ive id me we us myself yo nos nosotros nosotras conmigo")
 POSSESSIVES = wordset("my our mi mis nuestro nuestra nuestros nuestras")

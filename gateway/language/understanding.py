@@ -12,7 +12,7 @@ from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
 
 CONTEXT_TAG = "recuerda-context"
-MOST_CLAUSES = 60
+MOST_CLAUSES, MOST_QUESTIONS = 60, 3
 _FACT_CHANCE, _FACT_CHANCE_BY_WORDS = 0.45, 0.5
 
 _NOT_THE_OWNERS = re.compile(
@@ -31,7 +31,7 @@ _ASKS = re.compile(r"(?:am|is|are|was|do|does|did|can|could|should|will|would|ha
 @dataclass
 class Understanding:
     facts: list[Clause] = field(default_factory=list)
-    question: str = ""
+    questions: list[str] = field(default_factory=list)
     forget: str | None = None  # what to forget; empty for "forget that"
     undo: bool = False
     is_partial: bool = False  # too long to read to the end
@@ -47,8 +47,8 @@ def understand(message: str, meaning: Meaning | None) -> Understanding:
     if not commands.to_remember(opening):
         own_words = _QUOTATION.sub(_unless_spoken, own_words)
     clauses = split(own_words)
-    understanding, questions = Understanding(is_partial=len(clauses) > MOST_CLAUSES), []
-    insisted = False
+    understanding = Understanding(is_partial=len(clauses) > MOST_CLAUSES)
+    insisted, situation = False, ""
     for clause in clauses[:MOST_CLAUSES]:
         if (text := commands.to_remember(clause.text)) is not None:
             insisted = text.partition(" ")[0].lower() not in lexicon.QUESTION_WORDS
@@ -57,9 +57,12 @@ def understand(message: str, meaning: Meaning | None) -> Understanding:
         insisted &= not clause.text.endswith((".", "!"))
         if label == "fact" and len(clause.text) <= LIMITS["fact"]:
             understanding.facts.append(clause)
-        elif label == "question":
-            questions.append(clause.text)
-    understanding.question = " ".join(questions)[: LIMITS["query"]]
+        elif label == "question" and len(understanding.questions) < MOST_QUESTIONS:
+            # "The sink is leaking, who do I call?" cannot be answered from its second half.
+            is_bare = len(parse(clause.text[: LIMITS["query"]]).content) <= 2
+            understanding.questions.append(f"{situation if is_bare else ''}{clause.text}"[-LIMITS["query"] :])
+        is_situation = label == "chatter" and len(clause.text.split()) in range(3, 12)
+        situation = f"{clause.text.rstrip('.!')}, " if is_situation else ""
     return understanding
 
 
