@@ -75,7 +75,9 @@ def _decode(part: EmailMessage) -> str:
 
 
 def _unflow(text: str, *, keep_space: bool) -> str:
-    return re.sub(r"(?m)^ ", "", re.sub(r"(?<!^--)(?<!\n--) \n(?![>\n])", " " * keep_space, text))
+    """A trailing space marks a soft break, except in a quote or on the signature line."""
+    joined = re.sub(r"(?m)^(?!>|-- $)(.*) \n(?![>\n])", r"\1 " if keep_space else r"\1", text)
+    return re.sub(r"(?m)^ ", "", joined)
 
 
 def _unwrap(text: str) -> str:

@@ -10,6 +10,7 @@ from gateway.models.meaning import Meaning
 from layers.words import fold
 
 _BY_WORDS = {
+    "allergy": re.compile(r"\b(?:al+erg|anafila|anaphyla|epi-?pen)|过敏"),
     "health": re.compile(
         r"\b(?:al+erg|anafila|anaphyla|epi-?pen|as(?:th)?ma|diabet|epilep|insulin|inhal|intoleran|c(?:o?e)liac"
         r"|medica(?:tion|ment|cion)|prescri|diagnos|blood type|grupo sanguineo)|\d ?m(?:c?g)\b|过敏"

@@ -37,8 +37,8 @@ def section(fact: Fact) -> str:
     return PINNED if fact.pinned else topic(fact)
 
 
-def importance(fact: Fact) -> tuple[int, datetime]:
-    return -SECTIONS.index(section(fact)), fact.said_at
+def importance(fact: Fact) -> tuple[int, bool, datetime]:
+    return -SECTIONS.index(section(fact)), "allergy" in fact.tags, fact.said_at
 
 
 def heading_tag(heading: str) -> str | None:

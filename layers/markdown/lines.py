@@ -94,7 +94,7 @@ def parse(content: str) -> list[Line]:
 
 
 def _classify(raw: str) -> Line:
-    body = re.sub(r"[\r\n]+", " ", raw).rstrip()
+    body = re.sub(r"[\r\n]+|\xa0", " ", raw).rstrip()
     if REVISION.fullmatch(body.strip()) or body.endswith(LINKS):
         return Line(raw, "trailer")
     if _RULE.fullmatch(body):

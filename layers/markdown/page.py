@@ -49,7 +49,7 @@ class Page:
         content = path.read_bytes() if path.exists() else b""
         self._bom = content.startswith(codecs.BOM_UTF8)
         text = _decode(content)
-        self.unreadable = "\0" in text
+        self.unreadable = text.count("\0") > len(text) / 10  # a crash can leave a file full of zeros
         text = "" if self.unreadable else text
         self.newline = "\r\n" if "\r\n" in text else "\n"
         self.lines = parse(text)

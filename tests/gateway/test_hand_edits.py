@@ -244,6 +244,12 @@ def test_a_free_form_file_is_adopted_without_loss(open_gateway, tmp_path, newlin
     assert texts(open_gateway(home=tmp_path / "other").facts()) == [*FREE_FORM_FACTS, "I drive a Kia"]
 
 
+def test_a_line_pasted_with_odd_characters_is_still_a_fact(gateway, path):
+    append(path, "-\xa0Dentist\xa0is Dr Okafor\0\n")
+
+    assert texts(gateway.facts())[-1] == "Dentist is Dr Okafor"
+
+
 def test_a_key_pasted_into_the_file_stays_there_and_goes_no_further(gateway, path):
     key = "sk-" + "a1B2" * 10
     append(path, f"- The staging key is {key}\n")

@@ -1,0 +1,119 @@
+"""Saves, hand edits, forgetting, stale copies and lost files in any order, against a plain model of what is true."""
+
+import shutil
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+from gateway.core import Gateway
+from gateway.settings import Settings
+from layers.markdown import layout
+from tests.support import append, edit, files_holding, memory_file, remove_lines, texts
+
+any_fact = st.integers(0, 100)
+with_a_fact = precondition(lambda self: self.current)
+
+
+class Memory(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.home = Path(tempfile.mkdtemp())
+        self.names = (f"thing{number}x" for number in count())
+        self.current, self.forgotten, self.in_editor = [], [], None
+        self.open()
+
+    def open(self):
+        self.gateway = Gateway(Settings(home=self.home, embedding_model="off"))
+        self.gateway.facts()
+
+    def teardown(self):
+        self.gateway.close()
+        shutil.rmtree(self.home)
+
+    def pick(self, choice):
+        text = self.current[choice % len(self.current)]
+        return text, next(path for path in self.home.glob("memory/**/*.md") if text in path.read_text())
+
+    @rule(tag=st.sampled_from(["health", "other"]), private=st.booleans())
+    def save(self, tag, private):
+        self.current.append(self.gateway.save(f"I own {next(self.names)}", tags=[tag], private=private).fact.text)
+
+    @rule()
+    def move_house(self):
+        self.current = [text for text in self.current if "live in" not in text]
+        self.current.append(
+            self.gateway.save(f"I live in {next(self.names).replace('thing', 'town').translate(LETTERS)}").fact.text
+        )
+
+    @with_a_fact
+    @rule(choice=any_fact)
+    def forget(self, choice):
+        text, _ = self.pick(choice)
+        self.gateway.forget(text)
+        self.current.remove(text)
+        self.forgotten.append(text)
+
+    # An owner has one editor, so a hand edit closes any older copy.
+    @rule()
+    def add_a_line(self):
+        self.current.append(f"I wrote {next(self.names)}")
+        append(memory_file(self.gateway), f"- {self.current[-1]}\n")
+        self.in_editor = None
+
+    @with_a_fact
+    @rule(choice=any_fact)
+    def change_a_line(self, choice):
+        text, path = self.pick(choice)
+        self.current[self.current.index(text)] = changed = f"I changed {next(self.names)}"
+        edit(path, text, changed)
+        self.in_editor = None
+
+    @with_a_fact
+    @rule(choice=any_fact)
+    def remove_a_line(self, choice):
+        text, path = self.pick(choice)
+        remove_lines(path, text)
+        self.current.remove(text)
+        self.in_editor = None
+
+    @rule()
+    def open_the_editor(self):
+        self.in_editor = memory_file(self.gateway).read_text()
+
+    @precondition(lambda self: self.in_editor)
+    @rule()
+    def save_the_old_copy_with_a_new_line(self):
+        self.current.append(f"I wrote {next(self.names)}")
+        self.in_editor += f"- {self.current[-1]}\n"
+        memory_file(self.gateway).write_text(self.in_editor)
+
+    @rule(lost=st.sampled_from(["nothing", "memory.db", "memory/MEMORY.md", "memory", "sync"]))
+    def restart(self, lost):
+        self.gateway.close()
+        if (path := self.home / lost).exists():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if lost == "sync":
+            self.in_editor = None  # without the notes an old copy cannot be told from an edit
+        self.open()
+
+    @invariant()
+    def the_layers_hold_what_is_true(self):
+        assert sorted(texts(self.gateway.facts())) == sorted(self.current)
+        assert sorted(texts(self.gateway.record.markdown.list())) == sorted(self.current)
+        assert not any(files_holding(self.home, text) for text in self.forgotten[-2:])
+
+
+LETTERS = str.maketrans("0123456789", "abcdefghij")
+
+
+@pytest.mark.parametrize("most_lines", [199, 14])
+def test_any_sequence(monkeypatch, most_lines):
+    monkeypatch.setattr(layout, "MOST_LINES", most_lines)
+    monkeypatch.setattr("layers.markdown.page.SETTLE_SECONDS", 0)
+
+    run_state_machine_as_test(Memory, settings=settings(max_examples=30, stateful_step_count=25))
