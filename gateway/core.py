@@ -178,9 +178,7 @@ class Gateway:
         )
 
     def history(self, limit: int) -> list[Message]:
-        with suppress(LayerError):
-            return self.record.archive.latest(inputs.limit(limit))
-        return []
+        return self.record.latest_messages(inputs.limit(limit))
 
     def health(self) -> Health:
         self.keeper.catch_up()

@@ -23,11 +23,7 @@ def check(home: Home, record: Record, models: Models, indexer: Indexer, cloud: C
     if held := sum(fact.held for fact in facts):
         problems.append(f"{held} lines were removed at once and wait for you. Run `recuerda review`.")
     if not troubles["markdown"]:
-        problems += [
-            f"{path} is over 200 lines or 12,000 characters with your own text alone, so agents may not load all of "
-            "it. Move some lines to a file in topics/."
-            for path in record.markdown.over_budget()
-        ]
+        problems += record.markdown.warnings()
     problems += [
         f"A damaged file was set aside as {path}. Delete it once nothing is missing." for path in home.damaged_files()
     ]

@@ -15,14 +15,23 @@ REPLY_PREFIX = re.compile(r"^(?:\s*(?:re|aw)\s*(?:\[\d+\])?\s*:)+\s*", re.IGNORE
 
 _FORWARD_PREFIX = re.compile(r"\s*\[?(?:fwd?|rv|reenviar|enc)\s*:", re.IGNORECASE)
 _FORWARD_MARK = re.compile(
-    r"^[-_ ]*(?:(?:(?:begin )?forwarded|original) message|(?:inicio del )?mensaje (?:reenviado|original))[-_: ]*$"
-    r"|^\*?(?:from|de):\*? .*\n(?:.*\n){0,2}\*?(?:sent|date|to|subject|enviado|enviado el|fecha|para|asunto):",
+    r"^[-_ ]{0,50}(?:(?:(?:begin )?forwarded|original) message|(?:inicio del )?mensaje (?:reenviado|original))[-_: ]*$"
+    # A copied header block. An itinerary has "From:" and "To:" too, but no address or subject.
+    r"|^\*?(?:from|de):\*? (?:[^\n@]*@.*\n\*?\w[\w ]{0,12}:|.*\n(?:.+\n){0,4}\*?(?:subject|asunto):)",
     re.IGNORECASE | re.MULTILINE,
 )
 # In any language, the line or two before a quote name a sender or a time and end with a colon.
-_ATTRIBUTION = re.compile(r"^(?=.*\d[:.]\d\d|.*@).*(?:<\n.*|\n(?:wrote|escribió))?:\n+(?=>)", re.MULTILINE)
+_ATTRIBUTION = re.compile(
+    r"^(?=.{0,300}?(?:\d[:.]\d\d|@)).{0,300}(?:<\n.*|\n(?:wrote|escribió))?:\n+(?=>)", re.MULTILINE
+)
 _SIGNATURE = re.compile(
     r"^(?:-- ?$|(?:sent from|sent with|get outlook for|enviado desde|obtener outlook para) .{0,50}$)", re.I | re.M
+)
+# A closing and the few short lines of a name and title under it. A postscript after it stays.
+_SIGN_OFF = re.compile(
+    r"^(?:(?:best|kind|warm) )?(?:regards|wishes|best|thanks|thank you|cheers|sincerely|saludos|un (?:saludo|abrazo)"
+    r"|gracias|atentamente),?\n{1,2}(?:(?!p\.? ?[sd]\b|i\b|my\b|mi\b|[-*]).{1,50}(?:\n|\Z)){1,6}",
+    re.IGNORECASE | re.MULTILINE,
 )
 _QUOTED_HTML = "//*[contains(@class, 'gmail_quote') or contains(@class, 'yahoo_quoted') or @id='divRplyFwdMsg']"
 _LONGEST_PARSED_LINE = 2000
@@ -103,9 +112,11 @@ def _without_quotes(body: str) -> str:
         text = text[: signature.start()]
     if len(text) > LIMITS["message"] or max(map(len, text.split("\n"))) > _LONGEST_PARSED_LINE:
         return text.strip()  # the parsers below are too slow on these, and find nothing in them
-    # Each knows quote headers that the other misses.
+    # Each knows quote headers that the other misses. Their guesses at signatures would drop lists and postscripts.
     parts = quotequail.quote(text)
-    replies = EmailReplyParser(languages=["en", "es"]).read(parts[0][1] if parts else text).replies
-    if not replies or (replies[0].headers and len(parts) > 1 and not replies[0].body):
-        return ""
-    return str(replies[0].body or ("" if replies[0].headers else replies[0].content)).strip()
+    text = parts[0][1] if parts else text
+    for reply in EmailReplyParser(languages=["en", "es"]).read(text).replies:
+        header = str(reply.headers or "").strip().partition("\n")[0]
+        if header and re.search(r"@|\d:\d\d|---", reply.headers) and header in text:
+            text = text[: text.index(header)]
+    return _SIGN_OFF.sub("", text.strip()).strip(" \n_")

@@ -13,10 +13,9 @@ from gateway.chat.turn import Turn
 from gateway.context import Opener
 from gateway.errors import StorageError
 from gateway.language.answers import choose
-from gateway.language.clauses import Clause
 from gateway.language.secrets import FORGOTTEN, REDACTED
 from gateway.language.statement import language_of
-from gateway.language.understanding import understand
+from gateway.language.understanding import Draft, understand
 from gateway.message import Message
 from gateway.models.loader import Models
 from gateway.results import Context, Reply
@@ -46,6 +45,7 @@ class Conversation:
     requests: Requests
     replies_per_hour: int
     _in_hand: set[str] = field(default_factory=set)
+    _given_up: set[str] = field(default_factory=set)
 
     def receive(self, message: Message) -> Reply:
         with self.keeper.exclusive():
@@ -64,8 +64,17 @@ class Conversation:
         """Act on messages that a crash or a full disk left stored but unanswered."""
         with suppress(LayerError, StorageError):
             for message in self.record.archive.unanswered():
-                if now() - message.at > ABANDONED_AFTER:
-                    self.receive(message)
+                if now() - message.at > ABANDONED_AFTER and message.id not in self._given_up:
+                    self._retry(message)
+
+    def _retry(self, message: Message) -> None:
+        try:
+            self.receive(message)
+        except StorageError:
+            raise
+        except Exception:  # one message that breaks the reading must not hold up those behind it
+            self._given_up.add(message.id)
+            log.exception("Message %s could not be handled. It stays in the archive.", message.id)
 
     def _answer(self, message: Message) -> Reply:
         previous = self.record.last_reply(message.channel, message.thread)
@@ -100,12 +109,13 @@ class Conversation:
         if understood.questions:
             self._look_up(turn, understood.questions)
 
-    def _save(self, turn: Turn, clauses: Sequence[Clause]) -> None:
+    def _save(self, turn: Turn, drafts: Sequence[Draft]) -> None:
         message, space = turn.message, turn.message.space or DEFAULT_SPACE
         outcomes: dict[str, list[Fact]] = defaultdict(list)
-        for clause in clauses:
-            source = Source(message.channel, clause.wording, message.at, message.id)
-            saved = self.saver.save(Fact(clause.text, space=space, said_at=message.at, sources=(source,)))
+        for draft in drafts:
+            source = Source(message.channel, draft.wording, message.at, message.id)
+            fact = Fact(draft.text, space=space, said_at=message.at, private=draft.private, sources=(source,))
+            saved = self.saver.save(fact)
             if saved.replaced:
                 turn.say("replaced", [saved.fact], old=quoted(saved.replaced))
                 turn.note(replaced=(*turn.details.replaced, *(fact.id for fact in saved.replaced)))

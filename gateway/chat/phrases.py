@@ -44,7 +44,7 @@ _PHRASES = {
         'OK. I saved nothing from that; start with "remember" if I should.',
         'Vale. No guardé nada de eso; empieza con "recuerda" si quieres que lo haga.',
     ),
-    "forgotten": ("Forgotten, everywhere: {count}.", "Olvidado en todas partes: {count}."),
+    "forgotten": ("Forgotten: {count}.", "Olvidado: {count}."),
     "one_fact": ("1 fact", "1 dato"),
     "facts": ("{count} facts", "{count} datos"),
     "no_match": (

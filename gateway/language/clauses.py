@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from gateway.language import lexicon
 from gateway.language.statement import Statement, parse
 
-_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？])|\s*[;\n]\s*|\s+(?=¿)")
+_SENTENCE_END = re.compile(r"(?<=[.!?…])\s|(?<=[。！？])|[;\n]| (?=¿)")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:dra?|mrs?|ms|sra?|srta|prof|st|ave?|avda|apt|no|num|núm|tel|vs|approx|aprox|e\.g|i\.e|a\.m|p\.m"
     r"|jan|feb|aug|sept?|oct|nov|dec)|(?<![\w'’])(?-i:[A-Z]))\.$",
     re.IGNORECASE,
 )
 _JOINT = re.compile(
-    r"(,? +(?:and|y|but|pero|plus|[+&]|so|since|because|cause|porque|ya que|así que|asi que|bearing in mind(?: that)?"
-    r"|given that|btw|por cierto|es que|siendo que) +|, +| +[-–—] +)",
+    r"((?<! ),? +(?:and|y|but|pero|plus|[+&]|so|since|because|cause|porque|ya que|as[ií] que|given that|btw"
+    r"|bearing in mind(?: that)?|por cierto|es que|siendo que) +|, +|(?<! ) +[-–—] +)",
     re.IGNORECASE,
 )
 _COORDINATOR = re.compile(r"\W*(?:and|y|plus|[+&])?\W*", re.IGNORECASE)
@@ -28,7 +29,7 @@ _LEAD_IN = re.compile(
 _DETERMINERS = lexicon.POSSESSIVES | lexicon.ARTICLES
 _BEFORE_VERB = lexicon.wordset("no ya me nos le les lo se also tambien still never always just now ahora")
 _ASKING = lexicon.QUESTION_WORDS | lexicon.AUXILIARIES | lexicon.wordset("any algun alguna puedo puede debo sabes")
-LONGEST_SENTENCE = 2000
+LONGEST_SENTENCE, MOST_JOINTS = 2000, 30
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,12 @@ class Clause:
     has_question_mark: bool = False
 
 
-def split(message: str) -> list[Clause]:
+def split(message: str, most: int | None = None) -> list[Clause]:
     clauses: list[Clause] = []
-    for sentence in sentences(message):
+    for sentence in islice(sentences(message), most):
         pieces = _cut(sentence) if len(sentence) <= LONGEST_SENTENCE else [Clause(sentence, sentence)]
-        marked = sentence.startswith("¿") or bool(re.search(r"[?？]\W*$", sentence))
-        starts_asking = sentence.startswith("¿") or (marked and _asks(parse(pieces[0].text)))
+        marked = sentence.startswith("¿") or bool(re.search(r"[?？]\W*$", sentence[-20:]))
+        starts_asking = sentence.startswith("¿") or (marked and _asks(parse(pieces[0].text[:LONGEST_SENTENCE])))
         for piece in pieces:
             is_asked = marked and (
                 piece is pieces[-1] or _asks(parse(piece.text)) or (starts_asking and piece is pieces[0])
@@ -72,9 +73,11 @@ def _cut(sentence: str) -> list[Clause]:
     first, *rest = _JOINT.split(sentence)
     clauses = [Clause(first, without_lead_in(first))]
     is_question = sentence.rstrip().endswith("?")
-    for joint, piece in zip(rest[::2], rest[1::2], strict=True):
+    for number, (joint, piece) in enumerate(zip(rest[::2], rest[1::2], strict=True)):
         last = clauses[-1]
-        if text := _standing_alone(parse(last.text), joint, without_lead_in(piece), is_question=is_question):
+        if number >= MOST_JOINTS:
+            clauses[-1] = Clause(last.wording + joint + piece, last.text + joint + piece)
+        elif text := _standing_alone(parse(last.text), joint, without_lead_in(piece), is_question=is_question):
             clauses.append(Clause(piece, text))
         else:
             clauses[-1] = Clause(last.wording + joint + piece, without_lead_in(last.text + joint + piece))

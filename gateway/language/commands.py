@@ -18,7 +18,7 @@ _ABOUT = _any("""about, that, the fact that, what i (?:said|told you) about, de 
     lo (?:que te dije )?(?:del?|sobre)""")
 
 _TO_REMEMBER = re.compile(rf"{_POLITE}{_REMEMBER}\b[ ,:]*(?:(?:that|this|que|q|esto)\b[ ,:]*)?", re.IGNORECASE)
-_TO_FORGET = re.compile(rf"{_POLITE}{_FORGET}\b[ ,:]*(?:{_ABOUT} +)?(.+?)(?:,? {_PLEASE})?[ .!?]*", re.I | re.DOTALL)
+_TO_FORGET = re.compile(rf"{_POLITE}{_FORGET}\b[ ,:]*(?:{_ABOUT} +)?(.+)", re.IGNORECASE)
 _UNDO = re.compile(rf"{_POLITE}(?:undo|deshaz(?:lo)?|deshacer)(?: (?:that|it|this|eso|{_PLEASE}))*[ .!]*", re.I)
 
 
@@ -30,10 +30,11 @@ def to_remember(text: str) -> str | None:
 
 def to_forget(text: str) -> str | None:
     """What follows "forget"; empty for "forget that". "Forget it" only means "never mind"."""
-    found = _TO_FORGET.fullmatch(text)
-    if not found or found[1].lower() == "it" or not any(character.isalnum() for character in found[1]):
+    found = _TO_FORGET.match(text)
+    what = re.sub(rf",? {_PLEASE}$", "", found[1].rstrip(" .!?"), flags=re.IGNORECASE) if found else ""
+    if what.lower() == "it" or not any(character.isalnum() for character in what):
         return None
-    return "" if found[1].lower() in ("that", "this", "eso", "esto") else found[1]
+    return "" if what.lower() in ("that", "this", "eso", "esto") else what
 
 
 def is_undo(text: str) -> bool:

@@ -30,7 +30,7 @@ _CARD = re.compile(
 
 _ALWAYS_PRIVATE = re.compile(
     r"""\b(?:password|passwd|pwd?|passphrase|passcode|contrasena|ssn|social[ ]security|seguridad[ ]social|cvv|cvc)s?\b
-    |\b(?:wi-?fi|clave)(?:[ ]\w+){0,4}[ ]?(?::|=|\bis\b|\bes\b)(?=.*\d)|密码|密碼""",
+    |\b(?:wi-?fi|clave)(?:[ ]\w+){0,4}[ ]?(?::|=|\bis\b|\bes\b)(?=.{0,60}\d)|密码|密碼""",
     re.VERBOSE,
 )
 _CODE = re.compile(r"\b(?:code|pin|nip|puk|combo|combination|codigo|clave|combinacion|keypad|alarma?|iban|pass)s?\b")
@@ -38,6 +38,7 @@ _PUBLIC_CODE = re.compile(
     r"\b(?:zip|post|postal|area|country|dress|error|status|exit|source|vs|promo|colou?r) code\b|\bcodigo postal\b"
 )
 _CODE_LIKE = re.compile(r"\d{3}|\d[ -]\d+[ -]\d|[a-z#*]\d|\d[#*]")
+_BARE_VALUE = re.compile(r"(?<!\bin)(?<!\ben)(?<!\bsince)(?<!\bdesde) (?:\d{3,}|\S*[^\W\d]\d\S*)\W*$", re.IGNORECASE)
 _VALUE = re.compile(r"(?:\bis\b|\bes\b|\bto\b|[:=]|['’]s\b)(.+)", re.IGNORECASE)
 
 
@@ -52,6 +53,11 @@ def is_sensitive(text: str) -> bool:
     """Whether it seems to give a password or a code that opens something."""
     folded = _PUBLIC_CODE.sub("", fold(text)).replace("password manager", "")
     return bool(_ALWAYS_PRIVATE.search(folded) or (_CODE.search(folded) and _CODE_LIKE.search(folded)))
+
+
+def continues_a_secret(text: str) -> bool:
+    """After a sensitive clause, "and my wife's is 8834" gives a code without saying so."""
+    return len(words(text)) <= 7 and bool(_BARE_VALUE.search(text[-100:]))
 
 
 def secret_words(text: str) -> set[str]:

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 
 from gateway.inputs import LIMITS
 from gateway.language import commands, lexicon
 from gateway.language.classifier import classify
-from gateway.language.clauses import Clause, split, without_lead_in
-from gateway.language.secrets import FORGOTTEN, REDACTED, is_sensitive
+from gateway.language.clauses import Clause, sentences, split, without_lead_in
+from gateway.language.secrets import FORGOTTEN, REDACTED, continues_a_secret, is_sensitive
 from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
 
@@ -28,9 +29,16 @@ _HYPOTHETICAL = re.compile(
 _ASKS = re.compile(r"(?:am|is|are|was|do|does|did|can|could|should|will|would|have|has) (?:i|we|you|u|my|our)\b")
 
 
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    wording: str  # as it stands in the message
+    private: bool = False
+
+
 @dataclass
 class Understanding:
-    facts: list[Clause] = field(default_factory=list)
+    facts: list[Draft] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
     forget: str | None = None  # what to forget; empty for "forget that"
     undo: bool = False
@@ -38,25 +46,21 @@ class Understanding:
 
 
 def understand(message: str, meaning: Meaning | None) -> Understanding:
-    own_words = _NOT_THE_OWNERS.sub("", message).strip()
-    opening = without_lead_in(own_words[: LIMITS["query"]])
-    if commands.is_undo(opening):
-        return Understanding(undo=True)
-    if (description := commands.to_forget(opening)) is not None:
-        return Understanding(forget=description)
-    if not commands.to_remember(opening):
-        own_words = _QUOTATION.sub(_unless_spoken, own_words)
-    clauses = split(own_words)
-    understanding = Understanding(is_partial=len(clauses) > MOST_CLAUSES)
-    insisted, situation = False, ""
+    understanding = Understanding()
+    own_words = _take_requests(_NOT_THE_OWNERS.sub("", message).strip(), understanding)
+    clauses = split(own_words, MOST_CLAUSES + 1)
+    understanding.is_partial = len(clauses) > MOST_CLAUSES
+    insisted, after_secret, situation = False, False, ""
     for clause in clauses[:MOST_CLAUSES]:
         if (text := commands.to_remember(clause.text)) is not None:
             insisted = text.partition(" ")[0].lower() not in lexicon.QUESTION_WORDS
             clause = Clause(clause.wording, text, has_question_mark=not insisted)
-        label = _label(clause, meaning, insisted=insisted)
+        is_secret = after_secret and continues_a_secret(clause.text) and not clause.has_question_mark
+        label = _label(clause, meaning, insisted=insisted or is_secret)
         insisted &= not clause.text.endswith((".", "!"))
-        if label == "fact" and len(clause.text) <= LIMITS["fact"]:
-            understanding.facts.append(clause)
+        after_secret = is_secret or is_sensitive(clause.text)
+        if label == "fact":
+            understanding.facts.append(Draft(clause.text, clause.wording, is_secret))
         elif label == "question" and len(understanding.questions) < MOST_QUESTIONS:
             # "The sink is leaking, who do I call?" cannot be answered from its second half.
             is_bare = len(parse(clause.text[: LIMITS["query"]]).content) <= 2
@@ -64,6 +68,18 @@ def understand(message: str, meaning: Meaning | None) -> Understanding:
         is_situation = label == "chatter" and len(clause.text.split()) in range(3, 12)
         situation = f"{clause.text.rstrip('.!')}, " if is_situation else ""
     return understanding
+
+
+def _take_requests(text: str, understanding: Understanding) -> str:
+    """Notes a sentence that asks to forget or undo, and returns the rest of the owner's own words."""
+    if not commands.to_remember(without_lead_in(text[: LIMITS["query"]])):
+        text = _QUOTATION.sub(_unless_spoken, text) if commands.to_forget(text[: LIMITS["query"]]) is None else text
+    for sentence in islice(sentences(text), MOST_CLAUSES):
+        request = without_lead_in(sentence[: LIMITS["query"]])
+        understanding.undo, understanding.forget = commands.is_undo(request), commands.to_forget(request)
+        if understanding.undo or understanding.forget is not None:
+            return text.replace(sentence, "", 1)
+    return text
 
 
 def _unless_spoken(quotation: re.Match[str]) -> str:
@@ -76,7 +92,9 @@ def _label(clause: Clause, meaning: Meaning | None, *, insisted: bool) -> str:
     statement = parse(clause.text[: LIMITS["fact"]])
     if not any(character.isalpha() for character in clause.text) or REDACTED in clause.text or FORGOTTEN in clause.text:
         return "chatter"
-    if insisted:
+    if clause.text.endswith(":") or (len(clause.text) > LIMITS["fact"] and not clause.has_question_mark):
+        return "chatter"
+    if insisted and not clause.has_question_mark:
         return "fact"
     if _HYPOTHETICAL.match(statement.plain):
         return "chatter"

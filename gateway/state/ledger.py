@@ -1,8 +1,9 @@
 """What must not come back. Both lists live outside the database, hold no text, and outlive it."""
 
 import hmac
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 
 from gateway.home import Home
@@ -23,10 +24,10 @@ class Ledger:
 
     @property
     def gone_ids(self) -> Collection[str]:
-        return {*self._forgotten.read(), *self._retired.read()}
+        return {*self._forgotten.read(), *(key for key, entry in self._retired.read().items() if entry["reason"])}
 
     def is_gone(self, fact_id: str) -> bool:
-        return fact_id in self._forgotten.read() or fact_id in self._retired.read()
+        return fact_id in self._forgotten.read() or self.retirement(fact_id) is not None
 
     def retirement(self, fact_id: str) -> str | None:
         return self._retired.read().get(fact_id, {}).get("reason")
@@ -55,9 +56,18 @@ class Ledger:
         return datetime.fromisoformat(max(times)) if times else None
 
     def note_retirements(self, facts: Sequence[Fact]) -> None:
-        with suppress(OSError):  # only a second line of defence, for the day the database is lost
-            self._retired.drop(fact.id for fact in facts if fact.current)
-            self._retired.add({f.id: {"reason": f.retired} for f in facts if f.retired != self.retirement(f.id)})
+        """And revivals, whose reason is null."""
+        with suppress(OSError):  # only a second line of defence, for the day the database is lost or put back
+            changed = [fact for fact in facts if fact.retired != self.retirement(fact.id)]
+            self._retired.add({fact.id: {"reason": fact.retired, "successor": fact.successor} for fact in changed})
+
+    def corrections(self, known: Mapping[str, Fact]) -> list[Fact]:
+        """Facts that were retired or revived after the database, an older copy, last heard of them."""
+        return [
+            replace(known[key], retired=entry["reason"], successor=entry["successor"])
+            for key, entry in self._retired.read().items()
+            if key in known and known[key].current != (entry["reason"] is None)
+        ]
 
     def _hash(self, text: str) -> str:
         key = self._home.secret("forgotten.key")

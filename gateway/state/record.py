@@ -52,6 +52,13 @@ class Record:
             return self.journal.messages().get(message_id) or next(iter(self.archive.get([message_id])), None)
         return None
 
+    def latest_messages(self, limit: int) -> list[Message]:
+        stored: list[Message] = []
+        with suppress(LayerError):
+            stored = self.archive.latest(limit)
+        waiting = self.journal.messages()
+        return [*({message.id: message for message in stored} | waiting).values()][-limit:]
+
     def last_reply(self, channel: str, thread: str) -> Message | None:
         for message in reversed(self.journal.messages().values()):
             if (message.speaker, message.channel, message.thread) == ("assistant", channel, thread):

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from gateway.language import lexicon
 from gateway.language.clauses import split
-from gateway.language.secrets import FORGOTTEN
-from gateway.language.statement import parse
+from gateway.language.secrets import FORGOTTEN, secret_words
+from gateway.language.statement import Statement, parse
 from gateway.message import Message
 from gateway.state.record import Record
 from layers.contract import LayerError
@@ -17,8 +18,10 @@ from layers.words import content_words, query_words, stem_keys, text_keys, words
 
 def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
     """New versions of the messages that must change."""
-    ids = {fact.id for fact in facts}
+    ids, spaces = {fact.id for fact in facts}, {None, *(fact.space for fact in facts)}
     wordings = {wording for fact in facts for wording in (fact.text, *(each.wording for each in fact.sources))}
+    # A code gives the fact away whatever words stand around it.
+    wordings |= {word for fact in facts if fact.private for word in secret_words(fact.text) if _is_code(word)}
     sources = {each.message_id for fact in facts for each in fact.sources}
     found: dict[str, Message] = {}
     spared: set[str] = set()
@@ -30,14 +33,13 @@ def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
         spared = {source.wording for fact in others for source in fact.sources}
     changed = []
     for message in (found | record.journal.messages()).values():
-        details = message.details
-        if ids & {*details.saved, *details.replaced, *details.mentioned, *details.to_forget}:
-            text = FORGOTTEN
-        else:
-            text = scrub(message.text, wordings, spared, is_source=message.id in sources)
-        subject = scrub(message.subject, wordings, spared, is_source=False)
-        if (text, subject) != (message.text, message.subject):
-            changed.append(replace(message, text=text, subject=subject))
+        details, is_source = message.details, message.id in sources
+        is_about_it = ids & {*details.saved, *details.replaced, *details.mentioned, *details.to_forget}
+        if is_about_it or is_source or message.space in spaces:
+            text = FORGOTTEN if is_about_it else scrub(message.text, wordings, spared, is_source=is_source)
+            subject = scrub(message.subject, wordings, spared, is_source=False)
+            if (text, subject) != (message.text, message.subject):
+                changed.append(replace(message, text=text, subject=subject))
     return changed
 
 
@@ -46,9 +48,9 @@ def scrub(text: str, wordings: Collection[str], spared: Collection[str], *, is_s
     for wording in sorted(wordings, key=len, reverse=True) if is_source else ():
         if not any(wording in other for other in spared):
             text = _blank(text, wording)
-    for clause in split(text):
-        if not any(other in clause.wording for other in spared) and _repeats(clause.wording, wordings):
-            text = _blank(text, clause.wording)
+    for clause in dict.fromkeys(each.wording for each in split(text)):
+        if not any(other in clause for other in spared) and _repeats(clause, wordings):
+            text = _blank(text, clause)
     return text
 
 
@@ -66,6 +68,17 @@ def _repeats(clause: str, wordings: Iterable[str]) -> bool:
         if len(needed) < 2:
             if f" {' '.join(words(wording))} " in f" {' '.join(words(clause))} " and words(wording):
                 return True
-        elif all(stem_keys(word) & keys for word in needed) and parse(clause).kin == parse(wording).kin:
+        elif all(stem_keys(word) & keys for word in needed) and _same_people(parse(clause), parse(wording)):
             return True
     return False
+
+
+def _same_people(clause: Statement, wording: Statement) -> bool:
+    """A question about where Marta lives does not repeat where the owner does."""
+    names = [token for token in clause.tokens[1:] if token.is_capitalised and token.kind == "word"]
+    is_about_another = lexicon.SELF.isdisjoint(clause.words) and not all(map(wording.has, names))
+    return clause.kin == wording.kin and not (is_about_another and not wording.subject)
+
+
+def _is_code(word: str) -> bool:
+    return len(word) >= 4 and not word.isalpha()

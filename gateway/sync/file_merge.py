@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from rapidfuzz import fuzz, process
+
 from gateway.inputs import clean
 from gateway.language.secrets import is_sensitive, redact
 from gateway.state.ledger import Ledger
@@ -18,6 +20,7 @@ from layers.markdown.page import Seen
 from layers.stamp import write_stamp
 
 ALWAYS_BULK, BULK_IF_HALF = 10, 5
+ALIKE = 70
 
 Tagger = Callable[[str], tuple[str, ...]]
 
@@ -33,23 +36,26 @@ class Merge:
 
 class FileMerger:
     def __init__(self, pages: Sequence[Page], known: Mapping[str, Fact], ledger: Ledger, tag: Tagger) -> None:
-        self._pages, self._known, self._ledger, self._tag = pages, known, ledger, tag
+        self._merge = Merge(ledger.corrections(known))
+        self._known = known = {**known, **{fact.id: fact for fact in self._merge.facts}}
+        self._pages, self._ledger, self._tag = pages, ledger, tag
+        self._private = [fact.text for fact in known.values() if fact.private and fact.current]
         self._base = {fact_id: (page, seen) for page in pages for fact_id, seen in page.seen.items()}
         self._present = {line.id for page in pages for line in page.items}
         self._lineless: dict[tuple[str, str], list[Fact]] = defaultdict(list)
         for fact in known.values():
             if fact.id not in self._present and fact.retired in (None, "removed", "replaced"):
                 self._lineless[fact.text, fact.space].append(fact)
-        self._merge = Merge()
 
     def run(self) -> Merge:
         claims: dict[str, list[tuple[Page, Line]]] = defaultdict(list)
         for page in self._pages:
             torn = self._torn_line(page)
-            for line in page.items:
-                if line is torn:
-                    continue
-                if line.id or self._recognise(page, line):
+            lines = [line for line in page.items if line is not torn]
+            for line in [line for line in lines if not (line.id or self._recognise(page, line))]:
+                self._recognise_reworded(page, line)
+            for line in lines:
+                if line.id:
                     claims[line.id].append((page, line))
                 else:
                     self._add(page, line)
@@ -79,9 +85,21 @@ class FileMerger:
             retyped = fact.retired == "replaced" and not page.stale
             if not retyped and (fact.space == page.space or fact.id in self._base):
                 self._lineless[text, fact.space].remove(fact)
+                self._present.add(fact.id)
                 line.stamp = self._base[fact.id][1].stamp if fact.id in self._base else write_stamp(fact)
                 return True
         return False
+
+    def _recognise_reworded(self, page: Page, line: Line) -> None:
+        """A line that had no id in the file yet, and was edited, is still the same fact."""
+        missing = {
+            fact_id: self._known[fact_id].text
+            for fact_id, seen in page.seen.items()
+            if fact_id not in self._present and fact_id in self._known and not seen.written
+        }
+        if match := process.extractOne(_text(line), missing, scorer=fuzz.ratio, score_cutoff=ALIKE):
+            line.stamp = page.seen[match[2]].stamp
+            self._present.add(match[2])
 
     def _choose(self, fact_id: str, places: list[tuple[Page, Line]]) -> tuple[Page, Line]:
         """Of several lines with one id, one is the fact. An edited copy is a new fact; a plain copy is a move."""
@@ -104,7 +122,8 @@ class FileMerger:
     def _compare(self, page: Page, line: Line) -> None:
         known = self._known.get(line.id)
         home, seen = self._base.get(line.id, (None, None))
-        reworded = line.digest != seen.digest if seen else bool(known and _text(line) != known.text)
+        # Only the owner changes a fact's words, so a line that disagrees with the record is the newer of the two.
+        reworded = bool(seen and line.digest != seen.digest) or bool(known and _text(line) != known.text)
         retirement = known.retired if known else self._ledger.retirement(line.id)
         if line.id in self._ledger.forgotten_ids:
             if (
@@ -121,7 +140,12 @@ class FileMerger:
             self._merge.dead.append((page, line))
         elif known is None:
             self._keep(page, line, self._read(page, line))
-        elif retirement or reworded or (seen and self._was_handled(page, line, home, seen)):
+        elif (
+            retirement
+            or reworded
+            or page.is_private > known.private
+            or (seen and self._was_handled(page, line, home, seen))
+        ):
             self._update(page, line, known, seen, reworded=reworded)
 
     @staticmethod
@@ -129,14 +153,19 @@ class FileMerger:
         return page is not home or (not page.stale and (line.written, line.heading) != (seen.written, seen.heading))
 
     def _add(self, page: Page, line: Line) -> None:
-        if page.stale and self._ledger.forgotten_at(_text(line), page.space):
+        text, under = _text(line), heading_tag(line.heading)
+        if page.stale and (
+            self._ledger.forgotten_at(text, page.space) or (text in self._private and not page.is_private)
+        ):
             self._merge.dead.append((page, line))
             return
-        text, under = _text(line), heading_tag(line.heading)
         tags = tuple(dict.fromkeys([*self._tag(text), *filter(None, [under, "task" if line.is_task else None])]))
         fact = Fact(text, kind="task" if "task" in tags else "fact", tags=tags, space=page.space, origin="file")
-        private = page.is_private or is_sensitive(text)
-        self._keep(page, line, replace(fact, private=private, sources=(Source("file", text, fact.said_at),)))
+        # The editor's copy may be from before the fact that this line was changed from became private.
+        was_private = page.stale and process.extractOne(text, self._private, scorer=fuzz.ratio, score_cutoff=ALIKE)
+        private = page.is_private or is_sensitive(text) or bool(was_private)
+        fact = replace(fact, private=private, sources=(Source("file", text, fact.said_at),))
+        self._keep(page, line, fact, move=bool(was_private))
         self._merge.touched.add(fact.id)
 
     def _read(self, page: Page, line: Line) -> Fact:
@@ -148,6 +177,7 @@ class FileMerger:
         if seen and line.written not in ("", seen.written) and not page.stale:
             edited = page.fact(line)
             fact = replace(fact, tags=edited.tags, kind=edited.kind, pinned=edited.pinned, private=edited.private)
+        asked_for_privacy = fact.private and not known.private
         left_private = seen is not None and self._base[fact.id][0].is_private and not page.is_private
         if page.is_private or left_private:
             fact = replace(fact, private=page.is_private or is_sensitive(fact.text))
@@ -160,11 +190,12 @@ class FileMerger:
             tags = tuple(dict.fromkeys([*fact.tags, *self._tag(text)]))
             fact = replace(fact, text=text, said_at=moment, origin="file", tags=tags)
             fact = replace(fact, private=fact.private or is_sensitive(text), sources=(Source("file", text, moment),))
-        self._keep(page, line, fact)
+        self._keep(page, line, fact, move=asked_for_privacy)
         self._merge.touched.add(fact.id)
 
-    def _keep(self, page: Page, line: Line, fact: Fact) -> None:
-        line.stamp = write_stamp(replace(fact, private=False) if page.is_private else fact)
+    def _keep(self, page: Page, line: Line, fact: Fact, *, move: bool = False) -> None:
+        """A private fact whose stamp does not say so is then moved to private.md. Otherwise it stays where it is."""
+        line.stamp = write_stamp(replace(fact, private=False) if page.is_private or move else fact)
         self._merge.facts.append(fact)
 
     def _retire_missing(self, present: Collection[str]) -> None:

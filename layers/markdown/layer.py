@@ -91,9 +91,17 @@ class MarkdownLayer:
         with self._lock:
             self._folder.discard_changes(everywhere=True)
 
-    def over_budget(self) -> Sequence[Path]:
+    def warnings(self) -> Iterator[str]:
+        """About the owner's own lines, which we may not move."""
         with self.pages() as pages:
-            return [page.path for page in pages if page.is_auto_loaded and not layout.fits(page.lines)]
+            for page in (page for page in pages if page.is_auto_loaded):
+                if not layout.fits(page.lines):
+                    yield (
+                        f"{page.path} is over 200 lines or 12,000 characters with your own text alone, so agents may "
+                        "not load all of it. Move some lines to a file in topics/."
+                    )
+                if any(page.fact(line).private for line in page.items):
+                    yield f"{page.path} seems to hold a code, which agents will load. Move it to private.md."
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -137,13 +145,17 @@ class MarkdownLayer:
                     page.changed()
                 return
             page.drop(line)
-        self._insert(self._folder.page(fact.space, layout.reserved_page(fact) or AUTO_LOADED), fact)
+        kept = found[1] if found and found[1].text == fact.text and not found[1].parent else None
+        self._insert(self._folder.page(fact.space, layout.reserved_page(fact) or AUTO_LOADED), fact, kept)
 
-    def _insert(self, page: Page, fact: Fact) -> None:
+    def _insert(self, page: Page, fact: Fact, as_written: Line | None = None) -> None:
         if page.unmerged:
             raise UnmergedEditError(f"{page.name} has edits that are not merged yet.")
         # In private.md the file itself says so, and moving a line out of it lifts the privacy.
         line = Line.of(replace(fact, private=False) if page.is_private else fact, page.newline)
+        if as_written:  # with the owner's own formatting and comments
+            line.raw, line.written = as_written.raw.strip() + page.newline, ""
+            line.write_stamp()
         layout.insert(page, line, layout.section(fact))
 
     def _links(self, page: Page) -> str:

@@ -73,6 +73,18 @@ def test_only_the_owners_own_words_are_read(take, kind):
     assert (outcome.text, texts(outcome.saved)) == (FACT, [FACT])
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"Please remember these:\n\n- I drive a Kia\n- {FACT}\n",
+        f"I drive a Kia\n\nThanks,\nSam\nSales director at Example Ltd\n\nPS: {FACT}\n",
+        f"From: Madrid\nTo: Lima\n\nI drive a Kia\n{FACT}\n",
+    ],
+)
+def test_lists_postscripts_and_itineraries_are_not_taken_for_signatures_or_quotes(take, body):
+    assert texts(take(mail(body)).saved)[-2:] == ["I drive a Kia", FACT]
+
+
 def test_a_bare_forward_gives_no_fact(take, gateway):
     for body in (THEIRS, f"Begin forwarded message:\n\nFrom: l@example.org\n\n{THEIRS}"):
         assert take(mail(body, subject=f"Fwd: {THEIRS}")).text == ""

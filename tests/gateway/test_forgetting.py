@@ -184,3 +184,63 @@ def test_a_code_typed_into_memory_md_stays_there_but_is_not_sent(connected, clou
 
     assert "Alarm code: 7731" in memory_file(connected).read_text()
     assert "7731" not in "".join(cloud.texts())
+    assert "private.md" in " ".join(connected.health().problems)
+
+
+@pytest.mark.parametrize(
+    "text", ["My bank PIN is 5521, and my wife's is 8834", "Cambié la contraseña del banco. Ahora es Gatito8834"]
+)
+def test_a_code_in_the_next_clause_is_private_too(gateway, text):
+    assert [fact.private for fact in say(gateway, text).saved if "8834" in fact.text] == [True]
+
+
+def test_an_agent_cannot_draw_out_a_private_fact_by_saving_its_gist(gateway):
+    gateway.save("The shed code is 7391")
+
+    assert "7391" not in repr(gateway.save("The shed has a code", by_agent=True))
+
+
+@pytest.mark.parametrize("dose", ["50mg", "100mg"])
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_a_stale_copy_does_not_undo_privacy(gateway, dose, by_hand):
+    gateway.facts()
+    append(memory_file(gateway), "- I take sertraline 50mg\n") if by_hand else gateway.save("I take sertraline 50mg")
+    fact, in_editor = gateway.facts()[0], memory_file(gateway).read_text()
+    gateway.change(fact.id, private=True)
+
+    memory_file(gateway).write_text(in_editor.replace("50mg", dose))
+
+    assert {(fact.text, fact.private) for fact in gateway.facts()} == {
+        (fact.text, True),
+        (f"I take sertraline {dose}", True),
+    }
+    assert "sertraline" not in memory_file(gateway).read_text()
+
+
+def test_a_forgotten_code_goes_from_every_message_that_holds_it(gateway, home):
+    fact = say(gateway, "The safe code is 556677", subject="556677").saved[0]
+    say(gateway, "does 556677 open it?")
+
+    gateway.forget(fact.id)
+
+    assert not files_holding(home, "556677")
+
+
+def test_other_peoples_and_other_spaces_messages_are_left_alone(gateway):
+    fact = say(gateway, "I live in Leeds").saved[0]
+    say(gateway, "Does Marta live in Leeds?")
+    say(gateway, "do I live in Leeds?", space="novel")
+
+    gateway.forget(fact.id)
+
+    assert len(gateway.recall("Leeds", scope="archive").hits) == 2
+
+
+@pytest.mark.parametrize(
+    "text", ["Forget my locker. I am allergic to latex.", "I am allergic to latex. Forget my locker."]
+)
+def test_a_message_can_forget_one_thing_and_tell_another(gateway, text):
+    gateway.save(LOCKER)
+    say(gateway, text)
+
+    assert texts(gateway.facts()) == ["I am allergic to latex."]

@@ -268,3 +268,43 @@ def test_a_linked_file_stays_a_link(gateway, path, tmp_path):
 
     assert path.is_symlink()
     assert "Kia" in target.read_text()
+
+
+def test_a_line_edited_before_it_has_an_id_in_the_file_is_still_the_same_fact(gateway, path):
+    append(path, "- I like quince\n")
+    before = gateway.facts()[-1]
+    edit(path, "quince", "quince jam")
+
+    assert (gateway.facts()[-1].id, gateway.facts()[-1].text) == (before.id, "I like quince jam")
+
+
+def test_a_line_that_is_moved_on_request_keeps_its_formatting(gateway, path):
+    line = "- My dentist is **Dr Okafor** <!-- ask about the bill -->"
+    append(path, f"{line}\n")
+
+    gateway.change(gateway.facts()[-1].id, pinned=True)
+
+    assert f"## Pinned\n\n{line}" in path.read_text()
+
+
+def test_marking_a_line_private_moves_it(gateway, path):
+    edit(path, "#family -->", "#family private -->")
+
+    assert gateway.facts()[1].private
+    assert ("Miso" in path.read_text(), "Miso" in path.with_name("private.md").read_text()) == (False, True)
+
+
+def test_an_older_database_that_is_put_back_overwrites_nothing(gateway, path, open_gateway):
+    secret = gateway.save("I take warfarin").fact
+    gateway.close()
+    older = gateway.home.database.read_bytes()
+    gateway.change(secret.id, private=True)
+    gateway.save("I moved to Porto")
+    remove_lines(path, "Miso")
+    edit(path, "rooibos", "mate")
+    expected = {(fact.text, fact.private) for fact in gateway.facts()}
+    gateway.close()
+
+    gateway.home.database.write_bytes(older)
+
+    assert {(fact.text, fact.private) for fact in open_gateway().facts()} == expected
