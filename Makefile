@@ -3,10 +3,12 @@ BIN := .venv/bin
 
 .PHONY: run install test bench heads constraints
 
-run: install
+run: .venv/installed
 	$(BIN)/recuerda serve $(ARGS)
 
+# Without a network the models are left for the first run, so their failure is not ours.
 install: .venv/installed
+	-$(BIN)/python -m gateway.models
 
 test: .venv/installed-for-tests
 	$(BIN)/ruff check .

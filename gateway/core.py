@@ -12,6 +12,7 @@ from gateway import health, inputs
 from gateway.chat.conversation import Conversation
 from gateway.chat.delivery import Replies
 from gateway.chat.requests import Requests
+from gateway.chat.responder import Responder
 from gateway.context import Opener
 from gateway.errors import AmbiguousError, InvalidInputError, NotFoundError
 from gateway.forgetting import Forgetter
@@ -19,7 +20,6 @@ from gateway.home import Home
 from gateway.indexing import Indexer
 from gateway.jobs import Jobs
 from gateway.language.secrets import redact
-from gateway.language.tags import tags_for
 from gateway.message import Message
 from gateway.models.loader import Models
 from gateway.results import Context, Forgotten, Health, Recalled, Reply, Saved
@@ -54,7 +54,7 @@ class Gateway:
             Ledger(self.home),
             has_cloud=bool(settings.supermemory_api_key),
         )
-        self.keeper = keeper = Keeper(record, self.home.sync / "write.lock", lambda text: tags_for(text, models.loaded))
+        self.keeper = keeper = Keeper(record, self.home.sync / "write.lock")
         self.cloud = cloud = connect_cloud(settings, self.home, record, keeper)
         remote, deadline = cloud.layer if cloud else None, settings.recall_deadline_ms / 1000
         self._search = search = Search(record, remote, models, deadline)
@@ -62,10 +62,8 @@ class Gateway:
         self._saver = saver = Saver(record, keeper, search, self._indexer, models, cloud)
         self._forgetter = Forgetter(record, keeper, search, models, cloud)
         self._opener = Opener(record, search, remote, deadline, settings.zone)
-        requests = Requests(record, keeper, saver, self._forgetter)
-        self._conversation = Conversation(
-            record, keeper, models, saver, search, self._opener, requests, settings.replies_per_hour
-        )
+        responder = Responder(models, saver, search, Requests(record, keeper, saver, self._forgetter))
+        self._conversation = Conversation(record, keeper, models, responder, self._opener, settings.replies_per_hour)
         self.replies = Replies(record, self.home.sync)
         self._jobs: Jobs | None = None
 

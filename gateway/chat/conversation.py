@@ -1,31 +1,27 @@
-"""The way of one message: store it, understand it, act on it, reply."""
+"""The way of one message, from any channel: stored once before it is acted on, and its reply stored after."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from gateway.chat.phrases import Voice, quoted
-from gateway.chat.requests import SPOOFABLE_CHANNELS, Requests
+from gateway.chat.phrases import Voice
+from gateway.chat.requests import SPOOFABLE_CHANNELS
+from gateway.chat.responder import Responder
 from gateway.chat.turn import Turn
 from gateway.context import Opener
 from gateway.errors import StorageError
-from gateway.language.answers import choose
-from gateway.language.secrets import FORGOTTEN, REDACTED
+from gateway.language.secrets import FORGOTTEN
 from gateway.language.statement import language_of
-from gateway.language.understanding import Draft, understand
+from gateway.language.understanding import understand
 from gateway.message import Message
 from gateway.models.loader import Models
-from gateway.results import Context, Reply
-from gateway.saving import Saver
-from gateway.search import Search
+from gateway.results import Reply
 from gateway.state.record import Record
 from gateway.sync.erasure import scrub
 from gateway.sync.keeper import Keeper
 from layers.contract import LayerError
-from layers.fact import DEFAULT_SPACE, Fact, Source, now
+from layers.fact import DEFAULT_SPACE, now
 
 log = logging.getLogger(__name__)
 
@@ -39,10 +35,8 @@ class Conversation:
     record: Record
     keeper: Keeper
     models: Models
-    saver: Saver
-    search: Search
+    responder: Responder
     opener: Opener
-    requests: Requests
     replies_per_hour: int
     _in_hand: set[str] = field(default_factory=set)
     _given_up: set[str] = field(default_factory=set)
@@ -80,75 +74,17 @@ class Conversation:
         previous = self.record.last_reply(message.channel, message.thread)
         language = language_of(message.text[:2000], default=previous.details.language if previous else "en")
         turn = Turn(message, previous, Voice(language))
-        self._act(turn)
+        self.responder.act(turn)
         context = None
         if previous is None or now() - previous.at > NEW_CONVERSATION_AFTER:
             # A save never waits for the cloud, and a question has waited for it once already.
             context = self.opener.context(message.space, wait_for_cloud=not turn.sentences)
         if not turn.sentences:
-            self._make_small_talk(turn, context)
+            self.responder.make_small_talk(turn, context)
         is_muted = self._is_over_cap(message.channel)
         text = " ".join(turn.sentences)
         self._store_reply(turn, text, is_muted=is_muted)
         return Reply(text, turn.saved, turn.used, context, is_muted=is_muted)
-
-    def _act(self, turn: Turn) -> None:
-        if self.requests.confirm(turn):
-            return
-        understood = understand(turn.message.text, self.models.get())
-        turn.only_asks = not understood.facts and bool(understood.questions or understood.undo or understood.forget)
-        if understood.undo:
-            self.requests.undo(turn)
-        elif understood.forget is not None:
-            self.requests.forget(turn, understood.forget)
-        self._save(turn, understood.facts)
-        if REDACTED in turn.message.text:
-            turn.say("redacted")
-        if understood.is_partial:
-            turn.say("partial")
-        if understood.questions:
-            self._look_up(turn, understood.questions)
-
-    def _save(self, turn: Turn, drafts: Sequence[Draft]) -> None:
-        message, space = turn.message, turn.message.space or DEFAULT_SPACE
-        outcomes: dict[str, list[Fact]] = defaultdict(list)
-        for draft in drafts:
-            source = Source(message.channel, draft.wording, message.at, message.id)
-            fact = Fact(draft.text, space=space, said_at=message.at, private=draft.private, sources=(source,))
-            saved = self.saver.save(fact)
-            if saved.replaced:
-                turn.say("replaced", [saved.fact], old=quoted(saved.replaced))
-                turn.note(replaced=(*turn.details.replaced, *(fact.id for fact in saved.replaced)))
-            elif saved.outcome == "duplicate":
-                outcomes["duplicate"].append(saved.fact)
-            else:
-                outcomes["late" if not saved.fact.current else "private" if saved.fact.private else "saved"].append(
-                    saved.fact
-                )
-            if saved.outcome != "duplicate" and saved.fact.current:
-                turn.saved.append(saved.fact)
-        for outcome, facts in outcomes.items():
-            turn.say(outcome, facts)
-        turn.note(saved=tuple(fact.id for fact in turn.saved))
-
-    def _look_up(self, turn: Turn, questions: Sequence[str]) -> None:
-        is_reachable = True
-        for question in questions:
-            recalled = self.search.recall(question, turn.message.space, 10, "facts")
-            told = {fact.id for fact in (*turn.saved, *turn.used)}
-            found = [(hit.fact, hit.score) for hit in recalled.hits if hit.fact]
-            turn.used += [fact for fact in choose(question, found, self.models.loaded) if fact.id not in told]
-            is_reachable = "ok" in recalled.layers.values()
-        if turn.used:
-            turn.say("answer" if all(fact.accepted for fact in turn.used) else "hearsay", turn.used)
-        else:
-            turn.say("unknown" if is_reachable else "unreachable")
-
-    def _make_small_talk(self, turn: Turn, context: Context | None) -> None:
-        is_brief = len(turn.message.text.split()) <= 4
-        turn.say("hello" if context and is_brief else "small_talk")
-        if context and (tasks := context.sections["tasks"][:3]):
-            turn.say("open_tasks", tasks)
 
     def _store_reply(self, turn: Turn, text: str, *, is_muted: bool) -> None:
         message = turn.message

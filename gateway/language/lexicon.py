@@ -44,9 +44,9 @@ MONTHS = synonyms("""
     november nov noviembre, december dec diciembre dic
 """)
 WEEKDAYS = synonyms("""
-    monday mondays mon lunes, tuesday tuesdays tue tues martes, wednesday wednesdays wed weds miercoles,
-    thursday thursdays thu thur thurs jueves, friday fridays fri viernes, saturday saturdays sat sabado sabados,
-    sunday sundays domingo domingos
+    monday mondays mon lunes lun, tuesday tuesdays tue tues martes, wednesday wednesdays wed weds miercoles mier,
+    thursday thursdays thu thur thurs jueves jue, friday fridays fri viernes vie,
+    saturday saturdays sat sabado sabados sab, sunday sundays domingo domingos
 """)
 # Words that tell two like things apart. A statement with one that the other lacks says something else.
 CONTRASTS = synonyms("""
@@ -58,15 +58,6 @@ CONTRASTS = synonyms("""
     almuerzo, dinner cena, mg milligrams miligramos, mcg micrograms, ml, kg kilo kilos kgs, lb lbs pounds libras, week
     weeks weekly semana semanas semanal, month months monthly mes meses mensual, north norte, south sur, east, west
     oeste
-""")
-NUMBERS = synonyms("""
-    0 zero cero, 1 first primer primero primera, 2 two dos second segundo segunda twice, 3 three tres third tercer
-    tercero tercera, 4 four cuatro fourth cuarto cuarta, 5 five cinco fifth quinto quinta, 6 six seis sixth sexto sexta,
-    7 seven siete seventh septimo, 8 eight ocho eighth octavo, 9 nine nueve ninth noveno, 10 ten diez tenth decimo,
-    11 eleven, 12 twelve doce, 13 thirteen trece, 14 fourteen catorce, 15 fifteen quince, 16 sixteen dieciseis,
-    17 seventeen diecisiete, 18 eighteen dieciocho, 19 nineteen diecinueve, 20 twenty veinte, 25 veinticinco,
-    30 thirty treinta, 40 forty cuarenta, 50 fifty cincuenta, 60 sixty sesenta, 70 seventy setenta, 80 eighty ochenta,
-    90 ninety noventa, 100 hundred cien, 200 doscientos, 300 trescientos, 500 quinientos, 1000 thousand mil
 """)
 SHORTHAND = synonyms("""
     birthday bday cumple cumpleanos, favourite favorite fave fav favorito favorita preferido preferida,

@@ -13,8 +13,9 @@ from gateway.language.cues import CHANGES
 from gateway.language.pairs import judge
 from gateway.language.statement import Difference, Statement, Token, parse
 from gateway.models.meaning import Meaning
+from layers.words import stems
 
-_SURE, _SURE_DESPITE_DOUBT = 0.65, 0.96
+_SURE, _SURE_DESPITE_DOUBT = 0.65, 0.94
 _SPELT_ALIKE = 55
 _DROPPABLE = lexicon.ARTICLES | lexicon.INDEFINITES | lexicon.wordset("is are am es , :")
 _SYMMETRIC = lexicon.wordset("and y , is")
@@ -58,14 +59,15 @@ def _skeleton(statement: Statement) -> list[str]:
 
 
 def _is_mistyped(old: Statement, new: Statement) -> bool:
-    """One slip inside a long word. A changed letter does not count: that is how drugs and names differ."""
+    """Two letters swapped or one doubled. Any other slip can make another word, as "cerezas" does "cervezas"."""
     if len(old.tokens) != len(new.tokens):
         return False
     differing = [(a, b) for a, b in zip(old.tokens, new.tokens, strict=True) if a.key != b.key]
     if len(differing) != 1 or any(token.kind != "word" or token.is_capitalised for token in differing[0]):
         return False
     first, second = (token.word for token in differing[0])
-    is_slip = OSA.distance(first, second) == 1 and (len(first) != len(second) or sorted(first) == sorted(second))
+    is_swap = OSA.distance(first, second) == 1 and sorted(first) == sorted(second)
+    is_slip = is_swap or re.sub(r"(.)\1", r"\1", first) == re.sub(r"(.)\1", r"\1", second)
     return is_slip and min(len(first), len(second)) >= 6 and (first[0], first[-1]) == (second[0], second[-1])
 
 
@@ -86,9 +88,12 @@ def _details_differ(difference: Difference) -> bool:
 
 def _is_look_alike(first: Token, second: Token) -> bool:
     short, long = sorted((first.word, second.word), key=len)
-    is_derived = len(short) >= 4 and len(long) > len(short) + 1 and long.startswith(short[: max(4, len(short) - 2)])
-    is_rare = first.is_capitalised or len(short) >= 7
-    return is_rare and not is_derived and fuzz.ratio(short, long) > _SPELT_ALIKE
+    if first.is_capitalised and len(long) - len(short) < 2:
+        return fuzz.ratio(short, long) > _SPELT_ALIKE  # "Luis" and "Luisa" have one stem
+    roots = (sorted(pair, key=len) for pair in zip(stems(short), stems(long), strict=True))
+    is_derived = long.startswith(short) or any(b.startswith(a) and len(b) - len(a) <= 3 for a, b in roots)
+    is_misspelt = len(short) >= 8 and OSA.distance(short, long) == 1
+    return len(short) >= 7 and not (is_derived or is_misspelt) and fuzz.ratio(short, long) > _SPELT_ALIKE
 
 
 def _is_doubtful(difference: Difference) -> bool:

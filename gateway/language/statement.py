@@ -1,11 +1,13 @@
 """A short text as comparable parts: canonical words, numbers, people, and what stands before and after the verb."""
 
 import re
+from collections import ChainMap
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from gateway.language import lexicon
+from gateway.language.numbers import ORDINALS, read_number
 from layers.words import STOP_WORDS, fold, stems
 
 _TOKEN = re.compile(
@@ -18,10 +20,12 @@ _TOKEN = re.compile(
 )
 _IDIOMS = lexicon.synonyms("""suegra motherinlaw, suegro fatherinlaw, cunado brotherinlaw, cunada sisterinlaw,
     yerno soninlaw, nuera daughterinlaw, hate cantstand, odio nosoporto""")
-_QUANTITY = re.compile(r"([-+]?\d+(?:[.,:]\d+)*)(k|mil|st|nd|rd|th|x|o|[ap]m|m[gl]|mcg|k[gm]|lbs?|h|g|cm|yrs?|min)?")
-_CANONICAL = (
-    lexicon.SHORTHAND | lexicon.NUMBERS | lexicon.CONTRASTS | lexicon.MONTHS | lexicon.WEEKDAYS | lexicon.ACQUAINTANCES
-) | lexicon.KIN
+_UNITS = "k|mil|st|nd|rd|th|er|[dtrv]?[oa]|x|[ap]m|m[glb]|mcg|k[gm]|lbs?|hs?|hrs?|g|gb|l|cm|mm|ft|oz|psi|yrs?|mins?"
+_QUANTITY = re.compile(rf"([-+]?\d+(?:[.,:]\d+)*)((?<=\d)(?:{_UNITS})(?<!\da))?")
+_ORDINAL_ENDINGS = re.compile(r"|st|nd|rd|th|er|x|[dtrv]?[oa]")
+_CANONICAL = ChainMap(
+    lexicon.KIN, lexicon.ACQUAINTANCES, lexicon.WEEKDAYS, lexicon.MONTHS, lexicon.CONTRASTS, ORDINALS, lexicon.SHORTHAND
+)
 _FILLERS = lexicon.wordset("""
     actually really still currently always every each per cada siempre todos todas todo called named name llama llamo
     llaman nombre got old btw fyi remember recuerda lol ok oh well bueno pues hes shes theyre myself quite totally
@@ -127,23 +131,33 @@ class Difference(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Statement:
-    language = language_of(text)
+    language, has_case, found = language_of(text), not text.isupper(), [*_TOKEN.finditer(text)]
+    folded = [fold(each[0]) for each in found]
     tokens: list[Token] = []
-    for typed in _TOKEN.findall(text):
-        if idiom := _IDIOMS.get(re.sub(r"[\W_]", "", fold(typed))):
-            tokens.append(Token(typed, idiom, idiom, _KINDS.get(idiom, "word")))
-            continue
-        bare = re.sub(r"['’]s$", "", typed, flags=re.IGNORECASE)
-        word = fold(re.sub("['’]", "", bare))
-        if quantity := _QUANTITY.fullmatch(word):
-            tokens += _quantity(typed, quantity[1], quantity[2] or "")
-            continue
-        after_owner = bool(tokens) and tokens[-1].word in ("my", "our")
-        key = "" if word == "son" and language == "es" and not after_owner else _CANONICAL.get(word, word)
-        tokens.append(
-            Token(typed, word, key, _kind(word, key), bare[0].isupper() and not text.isupper(), bare != typed)
-        )
+    position = 0
+    while position < len(found):
+        if spelt := read_number(folded[position : position + 10]):
+            digits, taken = spelt
+            tokens.append(
+                Token(text[found[position].start() : found[position + taken - 1].end()], digits, digits, "number")
+            )
+        else:
+            taken = 1
+            is_verb = language == "es" and folded[position - 1] not in ("my", "our")  # Spanish "son" is "they are"
+            tokens += _read(found[position][0], son_is_verb=is_verb, has_case=has_case)
+        position += taken
     return Statement(text, tuple(tokens), language)
+
+
+def _read(typed: str, *, son_is_verb: bool, has_case: bool) -> list[Token]:
+    if idiom := _IDIOMS.get(re.sub(r"[\W_]", "", fold(typed))):
+        return [Token(typed, idiom, idiom, _KINDS.get(idiom, "word"))]
+    bare = re.sub(r"['’]s$", "", typed, flags=re.IGNORECASE)
+    word = fold(re.sub("['’]", "", bare))
+    if quantity := _QUANTITY.fullmatch(word):
+        return _quantity(typed, quantity[1], quantity[2] or "")
+    key = "" if word == "son" and son_is_verb else _CANONICAL.get(word, word)
+    return [Token(typed, word, key, _kind(word, key), has_case and bare[0].isupper(), bare != typed)]
 
 
 def language_of(text: str, default: str = "en") -> str:
@@ -156,7 +170,7 @@ def language_of(text: str, default: str = "en") -> str:
 def _kind(word: str, key: str) -> Kind:
     if key.isdigit():
         return "number"
-    if "@" in word or any(character.isdigit() for character in word) or word[-1] in "+-#":
+    if "@" in word or any(character.isdigit() for character in word) or word.endswith(("+", "-", "#")):
         return "code"
     if key in _KINDS:
         return _KINDS[key]
@@ -169,7 +183,7 @@ def _quantity(typed: str, digits: str, suffix: str) -> list[Token]:
     if suffix in ("k", "mil") and number.replace(".", "", 1).isdigit():
         number, suffix = f"{float(number) * 1000:.0f}", ""
     tokens = [Token(typed, number, number, "number")]
-    if suffix not in ("", "st", "nd", "rd", "th", "x", "o"):
+    if not _ORDINAL_ENDINGS.fullmatch(suffix):
         key = {"am": "morning", "pm": "pm"}.get(suffix) or _CANONICAL.get(suffix, suffix)
         tokens.append(Token("", suffix, key, _KINDS.get(key, "word")))
     return tokens

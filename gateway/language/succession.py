@@ -8,6 +8,7 @@ from gateway.language import lexicon
 from gateway.language.attributes import has_new_value
 from gateway.language.cues import ADDS, CHANGES, CUE_WORDS, FORMER, UNSURE
 from gateway.language.pairs import judge
+from gateway.language.secrets import is_sensitive
 from gateway.language.statement import Statement, Token, parse
 from gateway.models.meaning import Meaning
 
@@ -15,6 +16,7 @@ _SURE, _SURE_WITH_CUE = 0.85, 0.7
 
 # People have several of each. Only words that say so end one, never the mention of another.
 _SEVERAL = re.compile(r"\b(?:al+erg|intoleran)")
+_MEASURES = lexicon.wordset("size talla grade curso floor piso version port puerto level nivel room score weigh peso")
 _RELATIVES = frozenset(lexicon.KIN.values()) - {"girlfriend", "boyfriend", "partner"}
 
 
@@ -52,7 +54,7 @@ def _may_both_hold(old: Statement, new: Statement) -> bool:
     dropped, added = difference.dropped, [token for token in difference.added if token.word not in CUE_WORDS]
     if FORMER.search(new.plain) or difference.swaps("contrast") or difference.swaps("weekday"):
         return True
-    if _is_labelled(old, dropped) or _is_labelled(new, added):
+    if _is_labelled(old, dropped) or _is_labelled(new, added) or (_ends_in_a_label(old) and _ends_in_a_label(new)):
         return True
     own, other = (
         [token for token in old.subject if token in dropped],
@@ -74,3 +76,11 @@ def _is_labelled(statement: Statement, differing: Sequence[Token]) -> bool:
             if is_numbered or (in_subject and index > 0):
                 return True
     return False
+
+
+def _ends_in_a_label(statement: Statement) -> bool:
+    """As in "I take route 66", but not "I wear size 8"."""
+    if len(statement.tokens) < 2 or is_sensitive(statement.text):
+        return False
+    noun, last = statement.tokens[-2:]
+    return last.kind == "number" and noun.kind == "word" and noun.word not in lexicon.VERBS | _MEASURES

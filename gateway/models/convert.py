@@ -21,7 +21,14 @@ from gateway.models.store import folder_of
 _NEEDED = ["*.json", "*.txt", "*.model", "model.safetensors", "*_Dense/*.safetensors"]
 
 
-def convert(role: str, name: str, folder: Path) -> None:
+def obtain(role: str, name: str) -> Path:
+    if not folder_of(name).exists():
+        _convert(role, name, folder_of(name))
+    return folder_of(name)
+
+
+def _convert(role: str, name: str, folder: Path) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
     print(f"Downloading {name} (once)...", file=sys.stderr)
     source = name if Path(name).is_dir() else snapshot_download(name, allow_patterns=_NEEDED)
     print(f"Converting {name} to run small and fast (about a minute)...", file=sys.stderr)
@@ -63,8 +70,7 @@ def main(role: str, name: str) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     try:
-        if not folder_of(name).exists():
-            convert(role, name, folder_of(name))
+        obtain(role, name)
     except Exception as error:  # noqa: BLE001 - the parent shows the reason in `status`
         print(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}")
         sys.exit(1)

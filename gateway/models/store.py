@@ -24,7 +24,7 @@ def heads_name(entailment: Path) -> str:
 
 
 def find_heads(entailment: Path) -> Path | None:
-    """Those for the default model ship with Recuerda; any other's are trained on this machine."""
+    """Those for the default models ship with Recuerda; any other's are trained on this machine."""
     return next(
         (path for folder in (SHIPPED_HEADS, entailment) if (path := folder / heads_name(entailment)).exists()), None
     )

@@ -18,8 +18,9 @@ from gateway.language import examples
 from gateway.language.answers import answer_features
 from gateway.language.classifier import clause_features
 from gateway.language.pairs import pair_features
+from gateway.models.convert import obtain
 from gateway.models.meaning import Meaning, load
-from gateway.models.store import SHIPPED_HEADS, folder_of, heads_name
+from gateway.models.store import SHIPPED_HEADS, heads_name
 from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS
 from layers.contract import Vector
 from layers.files import write_atomically
@@ -69,14 +70,22 @@ def _fit(features: Vector, labels: Sequence[int], freedom: float) -> Vector:
     return np.column_stack([weights, head.intercept_ - weights @ mean]).astype(np.float32)
 
 
-def main(folders: Sequence[Path]) -> None:
-    embedding, entailment = folders or (folder_of(EMBEDDING_MODEL), folder_of(ENTAILMENT_MODELS[0]))
-    path = (entailment if folders else SHIPPED_HEADS) / heads_name(entailment)
-    if not (folders and path.exists()):
-        train(load(embedding, entailment, None), path)
-    for outdated in set(path.parent.glob("*.npz")) - {path}:
+def train_shipped() -> None:
+    """One set for each default entailment model."""
+    paths = set()
+    for name in ENTAILMENT_MODELS:
+        entailment = obtain("entailment", name)
+        paths.add(path := SHIPPED_HEADS / heads_name(entailment))
+        if not path.exists():
+            train(load(obtain("embedding", EMBEDDING_MODEL), entailment, None), path)
+            path.chmod(0o644)
+    for outdated in set(SHIPPED_HEADS.glob("*.npz")) - paths:
         outdated.unlink()
 
 
 if __name__ == "__main__":
-    main([*map(Path, sys.argv[1:])])
+    if sys.argv[1:]:
+        embedding, entailment = map(Path, sys.argv[1:])
+        train(load(embedding, entailment, None), entailment / heads_name(entailment))
+    else:
+        train_shipped()

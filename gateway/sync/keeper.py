@@ -14,7 +14,7 @@ from gateway.language.secrets import redact
 from gateway.results import Report
 from gateway.state.record import Record
 from gateway.sync.erasure import scrubbed_messages
-from gateway.sync.file_merge import FileMerger, Tagger
+from gateway.sync.file_merge import FileMerger
 from layers.contract import LayerError
 from layers.fact import Fact
 from layers.markdown import UnmergedEditError
@@ -27,8 +27,8 @@ LOCK_SECONDS = 60
 
 
 class Keeper:
-    def __init__(self, record: Record, lock_path: Path, tag: Tagger) -> None:
-        self._record, self._markdown, self._tag = record, record.markdown, tag
+    def __init__(self, record: Record, lock_path: Path) -> None:
+        self._record, self._markdown = record, record.markdown
         self._threads, self._processes = threading.RLock(), FileLock(lock_path, mode=0o600)
         self._behind = True  # a layer may have missed something
         self._generation = 0
@@ -130,7 +130,7 @@ class Keeper:
     def _merge_files(self, *, record_is_whole: bool) -> None:
         with self._markdown.pages() as pages:
             known = self._record.everything()
-            merge = FileMerger(pages, known, self._record.ledger, self._tag).run()
+            merge = FileMerger(pages, known, self._record.ledger).run()
             try:
                 if merge.facts and not self._record.store(merge.facts):
                     self._behind = True

@@ -19,7 +19,7 @@ from layers.supermemory.breaker import Breaker
 from layers.supermemory.copies import Copies, Copy
 from layers.supermemory.over_rest import PAGE_SIZE
 from layers.supermemory.transport import Transport
-from layers.supermemory.wire import Result, read_content, write_content
+from layers.supermemory.wire import Result, read_content, without_trailer, write_content
 from layers.threads import in_background
 
 CACHE_SECONDS = 5.0
@@ -203,10 +203,11 @@ class SupermemoryLayer:
         """The fact that a result came from, as far as the result can tell."""
         if fact := read_content(result.text, space):
             return self._with_origin(fact)
-        fact_id = result.fact_id or owners.get(result.document)
-        if not result.text.strip() or (traceable and not (fact_id or result.document)):
+        text, named = without_trailer(result.text)
+        fact_id = result.fact_id or named or owners.get(result.document)
+        if not text or (traceable and not (fact_id or result.document)):
             return None
-        return Fact(result.text, fact_id or f"cloud-{digest(result.id or result.text)}", space=space, origin="cloud")
+        return Fact(text, fact_id or f"cloud-{digest(result.id or result.text)}", space=space, origin="cloud")
 
     def _with_origin(self, fact: Fact) -> Fact:
         copy = self._copies.get(fact.id)

@@ -9,6 +9,7 @@ from layers.contract import LayerError, RefusedError
 from layers.fact import Fact
 
 _TRAILER = re.compile(rf"\s*\[recuerda ({stamp.PATTERN})\]\s*$")
+_MANGLED_TRAILER = re.compile(r" ?[\[(]?recuerda id: ?([a-z0-9]{6,32})[^\])\n]*[\])]?", re.IGNORECASE)
 
 
 class Result(NamedTuple):
@@ -26,6 +27,12 @@ def write_content(fact: Fact) -> str:
 def read_content(content: str, space: str) -> Fact | None:
     found = _TRAILER.search(content, max(0, len(content) - 2500))
     return stamp.read_stamp(found[1], content[: found.start()].strip(), space) if found else None
+
+
+def without_trailer(memory: str) -> tuple[str, str]:
+    """A reworded memory may keep some of the trailer. Returns the rest, and the fact's id if it shows."""
+    found = _MANGLED_TRAILER.search(memory)
+    return _MANGLED_TRAILER.sub("", memory).strip(), found[1].lower() if found else ""
 
 
 def failure(status: int, retry_after: float = 0) -> LayerError:

@@ -43,6 +43,13 @@ def test_save_recall_and_forget_in_each_generation(connected, cloud, generation,
     assert cloud.count("forget_by_text") == 0
 
 
+def test_a_rewording_that_keeps_part_of_the_trailer_is_merged(connected, cloud):
+    fact = connected.save(CASHEWS).fact
+    cloud.seed(NAMESPACE, f"{CASHEWS} [recuerda id:{fact.id} #health].")
+
+    assert [(hit.text, "supermemory" in hit.layers) for hit in connected.recall("cashews").hits] == [(CASHEWS, True)]
+
+
 def test_tools_that_change_while_running_are_picked_up(connected, cloud):
     for generation, text in [("A", "I drink rooibos"), ("C", CASHEWS)]:
         cloud.generation = generation
