@@ -13,7 +13,6 @@ from gateway.chat.conversation import Conversation
 from gateway.chat.delivery import Replies
 from gateway.chat.requests import Requests
 from gateway.chat.responder import Responder
-from gateway.context import Opener
 from gateway.errors import AmbiguousError, InvalidInputError, NotFoundError
 from gateway.forgetting import Forgetter
 from gateway.home import Home
@@ -22,9 +21,10 @@ from gateway.jobs import Jobs
 from gateway.language.secrets import redact
 from gateway.message import Message
 from gateway.models.loader import Models
+from gateway.recall.context import Opener
+from gateway.recall.search import Scope, Search
 from gateway.results import Context, Forgotten, Health, Recalled, Reply, Saved
 from gateway.saving import Saver
-from gateway.search import Scope, Search
 from gateway.settings import Settings, load_settings
 from gateway.state.journal import Journal
 from gateway.state.ledger import Ledger
@@ -61,7 +61,7 @@ class Gateway:
         self._indexer = Indexer(record, keeper, models)
         self._saver = saver = Saver(record, keeper, search, self._indexer, models, cloud)
         self._forgetter = Forgetter(record, keeper, search, models, cloud)
-        self._opener = Opener(record, search, remote, deadline, settings.zone)
+        self._opener = Opener(record, remote, deadline, settings.zone)
         responder = Responder(models, saver, search, Requests(record, keeper, saver, self._forgetter))
         self._conversation = Conversation(record, keeper, models, responder, self._opener, settings.replies_per_hour)
         self.replies = Replies(record, self.home.sync)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from gateway.language.sameness import is_same
 from gateway.language.statement import parse
 from gateway.models.loader import Models
+from gateway.recall.search import Search
 from gateway.results import Forgotten
-from gateway.search import Search
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
 from gateway.sync.keeper import Keeper

@@ -11,9 +11,9 @@ from gateway.language.succession import replaces
 from gateway.language.tags import tags_for
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
-from gateway.ranking import score_texts
+from gateway.recall.ranking import score_texts
+from gateway.recall.search import Search
 from gateway.results import Report, Saved
-from gateway.search import Search
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
 from gateway.sync.keeper import Keeper

@@ -13,7 +13,7 @@ from gateway import inputs
 from gateway.core import Gateway
 from gateway.errors import InvalidInputError
 from gateway.message import Message
-from gateway.search import Scope
+from gateway.recall.search import Scope
 from layers.fact import Fact, iso
 
 

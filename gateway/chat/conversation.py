@@ -9,13 +9,13 @@ from gateway.chat.phrases import Voice
 from gateway.chat.requests import SPOOFABLE_CHANNELS
 from gateway.chat.responder import Responder
 from gateway.chat.turn import Turn
-from gateway.context import Opener
 from gateway.errors import StorageError
 from gateway.language.secrets import FORGOTTEN
 from gateway.language.statement import language_of
 from gateway.language.understanding import understand
 from gateway.message import Message
 from gateway.models.loader import Models
+from gateway.recall.context import Opener
 from gateway.results import Reply
 from gateway.state.record import Record
 from gateway.sync.erasure import scrub

@@ -11,9 +11,9 @@ from gateway.language.answers import choose
 from gateway.language.secrets import REDACTED
 from gateway.language.understanding import Draft, understand
 from gateway.models.loader import Models
+from gateway.recall.search import Search
 from gateway.results import Context, Saved
 from gateway.saving import Saver
-from gateway.search import Search
 from layers.fact import DEFAULT_SPACE, Fact, Source
 
 

@@ -97,17 +97,13 @@ def _standing_alone(left: Statement, joint: str, piece: str, *, is_question: boo
         return piece if _verb_first(right) or _has_own_subject(right) else None
     if left.verb_at is None and not _has_clitic_verb(left):
         if len(left.content) > 1 and left.tokens[-1].is_value:  # "gate code 5127, mailbox 38"
-            return (
-                piece
-                if len(right.content) > 1 and (right.tokens[0].kind == "word" or _has_own_subject(right))
-                else None
-            )
+            starts_anew = right.tokens[0].kind == "word" or _has_own_subject(right)
+            return piece if starts_anew and len(right.content) > 1 else None
         if _may_be_a_subject(left, joint, right):
             return None
     if _verb_first(right) or _is_participle(right):
-        is_whole = (
-            right.content and right.words[0] != "have" and right.content[-1] is not right.tokens[right.verb_at or 0]
-        )
+        has_object = right.content and right.content[-1] is not right.tokens[right.verb_at or 0]
+        is_whole = has_object and right.words[0] != "have"  # "..., have done for years" only adds to the left
         return _with_subject(left, right) if is_whole else None
     return _fill_gap(left, right) or (piece if _has_own_subject(right) else None)
 

@@ -76,7 +76,6 @@ POSSESSIVES = wordset("my our mi mis nuestro nuestra nuestros nuestras")
 ARTICLES = wordset("the el la los las")
 INDEFINITES = wordset("a an un una unos unas")
 PRONOUNS = wordset("he she it they hes shes its theyre ella ellos ellas")
-TITLES = wordset("dr dra doctor doctora mr mrs ms miss sr sra don dona prof")
 PREPOSITIONS = wordset("in on at to from for with by of about as into en de del con para por desde hasta al sin")
 QUESTION_WORDS = wordset("""
     what whats when whens where wheres who whos whom whose which why how hows

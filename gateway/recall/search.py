@@ -1,53 +1,30 @@
-"""Recall: ask every layer at once under one deadline, and merge what answered into one hit per fact."""
+"""Searches facts and messages: for the owner across every layer, and for reconciling in the local ones."""
 
-import logging
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
-from gateway.language.rewording import is_rewording
-from gateway.language.secrets import redact
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
 from gateway.privacy import safe_query
-from gateway.ranking import LEAST_SCORE, score_texts
-from gateway.results import Found, Recalled, Report
+from gateway.recall.fan_out import ask_all
+from gateway.recall.merging import merge
+from gateway.recall.ranking import LEAST_SCORE, score_texts
+from gateway.results import Found, Recalled
 from gateway.state.record import CLOUD, Record
-from layers.contract import Hit, LayerError, LayerTimeoutError, Query
+from layers.contract import Hit, LayerError, Query
 from layers.fact import Fact
-from layers.threads import in_background
 from layers.words import query_words, text_keys
 
 if TYPE_CHECKING:
     from layers.supermemory import SupermemoryLayer
 
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 Scope = Literal["all", "facts", "archive"]
 
 CANDIDATES = 30
 MOST_COMPARED_WITHOUT_INDEX = 300
-
-
-def ask_all(calls: Mapping[str, Callable[[], T]], deadline: float) -> tuple[dict[str, T], Report]:
-    asked = {name: in_background(call) for name, call in calls.items()}
-    wait(asked.values(), deadline)
-    answers, report = {}, Report(sqlite="off", markdown="off", supermemory="off")
-    for name, future in asked.items():
-        if not future.done() or isinstance(error := future.exception(), LayerTimeoutError):
-            report[name] = "timeout"
-        elif error:
-            report[name] = "failed"
-            if not isinstance(error, LayerError):
-                log.error("The %s layer failed unexpectedly", name, exc_info=error)
-        else:
-            answers[name], report[name] = future.result(), "ok"
-    return answers, report
 
 
 class Search:
@@ -87,14 +64,6 @@ class Search:
         known = self._record.get({*(fact.id for fact in found), *self._record.journal.facts()})
         return [fact for fact in known.values() if fact.current and space in (None, fact.space)]
 
-    def current_versions(self, facts: Collection[Fact]) -> dict[str, Fact]:
-        """What the record says wins. A fact it has never heard of stands, unless the ledger has it."""
-        known, ledger = self._record.get({fact.id for fact in facts}), self._record.ledger
-        unknown = {
-            f.id: replace(f, text=redact(f.text)) for f in facts if f.id not in known and not ledger.is_gone(f.id)
-        }
-        return unknown | {key: fact for key, fact in known.items() if fact.current}
-
     def _query(self, text: str, space: str | None, limit: int, meaning: Meaning | None) -> Query:
         query = Query(text, space, limit, timeout=self._deadline)
         return replace(query, vector=meaning.encoder.encode(text), model=meaning.name) if meaning else query
@@ -106,40 +75,17 @@ class Search:
         return cloud.search(replace(query, text=text, traceable=traceable)) if text else []
 
     def _rank(self, query: Query, answers: Mapping[str, Sequence[Hit]], meaning: Meaning | None) -> list[Found]:
-        seen = [(name, hit.fact) for name, hits in answers.items() for hit in hits]
-        waiting = [*self._record.journal.facts().values()]
-        extra = waiting + ([] if "sqlite" in answers else self._without_index(query, meaning))
-        # Of two versions of one hit, the later wins here, so the cloud's rewordings go first.
-        candidates = sorted([*(fact for _, fact in seen), *extra], key=lambda fact: fact.origin != "cloud")
-        facts = self.current_versions(candidates)
-        layers: dict[str, dict[str, None]] = defaultdict(dict)
-        for name, fact in seen:
-            if fact.id.startswith("cloud-") and fact.id in facts and (source := self._source_of(fact, facts, meaning)):
-                del facts[fact.id]
-                facts |= {source.id: source} if source.current else {}
-                fact = source
-            layers[fact.id][name] = None
-        cosines = {hit.fact.id: hit.cosine for hit in answers.get("sqlite", ()) if hit.cosine is not None}
-        ranked = sorted(
-            (f for f in facts.values() if query.space in (None, f.space)), key=lambda f: f.last_said, reverse=True
-        )
-        scores = score_texts(query.text, [(fact.text, fact.tags, cosines.get(fact.id)) for fact in ranked], meaning)
+        extra = [*self._record.journal.facts().values()]
+        extra += [] if "sqlite" in answers else self._without_index(query, meaning)
+        merged = [each for each in merge(self._record, answers, extra, meaning) if query.space in (None, each[0].space)]
+        merged.sort(key=lambda each: each[0].last_said, reverse=True)  # of equal scores, the newer comes first
+        cosines = {hit.fact.id: hit.cosine for hit in answers.get("sqlite", ())}
+        scores = score_texts(query.text, [(fact.text, fact.tags, cosines.get(fact.id)) for fact, _ in merged], meaning)
         return [
-            Found(fact.id, fact.text, score, [*layers[fact.id]] or ["markdown"], fact)
-            for fact, score in zip(ranked, scores, strict=True)
+            Found(fact.id, fact.text, score, layers, fact)
+            for (fact, layers), score in zip(merged, scores, strict=True)
             if score >= LEAST_SCORE
         ]
-
-    def _source_of(self, memory: Fact, others: Mapping[str, Fact], meaning: Meaning | None) -> Fact | None:
-        """The fact, current or not, that the cloud reworded into this memory."""
-        if self._record.ledger.forgotten_at(memory.text, memory.space):
-            return replace(memory, retired="removed")
-        candidates = [fact for fact in others.values() if fact.origin != "cloud" and fact.space == memory.space]
-        candidates += self.neighbours(memory.text, memory.space, 3, meaning)
-        with suppress(LayerError):
-            candidates += self._record.sqlite.search_history(Query(memory.text, memory.space, 3))
-        candidates += [fact for fact in others.values() if fact.origin == "cloud" and fact.id != memory.id]
-        return next((fact for fact in candidates if is_rewording(memory.text, fact.text, meaning)), None)
 
     def _without_index(self, query: Query, meaning: Meaning | None) -> list[Fact]:
         """With SQLite's vectors out of reach, compare the lines themselves, as many as is quick."""

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from gateway.language.understanding import CONTEXT_TAG
 from gateway.privacy import may_leave
+from gateway.recall.fan_out import ask_all
+from gateway.recall.merging import current_versions
 from gateway.results import Context
-from gateway.search import Search, ask_all
 from gateway.state.record import CLOUD, Record
 from layers.fact import Fact, now
 from layers.markdown.escaping import escape
@@ -32,10 +33,8 @@ _ORDER = ("pinned", "health", "family", "preferences", "projects", "tasks", "oth
 
 
 class Opener:
-    def __init__(
-        self, record: Record, search: Search, cloud: "SupermemoryLayer | None", deadline: float, zone: tzinfo
-    ) -> None:
-        self._record, self._search, self._cloud, self._deadline, self._zone = record, search, cloud, deadline, zone
+    def __init__(self, record: Record, cloud: "SupermemoryLayer | None", deadline: float, zone: tzinfo) -> None:
+        self._record, self._cloud, self._deadline, self._zone = record, cloud, deadline, zone
 
     def context(self, space: str | None, *, wait_for_cloud: bool = True) -> Context:
         calls: dict[str, Callable[[], Sequence[Fact]]] = {
@@ -44,7 +43,7 @@ class Opener:
         if self._cloud and wait_for_cloud:
             calls[CLOUD] = partial(self._cloud.newest, space, self._deadline)
         answers, report = ask_all(calls, self._deadline)
-        known = self._search.current_versions([fact for facts in answers.values() for fact in reversed(facts)])
+        known = current_versions(self._record, [fact for facts in answers.values() for fact in facts])
         sections: dict[str, list[Fact]] = {name: [] for name in _ORDER}
         for fact in sorted(known.values(), key=lambda fact: fact.last_said, reverse=True):
             if may_leave(fact) and fact.accepted and not fact.held and space in (None, fact.space):
