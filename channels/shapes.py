@@ -56,7 +56,13 @@ def context(value: results.Context) -> Json:
 
 def reply(value: results.Reply) -> Json:
     opening = {"context": context(value.context)} if value.context else {}
-    return {"reply": value.text, "saved": facts(value.saved), "used": facts(value.used), **opening}
+    return {
+        "reply": value.text,
+        "saved": facts(value.saved),
+        "used": facts(value.used),
+        "off_record": value.is_off_record,
+        **opening,
+    }
 
 
 def message(value: Message) -> Json:

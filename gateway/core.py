@@ -11,6 +11,8 @@ from typing import Self, get_args
 from gateway import health, inputs
 from gateway.chat.conversation import Conversation
 from gateway.chat.delivery import Replies
+from gateway.chat.lookups import Lookups
+from gateway.chat.off_record import OffRecord
 from gateway.chat.requests import Requests
 from gateway.chat.responder import Responder
 from gateway.errors import AmbiguousError, InvalidInputError, NotFoundError
@@ -62,8 +64,12 @@ class Gateway:
         self._saver = saver = Saver(record, keeper, search, self._indexer, models, cloud)
         self._forgetter = Forgetter(record, keeper, search, models, cloud)
         self._opener = Opener(record, remote, deadline, settings.zone)
-        responder = Responder(models, saver, search, Requests(record, keeper, saver, self._forgetter))
-        self._conversation = Conversation(record, keeper, models, responder, self._opener, settings.replies_per_hour)
+        lookups = Lookups(record, models, search, self._opener, settings.zone)
+        responder = Responder(record, models, saver, lookups, Requests(record, keeper, saver, self._forgetter))
+        off_record = OffRecord(self.home.sync / "off_record.jsonl")
+        self._conversation = Conversation(
+            record, keeper, models, responder, self._opener, off_record, settings.replies_per_hour
+        )
         self.replies = Replies(record, self.home.sync)
         self._jobs: Jobs | None = None
 

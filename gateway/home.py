@@ -26,7 +26,7 @@ class Home:
         self.forgotten = root / "forgotten.jsonl"
         self.retired = root / "retired.jsonl"
         self.journal = root / "journal.jsonl"
-        self.sync = root / "sync"  # how far each layer and the mailbox have got; no text
+        self.sync = root / "sync"  # locks, and how far each layer and channel has got; no text
 
     def create(self) -> None:
         try:

@@ -17,6 +17,7 @@ class Details:
     to_forget: tuple[str, ...] = ()  # waiting for the owner's choice or code
     code: str = ""
     language: str = "en"
+    is_stumped: bool = False  # a reply that did not know, so the next message may supply the answer
     only_asks: bool = False  # a question or a request, with nothing in it to recall
     envelope: dict[str, str] = field(default_factory=dict)  # what the channel needs to address a reply
 
@@ -37,3 +38,8 @@ class Message:
     @property
     def reply_id(self) -> str:
         return f"{self.id}#reply"
+
+    @property
+    def question_id(self) -> str:
+        """For a reply: the message that it answers."""
+        return self.id.removesuffix("#reply")

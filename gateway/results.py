@@ -57,6 +57,7 @@ class Reply:
     context: Context | None = None  # when the message opened a conversation
     is_repeat: bool = False  # the channel delivered this message before
     is_muted: bool = False  # over the hourly cap: not to be sent
+    is_off_record: bool = False  # so it is not in the history
 
 
 @dataclass(frozen=True)

@@ -31,14 +31,18 @@ class Saver:
         self._record, self._keeper, self._search = record, keeper, search
         self._indexer, self._models, self._cloud = indexer, models, cloud
 
-    def save(self, draft: Fact) -> Saved:
+    def save(self, draft: Fact, instead_of: str | None = None) -> Saved:
+        """`instead_of` is a fact that the owner has said was wrong."""
         meaning = self._models.get()
         tags = tuple(dict.fromkeys([*draft.tags, *tags_for(draft.text, meaning)]))
         fact = replace(draft, private=draft.private or is_sensitive(draft.text), unchecked=meaning is None)
         with self._keeper.exclusive():
             self._indexer.catch_up(most=50)
             neighbours = self._search.neighbours(fact.text, fact.space, NEIGHBOURS, meaning)
-            saved = reconcile(fact, neighbours, meaning)
+            saved = reconcile(fact, [each for each in neighbours if each.id != instead_of], meaning)
+            if instead_of and (wrong := self._record.get([instead_of]).get(instead_of)):
+                retired = [*saved.replaced, replace(wrong, retired="replaced", successor=saved.fact.id)]
+                saved = Saved("replaced", replace(saved.fact, private=saved.fact.private or wrong.private), retired)
             if saved.outcome != "duplicate":
                 kind = "task" if "task" in tags and fact.kind == "fact" else fact.kind
                 saved = replace(saved, fact=replace(saved.fact, tags=tags, kind=kind))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from gateway.chat.off_record import OffRecord, Standing
 from gateway.chat.phrases import Voice
 from gateway.chat.requests import SPOOFABLE_CHANNELS
 from gateway.chat.responder import Responder
@@ -13,7 +14,7 @@ from gateway.errors import StorageError
 from gateway.language.secrets import FORGOTTEN
 from gateway.language.statement import language_of
 from gateway.language.understanding import understand
-from gateway.message import Message
+from gateway.message import Details, Message
 from gateway.models.loader import Models
 from gateway.recall.context import Opener
 from gateway.results import Reply
@@ -37,6 +38,7 @@ class Conversation:
     models: Models
     responder: Responder
     opener: Opener
+    off_record: OffRecord
     replies_per_hour: int
     _in_hand: set[str] = field(default_factory=set)
     _given_up: set[str] = field(default_factory=set)
@@ -47,10 +49,14 @@ class Conversation:
             if message.id in self._in_hand or (stored and stored.answered):
                 return Reply("", is_repeat=True)
             message = stored or self._without_forgotten(message)
-            self.record.store_messages([message])
+            standing = self.off_record.standing_of(message)
+            if standing.is_off:  # only its id is kept, so that a second delivery is known
+                self.record.store_messages([replace(message, text="", subject="", answered=True)])
+            else:
+                self.record.store_messages([message])
             self._in_hand.add(message.id)
         try:
-            return self._answer(message)
+            return self._answer(message, standing)
         finally:
             self._in_hand.discard(message.id)
 
@@ -70,21 +76,24 @@ class Conversation:
             self._given_up.add(message.id)
             log.exception("Message %s could not be handled. It stays in the archive.", message.id)
 
-    def _answer(self, message: Message) -> Reply:
+    def _answer(self, message: Message, standing: Standing) -> Reply:
         previous = self.record.last_reply(message.channel, message.thread)
         language = language_of(message.text[:2000], default=previous.details.language if previous else "en")
-        turn = Turn(message, previous, Voice(language))
+        turn = Turn(replace(message, text=standing.text), previous, Voice(language), is_off_record=standing.is_off)
         self.responder.act(turn)
+        if standing.phrase:
+            turn.say(standing.phrase)
         context = None
         if previous is None or now() - previous.at > NEW_CONVERSATION_AFTER:
             # A save never waits for the cloud, and a question has waited for it once already.
             context = self.opener.context(message.space, wait_for_cloud=not turn.sentences)
         if not turn.sentences:
             self.responder.make_small_talk(turn, context)
-        is_muted = self._is_over_cap(message.channel)
-        text = " ".join(turn.sentences)
-        self._store_reply(turn, text, is_muted=is_muted)
-        return Reply(text, turn.saved, turn.used, context, is_muted=is_muted)
+        is_muted, text = self._is_over_cap(message.channel), " ".join(turn.sentences)
+        if standing.is_off:  # what it answered would show what was asked
+            turn.details = Details(to_forget=turn.details.to_forget, code=turn.details.code)
+        self._store_reply(turn, turn.sentences[-1] if standing.is_off else text, is_muted=is_muted)
+        return Reply(text, turn.saved, turn.used, context, is_muted=is_muted, is_off_record=standing.is_off)
 
     def _store_reply(self, turn: Turn, text: str, *, is_muted: bool) -> None:
         message = turn.message

@@ -30,6 +30,17 @@ _PHRASES = {
         "Not from you, but I have this on record: {facts}.",
         "No me lo dijiste tú, pero tengo anotado: {facts}.",
     ),
+    "before": ("Before, you told me: {facts}.", "Antes me dijiste: {facts}."),
+    "told": ("You told me {facts} on {when}{channel}.", "Me dijiste {facts} el {when}{channel}."),
+    "summary": ("This is what I know: {facts}.", "Esto es lo que sé: {facts}."),
+    "and_more": ("I keep {count} more; ask about any.", "Guardo {count} más; pregúntame por lo que quieras."),
+    "nothing_yet": ("Nothing yet.", "Todavía nada."),
+    "off_record": ("That was off the record: I kept none of it.", "Eso queda fuera de registro: no guardé nada."),
+    "off_record_until": (
+        'Off the record: I keep nothing until you say "back on the record".',
+        'Fuera de registro: no guardo nada hasta que digas "vuelve a guardar".',
+    ),
+    "on_record": ("Back on the record.", "Vuelvo a guardar lo que me digas."),
     "unknown": ("I don't know that yet.", "Eso todavía no lo sé."),
     "unreachable": (
         "I can't reach my memory right now. Please ask again in a moment.",
@@ -40,6 +51,7 @@ _PHRASES = {
         "¡Hola! Cuéntame lo que quieras que recuerde, o pregúntame por ello.",
     ),
     "open_tasks": ("Still open: {facts}.", "Sigue pendiente: {facts}."),
+    "noted": ("OK. Nothing to save there.", "Vale. No hay nada que guardar."),
     "small_talk": (
         'OK. I saved nothing from that; start with "remember" if I should.',
         'Vale. No guardé nada de eso; empieza con "recuerda" si quieres que lo haga.',

@@ -18,11 +18,18 @@ class Turn:
     used: list[Fact] = field(default_factory=list)
     details: Details = field(default_factory=Details)
     only_asks: bool = False
+    is_off_record: bool = False
+    is_reachable: bool = True  # whether any layer answered
 
     def say(self, phrase: str, facts: Sequence[Fact] = (), **values: object) -> None:
         """Every fact that a reply repeats is noted, so that forgetting it can find the reply."""
         self.sentences.append(self.voice.say(phrase, facts, **values))
         self.note(mentioned=(*self.details.mentioned, *(fact.id for fact in facts)))
+
+    def use(self, phrase: str, facts: Sequence[Fact], **values: object) -> None:
+        """Say something that rests on these facts."""
+        self.say(phrase, facts, **values)
+        self.used += facts
 
     def note(self, **details: object) -> None:
         self.details = replace(self.details, **details)  # type: ignore[arg-type]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gateway.language import lexicon
+from gateway.language.attributes import as_state
 from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
 from layers.contract import Vector
@@ -18,7 +19,7 @@ def choose(question: str, found: Sequence[tuple[Fact, float]], meaning: Meaning 
     fitting = [(fact, score) for fact, score in found if _same_people(question, fact.text)][:MOST_READ]
     if meaning is None:
         return [fact for fact, score in fitting if score >= max(_SURE_BY_WORDS, fitting[0][1])][:MOST_USED]
-    weighed = [(fact, _weigh(question, fact.text, score, meaning)) for fact, score in fitting]
+    weighed = [(fact, _weigh(question, as_state(fact.text), score, meaning)) for fact, score in fitting]
     weighed.sort(key=lambda each: -each[1])
     return [fact for fact, weight in weighed if weight >= max(_SURE, weighed[0][1] - _CLOSE_BEHIND)][:MOST_USED]
 

@@ -49,11 +49,32 @@ _NOT_A_NAME = (
 )
 
 
+# A change told as an event, and the state that it leaves.
+_OUTCOMES = [
+    (re.compile(event, re.IGNORECASE), state)
+    for event, state in [
+        (r"(?:['’]ve| have| has)?(?: just)? ?\b(?:moved|relocated)(?: back| house| over)? to\b", " live in"),
+        (r"\b(?:started(?: working)?|(?:got a )?new job) at\b", "work at"),
+        (r"\bme (?:he )?mud(?:[eé]|ado) a\b", "vivo en"),
+        (r"\bnos (?:hemos )?mud(?:amos|ado) a\b", "vivimos en"),
+        (r"\bse (?:ha )?mud(?:[oó]|aron|ado) a\b", "vive en"),
+        (r"\bempec[eé] (?:a trabajar )?en\b", "trabajo en"),
+    ]
+]
+
+
 class _Claim(NamedTuple):
     attribute: str
     holder: tuple[Token, ...]
     value: Statement
     is_move: bool
+
+
+def as_state(text: str) -> str:
+    """Reads "I moved to Porto" as "I live in Porto", which is how it will be asked about."""
+    for event, state in _OUTCOMES:
+        text = event.sub(state, text)
+    return text.strip()
 
 
 def has_new_value(old: Statement, new: Statement) -> bool | None:
@@ -89,11 +110,13 @@ def _claim(statement: Statement) -> _Claim | None:
             has_other_verb = any(word in lexicon.VERBS - lexicon.COPULAS - _PERFECT for word in holder.words)
             if qualified or vague or has_other_verb or holder.is_negated or FORMER.search(lead) or _has_more(stated):
                 return None
-            ignored = CUE_WORDS | {"home", "yo"}
-            return _Claim(
-                attribute, tuple(each for each in holder.content if each.word not in ignored), stated, is_move
-            )
+            return _Claim(attribute, tuple(filter(_names_someone, holder.content)), stated, is_move)
     return None
+
+
+def _names_someone(token: Token) -> bool:
+    is_adverb = token.word.endswith(("ly", "mente")) and not token.is_capitalised and token.kind == "word"
+    return not is_adverb and token.word not in CUE_WORDS | {"home", "started"}
 
 
 def _has_more(value: Statement) -> bool:

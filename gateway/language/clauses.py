@@ -20,6 +20,7 @@ _JOINT = re.compile(
     re.IGNORECASE,
 )
 _COORDINATOR = re.compile(r"\W*(?:and|y|plus|[+&])?\W*", re.IGNORECASE)
+_REASON = re.compile(r"cause|porque|since|ya que", re.IGNORECASE)  # "... because I'm allergic" says little alone
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)]) +")
 _LEAD_IN = re.compile(
     r"^(?:(?:oh|ah|ok|okay|hey|hi|hiya|hello|hola|oye|mira|well|so|and|y|but|pero|also|adem[aá]s|btw|fyi|lol|haha\w*"
@@ -39,7 +40,7 @@ class Clause:
     has_question_mark: bool = False
 
 
-def split(message: str, most: int | None = None) -> list[Clause]:
+def split(message: str, most: int | None = None, after: str = "") -> list[Clause]:
     clauses: list[Clause] = []
     for sentence in islice(sentences(message), most):
         pieces = _cut(sentence) if len(sentence) <= LONGEST_SENTENCE else [Clause(sentence, sentence)]
@@ -49,7 +50,7 @@ def split(message: str, most: int | None = None) -> list[Clause]:
             is_asked = marked and (
                 piece is pieces[-1] or _asks(parse(piece.text)) or (starts_asking and piece is pieces[0])
             )
-            text = _resolve_pronoun(piece.text, clauses[-1].text) if clauses else piece.text
+            text = _resolve_pronoun(piece.text, clauses[-1].text if clauses else after)
             clauses.append(replace(piece, text=text, has_question_mark=is_asked))
     return clauses
 
@@ -94,7 +95,8 @@ def _standing_alone(left: Statement, joint: str, piece: str, *, is_question: boo
     if left.words[0] in lexicon.SUBORDINATORS and lexicon.AUXILIARIES.isdisjoint(left.words[1:2]):
         return None  # "if I moved to Oslo, I would cycle" is one thought
     if not _COORDINATOR.fullmatch(joint):
-        return piece if _verb_first(right) or _has_own_subject(right) else None
+        is_clause = _verb_first(right) or _has_own_subject(right)
+        return piece if is_clause and (len(right.content) > 1 or not _REASON.search(joint)) else None
     if left.verb_at is None and not _has_clitic_verb(left):
         if len(left.content) > 1 and left.tokens[-1].is_value:  # "gate code 5127, mailbox 38"
             starts_anew = right.tokens[0].kind == "word" or _has_own_subject(right)

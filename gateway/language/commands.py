@@ -1,4 +1,4 @@
-"""The few things that the owner asks for outright: remember, forget, undo."""
+"""The few things that the owner asks for outright, such as to remember, forget or undo."""
 
 import re
 
@@ -21,6 +21,27 @@ _TO_REMEMBER = re.compile(rf"{_POLITE}{_REMEMBER}\b[ ,:]*(?:(?:that|this|que|q|e
 _TO_FORGET = re.compile(rf"{_POLITE}{_FORGET}\b[ ,:]*(?:{_ABOUT} +)?(.+)", re.IGNORECASE)
 _UNDO = re.compile(rf"{_POLITE}(?:undo|deshaz(?:lo)?|deshacer)(?: (?:that|it|this|eso|{_PLEASE}))*[ .!]*", re.I)
 
+_OFF = _any("off the record, fuera de(?:l)? registro, extraoficialmente, no guardes (?:esto|nada)")
+_OFF_THE_RECORD = re.compile(
+    rf"[(\[]?{_POLITE}(?:(?:this is|that['’]?s|keep (?:this|it|that)|let['’]?s go|go|esto es|esto va) )?"
+    rf"\b{_OFF}\b(?: (?:now|{_PLEASE}))?[\s,:.!)\]-]*",
+    re.IGNORECASE,
+)
+_ON = _any("(?:back )?on the record(?: again| now)?, (?:ya puedes|vuelve a) guardar")
+_ON_THE_RECORD = re.compile(rf"(?:ok,? |vale,? )?(?:we['’]?re )?{_ON}[ .!]*", re.IGNORECASE)
+_WHAT_IS_KNOWN = re.compile(
+    r"(?:what (?:all |else )?do (?:you|u) (?:know|remember)|qu?[eé]? (?:m[aá]s )?(?:sabes|recuerdas))"
+    r"(?: (?:about me|de m[ií]|sobre m[ií]))?(?: so far)?\W*$",
+    re.IGNORECASE,
+)
+_WHEN_TOLD = re.compile(
+    r"(?:when did i (?:tell (?:you|u)|say|mention)|cu[aá]ndo te (?:lo )?(?:dije|cont[eé]))\b"
+    r"(?: (?:about|that|this|it|que|lo del?|eso|esto)\b)?(.*)",
+    re.IGNORECASE,
+)
+_GREETING = re.compile(r"\W{0,3}(?:hi|hiya|hey|hello|good (?:morning|afternoon|evening)|hola|buen[oa]s)\b", re.I)
+_BEFORE = re.compile(r"\b(?:(?:before|antes)(?=\W*$)|previously|previous|former|used to|anterior(?:mente)?)\b", re.I)
+
 
 def to_remember(text: str) -> str | None:
     """What follows "remember that"."""
@@ -39,3 +60,34 @@ def to_forget(text: str) -> str | None:
 
 def is_undo(text: str) -> bool:
     return bool(_UNDO.fullmatch(text))
+
+
+def off_the_record(text: str) -> str | None:
+    """The text without the request, wherever that stands; empty when it stands alone."""
+    found = re.search(_OFF, text, re.IGNORECASE)
+    if not found:
+        return None
+    start = max(0, found.start() - 50)
+    return (text[:start] + _OFF_THE_RECORD.sub("", text[start:], count=1)).strip()
+
+
+def is_back_on_the_record(text: str) -> bool:
+    return bool(_ON_THE_RECORD.fullmatch(text))
+
+
+def asks_what_is_known(question: str) -> bool:
+    return bool(_WHAT_IS_KNOWN.search(question))
+
+
+def asks_when_told(question: str) -> str | None:
+    """What it asks about; empty for "when did I tell you that?"."""
+    found = _WHEN_TOLD.search(question)
+    return found[1].strip(" ?") if found else None
+
+
+def asks_about_before(question: str) -> bool:
+    return bool(_BEFORE.search(question))
+
+
+def is_greeting(text: str) -> bool:
+    return bool(_GREETING.match(text))

@@ -71,7 +71,7 @@ NEGATIONS = wordset("""
     not no never none nothing neither nor without cant cannot dont doesnt didnt isnt arent wasnt werent wont havent
     hasnt hadnt couldnt shouldnt mustnt aint nunca jamas nada ningun ninguna ni sin tampoco
 """)
-SELF = wordset("i im ive id me we us myself yo nos nosotros nosotras conmigo")
+SELF = wordset("i im ive id me we weve us myself yo nos nosotros nosotras conmigo")
 POSSESSIVES = wordset("my our mi mis nuestro nuestra nuestros nuestras")
 ARTICLES = wordset("the el la los las")
 INDEFINITES = wordset("a an un una unos unas")

@@ -45,10 +45,11 @@ class Understanding:
     is_partial: bool = False  # too long to read to the end
 
 
-def understand(message: str, meaning: Meaning | None) -> Understanding:
+def understand(message: str, meaning: Meaning | None, after: str = "") -> Understanding:
+    """`after` is the fact said just before, which a leading "he" or "she" may refer to."""
     understanding = Understanding()
     own_words = _take_requests(_NOT_THE_OWNERS.sub("", message).strip(), understanding)
-    clauses = split(own_words, MOST_CLAUSES + 1)
+    clauses = split(own_words, MOST_CLAUSES + 1, after)
     understanding.is_partial = len(clauses) > MOST_CLAUSES
     insisted, after_secret, situation = False, False, ""
     for clause in clauses[:MOST_CLAUSES]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rapidfuzz.distance import OSA
 
+from gateway.language.attributes import as_state
 from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
 from layers.words import query_words, stem_keys, text_keys, words
@@ -18,7 +19,7 @@ def score_texts(
 ) -> list[float]:
     """Each text comes with its tags and, where a layer knew it, its cosine to the query."""
     wanted = query_words(query)
-    held = [_held(wanted, " ".join([text, *tags])) for text, tags, _ in texts]
+    held = [_held(wanted, " ".join([text, *{as_state(text[:2000])} - {text}, *tags])) for text, tags, _ in texts]
     # A word that few candidates have says more than one they all share.
     weights = [math.log(1 + (1 + len(texts)) / (1 + sum(each[i] for each in held))) for i in range(len(wanted))]
     scores = []

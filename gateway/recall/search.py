@@ -31,13 +31,15 @@ class Search:
     def __init__(self, record: Record, cloud: "SupermemoryLayer | None", models: Models, deadline: float) -> None:
         self._record, self._cloud, self._models, self._deadline = record, cloud, models, deadline
 
-    def recall(self, text: str, space: str | None, limit: int, scope: Scope, *, for_agent: bool = False) -> Recalled:
+    def recall(
+        self, text: str, space: str | None, limit: int, scope: Scope, *, for_agent: bool = False, locally: bool = False
+    ) -> Recalled:
         meaning = self._models.get()
         query = self._query(text, space, max(limit, CANDIDATES), meaning)
         calls: dict[str, Callable[[], Sequence[Hit]]] = {}
         if scope != "archive":
             calls = {layer.name: partial(layer.search, query) for layer in (self._record.sqlite, self._record.markdown)}
-            if self._cloud:
+            if self._cloud and not locally:
                 calls[CLOUD] = partial(self._search_cloud, self._cloud, query)
         answers, report = ask_all(calls, self._deadline)
         hits = self._rank(query, answers, meaning) if calls else []

@@ -20,14 +20,16 @@ def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
     """New versions of the messages that must change."""
     ids, spaces = {fact.id for fact in facts}, {None, *(fact.space for fact in facts)}
     wordings = {wording for fact in facts for wording in (fact.text, *(each.wording for each in fact.sources))}
+    # A vaguer wording ("I'm allergic") is scrubbed only where it was said about this fact.
+    telling = {each for each in wordings if len(content_words(each)) > 1} | {fact.text for fact in facts}
     # A code gives the fact away whatever words stand around it.
-    wordings |= {word for fact in facts if fact.private for word in secret_words(fact.text) if _is_code(word)}
+    telling |= {word for fact in facts if fact.private for word in secret_words(fact.text) if _is_code(word)}
     sources = {each.message_id for fact in facts for each in fact.sources}
     found: dict[str, Message] = {}
     spared: set[str] = set()
     with suppress(LayerError):  # the ledger has them erased once the database is back
         groups = [record.archive.get([*sources]), *map(record.archive.mentioning, ids)]
-        groups += [record.archive.containing(query_words(wording)) for wording in wordings]
+        groups += [record.archive.containing(query_words(wording)) for wording in telling]
         found = {message.id: message for group in groups for message in group}
         others = [fact for fact in record.sqlite.said_in([*found]) if fact.id not in ids]
         spared = {source.wording for fact in others for source in fact.sources}
@@ -36,8 +38,9 @@ def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
         details, is_source = message.details, message.id in sources
         is_about_it = ids & {*details.saved, *details.replaced, *details.mentioned, *details.to_forget}
         if is_about_it or is_source or message.space in spaces:
-            text = FORGOTTEN if is_about_it else scrub(message.text, wordings, spared, is_source=is_source)
-            subject = scrub(message.subject, wordings, spared, is_source=False)
+            unwanted = wordings | telling if is_source else telling
+            text = FORGOTTEN if is_about_it else scrub(message.text, unwanted, spared, is_source=is_source)
+            subject = scrub(message.subject, unwanted, spared, is_source=False)
             if (text, subject) != (message.text, message.subject):
                 changed.append(replace(message, text=text, subject=subject))
     return changed

@@ -69,6 +69,16 @@ def test_a_changed_digit_is_an_update_not_a_duplicate(gateway):
     assert gateway.save("My gate code is 4812").outcome == "replaced"
 
 
+@pytest.mark.parametrize("question", ["where do I live?", "¿dónde vivo?", "which city do i live in"])
+@pytest.mark.parametrize("move", ["I moved to Porto", "we've just moved to Porto", "me mudé a Porto"])
+def test_a_move_answers_where_i_live(gateway, move, question):
+    for text in ("I live in Leeds", "My sister lives in Lyon", "I was born in Cork", move):
+        say(gateway, text)
+
+    assert texts(say(gateway, question).used)[:1] == [move]
+    assert "I live in Leeds" not in texts(gateway.facts())
+
+
 def test_time_said_decides_which_is_newer(gateway):
     say(gateway, "I drive a Kia", "sms", at=datetime(2025, 6, 1, tzinfo=UTC))
     reply = say(gateway, "I drive a Fiat", "email", at=datetime(2025, 3, 1, tzinfo=UTC))

@@ -2,6 +2,7 @@ const byId = (id) => document.getElementById(id);
 const LAYERS = { sqlite: "SQLite", markdown: "Markdown", supermemory: "Cloud" };
 const CHANNELS = { web: "web", sms: "SMS", email: "email", cli: "terminal" };
 let shown = "";
+let offRecord = null; // the last such exchange, which only this page knows
 let sendProblem = "";
 
 // Text only ever goes in as text nodes, never as markup.
@@ -28,7 +29,7 @@ function showNotice(text, isMild = false) {
 function bubble({ speaker, text, channel, at }) {
   const when = new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   const caption = speaker === "owner" ? [element("small", "", `${CHANNELS[channel] ?? channel} · ${when}`)] : [];
-  return element("li", speaker, element("p", "", text), ...caption);
+  return element("li", speaker, element("p", text ? "" : "unsaved", text || "off the record"), ...caption);
 }
 
 async function showContext() {
@@ -42,6 +43,7 @@ async function showContext() {
 
 async function showTimeline() {
   const { messages } = await call("messages");
+  if (offRecord && messages.at(-2)?.text === "") [messages.at(-2).text, messages.at(-1).text] = offRecord;
   if (JSON.stringify(messages) === shown) return;
   shown = JSON.stringify(messages);
   await showContext();
@@ -69,7 +71,8 @@ byId("composer").addEventListener("submit", async (event) => {
   byId("send").disabled = true;
   byId("text").value = "";
   try {
-    await call("messages", { text });
+    const answer = await call("messages", { text });
+    offRecord = answer.off_record ? [text, answer.reply] : null;
     sendProblem = "";
   } catch (error) {
     byId("text").value = text + byId("text").value;

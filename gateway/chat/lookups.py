@@ -1,0 +1,93 @@
+"""Answers questions: what is true, what was true before, when it was said, and what is known at all."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from gateway.chat.turn import Turn
+from gateway.language import commands
+from gateway.language.answers import choose
+from gateway.models.loader import Models
+from gateway.recall.context import Opener
+from gateway.recall.ranking import score_texts
+from gateway.recall.search import Search
+from gateway.state.record import Record
+from layers.contract import LayerError, Query
+from layers.fact import Fact
+
+MOST_IN_A_SUMMARY = 12
+
+
+@dataclass(frozen=True)
+class Lookups:
+    record: Record
+    models: Models
+    search: Search
+    opener: Opener
+    zone: tzinfo
+
+    def answer(self, turn: Turn, questions: Sequence[str]) -> None:
+        plain = []
+        for question in questions:
+            if commands.asks_what_is_known(question):
+                self._summarise(turn)
+            elif (subject := commands.asks_when_told(question)) is not None:
+                self._say_when(turn, subject)
+            elif commands.asks_about_before(question) and (earlier := self._earlier(turn, question)):
+                turn.use("before", earlier)
+            else:
+                plain.append(question)
+        if plain:
+            self._say_what(turn, plain)
+
+    def _say_what(self, turn: Turn, questions: Sequence[str]) -> None:
+        found = {fact.id: fact for question in questions for fact in self._current(turn, question)}
+        facts = [fact for fact in found.values() if fact.id not in turn.details.saved]
+        if facts:
+            turn.use("answer" if all(fact.accepted for fact in facts) else "hearsay", facts)
+        else:
+            turn.say("unknown" if turn.is_reachable else "unreachable")
+            turn.note(is_stumped=True)
+
+    def _current(self, turn: Turn, question: str) -> list[Fact]:
+        recalled = self.search.recall(question, turn.message.space, 10, "facts", locally=turn.is_off_record)
+        turn.is_reachable = "ok" in recalled.layers.values()
+        return choose(question, [(hit.fact, hit.score) for hit in recalled.hits if hit.fact], self.models.loaded)
+
+    def _earlier(self, turn: Turn, question: str) -> list[Fact]:
+        """Replaced facts have no vectors, so they are found by their words or through what replaced them."""
+        meaning, space = self.models.loaded, turn.message.space
+        successors = self.search.neighbours(question, space, 5, meaning)
+        history = [fact for successor in successors for fact in self.record.predecessors(successor.id)]
+        with suppress(LayerError):
+            history += self.record.sqlite.search_history(Query(question, space))
+        known = self.record.get({fact.id for fact in history}).values()
+        replaced = sorted((fact for fact in known if fact.retired == "replaced"), key=lambda fact: fact.said_at)[::-1]
+        scores = score_texts(question, [(fact.text, fact.tags, None) for fact in replaced], meaning)
+        found = sorted(zip(replaced, scores, strict=True), key=lambda each: -each[1])
+        return choose(question, found, None)  # the model knows that "I live in" does not answer "where did I live"
+
+    def _say_when(self, turn: Turn, subject: str) -> None:
+        if subject:
+            facts = self._current(turn, subject)[:1]
+        else:
+            facts = [*self.record.get(turn.previous.details.mentioned[:1] if turn.previous else ()).values()]
+        for fact in facts:
+            first = min(fact.sources, key=lambda source: source.said_at, default=None)
+            moment = (first.said_at if first else fact.said_at).astimezone(self.zone)
+            turn.use("told", [fact], when=f"{moment:%Y-%m-%d %H:%M %Z}", channel=f" ({first.channel})" if first else "")
+        if not facts:
+            turn.say("unknown")
+
+    def _summarise(self, turn: Turn) -> None:
+        sections = self.opener.context(turn.message.space, wait_for_cloud=False).sections.values()
+        # A few from each section, the most important first, rather than one section in full.
+        facts = [section[place] for place in range(MOST_IN_A_SUMMARY) for section in sections if place < len(section)]
+        total = len(self.record.current(turn.message.space))
+        if facts:
+            turn.use("summary", facts[:MOST_IN_A_SUMMARY])
+        if rest := total - len(facts[:MOST_IN_A_SUMMARY]):
+            turn.say("and_more", count=rest)
+        if not total:
+            turn.say("nothing_yet")

@@ -1,0 +1,63 @@
+"""Fragments that only make sense after the message before: a correction, or the answer to a question."""
+
+import re
+
+from gateway.language.statement import Token, parse
+
+_CORRECTION = re.compile(
+    r"(?:(?:no|nope|sorry|oops|wait|actually|perd[oó]n|uy)\b[ ,.!]*)*(?:i meant(?: to say)?|make that|correction"
+    r"|qui(?:se|er[ií]a) decir|quer[ií]a decir|correcci[oó]n)\b[ ,:]*(.+)"
+    r"|(?:(?:no|nope|sorry|oops|actually|perd[oó]n)\b[ ,.!]*)+(?:it['’]?s|it is|es) (.+)",
+    re.IGNORECASE,
+)
+_ASKS_FOR_A_VALUE = [
+    (re.compile(r"(?:who|what|when|where)(?:['’]?s| is) ((?:my|our|the) [^,?]+?)(?: again)?\??", re.I), "{} is {}"),
+    (re.compile(r"¿?(?:cu[aá]l|qui[eé]n|cu[aá]ndo) es ((?:mi|el|la|nuestr[oa]) [^,?]+)\??", re.I), "{} es {}"),
+    (re.compile(r"¿?c[oó]mo se llama ((?:mi|el|la|nuestr[oa]) [^,?]+)\??", re.I), "{} se llama {}"),
+]
+_IT_IS = re.compile(r"^(?:(?:it|he|she|that)(?:['’]?s| is)|es|se llama) ", re.IGNORECASE)
+LONGEST_FRAGMENT = 5
+
+
+def corrected(fact: str, message: str) -> str | None:
+    """The fact as it should have been, after "sorry, I meant 4812"."""
+    found = _CORRECTION.fullmatch(message.rstrip(".! "))
+    if not found:
+        return None
+    meant = parse(found[1] or found[2])
+    if found[1] and meant.verb_at is not None and len(meant.tokens) > 2:
+        return meant.text
+    if not _is_a_value(meant.text):
+        return None
+    old = parse(fact)
+    kinds = {_sort_of(token) for token in meant.content}
+    wrong = [token for token in old.tokens[1:] if token.kind != "empty" and _sort_of(token) in kinds and token.typed]
+    if not wrong or len(wrong) > len(meant.content) + ("name" in kinds):
+        return None  # which of several numbers was meant cannot be told
+    span = re.search(".{0,4}?".join(re.escape(token.typed) for token in wrong), fact)
+    value = meant.text[meant.text.index(meant.content[0].typed) :]
+    return fact[: span.start()] + value + fact[span.end() :] if span else None
+
+
+def answered(question: str, message: str) -> str | None:
+    """The fact that "who is my dentist?" and then "Dr Okafor" make together."""
+    value = _IT_IS.sub("", message.rstrip(".! "))
+    is_plain_answer = value != message.rstrip(".! ") or len(value.split()) > 1 or any(map(str.isdigit, value))
+    if is_plain_answer and _is_a_value(value):
+        for pattern, template in _ASKS_FOR_A_VALUE:
+            if found := pattern.fullmatch(question):
+                return template.format(found[1], value)
+    return None
+
+
+def _is_a_value(text: str) -> bool:
+    """A name, a number, a code or a date, and nothing else."""
+    fragment = parse(text[:200])
+    is_short = fragment.verb_at is None and len(fragment.tokens) <= LONGEST_FRAGMENT and "?" not in text
+    return is_short and bool(fragment.content) and all(_sort_of(token) != "word" for token in fragment.content)
+
+
+def _sort_of(token: Token) -> str:
+    if token.is_value or token.kind == "contrast":
+        return "figure" if token.kind in ("number", "code") else token.kind
+    return "name" if token.is_capitalised else "word"
