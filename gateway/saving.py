@@ -88,7 +88,10 @@ def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None) -
         # The owner now stands behind what an agent had said, so it may end older facts.
         fact, candidates = replace(fact, id=same.id), [each for each in candidates if each[0] is not same]
     outdated: list[Fact] = []
+    messages = {source.message_id for source in fact.sources} - {""}
     for known, model in candidates:
+        if any(source.message_id in messages for source in known.sources):
+            continue  # things said in one breath are all meant
         if known.last_said > fact.said_at:
             if known.accepted and replaces(fact.text, known.text, model):
                 return Saved("saved", replace(fact, retired="replaced", successor=known.id))  # it arrived late

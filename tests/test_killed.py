@@ -13,9 +13,11 @@ def test_what_was_acknowledged_survives_sigkill_and_the_layers_agree(start_serve
     chance, numbers, kept, forgotten = random.Random(1), count(), set(), set()
     for _ in range(3):
         server = start_server(**settings)
-        threading.Timer(chance.uniform(0.5, 1.5), server.process.kill).start()
+        killer = threading.Timer(chance.uniform(0.1, 1.0), server.process.kill)
         with suppress(httpx2.TransportError):
-            for number in numbers:
+            for done, number in enumerate(numbers):
+                if done == 5:
+                    killer.start()
                 fact = server.post("facts", text=f"Crate A{number} holds tools")["fact"]
                 if number % 3:
                     kept.add(fact["text"])

@@ -62,7 +62,7 @@ def save(
     as_json: bool,
 ) -> None:
     """Keep TEXT as one fact, unless it is a duplicate."""
-    with connect(needs_models=True) as client:
+    with connect("models") as client:
         flags = {"pinned": pin, "private": private, "agent": agent}
         result = client.post("facts", text=" ".join(text), tags=tags, space=space, channel="cli", **flags)
         output.show(result, as_json, output.saved)
@@ -77,7 +77,7 @@ def save(
 @_json
 def recall(query: tuple[str, ...], limit: int, scope: str, agent: bool, space: str | None, as_json: bool) -> None:
     """Search every layer for QUERY."""
-    with connect(needs_models=True) as client:
+    with connect("models") as client:
         result = client.get("recall", q=" ".join(query), limit=limit, scope=scope, agent=agent, space=space)
         output.show(result, as_json, output.hits)
 
@@ -107,7 +107,7 @@ def list_facts(retired: bool, space: str | None, as_json: bool) -> None:
 @_json
 def forget(id_or_text: tuple[str, ...], space: str | None, as_json: bool) -> None:
     """Erase one fact everywhere, for good."""
-    with connect(needs_models=True) as client:
+    with connect("models") as client:
         output.show(client.post("forget", text=" ".join(id_or_text), space=space), as_json, lambda _: ["Forgotten."])
 
 
@@ -130,7 +130,7 @@ def review(keep: bool | None, as_json: bool) -> None:
 def chat(space: str | None, as_json: bool) -> None:
     """Talk to the assistant, a message a line. Ctrl-D ends it."""
     is_live = sys.stdin.isatty() and not as_json
-    with connect(needs_models=True, keep_running=True) as client:
+    with connect("models", "jobs") as client:
         if is_live:
             click.echo("\n".join(client.get("context", space=space)["text"].splitlines()[1:-1]) + "\n")
         while True:
@@ -155,7 +155,7 @@ def mail(file: BinaryIO, as_json: bool) -> None:
         reason = f"An email may be at most {MOST_BYTES >> 20} MB."
         output.show({"accepted": False, "reason": reason, "text": "", "saved": [], "reply": None}, True, output.facts)
         return
-    with connect(needs_models=True) as client:
+    with connect("models") as client:
         output.show(client.send("POST", "mail", raw), True, output.facts)
 
 
@@ -163,7 +163,7 @@ def mail(file: BinaryIO, as_json: bool) -> None:
 @_json
 def status(as_json: bool) -> None:
     """Show how each layer is doing, and what to do about one that is not."""
-    with connect(needs_models=True) as client:
+    with connect("models", "cloud") as client:
         output.show(client.get("health") | {"server": client.server_url}, as_json, output.status)
 
 

@@ -3,12 +3,12 @@
 import http.client
 import json
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlencode, urlsplit
 
 from filelock import FileLock, Timeout
@@ -17,8 +17,9 @@ from gateway.errors import RecuerdaError
 from gateway.home import home_path
 
 ADDRESS_FILE, SERVER_LOCK = "server.json", "sync/server.lock"
-TIMEOUT_SECONDS = 120
+TIMEOUT_SECONDS, CLOUD_CHECK_SECONDS = 120, 5
 
+Need = Literal["models", "jobs", "cloud"]
 Transport = Callable[[str, str, bytes | None], bytes]
 
 
@@ -48,11 +49,12 @@ class Client:
 
 
 @contextmanager
-def connect(*, needs_models: bool = False, keep_running: bool = False) -> Iterator[Client]:
+def connect(*needs: Need) -> Iterator[Client]:
+    """`needs` say what a gateway in this process must do first, which a server has done already."""
     if address := _running_server(home_path()):
         yield Client(partial(_over_http, address["url"], address["token"]), address["url"])
     else:
-        with _in_process(needs_models=needs_models, keep_running=keep_running) as transport:
+        with _in_process(needs) as transport:
             yield Client(transport)
 
 
@@ -79,7 +81,7 @@ def _over_http(url: str, token: str, method: str, path: str, body: bytes | None)
 
 
 @contextmanager
-def _in_process(*, needs_models: bool, keep_running: bool) -> Iterator[Transport]:
+def _in_process(needs: Collection[Need]) -> Iterator[Transport]:
     # Imported here so that a command that finds a server stays quick.
     from channels.email import MailChannel
     from channels.web import create_app
@@ -89,10 +91,12 @@ def _in_process(*, needs_models: bool, keep_running: bool) -> Iterator[Transport
     with Gateway(load_settings()) as gateway:
         token, mail = secrets.token_urlsafe(32), MailChannel(gateway)
         caller = create_app(gateway, mail, [token]).test_client()
-        if needs_models:
+        if "models" in needs:
             gateway.models.wait()
-        if keep_running:
+        if "jobs" in needs:
             gateway.start()
+        if "cloud" in needs and gateway.cloud:
+            gateway.cloud.check(CLOUD_CHECK_SECONDS)
         headers = {"Authorization": f"Bearer {token}"}
         yield lambda method, path, body: caller.open(path, method=method, data=body, headers=headers).data
         mail.send_replies()

@@ -2,6 +2,7 @@
 
 import re
 from email.message import EmailMessage
+from email.utils import parseaddr
 
 import quotequail
 from inscriptis import get_text
@@ -27,12 +28,12 @@ _ATTRIBUTION = re.compile(
 _SIGNATURE = re.compile(
     r"^(?:-- ?$|(?:sent from|sent with|get outlook for|enviado desde|obtener outlook para) .{0,50}$)", re.I | re.M
 )
-# A closing and the few short lines of a name and title under it. A postscript after it stays.
-_SIGN_OFF = re.compile(
-    r"^(?:(?:best|kind|warm) )?(?:regards|wishes|best|thanks|thank you|cheers|sincerely|saludos|un (?:saludo|abrazo)"
-    r"|gracias|atentamente),?\n{1,2}(?:(?!p\.? ?[sd]\b|i\b|my\b|mi\b|[-*]).{1,50}(?:\n|\Z)){1,6}",
-    re.IGNORECASE | re.MULTILINE,
+_CLOSING = re.compile(
+    r"(?:(?:best|kind|warm|many) )?(?:regards|wishes|best|thanks|thank you|cheers|sincerely|love|saludos"
+    r"|un (?:saludo|abrazo|beso)|besos|(?:muchas )?gracias|atentamente)[,.!]?",
+    re.IGNORECASE,
 )
+_POSTSCRIPT = re.compile(r"p\.? ?[sd]\b", re.IGNORECASE)
 _QUOTED_HTML = "//*[contains(@class, 'gmail_quote') or contains(@class, 'yahoo_quoted') or @id='divRplyFwdMsg']"
 _LONGEST_PARSED_LINE = 2000
 
@@ -43,9 +44,13 @@ def own_words(mail: EmailMessage) -> str:
     mark = _FORWARD_MARK.search(body)
     if _FORWARD_PREFIX.match(subject) and not mark and not _is_attached(mail) and "\n>" not in f"\n{body}":
         return ""  # a forward, and no way to tell where the other person's words begin
-    text = _without_quotes(body[: mark.start()] if mark else body)
-    is_own_subject = not (mark or REPLY_PREFIX.match(subject) or _FORWARD_PREFIX.match(subject) or ">" in body)
-    return text or (subject if is_own_subject else "")
+    name = parseaddr(str(mail.get("From", "")))[0]
+    text = _without_sign_off(_without_quotes(body[: mark.start()] if mark else body), name)
+    if mark or REPLY_PREFIX.match(subject) or _FORWARD_PREFIX.match(subject) or ">" in body:
+        return text
+    # "Wifi password" above "Purple55Rain": the body is only the subject's value.
+    is_a_value = subject and len(text.split()) <= 2 and any(map(str.isdigit, text))
+    return f"{subject}: {text}" if is_a_value else text or subject
 
 
 def subject_of(mail: EmailMessage) -> str:
@@ -90,8 +95,9 @@ def _unflow(text: str, *, keep_space: bool) -> str:
 
 
 def _unwrap(text: str) -> str:
-    """Clients break plain text near column 72. A line that stops there mid-sentence goes on in the next."""
-    return re.sub(r"(?m)^(?!>)(.{58,78}[^.!?:\n<])\n(?![-*>\n]|\d+[.)] |\w+: )", r"\1 ", text)
+    """A line goes on in the next if it stops mid-sentence near column 72, or on a word that cannot end one."""
+    unfinished = r".{58,78}[^.!?:\n<]|.{20,78} (?:of|the|an?|to|and|for|with|my|is|de|del|el|la|y|en|con|mi|que)"
+    return re.sub(rf"(?m)^(?!>)({unfinished})\n(?![-*>\n]|\d+[.)] |\w+: )", r"\1 ", text)
 
 
 def _from_html(markup: str) -> str:
@@ -119,4 +125,21 @@ def _without_quotes(body: str) -> str:
         header = str(reply.headers or "").strip().partition("\n")[0]
         if header and re.search(r"@|\d:\d\d|---", reply.headers) and header in text:
             text = text[: text.index(header)]
-    return _SIGN_OFF.sub("", text.strip()).strip(" \n_")
+    return text.strip(" \n_")
+
+
+def _without_sign_off(text: str, sender: str) -> str:
+    """From a closing with a name under it, or the sender's own name, down to any postscript."""
+    lines = [line.strip() for line in text.split("\n")]
+    filled = [index for index, line in enumerate(lines) if line]
+    for index, following in zip(filled[1:], [*filled[2:], None], strict=False):
+        line = lines[index]
+        closes = _CLOSING.fullmatch(line) and (following is None or _is_a_name(lines[following]))
+        if closes or (_is_a_name(line) and set(line.casefold().split()) <= set(sender.casefold().split())):
+            rest = next((later for later in filled if later > index and _POSTSCRIPT.match(lines[later])), len(lines))
+            return "\n".join([*lines[:index], *lines[rest:]]).strip()
+    return text
+
+
+def _is_a_name(line: str) -> bool:
+    return len(line.split()) <= 3 and line.istitle() and not any(map(str.isdigit, line)) and line[-1] not in ":?"

@@ -32,6 +32,9 @@ class Lookups:
         for question in questions:
             if commands.asks_what_is_known(question):
                 self._summarise(turn)
+            elif commands.asks_for_tasks(question):
+                tasks = self.opener.context(turn.message.space, wait_for_cloud=False).sections["tasks"]
+                turn.use("open_tasks" if tasks else "no_tasks", tasks)
             elif (subject := commands.asks_when_told(question)) is not None:
                 self._say_when(turn, subject)
             elif commands.asks_about_before(question) and (earlier := self._earlier(turn, question)):

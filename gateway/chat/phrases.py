@@ -51,6 +51,7 @@ _PHRASES = {
         "¡Hola! Cuéntame lo que quieras que recuerde, o pregúntame por ello.",
     ),
     "open_tasks": ("Still open: {facts}.", "Sigue pendiente: {facts}."),
+    "no_tasks": ("I know of no open tasks.", "No sé de nada pendiente."),
     "noted": ("OK. Nothing to save there.", "Vale. No hay nada que guardar."),
     "small_talk": (
         'OK. I saved nothing from that; start with "remember" if I should.',
@@ -63,6 +64,7 @@ _PHRASES = {
         "I found nothing that matches, so I forgot nothing.",
         "No encontré nada que coincida, así que no olvidé nada.",
     ),
+    "partly": ("The rest matched nothing, or several facts.", "El resto no coincide con nada, o con varios datos."),
     "which": (
         "Which should I forget? Answer with its number. {options}",
         "¿Cuál olvido? Responde con su número. {options}",

@@ -1,6 +1,7 @@
 """Requests that take something back: forget, and undo."""
 
 import hmac
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,23 +19,23 @@ SPOOFABLE_CHANNELS = ("sms",)
 CONFIRM_WITHIN = timedelta(minutes=15)
 MOST_OPTIONS = 5
 
+_SEVERAL_THINGS = re.compile(r"(?:,| and| y) (?=(?:my|our|the|mi|el|la) )", re.IGNORECASE)
+
 
 class Requests:
     def __init__(self, record: Record, keeper: Keeper, saver: Saver, forgetter: Forgetter) -> None:
         self._record, self._keeper, self._saver, self._forgetter = record, keeper, saver, forgetter
 
-    def forget(self, turn: Turn, description: str) -> None:
-        if description:
-            facts = self._forgetter.match(description, turn.message.space)[:MOST_OPTIONS]
-        else:
-            last = turn.previous.details if turn.previous else None
-            facts = [*self._record.get(last.saved or last.mentioned).values()] if last else []
-        if len(facts) > 1:
+    def forget(self, turn: Turn, descriptions: Sequence[str]) -> None:
+        matches = [facts for description in descriptions for facts in self._match(turn, description)]
+        if plain := {facts[0].id: facts[0] for facts in matches if len(facts) == 1}:
+            self._forget_or_ask_for_code(turn, [*plain.values()])
+            if any(len(facts) != 1 for facts in matches):
+                turn.say("partly")
+        elif facts := next(filter(None, matches), [])[:MOST_OPTIONS]:
             options = " ".join(f"{number}) {quoted([fact])}" for number, fact in enumerate(facts, 1))
             turn.say("which", facts, options=options)
             turn.note(to_forget=tuple(fact.id for fact in facts))
-        elif facts:
-            self._forget_or_ask_for_code(turn, facts)
         else:
             turn.say("no_match")
 
@@ -70,6 +71,15 @@ class Requests:
         turn.say("undone", taken_back)
         if restored:
             turn.say("restored", restored)
+
+    def _match(self, turn: Turn, description: str) -> list[list[Fact]]:
+        """The matches for each thing that the description names."""
+        if not description:
+            last = turn.previous.details if turn.previous else None
+            return [[*self._record.get(last.saved or last.mentioned).values()] if last else []]
+        whole = self._forgetter.match(description, turn.message.space)
+        parts = [] if whole else _SEVERAL_THINGS.split(description)[:MOST_OPTIONS]
+        return [self._forgetter.match(part, turn.message.space) for part in parts] if len(parts) > 1 else [whole]
 
     def _forget_or_ask_for_code(self, turn: Turn, facts: Sequence[Fact]) -> None:
         ids = tuple(fact.id for fact in facts)

@@ -44,7 +44,7 @@ class Responder:
         turn.only_asks = not understood.facts and bool(understood.questions or understood.undo or understood.forget)
         if understood.undo:
             self.requests.undo(turn)
-        elif understood.forget is not None:
+        elif understood.forget:
             self.requests.forget(turn, understood.forget)
         if not turn.is_off_record:
             self._report(turn, [self.saver.save(self._fact(turn, draft)) for draft in understood.facts])

@@ -10,7 +10,7 @@ from layers.contract import Vector
 from layers.fact import Fact
 
 MOST_READ, MOST_USED = 8, 4
-_SEARCH_WEIGHT, _SURE, _CLOSE_BEHIND = 3.0, 0.7, 1.2
+_SEARCH_WEIGHT, _IN_ITS_WORDS, _SURE, _CLOSE_BEHIND = 3.0, 2.0, 0.5, 1.2
 _SURE_BY_WORDS = 0.2
 
 
@@ -30,7 +30,15 @@ def answer_features(question: str, fact: str, meaning: Meaning) -> Vector:
 
 def _weigh(question: str, fact: str, score: float, meaning: Meaning) -> float:
     [by_head] = meaning.scores("answer", answer_features(question, fact, meaning))
-    return float(by_head) + _SEARCH_WEIGHT * (score + meaning.similarity(question, fact))
+    by_search = _SEARCH_WEIGHT * (score + meaning.similarity(question, fact))
+    return float(by_head) + by_search + _IN_ITS_WORDS * _is_in_its_words(question, fact)
+
+
+def _is_in_its_words(question: str, fact: str) -> bool:
+    """The head can stumble on the plainest case: the fact has every word of the question, about the same people."""
+    asked, told = parse(question), parse(fact)
+    is_covered = bool(asked.content) and all(map(told.has, asked.content))
+    return is_covered and asked.kin == told.kin and all(map(asked.has, told.subject[:1]))
 
 
 def _same_people(question: str, fact: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from gateway.language import lexicon
-from gateway.language.cues import CUE_WORDS, FORMER
+from gateway.language.cues import CUE_WORDS, FORMER, UNSURE
 from gateway.language.statement import Statement, Token, parse
 
 _MOVES = r"(?:moved|relocated)(?: back| house| over)? to|mud(?:e|o|amos|aron|ado) al?|(?:fui|fuimos|vine) a vivir a"
@@ -75,6 +75,13 @@ def as_state(text: str) -> str:
     for event, state in _OUTCOMES:
         text = event.sub(state, text)
     return text.strip()
+
+
+def tells_of_a_move(statement: Statement) -> bool:
+    """To a named place. "We've just moved to Porto" sounds like passing news, but is not."""
+    claim = _claim(statement)
+    is_named = any(token.is_capitalised for token in statement.tokens[-2:])
+    return bool(claim and claim.is_move and is_named and not UNSURE.search(statement.plain))
 
 
 def has_new_value(old: Statement, new: Statement) -> bool | None:

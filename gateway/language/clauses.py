@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
+from itertools import islice, pairwise
 
 from gateway.language import lexicon
 from gateway.language.statement import Statement, parse
@@ -29,6 +29,11 @@ _LEAD_IN = re.compile(
 )
 _DETERMINERS = lexicon.POSSESSIVES | lexicon.ARTICLES
 _BEFORE_VERB = lexicon.wordset("no ya me nos le les lo se also tambien still never always just now ahora")
+_GOVERNING = lexicon.wordset("""
+    dont doesnt didnt cant cannot wont will would id should must might may can could used want wants need hope plan
+    going never
+""")
+_ADVERBS = lexicon.wordset("rarely hardly barely seldom usually often sometimes only longer casi apenas siempre solo")
 _ASKING = lexicon.QUESTION_WORDS | lexicon.AUXILIARIES | lexicon.wordset("any algun alguna puedo puede debo sabes")
 LONGEST_SENTENCE, MOST_JOINTS = 2000, 30
 
@@ -38,31 +43,34 @@ class Clause:
     wording: str  # exactly as in the message
     text: str  # able to stand alone: the words it shared with the clause before are put back
     has_question_mark: bool = False
+    opens_sentence: bool = False
+    is_listed: bool = False  # in an item of a list
 
 
 def split(message: str, most: int | None = None, after: str = "") -> list[Clause]:
     clauses: list[Clause] = []
-    for sentence in islice(sentences(message), most):
+    for line in islice(sentences(message), most):
+        sentence = _LIST_MARK.sub("", line)
         pieces = _cut(sentence) if len(sentence) <= LONGEST_SENTENCE else [Clause(sentence, sentence)]
-        marked = sentence.startswith("¿") or bool(re.search(r"[?？]\W*$", sentence[-20:]))
-        starts_asking = sentence.startswith("¿") or (marked and _asks(parse(pieces[0].text[:LONGEST_SENTENCE])))
+        is_marked = sentence.startswith("¿") or bool(re.search(r"[?？]\W*$", sentence[-20:]))
         for piece in pieces:
-            is_asked = marked and (
-                piece is pieces[-1] or _asks(parse(piece.text)) or (starts_asking and piece is pieces[0])
-            )
+            is_first = piece is pieces[0]
+            is_asked = is_marked and (piece is pieces[-1] or piece.text.startswith("¿") or _asks(parse(piece.text)))
             text = _resolve_pronoun(piece.text, clauses[-1].text if clauses else after)
-            clauses.append(replace(piece, text=text, has_question_mark=is_asked))
+            clauses.append(Clause(piece.wording, text, is_asked, is_first, sentence != line))
     return clauses
 
 
 def sentences(message: str) -> Iterator[str]:
     start = 0
     for end in _SENTENCE_END.finditer(message):
-        if "\n" in end[0] or not _ABBREVIATION.search(message[max(start, end.start() - 12) : end.start()]):
-            if sentence := _LIST_MARK.sub("", message[start : end.start()].strip()):
+        before = message[max(start, end.start() - 12) : end.start()]
+        is_list_number = end.start() - start < 5 and _LIST_MARK.fullmatch(f"{before.strip()} ")
+        if "\n" in end[0] or not (is_list_number or _ABBREVIATION.search(before)):
+            if sentence := message[start : end.start()].strip():
                 yield sentence
             start = end.end()
-    if sentence := _LIST_MARK.sub("", message[start:].strip()):
+    if sentence := message[start:].strip():
         yield sentence
 
 
@@ -94,9 +102,12 @@ def _standing_alone(left: Statement, joint: str, piece: str, *, is_question: boo
         return piece
     if left.words[0] in lexicon.SUBORDINATORS and lexicon.AUXILIARIES.isdisjoint(left.words[1:2]):
         return None  # "if I moved to Oslo, I would cycle" is one thought
+    if _verb_first(right) and _shares_an_auxiliary(left, right):
+        return None
     if not _COORDINATOR.fullmatch(joint):
-        is_clause = _verb_first(right) or _has_own_subject(right)
-        return piece if is_clause and (len(right.content) > 1 or not _REASON.search(joint)) else None
+        if _REASON.search(joint) and len(right.content) <= 1:
+            return None
+        return _with_subject(left, right) if _verb_first(right) else piece if _has_own_subject(right) else None
     if left.verb_at is None and not _has_clitic_verb(left):
         if len(left.content) > 1 and left.tokens[-1].is_value:  # "gate code 5127, mailbox 38"
             starts_anew = right.tokens[0].kind == "word" or _has_own_subject(right)
@@ -108,6 +119,13 @@ def _standing_alone(left: Statement, joint: str, piece: str, *, is_question: boo
         is_whole = has_object and right.words[0] != "have"  # "..., have done for years" only adds to the left
         return _with_subject(left, right) if is_whole else None
     return _fill_gap(left, right) or (piece if _has_own_subject(right) else None)
+
+
+def _shares_an_auxiliary(left: Statement, right: Statement) -> bool:
+    """In "I want to retire and live in Paris", the second verb is wished for too."""
+    is_bare = right.verb_at == 0 and right.words[0] in lexicon.BARE_VERBS
+    has_infinitive = any(first == "to" and second in lexicon.BARE_VERBS for first, second in pairwise(left.words))
+    return is_bare and (has_infinitive or not _GOVERNING.isdisjoint(left.words))
 
 
 def _may_be_a_subject(left: Statement, joint: str, right: Statement) -> bool:
@@ -159,13 +177,17 @@ def _with_subject(left: Statement, right: Statement) -> str:
         return f"{'we' if left.words[0] == 'we' else 'I'} {right.text}"
     endings = ("a", "e", "n", "es", "ta") if right.language == "es" else ("s", "ed", "nt", "can")
     is_third_person = verb.endswith(endings) and right.words[0] not in ("me", "nos") and not verb.endswith("mos")
-    return f"{_before(left, left.verb_at)} {right.text}" if left.subject and is_third_person else right.text
+    # The subject alone: a "no" or "never" before the first verb belongs to that verb.
+    end = left.verb_at
+    while end and (left.words[end - 1] in _BEFORE_VERB | lexicon.NEGATIONS or left.words[end - 1] in _ADVERBS):
+        end -= 1
+    return f"{_before(left, end)} {right.text}" if end and is_third_person else right.text
 
 
 def _fill_gap(left: Statement, right: Statement) -> str | None:
     """Two halves of the same shape, the second of which leaves out what it shares with the first."""
     at = left.verb_at
-    if at is None or len(right.content) < 2:
+    if at is None or len(right.content) < 2 or left.is_negated:
         return None
     if right.words[0] in lexicon.INDEFINITES:  # "we have a dog called Moose and a cat called Olive"
         article = next((i for i, word in enumerate(left.words) if i > at and word in lexicon.INDEFINITES), None)

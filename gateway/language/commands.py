@@ -40,6 +40,11 @@ _WHEN_TOLD = re.compile(
     re.IGNORECASE,
 )
 _GREETING = re.compile(r"\W{0,3}(?:hi|hiya|hey|hello|good (?:morning|afternoon|evening)|hola|buen[oa]s)\b", re.I)
+_TASKS = re.compile(
+    r"\b(?:my (?:open )?(?:tasks|to-?dos?|to[- ]do list)|what do i (?:still )?(?:need|have) to do\W*$"
+    r"|tengo (?:pendientes?|que hacer)\W*$|mis (?:tareas|pendientes))",
+    re.IGNORECASE,
+)
 _BEFORE = re.compile(r"\b(?:(?:before|antes)(?=\W*$)|previously|previous|former|used to|anterior(?:mente)?)\b", re.I)
 
 
@@ -52,7 +57,11 @@ def to_remember(text: str) -> str | None:
 def to_forget(text: str) -> str | None:
     """What follows "forget"; empty for "forget that". "Forget it" only means "never mind"."""
     found = _TO_FORGET.match(text)
-    what = re.sub(rf",? {_PLEASE}$", "", found[1].rstrip(" .!?"), flags=re.IGNORECASE) if found else ""
+    what = (
+        re.sub(rf"(?:,? (?:{_PLEASE}|thanks|thank you|gracias))+$", "", found[1].rstrip(" .!?"), flags=re.IGNORECASE)
+        if found
+        else ""
+    )
     if what.lower() == "it" or not any(character.isalnum() for character in what):
         return None
     return "" if what.lower() in ("that", "this", "eso", "esto") else what
@@ -77,6 +86,10 @@ def is_back_on_the_record(text: str) -> bool:
 
 def asks_what_is_known(question: str) -> bool:
     return bool(_WHAT_IS_KNOWN.search(question))
+
+
+def asks_for_tasks(question: str) -> bool:
+    return bool(_TASKS.search(question))
 
 
 def asks_when_told(question: str) -> str | None:

@@ -86,7 +86,7 @@ SUBORDINATORS = wordset("if when whenever unless while although though once si c
 COPULAS = wordset("is are am im isnt arent es son soy somos esta estan estoy estamos")
 
 # Common verbs, enough to tell a clause from a list item. English ones are inflected by rule.
-_ENGLISH_VERBS = wordset("""
+BARE_VERBS = wordset("""
     live work drive like love hate prefer need want take use own speak play eat drink wear go get keep make pay owe earn
     teach study run start end expire renew cost weigh turn move host lead manage handle come leave ride smoke bank rent
     coach volunteer collect enjoy avoid meet open close finish sleep wake walk swim train cook read write edit shoot
@@ -110,9 +110,9 @@ _SPANISH_VERBS = wordset("""
     guardo guarda corro entreno entrena fumo bebo toco toca soporto queda quedan sera hay dirige
 """)
 VERBS = (
-    _ENGLISH_VERBS
-    | {f"{verb}s" for verb in _ENGLISH_VERBS}
-    | {f"{verb.removesuffix('e')}ed" for verb in _ENGLISH_VERBS}
+    BARE_VERBS
+    | {f"{verb}s" for verb in BARE_VERBS}
+    | {f"{verb.removesuffix('e')}ed" for verb in BARE_VERBS}
     | wordset(
         "goes teaches studies coaches carries watches finishes stopped ive dont doesnt cant wont havent hasnt didnt"
     )

@@ -25,11 +25,13 @@ _BY_INTRODUCTION = [
     ),
 ]
 _CARD = re.compile(
-    r"(?<![\w+])(?<!\d-)(?:[2-6]\d{3}([ -]?)\d{4}\1\d{4}\1\d{4}(?:\d{3})?|3[47]\d{2}([ -]?)\d{6}\2\d{5})(?!\w)"
+    r"(?<![\w+])(?<!\d-)(?:[2-6]\d{3}([ .-]?)\d{4}\1\d{4}\1\d{4}(?:\d{3})?|3[47]\d{2}([ .-]?)\d{6}\2\d{5})(?!\w)"
 )
 
 _ALWAYS_PRIVATE = re.compile(
     r"""\b(?:password|passwd|pwd?|passphrase|passcode|contrasena|ssn|social[ ]security|seguridad[ ]social|cvv|cvc)s?\b
+    |\b(?:(?:seed|recovery|secret)[ ]phrase|frase[ ](?:semilla|de[ ]recuperacion))
+    |\b(?:login|credentials)[ ]?(?::|is\b|are\b)
     |\b(?:wi-?fi|clave)(?:[ ]\w+){0,4}[ ]?(?::|=|\bis\b|\bes\b)(?=.{0,60}\d)|密码|密碼""",
     re.VERBOSE,
 )

@@ -28,7 +28,8 @@ _CANONICAL = ChainMap(
 )
 _FILLERS = lexicon.wordset("""
     actually really still currently always every each per cada siempre todos todas todo called named name llama llamo
-    llaman nombre got old btw fyi remember recuerda lol ok oh well bueno pues hes shes theyre weve theyve myself quite totally
+    llaman nombre got old btw fyi remember recuerda lol ok oh well bueno pues hes shes theyre
+    weve theyve myself quite totally
 """)
 
 Kind = Literal["number", "code", "month", "weekday", "contrast", "person", "word", "empty"]

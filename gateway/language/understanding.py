@@ -1,14 +1,16 @@
 """What the owner meant by a message: facts to keep, a question, a request, or small talk."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from gateway.inputs import LIMITS
 from gateway.language import commands, lexicon
+from gateway.language.attributes import tells_of_a_move
 from gateway.language.classifier import classify
 from gateway.language.clauses import Clause, sentences, split, without_lead_in
-from gateway.language.secrets import FORGOTTEN, REDACTED, continues_a_secret, is_sensitive
+from gateway.language.secrets import FORGOTTEN, REDACTED, continues_a_secret, is_sensitive, secret_words
 from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
 
@@ -40,7 +42,7 @@ class Draft:
 class Understanding:
     facts: list[Draft] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
-    forget: str | None = None  # what to forget; empty for "forget that"
+    forget: list[str] = field(default_factory=list)  # descriptions; an empty one for "forget that"
     undo: bool = False
     is_partial: bool = False  # too long to read to the end
 
@@ -51,14 +53,10 @@ def understand(message: str, meaning: Meaning | None, after: str = "") -> Unders
     own_words = _take_requests(_NOT_THE_OWNERS.sub("", message).strip(), understanding)
     clauses = split(own_words, MOST_CLAUSES + 1, after)
     understanding.is_partial = len(clauses) > MOST_CLAUSES
-    insisted, after_secret, situation = False, False, ""
-    for clause in clauses[:MOST_CLAUSES]:
-        if (text := commands.to_remember(clause.text)) is not None:
-            insisted = text.partition(" ")[0].lower() not in lexicon.QUESTION_WORDS
-            clause = Clause(clause.wording, text, has_question_mark=not insisted)
+    after_secret, situation = False, ""
+    for clause, insisted in _with_their_introductions(clauses[:MOST_CLAUSES]):
         is_secret = after_secret and continues_a_secret(clause.text) and not clause.has_question_mark
         label = _label(clause, meaning, insisted=insisted or is_secret)
-        insisted &= not clause.text.endswith((".", "!"))
         after_secret = is_secret or is_sensitive(clause.text)
         if label == "fact":
             understanding.facts.append(Draft(clause.text, clause.wording, is_secret))
@@ -71,15 +69,38 @@ def understand(message: str, meaning: Meaning | None, after: str = "") -> Unders
     return understanding
 
 
+def _with_their_introductions(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, bool]]:
+    """Each clause, and whether it was introduced by "remember". A heading such as "Allergies:" joins its items."""
+    insisted, heading, is_introduced = False, "", False
+    for clause in clauses:
+        if clause.opens_sentence and not (is_introduced or clause.is_listed):
+            insisted, heading = False, ""
+        if (text := commands.to_remember(clause.text)) is not None:
+            insisted = text.partition(" ")[0].lower() not in lexicon.QUESTION_WORDS
+            clause = replace(clause, text=text, has_question_mark=not insisted)
+        is_introduced = clause.text.endswith(":") or not clause.text
+        if is_introduced:
+            heading = clause.text if len(clause.text) < 200 and text is None else ""
+        elif heading and parse(clause.text[: LIMITS["fact"]]).verb_at is None:
+            yield replace(clause, text=f"{heading} {clause.text}"), insisted
+        else:
+            yield clause, insisted
+
+
 def _take_requests(text: str, understanding: Understanding) -> str:
-    """Notes a sentence that asks to forget or undo, and returns the rest of the owner's own words."""
-    if not commands.to_remember(without_lead_in(text[: LIMITS["query"]])):
-        text = _QUOTATION.sub(_unless_spoken, text) if commands.to_forget(text[: LIMITS["query"]]) is None else text
-    for sentence in islice(sentences(text), MOST_CLAUSES):
+    """Notes the sentences that ask to forget or undo, and returns the rest of the owner's own words."""
+    opening = without_lead_in(text[: LIMITS["query"]])
+    if not commands.to_remember(opening) and commands.to_forget(opening) is None:
+        text = _QUOTATION.sub(_unless_spoken, text)
+    for sentence in [*islice(sentences(text), MOST_CLAUSES)]:
         request = without_lead_in(sentence[: LIMITS["query"]])
-        understanding.undo, understanding.forget = commands.is_undo(request), commands.to_forget(request)
-        if understanding.undo or understanding.forget is not None:
-            return text.replace(sentence, "", 1)
+        if commands.is_undo(request):
+            understanding.undo = True
+        elif (description := commands.to_forget(request)) is not None:
+            understanding.forget.append(description)
+        else:
+            continue
+        text = text.replace(sentence, "", 1)
     return text
 
 
@@ -93,7 +114,7 @@ def _label(clause: Clause, meaning: Meaning | None, *, insisted: bool) -> str:
     statement = parse(clause.text[: LIMITS["fact"]])
     if not any(character.isalpha() for character in clause.text) or REDACTED in clause.text or FORGOTTEN in clause.text:
         return "chatter"
-    if clause.text.endswith(":") or (len(clause.text) > LIMITS["fact"] and not clause.has_question_mark):
+    if len(clause.text) > LIMITS["fact"] and not clause.has_question_mark:
         return "chatter"
     if insisted and not clause.has_question_mark:
         return "fact"
@@ -102,7 +123,8 @@ def _label(clause: Clause, meaning: Meaning | None, *, insisted: bool) -> str:
     if clause.has_question_mark or _ASKS.match(statement.plain):
         return "question"
     chances = classify(clause.text, meaning)
-    gives_code = is_sensitive(clause.text) and any(token.is_value for token in statement.tokens)
-    if gives_code or chances["fact"] > (_FACT_CHANCE if meaning else _FACT_CHANCE_BY_WORDS):
+    gives_code = is_sensitive(clause.text) and bool(secret_words(clause.text))
+    is_plain = (gives_code or tells_of_a_move(statement)) and lexicon.QUESTION_WORDS.isdisjoint(statement.words[:4])
+    if is_plain or chances["fact"] > (_FACT_CHANCE if meaning else _FACT_CHANCE_BY_WORDS):
         return "fact"
     return "question" if chances["question"] > chances["chatter"] else "chatter"

@@ -78,7 +78,11 @@ class Search:
 
     def _rank(self, query: Query, answers: Mapping[str, Sequence[Hit]], meaning: Meaning | None) -> list[Found]:
         extra = [*self._record.journal.facts().values()]
-        extra += [] if "sqlite" in answers else self._without_index(query, meaning)
+        if "sqlite" not in answers:
+            extra += self._without_index(query, meaning)
+        if answers.keys() == {CLOUD} and self._cloud and meaning:
+            with suppress(LayerError):  # the cloud alone is left, and its search may miss what our model would not
+                answers = {CLOUD: [*answers[CLOUD], *map(Hit, self._cloud.newest(query.space, query.timeout))]}
         merged = [each for each in merge(self._record, answers, extra, meaning) if query.space in (None, each[0].space)]
         merged.sort(key=lambda each: each[0].last_said, reverse=True)  # of equal scores, the newer comes first
         cosines = {hit.fact.id: hit.cosine for hit in answers.get("sqlite", ())}

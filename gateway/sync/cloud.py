@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,7 @@ from gateway.state.record import CLOUD, Record
 from gateway.sync.keeper import Keeper
 from layers.contract import LayerError, RefusedError
 from layers.fact import Fact, Source
+from layers.threads import in_background
 
 if TYPE_CHECKING:
     from layers.supermemory import SupermemoryLayer
@@ -86,6 +88,11 @@ class CloudSync:
         if is_due and self._backoffs["audit"].due and not self._closed.is_set():
             self.audit()
             self.send()
+
+    def check(self, seconds: float) -> None:
+        """One try at the cloud, for a process with no jobs that is asked how the cloud is."""
+        if wait([in_background(self.run)], seconds).not_done:
+            self._backoffs["audit"].failed(f"Supermemory did not answer within {seconds:g} seconds.")
 
     def run_if_needed(self) -> None:
         """For a short-lived process: an audit only when our own notes say that the cloud lacks something."""

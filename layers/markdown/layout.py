@@ -88,7 +88,6 @@ def insert(page: Page, line: Line, title: str) -> None:
         end = next((index for index in headings if index > start), len(lines))
         filled = [index for index in range(start, end) if lines[index].raw.strip()]
         lines.insert(filled[-1] + 1, line)
-    page.lines.append(Line("", "trailer"))
     page.changed()
 
 

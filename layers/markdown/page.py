@@ -127,7 +127,7 @@ class Page:
         del self.lines[position]
         before = next((index for index in reversed(range(position)) if self.lines[index].raw.strip()), None)
         after = next((index for index in range(position, len(self.lines)) if self.lines[index].raw.strip()), None)
-        if before is not None and after is not None and self.lines[after].role in ("heading", "trailer"):
+        if before is not None and (after is None or self.lines[after].role in ("heading", "trailer")):
             heading = self.lines[before]
             if heading.role == "heading" and heading.text in self.own_headings:
                 self.own_headings.remove(heading.text)

@@ -19,6 +19,8 @@ def test_commands_work_alone(home, cloud):
     assert "Miso" in run(home, "chat", input="¿cómo se llama mi gato?\n").stdout
     assert run(home, "forget", saved["fact"]["id"], **connected).stdout == "Forgotten.\n"
     assert (run_json(home, "list")["facts"], cloud.documents()) == ([], [])
+    cloud.fail(401)
+    assert "SUPERMEMORY_API_KEY" in run(home, "status", **connected).stdout
     assert home.stat().st_mode & 0o777 == 0o700
 
 

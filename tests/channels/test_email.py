@@ -61,6 +61,8 @@ BODIES = {
     "Outlook": f"{FACT}\n\nDe: Casero <l@example.org>\nEnviado: lunes\nPara: Owner\nAsunto: Renta\n\n{THEIRS}\n",
     "forwarded": f"{FACT}\n\n---------- Forwarded message ---------\nFrom: L <l@example.org>\n\n{THEIRS}\n",
     "signed": f"{FACT}\n\n-- \nI work at Example Ltd\n",
+    "signed by name": f"{FACT}\n\nOwner\nSenior Engineer | Example Ltd\nMobile: 07700 900123\n",
+    "signed off": f"{FACT}\n\nMany thanks,\nSam\n",
     "from a phone": f"{FACT}\n\nEnviado desde mi iPhone\n",
     "HTML": f"<div>{FACT}</div><div class='gmail_quote'>On Monday L wrote:<blockquote>{THEIRS}</blockquote></div>",
 }
@@ -83,6 +85,16 @@ def test_only_the_owners_own_words_are_read(take, kind):
 )
 def test_lists_postscripts_and_itineraries_are_not_taken_for_signatures_or_quotes(take, body):
     assert texts(take(mail(body)).saved)[-2:] == ["I drive a Kia", FACT]
+
+
+def test_thanks_at_the_top_is_no_sign_off(take):
+    assert texts(take(mail("Thanks,\nLucy is allergic to sesame.")).saved) == ["Lucy is allergic to sesame."]
+
+
+def test_a_subject_labels_a_body_that_is_only_a_value(take):
+    [fact] = take(mail("Purple55Rain", subject="Wifi password")).saved
+
+    assert (fact.text, fact.private) == ("Wifi password: Purple55Rain", True)
 
 
 def test_a_bare_forward_gives_no_fact(take, gateway):

@@ -63,6 +63,32 @@ def test_a_look_alike_is_kept_too(gateway, first, second):
     assert texts(gateway.facts()) == [first, second]
 
 
+@pytest.mark.parametrize(
+    ("message", "facts"),
+    [
+        ("Mi hijo no come gluten y es alérgico al huevo", ["Mi hijo no come gluten", "Mi hijo es alérgico al huevo"]),
+        ("My son never eats fish and loves pasta", ["My son never eats fish", "My son loves pasta"]),
+        ("Mi perro se llama Toby y tiene 5 años", ["Mi perro se llama Toby", "Mi perro tiene 5 años"]),
+        ("Mi padre no conduce pero toma Sintrom", ["Mi padre no conduce", "Mi padre toma Sintrom"]),
+        ("remember I plan to retire and live in Paris", ["I plan to retire and live in Paris"]),
+        ("My wife and I have two cats", ["My wife and I have two cats"]),
+        ("Please remember my shoe size is 43\n\nTom", ["my shoe size is 43"]),
+        ("My allergies:\n1. walnuts\n2. latex", ["My allergies: walnuts", "My allergies: latex"]),
+    ],
+)
+def test_each_fact_of_a_message_stands_alone_and_means_what_was_said(gateway, message, facts):
+    say(gateway, message)
+
+    assert texts(gateway.facts()) == facts
+
+
+def test_open_tasks_can_be_asked_for(gateway):
+    gateway.save("renew the passport", kind="task")
+
+    for question in ("what do I need to do?", "¿qué tengo pendiente?"):
+        assert texts(say(gateway, question).used) == ["renew the passport"]
+
+
 def test_a_changed_digit_is_an_update_not_a_duplicate(gateway):
     gateway.save("My gate code is 4821")
 
@@ -178,6 +204,7 @@ def test_a_token_is_in_no_layer_or_log_but_the_preference_is_kept(connected, clo
         "ghp_" + "x9" * 18,
         "AKIA" + "Q7" * 8,
         "4111 1111 1111 1111",
+        "4111.1111.1111.1111",
         "3782-822463-10005",
         "-----BEGIN RSA PRIVATE KEY-----\nMIIabc\n-----END RSA PRIVATE KEY-----",
     ],

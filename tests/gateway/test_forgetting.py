@@ -244,3 +244,26 @@ def test_a_message_can_forget_one_thing_and_tell_another(gateway, text):
     say(gateway, text)
 
     assert texts(gateway.facts()) == ["I am allergic to latex."]
+
+
+@pytest.mark.parametrize("text", ["Forget my locker. Forget my gym.", "forget my locker and my gym, thanks"])
+def test_several_things_can_be_forgotten_at_once(gateway, text):
+    for fact in (LOCKER, "my gym is Ironleaf", "I drink rooibos"):
+        gateway.save(fact)
+    say(gateway, text)
+
+    assert texts(gateway.facts()) == ["I drink rooibos"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "my bank password is sunshine",
+        "mi contraseña del correo es girasol",
+        "my wifi password is:\nPurple88Rain",
+        "my netflix login is tom@example.com / Blue!Horse77",
+        "remember my seed phrase is apple banana cherry",
+    ],
+)
+def test_a_password_of_any_shape_is_kept_privately(gateway, text):
+    assert [(fact.private, text.split()[-1] in fact.text) for fact in say(gateway, text).saved] == [(True, True)]

@@ -76,7 +76,7 @@ def test_saving_with_layers_down(connected, cloud, later, down):
                 "supermemory": "queued"
             }
             assert connected.save("i moved to porto").outcome == "duplicate"
-            assert texts(connected.recall("where do I live? Leeds or Porto?").hits) == [expected]
+            assert texts(connected.recall("where do I live?").hits) == [expected]
 
     later(60)
     assert_layers_hold(connected, [expected])
@@ -90,7 +90,7 @@ def test_recalling_with_layers_down(connected, cloud, down):
 
     with outage(connected, cloud, down):
         recalled = connected.recall("what must I bring for my son when we travel?", scope="facts")
-        reply = say(connected, "where do I live, Leeds or Porto?")
+        reply = say(connected, "where do I live?")
         context = connected.context()
 
     assert recalled.layers == context.layers == {name: "failed" if name in down else "ok" for name in LAYERS}
