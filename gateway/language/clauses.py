@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 
 from gateway.language import lexicon
-from gateway.language.statement import Statement, parse
+from gateway.language.joints import Piece, asks, cut
+from gateway.language.statement import parse
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s|(?<=[。！？])|[;\n]| (?=¿)")
 _ABBREVIATION = re.compile(
@@ -14,28 +15,8 @@ _ABBREVIATION = re.compile(
     r"|jan|feb|aug|sept?|oct|nov|dec)|(?<![\w'’])(?-i:[A-Z]))\.$",
     re.IGNORECASE,
 )
-_JOINT = re.compile(
-    r"((?<! ),? +(?:and|y|but|pero|plus|[+&]|so|since|because|cause|porque|ya que|as[ií] que|given that|btw"
-    r"|bearing in mind(?: that)?|por cierto|es que|siendo que) +|, +|(?<! ) +[-–—] +)",
-    re.IGNORECASE,
-)
-_COORDINATOR = re.compile(r"\W*(?:and|y|plus|[+&])?\W*", re.IGNORECASE)
-_REASON = re.compile(r"cause|porque|since|ya que", re.IGNORECASE)  # "... because I'm allergic" says little alone
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)]) +")
-_LEAD_IN = re.compile(
-    r"^(?:(?:oh|ah|ok|okay|hey|hi|hiya|hello|hola|oye|mira|well|so|and|y|but|pero|also|adem[aá]s|btw|fyi|lol|haha\w*"
-    r"|jaja\w*|omg|yeah|yes|anyway|bueno|pues|por cierto|by the way|es que|just so you know|p\.?[sd])\b[\s,:!.]+)+",
-    re.IGNORECASE,
-)
-_DETERMINERS = lexicon.POSSESSIVES | lexicon.ARTICLES
-_BEFORE_VERB = lexicon.wordset("no ya me nos le les lo se also tambien still never always just now ahora")
-_GOVERNING = lexicon.wordset("""
-    dont doesnt didnt cant cannot wont will would id should must might may can could used want wants need hope plan
-    going never
-""")
-_ADVERBS = lexicon.wordset("rarely hardly barely seldom usually often sometimes only longer casi apenas siempre solo")
-_ASKING = lexicon.QUESTION_WORDS | lexicon.AUXILIARIES | lexicon.wordset("any algun alguna puedo puede debo sabes")
-LONGEST_SENTENCE, MOST_JOINTS = 2000, 30
+LONGEST_SENTENCE = 2000
 
 
 @dataclass(frozen=True)
@@ -51,11 +32,11 @@ def split(message: str, most: int | None = None, after: str = "") -> list[Clause
     clauses: list[Clause] = []
     for line in islice(sentences(message), most):
         sentence = _LIST_MARK.sub("", line)
-        pieces = _cut(sentence) if len(sentence) <= LONGEST_SENTENCE else [Clause(sentence, sentence)]
+        pieces = cut(sentence) if len(sentence) <= LONGEST_SENTENCE else [Piece(sentence, sentence)]
         is_marked = sentence.startswith("¿") or bool(re.search(r"[?？]\W*$", sentence[-20:]))
         for piece in pieces:
             is_first = piece is pieces[0]
-            is_asked = is_marked and (piece is pieces[-1] or piece.text.startswith("¿") or _asks(parse(piece.text)))
+            is_asked = is_marked and (piece is pieces[-1] or piece.text.startswith("¿") or asks(parse(piece.text)))
             text = _resolve_pronoun(piece.text, clauses[-1].text if clauses else after)
             clauses.append(Clause(piece.wording, text, is_asked, is_first, sentence != line))
     return clauses
@@ -74,137 +55,6 @@ def sentences(message: str) -> Iterator[str]:
         yield sentence
 
 
-def without_lead_in(text: str) -> str:
-    return _LEAD_IN.sub("", text) or text
-
-
-def _cut(sentence: str) -> list[Clause]:
-    first, *rest = _JOINT.split(sentence)
-    clauses = [Clause(first, without_lead_in(first))]
-    is_question = sentence.rstrip().endswith("?")
-    for number, (joint, piece) in enumerate(zip(rest[::2], rest[1::2], strict=True)):
-        last = clauses[-1]
-        if number >= MOST_JOINTS:
-            clauses[-1] = Clause(last.wording + joint + piece, last.text + joint + piece)
-        elif text := _standing_alone(parse(last.text), joint, without_lead_in(piece), is_question=is_question):
-            clauses.append(Clause(piece, text))
-        else:
-            clauses[-1] = Clause(last.wording + joint + piece, without_lead_in(last.text + joint + piece))
-    return clauses
-
-
-def _standing_alone(left: Statement, joint: str, piece: str, *, is_question: bool) -> str | None:
-    """The piece as a clause of its own, or None if it only continues the one on its left."""
-    right = parse(piece)
-    if not (left.tokens and right.tokens) or right.words[0] in lexicon.SUBORDINATORS - lexicon.QUESTION_WORDS:
-        return None
-    if is_question and _asks(right):
-        return piece
-    if left.words[0] in lexicon.SUBORDINATORS and lexicon.AUXILIARIES.isdisjoint(left.words[1:2]):
-        return None  # "if I moved to Oslo, I would cycle" is one thought
-    if _verb_first(right) and _shares_an_auxiliary(left, right):
-        return None
-    if not _COORDINATOR.fullmatch(joint):
-        if _REASON.search(joint) and len(right.content) <= 1:
-            return None
-        return _with_subject(left, right) if _verb_first(right) else piece if _has_own_subject(right) else None
-    if left.verb_at is None and not _has_clitic_verb(left):
-        if len(left.content) > 1 and left.tokens[-1].is_value:  # "gate code 5127, mailbox 38"
-            starts_anew = right.tokens[0].kind == "word" or _has_own_subject(right)
-            return piece if starts_anew and len(right.content) > 1 else None
-        if _may_be_a_subject(left, joint, right):
-            return None
-    if _verb_first(right) or _is_participle(right):
-        has_object = right.content and right.content[-1] is not right.tokens[right.verb_at or 0]
-        is_whole = has_object and right.words[0] != "have"  # "..., have done for years" only adds to the left
-        return _with_subject(left, right) if is_whole else None
-    return _fill_gap(left, right) or (piece if _has_own_subject(right) else None)
-
-
-def _shares_an_auxiliary(left: Statement, right: Statement) -> bool:
-    """In "I want to retire and live in Paris", the second verb is wished for too."""
-    is_bare = right.verb_at == 0 and right.words[0] in lexicon.BARE_VERBS
-    has_infinitive = any(first == "to" and second in lexicon.BARE_VERBS for first, second in pairwise(left.words))
-    return is_bare and (has_infinitive or not _GOVERNING.isdisjoint(left.words))
-
-
-def _may_be_a_subject(left: Statement, joint: str, right: Statement) -> bool:
-    """As in "my wife and I have a dog", or "my oldest, Tamsin, is 12"."""
-    is_appositive = joint.strip() == ","
-    return left.words[0] in _DETERMINERS or (len(left.content) <= 3 and (not is_appositive or _verb_first(right)))
-
-
-def _is_participle(clause: Statement) -> bool:
-    """As in "based in Devon": a clause whose subject and "is" go without saying."""
-    word = clause.words[0]
-    return len(clause.words) > 2 and word.endswith("ed") and clause.words[1] in lexicon.PREPOSITIONS | {"through"}
-
-
-def _asks(clause: Statement) -> bool:
-    return bool(clause.tokens) and clause.words[0] in _ASKING
-
-
-def _has_clitic_verb(clause: Statement) -> bool:
-    return any(token.has_clitic for token in clause.tokens[:-1]) and clause.verb_at is None
-
-
-def _verb_first(clause: Statement) -> bool:
-    at = clause.verb_at
-    return at is not None and _BEFORE_VERB.issuperset(clause.words[:at]) and clause.words[at] not in ("im", "ive", ":")
-
-
-def _has_own_subject(clause: Statement) -> bool:
-    if clause.words[0] in lexicon.SELF | lexicon.PRONOUNS:
-        return len(clause.tokens) > 1
-    if clause.words[0] in lexicon.PREPOSITIONS | lexicon.QUESTION_WORDS | {"that"}:
-        return False
-    at = clause.verb_at
-    if at is None:
-        return _has_clitic_verb(clause) and len(clause.tokens) > 2
-    is_relative = not {"that", "which", "who", "que", "q", "i"}.isdisjoint(clause.words[:at])
-    return at <= 6 and not is_relative and at < len(clause.tokens) - 1
-
-
-def _with_subject(left: Statement, right: Statement) -> str:
-    """In "Ana is 7 and goes to Elm School", the second verb shares the first one's subject."""
-    verb = right.words[right.verb_at or 0]
-    if left.verb_at is None:
-        owner = next((index for index, token in enumerate(left.tokens) if token.has_clitic), None)
-        return right.text if owner is None else f"{_before(left, owner + 1)} {right.text}"
-    if _is_participle(right) and left.words[left.verb_at] in lexicon.COPULAS:
-        return f"{_before(left, left.verb_at + 1)} {right.text}"
-    if left.words[0] in ("i", "im", "ive", "we") and right.language == "en":
-        return f"{'we' if left.words[0] == 'we' else 'I'} {right.text}"
-    endings = ("a", "e", "n", "es", "ta") if right.language == "es" else ("s", "ed", "nt", "can")
-    is_third_person = verb.endswith(endings) and right.words[0] not in ("me", "nos") and not verb.endswith("mos")
-    # The subject alone: a "no" or "never" before the first verb belongs to that verb.
-    end = left.verb_at
-    while end and (left.words[end - 1] in _BEFORE_VERB | lexicon.NEGATIONS or left.words[end - 1] in _ADVERBS):
-        end -= 1
-    return f"{_before(left, end)} {right.text}" if end and is_third_person else right.text
-
-
-def _fill_gap(left: Statement, right: Statement) -> str | None:
-    """Two halves of the same shape, the second of which leaves out what it shares with the first."""
-    at = left.verb_at
-    if at is None or len(right.content) < 2 or left.is_negated:
-        return None
-    if right.words[0] in lexicon.INDEFINITES:  # "we have a dog called Moose and a cat called Olive"
-        article = next((i for i, word in enumerate(left.words) if i > at and word in lexicon.INDEFINITES), None)
-        is_bare = right.verb_at is None or right.words[right.verb_at] in ("called", "llama")
-        return f"{_before(left, at + 1)} {right.text}" if article == at + 1 and is_bare else None
-    if right.verb_at is None and len(right.tokens) > 2 and {left.words[0], right.words[0]} <= _DETERMINERS:
-        # "mi padre vive en Cuenca y mi madre en Alicante"
-        value, before = right.tokens[2], left.tokens[min(at + 1, len(left.tokens) - 1)]
-        same_shape = value.word == before.word or (value.is_value and before.is_value)
-        if same_shape or (value.is_capitalised and left.tokens[-1].is_capitalised):
-            head = _before(right, 2)
-            verb = left.text[len(_before(left, at)) : len(_before(left, at + 1))].strip()
-            verb = f"se {verb}" if left.words[at - 1] == "se" else verb
-            return f"{head} {verb} {right.text[len(head) :].strip()}"
-    return None
-
-
 def _resolve_pronoun(text: str, previous: str) -> str:
     """A leading "he" or "she" stands for the one person that the clause before was about."""
     found = re.match(r"s?he(?:(['’]?s)\b|(?= ))", text, re.IGNORECASE)
@@ -219,11 +69,3 @@ def _resolve_pronoun(text: str, previous: str) -> str:
     else:
         return text
     return subject + ("'s" if found[1] else "") + text[found.end() :]
-
-
-def _before(statement: Statement, index: int) -> str:
-    """The text up to a token."""
-    end = 0
-    for token in statement.tokens[:index]:
-        end = statement.text.index(token.typed, end) + len(token.typed)
-    return statement.text[:end]

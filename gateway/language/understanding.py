@@ -9,7 +9,8 @@ from gateway.inputs import LIMITS
 from gateway.language import commands, lexicon
 from gateway.language.attributes import tells_of_a_move
 from gateway.language.classifier import classify
-from gateway.language.clauses import Clause, sentences, split, without_lead_in
+from gateway.language.clauses import Clause, sentences, split
+from gateway.language.joints import without_lead_in
 from gateway.language.secrets import FORGOTTEN, REDACTED, continues_a_secret, is_sensitive, secret_words
 from gateway.language.statement import parse
 from gateway.models.meaning import Meaning

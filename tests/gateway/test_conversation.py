@@ -71,6 +71,7 @@ def test_a_look_alike_is_kept_too(gateway, first, second):
         ("Mi perro se llama Toby y tiene 5 años", ["Mi perro se llama Toby", "Mi perro tiene 5 años"]),
         ("Mi padre no conduce pero toma Sintrom", ["Mi padre no conduce", "Mi padre toma Sintrom"]),
         ("remember I plan to retire and live in Paris", ["I plan to retire and live in Paris"]),
+        ("I can eat eggs but only if they are baked", ["I can eat eggs but only if they are baked"]),
         ("My wife and I have two cats", ["My wife and I have two cats"]),
         ("Please remember my shoe size is 43\n\nTom", ["my shoe size is 43"]),
         ("My allergies:\n1. walnuts\n2. latex", ["My allergies: walnuts", "My allergies: latex"]),
