@@ -49,7 +49,7 @@ _NOT_A_NAME = (
 )
 
 
-# A change told as an event, and the state that it leaves.
+# A change told as an event, or of the household, and the state that it leaves the owner in.
 _OUTCOMES = [
     (re.compile(event, re.IGNORECASE), state)
     for event, state in [
@@ -59,6 +59,8 @@ _OUTCOMES = [
         (r"\bnos (?:hemos )?mud(?:amos|ado) a\b", "vivimos en"),
         (r"\bse (?:ha )?mud(?:[oó]|aron|ado) a\b", "vive en"),
         (r"\bempec[eé] (?:a trabajar )?en\b", "trabajo en"),
+        (r"\bwe live\b", "I live"),
+        (r"\bvivimos\b", "vivo"),
     ]
 ]
 

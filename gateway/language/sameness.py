@@ -54,7 +54,8 @@ def _currencies(statement: Statement) -> set[str]:
 
 def _skeleton(statement: Statement) -> list[str]:
     """Without the small words that people drop when they type."""
-    keys = [token.key for token in statement.tokens if token.word not in _DROPPABLE]
+    tokens = (token for token in statement.tokens if token.word not in _DROPPABLE)
+    keys = [token.word if token.kind == "person" else token.key for token in tokens]
     return keys[1:] if keys and keys[0] in ("i", "im", "my", "mi", "yo") else keys
 
 

@@ -57,7 +57,7 @@ class Token:
     def matches(self, other: "Token") -> bool:
         """The same word, allowing for English inflection and plurals but not for Spanish gender."""
         if self.key == other.key:
-            return True
+            return self.kind != "person" or self.word == other.word or self.word[:-1] != other.word[:-1]  # perro, perra
         if "word" not in (self.kind, other.kind) or {self.kind, other.kind} & {"number", "code"}:
             return False
         plural = self.word.removesuffix("s") == other.word.removesuffix("s")

@@ -17,6 +17,9 @@ _SURE, _SURE_WITH_CUE = 0.85, 0.7
 # People have several of each. Only words that say so end one, never the mention of another.
 _SEVERAL = re.compile(r"\b(?:al+erg|intoleran)")
 _MEASURES = lexicon.wordset("size talla grade curso floor piso version port puerto level nivel room score weigh peso")
+_ATTRIBUTES = lexicon.wordset("""
+    favourite main default current primary principal password passphrase clave name colour status estado type tipo
+""")
 _RELATIVES = frozenset(lexicon.KIN.values()) - {"girlfriend", "boyfriend", "partner"}
 
 
@@ -60,10 +63,25 @@ def _may_both_hold(old: Statement, new: Statement) -> bool:
         [token for token in old.subject if token in dropped],
         [token for token in new.subject if token in added],
     )
-    if own and other:
+    if (other and old.subject and (own or len(other) < len(new.subject))) or (_describes(old) and _describes(new)):
         return True
     # "My son is 7" and "my son is 4" may be two sons, and "my dog is called ..." two dogs.
     return len(old.subject) == 1 and old.subject[0].key in _RELATIVES and len(old.content) - len(dropped) == 1
+
+
+def _describes(statement: Statement) -> bool:
+    """As in "my van is diesel": a thing has many qualities, and nothing says which one this is."""
+    at = statement.verb_at
+    if (
+        not at
+        or statement.words[at] not in lexicon.COPULAS
+        or any(each.key in _ATTRIBUTES for each in statement.subject)
+    ):
+        return False
+    quality = statement.tokens[at + 1 :]
+    return bool(statement.subject and quality) and all(
+        each.kind == "word" and not each.is_capitalised for each in quality
+    )
 
 
 def _is_labelled(statement: Statement, differing: Sequence[Token]) -> bool:

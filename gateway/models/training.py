@@ -55,7 +55,7 @@ def _answers(meaning: Meaning) -> list[tuple[str, str, str]]:
     for fact, question, near_miss in rows:
         labelled += [(question, fact, "yes"), (near_miss, fact, "no")]
         # The very nearest may answer it too, so they are passed over.
-        nearest = np.argsort(-vectors @ meaning.encoder.encode(question))[4:30]
+        nearest = np.argsort(-vectors @ meaning.encoder.encode(question))[12:60]
         labelled.append(
             (question, chance.choice([rows[index][0] for index in nearest if rows[index][0] != fact]), "no")
         )
