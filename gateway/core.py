@@ -104,7 +104,7 @@ class Gateway:
         moment = inputs.past(said_at, self.settings.zone) if said_at else now()
         return self._saver.save(
             Fact(
-                inputs.text(text, "fact"),
+                inputs.text(text, "fact"),  # again, since redacting can lengthen it
                 kind=inputs.label(kind, "kind"),
                 tags=labels,
                 space=inputs.space(space) or DEFAULT_SPACE,

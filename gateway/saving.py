@@ -80,9 +80,8 @@ def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None) -
     candidates = _nearest_first(fact, neighbours, meaning)
     if same := next((known for known, model in candidates if is_same(known.text, fact.text, model)), None):
         if same.private and not fact.accepted and same.text != fact.text:
-            return Saved(
-                "saved", replace(fact, private=True)
-            )  # calling it a duplicate would show an agent the original
+            # Calling it a duplicate would show an agent the original.
+            return Saved("saved", replace(fact, private=True))
         if same.accepted or not fact.accepted:
             return Saved("duplicate", _said_again(same, fact))
         # The owner now stands behind what an agent had said, so it may end older facts.
