@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from gateway.errors import InvalidInputError, TooLongError
-from layers.fact import now
+from layers.fact import LONGEST_FACT, now
 from layers.stamp import LABEL
 
-LIMITS = {"fact": 2_000, "message": 100_000, "query": 2_000, "thread": 1_000}
+LIMITS = {"fact": LONGEST_FACT, "message": 100_000, "query": 2_000, "thread": 1_000}
 MOST_BYTES = 30 * 1024 * 1024
 MOST_RESULTS = 1_000
 MOST_TAGS = 20

@@ -8,6 +8,7 @@ from typing import Literal
 
 DEFAULT_SPACE = "personal"
 OWNER = "owner"
+LONGEST_FACT = 2_000
 
 # "cloud" marks a memory that Supermemory returned and that matches no local fact; it is never stored.
 Origin = Literal["owner", "file", "agent", "import", "cloud"]

@@ -2,32 +2,30 @@
 
 import re
 
+from gateway.language.lexicon import any_of
 
-def _any(phrases: str) -> str:
-    return f"(?:{'|'.join(phrase.strip() for phrase in phrases.split(','))})"
-
-
-_PLEASE = _any("please, pls, plz, porfa, por favor")
+_PLEASE = any_of("please, pls, plz, porfa, por favor")
 _POLITE = rf"¿?(?:(?:{_PLEASE}|(?:can|could|would) (?:you|u)|puedes|podr[ií]as)[ ,]+)*"
-_REMEMBER = _any("""reme?m?e?ber, rmbr, keep in mind, (?:make a )?note(?= that| for|:)(?: for later)?, save this,
+_REMEMBER = any_of("""reme?m?e?ber, rmbr, keep in mind, (?:make a )?note(?= that| for|:)(?: for later)?, save this,
     (?:jot|write) (?:this )?down, for future reference, (?:don['’]?t|do not|never) (?:let me )?forget, recuerda,
     record[aá]r?, acu[eé]rdate(?: de)?, acordate, ap[uú]nta(?:te)?, anota, gu[aá]rda(?:me)? esto, ten en cuenta,
     no (?:te )?olvides(?: de)?, que no se te olvide""")
-_FORGET = _any("forget, olv[ií]da(?:te|r)?, (?:delete|erase|borra|elimina)(?= (?:my|mi|what|that|the fact|lo |que ))")
-_ABOUT = _any("""about, that, the fact that, what i (?:said|told you) about, de que, de, que,
+_FORGET = any_of("forget, olv[ií]da(?:te|r)?, (?:delete|erase|borra|elimina)(?= (?:my|mi|what|that|the fact|lo |que ))")
+_ABOUT = any_of("""about, that, the fact that, what i (?:said|told you) about, de que, de, que,
     lo (?:que te dije )?(?:del?|sobre)""")
 
 _TO_REMEMBER = re.compile(rf"{_POLITE}{_REMEMBER}\b[ ,:]*(?:(?:that|this|que|q|esto)\b[ ,:]*)?", re.IGNORECASE)
 _TO_FORGET = re.compile(rf"{_POLITE}{_FORGET}\b[ ,:]*(?:{_ABOUT} +)?(.+)", re.IGNORECASE)
+_THANKS = re.compile(rf"(?:,? (?:{_PLEASE}|thanks|thank you|gracias))+$", re.IGNORECASE)
 _UNDO = re.compile(rf"{_POLITE}(?:undo|deshaz(?:lo)?|deshacer)(?: (?:that|it|this|eso|{_PLEASE}))*[ .!]*", re.I)
 
-_OFF = _any("off the record, fuera de(?:l)? registro, extraoficialmente, no guardes (?:esto|nada)")
+_OFF = any_of("off the record, fuera de(?:l)? registro, extraoficialmente, no guardes (?:esto|nada)")
 _OFF_THE_RECORD = re.compile(
     rf"[(\[]?{_POLITE}(?:(?:this is|that['’]?s|keep (?:this|it|that)|let['’]?s go|go|esto es|esto va) )?"
     rf"\b{_OFF}\b(?: (?:now|{_PLEASE}))?[\s,:.!)\]-]*",
     re.IGNORECASE,
 )
-_ON = _any("(?:back )?on the record(?: again| now)?, (?:ya puedes|vuelve a) guardar")
+_ON = any_of("(?:back )?on the record(?: again| now)?, (?:ya puedes|vuelve a) guardar")
 _ON_THE_RECORD = re.compile(rf"(?:ok,? |vale,? )?(?:we['’]?re )?{_ON}[ .!]*", re.IGNORECASE)
 _WHAT_IS_KNOWN = re.compile(
     r"(?:what (?:all |else )?do (?:you|u) (?:know|remember)|qu?[eé]? (?:m[aá]s )?(?:sabes|recuerdas))"
@@ -57,11 +55,7 @@ def to_remember(text: str) -> str | None:
 def to_forget(text: str) -> str | None:
     """What follows "forget"; empty for "forget that". "Forget it" only means "never mind"."""
     found = _TO_FORGET.match(text)
-    what = (
-        re.sub(rf"(?:,? (?:{_PLEASE}|thanks|thank you|gracias))+$", "", found[1].rstrip(" .!?"), flags=re.IGNORECASE)
-        if found
-        else ""
-    )
+    what = _THANKS.sub("", found[1].rstrip(" .!?")) if found else ""
     if what.lower() == "it" or not any(character.isalnum() for character in what):
         return None
     return "" if what.lower() in ("that", "this", "eso", "esto") else what

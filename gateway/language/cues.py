@@ -2,11 +2,11 @@
 
 import re
 
-from gateway.language.lexicon import wordset
+from gateway.language.lexicon import any_of, wordset
 
 
 def _any(phrases: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(phrase.strip() for phrase in phrases.split(','))})\b")
+    return re.compile(rf"\b{any_of(phrases)}\b")
 
 
 ADDS = _any("also, too$, as well, another, one of, tambien, ademas, otr[oa], aparte, un[oa] de mis")

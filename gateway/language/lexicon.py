@@ -5,6 +5,11 @@ def wordset(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def any_of(phrases: str) -> str:
+    """Reads "no longer, ya no" as a pattern for either."""
+    return f"(?:{'|'.join(phrase.strip() for phrase in phrases.split(','))})"
+
+
 def synonyms(text: str) -> dict[str, str]:
     """Reads "son hijo, daughter hija" as a map from each word to the first of its group."""
     return {word: group.split()[0] for group in text.split(",") for word in group.split()}

@@ -9,11 +9,12 @@ from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
 from layers.words import fold
 
+_ALLERGY = r"\b(?:al+erg|anafila|anaphyla|epi-?pen)|过敏"
 _BY_WORDS = {
-    "allergy": re.compile(r"\b(?:al+erg|anafila|anaphyla|epi-?pen)|过敏"),
+    "allergy": re.compile(_ALLERGY),
     "health": re.compile(
-        r"\b(?:al+erg|anafila|anaphyla|epi-?pen|as(?:th)?ma|diabet|epilep|insulin|inhal|intoleran|c(?:o?e)liac"
-        r"|medica(?:tion|ment|cion)|prescri|diagnos|blood type|grupo sanguineo)|\d ?m(?:c?g)\b|过敏"
+        rf"{_ALLERGY}|\b(?:as(?:th)?ma|diabet|epilep|insulin|inhal|intoleran|c(?:o?e)liac"
+        r"|medica(?:tion|ment|cion)|prescri|diagnos|blood type|grupo sanguineo)|\d ?m(?:c?g)\b"
     ),
     "preference": re.compile(
         r"\b(?:prefer|prefier|favou?rit|i (?:love|hate|like|dislike)\b|me (?:gusta|encanta)|odio\b)"

@@ -69,7 +69,7 @@ class CloudSync:
     def status(self, fact: Fact) -> Status:
         if not fact.private:
             return "ok" if self.layer.holds(fact) else "queued"
-        return "queued" if fact.id in self.layer.held_ids() else "off"
+        return "queued" if self.layer.has_copy(fact.id) else "off"
 
     def backlog(self) -> int:
         with suppress(LayerError):

@@ -6,11 +6,9 @@ from functools import cached_property
 from typing import Literal
 
 from layers import stamp
-from layers.fact import Fact, digest
+from layers.fact import LONGEST_FACT, Fact, digest
 from layers.markdown.escaping import escape, unescape
 from layers.words import text_keys
-
-LONGEST_FACT = 2000
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _STAMP = re.compile(rf" ?<!-- ?({stamp.PATTERN}) ?-->")

@@ -43,5 +43,5 @@ class Copies:
         return {document: fact_id for fact_id, entry in self._log.read().items() for document in entry["documents"]}
 
     def spaces(self) -> list[str]:
-        """The most recently used first."""
+        """The one with the newest fact first."""
         return list(dict.fromkeys(entry["space"] for entry in reversed([*self._log.read().values()])))

@@ -84,6 +84,10 @@ class SupermemoryLayer:
             return False
         return [*copy.documents.values()] == [self._namespace(fact.space)]
 
+    def has_copy(self, fact_id: str) -> bool:
+        copy = self._copies.get(fact_id)
+        return copy is not None and not copy.deleted
+
     def held_ids(self) -> Sequence[str]:
         return [fact_id for fact_id, copy in self._copies.all().items() if not copy.deleted]
 
