@@ -77,7 +77,7 @@ def _with_their_introductions(clauses: Sequence[Clause]) -> Iterator[tuple[Claus
         if clause.opens_sentence and not (is_introduced or clause.is_listed):
             insisted, heading = False, ""
         if (text := commands.to_remember(clause.text)) is not None:
-            insisted = text.partition(" ")[0].lower() not in lexicon.QUESTION_WORDS
+            insisted = not _asks_to_recall(text, has_question_mark=clause.has_question_mark)
             clause = replace(clause, text=text, has_question_mark=not insisted)
         is_introduced = clause.text.endswith(":") or not clause.text
         if is_introduced:
@@ -86,6 +86,15 @@ def _with_their_introductions(clauses: Sequence[Clause]) -> Iterator[tuple[Claus
             yield replace(clause, text=f"{heading} {clause.text}"), insisted
         else:
             yield clause, insisted
+
+
+def _asks_to_recall(text: str, *, has_question_mark: bool) -> bool:
+    """After "remember", a question word or a bare "my locker number?" asks for a fact instead of giving one."""
+    rest = parse(text[: LIMITS["fact"]])
+    states_nothing = rest.verb_at is None and not any(token.is_value for token in rest.tokens)
+    names_a_thing = not (lexicon.POSSESSIVES | lexicon.ARTICLES).isdisjoint(rest.words[:1])
+    is_bare = has_question_mark and names_a_thing and states_nothing
+    return is_bare or text.partition(" ")[0].lower() in lexicon.QUESTION_WORDS
 
 
 def _take_requests(text: str, understanding: Understanding) -> str:

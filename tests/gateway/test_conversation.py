@@ -86,6 +86,13 @@ def test_each_fact_of_a_message_stands_alone_and_means_what_was_said(gateway, me
     assert texts(gateway.facts()) == facts
 
 
+def test_remember_with_a_question_mark_can_tell_or_ask(gateway):
+    told = say(gateway, "can you remember that my locker number is 218?")
+    asked = say(gateway, "can you remember my locker number?")
+
+    assert texts(told.saved) == texts(asked.used) == texts(gateway.facts()) == ["my locker number is 218"]
+
+
 def test_open_tasks_can_be_asked_for(gateway):
     gateway.save("renew the passport", kind="task")
 
