@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from channels.cli.client import ADDRESS_FILE, SERVER_LOCK
 from channels.email import MailChannel
+from channels.sms import SmsSender
 from channels.web import create_app
 from channels.web.access import login_key
 from gateway.core import Gateway
@@ -29,15 +30,17 @@ def serve(settings: Settings, host: str, port: int) -> None:
         token = settings.token or gateway.home.secret("token")
         # Commands on this machine get a token of their own: their shell may lack the server's environment.
         local_token = secrets.token_urlsafe(32)
-        mail = MailChannel(gateway)
-        app = create_app(gateway, mail, [token, local_token], [host])
+        mail, texts = MailChannel(gateway), SmsSender(gateway)
+        app = create_app(gateway, mail, [token, local_token], [host], texts)
         url = _url(host, listener.getsockname()[1])
         address = settings.home / ADDRESS_FILE
         try:
             write_atomically(address, json.dumps({"url": url, "token": local_token}).encode())
         except OSError as error:
             logging.warning("%s cannot be written (%s), so commands will work on their own.", address, error.strerror)
-        mail.start(gateway.start())
+        jobs = gateway.start()
+        texts.start(jobs)
+        mail.start(jobs)
         print(f"Recuerda is running, with its memory in {settings.home}", flush=True)
         print(f"Open the chat: {url}/login?key={login_key(settings, token)}", flush=True)
         config = uvicorn.Config(

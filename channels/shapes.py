@@ -15,6 +15,7 @@ def fact(value: Fact) -> Json:
     names = ("id", "text", "kind", "tags", "space", "origin", "pinned", "private", "held", "retired", "successor")
     return {name: getattr(value, name) for name in names} | {
         "said_at": iso(value.said_at),
+        "expires_at": value.expires_at and iso(value.expires_at),
         "state": "current" if value.current else "retired",
         "sources": [
             {"channel": s.channel, "text": s.wording, "said_at": iso(s.said_at), "message_id": s.message_id or None}
@@ -34,6 +35,10 @@ def saved(value: results.Saved) -> Json:
         "replaced": facts(value.replaced),
         "layers": value.layers,
     }
+
+
+def conflict(value: results.Conflict) -> Json:
+    return {"id": value.newer.id, "newer": fact(value.newer), "older": fact(value.older)}
 
 
 def recalled(value: results.Recalled) -> Json:
@@ -66,7 +71,10 @@ def reply(value: results.Reply) -> Json:
 
 
 def message(value: Message) -> Json:
-    return {name: getattr(value, name) for name in ("id", "channel", "speaker", "text")} | {"at": iso(value.at)}
+    return {name: getattr(value, name) for name in ("id", "channel", "speaker", "text")} | {
+        "at": iso(value.at),
+        "reminder": value.thread.startswith("reminder:"),
+    }
 
 
 def health(value: results.Health) -> Json:

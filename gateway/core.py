@@ -1,6 +1,6 @@
 """The gateway's front door: it checks what comes in, and wires the parts together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import replace
@@ -9,23 +9,30 @@ from pathlib import Path
 from typing import Self, get_args
 
 from gateway import health, inputs
+from gateway.chat.assistant import Assistant
 from gateway.chat.conversation import Conversation
 from gateway.chat.delivery import Replies
+from gateway.chat.keeping import Keeping
 from gateway.chat.lookups import Lookups
 from gateway.chat.off_record import OffRecord
+from gateway.chat.reminding import Reminding
 from gateway.chat.requests import Requests
 from gateway.chat.responder import Responder
+from gateway.conflicts import Conflicts, Keep
 from gateway.errors import AmbiguousError, InvalidInputError, NotFoundError
 from gateway.forgetting import Forgetter
 from gateway.home import Home
 from gateway.indexing import Indexer
 from gateway.jobs import Jobs
 from gateway.language.secrets import redact
+from gateway.llm.briefing import Briefer
+from gateway.llm.model import LanguageModel
 from gateway.message import Message
 from gateway.models.loader import Models
 from gateway.recall.context import Opener
 from gateway.recall.search import Scope, Search
-from gateway.results import Context, Forgotten, Health, Recalled, Reply, Saved
+from gateway.reminders.courier import Courier
+from gateway.results import Conflict, Context, Forgotten, Health, Recalled, Reply, Saved
 from gateway.saving import Saver
 from gateway.settings import Settings, load_settings
 from gateway.state.journal import Journal
@@ -61,16 +68,26 @@ class Gateway:
         remote, deadline = cloud.layer if cloud else None, settings.recall_deadline_ms / 1000
         self._search = search = Search(record, remote, models, deadline)
         self._indexer = Indexer(record, keeper, models)
-        self._saver = saver = Saver(record, keeper, search, self._indexer, models, cloud)
+        self._saver = saver = Saver(record, keeper, search, self._indexer, models, cloud, settings.zone)
+        self._conflicts = Conflicts(record, keeper, saver)
         self._forgetter = Forgetter(record, keeper, search, models, cloud)
         self._opener = Opener(record, remote, deadline, settings.zone)
-        lookups = Lookups(record, models, search, self._opener, settings.zone)
-        responder = Responder(record, models, saver, lookups, Requests(record, keeper, saver, self._forgetter))
+        self._llm = llm = LanguageModel(settings) if settings.llm else None
+        briefer = Briefer(record, settings.zone, settings.llm_budget_characters)
+        responder = Responder(
+            models,
+            Keeping(record, saver, self._conflicts),
+            Lookups(record, models, search, self._opener, settings.zone),
+            Requests(record, keeper, saver, self._forgetter),
+            Reminding(record, settings.zone),
+            Assistant(llm, briefer, search, models) if llm else None,
+        )
         off_record = OffRecord(self.home.sync / "off_record.jsonl")
         self._conversation = Conversation(
             record, keeper, models, responder, self._opener, off_record, settings.replies_per_hour
         )
         self.replies = Replies(record, self.home.sync)
+        self.courier = Courier(record, keeper, self.home.sync, settings.zone)
         self._jobs: Jobs | None = None
 
     @classmethod
@@ -126,13 +143,13 @@ class Gateway:
         return self._search.recall(query, space, limit, scope, for_agent=for_agent)
 
     def context(self, *, space: str | None = None) -> Context:
-        self.keeper.catch_up()
+        self._refresh()
         return self._opener.context(inputs.space(space))
 
     def facts(self, *, space: str | None = None, retired: bool = False) -> list[Fact]:
         """Oldest first."""
         space = inputs.space(space)
-        self.keeper.catch_up()
+        self._refresh()
         if retired:
             return [f for f in self.record.everything().values() if f.retired and space in (None, f.space)]
         return self.record.current(space)
@@ -172,21 +189,36 @@ class Gateway:
                 self._saver.commit(settled)
         return settled
 
-    def receive(self, message: Message) -> Reply:
+    def conflicts(self, *, space: str | None = None) -> list[Conflict]:
+        self._refresh()
+        return self._conflicts.open(inputs.space(space))
+
+    def settle(self, newer_id: str, *, keep: Keep) -> Saved:
+        if keep not in get_args(Keep):
+            raise InvalidInputError(f"keep must be one of {', '.join(get_args(Keep))}.")
+        return self._conflicts.settle(newer_id, keep)
+
+    def receive(self, message: Message, on_text: Callable[[str], None] | None = None) -> Reply:
         """Secrets are redacted here, before anything is stored, logged or sent on."""
         text, subject = redact(inputs.text(message.text, "message")), redact(inputs.clean(message.subject))
         thread = message.thread and inputs.text(message.thread, "thread")
         space, at = inputs.space(message.space), min(message.at, now())
+        self._saver.expire()
         return self._conversation.receive(
-            replace(message, text=text, subject=subject, thread=thread, space=space, at=at)
+            replace(message, text=text, subject=subject, thread=thread, space=space, at=at), on_text
         )
 
+    def has_stored(self, message: Message) -> bool:
+        return self.record.message(message.id) is not None
+
     def history(self, limit: int) -> list[Message]:
+        """Reading it is how the web and terminal chats get their reminders."""
+        self.courier.note_timeline_read()
         return self.record.latest_messages(inputs.limit(limit))
 
     def health(self) -> Health:
         self.keeper.catch_up()
-        return health.check(self.home, self.record, self.models, self._indexer, self.cloud)
+        return health.check(self.home, self.record, self.models, self._indexer, self.cloud, self._llm)
 
     def start(self) -> Jobs:
         """Start the background work, which `close` stops."""
@@ -194,6 +226,7 @@ class Gateway:
         self.models.start(warm=True)
         self.keeper.catch_up()
         jobs.every(1, self._maintain)
+        jobs.every(1, self.courier.run, at_once=False)  # by then the channels have added their routes
         jobs.every(600, lambda: self.keeper.catch_up(thoroughly=True), at_once=False)
         jobs.every(24 * 3600, self._verify_database)
         jobs.every(300, self.models.start, at_once=False)
@@ -212,13 +245,17 @@ class Gateway:
         self.models.close()
         self.record.database.close()
 
-    def _catch_up(self) -> None:
+    def _refresh(self) -> None:
         self.keeper.catch_up()
+        self._saver.expire()
+
+    def _catch_up(self) -> None:
+        self._refresh()
         if self._jobs is None and self.models.get():
             self._indexer.catch_up(most=500)  # there is no job to do it
 
     def _maintain(self) -> None:
-        self.keeper.catch_up()
+        self._refresh()
         while self._jobs and not self._jobs.stopping and self._indexer.catch_up(most=32):
             pass
         self._saver.recheck(most=10)

@@ -2,13 +2,16 @@
 
 from gateway.home import Home
 from gateway.indexing import Indexer
+from gateway.llm.model import LanguageModel
 from gateway.models.loader import Models
 from gateway.results import Health, Report
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
 
 
-def check(home: Home, record: Record, models: Models, indexer: Indexer, cloud: CloudSync | None) -> Health:
+def check(
+    home: Home, record: Record, models: Models, indexer: Indexer, cloud: CloudSync | None, llm: LanguageModel | None
+) -> Health:
     troubles = {
         "sqlite": record.sqlite.health() or (record.write_problem if record.journal else None),
         "markdown": record.markdown.health(),
@@ -19,7 +22,7 @@ def check(home: Home, record: Record, models: Models, indexer: Indexer, cloud: C
     if not troubles[CLOUD]:
         layers[CLOUD] = "off" if cloud is None else "queued" if queued else "ok"
     facts = record.current()
-    problems = [trouble for trouble in (*troubles.values(), models.problem) if trouble]
+    problems = [trouble for trouble in (*troubles.values(), models.problem, llm and llm.problem) if trouble]
     if held := sum(fact.held for fact in facts):
         problems.append(f"{held} lines were removed at once and wait for you. Run `recuerda review`.")
     if not troubles["markdown"]:

@@ -16,6 +16,11 @@ class Details:
     mentioned: tuple[str, ...] = ()  # any other fact that a reply repeats
     to_forget: tuple[str, ...] = ()  # waiting for the owner's choice or code
     code: str = ""
+    drew_on: tuple[str, ...] = ()  # facts that a language model's reply may have put in other words
+    reminders: tuple[str, ...] = ()  # that a reply set or listed
+    awaits: Literal["", "time", "reminder", "verdict"] = ""  # what a reply asked the owner for
+    about: str = ""  # the id of the request for a reminder, or of the fact that is in doubt
+    due: str = ""  # of a reminder
     language: str = "en"
     is_stumped: bool = False  # a reply that did not know, so the next message may supply the answer
     only_asks: bool = False  # a question or a request, with nothing in it to recall

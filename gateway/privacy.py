@@ -1,11 +1,11 @@
-"""The one filter on everything bound for a remote layer or an agent."""
+"""The one filter on everything bound for a remote layer, a language model or an agent."""
 
 import re
 from collections.abc import Iterable
 
 from gateway.language.secrets import is_sensitive, redact, secret_words
 from layers.fact import Fact
-from layers.words import content_words, fold
+from layers.words import STOP_WORDS, content_words, fold, words
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -26,3 +26,13 @@ def safe_query(query: str, private: Iterable[Fact]) -> str:
         hidden |= (secret_words(fact.text) if is_sensitive(fact.text) else set()) or said
     safe = _WORD.sub(lambda word: "" if fold(word[0]) in hidden else word[0], redact(query))
     return safe if content_words(safe) or not asked else ""
+
+
+def gives_away(text: str, private: Iterable[Fact]) -> bool:
+    """Whether it is about a password or a code, or holds a private fact's words or its secret."""
+    said = set(words(text))
+    for fact in private:
+        needed, secret = set(content_words(fact.text)), secret_words(fact.text) if is_sensitive(fact.text) else set()
+        if (needed and needed <= said) or any(len(word) > 2 and word not in STOP_WORDS for word in secret & said):
+            return True
+    return is_sensitive(text)

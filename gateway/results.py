@@ -19,6 +19,12 @@ class Saved:
 
 
 @dataclass(frozen=True)
+class Conflict:
+    newer: Fact
+    older: Fact
+
+
+@dataclass(frozen=True)
 class Found:
     """A fact, or with `message_id` a message from the archive."""
 

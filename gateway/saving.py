@@ -1,52 +1,69 @@
-"""Reconciles a fact with its neighbours (duplicate, replacement or new) before any layer is written."""
+"""Saves a fact: tagged, given an end if it has one, and reconciled with its neighbours before any layer is written."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import tzinfo
 
+from gateway.errors import StorageError
 from gateway.indexing import Indexer
-from gateway.language.sameness import is_same
 from gateway.language.secrets import is_sensitive
-from gateway.language.succession import replaces
 from gateway.language.tags import tags_for
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
-from gateway.recall.ranking import score_texts
 from gateway.recall.search import Search
+from gateway.reconciling import NO_HINTS, Hints, reconcile
 from gateway.results import Report, Saved
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
 from gateway.sync.keeper import Keeper
+from gateway.when.dating import expiry, without_dates
 from layers.contract import LayerError
-from layers.fact import Fact
+from layers.fact import Fact, now
 
 NEIGHBOURS = 10
-MOST_READ, LEAST_READ = 3, 0.2
 
 
+@dataclass(frozen=True)
 class Saver:
-    def __init__(
-        self, record: Record, keeper: Keeper, search: Search, indexer: Indexer, models: Models, cloud: CloudSync | None
-    ) -> None:
-        self._record, self._keeper, self._search = record, keeper, search
-        self._indexer, self._models, self._cloud = indexer, models, cloud
+    _record: Record
+    _keeper: Keeper
+    _search: Search
+    _indexer: Indexer
+    _models: Models
+    _cloud: CloudSync | None
+    zone: tzinfo
 
-    def save(self, draft: Fact, instead_of: str | None = None) -> Saved:
+    def save(self, draft: Fact, instead_of: str | None = None, hints: Hints = NO_HINTS) -> Saved:
         """`instead_of` is a fact that the owner has said was wrong."""
         meaning = self._models.get()
-        tags = tuple(dict.fromkeys([*draft.tags, *tags_for(draft.text, meaning)]))
+        tags = tuple(dict.fromkeys([*draft.tags, *tags_for(without_dates(draft.text), meaning)]))
+        kind = "task" if "task" in tags and draft.kind == "fact" else draft.kind
         fact = replace(draft, private=draft.private or is_sensitive(draft.text), unchecked=meaning is None)
+        if kind != "task":  # one that is overdue is still to do
+            fact = replace(fact, expires_at=expiry(fact.text, fact.said_at, self.zone))
         with self._keeper.exclusive():
             self._indexer.catch_up(most=50)
-            neighbours = self._search.neighbours(fact.text, fact.space, NEIGHBOURS, meaning)
-            saved = reconcile(fact, [each for each in neighbours if each.id != instead_of], meaning)
+            self.expire()
+            if fact.expires_at and fact.expires_at <= now() and not fact.pinned:
+                saved = Saved("saved", replace(fact, retired="expired"))
+            else:
+                saved = reconcile(fact, self._neighbours(fact, meaning, hints, but=instead_of), meaning, hints)
             if instead_of and (wrong := self._record.get([instead_of]).get(instead_of)):
                 retired = [*saved.replaced, replace(wrong, retired="replaced", successor=saved.fact.id)]
                 saved = Saved("replaced", replace(saved.fact, private=saved.fact.private or wrong.private), retired)
             if saved.outcome != "duplicate":
-                kind = "task" if "task" in tags and fact.kind == "fact" else fact.kind
                 saved = replace(saved, fact=replace(saved.fact, tags=tags, kind=kind))
             return replace(saved, layers=self.commit([saved.fact, *saved.replaced]))
+
+    def expire(self) -> None:
+        """Moves to history the facts whose time is over."""
+        with suppress(LayerError, StorageError):
+            if self._record.sqlite.expired_by(now()):
+                with self._keeper.exclusive(timeout=0.1):
+                    over = self._record.get([fact.id for fact in self._record.sqlite.expired_by(now())]).values()
+                    if expired := [replace(fact, retired="expired") for fact in over if fact.current]:
+                        self.commit(expired)
 
     def commit(self, facts: Sequence[Fact]) -> Report:
         with self._keeper.exclusive():
@@ -65,6 +82,11 @@ class Saver:
                     if (fact := self._record.get([fact_id]).get(fact_id)) and fact.current:
                         self._recheck(replace(fact, unchecked=False), meaning)
 
+    def _neighbours(self, fact: Fact, meaning: Meaning | None, hints: Hints, but: str | None) -> list[Fact]:
+        found = {each.id: each for each in self._search.neighbours(fact.text, fact.space, NEIGHBOURS, meaning)}
+        found |= self._record.get(hints) if hints else {}
+        return [each for each in found.values() if each.current and each.space == fact.space and each.id != but]
+
     def _recheck(self, fact: Fact, meaning: Meaning) -> None:
         found = self._search.neighbours(fact.text, fact.space, NEIGHBOURS, meaning)
         saved = reconcile(fact, [each for each in found if not each.unchecked], meaning)
@@ -74,54 +96,3 @@ class Saver:
             self.commit([fact])  # the owner has made the line theirs since
         else:
             self.commit([saved.fact, replace(fact, retired="duplicate", successor=saved.fact.id)])
-
-
-def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None) -> Saved:
-    candidates = _nearest_first(fact, neighbours, meaning)
-    if same := next((known for known, model in candidates if is_same(known.text, fact.text, model)), None):
-        if same.private and not fact.accepted and same.text != fact.text:
-            # Calling it a duplicate would show an agent the original.
-            return Saved("saved", replace(fact, private=True))
-        if same.accepted or not fact.accepted:
-            return Saved("duplicate", _said_again(same, fact))
-        # The owner now stands behind what an agent had said, so it may end older facts.
-        fact, candidates = replace(fact, id=same.id), [each for each in candidates if each[0] is not same]
-    outdated: list[Fact] = []
-    messages = {source.message_id for source in fact.sources} - {""}
-    for known, model in candidates:
-        if any(source.message_id in messages for source in known.sources):
-            continue  # things said in one breath are all meant
-        if known.last_said > fact.said_at:
-            if known.accepted and replaces(fact.text, known.text, model):
-                return Saved("saved", replace(fact, retired="replaced", successor=known.id))  # it arrived late
-        elif (fact.accepted or not known.accepted) and replaces(known.text, fact.text, None if outdated else model):
-            outdated.append(replace(known, retired="replaced", successor=fact.id))
-    if not outdated:
-        return Saved("saved", fact)
-    pinned, private = (any(getattr(each, flag) for each in (fact, *outdated)) for flag in ("pinned", "private"))
-    return Saved("replaced", replace(fact, pinned=pinned, private=private), outdated)
-
-
-def _nearest_first(
-    fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None
-) -> list[tuple[Fact, Meaning | None]]:
-    """The model is slow, so it reads only the nearest few. The rest are compared by their words."""
-    scores = score_texts(fact.text, [(known.text, (), None) for known in neighbours], meaning)
-    ranked = sorted(zip(scores, neighbours, strict=True), key=lambda each: -each[0])
-    return [
-        (known, meaning if place < MOST_READ and score >= LEAST_READ else None)
-        for place, (score, known) in enumerate(ranked)
-    ]
-
-
-def _said_again(known: Fact, again: Fact) -> Fact:
-    if not again.accepted:
-        return known  # an agent repeating what it was told is no new evidence
-    return replace(
-        known,
-        sources=tuple(dict.fromkeys([*known.sources, *again.sources])),
-        tags=tuple(dict.fromkeys([*known.tags, *again.tags])),
-        pinned=known.pinned or again.pinned,
-        private=known.private or again.private,
-        held=False,
-    )

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from datetime import tzinfo
@@ -40,6 +41,13 @@ def _zone(value: str) -> str:
     return value
 
 
+def _model(value: str) -> str:
+    found = re.fullmatch(r"(anthropic|openai|ollama|llamacpp)[:/](\S+)", value, re.IGNORECASE)
+    if not found and value.lower() not in ("", "off", "none"):
+        raise ValueError("give anthropic, openai, ollama or llamacpp, a colon and a model, as in ollama:llama3.2")
+    return f"{found[1].lower()}:{found[2]}" if found else ""
+
+
 def _listed(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
@@ -62,6 +70,12 @@ class Settings(BaseModel):
     replies_per_hour: int = Field(120, ge=1)
     embedding_model: str = EMBEDDING_MODEL
     entailment_model: Several = Field(ENTAILMENT_MODELS, min_length=1)
+
+    llm: Annotated[str, AfterValidator(_model)] = ""
+    llm_base_url: WebUrl = ""
+    llm_api_key: HeaderSecret = ""
+    llm_timeout_seconds: float = Field(30, gt=0, le=600)
+    llm_budget_characters: int = Field(12_000, ge=2_000)
 
     owner_phone: Several = ()
     twilio_account_sid: str = ""

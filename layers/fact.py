@@ -12,7 +12,7 @@ LONGEST_FACT = 2_000
 
 # "cloud" marks a memory that Supermemory returned and that matches no local fact; it is never stored.
 Origin = Literal["owner", "file", "agent", "import", "cloud"]
-Retirement = Literal["replaced", "edited", "removed", "duplicate", "undone"]
+Retirement = Literal["replaced", "edited", "removed", "duplicate", "undone", "expired"]
 
 
 def new_id() -> str:
@@ -59,6 +59,8 @@ class Fact:
     retired: Retirement | None = None
     successor: str | None = None
     sources: tuple[Source, ...] = ()
+    expires_at: datetime | None = None
+    doubts: str | None = None  # the id of an older fact that this one may have ended, until the owner says
 
     @property
     def current(self) -> bool:

@@ -1,6 +1,6 @@
 """A fact's metadata as one short line, for the layers that hold only text.
 
-id:k3f9a2bcde 2026-03-14T09:30:00Z #health #family kind:task from:agent pinned
+id:k3f9a2bcde 2026-03-14T09:30:00Z #health #family kind:task from:agent until:2026-04-01T00:00:00Z pinned
 """
 
 import re
@@ -14,12 +14,13 @@ from layers.fact import OWNER, Fact, Origin, iso
 PATTERN = r"id:[a-z0-9]{6,32}(?: [\w#:+. -]{0,2000}?)??"
 LABEL = re.compile(r"\w+(?:-\w+)*")  # the shape of a tag or a kind
 _FLAGS = ("pinned", "private", "held")
-_FIELDS = {"kind": ("kind", "fact"), "from": ("origin", "owner"), "by": ("person", OWNER)}
+_FIELDS = {"kind": ("kind", "fact"), "from": ("origin", "owner"), "by": ("person", OWNER), "doubts": ("doubts", None)}
 
 
 def write_stamp(fact: Fact) -> str:
     words = [f"id:{fact.id}", iso(fact.said_at), *(f"#{tag}" for tag in fact.tags)]
     words += [f"{key}:{getattr(fact, name)}" for key, (name, usual) in _FIELDS.items() if getattr(fact, name) != usual]
+    words += [f"until:{iso(fact.expires_at)}"] if fact.expires_at else []
     words += [flag for flag in _FLAGS if getattr(fact, flag)]
     return " ".join(words)
 
@@ -42,6 +43,9 @@ def read_stamp(stamp: str, text: str, space: str) -> Fact:
             values[_FIELDS[key][0]] = value
         else:
             with suppress(ValueError, OverflowError):
-                moment = datetime.fromisoformat(word)
-                values["said_at"] = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+                name, moment = (
+                    "expires_at" if key == "until" else "said_at",
+                    datetime.fromisoformat(word.removeprefix("until:")),
+                )
+                values[name] = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
     return replace(Fact(text, stamp_id(stamp), tags=tuple(dict.fromkeys(tags)), space=space), **values)

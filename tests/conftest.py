@@ -1,7 +1,10 @@
 import os
 import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
+import time_machine
 from hypothesis import settings as hypothesis_settings
 
 from gateway.core import Gateway
@@ -9,15 +12,18 @@ from gateway.models.loader import Models
 from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS, Settings
 from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
+from tests.standins.language_models import LanguageModelServer
 from tests.standins.mail_servers import MailServers
 from tests.standins.supermemory import Supermemory
+from tests.standins.twilio import Twilio
 from tests.support import Server, cloud_settings
 
 hypothesis_settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 hypothesis_settings.load_profile("quick")
 
+OUR_SETTINGS = ("RECUERDA_", "TWILIO_", "SUPERMEMORY_", "ANTHROPIC_", "OPENAI_")
 # No test may use a key or a home that happens to be in the environment.
-for name in [name for name in os.environ if name.startswith(("RECUERDA_", "TWILIO_", "SUPERMEMORY_"))]:
+for name in [name for name in os.environ if name.startswith(OUR_SETTINGS)]:
     del os.environ[name]
 
 
@@ -102,3 +108,24 @@ def mail_servers(monkeypatch):
     with MailServers() as servers:
         monkeypatch.setenv("SSL_CERT_FILE", str(servers.authority_file))
         yield servers
+
+
+@pytest.fixture
+def twilio():
+    with Twilio() as twilio:
+        yield twilio
+
+
+@pytest.fixture(params=["anthropic", "openai"])
+def llm(request):
+    with LanguageModelServer(request.param) as server:
+        yield server
+
+
+@pytest.fixture
+def clock():
+    """Sets the wall clock, which then runs on."""
+    with time_machine.travel(
+        datetime(2026, 3, 14, 18, 30, tzinfo=ZoneInfo("America/Los_Angeles")).timestamp()
+    ) as traveller:
+        yield lambda moment: traveller.move_to(datetime.fromisoformat(moment).timestamp())

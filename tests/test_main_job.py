@@ -46,6 +46,16 @@ def type_in_chat(page, text):
     return page.locator(".assistant").last
 
 
+def test_a_language_models_reply_shows_as_it_is_written(start_server, llm, page):
+    page.goto(start_server(**as_environment(llm.settings)).link)
+    llm.reply = "First <b>and</b> last."
+    llm.may_finish.clear()
+
+    expect(type_in_chat(page, "My cat is called Miso")).to_have_text("First")
+    llm.may_finish.set()
+    expect(page.locator(".assistant").last).to_have_text('First <b>and</b> last. Saved: "My cat is called Miso".')
+
+
 def test_three_channels_in_three_layers_out(start_server, cloud, mail_servers, page, home):
     settings = SMS_SETTINGS | MAIL_SETTINGS | mail_servers.settings | cloud_settings(cloud) | {"mail_poll_seconds": 0.2}
     server = start_server(**as_environment(settings))

@@ -2,7 +2,10 @@
 
 import json
 import sys
+import time
+from contextlib import suppress
 from typing import Any, BinaryIO
+from urllib.parse import quote
 
 import click
 
@@ -10,6 +13,7 @@ from channels.cli import output
 from channels.cli.client import Client, connect
 from gateway.errors import RecuerdaError
 from gateway.inputs import MOST_BYTES
+from layers.threads import in_background
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON, in the same shape as the HTTP API.")
 _space = click.option("--space", help="Stay inside this space, such as a project.")
@@ -125,6 +129,22 @@ def review(keep: bool | None, as_json: bool) -> None:
 
 
 @main.command()
+@click.argument("conflict_id", metavar="[ID]", required=False)
+@click.option("--keep", type=click.Choice(["both", "newer", "older"]), help="Settle that conflict.")
+@_space
+@_json
+def conflicts(conflict_id: str | None, keep: str | None, space: str | None, as_json: bool) -> None:
+    """Show the facts that may not both be true, or settle one pair."""
+    if bool(conflict_id) != bool(keep):
+        raise click.UsageError("To settle a conflict, give both its ID and --keep.")
+    with connect() as client:
+        if conflict_id:
+            output.show(client.post(f"conflicts/{quote(conflict_id, safe='')}", keep=keep), as_json, output.settled)
+        else:
+            output.show(client.get("conflicts", space=space), as_json, output.conflicts)
+
+
+@main.command()
 @_space
 @_json
 def chat(space: str | None, as_json: bool) -> None:
@@ -133,6 +153,7 @@ def chat(space: str | None, as_json: bool) -> None:
     with connect("models", "jobs") as client:
         if is_live:
             click.echo("\n".join(client.get("context", space=space)["text"].splitlines()[1:-1]) + "\n")
+            in_background(lambda: _show_reminders(client))
         while True:
             click.echo("> " * is_live, nl=False)
             if not (line := sys.stdin.buffer.readline().decode(errors="replace")):
@@ -165,6 +186,20 @@ def status(as_json: bool) -> None:
     """Show how each layer is doing, and what to do about one that is not."""
     with connect("models", "cloud") as client:
         output.show(client.get("health") | {"server": client.server_url}, as_json, output.status)
+
+
+def _show_reminders(client: Client) -> None:
+    """Those that have come since the owner last wrote, and then each as it comes."""
+    seen: set[str] = set()
+    while True:
+        with suppress(RecuerdaError):
+            messages = client.get("messages")["messages"]
+            last = max((at for at, each in enumerate(messages) if each["speaker"] == "owner"), default=0)
+            for message in messages[0 if seen else last :]:
+                if message["reminder"] and message["id"] not in seen:
+                    output.show(message, False, lambda each: [f"\n{each['text']}"])
+            seen |= {message["id"] for message in messages}
+        time.sleep(3)
 
 
 def _all_facts(client: Client, **query: object) -> list[output.Json]:

@@ -27,6 +27,7 @@ def fact_line(fact: Json) -> str:
     notes = [f"#{tag}" for tag in fact.get("tags", ())]
     notes += [f"space {fact['space']}"] if fact.get("space", "personal") != "personal" else []
     notes += [flag for flag in ("pinned", "private") if fact.get(flag)] + [fact["retired"]] * bool(fact.get("retired"))
+    notes += [f"until {fact['expires_at']}"] if fact.get("expires_at") else []
     origins = {"agent": "saved by an agent", "import": "imported", "cloud": "from another Supermemory client"}
     notes += [origins[fact["origin"]]] if fact.get("origin") in origins else []
     label = "(message) " if "message_id" in fact else fact["id"]
@@ -37,6 +38,16 @@ def saved(result: Json) -> Iterator[str]:
     opening = "Already known, so skipped as a duplicate" if result["outcome"] == "duplicate" else "Saved"
     yield f"{opening}: {fact_line(result['fact'])}"
     yield from (f"It replaces: {fact_line(fact)}" for fact in result["replaced"])
+
+
+def conflicts(result: Json) -> Iterator[str]:
+    for each in result["conflicts"]:
+        yield f"{each['id']}  newer: {each['newer']['text']}\n{'':<{len(each['id'])}}  older: {each['older']['text']}"
+    yield "Settle one with `recuerda conflicts ID --keep both|newer|older`." if result["conflicts"] else "No conflicts."
+
+
+def settled(result: Json) -> Iterable[str]:
+    return [f"Moved to history: {fact_line(fact)}" for fact in result["replaced"]] or ["Both are kept."]
 
 
 def hits(result: Json) -> Iterable[str]:

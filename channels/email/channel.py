@@ -9,9 +9,11 @@ import re
 import smtplib
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from email.message import EmailMessage
 from email.utils import parsedate_to_datetime
+from textwrap import shorten
 from typing import NamedTuple
 
 from imap_tools.errors import ImapToolsError
@@ -52,6 +54,8 @@ class MailChannel:
             jobs.every(self._settings.mail_poll_seconds, self.poll)
         if self._settings.smtp_url:
             jobs.every(0.5, self.send_replies)
+        if self._settings.smtp_url and self._settings.owner_email:
+            self._gateway.courier.add_route("email", self._send_reminder)
 
     def problems(self) -> list[str]:
         return [*self._problems.values()]
@@ -88,7 +92,7 @@ class MailChannel:
 
     def send_replies(self) -> None:
         if self._settings.smtp_url:
-            self._gateway.replies.deliver("email", self._send)
+            self._gateway.replies.deliver("email", lambda reply: _is_done_with(self._send(reply)))
 
     def _take_from_mailbox(self, raw: bytes) -> bool:
         outcome = self.take(raw)
@@ -96,15 +100,20 @@ class MailChannel:
             log.info("A mail was ignored. %s", outcome.reason)
         return outcome.accepted
 
-    def _send(self, reply: Message) -> bool:
-        """Whether it is done with: sent, or refused for good."""
+    def _send_reminder(self, reminder: Message) -> bool:
+        if not reminder.details.envelope:  # it was not asked for by mail, so it starts a thread
+            details = replace(reminder.details, envelope={"to": self._settings.owner_email[0]})
+            reminder = replace(reminder, subject=shorten(reminder.text, 70, placeholder="..."), details=details)
+        return self._send(reminder) is None
+
+    def _send(self, reply: Message) -> Exception | None:
         try:
             smtp.send(smtp.compose(reply, self._settings.mail_address), self._settings)
         except (OSError, UnicodeError) as error:
-            self._report("smtp", f"A reply could not be sent ({error}). Check RECUERDA_SMTP_URL and the password.")
-            return _is_final(error)
+            self._report("smtp", f"A mail could not be sent ({error}). Check RECUERDA_SMTP_URL and the password.")
+            return error
         self._problems.pop("smtp", None)
-        return True
+        return None
 
     def _message(self, mail: EmailMessage, raw: bytes) -> Message:
         own_id, parents = _ids(mail, "Message-ID")[:1], _ids(mail, "References") or _ids(mail, "In-Reply-To")
@@ -148,7 +157,8 @@ def _written_at(mail: EmailMessage) -> datetime:
     return now()
 
 
-def _is_final(error: Exception) -> bool:
+def _is_done_with(error: Exception | None) -> bool:
+    """Sent, or refused for good."""
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         return all(code >= 500 and code != 530 for code, _ in error.recipients.values())
-    return isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500
+    return error is None or (isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500)

@@ -17,14 +17,15 @@ def compose(reply: Message, own_address: str) -> EmailMessage:
     envelope, mail = reply.details.envelope, EmailMessage()
     mail["From"], mail["To"] = f"Recuerda <{own_address}>", envelope["to"]
     # A subject that still holds "=?" after decoding would be decoded a second time here.
-    mail["Subject"] = f"Re: {REPLY_PREFIX.sub('', reply.subject).replace('=?', '= ?')}".strip()
+    subject, is_reply = REPLY_PREFIX.sub("", reply.subject).replace("=?", "= ?"), "in_reply_to" in envelope
+    mail["Subject"] = f"{'Re: ' * is_reply}{subject}".strip()
     mail["Date"] = format_datetime(reply.at)
     # The same on a retry, so that a mailbox can drop the second copy.
     mail["Message-ID"] = f"<recuerda.{digest(reply.id)}@{own_address.rpartition('@')[2]}>"
     for header, key in (("In-Reply-To", "in_reply_to"), ("References", "references")):
         if envelope.get(key):
             mail[header] = envelope[key]
-    mail["Auto-Submitted"], mail["X-Auto-Response-Suppress"] = "auto-replied", "All"
+    mail["Auto-Submitted"], mail["X-Auto-Response-Suppress"] = "auto-replied" if is_reply else "auto-generated", "All"
     mail.set_content(reply.text, cte="7bit" if reply.text.isascii() and len(reply.text) < 990 else "quoted-printable")
     return mail
 

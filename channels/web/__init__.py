@@ -22,13 +22,19 @@ _HEADERS = {
 }
 
 
-def create_app(gateway: Gateway, mail: MailChannel, tokens: Sequence[str], hosts: Sequence[str] = ()) -> Flask:
+def create_app(
+    gateway: Gateway,
+    mail: MailChannel,
+    tokens: Sequence[str],
+    hosts: Sequence[str] = (),
+    texts: sms.SmsSender | None = None,
+) -> Flask:
     """The first token is the owner's: it logs in, and sessions end when it changes."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
     app.json.sort_keys = False  # type: ignore[attr-defined]
     access = Access(app, gateway.settings, tokens, hosts)
-    app.register_blueprint(api.routes(gateway, mail))
+    app.register_blueprint(api.routes(gateway, mail, texts or sms.SmsSender(gateway)))
     app.register_blueprint(pages.routes(access))
     app.register_blueprint(sms.routes(gateway))
     app.register_error_handler(RecuerdaError, _explain)

@@ -3,13 +3,16 @@
 from datetime import datetime
 from typing import Literal, TypeVar
 
-from flask import Blueprint, request
+from flask import Blueprint, Response, request
 from pydantic import BaseModel, ValidationError
 
 from channels import shapes
 from channels.email import MailChannel
 from channels.shapes import Json
+from channels.sms import SmsSender
+from channels.web.streaming import streamed_reply
 from gateway import inputs
+from gateway.conflicts import Keep
 from gateway.core import Gateway
 from gateway.errors import InvalidInputError
 from gateway.message import Message
@@ -25,6 +28,7 @@ class NewMessage(InSpace):
     text: str
     thread: str | None = None
     channel: Literal["web", "cli"] = "web"
+    stream: bool = False
 
 
 class NewFact(InSpace):
@@ -64,6 +68,10 @@ class Verdict(BaseModel):
     keep: bool
 
 
+class Settlement(BaseModel):
+    keep: Keep
+
+
 class Latest(BaseModel):
     limit: int = 100
 
@@ -71,15 +79,14 @@ class Latest(BaseModel):
 Form = TypeVar("Form", bound=BaseModel)
 
 
-def routes(gateway: Gateway, mail: MailChannel) -> Blueprint:
+def routes(gateway: Gateway, mail: MailChannel, texts: SmsSender) -> Blueprint:
     api = Blueprint("api", __name__, url_prefix="/api")
 
     @api.post("/messages")
-    def send_message() -> Json:
+    def send_message() -> Json | Response:
         sent = _read(NewMessage)
-        return shapes.reply(
-            gateway.receive(Message(sent.channel, sent.text, thread=sent.thread or "", space=sent.space))
-        )
+        message = Message(sent.channel, sent.text, thread=sent.thread or "", space=sent.space)
+        return streamed_reply(gateway, message) if sent.stream else shapes.reply(gateway.receive(message))
 
     @api.get("/messages")
     def list_messages() -> Json:
@@ -118,6 +125,14 @@ def routes(gateway: Gateway, mail: MailChannel) -> Blueprint:
     def review() -> Json:
         return {"facts": shapes.facts(gateway.review(keep=_read(Verdict).keep))}
 
+    @api.get("/conflicts")
+    def list_conflicts() -> Json:
+        return {"conflicts": [shapes.conflict(each) for each in gateway.conflicts(space=_read(InSpace).space)]}
+
+    @api.post("/conflicts/<fact_id>")
+    def settle(fact_id: str) -> Json:
+        return shapes.saved(gateway.settle(fact_id, keep=_read(Settlement).keep))
+
     @api.get("/recall")
     def recall() -> Json:
         asked = _read(Question)
@@ -136,7 +151,7 @@ def routes(gateway: Gateway, mail: MailChannel) -> Blueprint:
     @api.get("/health")
     def health() -> Json:
         report = shapes.health(gateway.health())
-        return report | {"problems": [*report["problems"], *mail.problems()]}
+        return report | {"problems": [*report["problems"], *mail.problems(), *texts.problems()]}
 
     return api
 

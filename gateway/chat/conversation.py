@@ -1,6 +1,7 @@
 """The way of one message, from any channel: stored once before it is acted on, and its reply stored after."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -43,7 +44,7 @@ class Conversation:
     _in_hand: set[str] = field(default_factory=set)
     _given_up: set[str] = field(default_factory=set)
 
-    def receive(self, message: Message) -> Reply:
+    def receive(self, message: Message, on_text: Callable[[str], None] | None = None) -> Reply:
         with self.keeper.exclusive():
             stored = self.record.message(message.id)
             if message.id in self._in_hand or (stored and stored.answered):
@@ -56,7 +57,7 @@ class Conversation:
                 self.record.store_messages([message])
             self._in_hand.add(message.id)
         try:
-            return self._answer(message, standing)
+            return self._answer(message, standing, on_text)
         finally:
             self._in_hand.discard(message.id)
 
@@ -76,10 +77,11 @@ class Conversation:
             self._given_up.add(message.id)
             log.exception("Message %s could not be handled. It stays in the archive.", message.id)
 
-    def _answer(self, message: Message, standing: Standing) -> Reply:
+    def _answer(self, message: Message, standing: Standing, on_text: Callable[[str], None] | None) -> Reply:
         previous = self.record.last_reply(message.channel, message.thread)
         language = language_of(message.text[:2000], default=previous.details.language if previous else "en")
         turn = Turn(replace(message, text=standing.text), previous, Voice(language), is_off_record=standing.is_off)
+        turn.on_text = on_text
         self.responder.act(turn)
         if standing.phrase:
             turn.say(standing.phrase)
@@ -103,7 +105,10 @@ class Conversation:
         with self.keeper.exclusive():
             # Read again: forgetting may have scrubbed the message, or a fact that the reply repeats.
             message = self.record.message(message.id) or message
-            if any(fact_id in self.record.ledger.forgotten_ids for fact_id in (*details.mentioned, *details.replaced)):
+            if any(
+                fact_id in self.record.ledger.forgotten_ids
+                for fact_id in (*details.mentioned, *details.replaced, *details.drew_on)
+            ):
                 text = FORGOTTEN
             reply = replace(message, id=message.reply_id, speaker="assistant", text=text, at=now(), answered=True)
             answered = replace(message, answered=True, details=replace(message.details, only_asks=turn.only_asks))
@@ -118,7 +123,8 @@ class Conversation:
         if not ledger.has_forgotten_since(message.at):
             return message
         facts = understand(message.text, self.models.loaded).facts
-        dead = [each.wording for each in facts if (at := ledger.forgotten_at(each.text, space)) and at > message.at]
+        times = {each.wording: ledger.forgotten_at(each.text, space) for each in facts}
+        dead = [wording for wording, at in times.items() if at and at > message.at]
         text, subject = (scrub(each, dead, (), is_source=True) for each in (message.text, message.subject))
         return replace(message, text=text, subject=subject)
 

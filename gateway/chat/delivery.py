@@ -20,6 +20,10 @@ class Replies:
         self._backoffs: dict[str, Backoff] = defaultdict(Backoff)
         self._sent: set[str] = set()  # so that a database that cannot record it does not cause a second copy
 
+    def queue(self, channel: str, reply_id: str) -> None:
+        with suppress(LayerError):  # it is still in the timeline
+            self._record.outbox.add(channel, [reply_id])
+
     def deliver(self, channel: str, send: Callable[[Message], bool]) -> None:
         """`send` returns False to have the same reply tried again later."""
         backoff = self._backoffs[channel]

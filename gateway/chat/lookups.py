@@ -56,7 +56,11 @@ class Lookups:
     def _current(self, turn: Turn, question: str) -> list[Fact]:
         recalled = self.search.recall(question, turn.message.space, 10, "facts", locally=turn.is_off_record)
         turn.is_reachable = "ok" in recalled.layers.values()
-        return choose(question, [(hit.fact, hit.score) for hit in recalled.hits if hit.fact], self.models.loaded)
+        found = [(hit.fact, hit.score) for hit in recalled.hits if hit.fact]
+        chosen = choose(question, found, self.models.loaded)
+        # Of two that may conflict, the newer comes first.
+        newer = {fact.doubts: fact for fact, _ in found if fact.doubts}
+        return [*{each.id: each for fact in chosen for each in (newer.get(fact.id, fact), fact)}.values()]
 
     def _earlier(self, turn: Turn, question: str) -> list[Fact]:
         """Replaced facts have no vectors, so they are found by their words or through what replaced them."""
@@ -66,7 +70,9 @@ class Lookups:
         with suppress(LayerError):
             history += self.record.sqlite.search_history(Query(question, space))
         known = self.record.get({fact.id for fact in history}).values()
-        replaced = sorted((fact for fact in known if fact.retired == "replaced"), key=lambda fact: fact.said_at)[::-1]
+        replaced = sorted(
+            (fact for fact in known if fact.retired in ("replaced", "expired")), key=lambda fact: fact.said_at
+        )[::-1]
         scores = score_texts(question, [(fact.text, fact.tags, None) for fact in replaced], meaning)
         found = sorted(zip(replaced, scores, strict=True), key=lambda each: -each[1])
         return choose(question, found, None)  # the model knows that "I live in" does not answer "where did I live"

@@ -73,6 +73,52 @@ _PHRASES = {
     "wrong_code": ("That is not the code, so I forgot nothing.", "Ese no es el código, así que no olvidé nada."),
     "undone": ("Undone: I took back {facts}.", "Deshecho: retiré {facts}."),
     "restored": ("True again: {facts}.", "Vuelve a ser válido: {facts}."),
+    "expired": (
+        "I kept {facts} as history, because its time is over.",
+        "Guardé {facts} en el historial, porque ya pasó.",
+    ),
+    "for_now": ("Saved through {day}: {facts}.", "Guardado hasta el {day}: {facts}."),
+    "still_true": ("Is {facts} still true? Answer yes or no.", "¿Sigue siendo cierto {facts}? Responde sí o no."),
+    "both_true": ("OK, I keep both.", "Vale, conservo los dos."),
+    "reminder": ("Reminder: {text}.", "Recordatorio: {text}."),
+    "overdue": ("This is late: it was due {when}.", "Llega tarde: era para {when}."),
+    "reminder_set": ("I'll remind you: {reminder}.", "Te lo recordaré: {reminder}."),
+    "repeating": ("{often}, next {next}", "{often}, la próxima vez {next}"),
+    "until": (" until {day}", " hasta el {day}"),
+    "no_subject": ("you asked me to remind you", "me pediste que te avisara"),
+    "when": (
+        'When should I remind you? For example, "tomorrow at 9".',
+        '¿Cuándo te lo recuerdo? Por ejemplo, "mañana a las 9".',
+    ),
+    "passed": ("That time has passed. When should I remind you?", "Esa hora ya pasó. ¿Cuándo te lo recuerdo?"),
+    "no_such_time": (
+        "I know of no such date or time. When should I remind you?",
+        "Esa fecha u hora no existe. ¿Cuándo te lo recuerdo?",
+    ),
+    "reminders": ("Your reminders: {options}", "Tus recordatorios: {options}"),
+    "more_reminders": ("And {count} more after those.", "Y {count} más después."),
+    "no_reminders": ("You have no reminders.", "No tienes recordatorios."),
+    "which_reminder": (
+        "Which should I remove? Answer with its number. {options}",
+        "¿Cuál quito? Responde con su número. {options}",
+    ),
+    "reminder_removed": ("Removed: {reminders}.", "Quitado: {reminders}."),
+    "no_such_reminder": (
+        'No reminder matches, so I removed none. Say "my reminders" to see them.',
+        'Ningún recordatorio coincide, así que no quité ninguno. Di "mis recordatorios" para verlos.',
+    ),
+    "too_many_reminders": (
+        "I can hold {count} reminders. Remove some, then ask again.",
+        "Puedo guardar {count} recordatorios. Quita alguno y pídemelo otra vez.",
+    ),
+    "reminder_off_record": (
+        "I can't set a reminder off the record, because I would have to keep it.",
+        "No puedo poner un recordatorio fuera de registro, porque tendría que guardarlo.",
+    ),
+    "reminders_down": (
+        "I can't reach your reminders right now, so I changed none. Please ask again in a moment.",
+        "Ahora mismo no puedo acceder a tus recordatorios, así que no cambié ninguno. Pídemelo en un momento.",
+    ),
     "nothing_to_undo": ("There is nothing to undo.", "No hay nada que deshacer."),
 }
 

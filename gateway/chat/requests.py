@@ -60,15 +60,18 @@ class Requests:
         with self._keeper.exclusive():
             facts = self._record.get([*last.saved, *last.replaced]) if last else {}
             taken_back = [fact for fact in facts.values() if last and fact.id in last.saved and fact.current]
-            restored = [fact for fact in facts.values() if fact.successor in {each.id for each in taken_back}]
-            if not taken_back:
+            # After the owner settled a doubt there is nothing to take back, only something to restore.
+            undone = {each.id for each in taken_back} if last and last.saved else {*last.mentioned} if last else set()
+            restored = [fact for fact in facts.values() if fact.successor in undone]
+            if not (taken_back or restored):
                 turn.say("nothing_to_undo")
                 return
             self._saver.commit(
                 [replace(fact, retired="undone") for fact in taken_back]
                 + [replace(fact, retired=None, successor=None) for fact in restored]
             )
-        turn.say("undone", taken_back)
+        if taken_back:
+            turn.say("undone", taken_back)
         if restored:
             turn.say("restored", restored)
 

@@ -1,11 +1,14 @@
 """One reply, put together as the message is acted on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from gateway.chat.phrases import Voice
 from gateway.message import Details, Message
-from layers.fact import Fact
+from layers.fact import DEFAULT_SPACE, Fact, now
+
+FOLLOW_UP_WITHIN = timedelta(hours=1)
 
 
 @dataclass
@@ -20,6 +23,17 @@ class Turn:
     only_asks: bool = False
     is_off_record: bool = False
     is_reachable: bool = True  # whether any layer answered
+    has_model: bool = True  # until the language model fails
+    on_text: Callable[[str], None] | None = None  # hears a language model's reply as it is written
+
+    @property
+    def space(self) -> str:
+        return self.message.space or DEFAULT_SPACE
+
+    @property
+    def recent(self) -> Message | None:
+        """Our last reply, if the message may be following it up."""
+        return self.previous if self.previous and now() - self.previous.at <= FOLLOW_UP_WITHIN else None
 
     def say(self, phrase: str, facts: Sequence[Fact] = (), **values: object) -> None:
         """Every fact that a reply repeats is noted, so that forgetting it can find the reply."""

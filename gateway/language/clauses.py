@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from gateway.language import lexicon
 from gateway.language.joints import Piece, asks, cut
+from gateway.language.pronouns import resolved
 from gateway.language.statement import parse
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s|(?<=[。！？])|[;\n]| (?=¿)")
@@ -37,7 +37,7 @@ def split(message: str, most: int | None = None, after: str = "") -> list[Clause
         for piece in pieces:
             is_first = piece is pieces[0]
             is_asked = is_marked and (piece is pieces[-1] or piece.text.startswith("¿") or asks(parse(piece.text)))
-            text = _resolve_pronoun(piece.text, clauses[-1].text if clauses else after)
+            text = resolved(piece.text, (clauses[-1].text if clauses else after)[:LONGEST_SENTENCE])
             clauses.append(Clause(piece.wording, text, is_asked, is_first, sentence != line))
     return clauses
 
@@ -53,19 +53,3 @@ def sentences(message: str) -> Iterator[str]:
             start = end.end()
     if sentence := message[start:].strip():
         yield sentence
-
-
-def _resolve_pronoun(text: str, previous: str) -> str:
-    """A leading "he" or "she" stands for the one person that the clause before was about."""
-    found = re.match(r"s?he(?:(['’]?s)\b|(?= ))", text, re.IGNORECASE)
-    if not found:
-        return text
-    before = parse(previous[:LONGEST_SENTENCE])
-    people = [index for index, token in enumerate(before.tokens) if token.kind == "person"]
-    if len(people) == 1 and before.words[people[0] - 1] in lexicon.POSSESSIVES | lexicon.INDEFINITES:
-        subject = f"my {before.words[people[0]]}"
-    elif len(before.subject) == 1 and before.subject[0].is_capitalised:
-        subject = before.subject[0].typed
-    else:
-        return text
-    return subject + ("'s" if found[1] else "") + text[found.end() :]

@@ -3,6 +3,7 @@
 import re
 
 from gateway.language.lexicon import any_of
+from layers.words import words
 
 _PLEASE = any_of("please, pls, plz, porfa, por favor")
 _POLITE = rf"¿?(?:(?:{_PLEASE}|(?:can|could|would) (?:you|u)|puedes|podr[ií]as)[ ,]+)*"
@@ -43,6 +44,11 @@ _TASKS = re.compile(
     r"|tengo (?:pendientes?|que hacer)\W*$|mis (?:tareas|pendientes))",
     re.IGNORECASE,
 )
+_STILL = any_of("""yes, yeah, yep, yup, y, sure, correct, si, sip, claro, (?:keep )?both(?: are)?, (?:it|that)(?: is)?,
+    still(?: is)?, true, l[oa]s dos, amb[oa]s, sigue(?: siendo cierto| igual)?, todavia, please, thanks, gracias""")
+_OVER = any_of("""no, nope, nah, n, (?:it |that )?(?:not|isnt)(?: true)?(?: any ?more)?, no longer(?: true)?,
+    ya no(?: lo es)?, replace it, please, thanks, gracias""")
+_YES, _NO = (re.compile(rf"(?!please|thanks|gracias){each}(?: {each})*") for each in (_STILL, _OVER))
 _BEFORE = re.compile(r"\b(?:(?:before|antes)(?=\W*$)|previously|previous|former|used to|anterior(?:mente)?)\b", re.I)
 
 
@@ -98,3 +104,9 @@ def asks_about_before(question: str) -> bool:
 
 def is_greeting(text: str) -> bool:
     return bool(_GREETING.match(text))
+
+
+def yes_or_no(text: str) -> bool | None:
+    """The answer to "is it still true?"."""
+    answer = " ".join(words(text))
+    return True if _YES.fullmatch(answer) else False if _NO.fullmatch(answer) else None

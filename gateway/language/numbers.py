@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gateway.language.lexicon import synonyms
 
-_WORDS = synonyms("""
+NUMBER_WORDS = synonyms("""
     0 zero cero, 1 one uno, 2 two dos, 3 three tres, 4 four cuatro, 5 five cinco, 6 six seis, 7 seven siete,
     8 eight ocho, 9 nine nueve, 10 ten diez, 11 eleven, 12 twelve doce dozen docena, 13 thirteen trece,
     14 fourteen catorce, 15 fifteen quince, 16 sixteen dieciseis, 17 seventeen diecisiete, 18 eighteen dieciocho,
@@ -35,7 +35,7 @@ def _read_clock(words: Sequence[str]) -> tuple[str, int] | None:
     for pattern, order in _CLOCK:
         if found := pattern.fullmatch(" ".join(words[:3])):
             hour, part, direction = (found.groups()[index] for index in order)
-            if (hour := _WORDS.get(hour, hour)).isdecimal() and len(hour) < 3:
+            if (hour := NUMBER_WORDS.get(hour, hour)).isdecimal() and len(hour) < 3:
                 minutes = 30 if part in ("half", "media") else 15
                 return (f"{int(hour) - 1}.{60 - minutes}" if direction in ("to", "menos") else f"{hour}.{minutes}"), 3
     return None
@@ -43,8 +43,8 @@ def _read_clock(words: Sequence[str]) -> tuple[str, int] | None:
 
 def _read_digits(words: Sequence[str]) -> tuple[str, int] | None:
     """A code, spelt out digit by digit."""
-    count = next((index for index, word in enumerate(words) if len(_WORDS.get(word, "")) != 1), len(words))
-    return ("".join(_WORDS[word] for word in words[:count]), count) if count >= 3 else None
+    count = next((index for index, word in enumerate(words) if len(NUMBER_WORDS.get(word, "")) != 1), len(words))
+    return ("".join(NUMBER_WORDS[word] for word in words[:count]), count) if count >= 3 else None
 
 
 def _read_amount(words: Sequence[str]) -> tuple[str, int] | None:
@@ -54,7 +54,7 @@ def _read_amount(words: Sequence[str]) -> tuple[str, int] | None:
     for index, word in enumerate(words):
         if word in ("and", "y") and taken == index > 0 and room in (10, 100):
             continue
-        value = int(_WORDS.get(word, -1))
+        value = int(NUMBER_WORDS.get(word, -1))
         if (value == 1000 and total < 1000) or (word == "hundred" and total % 1000 < 100):
             small = total % 1000 if value == 100 else total
             total, room = total - small + max(small, 1) * value, value

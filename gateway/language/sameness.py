@@ -21,7 +21,7 @@ _DROPPABLE = lexicon.ARTICLES | lexicon.INDEFINITES | lexicon.wordset("is are am
 _SYMMETRIC = lexicon.wordset("and y , is")
 
 
-def is_same(known: str, said: str, meaning: Meaning | None) -> bool:
+def is_same(known: str, said: str, meaning: Meaning | None, *, is_hinted: bool = False) -> bool:
     if _exact(known) == _exact(said):
         return True
     old, new = parse(known), parse(said)
@@ -30,9 +30,10 @@ def is_same(known: str, said: str, meaning: Meaning | None) -> bool:
     if _skeleton(old) == _skeleton(new) or _is_mistyped(old, new):
         return _currencies(old) == _currencies(new) or not _currencies(new)
     difference = old.compared_with(new)
-    if meaning is None or _details_differ(difference) or _roles_swapped(old, new):
+    if meaning is None or _details_differ(difference) or roles_swapped(old, new):
         return False
-    return judge(known, said, meaning)["same"] > (_SURE_DESPITE_DOUBT if _is_doubtful(difference) else _SURE)
+    bar = _SURE_DESPITE_DOUBT if _is_doubtful(difference) else _SURE
+    return judge(known, said, meaning)["same"] > (bar / 2 if is_hinted else bar)
 
 
 def _exact(text: str) -> list[str]:
@@ -107,7 +108,7 @@ def _is_doubtful(difference: Difference) -> bool:
     return swaps_the_value or bool(CHANGES.search(new.plain)) or any(token.kind == "number" for token in dropped)
 
 
-def _roles_swapped(old: Statement, new: Statement) -> bool:
+def roles_swapped(old: Statement, new: Statement) -> bool:
     """As in "Ana owes Luis" and "Luis owes Ana", where the words around a shared middle have changed sides."""
     shared = set(_order(old)) & set(_order(new))
     first, second = ([key for key in _order(each) if key in shared] for each in (old, new))

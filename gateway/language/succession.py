@@ -1,8 +1,9 @@
-"""Does a later statement end an earlier one? When unsure the answer is no: both are kept."""
+"""Does a later statement end an earlier one? When unsure, both are kept and the owner is asked."""
 
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Literal
 
 from gateway.language import lexicon
 from gateway.language.attributes import has_new_value
@@ -12,7 +13,9 @@ from gateway.language.secrets import is_sensitive
 from gateway.language.statement import Statement, Token, parse
 from gateway.models.meaning import Meaning
 
-_SURE, _SURE_WITH_CUE = 0.85, 0.7
+Succession = Literal["replaces", "unsure", "no"]
+
+_SURE, _SURE_WITH_CUE, _WORTH_ASKING = 0.85, 0.7, 0.5
 
 # People have several of each. Only words that say so end one, never the mention of another.
 _SEVERAL = re.compile(r"\b(?:al+erg|intoleran)")
@@ -23,18 +26,22 @@ _ATTRIBUTES = lexicon.wordset("""
 _RELATIVES = frozenset(lexicon.KIN.values()) - {"girlfriend", "boyfriend", "partner"}
 
 
-def replaces(earlier: str, later: str, meaning: Meaning | None) -> bool:
+def succession(earlier: str, later: str, meaning: Meaning | None, *, is_hinted: bool = False) -> Succession:
     old, new = parse(earlier), parse(later)
-    if ADDS.search(new.plain) or FORMER.search(old.plain) or UNSURE.search(new.plain) or _says_several_things(old, new):
-        return False
+    if ADDS.search(new.plain) or FORMER.search(old.plain) or UNSURE.search(new.plain):
+        return "no"
+    is_partial = _says_several_things(old, new)
     if (settled := has_new_value(old, new)) is not None:
-        return settled
-    has_cue = bool(CHANGES.search(new.plain)) or old.is_negated != new.is_negated
-    if meaning is None or not _same_people(old, new) or (not has_cue and _may_both_hold(old, new)):
-        return False
+        return "no" if not settled else "unsure" if is_partial else "replaces"
+    if meaning is None or not _same_people(old, new):
+        return "no"
     if _SEVERAL.search(old.plain) and _SEVERAL.search(new.plain) and old.is_negated == new.is_negated:
-        return False
-    return judge(earlier, later, meaning)["replaces"] > (_SURE_WITH_CUE if has_cue else _SURE)
+        return "no"
+    has_cue = bool(CHANGES.search(new.plain)) or old.is_negated != new.is_negated
+    chance, bar = judge(earlier, later, meaning)["replaces"], _SURE_WITH_CUE if has_cue else _SURE
+    if chance > (bar / 2 if is_hinted else bar) and not (is_partial or (not has_cue and _may_both_hold(old, new))):
+        return "replaces"
+    return "unsure" if chance > _WORTH_ASKING or is_hinted else "no"
 
 
 def _says_several_things(old: Statement, new: Statement) -> bool:

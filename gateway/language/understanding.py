@@ -1,9 +1,10 @@
 """What the owner meant by a message: facts to keep, a question, a request, or small talk."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Literal
 
 from gateway.inputs import LIMITS
 from gateway.language import commands, lexicon
@@ -11,6 +12,7 @@ from gateway.language.attributes import tells_of_a_move
 from gateway.language.classifier import classify
 from gateway.language.clauses import Clause, sentences, split
 from gateway.language.joints import without_lead_in
+from gateway.language.pronouns import resolved_in_question
 from gateway.language.secrets import FORGOTTEN, REDACTED, continues_a_secret, is_sensitive, secret_words
 from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
@@ -37,6 +39,7 @@ class Draft:
     text: str
     wording: str  # as it stands in the message
     private: bool = False
+    hints: Mapping[str, Literal["same", "replaces"]] = field(default_factory=dict)  # see gateway/reconciling.py
 
 
 @dataclass
@@ -49,10 +52,10 @@ class Understanding:
 
 
 def understand(message: str, meaning: Meaning | None, after: str = "") -> Understanding:
-    """`after` is the fact said just before, which a leading "he" or "she" may refer to."""
+    """`after` is the fact said just before, which a pronoun may refer to."""
     understanding = Understanding()
-    own_words = _take_requests(_NOT_THE_OWNERS.sub("", message).strip(), understanding)
-    clauses = split(own_words, MOST_CLAUSES + 1, after)
+    rest = _take_requests(own_words(message), understanding)
+    clauses = split(rest, MOST_CLAUSES + 1, after)
     understanding.is_partial = len(clauses) > MOST_CLAUSES
     after_secret, situation = False, ""
     for clause, insisted in _with_their_introductions(clauses[:MOST_CLAUSES]):
@@ -64,10 +67,24 @@ def understand(message: str, meaning: Meaning | None, after: str = "") -> Unders
         elif label == "question" and len(understanding.questions) < MOST_QUESTIONS:
             # "The sink is leaking, who do I call?" cannot be answered from its second half.
             is_bare = len(parse(clause.text[: LIMITS["query"]]).content) <= 2
-            understanding.questions.append(f"{situation if is_bare else ''}{clause.text}"[-LIMITS["query"] :])
+            question = f"{situation if is_bare else ''}{clause.text}"[-LIMITS["query"] :]
+            topic = understanding.facts[-1].text if understanding.facts else after
+            understanding.questions.append(resolved_in_question(question, topic))
         is_situation = label == "chatter" and len(clause.text.split()) in range(3, 12)
         situation = f"{clause.text.rstrip('.!')}, " if is_situation else ""
     return understanding
+
+
+def own_words(message: str) -> str:
+    """Without quoted lines, code blocks, forwarded text and recalled context."""
+    return _NOT_THE_OWNERS.sub("", message).strip()
+
+
+def is_asserted(clause: Clause) -> bool:
+    """Not asked, supposed, or quoted from someone else."""
+    plain = parse(clause.text[: LIMITS["fact"]]).plain
+    is_quoted = _QUOTATION.sub(_unless_spoken, clause.wording) != clause.wording or clause.wording.count('"') == 1
+    return not (clause.has_question_mark or _ASKS.match(plain) or _HYPOTHETICAL.match(plain) or is_quoted)
 
 
 def _with_their_introductions(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, bool]]:

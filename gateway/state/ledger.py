@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from gateway.home import Home
+from gateway.when.dating import without_dates
 from layers.fact import Fact, iso, now
 from layers.files import KeyedLog
 from layers.words import words
@@ -38,7 +39,14 @@ class Ledger:
                 fact.id: {
                     "at": iso(now()),
                     "space": fact.space,
-                    "hashes": sorted(set(map(self._hash, [fact.text, *(each.wording for each in fact.sources)]))),
+                    "hashes": sorted(
+                        set(
+                            map(
+                                self._hash,
+                                [fact.text, without_dates(fact.text), *(each.wording for each in fact.sources)],
+                            )
+                        )
+                    ),
                 }
                 for fact in facts
             }

@@ -12,6 +12,7 @@ from gateway.state.archive import Archive
 from gateway.state.journal import Journal
 from gateway.state.ledger import Ledger
 from gateway.state.outbox import Outbox
+from gateway.state.reminders import Reminders
 from layers.contract import LayerError
 from layers.fact import Fact
 from layers.markdown import MarkdownLayer
@@ -28,6 +29,7 @@ class Record:
     ) -> None:
         self.database, self.markdown, self.journal, self.ledger = database, markdown, journal, ledger
         self.sqlite, self.archive, self.outbox = SqliteLayer(database), Archive(database), Outbox(database)
+        self.reminders = Reminders(database)
         self._has_cloud = has_cloud
         self.write_problem: str | None = None
 
@@ -67,7 +69,13 @@ class Record:
             return self.archive.last_reply(channel, thread)
         return None
 
-    def store(self, facts: Sequence[Fact] = (), messages: Sequence[Message] = (), erased: Sequence[str] = ()) -> bool:
+    def store(
+        self,
+        facts: Sequence[Fact] = (),
+        messages: Sequence[Message] = (),
+        erased: Sequence[str] = (),
+        erased_reminders: Sequence[str] = (),
+    ) -> bool:
         """Write to SQLite, after whatever waits in the journal. False if it cannot be written."""
         try:
             waiting = bool(self.journal)
@@ -76,6 +84,7 @@ class Record:
                     alive = [each for each in self.journal.facts().values() if each.id not in self.ledger.forgotten_ids]
                     self._apply(alive, [*self.journal.messages().values()], ())
                 self._apply(facts, messages, erased)
+                self.reminders.remove(erased_reminders)
                 self.write_problem = None
             if waiting:
                 self.journal.clear()

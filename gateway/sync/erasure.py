@@ -1,4 +1,4 @@
-"""Takes a forgotten fact out of the messages that said it or repeated it."""
+"""Takes a forgotten fact out of the messages and reminders that said it or repeated it."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -11,6 +11,7 @@ from gateway.language.secrets import FORGOTTEN, secret_words
 from gateway.language.statement import Statement, parse
 from gateway.message import Message
 from gateway.state.record import Record
+from gateway.when.dating import without_dates
 from layers.contract import LayerError
 from layers.fact import Fact
 from layers.words import content_words, query_words, stem_keys, text_keys, words
@@ -19,11 +20,7 @@ from layers.words import content_words, query_words, stem_keys, text_keys, words
 def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
     """New versions of the messages that must change."""
     ids, spaces = {fact.id for fact in facts}, {None, *(fact.space for fact in facts)}
-    wordings = {wording for fact in facts for wording in (fact.text, *(each.wording for each in fact.sources))}
-    # A vaguer wording ("I'm allergic") is scrubbed only where it was said about this fact.
-    telling = {each for each in wordings if len(content_words(each)) > 1} | {fact.text for fact in facts}
-    # A code gives the fact away whatever words stand around it.
-    telling |= {word for fact in facts if fact.private for word in secret_words(fact.text) if _is_code(word)}
+    wordings, telling = _wordings(facts), _telling(facts)
     sources = {each.message_id for fact in facts for each in fact.sources}
     found: dict[str, Message] = {}
     spared: set[str] = set()
@@ -36,7 +33,13 @@ def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
     changed = []
     for message in (found | record.journal.messages()).values():
         details, is_source = message.details, message.id in sources
-        is_about_it = ids & {*details.saved, *details.replaced, *details.mentioned, *details.to_forget}
+        is_about_it = ids & {
+            *details.saved,
+            *details.replaced,
+            *details.mentioned,
+            *details.to_forget,
+            *details.drew_on,
+        }
         if is_about_it or is_source or message.space in spaces:
             unwanted = wordings | telling if is_source else telling
             text = FORGOTTEN if is_about_it else scrub(message.text, unwanted, spared, is_source=is_source)
@@ -44,6 +47,27 @@ def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
             if (text, subject) != (message.text, message.subject):
                 changed.append(replace(message, text=text, subject=subject))
     return changed
+
+
+def reminders_repeating(record: Record, facts: Sequence[Fact]) -> list[str]:
+    spaces, telling = {fact.space for fact in facts}, _telling(facts)
+    with suppress(LayerError):
+        return [
+            each.id for each in record.reminders.everything() if each.space in spaces and _repeats(each.text, telling)
+        ]
+    return []
+
+
+def _wordings(facts: Sequence[Fact]) -> set[str]:
+    texts = {text for fact in facts for text in (fact.text, without_dates(fact.text))}
+    return texts | {source.wording for fact in facts for source in fact.sources}
+
+
+def _telling(facts: Sequence[Fact]) -> set[str]:
+    """A vaguer wording ("I'm allergic") is scrubbed only where it was said about this fact."""
+    telling = {each for each in _wordings(facts) if len(content_words(each)) > 1} | {fact.text for fact in facts}
+    # A code gives the fact away whatever words stand around it.
+    return telling | {word for fact in facts if fact.private for word in secret_words(fact.text) if _is_code(word)}
 
 
 def scrub(text: str, wordings: Collection[str], spared: Collection[str], *, is_source: bool) -> str:

@@ -89,6 +89,9 @@ class FileMerger:
         if seen and line.written not in ("", seen.written) and not page.stale:
             edited = page.fact(line)
             fact = replace(fact, tags=edited.tags, kind=edited.kind, pinned=edited.pinned, private=edited.private)
+            fact = replace(fact, expires_at=edited.expires_at, doubts=edited.doubts)
+        if known.retired or text != known.text:  # a line that the owner put back or rewrote is theirs to remove
+            fact = replace(fact, expires_at=None, doubts=None)
         asks_for_privacy = fact.private and not known.private
         if page.is_private or (home and home.is_private):
             fact = replace(fact, private=page.is_private or is_sensitive(text))

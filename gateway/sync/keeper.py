@@ -13,7 +13,7 @@ from gateway.inputs import clean
 from gateway.language.secrets import redact
 from gateway.results import Report
 from gateway.state.record import Record
-from gateway.sync.erasure import scrubbed_messages
+from gateway.sync.erasure import reminders_repeating, scrubbed_messages
 from gateway.sync.file_merge import FileMerger
 from layers.contract import LayerError
 from layers.fact import Fact
@@ -154,7 +154,7 @@ class Keeper:
         record, ids = self._record, [fact.id for fact in facts]
         messages = scrubbed_messages(record, facts)
         with suppress(LayerError, OSError):
-            if record.store(messages=messages, erased=ids):
+            if record.store(messages=messages, erased=ids, erased_reminders=reminders_repeating(record, facts)):
                 return record.database.shred(wait=True)
             record.journal.add((), messages)
             record.journal.purge(ids)

@@ -56,6 +56,12 @@ class MarkdownLayer:
         with self.pages() as pages:
             return [page.fact(line) for page in pages if space in (None, page.space) for line in page.by_id.values()]
 
+    def auto_loaded(self, space: str) -> str:
+        with self.pages() as pages:
+            return "\n".join(
+                line.raw for page in pages if page.is_auto_loaded and page.space == space for line in page.lines
+            )
+
     def health(self) -> str | None:
         try:
             with self.pages():

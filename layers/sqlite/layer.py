@@ -16,8 +16,8 @@ from layers.words import query_words
 
 _TERMS = TermIndex("fact_terms")
 _FLAGS = ("pinned", "private", "held", "unchecked")
-_PLAIN = ("id", "text", "kind", "space", "person", "origin", "retired", "successor")
-_COLUMNS = (*_PLAIN, *_FLAGS, "tags", "said_at")
+_PLAIN = ("id", "text", "kind", "space", "person", "origin", "retired", "successor", "doubts")
+_COLUMNS = (*_PLAIN, *_FLAGS, "tags", "said_at", "expires_at")
 _UPSERT = f"""INSERT INTO facts ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
     ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])} RETURNING number"""
 
@@ -39,7 +39,7 @@ class SqliteLayer:
                     (fact.id, fact.text, fact.space, not fact.current),
                 )
                 values = [*(getattr(fact, name) for name in _PLAIN + _FLAGS), json.dumps(fact.tags), iso(fact.said_at)]
-                number = connection.execute(_UPSERT, values).fetchone()[0]
+                number = connection.execute(_UPSERT, [*values, fact.expires_at and iso(fact.expires_at)]).fetchone()[0]
                 _TERMS.put(connection, number, " ".join([fact.text, *fact.tags]))
                 connection.executemany(
                     "INSERT OR IGNORE INTO sources VALUES (?, ?, ?, ?, ?)",
@@ -85,6 +85,9 @@ class SqliteLayer:
     def unchecked(self) -> Sequence[Fact]:
         return self._select("unchecked AND retired IS NULL")
 
+    def expired_by(self, moment: datetime) -> Sequence[Fact]:
+        return self._select("expires_at <= ? AND retired IS NULL AND NOT pinned", iso(moment))
+
     def predecessors(self, fact_id: str) -> Sequence[Fact]:
         return self._select("successor = ?", fact_id)
 
@@ -119,5 +122,5 @@ class SqliteLayer:
 
 def _fact(row: sqlite3.Row, sources: list[Source]) -> Fact:
     values: dict[str, Any] = {name: row[name] for name in _PLAIN} | {name: bool(row[name]) for name in _FLAGS}
-    said_at = datetime.fromisoformat(row["said_at"])
-    return Fact(**values, tags=tuple(json.loads(row["tags"])), said_at=said_at, sources=tuple(sources))
+    values |= {name: row[name] and datetime.fromisoformat(row[name]) for name in ("said_at", "expires_at")}
+    return Fact(**values, tags=tuple(json.loads(row["tags"])), sources=tuple(sources))

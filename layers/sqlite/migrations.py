@@ -67,6 +67,12 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             item_id TEXT NOT NULL
         )""",
     ],
+    [
+        "ALTER TABLE facts ADD COLUMN expires_at TEXT",
+        "ALTER TABLE facts ADD COLUMN doubts TEXT",
+        "CREATE INDEX facts_expiring ON facts (expires_at) WHERE expires_at IS NOT NULL AND retired IS NULL",
+        "CREATE TABLE reminders (id TEXT PRIMARY KEY, due TEXT, details TEXT NOT NULL)",
+    ],
 ]
 
 

@@ -6,9 +6,10 @@ from xml.etree import ElementTree
 import pytest
 
 from channels.email import MailChannel
+from channels.sms import SmsSender, webhook
 from channels.web import create_app
 from channels.web.access import login_key
-from tests.support import PUBLIC_URL, SMS_SETTINGS, TOKEN, signed_sms, texts
+from tests.support import PUBLIC_URL, SMS_SETTINGS, TOKEN, eventually, signed_sms, texts
 
 
 @pytest.fixture
@@ -154,3 +155,21 @@ def test_a_text_must_be_signed_for_the_public_url(stranger, gateway, signing):
 def test_strangers_keywords_and_empty_texts_get_nothing(stranger, gateway, body, sender):
     assert replies(stranger.post("/sms", **signed_sms(body, "SM1", sender))) == []
     assert not gateway.history(10)
+
+
+def test_a_reply_too_slow_for_the_webhook_follows_by_rest(open_gateway, twilio, llm, monkeypatch):
+    monkeypatch.setattr(webhook, "PATIENCE_SECONDS", 1)
+    gateway = open_gateway(**twilio.settings, **llm.settings)
+    llm.may_finish.clear()
+    answer = create_app(gateway, MailChannel(gateway), [TOKEN]).test_client().post("/sms", **signed_sms("hello", "SM1"))
+    llm.may_finish.set()
+
+    assert ElementTree.fromstring(answer.text).find("Message") is None
+    assert eventually(lambda: SmsSender(gateway).send_replies() or twilio.sent)[0]["Body"] == llm.reply
+
+
+def test_a_stream_ends_with_the_whole_reply_and_bad_input_keeps_its_status(owner):
+    answer = owner.post("/api/messages", json={"text": "I drive a Kia", "stream": True})
+
+    assert answer.text.startswith('event: done\ndata: {"reply": "Saved')
+    assert owner.post("/api/messages", json={"text": " ", "stream": True}).status_code == 400

@@ -12,24 +12,54 @@ function element(tag, className, ...children) {
   return node;
 }
 
-async function call(route, body) {
+async function request(route, body) {
   const headers = { "Content-Type": "application/json", "X-CSRF-Token": byId("csrf").value };
   const response = await fetch(`/api/${route}`, body && { method: "POST", headers, body: JSON.stringify(body) })
     .catch(() => { throw new Error("The server cannot be reached. Is it still running?"); });
   if (response.status === 401) location.assign("/login");
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error.message);
-  return answer;
+  if (!response.ok) throw new Error((await response.json()).error.message);
+  return response;
+}
+
+const call = async (route) => (await request(route)).json();
+
+async function send(text, onText) {
+  const reader = (await request("messages", { text, stream: true })).body.pipeThrough(new TextDecoderStream()).getReader();
+  let unread = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const events = (unread + chunk.value).split("\n\n");
+    unread = events.pop();
+    for (const [, name, json] of events.map((event) => event.match(/^event: (\w+)\ndata: (.*)$/s))) {
+      const data = JSON.parse(json);
+      if (name === "error") throw new Error(data.error.message);
+      if (name === "done") return data;
+      onText(data.text);
+    }
+  }
+  throw new Error("The connection was lost before the reply was complete.");
 }
 
 function showNotice(text, isMild = false) {
   Object.assign(byId("notice"), { textContent: text, hidden: !text }).classList.toggle("mild", isMild);
 }
 
-function bubble({ speaker, text, channel, at }) {
+function bubble({ speaker, text, channel, at, reminder }) {
   const when = new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const caption = speaker === "owner" ? [element("small", "", `${CHANNELS[channel] ?? channel} · ${when}`)] : [];
-  return element("li", speaker, element("p", text ? "" : "unsaved", text || "off the record"), ...caption);
+  const caption = speaker === "owner" ? `${CHANNELS[channel] ?? channel} · ${when}` : reminder ? when : "";
+  const words = element("p", text ? "" : "unsaved", text || "off the record");
+  return element("li", reminder ? `${speaker} reminder` : speaker, words, caption && element("small", "", caption));
+}
+
+const scrollToEnd = () => { byId("scroller").scrollTop = byId("scroller").scrollHeight; };
+
+// The exchange as it happens. The stored one takes its place afterwards.
+function showExchange(text) {
+  const reply = element("p", "writing");
+  shown = "";
+  byId("welcome").hidden = true;
+  byId("timeline").append(bubble({ speaker: "owner", text, channel: "web", at: Date.now() }), element("li", "assistant", reply));
+  scrollToEnd();
+  return (more) => { reply.append(more); scrollToEnd(); };
 }
 
 async function showContext() {
@@ -44,12 +74,12 @@ async function showContext() {
 async function showTimeline() {
   const { messages } = await call("messages");
   if (offRecord && messages.at(-2)?.text === "") [messages.at(-2).text, messages.at(-1).text] = offRecord;
-  if (JSON.stringify(messages) === shown) return;
+  if (byId("send").disabled || JSON.stringify(messages) === shown) return;
   shown = JSON.stringify(messages);
   await showContext();
   byId("welcome").hidden = messages.length > 0;
   byId("timeline").replaceChildren(...messages.map(bubble));
-  byId("scroller").scrollTop = byId("scroller").scrollHeight;
+  scrollToEnd();
 }
 
 async function showHealth() {
@@ -71,7 +101,7 @@ byId("composer").addEventListener("submit", async (event) => {
   byId("send").disabled = true;
   byId("text").value = "";
   try {
-    const answer = await call("messages", { text });
+    const answer = await send(text, showExchange(text));
     offRecord = answer.off_record ? [text, answer.reply] : null;
     sendProblem = "";
   } catch (error) {
@@ -92,4 +122,5 @@ byId("text").addEventListener("keydown", (event) => {
 
 byId("context").addEventListener("toggle", () => showContext().catch((error) => showNotice(error.message)));
 refresh();
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
 setInterval(() => document.hidden || refresh(), 5000);

@@ -2,21 +2,25 @@
 
 import logging
 from collections.abc import Mapping
+from concurrent.futures import Future, wait
 
-import phonenumbers
 from flask import Blueprint, Response, abort, request
 from twilio.request_validator import RequestValidator
 from twilio.twiml.messaging_response import MessagingResponse
 
+from channels.sms.numbers import owner_numbers
+from channels.sms.sending import body_of, can_send
 from gateway.core import Gateway
-from gateway.errors import RecuerdaError, SettingsError
+from gateway.errors import RecuerdaError
 from gateway.inputs import clean
 from gateway.message import Message
+from gateway.results import Reply
 from gateway.settings import Settings
+from layers.threads import in_background
 
 log = logging.getLogger(__name__)
 
-LONGEST_BODY = 1600
+PATIENCE_SECONDS = 10.0  # Twilio gives up after 15
 # Twilio answers these itself.
 _KEYWORDS = frozenset("stop stopall unsubscribe cancel end quit revoke optout start unstop help info".split())
 
@@ -30,27 +34,10 @@ def routes(gateway: Gateway) -> Blueprint:
         _check_signature(gateway.settings)
         answer = MessagingResponse()
         if request.form.get("From") in owners and (text := _reply_to(gateway, request.form)):
-            answer.message(text if len(text) <= LONGEST_BODY else f"{text[: LONGEST_BODY - 3]}...")
+            answer.message(body_of(text))
         return Response(str(answer), mimetype="text/xml")
 
     return sms
-
-
-def owner_numbers(settings: Settings) -> set[str]:
-    """In E.164. A number with no country code is taken to be in the same country as the Twilio number."""
-    numbers = set()
-    for typed in settings.owner_phone:
-        try:
-            own = settings.twilio_phone_number
-            region = phonenumbers.region_code_for_number(phonenumbers.parse(own)) if own.startswith("+") else None
-            numbers.add(
-                phonenumbers.format_number(phonenumbers.parse(typed, region), phonenumbers.PhoneNumberFormat.E164)
-            )
-        except phonenumbers.NumberParseException:
-            raise SettingsError(
-                f"RECUERDA_OWNER_PHONE: write {typed!r} with its country code, as in +15551234567."
-            ) from None
-    return numbers
 
 
 def _check_signature(settings: Settings) -> None:
@@ -70,9 +57,22 @@ def _reply_to(gateway: Gateway, form: Mapping[str, str]) -> str:
         abort(400, "MessageSid is missing.")
     if not body or body.lower() in _KEYWORDS:
         return ""
+    message = Message("sms", body, f"sms:{sid}", thread=form["From"])
+    answering = in_background(lambda: gateway.receive(message))
+    # A message is acknowledged only once it is stored.
+    if can_send(gateway.settings) and not wait([answering], PATIENCE_SECONDS).done and gateway.has_stored(message):
+        answering.add_done_callback(lambda done: _send_later(gateway, message, done))
+        return ""
     try:
-        reply = gateway.receive(Message("sms", body, f"sms:{sid}", thread=form["From"]))
+        reply = answering.result()
     except RecuerdaError as error:
         log.warning("A text message could not be handled: %s", error)
         return str(error)  # Twilio does not redeliver after an error status, so tell the owner
     return "" if reply.is_muted else reply.text
+
+
+def _send_later(gateway: Gateway, message: Message, answered: Future[Reply]) -> None:
+    if error := answered.exception():
+        log.warning("A text message could not be handled: %s", error)
+    elif not (answered.result().is_muted or answered.result().is_repeat):
+        gateway.replies.queue("sms", message.reply_id)

@@ -1,0 +1,99 @@
+"""Saves the facts in a message and says what came of each, so that a mistake shows at once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from gateway.chat.phrases import quoted
+from gateway.chat.turn import Turn
+from gateway.conflicts import Conflicts
+from gateway.inputs import LIMITS
+from gateway.language import commands
+from gateway.language.follow_ups import answered, corrected
+from gateway.language.understanding import Draft
+from gateway.message import Message
+from gateway.results import Saved
+from gateway.saving import Saver
+from gateway.state.record import Record
+from gateway.when import wording
+from gateway.when.dating import with_dates, without_dates
+from layers.fact import Fact, Source
+
+
+@dataclass(frozen=True)
+class Keeping:
+    record: Record
+    saver: Saver
+    conflicts: Conflicts
+
+    def keep(self, turn: Turn, drafts: Sequence[Draft], instead_of: str | None = None) -> None:
+        self._report(turn, [self.saver.save(self._fact(turn, draft), instead_of, draft.hints) for draft in drafts])
+
+    def follow_up(self, turn: Turn, previous: Message) -> bool:
+        """Whether the message settled a doubt, corrected the last fact, or answered the question that we could not."""
+        text, last_saved = turn.message.text[: LIMITS["fact"] // 2], self.last_saved(turn)
+        asked = self.record.message(previous.question_id) if previous.details.is_stumped else None
+        if previous.details.awaits == "verdict" and (is_true := commands.yes_or_no(text)) is not None:
+            self._settle(turn, previous.details.about, is_still_true=is_true)
+        elif last_saved and (fixed := corrected(without_dates(last_saved.text), text)):
+            self.keep(turn, [Draft(fixed, text)], instead_of=last_saved.id)
+        elif asked and (completed := answered(asked.text[: LIMITS["fact"] // 2], text)):
+            self.keep(turn, [Draft(completed, text)])
+        return bool(turn.sentences)
+
+    def last_saved(self, turn: Turn) -> Fact | None:
+        facts = self.record.get(turn.recent.details.saved[-1:] if turn.recent else ()).values()
+        return next((fact for fact in facts if fact.current and fact.space == turn.space), None)
+
+    def ask_if_in_doubt(self, turn: Turn) -> None:
+        """About one of the facts that were just saved or used."""
+        conflict = next(filter(None, map(self.conflicts.of, [*turn.saved, *turn.used])), None)
+        if conflict and not (turn.details.awaits or turn.details.to_forget or turn.is_off_record):
+            turn.say("still_true", [conflict.older])
+            turn.note(awaits="verdict", about=conflict.newer.id)
+
+    def _settle(self, turn: Turn, newer_id: str, *, is_still_true: bool) -> None:
+        if not any(map(self.conflicts.of, self.record.get([newer_id]).values())):
+            return  # it was settled elsewhere meanwhile
+        settled = self.conflicts.settle(newer_id, "both" if is_still_true else "newer")
+        if settled.replaced:
+            turn.say("replaced", [settled.fact], old=quoted(settled.replaced))
+            turn.note(replaced=tuple(fact.id for fact in settled.replaced))
+        else:
+            turn.say("both_true")
+
+    def _fact(self, turn: Turn, draft: Draft) -> Fact:
+        said = turn.message
+        source, text = (
+            Source(said.channel, draft.wording, said.at, said.id),
+            with_dates(draft.text, said.at, self.saver.zone),
+        )
+        return Fact(text, space=turn.space, said_at=said.at, private=draft.private, sources=(source,))
+
+    def _report(self, turn: Turn, outcomes: Sequence[Saved]) -> None:
+        by_phrase: dict[str, list[Fact]] = defaultdict(list)
+        for saved in outcomes:
+            if saved.replaced:
+                turn.say("replaced", [saved.fact], old=quoted(saved.replaced))
+                turn.note(replaced=(*turn.details.replaced, *(fact.id for fact in saved.replaced)))
+            else:
+                by_phrase[_phrase_for(saved)].append(saved.fact)
+            if saved.outcome != "duplicate" and saved.fact.current:
+                turn.saved.append(saved.fact)
+        for phrase, facts in by_phrase.items():
+            for fact in facts if phrase == "for_now" else ():
+                assert fact.expires_at
+                last_day = (fact.expires_at - timedelta(seconds=1)).astimezone(self.saver.zone).date()
+                turn.say(phrase, [fact], day=wording.day(last_day, turn.voice.language))
+            if phrase != "for_now":
+                turn.say(phrase, facts)
+        turn.note(saved=tuple(fact.id for fact in turn.saved))
+
+
+def _phrase_for(saved: Saved) -> str:
+    if saved.outcome == "duplicate":
+        return "duplicate"
+    if not saved.fact.current:
+        return "expired" if saved.fact.retired == "expired" else "late"
+    return "private" if saved.fact.private else "for_now" if saved.fact.expires_at else "saved"

@@ -1,0 +1,42 @@
+"""Two facts that may not both be true. Both stay current until the owner settles it."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from gateway.errors import NotFoundError
+from gateway.reconciling import inheriting
+from gateway.results import Conflict, Saved
+from gateway.saving import Saver
+from gateway.state.record import Record
+from gateway.sync.keeper import Keeper
+from layers.fact import Fact
+
+Keep = Literal["both", "newer", "older"]
+
+
+@dataclass(frozen=True)
+class Conflicts:
+    record: Record
+    keeper: Keeper
+    saver: Saver
+
+    def open(self, space: str | None) -> list[Conflict]:
+        return [conflict for fact in self.record.current(space) if (conflict := self.of(fact))]
+
+    def of(self, newer: Fact) -> Conflict | None:
+        older = self.record.get([newer.doubts]).get(newer.doubts) if newer.doubts and newer.current else None
+        return Conflict(newer, older) if older and older.current else None
+
+    def settle(self, newer_id: str, keep: Keep) -> Saved:
+        """The fact that loses goes to history."""
+        with self.keeper.exclusive():
+            fact = self.record.get([newer_id]).get(newer_id)
+            if not (fact and (conflict := self.of(fact))):
+                raise NotFoundError("No open conflict has that id. `recuerda conflicts` shows them.")
+            kept, other = replace(conflict.newer, doubts=None), conflict.older
+            if keep == "both":
+                return Saved("saved", kept, layers=self.saver.commit([kept]))
+            if keep == "older":
+                kept, other = other, kept
+            kept, other = inheriting(kept, [other]), replace(other, retired="replaced", successor=kept.id)
+            return Saved("replaced", kept, [other], self.saver.commit([kept, other]))

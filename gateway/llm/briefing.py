@@ -1,0 +1,123 @@
+"""What the language model is shown: marked as data, within a budget, and with nothing private in it."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import TypeVar
+
+from gateway.language.secrets import FORGOTTEN, redact
+from gateway.language.understanding import own_words
+from gateway.message import Message
+from gateway.privacy import gives_away, may_leave, safe_query
+from gateway.state.record import Record
+from layers.contract import LayerError
+from layers.fact import DEFAULT_SPACE, Fact
+
+MOST_MESSAGES, LONGEST_MESSAGE = 20, 1_000
+_SHARES = {"message": 0.4, "recalled": 0.2, "thread": 0.25}  # at most; MEMORY.md has whatever they leave
+_COMMENT = re.compile(r" ?<!--.*?-->", re.DOTALL)
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Briefing:
+    text: str
+    recalled: Sequence[Fact]  # numbered from 1
+    thread: Sequence[Message]
+
+
+@dataclass(frozen=True)
+class Briefer:
+    record: Record
+    zone: tzinfo
+    budget: int
+
+    def may_send(self, message: Message) -> bool:
+        private = self.record.private()
+        return not gives_away(message.text, private) and bool(safe_query(message.text, private))
+
+    def brief(
+        self, message: Message, text: str, recalled: Sequence[Fact], notes: Sequence[str] | None = None
+    ) -> Briefing:
+        """Without `notes`, which say what the gateway has done, it is for finding facts and needs no MEMORY.md."""
+        private, room = self.record.private(), {name: int(self.budget * share) for name, share in _SHARES.items()}
+        shareable = [fact for fact in recalled if may_leave(fact) and not gives_away(fact.text, private)]
+        rows = [
+            _json({"number": n, "text": f.text, "said": self._day(f), "by": f.origin})
+            for n, f in enumerate(shareable, 1)
+        ]
+        rows = _within(rows, room["recalled"])
+        thread = self._thread(message, private)
+        lines = _within([self._line(each, private) for each in reversed(thread)], room["thread"])[::-1]
+        blocks = {
+            "now": [f"{message.at.astimezone(self.zone):%A %Y-%m-%d %H:%M} ({self.zone}), by {message.channel}"],
+            "memory_file": [],
+            "recalled": rows,
+            "recent_thread": lines,
+            "gateway_notes": _within(map(_json, notes or ()), room["recalled"] // 2),
+            "owner_message": [_json(_clipped(safe_query(text, private), room["message"]))],
+        }
+        if notes is not None:
+            left = self.budget - len(_render(blocks)) - 50
+            blocks["memory_file"] = _within(self._memory_lines(message.space or DEFAULT_SPACE, private), left)
+        return Briefing(_render(blocks), shareable[: len(rows)], thread[len(thread) - len(lines) :])
+
+    def _memory_lines(self, space: str, private: Sequence[Fact]) -> list[str]:
+        with suppress(LayerError):
+            lines = redact(_COMMENT.sub("", self.record.markdown.auto_loaded(space))).splitlines()
+            gone = [fact for fact in private if fact.space == space]
+            return [line.replace("<", "&lt;") for line in lines if line.strip() and not gives_away(line, gone)]
+        return []
+
+    def _thread(self, message: Message, private: Sequence[Fact]) -> list[Message]:
+        """Across channels. An exchange that said or repeated a private fact is left out whole."""
+        latest = [each for each in self.record.latest_messages(MOST_MESSAGES + 1) if each.id != message.id]
+        ids = {fact.id for fact in private}
+        hidden = {source.message_id for fact in private for source in fact.sources}
+        for each in latest:
+            about = {*each.details.saved, *each.details.replaced, *each.details.mentioned, *each.details.drew_on}
+            if ids & about or each.details.code or gives_away(each.text, private):
+                hidden.add(each.question_id)
+        return [
+            each
+            for each in latest
+            if (each.space or DEFAULT_SPACE) == (message.space or DEFAULT_SPACE)
+            and each.question_id not in hidden
+            and each.text not in ("", FORGOTTEN)
+        ]
+
+    def _line(self, message: Message, private: Sequence[Fact]) -> str:
+        text = safe_query(own_words(message.text)[:LONGEST_MESSAGE], private)
+        at = f"{message.at.astimezone(self.zone):%Y-%m-%d %H:%M}"
+        return _json({"from": message.speaker, "by": message.channel, "at": at, "text": text})
+
+    def _day(self, fact: Fact) -> str:
+        return f"{fact.last_said.astimezone(self.zone):%Y-%m-%d}"
+
+
+def _json(value: object) -> str:
+    """With no "<" in it, nothing that anyone wrote can close a block or open another."""
+    return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
+
+
+def _clipped(text: str, room: int) -> str:
+    while len(_json(text)) > room:
+        text = text[: min(room, len(text) * 9 // 10)]
+    return text
+
+
+def _within(lines: Iterable[str], room: int) -> list[str]:
+    kept = []
+    for line in lines:
+        if (room := room - len(line) - 1) < 0:
+            break
+        kept.append(line)
+    return kept
+
+
+def _render(blocks: dict[str, list[str]]) -> str:
+    return "\n".join(line for name, lines in blocks.items() if lines for line in (f"<{name}>", *lines, f"</{name}>"))

@@ -1,0 +1,81 @@
+"""Asks the language model, within a deadline. Whatever goes wrong, the caller gets None and carries on without it."""
+
+import logging
+import re
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from functools import cached_property
+
+from gateway.llm.providers import Prompt, Provider, UnfinishedError, provider_for
+from gateway.settings import Settings
+from gateway.state.outbox import Backoff
+from layers.threads import in_background
+
+log = logging.getLogger(__name__)
+
+LONGEST_OUTPUT = 12_000
+
+_THOUGHTS = re.compile(r"\s*<think>.*?(?:</think>\s*|\Z)|\s*<(?:t(?:h(?:i(?:nk?)?)?)?)?\Z", re.DOTALL)
+
+Listener = Callable[[str], None]
+
+
+class LanguageModel:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._backoff = settings, Backoff()
+
+    @property
+    def problem(self) -> str | None:
+        return self._backoff.problem
+
+    def complete(self, prompt: Prompt, on_text: Listener | None = None) -> str | None:
+        if not self._backoff.due:
+            return None
+        is_abandoned = threading.Event()
+        try:
+            provider = self._provider
+            reading = in_background(lambda: _read(provider, prompt, on_text, is_abandoned))
+            text = reading.result(self._settings.llm_timeout_seconds)
+        except Exception as error:  # noqa: BLE001 - a server that sends nonsense can make an SDK raise anything
+            is_abandoned.set()
+            problem = f"The language model {_explained(error)} Until then I answer without it."
+            if problem != self.problem:
+                log.warning("%s", problem)
+            self._backoff.failed(problem)
+            return None
+        self._backoff.succeeded()
+        return text
+
+    @cached_property
+    def _provider(self) -> Provider:
+        return provider_for(self._settings)
+
+
+def _read(provider: Provider, prompt: Prompt, on_text: Listener | None, is_abandoned: threading.Event) -> str:
+    whole = shown = ""
+    with closing(provider(prompt)) as pieces:
+        for piece in pieces:
+            whole += piece
+            if is_abandoned.is_set() or len(whole) > LONGEST_OUTPUT:
+                raise UnfinishedError
+            # Some local models think aloud first.
+            visible = whole[thoughts.end() :] if (thoughts := _THOUGHTS.match(whole)) else whole.lstrip()
+            if on_text and len(visible) > len(shown):
+                on_text(visible[len(shown) :])
+            shown = visible
+    return shown.strip()
+
+
+def _explained(error: Exception) -> str:
+    """Never the server's own words, which may quote the prompt."""
+    status, name = getattr(error, "status_code", None), type(error).__name__
+    if status in (401, 403) or name == "OpenAIError" or "authentication" in str(error)[:100]:
+        return "has no key that works. Set RECUERDA_LLM_API_KEY."
+    if status == 404:
+        return "was not found. Check RECUERDA_LLM and RECUERDA_LLM_BASE_URL."
+    if "Timeout" in name:
+        return "took too long. Raise RECUERDA_LLM_TIMEOUT_SECONDS, or choose a smaller one."
+    if "Connection" in name:
+        return "cannot be reached. Check that it is running, and RECUERDA_LLM_BASE_URL."
+    return f"failed ({f'HTTP {status}' if status else name}). Look at its server's log."

@@ -1,0 +1,93 @@
+"""How a fact stands to its neighbours: a duplicate, a replacement, a possible conflict, or new. It writes nothing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Literal
+
+from gateway.language.sameness import is_same
+from gateway.language.succession import Succession, succession
+from gateway.models.meaning import Meaning
+from gateway.recall.ranking import score_texts
+from gateway.results import Saved
+from gateway.when.dating import adds_a_date, is_an_event, without_dates
+from layers.fact import Fact
+
+MOST_READ, LEAST_READ = 3, 0.2
+
+# A language model's view of how a fact stands to known ones, by their ids. It lowers the bar and lifts no guard.
+Hints = Mapping[str, Literal["same", "replaces"]]
+NO_HINTS: Hints = MappingProxyType({})
+
+
+def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None, hints: Hints = NO_HINTS) -> Saved:
+    candidates = _nearest_first(fact, neighbours, meaning, hints)
+    if same := next((known for known, model in candidates if _repeats(known, fact, model, hints)), None):
+        if same.private and not fact.accepted and same.text != fact.text:
+            # Calling it a duplicate would show an agent the original.
+            return Saved("saved", replace(fact, private=True))
+        if same.accepted or not fact.accepted:
+            return Saved("duplicate", _said_again(same, fact))
+        # The owner now stands behind what an agent had said, so it may end older facts.
+        fact, candidates = replace(fact, id=same.id), [each for each in candidates if each[0] is not same]
+    outdated: list[Fact] = []
+    doubted: list[Fact] = []
+    messages = {source.message_id for source in fact.sources} - {""}
+    for known, model in candidates:
+        if any(source.message_id in messages for source in known.sources):
+            continue  # things said in one breath are all meant
+        if known.last_said > fact.said_at:
+            if known.accepted and _follows(fact, known, model) == "replaces":
+                return Saved("saved", replace(fact, retired="replaced", successor=known.id))  # it arrived late
+        elif fact.accepted or not known.accepted:
+            verdict = _follows(known, fact, None if outdated else model, is_hinted=hints.get(known.id) == "replaces")
+            outdated += [replace(known, retired="replaced", successor=fact.id)] * (verdict == "replaces")
+            doubted += [known] * (verdict == "unsure")
+    if not outdated:
+        return Saved("saved", replace(fact, doubts=doubted[0].id if doubted and fact.accepted else None))
+    return Saved("replaced", inheriting(fact, outdated), outdated)
+
+
+def inheriting(fact: Fact, outdated: Sequence[Fact]) -> Fact:
+    pinned, private = (any(getattr(each, flag) for each in (fact, *outdated)) for flag in ("pinned", "private"))
+    return replace(fact, pinned=pinned, private=private)
+
+
+def _repeats(known: Fact, fact: Fact, meaning: Meaning | None, hints: Hints) -> bool:
+    outlasts = known.expires_at and not fact.expires_at and not is_an_event(fact.text)
+    if adds_a_date(known.text, fact.text) or (outlasts and known.text != fact.text):
+        return False
+    old, new = without_dates(known.text), without_dates(fact.text)
+    return is_same(old, new, meaning, is_hinted=hints.get(known.id) == "same")
+
+
+def _follows(earlier: Fact, later: Fact, meaning: Meaning | None, *, is_hinted: bool = False) -> Succession:
+    if later.expires_at and not earlier.expires_at and not is_an_event(earlier.text):
+        return "no"  # a week in Lisbon is no move
+    return succession(without_dates(earlier.text), without_dates(later.text), meaning, is_hinted=is_hinted)
+
+
+def _nearest_first(
+    fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None, hints: Hints
+) -> list[tuple[Fact, Meaning | None]]:
+    """The model is slow, so it reads only the nearest few. The rest are compared by their words."""
+    scores = score_texts(without_dates(fact.text), [(known.text, (), None) for known in neighbours], meaning)
+    ranked = sorted(zip(scores, neighbours, strict=True), key=lambda each: -each[0])
+    return [
+        (known, meaning if known.id in hints or (place < MOST_READ and score >= LEAST_READ) else None)
+        for place, (score, known) in enumerate(ranked)
+    ]
+
+
+def _said_again(known: Fact, again: Fact) -> Fact:
+    if not again.accepted:
+        return known  # an agent repeating what it was told is no new evidence
+    return replace(
+        known,
+        sources=tuple(dict.fromkeys([*known.sources, *again.sources])),
+        tags=tuple(dict.fromkeys([*known.tags, *again.tags])),
+        pinned=known.pinned or again.pinned,
+        private=known.private or again.private,
+        held=False,
+        expires_at=known.expires_at and max(known.expires_at, again.expires_at or known.expires_at),
+    )

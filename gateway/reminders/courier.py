@@ -1,0 +1,110 @@
+"""Fires the reminders that are due, and gets each to the owner: by its own channel, or else by another."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from gateway.chat.phrases import Voice
+from gateway.errors import StorageError
+from gateway.language.secrets import FORGOTTEN
+from gateway.message import Details, Message
+from gateway.state.outbox import Backoff, Entry
+from gateway.state.record import Record
+from gateway.state.reminders import Reminder
+from gateway.sync.keeper import Keeper
+from gateway.when import wording
+from layers.contract import LayerError
+from layers.fact import iso, now
+
+QUEUE, TIMELINE = "reminders", "timeline"
+LATE_AFTER, WATCHED_FOR, KEPT_FOR = timedelta(minutes=2), timedelta(seconds=8), timedelta(days=1)
+
+Route = Callable[[Message], bool]  # whether it was sent
+
+
+class Courier:
+    def __init__(self, record: Record, keeper: Keeper, locks: Path, zone: tzinfo) -> None:
+        self._record, self._keeper, self._zone = record, keeper, zone
+        self._lock = FileLock(locks / f"{QUEUE}.lock", timeout=0, mode=0o600)
+        self._routes: dict[str, Route] = {}
+        self._backoffs: dict[str, Backoff] = defaultdict(Backoff)
+        self._timeline_read_at: datetime | None = None
+        self._sent: set[str] = set()  # so that a database that cannot record it does not cause a second copy
+
+    def add_route(self, channel: str, send: Route) -> None:
+        self._routes[channel] = send
+
+    def note_timeline_read(self) -> None:
+        """The web and terminal chats cannot be sent anything. They have a reminder when they are watching."""
+        self._timeline_read_at = now()
+
+    def run(self) -> None:
+        with suppress(Timeout, LayerError, StorageError, OSError):
+            if self._record.reminders.due_by(now()) or self._record.outbox.waiting(QUEUE):
+                with self._lock:
+                    self._fire()
+                    self._deliver()
+
+    def _fire(self) -> None:
+        """However many times a repeat was missed, it fires once."""
+        reminders = self._record.reminders
+        if not reminders.due_by(moment := now()):
+            return
+        with self._keeper.exclusive(), self._record.database.write():
+            spent = [each for each in reminders.everything() if each.fired_at and not each.due]
+            reminders.remove(each.id for each in spent if each.fired_at and moment - each.fired_at > KEPT_FOR)
+            for reminder in reminders.due_by(moment):
+                message = self._announcement(reminder)
+                self._record.archive.put([message])
+                self._record.outbox.add(QUEUE, [message.id])
+                reminders.put(
+                    [replace(reminder, due=reminder.schedule.next_after(moment, self._zone), fired_at=moment)]
+                )
+
+    def _announcement(self, reminder: Reminder) -> Message:
+        assert reminder.due
+        thread = f"reminder:{reminder.id}"  # apart, so that it never comes between a question and its answer
+        text = Voice(reminder.language).say("reminder", text=reminder.text)
+        details = Details(language=reminder.language, about=reminder.message_id, due=iso(reminder.due))
+        message = Message(reminder.channel, text, f"{thread}:{details.due}", thread, reminder.space, "assistant")
+        return self._owning_up(replace(message, answered=True, details=details))
+
+    def _owning_up(self, message: Message) -> Message:
+        """One that is late says when it was due, once."""
+        details = message.details
+        if not details.due or now() - (due := datetime.fromisoformat(details.due)) <= LATE_AFTER:
+            return message
+        late = Voice(details.language).say("overdue", when=wording.moment(due.astimezone(self._zone), details.language))
+        return replace(message, text=f"{message.text} {late}", details=replace(details, due=""))
+
+    def _deliver(self) -> None:
+        entries = self._record.outbox.waiting(QUEUE)
+        newest: dict[str, Entry] = {entry.item_id.split(":")[1]: entry for entry in entries}
+        for entry in entries:
+            message = self._record.message(entry.item_id) if entry in newest.values() else None
+            if message is None or FORGOTTEN in message.text or message.id in self._sent or self._send(message):
+                self._sent.add(entry.item_id)
+                self._record.outbox.done(entry)
+                self._sent.discard(entry.item_id)
+
+    def _send(self, message: Message) -> bool:
+        own = message.channel if message.channel in ("sms", "email") else TIMELINE
+        return any(self._send_by(route, message) for route in dict.fromkeys([own, *self._routes, TIMELINE]))
+
+    def _send_by(self, route: str, message: Message) -> bool:
+        if route == TIMELINE:
+            return self._timeline_read_at is not None and self._timeline_read_at > message.at - WATCHED_FOR
+        if route not in self._routes or not self._backoffs[route].due:
+            return False
+        message = self._owning_up(message)
+        if route == message.channel and (request := self._record.message(message.details.about)):
+            details = replace(message.details, envelope=request.details.envelope)
+            message = replace(message, thread=request.thread, subject=request.subject, details=details)
+        is_sent = self._routes[route](message)
+        self._backoffs[route].succeeded() if is_sent else self._backoffs[route].failed()
+        return is_sent

@@ -1,0 +1,72 @@
+"""Finds the phrases about time in a text, and where they stand."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime, tzinfo
+from typing import NamedTuple
+
+from gateway.language.statement import language_of
+from gateway.when import clock, days, repeats
+from gateway.when.parts import Calendar, Parts
+from layers.words import fold
+
+# In this order, so that "every Monday" is not read as "Monday", nor "por la mañana" as "mañana".
+_READERS = [*repeats.READERS, *clock.READERS, *days.READERS, clock.AFTER_A_DAY]
+_UNTIL = re.compile(r"\b(?:until|till?|through|thru|hasta) $")
+_BETWEEN = re.compile(r"[ ,]*(?:(?:and|y|on|starting(?: on)?|from|a partir del?|desde|empezando) )?")
+
+
+class Phrase(NamedTuple):
+    start: int
+    end: int
+    parts: Parts
+
+
+def calendar_at(moment: datetime, zone: tzinfo, text: str) -> Calendar:
+    is_american = str(zone).startswith(("America/", "US/", "Pacific/Honolulu"))
+    return Calendar(moment.astimezone(zone).date(), is_american and language_of(text) == "en")
+
+
+def in_step(text: str) -> str:
+    """Folded, with each character where it was."""
+    return "".join(fold(character)[:1] or " " for character in text)
+
+
+def find(text: str, calendar: Calendar) -> list[Phrase]:
+    unread, found = in_step(text), []
+    for pattern, read in _READERS:
+        while match := pattern.search(unread):
+            start, end = match.span()
+            try:
+                parts = read(match, calendar)
+            except (ValueError, OverflowError):  # beyond the year 9999
+                parts = Parts(is_impossible=True)
+            if parts.day and (until := _UNTIL.search(unread, max(0, start - 10), start)):
+                start, parts = until.start(), Parts(until=parts.last_day or parts.day, anchor=parts.anchor)
+            elif parts.day and match[0].startswith(("for the next", "durante", "por l")):
+                parts = Parts(until=parts.day, anchor=parts.anchor)
+            found.append(Phrase(start, end, parts))
+            unread = unread[:start] + "\0" * (end - start) + unread[end:]
+    return sorted(found, key=lambda each: each.start)
+
+
+def joined(text: str, phrases: Sequence[Phrase]) -> list[Phrase]:
+    """Neighbours make one phrase: "on Friday" and "at 9"."""
+    runs: list[Phrase] = []
+    for each in phrases:
+        if runs and _BETWEEN.fullmatch(in_step(text[runs[-1].end : each.start])) and _fit(runs[-1].parts, each.parts):
+            runs[-1] = Phrase(runs[-1].start, each.end, runs[-1].parts | each.parts)
+        else:
+            runs.append(each)
+    return runs
+
+
+def without(text: str, phrases: Iterable[Phrase]) -> str:
+    for each in sorted(phrases, key=lambda each: -each.start):
+        text = f"{text[: each.start].rstrip(' ,')} {text[each.end :].lstrip()}"
+    return text.strip()
+
+
+def _fit(first: Parts, second: Parts) -> bool:
+    """In "a table for Friday tomorrow" there are two days."""
+    return not (first.day and second.day) or first.day == second.day or second.anchor == "date"

@@ -1,0 +1,184 @@
+"""Reminders from request to delivery. The clock starts on Saturday 14 March 2026, 18:30, in Los Angeles."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from channels.email import MailChannel
+from channels.sms import SmsSender
+from tests.support import MAIL_SETTINGS, OWNER, PHONE, as_environment, eventually, files_holding, mail, say, signed_sms
+
+SUNDAY_AT_NINE = "2026-03-15T09:00:05-07:00"
+NO_JOBS = SimpleNamespace(every=lambda *_: None)
+
+
+@pytest.fixture
+def start(open_gateway, twilio, clock):
+    def start(**settings):
+        gateway = open_gateway(timezone="America/Los_Angeles", **twilio.settings, **settings)
+        gateway.texts, gateway.mail = SmsSender(gateway), MailChannel(gateway)
+        gateway.texts.start(NO_JOBS)
+        gateway.mail.start(NO_JOBS)
+        return gateway
+
+    return start
+
+
+@pytest.fixture
+def gateway(start):
+    return start()
+
+
+def text(gateway, words):
+    return say(gateway, words, "sms", thread=PHONE).text
+
+
+def bodies(twilio):
+    return [form["Body"] for form in twilio.sent]
+
+
+def test_it_is_echoed_survives_a_restart_and_is_sent_once(start, twilio, clock):
+    first = start()
+    assert "Sunday 15 March 2026 at 09:00" in text(first, "remind me of the dentist tomorrow at 9")
+    first.courier.run()
+    first.close()
+    assert (twilio.sent, first.facts()) == ([], [])
+
+    clock(SUNDAY_AT_NINE)
+    for gateway in (start(), start()):
+        gateway.courier.run()
+
+    assert [(form["To"], form["Body"]) for form in twilio.sent] == [(PHONE, "Reminder: the dentist.")]
+    assert "no reminders" in text(gateway, "what reminders do I have?")
+
+
+def test_a_repeat_that_was_missed_comes_once_late_and_goes_on(gateway, twilio, clock):
+    assert "cada día" in text(gateway, "recuérdame todos los días a las 8 de la mañana tomar la pastilla")
+    clock("2026-03-18T13:00-07:00")
+    gateway.courier.run()
+    gateway.courier.run()
+
+    [body] = bodies(twilio)
+    assert body.startswith("Recordatorio: tomar la pastilla. Llega tarde")
+    assert "jueves 19 de marzo de 2026 a las 08:00" in text(gateway, "mis recordatorios")
+
+
+def test_by_mail_it_comes_in_its_thread(start, mail_servers, twilio, clock):
+    gateway = start(**MAIL_SETTINGS, **mail_servers.settings)
+    request = mail("Please remind me tomorrow at 9 to call the bank.", subject="Bank")
+    gateway.mail.take(bytes(request))
+    clock(SUNDAY_AT_NINE)
+    gateway.courier.run()
+
+    [(_, sent)] = mail_servers.sent
+    assert (sent["Subject"], sent["In-Reply-To"], twilio.sent) == ("Re: Bank", request["Message-ID"], [])
+    assert "call the bank" in sent.get_content()
+
+
+def test_when_texts_are_refused_it_comes_by_mail(start, mail_servers, twilio, clock):
+    gateway = start(**MAIL_SETTINGS, **mail_servers.settings)
+    text(gateway, "remind me tomorrow at 9 to call the bank")
+    twilio.refusal = 400, 21610
+    clock(SUNDAY_AT_NINE)
+    gateway.courier.run()
+
+    [(recipients, sent)] = mail_servers.sent
+    assert (recipients, sent["Subject"]) == ([OWNER], "Reminder: call the bank.")
+    assert "START" in gateway.texts.problems()[0]
+
+
+def test_with_no_way_through_it_waits(gateway, twilio, clock, later):
+    text(gateway, "remind me tomorrow at 9 to call the bank")
+    twilio.refusal = 429, 20429
+    clock(SUNDAY_AT_NINE)
+    gateway.courier.run()
+    twilio.refusal = None
+    clock("2026-03-15T10:00-07:00")
+    later(3600)
+    gateway.courier.run()
+
+    assert bodies(twilio) == ["Reminder: call the bank. This is late: it was due on Sunday 15 March 2026 at 09:00."]
+
+
+@pytest.mark.parametrize("is_watching", [True, False])
+def test_from_the_web_it_is_texted_unless_the_page_is_open(gateway, twilio, clock, is_watching):
+    say(gateway, "remind me tomorrow at 9 to call the bank")
+    clock(SUNDAY_AT_NINE)
+    if is_watching:
+        gateway.history(10)
+    gateway.courier.run()
+
+    assert gateway.history(1)[0].text == "Reminder: call the bank."
+    assert len(twilio.sent) == (0 if is_watching else 1)
+
+
+@pytest.mark.parametrize(
+    ("messages", "left"),
+    [
+        (["cancel the vet reminder"], ["call the bank", "call mom"]),
+        (["stop reminding me to call mom"], ["call the bank", "the vet"]),
+        (["my reminders", "delete reminder 1"], ["call mom", "the vet"]),
+        (["remove the reminder to call", "2"], ["call the bank", "the vet"]),
+        (["undo"], ["call the bank", "call mom"]),
+        (["borra todos mis recordatorios"], []),
+        (["cancel the yoga reminder", "thanks", "ugh don't remind me", "delete my reminder"], None),
+    ],
+)
+def test_removing(gateway, messages, left):
+    everything = ["call the bank", "call mom", "the vet"]
+    for request in ("at 9 to call the bank", "every Monday to call mom", "about the vet on Friday"):
+        text(gateway, f"remind me {request}")
+    for message in messages:
+        text(gateway, message)
+
+    assert [each.text for each in gateway.record.reminders.waiting()] == (everything if left is None else left)
+
+
+def test_a_missing_or_wrong_time_is_asked_for_and_can_be_corrected(gateway):
+    assert "When should" in text(gateway, "remind me to buy milk")
+    assert "no such date" in text(gateway, "on February 30")
+    assert "has passed" in text(gateway, "today at 8am")
+    assert '"buy milk" on Monday 16 March 2026 at 17:00' in text(gateway, "Monday at 5")
+    text(gateway, "thanks")
+    text(gateway, "remind me on Tuesday at 9 to buy eggs")
+    assert "Tuesday 17 March 2026 at 10:00" in text(gateway, "no, make it 10")
+    assert [each.text for each in gateway.record.reminders.waiting()] == ["buy milk", "buy eggs"]
+
+
+def test_again_means_the_reminder_just_given(gateway, clock):
+    text(gateway, "remind me tomorrow at 9 to call the bank")
+    clock(SUNDAY_AT_NINE)
+    gateway.courier.run()
+
+    assert '"call the bank" on Sunday 15 March 2026 at 09:10' in text(gateway, "remind me again in 10 minutes")
+
+
+def test_the_rest_of_the_message_is_still_read(gateway):
+    reply = say(gateway, "My dentist is Dr Okafor. Remind me tomorrow at 9 to book a cleaning.")
+
+    assert [fact.text for fact in reply.saved] == ["My dentist is Dr Okafor."]
+    assert "book a cleaning" in reply.text
+
+
+def test_nothing_is_set_off_the_record_or_by_quoted_text(gateway, home):
+    assert "can't set" in text(gateway, "off the record, remind me tomorrow about the zanzibar tickets")
+    text(gateway, "look at this\n> remind me tomorrow to wire the money")
+
+    assert (gateway.record.reminders.waiting(), files_holding(home, "zanzibar")) == ([], [])
+
+
+def test_forgetting_a_fact_takes_the_reminders_that_repeat_it(gateway, home):
+    fact = gateway.save("my locker is number 90817").fact
+    say(gateway, "remind me tomorrow that my locker is number 90817")
+    say(gateway, "remind me tomorrow to empty my locker")
+    gateway.forget(fact.id)
+
+    assert [each.text for each in gateway.record.reminders.waiting()] == ["empty my locker"]
+    assert files_holding(home, "90817") == []
+
+
+def test_a_running_server_texts_it(start_server, twilio):
+    server = start_server(**as_environment(twilio.settings))
+
+    assert "stretch" in server.http.post("/sms", **signed_sms("remind me in 2 seconds to stretch", "SM1")).text
+    assert eventually(lambda: bodies(twilio)) == ["Reminder: stretch."]

@@ -1,0 +1,146 @@
+"""Times in plain words. Unless a case says otherwise it is Saturday 14 March 2026, 18:30, in Los Angeles."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gateway.reminders.asking import requests_in
+from gateway.when.dating import expiry, with_dates, without_dates
+from gateway.when.phrases import calendar_at
+from gateway.when.schedule import schedules
+
+ZONE = ZoneInfo("America/Los_Angeles")
+NOW = datetime(2026, 3, 14, 18, 30, tzinfo=ZONE).astimezone(UTC)
+
+
+def times(text, count=1, moment=NOW):
+    [request] = requests_in(text, calendar_at(moment, ZONE, text))
+    found = []
+    for schedule in schedules(request.when, moment, ZONE):
+        due = moment
+        for _ in range(count):
+            if due := due and schedule.next_after(due, ZONE):
+                found.append(f"{due.astimezone(ZONE):%m-%d %H:%M}")
+    return request.what, ", ".join(found)
+
+
+@pytest.mark.parametrize(
+    ("text", "what", "when"),
+    [
+        ("remind me of the dentist tomorrow at 9", "the dentist", "03-15 09:00"),
+        ("remind me to call mom at 9", "call mom", "03-14 21:00"),
+        ("remind me to call dad at 5", "call dad", "03-15 17:00"),
+        ("wake me up at 6", "", "03-15 06:00"),
+        ("Remind me in an hour and a half to move the car.", "move the car", "03-14 20:00"),
+        ("can you remind me next Friday at 3pm to send the invoice?", "send the invoice", "03-20 15:00"),
+        ("tomorrow at 7:15, remind me to pack lunch", "pack lunch", "03-15 07:15"),
+        ("remind me on Thursday to book a table for Saturday at 8", "book a table for Saturday at 8", "03-19 09:00"),
+        ("remind me tomorrow that the vet is at 3", "the vet is at 3", "03-15 09:00"),
+        ("the vet is on Tuesday at 3, remind me an hour before", "the vet is on Tuesday at 3", "03-17 14:00"),
+        ("set a reminder for March 20 at noon to renew the tags", "renew the tags", "03-20 12:00"),
+        ("remind me to go to the shop at 5 Elm Street tomorrow", "go to the shop at 5 Elm Street", "03-15 09:00"),
+        ("remind me to take 1/2 of a pill tonight at 1", "take 1/2 of a pill", "03-15 01:00"),
+        ("remind me 4/5 to file taxes", "file taxes", "04-05 09:00"),
+        ("recuérdame el 4/5 pagar la luz", "pagar la luz", "05-04 09:00"),
+        ("recuerdame pasado mañana a las 5 y media de la tarde recoger a Leo", "recoger a Leo", "03-16 17:30"),
+        ("recuérdame mañana por la mañana que tengo que pagar", "tengo que pagar", "03-15 09:00"),
+        ("recordame en media hora sacar la ropa", "sacar la ropa", "03-14 19:00"),
+        ("avísame el viernes que viene a las ocho menos cuarto para salir", "salir", "03-20 07:45"),
+    ],
+)
+def test_a_time_is_read_and_taken_out_of_the_text(text, what, when):
+    assert times(text) == (what, when)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "expected"),
+    [
+        ("every weekday at 7:30am", "03-16 07:30, 03-17 07:30, 03-18 07:30"),
+        ("every other Sunday", "03-15 09:00, 03-29 09:00, 04-12 09:00"),
+        ("Mondays and Thursdays at 6:45 pm", "03-16 18:45, 03-19 18:45, 03-23 18:45"),
+        ("on the 31st of every month", "03-31 09:00, 04-30 09:00, 05-31 09:00"),
+        ("on the last Friday of the month at 4", "03-27 16:00, 04-24 16:00, 05-29 16:00"),
+        ("every 8 hours", "03-15 02:30, 03-15 10:30, 03-15 18:30"),
+        ("every day at 8am and 8pm until Sunday", "03-15 08:00, 03-14 20:00, 03-15 20:00"),
+        ("todas las noches a las 10", "03-14 22:00, 03-15 22:00, 03-16 22:00"),
+        ("el 5 de cada mes", "04-05 09:00, 05-05 09:00, 06-05 09:00"),
+    ],
+)
+def test_repeats(phrase, expected):
+    assert times(f"remind me {phrase} to stretch", 3) == ("stretch", expected)
+
+
+@pytest.mark.parametrize(
+    ("said", "phrase", "expected"),
+    [
+        ("2026-03-06T20:00Z", "every day at 9", "03-07 09:00, 03-08 09:00, 03-09 09:00"),
+        ("2026-03-06T20:00Z", "every day at 2:30am", "03-07 02:30, 03-08 03:30, 03-09 02:30"),
+        ("2026-10-30T20:00Z", "every day at 1:30am", "10-31 01:30, 11-01 01:30, 11-02 01:30"),
+        ("2026-03-08T09:00Z", "in 2 hours", "03-08 04:00"),
+    ],
+)
+def test_when_the_clocks_change(said, phrase, expected):
+    assert times(f"remind me {phrase}", 3, datetime.fromisoformat(said))[1] == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "remind me what my gate code is",
+        "remind me what I have tomorrow",
+        "remind me my dentist's name",
+        "recuérdame qué talla uso",
+        "you remind me of my dad",
+        'she wrote "remind me tomorrow to call"',
+    ],
+)
+def test_not_every_remind_me_asks_for_a_reminder(text):
+    assert not [*requests_in(text, calendar_at(NOW, ZONE, text))]
+
+
+@pytest.mark.parametrize(
+    ("text", "date", "last_day"),
+    [
+        ("dentist next Friday at 3", "20 March 2026", "03-20"),
+        ("my interview is on Tuesday", "17 March 2026", "03-17"),
+        ("I'm in Rome until May", None, "05-31"),
+        ("I'm working from home this week", "week of 9 March 2026", "03-15"),
+        ("on antibiotics for the next 10 days", "24 March 2026", "03-24"),
+        ("el vuelo sale pasado mañana", "16 de marzo de 2026", "03-16"),
+        ("estoy de baja hasta el viernes", "20 de marzo de 2026", "03-20"),
+        ("I moved to Porto last month", "February 2026", None),
+        ("I start at Acme next Monday", "16 March 2026", None),
+        ("my sister's birthday is tomorrow", "15 March 2026", None),
+        ("I was diagnosed with asthma today", "14 March 2026", None),
+        ("bins go out on Tuesday", None, None),
+        ("our team meeting is on Monday", None, None),
+        ("I work Monday through Friday", None, None),
+        ("I lived in Rome until May", None, None),
+        ("we go on holiday in August", None, None),
+        ("the blood test on March 3 showed low iron", None, None),
+    ],
+)
+def test_a_fact_gets_a_date_and_an_end_only_where_its_words_give_one(text, date, last_day):
+    dated = with_dates(text, NOW, ZONE)
+    end = expiry(dated, NOW, ZONE)
+
+    assert f"({date})" in dated if date else dated == text
+    assert without_dates(dated) == text
+    assert (end and f"{(end - timedelta(seconds=1)).astimezone(ZONE):%m-%d}") == last_day
+
+
+WORDS = """at on in every the of next last until before and other a half 0 1 12 24 31 9999 9:30 2/30 5th pm hours
+    days months years monday feb tomorrow tonight morning month el las cada de y media menos mañana hasta semana
+    mes ß İ""".split()
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=8).map(" ".join))
+def test_any_jumble_of_time_words_is_read_without_harm(text):
+    assert without_dates(with_dates(text, NOW, ZONE)) == without_dates(text)
+    assert (expiry(text, NOW, ZONE) or NOW) >= NOW
+    for request in requests_in(f"remind me {text}", calendar_at(NOW, ZONE, text)):
+        for schedule in schedules(request.when, NOW, ZONE):
+            assert schedule.next_after(NOW, ZONE) is None or schedule.next_after(NOW, ZONE) > NOW
