@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install test bench heads constraints
+.PHONY: run install test bench adapters constraints
 
 run: .venv/installed
 	$(BIN)/recuerda serve $(ARGS)
@@ -22,7 +22,7 @@ bench: install
 	$(BIN)/python -m benchmarks.understanding benchmarks/cases/validation
 	$(BIN)/python -m benchmarks.hung_cloud
 
-heads: install
+adapters: .venv/installed
 	$(BIN)/python -m gateway.models.training
 
 constraints: .venv/installed-for-tests

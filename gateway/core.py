@@ -1,6 +1,6 @@
 """The gateway's front door: it checks what comes in, and wires the parts together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +15,7 @@ from gateway.chat.delivery import Replies
 from gateway.chat.keeping import Keeping
 from gateway.chat.lookups import Lookups
 from gateway.chat.off_record import OffRecord
+from gateway.chat.reminder_list import ReminderList
 from gateway.chat.reminding import Reminding
 from gateway.chat.requests import Requests
 from gateway.chat.responder import Responder
@@ -27,7 +28,7 @@ from gateway.jobs import Jobs
 from gateway.language.secrets import redact
 from gateway.llm.briefing import Briefer
 from gateway.llm.model import LanguageModel
-from gateway.message import Message
+from gateway.message import Message, Waiting
 from gateway.models.loader import Models
 from gateway.recall.context import Opener
 from gateway.recall.search import Scope, Search
@@ -73,14 +74,15 @@ class Gateway:
         self._forgetter = Forgetter(record, keeper, search, models, cloud)
         self._opener = Opener(record, remote, deadline, settings.zone)
         self._llm = llm = LanguageModel(settings) if settings.llm else None
+        reminders = ReminderList(record.reminders, settings.zone)
         briefer = Briefer(record, settings.zone, settings.llm_budget_characters)
         responder = Responder(
             models,
             Keeping(record, saver, self._conflicts),
             Lookups(record, models, search, self._opener, settings.zone),
             Requests(record, keeper, saver, self._forgetter),
-            Reminding(record, settings.zone),
-            Assistant(llm, briefer, search, models) if llm else None,
+            Reminding(record, settings.zone, reminders),
+            Assistant(llm, briefer, search, models, reminders) if llm else None,
         )
         off_record = OffRecord(self.home.sync / "off_record.jsonl")
         self._conversation = Conversation(
@@ -198,14 +200,14 @@ class Gateway:
             raise InvalidInputError(f"keep must be one of {', '.join(get_args(Keep))}.")
         return self._conflicts.settle(newer_id, keep)
 
-    def receive(self, message: Message, on_text: Callable[[str], None] | None = None) -> Reply:
+    def receive(self, message: Message, waiting: Waiting | None = None) -> Reply:
         """Secrets are redacted here, before anything is stored, logged or sent on."""
         text, subject = redact(inputs.text(message.text, "message")), redact(inputs.clean(message.subject))
         thread = message.thread and inputs.text(message.thread, "thread")
         space, at = inputs.space(message.space), min(message.at, now())
         self._saver.expire()
         return self._conversation.receive(
-            replace(message, text=text, subject=subject, thread=thread, space=space, at=at), on_text
+            replace(message, text=text, subject=subject, thread=thread, space=space, at=at), waiting
         )
 
     def has_stored(self, message: Message) -> bool:
@@ -227,6 +229,7 @@ class Gateway:
         self.keeper.catch_up()
         jobs.every(1, self._maintain)
         jobs.every(1, self.courier.run, at_once=False)  # by then the channels have added their routes
+        jobs.every(3600, self.courier.sweep)
         jobs.every(600, lambda: self.keeper.catch_up(thoroughly=True), at_once=False)
         jobs.every(24 * 3600, self._verify_database)
         jobs.every(300, self.models.start, at_once=False)

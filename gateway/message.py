@@ -1,5 +1,6 @@
 """The one shape that every channel's messages take."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -18,6 +19,9 @@ class Details:
     code: str = ""
     drew_on: tuple[str, ...] = ()  # facts that a language model's reply may have put in other words
     reminders: tuple[str, ...] = ()  # that a reply set or listed
+    dropped: tuple[str, ...] = ()  # reminders that it removed
+    by_model: bool = False  # a language model wrote it
+    is_withheld: bool = False  # the exchange was kept from the language model, and stays so
     awaits: Literal["", "time", "reminder", "verdict"] = ""  # what a reply asked the owner for
     about: str = ""  # the id of the request for a reminder, or of the fact that is in doubt
     due: str = ""  # of a reminder
@@ -48,3 +52,11 @@ class Message:
     def question_id(self) -> str:
         """For a reply: the message that it answers."""
         return self.id.removesuffix("#reply")
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """How a channel waits for the reply. It matters only with a language model."""
+
+    on_text: Callable[[str], None] | None = None  # hears the reply as it is written
+    deadline: float | None = None  # on the monotonic clock; by then the local path answers

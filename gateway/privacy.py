@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from gateway.language.lexicon import VERBS
 from gateway.language.secrets import is_sensitive, redact, secret_words
+from gateway.language.statement import Token, parse
 from layers.fact import Fact
-from layers.words import STOP_WORDS, content_words, fold, words
+from layers.words import content_words, fold, stem_keys, text_keys
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -29,10 +31,21 @@ def safe_query(query: str, private: Iterable[Fact]) -> str:
 
 
 def gives_away(text: str, private: Iterable[Fact]) -> bool:
-    """Whether it is about a password or a code, or holds a private fact's words or its secret."""
-    said = set(words(text))
+    """Whether it is about a password or a code, or holds what is telling in a private fact."""
+    keys = text_keys(text)
     for fact in private:
-        needed, secret = set(content_words(fact.text)), secret_words(fact.text) if is_sensitive(fact.text) else set()
-        if (needed and needed <= said) or any(len(word) > 2 and word not in STOP_WORDS for word in secret & said):
+        said = {word: bool(stem_keys(word) & keys) for word in content_words(fact.text)}
+        if secret := (secret_words(fact.text) & said.keys() if is_sensitive(fact.text) else set()):
+            if all(said[word] for word in secret) or any(
+                said[word] for word in secret if len(word) > 3 and not word.isalpha()
+            ):
+                return True
+        elif said and (
+            all(said.values()) or any(said.get(token.word) for token in parse(fact.text).content if _is_telling(token))
+        ):
             return True
     return is_sensitive(text)
+
+
+def _is_telling(token: Token) -> bool:
+    return token.kind in ("word", "code") and token.word not in VERBS and (token.is_capitalised or len(token.word) > 4)

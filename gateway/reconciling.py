@@ -1,23 +1,19 @@
 """How a fact stands to its neighbours: a duplicate, a replacement, a possible conflict, or new. It writes nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from types import MappingProxyType
-from typing import Literal
 
+from gateway.language.hints import NO_HINTS, Hints
 from gateway.language.sameness import is_same
 from gateway.language.succession import Succession, succession
 from gateway.models.meaning import Meaning
 from gateway.recall.ranking import score_texts
 from gateway.results import Saved
-from gateway.when.dating import adds_a_date, is_an_event, without_dates
+from gateway.when.dating import adds_a_date, without_dates
+from gateway.when.expiry import is_an_event
 from layers.fact import Fact
 
-MOST_READ, LEAST_READ = 3, 0.2
-
-# A language model's view of how a fact stands to known ones, by their ids. It lowers the bar and lifts no guard.
-Hints = Mapping[str, Literal["same", "replaces"]]
-NO_HINTS: Hints = MappingProxyType({})
+LEAST_READ = (0.05, 0.2, 0.2)  # the scores at which the nearest three are read
 
 
 def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None, hints: Hints = NO_HINTS) -> Saved:
@@ -40,7 +36,9 @@ def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None, h
             if known.accepted and _follows(fact, known, model) == "replaces":
                 return Saved("saved", replace(fact, retired="replaced", successor=known.id))  # it arrived late
         elif fact.accepted or not known.accepted:
-            verdict = _follows(known, fact, None if outdated else model, is_hinted=hints.get(known.id) == "replaces")
+            is_hinted = hints.relations.get(known.id) == "replaces"
+            verdict = _follows(known, fact, None if outdated else model, is_hinted=is_hinted)
+            verdict = "unsure" if verdict == "replaces" and hints.is_its_own else verdict
             outdated += [replace(known, retired="replaced", successor=fact.id)] * (verdict == "replaces")
             doubted += [known] * (verdict == "unsure")
     if not outdated:
@@ -58,7 +56,7 @@ def _repeats(known: Fact, fact: Fact, meaning: Meaning | None, hints: Hints) -> 
     if adds_a_date(known.text, fact.text) or (outlasts and known.text != fact.text):
         return False
     old, new = without_dates(known.text), without_dates(fact.text)
-    return is_same(old, new, meaning, is_hinted=hints.get(known.id) == "same")
+    return is_same(old, new, meaning, is_hinted=hints.relations.get(known.id) == "same")
 
 
 def _follows(earlier: Fact, later: Fact, meaning: Meaning | None, *, is_hinted: bool = False) -> Succession:
@@ -74,7 +72,12 @@ def _nearest_first(
     scores = score_texts(without_dates(fact.text), [(known.text, (), None) for known in neighbours], meaning)
     ranked = sorted(zip(scores, neighbours, strict=True), key=lambda each: -each[0])
     return [
-        (known, meaning if known.id in hints or (place < MOST_READ and score >= LEAST_READ) else None)
+        (
+            known,
+            meaning
+            if known.id in hints.relations or (place < len(LEAST_READ) and score >= LEAST_READ[place])
+            else None,
+        )
         for place, (score, known) in enumerate(ranked)
     ]
 

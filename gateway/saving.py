@@ -7,17 +7,19 @@ from datetime import tzinfo
 
 from gateway.errors import StorageError
 from gateway.indexing import Indexer
+from gateway.language.hints import NO_HINTS, Hints
 from gateway.language.secrets import is_sensitive
 from gateway.language.tags import tags_for
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
 from gateway.recall.search import Search
-from gateway.reconciling import NO_HINTS, Hints, reconcile
+from gateway.reconciling import reconcile
 from gateway.results import Report, Saved
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
 from gateway.sync.keeper import Keeper
-from gateway.when.dating import expiry, without_dates
+from gateway.when.dating import without_dates
+from gateway.when.expiry import expiry
 from layers.contract import LayerError
 from layers.fact import Fact, now
 
@@ -40,8 +42,8 @@ class Saver:
         tags = tuple(dict.fromkeys([*draft.tags, *tags_for(without_dates(draft.text), meaning)]))
         kind = "task" if "task" in tags and draft.kind == "fact" else draft.kind
         fact = replace(draft, private=draft.private or is_sensitive(draft.text), unchecked=meaning is None)
-        if kind != "task":  # one that is overdue is still to do
-            fact = replace(fact, expires_at=expiry(fact.text, fact.said_at, self.zone))
+        if kind != "task" and not fact.private:  # a task that is overdue is still to do
+            fact = replace(fact, expires_at=expiry(without_dates(fact.text), fact.said_at, self.zone))
         with self._keeper.exclusive():
             self._indexer.catch_up(most=50)
             self.expire()
@@ -84,7 +86,7 @@ class Saver:
 
     def _neighbours(self, fact: Fact, meaning: Meaning | None, hints: Hints, but: str | None) -> list[Fact]:
         found = {each.id: each for each in self._search.neighbours(fact.text, fact.space, NEIGHBOURS, meaning)}
-        found |= self._record.get(hints) if hints else {}
+        found |= self._record.get(hints.relations) if hints.relations else {}
         return [each for each in found.values() if each.current and each.space == fact.space and each.id != but]
 
     def _recheck(self, fact: Fact, meaning: Meaning) -> None:

@@ -1,6 +1,7 @@
 """Text messages, through Twilio's webhook."""
 
 import logging
+import time
 from collections.abc import Mapping
 from concurrent.futures import Future, wait
 
@@ -13,7 +14,7 @@ from channels.sms.sending import body_of, can_send
 from gateway.core import Gateway
 from gateway.errors import RecuerdaError
 from gateway.inputs import clean
-from gateway.message import Message
+from gateway.message import Message, Waiting
 from gateway.results import Reply
 from gateway.settings import Settings
 from layers.threads import in_background
@@ -58,7 +59,8 @@ def _reply_to(gateway: Gateway, form: Mapping[str, str]) -> str:
     if not body or body.lower() in _KEYWORDS:
         return ""
     message = Message("sms", body, f"sms:{sid}", thread=form["From"])
-    answering = in_background(lambda: gateway.receive(message))
+    waiting = Waiting(deadline=None if can_send(gateway.settings) else time.monotonic() + PATIENCE_SECONDS)
+    answering = in_background(lambda: gateway.receive(message, waiting))
     # A message is acknowledged only once it is stored.
     if can_send(gateway.settings) and not wait([answering], PATIENCE_SECONDS).done and gateway.has_stored(message):
         answering.add_done_callback(lambda done: _send_later(gateway, message, done))

@@ -11,7 +11,7 @@ from flask import Response
 from channels import shapes
 from gateway.core import Gateway
 from gateway.errors import RecuerdaError
-from gateway.message import Message
+from gateway.message import Message, Waiting
 from gateway.results import Reply
 from layers.threads import in_background
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def streamed_reply(gateway: Gateway, message: Message) -> Response:
     """The message is handled to the end even if the caller hangs up."""
     pieces: SimpleQueue[str | None] = SimpleQueue()
-    answering = in_background(lambda: gateway.receive(message, pieces.put))
+    answering = in_background(lambda: gateway.receive(message, Waiting(pieces.put)))
     answering.add_done_callback(lambda _: pieces.put(None))
     if (first := pieces.get()) is None:
         answering.result()  # nothing has been sent, so an error can still have its status

@@ -2,22 +2,34 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
+from gateway.chat.keeping import follows_a_secret
+from gateway.chat.reminder_list import ReminderList
 from gateway.chat.turn import Turn
 from gateway.inputs import LIMITS, clean
+from gateway.language.clauses import sentences
+from gateway.language.lexicon import VERBS
 from gateway.language.secrets import redact
-from gateway.language.understanding import Draft
+from gateway.language.understanding import Draft, own_words
 from gateway.llm import extraction
 from gateway.llm.briefing import Briefer, Briefing
 from gateway.llm.model import LanguageModel
 from gateway.llm.providers import Prompt
 from gateway.models.loader import Models
 from gateway.recall.search import Search
+from layers.contract import LayerError
 from layers.fact import Fact
 from layers.words import content_words, stem_keys, text_keys
 
-MOST_RECALLED = 10
+MOST_RECALLED, ALIKE = 10, 0.3
+
+_NO_REPLY = re.compile(
+    r"""^(?:```json\s*)?\[?\{\s*"|</?(?:owner_message|recalled|memory_file|recent_thread|gateway_notes|think)>"""
+    r"""|\b(?:Saved|Updated|Guardado|Actualizado): "|\b(?:Forgotten|Olvidado): \d"""
+)
 
 INSTRUCTIONS = """\
 You are Recuerda, a personal assistant with a memory. Reply to <owner_message> in its language, in plain text with
@@ -39,75 +51,92 @@ class Assistant:
     briefer: Briefer
     search: Search
     models: Models
+    reminders: ReminderList
 
     def facts_in(self, turn: Turn, text: str, local: Sequence[Draft]) -> list[Draft]:
         if not text or not self._may_help(turn):
             return [*local]
         near = self.search.neighbours(text[: LIMITS["query"]], turn.space, MOST_RECALLED, self.models.loaded)
         briefing = self.briefer.brief(turn.message, text, near)
-        answer = self.model.complete(
-            Prompt(extraction.INSTRUCTIONS, briefing.text, extraction.Proposals.model_json_schema())
-        )
+        prompt = Prompt(extraction.INSTRUCTIONS, briefing.text, extraction.Proposals.model_json_schema())
+        answer = self.model.complete(prompt, deadline=turn.waiting.deadline)
         turn.has_model = answer is not None  # one wait is enough
-        return extraction.combined(
-            local, extraction.grounded(answer or "", text, _before(turn, briefing), briefing.recalled)
+        proposed = extraction.grounded(
+            answer or "", text, _before(turn, briefing), briefing.recalled, self.models.loaded
         )
+        return extraction.combined(local, proposed)
 
     def reply(self, turn: Turn, receipts: int) -> None:
         """Rewords the answers, which follow the first `receipts` sentences. Those say what was done, and stay."""
-        repeated = self.briefer.record.get(turn.details.mentioned + turn.details.replaced).values()
+        message, record = turn.message, self.briefer.record
+        repeated = record.get(turn.details.mentioned + turn.details.replaced).values()
         if not self._may_help(turn) or any(fact.private for fact in repeated):
             return
-        message = turn.message
-        hits = self.search.recall(
-            message.text[: LIMITS["query"]], message.space, MOST_RECALLED, "facts", for_agent=True
-        ).hits
+        query, known = message.text[: LIMITS["query"]], [*record.everything().values()]
+        hits = self.search.recall(query, message.space, MOST_RECALLED, "facts", for_agent=True).hits
         recalled = {fact.id: fact for fact in (*turn.used, *(hit.fact for hit in hits if hit.fact))}
-        found = turn.sentences if turn.used else turn.sentences[:receipts]  # our "I don't know" need not be the model's
-        briefing = self.briefer.brief(message, message.text, [*recalled.values()], found)
-        text = redact(clean(self.model.complete(Prompt(INSTRUCTIONS, briefing.text), turn.on_text) or ""))
-        if _is_a_reply(text):
-            turn.sentences = [text, *turn.sentences[:receipts]]
-            turn.used += [
-                fact
-                for fact in briefing.recalled
-                if fact not in turn.used + turn.saved and _is_repeated(fact, text, message.text)
-            ]
-            turn.note(drew_on=self._drawn_on(text, briefing), is_stumped=turn.details.is_stumped and not turn.used)
+        done = turn.sentences if turn.used else turn.sentences[:receipts]  # our "I don't know" need not be the model's
+        briefing = self.briefer.brief(message, message.text, [*recalled.values()], [*done, *self._coming(turn)])
+        written = self.model.complete(Prompt(INSTRUCTIONS, briefing.text), turn.waiting.on_text, turn.waiting.deadline)
+        if not _is_a_reply(text := redact(clean(written or ""))):
+            return
+        # If it says nothing of the fact that we found, ours stands beside it, so that a wrong answer shows.
+        keeps_ours = turn.used and not _share_repeated(turn.used[0], text, query)
+        turn.sentences = [text, *turn.sentences[: None if keeps_ours else receipts]]
+        others = [fact for fact in briefing.recalled if fact not in turn.used + turn.saved]
+        turn.used += [fact for fact in others if _share_repeated(fact, text, query) > 0.5 and _news(fact, query)]
+        turn.note(drew_on=self._drawn_on(turn, text, briefing, known), is_stumped=False, by_model=True)
 
     def _may_help(self, turn: Turn) -> bool:
-        return turn.has_model and not turn.is_off_record and self.briefer.may_send(turn.message)
+        if turn.is_off_record:
+            return False
+        text = turn.message.text
+        may_be_the_secret = len(text.split()) <= 7 and "?" not in text and any(map(str.isdigit, text))
+        if not self.briefer.may_send(turn.message) or (
+            may_be_the_secret and follows_a_secret(turn, self.briefer.record)
+        ):
+            turn.note(is_withheld=True)
+        return turn.has_model and not turn.details.is_withheld
 
-    def _drawn_on(self, reply: str, briefing: Briefing) -> tuple[str, ...]:
+    def _coming(self, turn: Turn) -> list[str]:
+        with suppress(LayerError):
+            coming = [each for each in self.reminders.reminders.waiting() if each.space == turn.space][:MOST_RECALLED]
+            return [f"A reminder is set: {self.reminders.described(turn, each)}" for each in coming]
+        return []
+
+    def _drawn_on(self, turn: Turn, reply: str, briefing: Briefing, known: Sequence[Fact]) -> tuple[str, ...]:
         """A model puts facts in other words, so forgetting one must find every reply that may hold it."""
-        keys = text_keys(reply)
+        keys, meaning = text_keys(reply), self.models.loaded
         alike = [
             fact
-            for fact in self.briefer.record.current()
-            if any(stem_keys(word) & keys for word in content_words(fact.text))
+            for fact in known
+            if any(stem_keys(word) & keys for word in content_words(fact.text) if word not in VERBS)
         ]
+        for sentence in islice(sentences(reply), 10) if meaning else ():
+            near = self.search.neighbours(sentence[: LIMITS["query"]], turn.space, 3, meaning)
+            alike += [fact for fact in near if meaning and meaning.similarity(sentence, fact.text) > ALIKE]
         just_said = [key for each in briefing.thread[-2:] for key in (*each.details.saved, *each.details.mentioned)]
         return tuple(dict.fromkeys([*(fact.id for fact in (*briefing.recalled, *alike)), *just_said]))
 
 
 def _before(turn: Turn, briefing: Briefing) -> str:
-    """What the owner last said, and what we asked them."""
     exchange = [each for each in briefing.thread if turn.recent and each.question_id == turn.recent.question_id]
-    return " ".join(
-        each.text if each.speaker == "owner" else " ".join(re.findall(r"[^.!?]*\?", each.text[-500:]))
-        for each in exchange
-    )
+    return " ".join(own_words(each.text)[-500:] for each in exchange)
 
 
 def _is_a_reply(text: str) -> bool:
-    """Not empty, not JSON, not the prompt read back, and not a model stuck in a loop."""
+    """Not empty, not JSON, not the prompt read back, not one of our own receipts, and not stuck in a loop."""
     words = text.split()
-    is_stuck = len(words) > 30 and len(set(words)) < len(words) / 5
-    return any(map(str.isalnum, text)) and not (text.startswith(("{", "[{")) or "<owner_message>" in text or is_stuck)
+    is_stuck = len(words) > 30 and len(set(words)) < min(len(words) / 5, 20)
+    return any(map(str.isalnum, text)) and not (is_stuck or _NO_REPLY.search(text))
 
 
-def _is_repeated(fact: Fact, reply: str, question: str) -> bool:
-    """Whether the reply gives most of what the fact adds to the question."""
-    asked, keys = text_keys(question[: LIMITS["query"]]), text_keys(reply)
-    news = [word for word in content_words(fact.text) if not stem_keys(word) & asked]
-    return 2 * sum(bool(stem_keys(word) & keys) for word in news) > len(news)
+def _news(fact: Fact, question: str) -> list[str]:
+    asked = text_keys(question)
+    return [word for word in content_words(fact.text) if not stem_keys(word) & asked]
+
+
+def _share_repeated(fact: Fact, reply: str, question: str) -> float:
+    """Of what the fact adds to the question."""
+    news, keys = _news(fact, question), text_keys(reply)
+    return sum(bool(stem_keys(word) & keys) for word in news) / len(news) if news else 1

@@ -1,7 +1,6 @@
 """The way of one message, from any channel: stored once before it is acted on, and its reply stored after."""
 
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -15,7 +14,7 @@ from gateway.errors import StorageError
 from gateway.language.secrets import FORGOTTEN
 from gateway.language.statement import language_of
 from gateway.language.understanding import understand
-from gateway.message import Details, Message
+from gateway.message import Details, Message, Waiting
 from gateway.models.loader import Models
 from gateway.recall.context import Opener
 from gateway.results import Reply
@@ -44,7 +43,7 @@ class Conversation:
     _in_hand: set[str] = field(default_factory=set)
     _given_up: set[str] = field(default_factory=set)
 
-    def receive(self, message: Message, on_text: Callable[[str], None] | None = None) -> Reply:
+    def receive(self, message: Message, waiting: Waiting | None = None) -> Reply:
         with self.keeper.exclusive():
             stored = self.record.message(message.id)
             if message.id in self._in_hand or (stored and stored.answered):
@@ -57,7 +56,7 @@ class Conversation:
                 self.record.store_messages([message])
             self._in_hand.add(message.id)
         try:
-            return self._answer(message, standing, on_text)
+            return self._answer(message, standing, waiting or Waiting())
         finally:
             self._in_hand.discard(message.id)
 
@@ -77,11 +76,11 @@ class Conversation:
             self._given_up.add(message.id)
             log.exception("Message %s could not be handled. It stays in the archive.", message.id)
 
-    def _answer(self, message: Message, standing: Standing, on_text: Callable[[str], None] | None) -> Reply:
+    def _answer(self, message: Message, standing: Standing, waiting: Waiting) -> Reply:
         previous = self.record.last_reply(message.channel, message.thread)
         language = language_of(message.text[:2000], default=previous.details.language if previous else "en")
         turn = Turn(replace(message, text=standing.text), previous, Voice(language), is_off_record=standing.is_off)
-        turn.on_text = on_text
+        turn.waiting = waiting
         self.responder.act(turn)
         if standing.phrase:
             turn.say(standing.phrase)

@@ -11,6 +11,7 @@ from gateway.conflicts import Conflicts
 from gateway.inputs import LIMITS
 from gateway.language import commands
 from gateway.language.follow_ups import answered, corrected
+from gateway.language.secrets import continues_a_secret, names_a_secret
 from gateway.language.understanding import Draft
 from gateway.message import Message
 from gateway.results import Saved
@@ -36,6 +37,8 @@ class Keeping:
         asked = self.record.message(previous.question_id) if previous.details.is_stumped else None
         if previous.details.awaits == "verdict" and (is_true := commands.yes_or_no(text)) is not None:
             self._settle(turn, previous.details.about, is_still_true=is_true)
+        elif previous.details.by_model and "?" in previous.text:
+            return False  # "no, it's 25" answers the model's question
         elif last_saved and (fixed := corrected(without_dates(last_saved.text), text)):
             self.keep(turn, [Draft(fixed, text)], instead_of=last_saved.id)
         elif asked and (completed := answered(asked.text[: LIMITS["fact"] // 2], text)):
@@ -49,7 +52,8 @@ class Keeping:
     def ask_if_in_doubt(self, turn: Turn) -> None:
         """About one of the facts that were just saved or used."""
         conflict = next(filter(None, map(self.conflicts.of, [*turn.saved, *turn.used])), None)
-        if conflict and not (turn.details.awaits or turn.details.to_forget or turn.is_off_record):
+        has_asked = turn.details.by_model and "?" in turn.sentences[0]  # a "no" must have one meaning
+        if conflict and not (has_asked or turn.details.awaits or turn.details.to_forget or turn.is_off_record):
             turn.say("still_true", [conflict.older])
             turn.note(awaits="verdict", about=conflict.newer.id)
 
@@ -69,7 +73,8 @@ class Keeping:
             Source(said.channel, draft.wording, said.at, said.id),
             with_dates(draft.text, said.at, self.saver.zone),
         )
-        return Fact(text, space=turn.space, said_at=said.at, private=draft.private, sources=(source,))
+        private = draft.private or (continues_a_secret(draft.text) and follows_a_secret(turn, self.record))
+        return Fact(text, space=turn.space, said_at=said.at, private=private, sources=(source,))
 
     def _report(self, turn: Turn, outcomes: Sequence[Saved]) -> None:
         by_phrase: dict[str, list[Fact]] = defaultdict(list)
@@ -89,6 +94,12 @@ class Keeping:
             if phrase != "for_now":
                 turn.say(phrase, facts)
         turn.note(saved=tuple(fact.id for fact in turn.saved))
+
+
+def follows_a_secret(turn: Turn, record: Record) -> bool:
+    """Whether the last exchange was about a password or a code, which this message may now give."""
+    exchange = [turn.recent, record.message(turn.recent.question_id)] if turn.recent else []
+    return any(names_a_secret(each.text[-LIMITS["fact"] :]) for each in exchange if each)
 
 
 def _phrase_for(saved: Saved) -> str:

@@ -7,11 +7,12 @@ from datetime import tzinfo
 
 from gateway.chat.turn import Turn
 from gateway.language import commands
-from gateway.language.answers import choose
+from gateway.language.aliases import rewordings
+from gateway.language.answers import MOST_READ, choose
 from gateway.models.loader import Models
 from gateway.recall.context import Opener
 from gateway.recall.ranking import score_texts
-from gateway.recall.search import Search
+from gateway.recall.search import CANDIDATES, Search
 from gateway.state.record import Record
 from layers.contract import LayerError, Query
 from layers.fact import Fact
@@ -54,13 +55,23 @@ class Lookups:
             turn.note(is_stumped=True)
 
     def _current(self, turn: Turn, question: str) -> list[Fact]:
-        recalled = self.search.recall(question, turn.message.space, 10, "facts", locally=turn.is_off_record)
-        turn.is_reachable = "ok" in recalled.layers.values()
-        found = [(hit.fact, hit.score) for hit in recalled.hits if hit.fact]
-        chosen = choose(question, found, self.models.loaded)
+        found = self._candidates(turn, question)
+        searches = {question: found}
+        for reworded in rewordings(question, [fact.text for fact, _ in found[:MOST_READ]]):
+            searches[reworded] = self._candidates(turn, reworded, locally=True)
+        chosen = choose(searches, self.models.loaded)
         # Of two that may conflict, the newer comes first.
         newer = {fact.doubts: fact for fact, _ in found if fact.doubts}
         return [*{each.id: each for fact in chosen for each in (newer.get(fact.id, fact), fact)}.values()]
+
+    def _candidates(self, turn: Turn, question: str, *, locally: bool = False) -> list[tuple[Fact, float]]:
+        """Weak hits too: "where did I grow up?" has little in common with its answer, which the model can tell."""
+        space, locally = turn.message.space, locally or turn.is_off_record
+        recalled = self.search.recall(question, space, CANDIDATES, "facts", locally=locally, least=-1)
+        turn.is_reachable = (
+            turn.is_reachable if locally and not turn.is_off_record else "ok" in recalled.layers.values()
+        )
+        return [(hit.fact, hit.score) for hit in recalled.hits if hit.fact]
 
     def _earlier(self, turn: Turn, question: str) -> list[Fact]:
         """Replaced facts have no vectors, so they are found by their words or through what replaced them."""
@@ -75,7 +86,7 @@ class Lookups:
         )[::-1]
         scores = score_texts(question, [(fact.text, fact.tags, None) for fact in replaced], meaning)
         found = sorted(zip(replaced, scores, strict=True), key=lambda each: -each[1])
-        return choose(question, found, None)  # the model knows that "I live in" does not answer "where did I live"
+        return choose({question: found}, None)  # the model knows that "I live in" does not answer "where did I live"
 
     def _say_when(self, turn: Turn, subject: str) -> None:
         if subject:

@@ -26,9 +26,9 @@ class OffRecord:
             if (rest := commands.off_the_record(message.text)) == "":
                 self._threads.add({thread: {}})
                 return Standing(True, "", "off_record_until")
-            if commands.is_back_on_the_record(message.text):
+            if (then := commands.back_on_the_record(message.text)) is not None:
                 self._threads.drop([thread])
-                return Standing(True, "", "on_record")
+                return Standing(not then, then, "on_record")
         except OSError as error:
             raise StorageError(f"That could not be noted ({error.strerror}). Free some disk space first.") from error
         if thread in self._threads.read():

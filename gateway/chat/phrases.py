@@ -92,8 +92,8 @@ _PHRASES = {
     ),
     "passed": ("That time has passed. When should I remind you?", "Esa hora ya pasó. ¿Cuándo te lo recuerdo?"),
     "no_such_time": (
-        "I know of no such date or time. When should I remind you?",
-        "Esa fecha u hora no existe. ¿Cuándo te lo recuerdo?",
+        "I can't make out that date or time. When should I remind you?",
+        "No entiendo esa fecha u hora. ¿Cuándo te lo recuerdo?",
     ),
     "reminders": ("Your reminders: {options}", "Tus recordatorios: {options}"),
     "more_reminders": ("And {count} more after those.", "Y {count} más después."),
@@ -106,6 +106,10 @@ _PHRASES = {
     "no_such_reminder": (
         'No reminder matches, so I removed none. Say "my reminders" to see them.',
         'Ningún recordatorio coincide, así que no quité ninguno. Di "mis recordatorios" para verlos.',
+    ),
+    "no_single_reminder": (
+        'I can\'t tell which reminder you mean, so I moved none. Say "my reminders" to see them.',
+        'No sé a qué recordatorio te refieres, así que no moví ninguno. Di "mis recordatorios" para verlos.',
     ),
     "too_many_reminders": (
         "I can hold {count} reminders. Remove some, then ask again.",

@@ -10,6 +10,7 @@ from datetime import timedelta
 from gateway.chat.phrases import quoted
 from gateway.chat.turn import Turn
 from gateway.forgetting import Forgetter
+from gateway.message import Details
 from gateway.saving import Saver
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
@@ -56,7 +57,7 @@ class Requests:
 
     def undo(self, turn: Turn) -> None:
         """Takes back the last save in this thread. Nothing is deleted: the fact goes to history."""
-        last = turn.previous.details if turn.previous else None
+        last = self._last_change(turn)
         with self._keeper.exclusive():
             facts = self._record.get([*last.saved, *last.replaced]) if last else {}
             taken_back = [fact for fact in facts.values() if last and fact.id in last.saved and fact.current]
@@ -74,6 +75,15 @@ class Requests:
             turn.say("undone", taken_back)
         if restored:
             turn.say("restored", restored)
+
+    def _last_change(self, turn: Turn) -> Details | None:
+        """The last reply in the thread, passing over small talk."""
+        said = (turn.message.channel, turn.message.thread, "assistant")
+        replies = [
+            each for each in self._record.latest_messages(6) if (each.channel, each.thread, each.speaker) == said
+        ]
+        busy = [each.details for each in replies if each.details.saved or each.details.mentioned or each.details.about]
+        return busy[-1] if busy else turn.previous.details if turn.previous else None
 
     def _match(self, turn: Turn, description: str) -> list[list[Fact]]:
         """The matches for each thing that the description names."""

@@ -38,7 +38,8 @@ class Responder:
         elif understood.forget:
             self.requests.forget(turn, understood.forget)
         # A request is carried out and answered here, and what is to be forgotten must not be sent anywhere first.
-        assistant, drafts = None if turn.sentences else self.assistant, understood.facts
+        is_a_request = understood.undo or understood.forget or (turn.sentences and not understood.questions)
+        assistant, drafts = None if is_a_request else self.assistant, understood.facts
         turn.only_asks = not drafts and bool(understood.questions or turn.sentences)
         if not turn.is_off_record:
             self.keeping.keep(turn, assistant.facts_in(turn, text, drafts) if assistant else drafts)

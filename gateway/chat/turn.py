@@ -1,11 +1,11 @@
 """One reply, put together as the message is acted on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from gateway.chat.phrases import Voice
-from gateway.message import Details, Message
+from gateway.message import Details, Message, Waiting
 from layers.fact import DEFAULT_SPACE, Fact, now
 
 FOLLOW_UP_WITHIN = timedelta(hours=1)
@@ -24,7 +24,7 @@ class Turn:
     is_off_record: bool = False
     is_reachable: bool = True  # whether any layer answered
     has_model: bool = True  # until the language model fails
-    on_text: Callable[[str], None] | None = None  # hears a language model's reply as it is written
+    waiting: Waiting = field(default_factory=Waiting)
 
     @property
     def space(self) -> str:

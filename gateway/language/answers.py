@@ -1,37 +1,48 @@
 """Which of the facts that a search found, if any, answer a question."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 
 from gateway.language import lexicon
 from gateway.language.attributes import as_state
 from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
-from layers.contract import Vector
 from layers.fact import Fact
 
-MOST_READ, MOST_USED = 8, 4
-_SEARCH_WEIGHT, _IN_ITS_WORDS, _SURE, _CLOSE_BEHIND = 3.0, 2.0, 0.5, 1.2
+MOST_READ, FIRST_READ, MOST_USED = 14, 5, 4
+_SEARCH_WEIGHT, _IN_ITS_WORDS, _SURE, _CERTAIN, _CLOSE_BEHIND = 2.0, 2.0, 0.5, 4.0, 0.8
 _SURE_BY_WORDS = 0.2
 
+Found = Sequence[tuple[Fact, float]]  # facts with their search scores, best first
 
-def choose(question: str, found: Sequence[tuple[Fact, float]], meaning: Meaning | None) -> list[Fact]:
-    """`found` holds facts with their search scores, best first."""
-    fitting = [(fact, score) for fact, score in found if _same_people(question, fact.text)][:MOST_READ]
+
+def choose(searches: Mapping[str, Found], meaning: Meaning | None) -> list[Fact]:
+    """`searches` holds what was found for the question, and for each rewording of it."""
+    fitting = {
+        question: [each for each in found if all(_same_people(wording, each[0].text) for wording in searches)]
+        for question, found in searches.items()
+    }
     if meaning is None:
-        return [fact for fact, score in fitting if score >= max(_SURE_BY_WORDS, fitting[0][1])][:MOST_USED]
-    weighed = [(fact, _weigh(question, as_state(fact.text), score, meaning)) for fact, score in fitting]
-    weighed.sort(key=lambda each: -each[1])
-    return [fact for fact, weight in weighed if weight >= max(_SURE, weighed[0][1] - _CLOSE_BEHIND)][:MOST_USED]
-
-
-def answer_features(question: str, fact: str, meaning: Meaning) -> Vector:
-    return meaning.reader.read(fact, question).states
+        found = next(iter(fitting.values()))
+        return [fact for fact, score in found if score >= max(_SURE_BY_WORDS, found[0][1])][:MOST_USED]
+    weights: dict[Fact, float] = {}
+    # Reading is slow, so the less likely are read only while there is no clear answer.
+    for stage in (slice(FIRST_READ), slice(FIRST_READ, MOST_READ // len(fitting))):
+        for question, found in fitting.items():
+            for fact, score in found[stage]:
+                weight = _weigh(question, as_state(fact.text), score, meaning)
+                weights[fact] = max(weight, weights.get(fact, weight))
+        if (best := max(weights.values(), default=_SURE)) > _CERTAIN:
+            break
+    ranked = sorted(weights, key=lambda fact: -weights[fact])
+    return [fact for fact in ranked if weights[fact] >= max(_SURE, best - _CLOSE_BEHIND)][:MOST_USED]
 
 
 def _weigh(question: str, fact: str, score: float, meaning: Meaning) -> float:
-    [by_head] = meaning.scores("answer", answer_features(question, fact, meaning))
+    chances = meaning.reader.read(fact, question).answer
+    by_head = math.log(chances["yes"] + 1e-6) - math.log(chances["no"] + 1e-6)
     by_search = _SEARCH_WEIGHT * (score + meaning.similarity(question, fact))
-    return float(by_head) + by_search + _IN_ITS_WORDS * _is_in_its_words(question, fact)
+    return by_head + by_search + _IN_ITS_WORDS * _is_in_its_words(question, fact)
 
 
 def _is_in_its_words(question: str, fact: str) -> bool:

@@ -95,6 +95,8 @@ def has_new_value(old: Statement, new: Statement) -> bool | None:
         return None
     if before.attribute != after.attribute or not _same_holder(before.holder, after.holder):
         return False
+    if not after.is_move and all(map(new.has, before.value.content)):
+        return False  # "Chicago" and "Pilsen, Chicago"
     if any(map(before.value.has, after.value.content)) and not (_extent(before) == _extent(after) == 0):
         return False  # "Porto" and "Porto, Portugal"
     if {token.key for token in after.value.content} <= {token.key for token in before.value.content}:

@@ -1,6 +1,6 @@
 """Is a clause a lasting fact, a question or chatter, and what is it about?
 
-A trained head on the entailment model decides. With no model, naive Bayes over the same examples stands in.
+The adapted entailment model decides. With no model, naive Bayes over the same examples stands in.
 """
 
 from collections import defaultdict
@@ -22,18 +22,14 @@ _CAUTION = 0.5  # naive Bayes is overconfident
 
 def classify(text: str, meaning: Meaning | None) -> dict[str, float]:
     """The probability of each label, and of "fact", which sums the topics."""
-    if meaning:
-        scores = meaning.scores("clause", clause_features(text, meaning))
-    else:
-        weights, priors = _word_model()
-        scores = _CAUTION * sum((weights[feature] for feature in _features(text) if feature in weights), priors)
-    chances = dict(zip(CLAUSE_LABELS, softmax(scores), strict=True))
+    chances = dict(meaning.reader.read(text[:400]).clause) if meaning else _by_words(text)
     return chances | {"fact": sum(chances[topic] for topic in TOPICS)}
 
 
-def clause_features(text: str, meaning: Meaning) -> Vector:
-    states = meaning.reader.read(text[:400]).states
-    return states[: len(states) // 2]  # the averages over its words
+def _by_words(text: str) -> dict[str, float]:
+    weights, priors = _word_model()
+    scores = _CAUTION * sum((weights[feature] for feature in _features(text) if feature in weights), priors)
+    return dict(zip(CLAUSE_LABELS, softmax(scores), strict=True))
 
 
 def _features(text: str) -> set[str]:

@@ -18,16 +18,34 @@ _ABOUT = any_of("""about, that, the fact that, what i (?:said|told you) about, d
 _TO_REMEMBER = re.compile(rf"{_POLITE}{_REMEMBER}\b[ ,:]*(?:(?:that|this|que|q|esto)\b[ ,:]*)?", re.IGNORECASE)
 _TO_FORGET = re.compile(rf"{_POLITE}{_FORGET}\b[ ,:]*(?:{_ABOUT} +)?(.+)", re.IGNORECASE)
 _THANKS = re.compile(rf"(?:,? (?:{_PLEASE}|thanks|thank you|gracias))+$", re.IGNORECASE)
-_UNDO = re.compile(rf"{_POLITE}(?:undo|deshaz(?:lo)?|deshacer)(?: (?:that|it|this|eso|{_PLEASE}))*[ .!]*", re.I)
+_TAKE_BACK = any_of("""undo, deshaz(?:lo)?, deshacer, (?:scratch|strike|revert) that, take that back, b[oó]rralo,
+    (?:don['’]?t|do not) save that, no lo guardes""")
+_JUST_NOW = any_of("that, it, this, the last (?:thing|one|change), eso, lo [uú]ltimo")
+_UNDO = re.compile(
+    rf"(?:(?:oops|no|wait|sorry|uy)[ ,]+)*{_POLITE}{_TAKE_BACK}(?: (?:{_JUST_NOW}|{_PLEASE}))*[ .!]*", re.I
+)
+_PRIVATELY = any_of("""(?:keep|save) (?:this|it) (?:private(?:ly)?|secret), this is (?:private|confidential), privately,
+    esto es (?:privado|confidencial), (?:gu[aá]rdalo |guarda esto )?en privado""")
+_IN_PRIVATE = re.compile(
+    rf"^{_POLITE}{_PRIVATELY}(?: *[:,.]| but| pero)+ *|[,.] *{_POLITE}{_PRIVATELY}\W*$", re.IGNORECASE
+)
 
-_OFF = any_of("off the record, fuera de(?:l)? registro, extraoficialmente, no guardes (?:esto|nada)")
+_OFF = "|".join(
+    [
+        any_of("off[ -](?:the[ -])?record, fuera de(?:l)? registro, extraoficial(?:mente)?, no guardes (?:esto|nada)"),
+        r"(?:don['’]?t|do not) (?:save|store|record) (?:any of )?this(?= but| *[^\w ]| *$)",
+        r"no lo guardes(?=[,:] ?\w| pero)",
+    ]
+)
 _OFF_THE_RECORD = re.compile(
     rf"[(\[]?{_POLITE}(?:(?:this is|that['’]?s|keep (?:this|it|that)|let['’]?s go|go|esto es|esto va) )?"
-    rf"\b{_OFF}\b(?: (?:now|{_PLEASE}))?[\s,:.!)\]-]*",
+    rf"\b(?:{_OFF})\b(?: (?:now|{_PLEASE}))?[\s,:.!)\]-]*",
     re.IGNORECASE,
 )
-_ON = any_of("(?:back )?on the record(?: again| now)?, (?:ya puedes|vuelve a) guardar")
-_ON_THE_RECORD = re.compile(rf"(?:ok,? |vale,? )?(?:we['’]?re )?{_ON}[ .!]*", re.IGNORECASE)
+_ON = any_of("back on (?:the )?record, on (?:the )?record(?= again| now| please|\\W*$), (?:ya puedes|vuelve a) guardar")
+_ON_THE_RECORD = re.compile(
+    rf"(?:(?:ok|okay|vale),? )?(?:we['’]?re |go )?{_ON}(?: (?:again|now|{_PLEASE}))*(?:[,.:!]+ *|$)", re.IGNORECASE
+)
 _WHAT_IS_KNOWN = re.compile(
     r"(?:what (?:all |else )?do (?:you|u) (?:know|remember)|qu?[eé]? (?:m[aá]s )?(?:sabes|recuerdas))"
     r"(?: (?:about me|de m[ií]|sobre m[ií]))?(?: so far)?\W*$",
@@ -49,7 +67,11 @@ _STILL = any_of("""yes, yeah, yep, yup, y, sure, correct, si, sip, claro, (?:kee
 _OVER = any_of("""no, nope, nah, n, (?:it |that )?(?:not|isnt)(?: true)?(?: any ?more)?, no longer(?: true)?,
     ya no(?: lo es)?, replace it, please, thanks, gracias""")
 _YES, _NO = (re.compile(rf"(?!please|thanks|gracias){each}(?: {each})*") for each in (_STILL, _OVER))
-_BEFORE = re.compile(r"\b(?:(?:before|antes)(?=\W*$)|previously|previous|former|used to|anterior(?:mente)?)\b", re.I)
+_BEFORE = re.compile(
+    r"\b(?:(?:before|antes)(?=\W*$)|previously|previous|former|used? to(?<!do i use to)|anterior(?:mente)?"
+    r"|did (?:i|we|my) .{0,40}before|\w+(?:[ií]a|aba) antes)\b",
+    re.IGNORECASE,
+)
 
 
 def to_remember(text: str) -> str | None:
@@ -80,8 +102,16 @@ def off_the_record(text: str) -> str | None:
     return (text[:start] + _OFF_THE_RECORD.sub("", text[start:], count=1)).strip()
 
 
-def is_back_on_the_record(text: str) -> bool:
-    return bool(_ON_THE_RECORD.fullmatch(text))
+def back_on_the_record(text: str) -> str | None:
+    """What follows the request."""
+    found = _ON_THE_RECORD.match(text)
+    return text[found.end() :] if found else None
+
+
+def in_private(text: str) -> tuple[str, bool]:
+    """The text without "keep this private", and whether it was there."""
+    rest, count = _IN_PRIVATE.subn("", text)
+    return rest, bool(count)
 
 
 def asks_what_is_known(question: str) -> bool:

@@ -7,7 +7,7 @@ from gateway.language.statement import Token, parse
 _CORRECTION = re.compile(
     r"(?:(?:no|nope|sorry|oops|wait|actually|perd[oó]n|uy)\b[ ,.!]*)*(?:i meant(?: to say)?|make that|correction"
     r"|qui(?:se|er[ií]a) decir|quer[ií]a decir|correcci[oó]n)\b[ ,:]*(.+)"
-    r"|(?:(?:no|nope|sorry|oops|actually|perd[oó]n)\b[ ,.!]*)+(?:it['’]?s|it is|es) (.+)",
+    r"|(?:(?:no|nope|sorry|oops|actually|perd[oó]n)\b[ ,.!]*)+(?:(?:it['’]?s|it is|es) |(?=\d))(.+)",
     re.IGNORECASE,
 )
 _ASKS_FOR_A_VALUE = [
@@ -16,6 +16,11 @@ _ASKS_FOR_A_VALUE = [
     (re.compile(r"¿?c[oó]mo se llama ((?:mi|el|la|nuestr[oa]) [^,?]+)\??", re.I), "{} se llama {}"),
 ]
 _IT_IS = re.compile(r"^(?:(?:it|he|she|that)(?:['’]?s| is)|es|se llama) ", re.IGNORECASE)
+_HOUR = r"\d\d?(?::\d\d)?(?: ?[ap]m)?"
+_AT_AN_HOUR = rf"(?:(?<=\bat )|(?<=\blas )){_HOUR}\b"
+_NO_ANSWER = re.compile(
+    r"(?:thanks?|thx|gracias|and|y|ok|okay|vale|hi|hello|hola|good|buen\w+|never|no)\b", re.IGNORECASE
+)
 LONGEST_FRAGMENT = 5
 
 
@@ -24,12 +29,14 @@ def corrected(fact: str, message: str) -> str | None:
     found = _CORRECTION.fullmatch(message.rstrip(".! "))
     if not found:
         return None
-    meant = parse(found[1] or found[2])
+    old, meant = parse(fact), parse(re.sub(r",? (?:not|y no|no) \S+$", "", found[1] or found[2]))
     if found[1] and meant.verb_at is not None and len(meant.tokens) > 2:
-        return meant.text
+        return meant.text if any(map(old.has, meant.content)) else None
+    is_an_hour = re.fullmatch(_HOUR, meant.text, re.IGNORECASE) and not meant.text.isdecimal()
+    if is_an_hour and len(re.findall(_AT_AN_HOUR, fact, re.IGNORECASE)) == 1:
+        return re.sub(_AT_AN_HOUR, meant.text, fact, flags=re.IGNORECASE)
     if not _is_a_value(meant.text):
         return None
-    old = parse(fact)
     kinds = {_sort_of(token) for token in meant.content}
     wrong = [token for token in old.tokens[1:] if token.kind != "empty" and _sort_of(token) in kinds and token.typed]
     if not wrong or len(wrong) > len(meant.content) + ("name" in kinds):
@@ -43,7 +50,7 @@ def answered(question: str, message: str) -> str | None:
     """The fact that "who is my dentist?" and then "Dr Okafor" make together."""
     value = _IT_IS.sub("", message.rstrip(".! "))
     is_plain_answer = value != message.rstrip(".! ") or len(value.split()) > 1 or any(map(str.isdigit, value))
-    if is_plain_answer and _is_a_value(value):
+    if is_plain_answer and _is_a_value(value) and not _NO_ANSWER.match(value):
         for pattern, template in _ASKS_FOR_A_VALUE:
             if found := pattern.fullmatch(question):
                 return template.format(found[1], value)

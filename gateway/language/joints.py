@@ -89,7 +89,10 @@ def _standing_alone(left: Statement, joint: str, piece: str, *, is_question: boo
 def _qualifies(left: Statement, joint: str, right: Statement) -> bool:
     """In "I can eat eggs, but only if they are baked", the first half alone would be untrue."""
     is_an_echo = right.words[-1] in ("too", "either", "tambien", "tampoco") and len(right.content) <= 2
-    if is_an_echo or right.words[0] in _RESTRICTING:
+    names_the_object = right.words[:2] in (("se", "llama"), ("is", "called")) and lexicon.INDEFINITES & {
+        *left.words[1:]
+    }
+    if is_an_echo or names_the_object or right.words[0] in _RESTRICTING:
         return True
     return bool(re.search(r"but|pero", joint, re.IGNORECASE)) and _verb_first(right) and not left.is_negated
 

@@ -1,6 +1,7 @@
 """Puts back who or what a clause is about, when the one before leaves no doubt."""
 
 import re
+from itertools import pairwise
 
 from gateway.language import lexicon
 from gateway.language.statement import Statement, parse
@@ -13,65 +14,93 @@ _WEATHER_OR_TIME = re.compile(
     r"|ok|okay|fine|time|true|hard|easy|just|me|my|that|like|a (?:long|good|nice|bad)|important|turns|seems|depends)\b",
     re.IGNORECASE,
 )
-_SU = re.compile(r"(sus?) (\w+)(?= (?:es|son|se|favorit|preferid))", re.IGNORECASE)
+_SU = re.compile(r"sus? (\w+(?: (?:favorit|preferid)\w+)?)(?= (?:es|son|se) )", re.IGNORECASE)
 # Spanish leaves the subject out. These verbs are in the third person, and seldom impersonal.
 _HE_OR_SHE_DOES = re.compile(
     r"(?:(?:no|ya no|tambien|ahora) )?(?:se llama|tiene|vive|trabaja|estudia|toma|usa|lleva|juega|cumple|odia|prefiere"
     r"|necesita|padece|sufre|pesa|mide|calza|nacio|va al?|puede (?:comer|tomar)|come|le (?:gusta|encanta|da|tiene)n?"
-    r"|es (?!que|verdad|muy|tarde|hora|importante|lo |mi |mejor|broma|por|para|una? (?:pena|lastima)))\b"
+    r"|es (?!\w+ (?:que|\w+[aei]r)\b)"
+    r"(?!que|verdad|muy|tarde|hora|importante|lo |mi |mejor|broma|por|para|una? (?:pena|lastima)))\b"
 )
 _ASKED_OF = re.compile(r"\b(?:s?he|they|(his|her|their)(?= \w)|him|her|them|ella|él)\b", re.IGNORECASE)
+_NAMING = lexicon.wordset("is es called named llama ,")
+_WOMEN = lexicon.wordset("""mother daughter sister wife girlfriend grandmother granddaughter aunt niece prima suegra
+    cunada nuera stepmother stepdaughter godmother goddaughter""")
+_MEN = lexicon.wordset("""father son brother husband boyfriend grandfather grandson uncle nephew suegro cunado yerno
+    stepfather stepson godfather godson""")
 _OWNING = lexicon.wordset("have has got bought own drive adopted ive weve tengo tenemos compre compramos")
 
 
 def resolved(text: str, previous: str) -> str:
     before = parse(previous)
-    someone = _someone(before)
-    if (found := _PERSON.match(text)) and someone:
+    if (found := _PERSON.match(text)) and (someone := _someone(before, found[0])):
         return someone + {"": "", "s": "'s", "re": " are"}[(found[1] or "").lstrip("'’").lower()] + text[found.end() :]
     if found := _POSSESSIVE.match(text):
-        owner = someone or (_something(before) if found[0].lower() == "its" else "")
+        owner = _something(before) if found[0].lower() == "its" else _someone(before, found[0])
         return f"{owner}'s{text[found.end() :]}" if owner else text
     if (found := _THING.match(text)) and not _WEATHER_OR_TIME.match(text) and (thing := _something(before)):
         return thing + " is" * bool(found[1]) + text[found.end() :]
-    if not someone or before.language != "es":
+    if before.language != "es" or not (someone := _someone(before)):
         return text
     if found := _SU.match(text):
-        rest = re.match(r"(?: (?:favorit|preferid)\w+)?", text[found.end() :])
-        end = found.end() + (rest.end() if rest else 0)
-        return f"{text[found.start(2) : end]} de {someone}{text[end:]}"
+        return f"{found[1]} de {someone}{text[found.end() :]}"
     if does := _HE_OR_SHE_DOES.match(parse(text).plain):
-        return f"{'a ' * bool(re.search(r'(?:^| )le ', does[0]))}{someone} {text[0].lower()}{text[1:]}"
+        return f"{'a ' * ('le' in does[0].split())}{someone} {text[0].lower()}{text[1:]}"
     return text
 
 
 def resolved_in_question(question: str, previous: str) -> str:
-    """ "Where does she live?", after something about a sister."""
-    someone, asked = _someone(parse(previous)), parse(question)
-    if not someone or asked.kin or any(token.is_capitalised and token.kind == "word" for token in asked.tokens[1:]):
+    """As in "where does she live?", after something about a sister."""
+    found, asked = _ASKED_OF.search(question), parse(question)
+    if not found or asked.kin or _names(asked) or not (someone := _someone(parse(previous), found[0])):
         return question
-    return _ASKED_OF.sub(lambda found: someone + "'s" * bool(found[1]), question, count=1)
+    return question[: found.start()] + someone + "'s" * bool(found[1]) + question[found.end() :]
 
 
-def _someone(statement: Statement) -> str:
-    tokens, words = statement.tokens, statement.words
+def _someone(statement: Statement, pronoun: str = "") -> str:
+    """The one person it is about, if the pronoun could mean them and nobody else."""
+    tokens, words, names = statement.tokens, statement.words, _names(statement)
     people = [index for index, token in enumerate(tokens) if token.kind == "person"]
-    if len(people) == 1 and (at := people[0]):
-        start = at - 1 - (at > 1 and tokens[at - 1].kind == "contrast")  # "my younger son"
-        is_theirs = tokens[at].has_clitic and at + 1 < len(tokens) and words[at + 1] not in ("name", "called")
-        if words[start] in lexicon.POSSESSIVES | lexicon.INDEFINITES and not (is_theirs and _ends_in_a_name(statement)):
-            mine = ("mis" if words[at].endswith("s") else "mi") if statement.language == "es" else "my"
-            return " ".join([mine, *(re.sub("['’]s$", "", token.typed) for token in tokens[start + 1 : at + 1])])
-    if people:
+    if not people:
+        is_named = (
+            len(statement.subject) == 1 and statement.subject[0].is_capitalised and not statement.subject[0].has_clitic
+        )
+        if is_named and not names and _agrees(pronoun, ""):
+            return statement.subject[0].typed
+        is_introduced = words[:1] in (("my",), ("our",), ("mi",)) and names == [(statement.verb_at or 0) + 1]
+        return _subject(statement) if is_introduced and _agrees(pronoun, "") else ""
+    at = people[0]
+    start = at - 1 - (at > 1 and tokens[at - 1].kind == "contrast")  # "my younger son"
+    is_of_theirs = tokens[at].has_clitic and words[at + 1 : at + 2] not in (("name",), ("called",), ("a",), ("an",))
+    has_others = any(index != at + 1 and words[index - 1] not in _NAMING for index in names)
+    # "My sister had a girl": the next clause may be about either.
+    has_others |= any(
+        word in lexicon.INDEFINITES and verb not in lexicon.COPULAS for verb, word in pairwise(words[at + 1 :])
+    )
+    is_mine = words[start] in lexicon.POSSESSIVES or (words[start] in lexicon.INDEFINITES and not statement.subject)
+    if len(people) > 1 or at == 0 or is_of_theirs or has_others or not (is_mine and _agrees(pronoun, words[at])):
         return ""
-    if len(statement.subject) == 1 and statement.subject[0].is_capitalised:
-        return re.sub("['’]s$", "", statement.subject[0].typed)
-    is_introduced = words[:1] in (("my",), ("our",), ("mi",)) and _ends_in_a_name(statement)
-    return _subject(statement) if is_introduced and words[statement.verb_at or 0] in ("is", "es", "llama") else ""
+    mine = ("mis" if words[at].endswith("s") else "mi") if statement.language == "es" else "my"
+    return " ".join([mine, *(re.sub("['’]s$", "", token.typed) for token in tokens[start + 1 : at + 1])])
 
 
-def _ends_in_a_name(statement: Statement) -> bool:
-    return statement.tokens[-1].is_capitalised and statement.tokens[-1].kind == "word"
+def _names(statement: Statement) -> list[int]:
+    """Where each name that may be a person's begins. One after "in" or "to" is a place."""
+    tokens = statement.tokens
+    return [
+        index
+        for index, (before, token) in enumerate(pairwise(tokens), 1)
+        if token.is_capitalised and token.kind == "word" and not (index > 1 and before.is_capitalised)
+        if before.word not in ("in", "at", "en", "from", "a", "an", "the", "to")
+    ]
+
+
+def _agrees(pronoun: str, person: str) -> bool:
+    said, key = "".join(parse(pronoun).words[:1]), lexicon.KIN.get(person, "")
+    is_several = (person.endswith("s") and person != "boss") or person == "children"
+    if said in ("they", "theyre", "their", "them", "ellos", "ellas"):
+        return is_several
+    return not is_several and key not in (_MEN if said in ("she", "shes", "her", "ella") else _WOMEN if said else ())
 
 
 def _something(statement: Statement) -> str:

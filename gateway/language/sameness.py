@@ -9,13 +9,14 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
 from gateway.language import lexicon
+from gateway.language.classifier import classify
 from gateway.language.cues import CHANGES
 from gateway.language.pairs import judge
 from gateway.language.statement import Difference, Statement, Token, parse
 from gateway.models.meaning import Meaning
 from layers.words import stems
 
-_SURE, _SURE_DESPITE_DOUBT = 0.65, 0.94
+_SURE, _SURE_DESPITE_DOUBT, _BEYOND_DOUBT = 0.85, 0.95, 0.99
 _SPELT_ALIKE = 55
 _DROPPABLE = lexicon.ARTICLES | lexicon.INDEFINITES | lexicon.wordset("is are am es , :")
 _SYMMETRIC = lexicon.wordset("and y , is")
@@ -32,8 +33,19 @@ def is_same(known: str, said: str, meaning: Meaning | None, *, is_hinted: bool =
     difference = old.compared_with(new)
     if meaning is None or _details_differ(difference) or roles_swapped(old, new):
         return False
-    bar = _SURE_DESPITE_DOUBT if _is_doubtful(difference) else _SURE
-    return judge(known, said, meaning)["same"] > (bar / 2 if is_hinted else bar)
+    is_doubtful = _is_doubtful(difference)
+    bar = _SURE_DESPITE_DOUBT if is_doubtful else _SURE
+    if _swaps_a_telling_word(difference):
+        # "My mother's brother" is "my uncle". But one word swapped for another, or a drug for a drug, is another fact.
+        if _is_like_for_like(difference) or (old.kin == new.kin and classify(said, meaning)["health"] > 0.1):
+            return False
+        bar = _BEYOND_DOUBT
+    elif is_hinted:
+        bar /= 2
+    # Where there is doubt and it says no less, it must read as the same in both directions.
+    says_less = len(difference.dropped) > len(difference.added)
+    is_read_back = (is_doubtful or not difference.dropped) and not says_less
+    return all(judge(*pair, meaning)["same"] > bar for pair in [(known, said), (said, known)][: 1 + is_read_back])
 
 
 def _exact(text: str) -> list[str]:
@@ -75,17 +87,41 @@ def _is_mistyped(old: Statement, new: Statement) -> bool:
 
 def _details_differ(difference: Difference) -> bool:
     """Differences that no model may overrule."""
-    old, new, dropped, added = difference
-    if any(token.is_value for token in added) or difference.swaps("person") or difference.swaps("contrast"):
-        return True
-    if _currencies(old) and _currencies(new) and _currencies(old) != _currencies(new):
+    old, new, _, added = difference
+    if any(token.is_value for token in added) or (_currencies(old) and _currencies(new) - _currencies(old)):
         return True
     if not added:
         return old.is_negated != new.is_negated
-    if old.language == new.language and any(token.is_capitalised and token is not new.tokens[0] for token in added):
+    # "My son is 8" and "my son wears number 8" share a number by chance.
+    return old.language == new.language and _is_an_age(old) != _is_an_age(new) and "years" not in _skeleton(new)
+
+
+def _is_an_age(statement: Statement) -> bool:
+    rest = [token.key for token in statement.content[len(statement.subject) :] if token.key != "years"]
+    is_someones = all(token.kind == "person" or token.is_capitalised for token in statement.subject)
+    return len(rest) == 1 and rest[0].isdecimal() and len(rest[0]) < 3 and is_someones
+
+
+def _swaps_a_telling_word(difference: Difference) -> bool:
+    old, new, dropped, added = difference
+    if difference.swaps("person") or difference.swaps("contrast"):
         return True
+    has_new_name = any(token.is_capitalised and token is not new.tokens[0] for token in added)
     # Models take two rare words that look alike for one, and those are the drugs and names that matter.
-    return old.language == new.language and any(_is_look_alike(one, other) for one in dropped for other in added)
+    has_look_alike = any(_is_look_alike(one, other) for one in dropped for other in added)
+    return old.language == new.language and (has_new_name or has_look_alike)
+
+
+def _is_like_for_like(difference: Difference) -> bool:
+    old, new, dropped, added = difference
+    is_a_name = any(
+        token.is_capitalised and not token.typed.isupper() and token is not new.tokens[0] for token in added
+    )
+    return (
+        is_a_name
+        or old.language != new.language
+        or (len(dropped) == len(added) == 1 and old.is_negated == new.is_negated)
+    )
 
 
 def _is_look_alike(first: Token, second: Token) -> bool:

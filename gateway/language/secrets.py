@@ -57,6 +57,11 @@ def is_sensitive(text: str) -> bool:
     return bool(_ALWAYS_PRIVATE.search(folded) or (_CODE.search(folded) and _CODE_LIKE.search(folded)))
 
 
+def names_a_secret(text: str) -> bool:
+    """Whether it speaks of one, whether or not it gives it."""
+    return is_sensitive(text) or is_sensitive(f"{text} 0000")
+
+
 def continues_a_secret(text: str) -> bool:
     """After a sensitive clause, "and my wife's is 8834" gives a code without saying so."""
     return len(words(text)) <= 7 and bool(_BARE_VALUE.search(text[-100:]))

@@ -7,15 +7,16 @@ from typing import Literal
 
 from gateway.language import lexicon
 from gateway.language.attributes import has_new_value
-from gateway.language.cues import ADDS, CHANGES, CUE_WORDS, FORMER, UNSURE
+from gateway.language.cues import ADDS, CHANGES, CUE_WORDS, FORMER, ONE_OFF, UNSURE
 from gateway.language.pairs import judge
+from gateway.language.sameness import roles_swapped
 from gateway.language.secrets import is_sensitive
 from gateway.language.statement import Statement, Token, parse
 from gateway.models.meaning import Meaning
 
 Succession = Literal["replaces", "unsure", "no"]
 
-_SURE, _SURE_WITH_CUE, _WORTH_ASKING = 0.85, 0.7, 0.5
+_SURE, _SURE_WITH_CUE, _WORTH_ASKING = 0.95, 0.8, 0.7
 
 # People have several of each. Only words that say so end one, never the mention of another.
 _SEVERAL = re.compile(r"\b(?:al+erg|intoleran)")
@@ -35,13 +36,20 @@ def succession(earlier: str, later: str, meaning: Meaning | None, *, is_hinted: 
         return "no" if not settled else "unsure" if is_partial else "replaces"
     if meaning is None or not _same_people(old, new):
         return "no"
-    if _SEVERAL.search(old.plain) and _SEVERAL.search(new.plain) and old.is_negated == new.is_negated:
-        return "no"
     has_cue = bool(CHANGES.search(new.plain)) or old.is_negated != new.is_negated
-    chance, bar = judge(earlier, later, meaning)["replaces"], _SURE_WITH_CUE if has_cue else _SURE
-    if chance > (bar / 2 if is_hinted else bar) and not (is_partial or (not has_cue and _may_both_hold(old, new))):
+    chances, bar = judge(earlier, later, meaning), _SURE_WITH_CUE if has_cue else _SURE
+    # The model is weak at arithmetic: "the same" with another number is the same thing with a new value.
+    chance = chances["replaces"] + chances["same"] * old.compared_with(new).swaps("number")
+    is_another_allergy = _SEVERAL.search(old.plain) and _SEVERAL.search(new.plain) and old.is_negated == new.is_negated
+    is_guarded = is_partial or is_another_allergy or ONE_OFF.search(new.plain) or _is_reversed(old, new)
+    if chance > (bar / 2 if is_hinted else bar) and not (is_guarded or (not has_cue and _may_both_hold(old, new))):
         return "replaces"
-    return "unsure" if chance > _WORTH_ASKING or is_hinted else "no"
+    return "unsure" if chance > _WORTH_ASKING or (is_hinted and not is_another_allergy) else "no"
+
+
+def _is_reversed(old: Statement, new: Statement) -> bool:
+    """The way there and the way back, or what Ana owes Luis and what Luis owes Ana."""
+    return roles_swapped(old, new) and not any(token.kind == "number" and old.has(token) for token in new.content)
 
 
 def _says_several_things(old: Statement, new: Statement) -> bool:

@@ -1,36 +1,39 @@
 """What the owner meant by a message: facts to keep, a question, a request, or small talk."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Literal
 
 from gateway.inputs import LIMITS
 from gateway.language import commands, lexicon
 from gateway.language.attributes import tells_of_a_move
 from gateway.language.classifier import classify
 from gateway.language.clauses import Clause, sentences, split
+from gateway.language.hints import NO_HINTS, Hints
 from gateway.language.joints import without_lead_in
 from gateway.language.pronouns import resolved_in_question
 from gateway.language.secrets import FORGOTTEN, REDACTED, continues_a_secret, is_sensitive, secret_words
+from gateway.language.spotting import Spotted, in_question, in_statement
 from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
 
 CONTEXT_TAG = "recuerda-context"
 MOST_CLAUSES, MOST_QUESTIONS = 60, 3
-_FACT_CHANCE, _FACT_CHANCE_BY_WORDS = 0.45, 0.5
+_FACT_CHANCE_BY_WORDS, _FAINT_CHANCE = 0.5, 0.02
+_QUESTION_CHANCE, _QUESTION_CHANCE_AFTER_WHAT = 0.35, 0.05
 
 _NOT_THE_OWNERS = re.compile(
     rf"<{CONTEXT_TAG}>.*?(?:</{CONTEXT_TAG}>|\Z)|^```.*?(?:^```|\Z)|^[ \t]*>[^\n]*"
     r"|^[- ]*(?:begin )?(?:forwarded message|mensaje reenviado|original message|mensaje original)[-: ]*$.*",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
-_QUOTATION = re.compile(r'["“«][^"“”«»]{1,2000}["”»]')
+_QUOTATION = re.compile(r"""["“«][^"“”«»]{1,2000}["”»]|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,500}['’](?!\w)""")
 _HYPOTHETICAL = re.compile(
     r"(?:what if|imagine|suppose|pretend|lets say|i wish|if i (?:were|was|had|could)|ojala|y si|imagina\w*|supon\w+"
     r"|si (?:\w+ ){0,2}\w+(?:ara|iera|uera)s?)\b"
 )
+_ANSWERS = re.compile(r"(?:no|nope|sorry|oops|perd[oó]n|s[ií]),", re.IGNORECASE)
 _ASKS = re.compile(r"(?:am|is|are|was|do|does|did|can|could|should|will|would|have|has) (?:i|we|you|u|my|our)\b")
 
 
@@ -39,7 +42,7 @@ class Draft:
     text: str
     wording: str  # as it stands in the message
     private: bool = False
-    hints: Mapping[str, Literal["same", "replaces"]] = field(default_factory=dict)  # see gateway/reconciling.py
+    hints: Hints = NO_HINTS
 
 
 @dataclass
@@ -55,16 +58,17 @@ def understand(message: str, meaning: Meaning | None, after: str = "") -> Unders
     """`after` is the fact said just before, which a pronoun may refer to."""
     understanding = Understanding()
     rest = _take_requests(own_words(message), understanding)
+    rest, is_private = commands.in_private(rest)
     clauses = split(rest, MOST_CLAUSES + 1, after)
     understanding.is_partial = len(clauses) > MOST_CLAUSES
     after_secret, situation = False, ""
     for clause, insisted in _with_their_introductions(clauses[:MOST_CLAUSES]):
         is_secret = after_secret and continues_a_secret(clause.text) and not clause.has_question_mark
-        label = _label(clause, meaning, insisted=insisted or is_secret)
+        label, spotted = _read(clause, rest, meaning, insisted=insisted or is_secret or is_private)
         after_secret = is_secret or is_sensitive(clause.text)
-        if label == "fact":
-            understanding.facts.append(Draft(clause.text, clause.wording, is_secret))
-        elif label == "question" and len(understanding.questions) < MOST_QUESTIONS:
+        private = is_secret or is_private or (after_secret and label == "fact" and len(spotted) == 1)
+        understanding.facts += [Draft(each.text, each.wording, private) for each in spotted]
+        if label == "question" and len(understanding.questions) < MOST_QUESTIONS:
             # "The sink is leaking, who do I call?" cannot be answered from its second half.
             is_bare = len(parse(clause.text[: LIMITS["query"]]).content) <= 2
             question = f"{situation if is_bare else ''}{clause.text}"[-LIMITS["query"] :]
@@ -80,11 +84,13 @@ def own_words(message: str) -> str:
     return _NOT_THE_OWNERS.sub("", message).strip()
 
 
+def without_quotations(text: str) -> str:
+    return _QUOTATION.sub(_unless_spoken, text)
+
+
 def is_asserted(clause: Clause) -> bool:
-    """Not asked, supposed, or quoted from someone else."""
     plain = parse(clause.text[: LIMITS["fact"]]).plain
-    is_quoted = _QUOTATION.sub(_unless_spoken, clause.wording) != clause.wording or clause.wording.count('"') == 1
-    return not (clause.has_question_mark or _ASKS.match(plain) or _HYPOTHETICAL.match(plain) or is_quoted)
+    return not (clause.has_question_mark or _ASKS.match(plain) or _HYPOTHETICAL.match(plain))
 
 
 def _with_their_introductions(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, bool]]:
@@ -118,7 +124,7 @@ def _take_requests(text: str, understanding: Understanding) -> str:
     """Notes the sentences that ask to forget or undo, and returns the rest of the owner's own words."""
     opening = without_lead_in(text[: LIMITS["query"]])
     if not commands.to_remember(opening) and commands.to_forget(opening) is None:
-        text = _QUOTATION.sub(_unless_spoken, text)
+        text = without_quotations(text)
     for sentence in [*islice(sentences(text), MOST_CLAUSES)]:
         request = without_lead_in(sentence[: LIMITS["query"]])
         if commands.is_undo(request):
@@ -133,25 +139,33 @@ def _take_requests(text: str, understanding: Understanding) -> str:
 
 def _unless_spoken(quotation: re.Match[str]) -> str:
     """A title in quotes is part of a fact. A sentence in quotes is someone else's."""
-    words = parse(quotation[0]).words
-    return "..." if len(words) > 3 and not (lexicon.SELF | lexicon.POSSESSIVES).isdisjoint(words) else quotation[0]
+    said = parse(quotation[0])
+    is_title = sum(token.is_capitalised for token in said.tokens) > 0.7 * len(said.tokens)
+    is_spoken = len(said.words) > 3 and not (lexicon.SELF | lexicon.POSSESSIVES).isdisjoint(said.words)
+    return "..." if is_spoken and not is_title else quotation[0]
 
 
-def _label(clause: Clause, meaning: Meaning | None, *, insisted: bool) -> str:
-    statement = parse(clause.text[: LIMITS["fact"]])
+def _read(clause: Clause, message: str, meaning: Meaning | None, *, insisted: bool) -> tuple[str, list[Spotted]]:
+    """Whether it is a fact, a question or chatter, and the facts in it."""
+    statement, whole = parse(clause.text[: LIMITS["fact"]]), [Spotted(clause.text, clause.wording)]
     if not any(character.isalpha() for character in clause.text) or REDACTED in clause.text or FORGOTTEN in clause.text:
-        return "chatter"
-    if len(clause.text) > LIMITS["fact"] and not clause.has_question_mark:
-        return "chatter"
+        return "chatter", []
+    if len(clause.text) > LIMITS["fact"]:
+        return "question" if clause.has_question_mark else "chatter", []
     if insisted and not clause.has_question_mark:
-        return "fact"
-    if _HYPOTHETICAL.match(statement.plain):
-        return "chatter"
-    if clause.has_question_mark or _ASKS.match(statement.plain):
-        return "question"
+        return "fact", whole
+    is_a_fragment = _ANSWERS.match(clause.text) and statement.verb_at is None and len(statement.content) <= 2
+    if _HYPOTHETICAL.match(statement.plain) or is_a_fragment:
+        return "chatter", []
     chances = classify(clause.text, meaning)
+    # A question taken for chatter goes unanswered, which is worse than the reverse.
+    bar = _QUESTION_CHANCE_AFTER_WHAT if lexicon.QUESTION_WORDS & {*statement.words[:1]} else _QUESTION_CHANCE
+    if clause.has_question_mark or _ASKS.match(statement.plain) or (meaning and chances["question"] > bar):
+        return "question", in_question(clause, message, meaning) if meaning else []
     gives_code = is_sensitive(clause.text) and bool(secret_words(clause.text))
     is_plain = (gives_code or tells_of_a_move(statement)) and lexicon.QUESTION_WORDS.isdisjoint(statement.words[:4])
-    if is_plain or chances["fact"] > (_FACT_CHANCE if meaning else _FACT_CHANCE_BY_WORDS):
-        return "fact"
-    return "question" if chances["question"] > chances["chatter"] else "chatter"
+    by_words = whole if chances["fact"] > _FACT_CHANCE_BY_WORDS else []
+    spotted = in_statement(clause, message, meaning) if meaning else by_words
+    if spotted or (is_plain and chances["fact"] > _FAINT_CHANCE):
+        return "fact", spotted or whole
+    return "question" if chances["question"] > chances["chatter"] else "chatter", []

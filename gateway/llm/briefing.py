@@ -2,22 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import TypeVar
 
-from gateway.language.secrets import FORGOTTEN, redact
-from gateway.language.understanding import own_words
+from gateway.language import commands
+from gateway.language.secrets import FORGOTTEN, names_a_secret, redact
 from gateway.message import Message
-from gateway.privacy import gives_away, may_leave, safe_query
+from gateway.privacy import gives_away, may_leave
 from gateway.state.record import Record
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact
 
-MOST_MESSAGES, LONGEST_MESSAGE = 20, 1_000
+MOST_MESSAGES = 20
 _SHARES = {"message": 0.4, "recalled": 0.2, "thread": 0.25}  # at most; MEMORY.md has whatever they leave
+_PRIVATE_HEADING = re.compile(r"\b(?:priva|secret|confiden)", re.IGNORECASE)
 _COMMENT = re.compile(r" ?<!--.*?-->", re.DOTALL)
 
 T = TypeVar("T")
@@ -37,14 +38,13 @@ class Briefer:
     budget: int
 
     def may_send(self, message: Message) -> bool:
-        private = self.record.private()
-        return not gives_away(message.text, private) and bool(safe_query(message.text, private))
+        return not (gives_away(message.text, self._private()) or commands.in_private(message.text)[1])
 
     def brief(
         self, message: Message, text: str, recalled: Sequence[Fact], notes: Sequence[str] | None = None
     ) -> Briefing:
         """Without `notes`, which say what the gateway has done, it is for finding facts and needs no MEMORY.md."""
-        private, room = self.record.private(), {name: int(self.budget * share) for name, share in _SHARES.items()}
+        private, room = self._private(), {name: int(self.budget * share) for name, share in _SHARES.items()}
         shareable = [fact for fact in recalled if may_leave(fact) and not gives_away(fact.text, private)]
         rows = [
             _json({"number": n, "text": f.text, "said": self._day(f), "by": f.origin})
@@ -52,14 +52,16 @@ class Briefer:
         ]
         rows = _within(rows, room["recalled"])
         thread = self._thread(message, private)
-        lines = _within([self._line(each, private) for each in reversed(thread)], room["thread"])[::-1]
+        lines = _within([self._line(each, room["thread"] * 2 // 3) for each in reversed(thread)], room["thread"])[::-1]
         blocks = {
             "now": [f"{message.at.astimezone(self.zone):%A %Y-%m-%d %H:%M} ({self.zone}), by {message.channel}"],
             "memory_file": [],
             "recalled": rows,
             "recent_thread": lines,
-            "gateway_notes": _within(map(_json, notes or ()), room["recalled"] // 2),
-            "owner_message": [_json(_clipped(safe_query(text, private), room["message"]))],
+            "gateway_notes": _within(
+                (_json(note) for note in notes or () if not gives_away(note, private)), room["recalled"] // 2
+            ),
+            "owner_message": [_json(_clipped(text, room["message"]))],
         }
         if notes is not None:
             left = self.budget - len(_render(blocks)) - 50
@@ -69,8 +71,7 @@ class Briefer:
     def _memory_lines(self, space: str, private: Sequence[Fact]) -> list[str]:
         with suppress(LayerError):
             lines = redact(_COMMENT.sub("", self.record.markdown.auto_loaded(space))).splitlines()
-            gone = [fact for fact in private if fact.space == space]
-            return [line.replace("<", "&lt;") for line in lines if line.strip() and not gives_away(line, gone)]
+            return [line.replace("<", "&lt;") for line in _without_secrets(lines) if not gives_away(line, private)]
         return []
 
     def _thread(self, message: Message, private: Sequence[Fact]) -> list[Message]:
@@ -80,7 +81,7 @@ class Briefer:
         hidden = {source.message_id for fact in private for source in fact.sources}
         for each in latest:
             about = {*each.details.saved, *each.details.replaced, *each.details.mentioned, *each.details.drew_on}
-            if ids & about or each.details.code or gives_away(each.text, private):
+            if ids & about or each.details.code or each.details.is_withheld or gives_away(each.text, private):
                 hidden.add(each.question_id)
         return [
             each
@@ -90,13 +91,30 @@ class Briefer:
             and each.text not in ("", FORGOTTEN)
         ]
 
-    def _line(self, message: Message, private: Sequence[Fact]) -> str:
-        text = safe_query(own_words(message.text)[:LONGEST_MESSAGE], private)
+    def _private(self) -> list[Fact]:
+        return [fact for fact in self.record.private() if fact.retired != "undone"]
+
+    def _line(self, message: Message, room: int) -> str:
+        text = _clipped(message.text, room)
         at = f"{message.at.astimezone(self.zone):%Y-%m-%d %H:%M}"
         return _json({"from": message.speaker, "by": message.channel, "at": at, "text": text})
 
     def _day(self, fact: Fact) -> str:
         return f"{fact.last_said.astimezone(self.zone):%Y-%m-%d}"
+
+
+def _without_secrets(lines: Iterable[str]) -> Iterator[str]:
+    """Without a section headed "Passwords", or the lines under "Alarm code:"."""
+    hiding = ""
+    for line in lines:
+        if line.startswith("#"):
+            hiding = "section" if names_a_secret(line) or _PRIVATE_HEADING.search(line) else ""
+        elif hiding != "section" and line.rstrip().endswith(":") and names_a_secret(line):
+            hiding = "paragraph"
+        elif hiding == "paragraph" and not line.strip():
+            hiding = ""
+        if line.strip() and not hiding:
+            yield line
 
 
 def _json(value: object) -> str:
@@ -105,9 +123,12 @@ def _json(value: object) -> str:
 
 
 def _clipped(text: str, room: int) -> str:
-    while len(_json(text)) > room:
-        text = text[: min(room, len(text) * 9 // 10)]
-    return text
+    """The middle goes, since a request tends to stand at one end."""
+    clipped, half = text, room // 2
+    while len(_json(clipped)) > room:
+        half = half * 9 // 10
+        clipped = f"{text[:half]} [cut for length] {text[-half:]}"
+    return clipped
 
 
 def _within(lines: Iterable[str], room: int) -> list[str]:

@@ -1,43 +1,94 @@
 """Whether a fact that a language model proposes is what the owner said."""
 
+import re
+import unicodedata
+
 from gateway.language import lexicon
-from gateway.language.clauses import split
+from gateway.language.classifier import classify
+from gateway.language.clauses import Clause, split
+from gateway.language.cues import FORMER
 from gateway.language.sameness import roles_swapped
 from gateway.language.secrets import FORGOTTEN, REDACTED
 from gateway.language.statement import Statement, Token, parse
-from gateway.language.understanding import is_asserted
+from gateway.language.understanding import is_asserted, without_quotations
+from gateway.models.meaning import Meaning
 from layers.fact import LONGEST_FACT
+from layers.words import stem_keys, text_keys
 
 LEAD = 4  # words before a quote that can change what it means: "my sister", "never", "used to"
-_REFERRING = lexicon.PRONOUNS | lexicon.wordset("his her their its him them su sus le el")
-_HEDGES = lexicon.wordset("if wish maybe might would could should used thinking want hope si ojala quizas quiza antes")
+_REFERRING = lexicon.PRONOUNS | lexicon.wordset("his her their its him them su sus le")
+_HEDGES = lexicon.wordset("if wish maybe might would could should thinking hope si ojala quizas quiza")
+_YES_OR_NO = re.compile(r"(?:(yes|yeah|yep|yup|s[ií]|claro)|no|nope|nah)\b(?:[ ,.!]*$|, *)", re.IGNORECASE)
 
 
-def is_grounded(fact: str, quote: str, message: str, before: str) -> bool:
-    """`before` is the exchange before the message, from which a pronoun or a short answer may take its subject."""
-    if not quote or quote not in message or len(fact) > LONGEST_FACT or REDACTED in fact or FORGOTTEN in fact:
+def source_of(fact: str, quote: str, message: str, before: str, meaning: Meaning | None) -> str | None:
+    """The owner's words that state the fact, within one clause, or None if they do not.
+
+    `before` is the exchange before the message, from which a pronoun or a short answer may take its subject.
+    """
+    message = without_quotations(message)
+    pattern = r"\s+".join(re.sub("['’]", "['’]", re.escape(word)) for word in quote.rstrip(".!").split())
+    found = re.search(pattern, message, re.IGNORECASE) if pattern else None
+    if not found or len(fact) > LONGEST_FACT or REDACTED in fact or FORGOTTEN in fact:
+        return None
+    told, quote = parse(fact), found[0]
+    clauses = [each for each in split(message, 200) if each.wording.rstrip(".!") in quote or quote in each.wording]
+    clause = max(clauses, key=lambda each: sum(map(parse(each.wording[:LONGEST_FACT]).has, told.content)), default=None)
+    if clause is None or not is_asserted(clause) or classify(clause.text, meaning)["question"] > 0.5:
+        return None
+    wording = quote if quote in clause.wording else clause.wording
+    context = f"{before[-LONGEST_FACT:]} {message[: message.find(clause.wording)][-LONGEST_FACT:]}"
+    return wording if _says_so(told, wording, clause, context) else None
+
+
+def _says_so(told: Statement, wording: str, clause: Clause, context: str) -> bool:
+    answer = _YES_OR_NO.match(clause.wording)
+    lead = clause.wording.partition(wording)[0].rpartition(",")[2].split()[-LEAD:]
+    said = parse(" ".join([*lead, _YES_OR_NO.sub("", wording, count=1) if answer else wording]))
+    is_negated = said.is_negated or bool(answer and not answer[1] and not said.content)
+    if is_negated != told.is_negated or roles_swapped(said, told) or _changes_the_sense(said, told):
         return False
-    clauses = [each for each in split(message) if each.wording in quote or quote.rstrip(".!") in each.wording]
-    if not clauses or not all(map(is_asserted, clauses)):
+    whole = parse(clause.text[:LONGEST_FACT])
+    if not _keeps_the_subject(whole, told) or not all(map(told.has, filter(_matters, said.content))):
         return False
-    lead = clauses[0].wording.partition(quote)[0] if quote in clauses[0].wording else ""
-    said, told = parse(f"{' '.join(lead.split()[-LEAD:])} {quote}"), parse(fact)
-    if said.is_negated != told.is_negated or roles_swapped(said, told) or _HEDGES & {*said.words} - {*told.words}:
+    borrowed = [token for token in told.content if not (said.has(token) or whole.has(token) or token.key == "years")]
+    if any(token.is_value and not said.has(token) for token in told.content):
         return False
-    subject = parse(clauses[0].text).subject
-    if not all(map(told.has, [*filter(_matters, said.content), *(subject if len(subject) <= 2 else ())])):
-        return False  # "my sister lives in Lyon" is not "I live in Lyon"
-    borrowed = [token for token in told.content if not said.has(token)]
-    return len(borrowed) < len(told.content) and all(_may_borrow(token, said, message, before) for token in borrowed)
+    if whole.verb_at is None and len(whole.content) <= 4 and not whole.kin:
+        return _answers(borrowed, told, context, is_yes_or_no=bool(answer))
+    refers = bool(_REFERRING & {*said.words}) or (whole.language == "es" and not whole.subject)
+    names = [token for token in borrowed if token.kind == "person" or token.is_capitalised]
+    return not borrowed or (refers and names == borrowed and all(map(parse(context).has, names)))
+
+
+def _changes_the_sense(said: Statement, told: Statement) -> bool:
+    """A hedge dropped, the past made present, or another currency."""
+    signs = [{each for each in text if unicodedata.category(each) == "Sc"} for text in (said.text, told.text)]
+    is_former = [bool(FORMER.search(each.plain)) for each in (said, told)]
+    return bool(_HEDGES & {*said.words} - {*told.words} or signs[1] - signs[0] or is_former[0] != is_former[1])
+
+
+def _keeps_the_subject(clause: Statement, told: Statement) -> bool:
+    """Neither "my sister lives in Lyon" nor "she lives in Lyon" is "I live in Lyon"."""
+    is_of_the_owner = bool(lexicon.SELF & {*told.words[:1]}) or (told.verb_at == 0 and told.language == "es")
+    is_of_another = bool(clause.subject or lexicon.PRONOUNS & {*clause.words[:1]}) and lexicon.SELF.isdisjoint(
+        clause.words
+    )
+    return not (is_of_the_owner and is_of_another) and all(map(told.has, filter(_matters, clause.subject)))
+
+
+def _answers(borrowed: list[Token], told: Statement, context: str, *, is_yes_or_no: bool) -> bool:
+    """A fragment takes the rest from our question. One that offers a fact needs a yes or a no, not "thanks"."""
+    question = "".join(re.findall(r"[^.!?]*\?", context)[-1:])
+    is_open = not lexicon.QUESTION_WORDS.isdisjoint(parse(question).words)
+    keys = text_keys(context) | {word[:5] for word in parse(question).words}
+    is_from_it = all(stem_keys(token.word) & keys or token.word[:5] in keys for token in borrowed)
+    return (
+        bool(question and told.content)
+        and is_from_it
+        and (is_yes_or_no or (is_open and len(borrowed) < len(told.content)))
+    )
 
 
 def _matters(token: Token) -> bool:
     return token.is_value or token.kind in ("person", "contrast")
-
-
-def _may_borrow(token: Token, said: Statement, message: str, before: str) -> bool:
-    if token.word in lexicon.VERBS and not token.is_capitalised and parse(message[:LONGEST_FACT]).has(token):
-        return True  # "my dad lives in Cuenca and my mum in Alicante"
-    lacks_a_subject = not (said.subject or lexicon.SELF & {*said.words}) or bool(_REFERRING & {*said.words})
-    context = parse(f"{before[-LONGEST_FACT:]} {message.partition(said.text.strip())[0][-LONGEST_FACT:]}")
-    return lacks_a_subject and not token.is_value and context.has(token)

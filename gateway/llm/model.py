@@ -3,6 +3,7 @@
 import logging
 import re
 import threading
+import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import cached_property
@@ -14,7 +15,7 @@ from layers.threads import in_background
 
 log = logging.getLogger(__name__)
 
-LONGEST_OUTPUT = 12_000
+LONGEST_OUTPUT, WATCHED_PATIENCE = 20_000, 4
 
 _THOUGHTS = re.compile(r"\s*<think>.*?(?:</think>\s*|\Z)|\s*<(?:t(?:h(?:i(?:nk?)?)?)?)?\Z", re.DOTALL)
 
@@ -29,14 +30,17 @@ class LanguageModel:
     def problem(self) -> str | None:
         return self._backoff.problem
 
-    def complete(self, prompt: Prompt, on_text: Listener | None = None) -> str | None:
-        if not self._backoff.due:
+    def complete(self, prompt: Prompt, on_text: Listener | None = None, deadline: float | None = None) -> str | None:
+        # A reply that someone is watching grow may take longer. The SDK still gives up on a silence.
+        seconds = self._settings.llm_timeout_seconds * (WATCHED_PATIENCE if on_text else 1)
+        seconds = min(seconds, deadline - time.monotonic()) if deadline else seconds
+        if not self._backoff.due or seconds <= 0:
             return None
         is_abandoned = threading.Event()
         try:
             provider = self._provider
             reading = in_background(lambda: _read(provider, prompt, on_text, is_abandoned))
-            text = reading.result(self._settings.llm_timeout_seconds)
+            text = reading.result(seconds)
         except Exception as error:  # noqa: BLE001 - a server that sends nonsense can make an SDK raise anything
             is_abandoned.set()
             problem = f"The language model {_explained(error)} Until then I answer without it."

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from gateway.settings import Settings
 
-MOST_TOKENS = 2048
+MOST_TOKENS = 4096
 _LOCAL_SERVERS = {"ollama": "http://127.0.0.1:11434/v1", "llamacpp": "http://127.0.0.1:8080/v1"}
 
 

@@ -1,4 +1,7 @@
-"""Downloads a model and converts it to int8 ONNX: python -m gateway.models.convert embedding|entailment MODEL"""
+"""Downloads a model and converts it to int8 ONNX: python -m gateway.models.convert embedding|entailment MODEL [FOLDER]
+
+FOLDER holds a converted embedding model, which training needs if no adapter ships for the entailment model.
+"""
 
 import gc
 import logging
@@ -15,34 +18,39 @@ from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 from gateway.language import examples
 from gateway.models.runtime import Encoder
-from gateway.models.store import folder_of
+from gateway.models.store import Role, folder_of, shipped_adapter
 
 # Repositories often hold the same weights in five formats.
 _NEEDED = ["*.json", "*.txt", "*.model", "model.safetensors", "*_Dense/*.safetensors"]
 
 
-def obtain(role: str, name: str) -> Path:
-    if not folder_of(name).exists():
-        _convert(role, name, folder_of(name))
-    return folder_of(name)
-
-
-def _convert(role: str, name: str, folder: Path) -> None:
-    folder.parent.mkdir(parents=True, exist_ok=True)
+def download(name: str) -> str:
     print(f"Downloading {name} (once)...", file=sys.stderr)
-    source = name if Path(name).is_dir() else snapshot_download(name, allow_patterns=_NEEDED)
-    print(f"Converting {name} to run small and fast (about a minute)...", file=sys.stderr)
-    from gateway.models.export import export  # PyTorch is slow to import, so a failed download fails first
+    return name if Path(name).is_dir() else snapshot_download(name, allow_patterns=_NEEDED)
+
+
+def obtain(role: Role, name: str, embedding: str = "") -> Path:
+    if (folder := folder_of(role, name)).exists():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    source = download(name)
+    # PyTorch is slow to import, so a failed download fails first.
+    from gateway.models.export import export
+    from gateway.models.training import train
 
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f"{folder.name}.partial-") as scratch:
-        result = Path(scratch, "model")
+        adapter, result = shipped_adapter(name) if role == "entailment" else None, Path(scratch, "model")
+        if adapter and not adapter.exists():
+            train(source, Encoder(Path(embedding)), adapter := Path(scratch, adapter.name))
+        print(f"Converting {name} to run small and fast (about a minute)...", file=sys.stderr)
         result.mkdir()
-        export(role, source, Path(scratch, "full.onnx"), result)
+        export(source, adapter, Path(scratch, "full.onnx"), result)
         gc.collect()
         _shrink(Path(scratch, "full.onnx"), result / "model.onnx")
         if role == "embedding":
             (result / "floor").write_text(str(_floor(Encoder(result))))
         result.rename(folder)
+    return folder
 
 
 def _floor(encoder: Encoder) -> float:
@@ -66,11 +74,11 @@ def _shrink(source: Path, target: Path) -> None:
     onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
 
 
-def main(role: str, name: str) -> None:
+def main(role: str, *arguments: str) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     try:
-        obtain(role, name)
+        obtain("embedding" if role == "embedding" else "entailment", *arguments)
     except Exception as error:  # noqa: BLE001 - the parent shows the reason in `status`
         print(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}")
         sys.exit(1)

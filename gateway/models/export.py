@@ -1,12 +1,13 @@
 """Loads a model with sentence-transformers and writes it out as ONNX, with its tokenizer."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import torch
-from sentence_transformers import CrossEncoder, SentenceTransformer
+from sentence_transformers import SentenceTransformer
 
+from gateway.models.adapter import AdaptedReader
+from gateway.models.runtime import MOST_TOKENS
 from gateway.models.tokenizing import write_tokenizer
 
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
@@ -29,7 +30,7 @@ class _Int8Embedding(torch.nn.Module):  # type: ignore[misc]
 
 
 class _Positional(torch.nn.Module):  # type: ignore[misc]
-    """The exporter passes tensors by position and wants one back."""
+    """The exporter passes tensors by position, and wants tensors back."""
 
     def __init__(self, network: Any, inputs: list[str]) -> None:
         super().__init__()
@@ -39,30 +40,23 @@ class _Positional(torch.nn.Module):  # type: ignore[misc]
         named = dict(zip(self.inputs, tensors, strict=True))
         if isinstance(self.network, SentenceTransformer):
             return self.network(named)["sentence_embedding"]
-        result = self.network(**named, output_hidden_states=True)
-        # The upper-middle layers tell a standing fact from a passing remark far better than a sentence vector does.
-        depth = len(result.hidden_states) - 1
-        middle, upper = result.hidden_states[depth * 2 // 3], result.hidden_states[depth * 5 // 6]
-        states = [middle.mean(dim=1), upper.mean(dim=1), upper[:, 0], result.hidden_states[-1][:, 0]]
-        return torch.cat([result.logits, *states], dim=1)
+        return self.network(**named)
 
 
-def export(role: str, source: str, network_path: Path, folder: Path) -> None:
-    options = {"device": "cpu", "model_kwargs": {"dtype": "auto"}}
-    if role == "embedding":
-        model = network = SentenceTransformer(source, **options)
-        transformer, most_tokens = model[0].auto_model, model.max_seq_length
+def export(source: str, adapter: Path | None, network_path: Path, folder: Path) -> None:
+    """With an adapter it is an entailment model, and with none an embedding model."""
+    if adapter:
+        model = AdaptedReader(source)
+        model.merge(adapter)
+        transformer, most_tokens = model.transformer, MOST_TOKENS
     else:
-        model = CrossEncoder(source, **options)
-        transformer = network = model.model
-        most_tokens = 256
-        labels = [name.lower() for _, name in sorted(network.config.id2label.items())]
-        (folder / "labels.json").write_text(json.dumps(labels))
+        model = SentenceTransformer(source, device="cpu", model_kwargs={"dtype": "auto"})
+        transformer, most_tokens = model[0].auto_model, model.max_seq_length
     transformer.set_input_embeddings(_Int8Embedding(transformer.get_input_embeddings()))
     sample = model.tokenizer(["a sample", "a rather longer sample"], padding=True, return_tensors="pt")
     inputs = [name for name in _INPUTS if name in sample]
     torch.onnx.export(
-        _Positional(network, inputs).float().eval(),
+        _Positional(model, inputs).float().eval(),
         tuple(sample[name] for name in inputs),
         network_path,
         input_names=inputs,

@@ -13,7 +13,7 @@ from typing import Literal
 from filelock import FileLock
 
 from gateway.models.meaning import Meaning, load
-from gateway.models.store import CACHE, find_heads, folder_of
+from gateway.models.store import CACHE, Role, folder_of
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Models:
         self._starting = threading.Lock()
         self._child: subprocess.Popen[str] | None = None
         self._closed = False
-        self.name = folder_of(embedding).name  # what its vectors are stored under
+        self.name = folder_of("embedding", embedding).name  # what its vectors are stored under
         self.loaded: Meaning | None = None
         self.state: Literal["idle", "loading", "downloading", "ready", "failed", "off"] = "idle"
         self.problem: str | None = None
@@ -54,8 +54,7 @@ class Models:
         """Also tries again after a failure. `warm` loads at once what would otherwise load on first use."""
         with self._starting:
             if self.state in ("idle", "failed"):
-                entailment = _converted(self._entailment)
-                is_local = _converted([self._embedding]) and entailment and find_heads(entailment)
+                is_local = _converted("embedding", [self._embedding]) and _converted("entailment", self._entailment)
                 self.state = "loading" if is_local else "downloading"
                 self._settled.clear()
                 threading.Thread(target=self._load, args=[warm], name="models", daemon=True).start()
@@ -70,10 +69,7 @@ class Models:
     def _load(self, warm: bool) -> None:
         try:
             embedding = self._obtain("embedding", [self._embedding])
-            entailment = self._obtain("entailment", self._entailment)
-            if not find_heads(entailment) and (reason := self._run("training", embedding, entailment)):
-                raise RuntimeError(reason)
-            meaning = load(embedding, entailment, find_heads(entailment))
+            meaning = load(embedding, self._obtain("entailment", self._entailment, embedding))
             if warm:
                 meaning.reader.read("hello")
             self.loaded, self.state, self.problem = meaning, "ready", None
@@ -88,16 +84,16 @@ class Models:
         finally:
             self._settled.set()
 
-    def _obtain(self, role: str, names: Sequence[str]) -> Path:
+    def _obtain(self, role: Role, names: Sequence[str], *embedding: Path) -> Path:
         reasons = []
         for name in names:
-            if not _converted(names):
-                reasons.append(f"{name}: {self._run('convert', role, name)}")
-        if folder := _converted(names):
+            if not _converted(role, names):
+                reasons.append(f"{name}: {self._convert(role, name, *embedding)}")
+        if folder := _converted(role, names):
             return folder
         raise RuntimeError("; ".join(reasons))
 
-    def _run(self, module: str, *arguments: str | Path) -> str | None:
+    def _convert(self, *arguments: str | Path) -> str | None:
         """In a process of its own, so that its memory is given back. Returns why it failed."""
         CACHE.mkdir(parents=True, exist_ok=True)
         with FileLock(CACHE / "busy.lock"):
@@ -106,7 +102,7 @@ class Models:
             for leftover in CACHE.glob("*.partial-*"):
                 shutil.rmtree(leftover)
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"gateway.models.{module}", *arguments],
+                [sys.executable, "-P", "-m", "gateway.models.convert", *arguments],
                 env=os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -116,5 +112,5 @@ class Models:
             return (reason or "it was stopped, perhaps for lack of memory") if self._child.returncode else None
 
 
-def _converted(names: Sequence[str]) -> Path | None:
-    return next((folder for folder in map(folder_of, names) if folder.exists()), None)
+def _converted(role: Role, names: Sequence[str]) -> Path | None:
+    return next((folder for name in names if (folder := folder_of(role, name)).exists()), None)

@@ -1,14 +1,10 @@
 """Everything that needs a model, as one object."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from gateway.models.runtime import Encoder, Reader
-from layers.contract import Vector
 
 
 @dataclass(eq=False)
@@ -17,7 +13,6 @@ class Meaning:
     encoder: Encoder
     floor: float  # the cosine of two unrelated texts, which differs a lot between models
     reader_folder: Path
-    heads: Mapping[str, Vector]  # linear: a row for each label, with the bias last
 
     @cached_property
     def reader(self) -> Reader:
@@ -31,11 +26,7 @@ class Meaning:
         """0 for unrelated texts and 1 for the same, whatever the model."""
         return (cosine - self.floor) / (1 - self.floor)
 
-    def scores(self, head: str, features: Vector) -> Vector:
-        return self.heads[head][:, :-1] @ features + self.heads[head][:, -1]
-
 
 @lru_cache(maxsize=1)
-def load(embedding: Path, entailment: Path, heads: Path | None) -> Meaning:
-    weights = {name: array.astype(np.float32) for name, array in np.load(heads).items()} if heads else {}
-    return Meaning(embedding.name, Encoder(embedding), float((embedding / "floor").read_text()), entailment, weights)
+def load(embedding: Path, entailment: Path) -> Meaning:
+    return Meaning(embedding.name, Encoder(embedding), float((embedding / "floor").read_text()), entailment)

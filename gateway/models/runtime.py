@@ -1,6 +1,6 @@
 """Runs the converted models."""
 
-import json
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import onnxruntime
 
-from gateway.models.tokenizing import LightTokenizer
+from gateway.language.examples import CLAUSE_LABELS, PAIR_LABELS
+from gateway.models.tokenizing import LightTokenizer, Tokens
 from layers.contract import Vector
+
+HEADS = {"clause": CLAUSE_LABELS, "pair": PAIR_LABELS, "answer": ("no", "yes")}
+MOST_TOKENS = 256
 
 
 class _Network:
     def __init__(self, folder: Path) -> None:
-        self._tokenizer = LightTokenizer(folder)
+        self.tokenizer = LightTokenizer(folder)
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # done when converting
@@ -22,11 +26,10 @@ class _Network:
         self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
 
-    def run(self, *texts: str) -> Vector:
-        ids, kinds = self._tokenizer.encode(*(text.lower() if text.isupper() else text for text in texts))
-        feed = {"input_ids": ids, "attention_mask": [1] * len(ids), "token_type_ids": kinds}
+    def run(self, tokens: Tokens) -> list[Vector]:
+        feed = {"input_ids": tokens.ids, "attention_mask": [1] * len(tokens.ids), "token_type_ids": tokens.kinds}
         outputs = self._session.run(None, {name: np.array([feed[name]], np.int64) for name in self._inputs})
-        return np.asarray(outputs[0][0], np.float32)
+        return [np.asarray(output[0], np.float32) for output in outputs]
 
 
 class Encoder:
@@ -37,30 +40,37 @@ class Encoder:
         self.encode = lru_cache(maxsize=4096)(self._encode)
 
     def _encode(self, text: str) -> Vector:
-        vector = self._network.run(text)
+        [vector] = self._network.run(self._network.tokenizer.encode(text))
         return (vector / np.linalg.norm(vector)).astype(np.float32)
 
 
 class Reading(NamedTuple):
-    entailment: float
-    contradiction: float
-    states: Vector  # what the heads judge by
+    """Probabilities. A clause is one text; a pair is two statements; an answer is a fact, then a question."""
+
+    clause: Mapping[str, float]
+    pair: Mapping[str, float]
+    answer: Mapping[str, float]
+    marks: Vector  # a row for each word that fitted, in the order of MARKS
 
 
 class Reader:
-    """The entailment model. It reads one text or two together, slowly and well."""
+    """The adapted entailment model. It reads one text or two together, slowly and well."""
 
     def __init__(self, folder: Path) -> None:
         self._network = _Network(folder)
-        self._labels = json.loads((folder / "labels.json").read_text())
         self.read = lru_cache(maxsize=256)(self._read)
 
     def _read(self, *texts: str) -> Reading:
-        logits, states = np.split(self._network.run(*texts), [len(self._labels)])
-        chances = dict(zip(self._labels, softmax(logits), strict=True))
-        return Reading(chances["entailment"], chances["contradiction"], states)
+        tokens = self._network.tokenizer.encode(*texts)
+        of_text, of_tokens = self._network.run(tokens)
+        by_head = np.split(of_text, np.cumsum([*map(len, HEADS.values())])[:-1])
+        chances = {
+            head: dict(zip(labels, softmax(scores).tolist(), strict=True))
+            for (head, labels), scores in zip(HEADS.items(), by_head, strict=True)
+        }
+        return Reading(**chances, marks=softmax(of_tokens[tokens.word_starts]))
 
 
-def softmax(scores: Vector) -> list[float]:
-    odds = np.exp(scores - scores.max())
-    return [float(each) for each in odds / odds.sum()]
+def softmax(scores: Vector) -> Vector:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))

@@ -1,30 +1,32 @@
-"""Where converted models and trained heads are kept."""
+"""Where converted models and trained adapters are kept."""
 
 import re
 from pathlib import Path
+from typing import Literal
 
 from huggingface_hub.constants import HF_ASSETS_CACHE
 
 from gateway.language.examples import examples_digest
 from layers.fact import digest
 
-# Raise the first when converted files change, and the second when the heads' features do. They are then made again.
-CONVERSION, FEATURES = 1, 1
+Role = Literal["embedding", "entailment"]
+
+# Raise the first when converted files change, and the second when training does. They are then made again.
+CONVERSION, TRAINING = 1, 1
 
 CACHE = Path(HF_ASSETS_CACHE, "recuerda")  # shared by every home on the machine
-SHIPPED_HEADS = Path(__file__).with_name("heads")
+SHIPPED_ADAPTERS = Path(__file__).with_name("adapters")
 
 
-def folder_of(model: str) -> Path:
-    return CACHE / f"{re.sub(r'[^A-Za-z0-9.-]+', '-', Path(model).name)}-{digest(f'{CONVERSION} {model}')[:6]}"
+def folder_of(role: Role, model: str) -> Path:
+    made_from = model if role == "embedding" else shipped_adapter(model).name
+    return CACHE / _name(model, f"{CONVERSION} {made_from}")
 
 
-def heads_name(entailment: Path) -> str:
-    return f"{digest(f'{entailment.name} {FEATURES} {examples_digest()}')}.npz"
+def shipped_adapter(model: str) -> Path:
+    """It exists for the default models. Any other's is trained on this machine."""
+    return SHIPPED_ADAPTERS / f"{_name(model, f'{TRAINING} {model} {examples_digest()}')}.safetensors"
 
 
-def find_heads(entailment: Path) -> Path | None:
-    """Those for the default models ship with Recuerda; any other's are trained on this machine."""
-    return next(
-        (path for folder in (SHIPPED_HEADS, entailment) if (path := folder / heads_name(entailment)).exists()), None
-    )
+def _name(model: str, version: str) -> str:
+    return f"{re.sub(r'[^A-Za-z0-9.-]+', '-', Path(model).name)}-{digest(version)[:6]}"

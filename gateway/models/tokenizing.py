@@ -5,9 +5,16 @@
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
+
+
+class Tokens(NamedTuple):
+    ids: list[int]
+    kinds: list[int]  # which of two texts each belongs to
+    word_starts: list[int]  # where each of `text.split()` begins, as far as they fit
 
 
 def write_tokenizer(original: Tokenizer, most_tokens: int, folder: Path) -> None:
@@ -53,17 +60,25 @@ class LightTokenizer:
         about = json.loads((folder / "templates.json").read_text())
         self._most_tokens, self._templates = about["most_tokens"], about["templates"]
 
-    def encode(self, *texts: str) -> tuple[list[int], list[int]]:
-        """Token ids and type ids, for one text or a pair."""
+    def encode(self, *texts: str) -> Tokens:
+        """One text or a pair."""
         template, remaining = self._templates[len(texts) - 1], iter(texts)
         room = (self._most_tokens - len(template)) // len(texts) + 1
-        ids: list[int] = []
-        kinds: list[int] = []
+        tokens = Tokens([], [], [])
         for special, kind in template:
-            part = self._ids(next(remaining))[:room] if special is None else [special]
-            ids += part
-            kinds += [kind] * len(part)
-        return ids, kinds
+            if special is None:
+                self._add(next(remaining), tokens, len(tokens.ids) + room)
+            else:
+                tokens.ids.append(special)
+            tokens.kinds.extend([kind] * (len(tokens.ids) - len(tokens.kinds)))
+        return tokens
+
+    def _add(self, text: str, tokens: Tokens, end: int) -> None:
+        for number, word in enumerate((text.lower() if text.isupper() else text).split()):
+            if len(tokens.ids) == end:
+                return
+            tokens.word_starts.append(len(tokens.ids))
+            tokens.ids.extend(self._ids(f" {word}" if number else word)[: end - len(tokens.ids)])
 
     def _ids(self, text: str) -> list[int]:
         if self._pieces is None:

@@ -1,91 +1,117 @@
-"""Trains the linear heads on the entailment model's states, from the examples in gateway/language/examples/.
+"""Trains an entailment model's adapter on the examples in gateway/language/examples/.
 
-python -m gateway.models.training                          the heads that ship with Recuerda
-python -m gateway.models.training EMBEDDING ENTAILMENT     for the converted models in these two folders
+`python -m gateway.models.training` trains those that ship with Recuerda.
 """
 
-import io
 import random
-import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+import torch
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
 from gateway.language import examples
-from gateway.language.answers import answer_features
-from gateway.language.classifier import clause_features
-from gateway.language.pairs import pair_features
-from gateway.models.convert import obtain
-from gateway.models.meaning import Meaning, load
-from gateway.models.store import SHIPPED_HEADS, heads_name
-from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS
-from layers.contract import Vector
-from layers.files import write_atomically
+from gateway.models.adapter import AdaptedReader
+from gateway.models.runtime import HEADS, MOST_TOKENS, Encoder
+from gateway.models.tokenizing import LightTokenizer, Tokens, write_tokenizer
+
+EPOCHS, BATCH, LEARNING_RATE = 2, 32, 8e-4
+_UNLABELLED = -100  # PyTorch's loss passes over it
 
 
-def train(meaning: Meaning, path: Path) -> None:
-    def read(name: str, features: Callable[..., Vector], rows: Sequence[Sequence[str]]) -> Vector:
-        return np.stack([features(*row[:-1], meaning) for row in tqdm(rows, f"Learning from {name} (once)")])
-
-    clauses, pairs, answers = examples.clauses(), examples.pairs(), _answers(meaning)
-    pair_states, pair_labels = (
-        read("pairs", pair_features, pairs),
-        [examples.PAIR_LABELS.index(row[-1]) for row in pairs],
-    )
-    clause_labels = [examples.CLAUSE_LABELS.index(label) for _, label in clauses]
-    heads = {
-        "clause": _fit(read("clauses", clause_features, clauses), clause_labels, freedom=5),
-        "glance": _fit(pair_states[:, : pair_states.shape[1] // 2], pair_labels, freedom=10),
-        "pair": _fit(pair_states, pair_labels, freedom=10),
-        "answer": _fit(read("questions", answer_features, answers), [row[-1] == "yes" for row in answers], freedom=5),
-    }
-    content = io.BytesIO()
-    np.savez(content, **heads)  # type: ignore[arg-type]
-    write_atomically(path, content.getvalue())
+class Lesson(NamedTuple):
+    tokens: Tokens
+    labels: dict[str, str]  # by head
+    marks: Sequence[str] = ()
 
 
-def _answers(meaning: Meaning) -> list[tuple[str, str, str]]:
-    """Besides its near miss, each question is shown another fact of the kind that a search would bring up."""
-    rows, chance = examples.answers(), random.Random(0)
-    vectors = np.stack([meaning.encoder.encode(fact) for fact, _, _ in rows])
-    labelled = []
-    for fact, question, near_miss in rows:
-        labelled += [(question, fact, "yes"), (near_miss, fact, "no")]
-        # The very nearest may answer it too, so they are passed over.
-        nearest = np.argsort(-vectors @ meaning.encoder.encode(question))[12:60]
-        labelled.append(
-            (question, chance.choice([rows[index][0] for index in nearest if rows[index][0] != fact]), "no")
+def train(source: str, encoder: Encoder, path: Path) -> None:
+    torch.manual_seed(0)
+    # Where the processor has it, bfloat16 is twice as quick; elsewhere it is far slower.
+    is_quick = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    reader = AdaptedReader(source, torch.bfloat16 if is_quick else torch.float32)
+    with tempfile.TemporaryDirectory() as folder:
+        write_tokenizer(reader.tokenizer.backend_tokenizer, MOST_TOKENS, Path(folder))
+        tokenizer, chance = LightTokenizer(Path(folder)), random.Random(0)
+    batches = [batch for _ in range(EPOCHS) for batch in _batches([*_lessons(tokenizer, encoder, chance)], chance)]
+    optimizer = torch.optim.AdamW(reader.learned().values(), LEARNING_RATE)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 80, 1 - step / len(batches)))
+    for batch in tqdm(batches, "Learning from the examples (once)"):
+        with torch.autocast("cpu", enabled=is_quick):
+            loss = _loss(reader, batch)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(reader.learned().values(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        schedule.step()
+    reader.save(path)
+
+
+def _lessons(tokenizer: LightTokenizer, encoder: Encoder, chance: random.Random) -> Iterator[Lesson]:
+    for text, label in examples.clauses():
+        rest = ["continues" if label in examples.TOPICS else "outside"] * (len(text.split()) - 1)
+        yield Lesson(
+            tokenizer.encode(text), {"clause": label}, ["opens" if label in examples.TOPICS else "outside", *rest]
         )
-    return labelled
+    for text, marks in examples.messages():
+        yield Lesson(tokenizer.encode(text), {}, marks)
+    for earlier, later, label in examples.pairs():
+        yield Lesson(tokenizer.encode(earlier, later), {"pair": label})
+    rows = examples.answers()
+    vectors = np.stack([encoder.encode(fact) for fact, _, _ in rows])
+    for fact, question, near_miss in rows:
+        yield Lesson(tokenizer.encode(fact, question), {"answer": "yes"})
+        yield Lesson(tokenizer.encode(fact, near_miss), {"answer": "no"})
+        # And another fact of the kind that a search brings up. The very nearest may answer it too.
+        nearest = np.argsort(-vectors @ encoder.encode(question))[20:90]
+        other = chance.choice([rows[index][0] for index in nearest if rows[index][0] != fact])
+        yield Lesson(tokenizer.encode(other, question), {"answer": "no"})
 
 
-def _fit(features: Vector, labels: Sequence[int], freedom: float) -> Vector:
-    """The scaling is folded into the weights, so that using a head is one multiplication."""
-    mean, spread = features.mean(axis=0), features.std(axis=0) * np.sqrt(features.shape[1])
-    head = LogisticRegression(C=freedom, max_iter=1000).fit((features - mean) / spread, labels)
-    weights = head.coef_ / spread
-    return np.column_stack([weights, head.intercept_ - weights @ mean]).astype(np.float32)
+def _batches(lessons: list[Lesson], chance: random.Random) -> list[list[Lesson]]:
+    """Of like length, so that little is spent on padding."""
+    lessons.sort(key=lambda lesson: len(lesson.tokens.ids) + 2 * chance.random())
+    batches = [lessons[start : start + BATCH] for start in range(0, len(lessons), BATCH)]
+    return chance.sample(batches, len(batches))
+
+
+def _loss(reader: AdaptedReader, batch: Sequence[Lesson]) -> Any:
+    def padded(rows: Iterator[Sequence[int]]) -> Any:
+        return pad_sequence([torch.tensor(row) for row in rows], batch_first=True)
+
+    ids, kinds = padded(each.tokens.ids for each in batch), padded(each.tokens.kinds for each in batch)
+    reader.narrow(ids.shape[1])
+    of_texts, of_tokens = reader(ids, padded([1] * len(each.tokens.ids) for each in batch), kinds)
+    marks = torch.full(ids.shape, _UNLABELLED)
+    for row, lesson in enumerate(batch):
+        for start, mark in zip(lesson.tokens.word_starts, lesson.marks, strict=False):
+            marks[row, start] = examples.MARKS.index(mark)
+    loss = cross_entropy(of_tokens.flatten(0, 1).float(), marks.flatten(), reduction="sum") / 8
+    by_head = of_texts.float().split([*map(len, HEADS.values())], dim=1)
+    for (head, labels), scores in zip(HEADS.items(), by_head, strict=True):
+        wanted = [labels.index(each.labels[head]) if head in each.labels else _UNLABELLED for each in batch]
+        loss = loss + cross_entropy(scores, torch.tensor(wanted), reduction="sum")
+    return loss / len(batch)
 
 
 def train_shipped() -> None:
-    """One set for each default entailment model."""
-    paths = set()
+    from gateway.models.convert import download, obtain  # which imports this module for a model with no adapter
+    from gateway.models.store import SHIPPED_ADAPTERS, shipped_adapter
+    from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS
+
+    encoder = Encoder(obtain("embedding", EMBEDDING_MODEL))
     for name in ENTAILMENT_MODELS:
-        entailment = obtain("entailment", name)
-        paths.add(path := SHIPPED_HEADS / heads_name(entailment))
-        if not path.exists():
-            train(load(obtain("embedding", EMBEDDING_MODEL), entailment, None), path)
-            path.chmod(0o644)
-    for outdated in set(SHIPPED_HEADS.glob("*.npz")) - paths:
+        if not shipped_adapter(name).exists():
+            train(download(name), encoder, shipped_adapter(name))
+            shipped_adapter(name).chmod(0o644)
+    for outdated in {*SHIPPED_ADAPTERS.glob("*.safetensors")} - {*map(shipped_adapter, ENTAILMENT_MODELS)}:
         outdated.unlink()
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        embedding, entailment = map(Path, sys.argv[1:])
-        train(load(embedding, entailment, None), entailment / heads_name(entailment))
-    else:
-        train_shipped()
+    train_shipped()

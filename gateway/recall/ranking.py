@@ -28,7 +28,7 @@ def score_texts(
         score = coverage
         if meaning:
             similarity = meaning.similarity(query, text) if cosine is None else meaning.rescale(cosine)
-            score = _MEANING * max(similarity, 0) + (1 - _MEANING) * coverage
+            score = _MEANING * (max(similarity, 0) if coverage else similarity) + (1 - _MEANING) * coverage
         scores.append(round(max(score, LEAST_SCORE) if any(has) else score, 4))
     return scores
 

@@ -32,7 +32,15 @@ class Search:
         self._record, self._cloud, self._models, self._deadline = record, cloud, models, deadline
 
     def recall(
-        self, text: str, space: str | None, limit: int, scope: Scope, *, for_agent: bool = False, locally: bool = False
+        self,
+        text: str,
+        space: str | None,
+        limit: int,
+        scope: Scope,
+        *,
+        for_agent: bool = False,
+        locally: bool = False,
+        least: float = LEAST_SCORE,
     ) -> Recalled:
         meaning = self._models.get()
         query = self._query(text, space, max(limit, CANDIDATES), meaning)
@@ -42,7 +50,7 @@ class Search:
             if self._cloud and not locally:
                 calls[CLOUD] = partial(self._search_cloud, self._cloud, query)
         answers, report = ask_all(calls, self._deadline)
-        hits = self._rank(query, answers, meaning) if calls else []
+        hits = [hit for hit in self._rank(query, answers, meaning) if hit.score >= least] if calls else []
         if for_agent:
             hits = [hit for hit in hits if hit.fact and not hit.fact.private]
         elif scope != "facts":
@@ -88,9 +96,7 @@ class Search:
         cosines = {hit.fact.id: hit.cosine for hit in answers.get("sqlite", ())}
         scores = score_texts(query.text, [(fact.text, fact.tags, cosines.get(fact.id)) for fact, _ in merged], meaning)
         return [
-            Found(fact.id, fact.text, score, layers, fact)
-            for (fact, layers), score in zip(merged, scores, strict=True)
-            if score >= LEAST_SCORE
+            Found(fact.id, fact.text, score, layers, fact) for (fact, layers), score in zip(merged, scores, strict=True)
         ]
 
     def _without_index(self, query: Query, meaning: Meaning | None) -> list[Fact]:

@@ -1,60 +1,48 @@
-"""Reads a request to set, list or remove reminders. The patterns match folded text."""
+"""Reads a request to set a reminder. The patterns match folded text."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from gateway.language import lexicon
 from gateway.language.joints import without_lead_in
 from gateway.language.lexicon import any_of
+from gateway.language.statement import parse
 from gateway.when.parts import Calendar, Parts
 from gateway.when.phrases import Phrase, find, in_step, joined, without
 
-_PLEASE = any_of("please, pls, plz, porfa, por favor, porfis, thanks, thank you, gracias")
-_WOULD_YOU = any_of("(?:can|could|would|will) (?:you|u), i (?:need|want|would like) you to, puedes, podrias, podes")
-_POLITE = rf"(?:(?:{_PLEASE}|{_WOULD_YOU})[ ,]+)*"
-_NOUN = "(?:reminders?|recordatorios?)"
-_REMIND = any_of(rf"""remind (?:me|us), (?:set|add|create|make|schedule|put)(?: up| me)? an? {_NOUN}(?: for me)?,
-    i (?:need|want) an? {_NOUN}, recuerdame(?:lo)?, recordame(?:lo)?, recordarme(?:lo)?, recuerdeme,
-    me (?:lo )?(?:recuerdas|recordas|(?:puedes|podrias|podes) recordar), ha(?:z|ce)me acordar,
-    (?:pon(?:e|er)?(?:me)?|crear?|programar?|agregar?|anade) un {_NOUN}""")
+PLEASE = any_of("please, pls, plz, porfa, por favor, porfis, thanks, thank you, gracias")
+_WOULD_YOU = any_of("""(?:can|could|would|will) (?:you|u), i(?: need| want| would like|.?d like) you to,
+    (?:don.?t forget|remember|be sure) to, puedes, podrias, podes, (?:necesito|quiero) que""")
+POLITE = rf"(?:(?:{PLEASE}|{_WOULD_YOU})[ ,]+)*"
+NOUN = "(?:reminders?|recordatorios?)"
+_REMIND = any_of(rf"""remind (?:me|us), (?:set|add|create|make|schedule|put)(?: up| me)?(?: an?)? {NOUN}(?: for me)?,
+    i (?:need|want) an? {NOUN}, (?:recuerda|recorda|recordar|recuerde|acuerda)me(?:lo)?, ha(?:z|ce)me acordar,
+    me (?:lo )?(?:recuerd[ae]s|recordas|(?:puedes|podrias|podes) recordar)(?! a (?!las? \w)),
+    (?:pon(?:e|er)?(?:me)?|crear?|programar?|agregar?|anade) un {NOUN}, snooze(?: it| for)?, pospon(?:lo)?$""")
 # These ask for a reminder only when they come with a time.
-_ALERT = any_of("""(?:ping|text|alert|nudge|notify|wake|bug) me(?: up)?, don.?t let me forget, snooze(?: it| for)?,
-    avisa(?:r)?me, me avisas, despiertame, no dejes que (?:se me olvide|me olvide)""")
-_TRIGGER = re.compile(rf"¿?{_POLITE}\b(?:(?P<remind>{_REMIND})|{_ALERT})\b")
-_NOT_ASKED = re.compile(
-    r"(?:\b(?:you|u|they|to|not|don.?t|never|no|que|would|will|always|often|really|still|if|si|did|didn.?t|songs|things)"
-    r" |[\"“«])$"
+_ALERT = any_of("""(?:ping|text|alert|nudge|notify|wake|bug) me(?: up)?, don.?t let me forget, avisa(?:r)?me,
+    me avis[ae]s, despiertame, no dejes que (?:se me olvide|me olvide), ^(?:reminder|recordatorio)""")
+_TRIGGER = re.compile(rf"¿?{POLITE}\b(?:(?P<remind>{_REMIND})|{_ALERT})\b")
+_CLAUSE_ENDS = re.compile(r"(?:^|[,;:-]|\b(?:and|y|so|but|pero|then|also|asi que|just))[ ¿¡]*$")
+_NOT_ASKED = re.compile(r"(?:\b(?:you|u|they|to|not|\w+n.?t|never|no|que|would|will|always|if|si|did|hit)|[\"“«]) ?$")
+_LINK = re.compile(
+    r"[: ]*(?:again |otra vez |de nuevo |for )?(?:(?:to|that|about|of|de que|que|q|de|para|sobre)\b)?[: ]*"
 )
-_LINK = re.compile(r"(?:again |otra vez |de nuevo |for )?(?:(?:to|that|about|of|de que|que|q|de|para|sobre)\b|:)? *")
-_TO_DO = re.compile(r"(?:to|that|about(?! my)|de que|que|q|de(?! m)|lo de|para|\w+[aei]r(?:l[aeo]s?|me|se)?)\b")
-_ASKS = re.compile(r"[ ,]*(?:(?:of|de) )?(?:what|where|which|who|how|when (?:is|i|my|the)|qué|cu[aá]l|d[oó]nde|cuándo)")
+_REPORTS = re.compile(r"[ ,]*(?:that|(?:de )?que|q)\b(?! (?:tengo|hay) que)")
+_NAMES_A_THING = re.compile(
+    r"(?:(?:of|about|de) )?(?:my|our|mis?|nuestr[oa]s?)\b|(?:the|el|la|qu?e?(?! (?:tengo|hay) q)) "
+)
+_ASKS = re.compile(
+    r"[ ,]*(?:(?:of|de) )?(?:what|where|which|who|how|if|the name|when (?:is|i|my|the)"
+    r"|qué|cu[aá]l|d[oó]nde|cuándo|si)\b"
+)
 _STANDS_FOR_IT = re.compile(r"(?:again|it|that|this|then|eso|esto|ello|otra vez|de nuevo)?")
-_TRAILING = re.compile(rf"(?:[\s,.;:!?]|\b(?:{_PLEASE}|ok|vale|and|y|so|but|pero|asi que|also|then))+$")
-_OF_THE_THING = re.compile(r"\b(?:for|para|del?|of|is|es|was|from) $")
-
-_REMOVE = any_of("""cancel, delete, remove, stop, drop, clear, forget, kill, turn off, get rid of, cancelar?, borrar?,
-    borrame, eliminar?, quitar?, quitame, anular?, olvida(?:te de)?""")
-_NO_NEED = any_of("i (?:don.?t|no longer) need, ya no (?:necesito|quiero)")
-_NO_MORE = any_of("""(?:stop|quit) reminding me, (?:don.?t|do not|no need to) remind me, deja de recordarme,
-    (?:ya )?no me (?:lo )?recuerdes""")
-_TO_REMOVE = re.compile(rf"¿?{_POLITE}(?:(?:{_REMOVE}|{_NO_NEED})\b(.{{0,80}}?)\b{_NOUN}\b|{_NO_MORE})(.*)")
-_SHOW = any_of("""what, which, any, do i have, have i got, list, show, tell me, que, cuales, tengo, hay, lista, muestra,
-    ver, dime, ensena, mostra""")
-_THAT_ARE_SET = any_of("""do, did, have, i, got, set, are, there, pending, active, coming, up, for, this, week, today,
-    tomorrow, tengo, hay, para, hoy, manana, pendientes, activos, puestos""")
-_TO_LIST = re.compile(
-    rf"¿?{_POLITE}(?:{_SHOW}[\w' ]{{0,25}}?\b|(?:my|mis) )?{_NOUN}(?: (?:{_THAT_ARE_SET}|{_PLEASE}))*\W*"
-)
-_TAKES_BACK = re.compile(
-    rf"(?:(?:no|actually|never ?mind|mejor)\b[ ,]*)*"
-    rf"(?:{_POLITE}(?:undo|deshacer|deshaz|{_REMOVE})(?:lo| (?:that|it|eso))?|never ?mind)\W*"
-)
-_FILLERS = lexicon.wordset("""
-    no nope sorry oops actually make change move it that to i meant mean instead please pls rather better ok yes um
-    mejor perdon que sea cambialo ponlo quise decir a para porfa vale si pues
-""")
+_TRAILING = re.compile(rf"(?:[\s,.;:!?]|\b(?:{PLEASE}|ok|vale|and|y|so|but|pero|asi que|also|then))+$")
+_OF_THE_THING = re.compile(r"\b(?:for|para|del?|of|is|es|was|from|to|a|my|mi) $")
+_UNREAD = re.compile(r"(?:between|except|unless|entre|menos|excepto|salvo)\b|and\b|y\b")
+_SNOOZE = "in 10 minutes"
 
 
 class Request(NamedTuple):
@@ -63,73 +51,66 @@ class Request(NamedTuple):
     rest: str = ""  # words before it that are not part of it
 
 
-def requests_in(sentence: str, calendar: Calendar) -> Iterator[Request]:
+def requests_in(sentence: str, calendar: Calendar, earlier: str = "") -> Iterator[Request]:
+    """`earlier` is the sentence before, which "remind me an hour before" is about."""
     folded = in_step(sentence)
-    triggers = [each for each in _TRIGGER.finditer(folded) if not _NOT_ASKED.search(folded, 0, each.start())]
+    triggers = [each for each in _TRIGGER.finditer(folded) if _is_addressed_to_us(each, sentence, calendar)]
     for place, trigger in enumerate(triggers):
         end = triggers[place + 1].start() if place + 1 < len(triggers) else len(sentence)
         before = "" if place else _tidy(without_lead_in(sentence[: trigger.start()] + ".")[:-1])
         after = _tidy(sentence[trigger.end() : end])
-        request = _request(before, after, calendar)
+        if re.search("snooze|pospon", trigger[0]):
+            after = f"in {after}" if re.match(r"\d|an? ", after) else after or _SNOOZE
+        request = _request(before, after, earlier, calendar)
         if re.search("wake|despierta", trigger[0]) and request.when.clocks and not request.when.day_parts:
             request = request._replace(when=replace(request.when, day_parts=("morning",)))
-        is_asked = request.when or (trigger["remind"] and _gives_something_to_do(in_step(after).strip(" ,")))
+        # With no time, "remind me my locker number" and "recuérdame que talla uso" are questions.
+        is_asked = request.when or (trigger["remind"] and not _NAMES_A_THING.match(in_step(after).strip(" ,")))
         if is_asked and not _ASKS.match(after.lower()):
             yield request
 
 
-def only_a_time(text: str, calendar: Calendar) -> Parts:
-    """For "tomorrow at 9" or "no, make it 10". Empty if the text says anything else."""
-    words = [word for word in re.findall(r"[\w:]+", in_step(text)) if word not in _FILLERS]
-    text = f"at {words[0]}" if len(words) == 1 and words[0].isdecimal() else text
-    phrases = joined(text, find(text, calendar))
-    is_alone = len(phrases) == 1 and _FILLERS.issuperset(re.findall(r"\w+", in_step(without(text, phrases))))
-    return phrases[0].parts if is_alone else Parts()
+def _is_addressed_to_us(trigger: re.Match[str], sentence: str, calendar: Calendar) -> bool:
+    """As "my kids wake me up at 5" is not."""
+    lead = sentence[: trigger.start()]
+    if _NOT_ASKED.search(in_step(lead)):
+        return False
+    rest = without_lead_in(without(lead, find(lead, calendar)) + " .")[:-1]
+    if _CLAUSE_ENDS.search(in_step(rest)):
+        return True
+    statement = parse(rest)
+    is_a_subject = statement.verb_at is None and rest.strip() == without_lead_in(lead + ".")[:-1].strip()
+    return bool(trigger["remind"]) and not is_a_subject and lexicon.PREPOSITIONS.isdisjoint(statement.words[-1:])
 
 
-def amended(said: Parts, correction: Parts) -> Parts:
-    if correction.after or said.after or said.is_impossible:
-        return correction
-    kept = replace(said, clocks=(), day_parts=()) if correction.day_parts else said
-    return replace(kept, **{each.name: value for each in fields(Parts) if (value := getattr(correction, each.name))})
-
-
-def to_remove(sentence: str) -> str | None:
-    """The words that say which reminder."""
-    found = _TO_REMOVE.match(in_step(without_lead_in(sentence)))
-    return _tidy(f"{found[1] or ''} {found[2]}") if found else None
-
-
-def asks_for_list(sentence: str) -> bool:
-    return bool(_TO_LIST.fullmatch(in_step(without_lead_in(sentence))))
-
-
-def takes_it_back(text: str) -> bool:
-    return bool(_TAKES_BACK.fullmatch(in_step(text)))
-
-
-def _request(before: str, after: str, calendar: Calendar) -> Request:
-    earlier, later = (joined(text, find(text, calendar)) for text in (before, after))
-    when = Parts()
-    if earlier and not without(before, earlier):  # "tomorrow at 9, remind me ..."
-        when, before = earlier[0].parts, ""
+def _request(before: str, after: str, earlier: str, calendar: Calendar) -> Request:
+    when, phrases = Parts(), joined(before, find(before, calendar))
+    if phrases and not without(before, phrases):  # "tomorrow at 9, remind me ..."
+        when, before = phrases[0].parts, ""
+    later = joined(after, find(after, calendar))
     chosen = _times_of_the_reminder(after, later, when)
     for each in chosen:
         when |= each.parts
     what = _tidy(without(after, chosen)).lstrip(" ,")
+    if chosen and _UNREAD.match(in_step(what)):  # better to ask than to set half of it
+        when = Parts(is_impossible=True)
     what = what[len(link[0]) :] if (link := _LINK.match(in_step(what))) else what
-    if when.ahead and not (when.day or when.clocks):  # "the dentist is at 3, remind me an hour before"
-        when |= next((each.parts for each in (*later, *earlier) if each not in chosen), Parts())
-    if _STANDS_FOR_IT.fullmatch(in_step(what)):
-        return Request(before, when, before)
+    is_about_it = bool(_STANDS_FOR_IT.fullmatch(in_step(what)))
+    what = before or earlier if is_about_it else what
+    if when.ahead or (is_about_it and when.clocks and not _gives_the_days(when)):
+        event = next((each.parts for each in joined(what, find(what, calendar))), Parts())
+        when |= replace(event, clocks=()) if when.clocks else event
     return Request(what, when, before)
 
 
 def _times_of_the_reminder(text: str, phrases: Sequence[Phrase], given: Parts) -> list[Phrase]:
     """In "tomorrow, to book a table for Friday", one time is the reminder's and the other belongs to its text."""
     folded = in_step(text)
-    leading = [each for each in phrases[:1] if folded[: each.start].strip(" ,") in ("", "for", "para", "again")]
+    leading = [each for each in phrases[:1] if folded[: each.start].strip(" ,:") in ("", "for", "para", "again")]
     free = [each for each in phrases if not _OF_THE_THING.search(folded, 0, each.start)]
+    if leading or given:  # then only the very last words may add to it
+        is_reported = _REPORTS.match(folded, leading[0].end if leading else 0)
+        free = [each for each in free if each.end == len(text) and not is_reported]
     chosen, when = [], given
     for each in [*leading, *reversed(free)]:
         if each not in chosen and _completes(when, each.parts):
@@ -146,12 +127,6 @@ def _completes(when: Parts, more: Parts) -> bool:
 def _gives_the_days(parts: Parts) -> bool:
     repeat = parts.repeat
     return bool(parts.day or parts.after or (repeat and (repeat.unit == "day" or repeat.weekdays or repeat.nth)))
-
-
-def _gives_something_to_do(folded: str) -> bool:
-    """With no time, "remind me my locker number" and "recuérdame que talla uso" are questions."""
-    is_question = folded.startswith(("que ", "q ")) and not re.match(r"qu?e? (?:(?:tengo|hay) q|debo )", folded)
-    return not folded or (bool(_TO_DO.match(folded)) and not is_question)
 
 
 def _tidy(text: str) -> str:

@@ -50,14 +50,21 @@ class Courier:
                     self._fire()
                     self._deliver()
 
+    def sweep(self) -> None:
+        with suppress(LayerError):
+            over = {
+                each.id: each.removed_at or each.fired_at
+                for each in self._record.reminders.everything()
+                if not each.due
+            }
+            self._record.reminders.remove(key for key, since in over.items() if since and now() - since > KEPT_FOR)
+
     def _fire(self) -> None:
         """However many times a repeat was missed, it fires once."""
         reminders = self._record.reminders
         if not reminders.due_by(moment := now()):
             return
         with self._keeper.exclusive(), self._record.database.write():
-            spent = [each for each in reminders.everything() if each.fired_at and not each.due]
-            reminders.remove(each.id for each in spent if each.fired_at and moment - each.fired_at > KEPT_FOR)
             for reminder in reminders.due_by(moment):
                 message = self._announcement(reminder)
                 self._record.archive.put([message])
@@ -85,6 +92,8 @@ class Courier:
     def _deliver(self) -> None:
         entries = self._record.outbox.waiting(QUEUE)
         newest: dict[str, Entry] = {entry.item_id.split(":")[1]: entry for entry in entries}
+        for removed in (each for each in self._record.reminders.everything() if each.removed_at):
+            newest.pop(removed.id, None)
         for entry in entries:
             message = self._record.message(entry.item_id) if entry in newest.values() else None
             if message is None or FORGOTTEN in message.text or message.id in self._sent or self._send(message):

@@ -16,12 +16,13 @@ class Reminder:
     id: str
     text: str
     schedule: Schedule
-    due: datetime | None  # None after its last time; it is kept a little longer, for "remind me again"
+    due: datetime | None  # None once it is over or removed; it is kept a day longer, for "again" and "undo"
     message_id: str  # the request, which says where to deliver it
     channel: str
     language: str
     space: str
     fired_at: datetime | None = None
+    removed_at: datetime | None = None
 
 
 _REMINDER = TypeAdapter(Reminder)

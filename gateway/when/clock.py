@@ -34,10 +34,10 @@ _HOUR = rf"(?P<hour>\d\d?|{_SPELT_HOUR})"
 _AT = "(?:(?:at|@|around|by|for|a eso de las?|sobre las?|para las?|a las?) ?)"
 _MINUTES = (
     rf"(?:[:.h](?P<minute>\d\d)| (?P<way>y|menos|con) (?P<share>media|cuarto|{NUMBER})"
-    r"| (?P<spelt>fifteen|thirty|forty.five))?"
+    r"| ?(?P<spelt>fifteen|thirty|forty.five|[0-5][05]))?"
 )
 _NO_ADDRESS = r"(?! \w+ (?:street|st|road|rd|avenue|ave|lane|drive)\b)"
-_MARK = r"(?: ?(?P<half>[ap])\.? ?m\b\.?| ?(?P<exact>hs?|hrs|horas)| o.?clock| en punto| sharp)"
+_MARK = r"(?: ?(?P<half>[ap])(?:\.? ?m\b\.?|(?<=\d[ap]))| ?(?P<exact>hs?|hrs|horas)| o.?clock| en punto| sharp)"
 _OF_DAY = rf"(?: (?:in the|at|de la|del|por la|en la) (?P<part>{DAY_PART}))"
 
 
@@ -66,7 +66,7 @@ def _clock(found: re.Match[str], _: Calendar) -> Parts:
         part = "am" if said["half"] == "a" else "pm"
     elif not part and ("exact" in said or said["hour"].startswith("0")):
         part = "exact"
-    if said.get("way") in ("to", "menos"):
+    if said.get("way", "").startswith(("to", "menos", "para")):
         if part:  # "a quarter to 12 pm" is in the morning
             hour, part = time_of(Clock(hour), part).hour, "exact"
         hour, minute = (hour - 1) % 24 or 12 * (part is None), 60 - minute
@@ -88,19 +88,23 @@ def _day_part(found: re.Match[str], calendar: Calendar) -> Parts:
     return Parts(calendar.today if is_today else None, None, "today" if is_today else None, (), (DAY_PARTS[found[1]],))
 
 
+_SHARE = "half|quarter|cuarto|five|ten|twenty|cinco|diez|veinte|(?<=at )(?:5|10|20|25)"
+_WAY = "(?:(?P<way>past|to|after|para las?) |(?<=half ))"
 _AND_MORE = rf"(?: and a half| y medi[oa]|(?:,| and| y)? ?{AMOUNT} ?{_SHORT_UNIT})?"
 _LENGTH = rf"(?:{AMOUNT}(?: and a half)? ?{_SHORT_UNIT}|hora){_AND_MORE}"
 _DAYS = rf"(?:{AMOUNT}|the|el|la) (?:days?|dias?|weeks?|semanas?)"
 
 READERS: list[Reader] = [
     (phrase(rf"(?:in|en|dentro de|after) ({_LENGTH})"), lambda found, _: Parts(after=_length(found[1]))),
+    (phrase(r"(?:in|en) (\d\d?)h(\d\d)"), lambda found, _: Parts(after=_length(f"{found[1]}h {found[2]}m"))),
+    (phrase(r"^ ?in ([1-9]\d?)(?= to |$)"), lambda found, _: Parts(after=_length(f"{found[1]}m"))),
     (phrase(rf"({_LENGTH}) from now"), lambda found, _: Parts(after=_length(found[1]))),
     (
         phrase(rf"({_LENGTH}|{_DAYS}) (?:before(?:hand)?|earlier|antes)(?: del?)?"),
         lambda found, _: Parts(ahead=_length(found[1])),
     ),
     (
-        phrase(rf"(?:at )?(?:a )?(?P<share>half|quarter) (?P<way>past|to|after) {_HOUR}{_MARK}?{_OF_DAY}?"),
+        phrase(rf"(?:at |a )?(?:a |un )?(?P<share>{_SHARE}) {_WAY}{_HOUR}{_MARK}?{_OF_DAY}?"),
         _clock,
     ),
     (phrase(rf"{_AT}?{_HOUR}{_MINUTES} ?(?P<half>[ap])\.? ?m\b\.?{_OF_DAY}?"), _clock),

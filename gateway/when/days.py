@@ -39,6 +39,8 @@ _YEAR = r"(?:,? (?:del? )?(?P<year>(?:19|20)\d\d))?"
 def _later(today: date, count: float, word: str) -> date:
     unit = UNITS[word]
     days = {"day": 1, "week": 7, "month": 30, "year": 365}[unit]
+    if abs(count * days) > 60_000:
+        raise OverflowError
     if unit in ("month", "year") and count == int(count):
         return today + relativedelta(months=int(count) * (12 if unit == "year" else 1))
     return today + timedelta(days=round(count * days))
@@ -67,6 +69,8 @@ def _first_to_come(today: date, candidate: Callable[[int], date]) -> Parts:
 
 
 def _on(day: int, month: int, year: str | None, today: date) -> Parts:
+    if year and len(year) == 4 and not 1900 < int(year) < 2200:
+        return Parts(is_impossible=True)
     if year:
         return _first_to_come(date.min, lambda _: date(int(year) + 2000 * (len(year) == 2), month, day))
     return _first_to_come(today, lambda step: date(today.year + step, month, day))
@@ -94,7 +98,7 @@ def _whole_month(found: re.Match[str], calendar: Calendar) -> Parts:
 
 
 def _weekday(found: re.Match[str], calendar: Calendar) -> Parts:
-    """ "Next Friday" is the first Friday after today."""
+    """The next Friday is the first after today."""
     today, wanted = calendar.today, weekday_of(found["weekday"])
     if found["next_week"]:
         return Parts(today + timedelta(days=7 - today.weekday() + wanted), anchor="today")
@@ -117,8 +121,12 @@ def _from_now(found: re.Match[str], calendar: Calendar) -> Parts:
     return Parts(_later(calendar.today, amount(found[1]), found[2]), anchor="today")
 
 
+def _lasting(found: re.Match[str], calendar: Calendar) -> Parts:
+    return Parts(until=_later(calendar.today, amount(found[1]), found[2]), anchor="today")
+
+
 def _ago(found: re.Match[str], calendar: Calendar) -> Parts:
-    """ "Two years ago" names a year, not a day."""
+    """Two years ago is a year, not a day."""
     day, unit = _later(calendar.today, -amount(found[1]), found[2]), UNITS[found[2]]
     return Parts(*_period_around(day, unit), anchor="today") if unit != "day" else Parts(day, anchor="today")
 
@@ -135,7 +143,8 @@ _NEXT_WEEK = "(?P<next_week> (?:next week|(?:de )?la (?:proxima semana|semana (?
 _NEXT_MONTH = "( of next month| del (?:proximo mes|mes que viene))"
 _NOT_OF = r"(?! of\b| del? (?:cada|mes|la semana))"  # "the last week of May"
 _NOT_A_DAY = "(?! (?:floor|street|st|ave|grade|por ?ciento))"
-_WITHIN = "(?:in|within|en|dentro de|for the next|(?:durante|por) l[oa]s proxim[oa]s)"
+_WITHIN = "(?:in|within|en|dentro de)"
+_LASTING = "(?:for(?: the next| another)?|(?:durante|por)(?: l[oa]s proxim[oa]s)?)"
 _AFTER_UNTIL = "(?<=until )|(?<=till )|(?<=through )|(?<=hasta )"
 
 READERS: list[Reader] = [
@@ -154,6 +163,7 @@ READERS: list[Reader] = [
     ),
     (phrase(rf"(?:el |la )?(?<!the )(?<!my ){_BEFORE} {_PERIOD}{_NOT_OF}"), _period),
     (phrase(rf"(?:el|la) {_PERIOD} {_AFTER}"), _period),
+    (phrase(rf"{_LASTING} ({AMOUNT})(?: more)? ({_LONG_UNIT})(?! (?:from|ago))"), _lasting),
     (phrase(rf"{_WITHIN} ({AMOUNT}) ({_LONG_UNIT})"), _from_now),
     (phrase(rf"({AMOUNT}) ({_LONG_UNIT}) from (?:now|today)"), _from_now),
     (phrase(rf"({AMOUNT}) ({_LONG_UNIT}) ago"), _ago),

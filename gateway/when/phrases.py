@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from gateway.language.statement import language_of
 from gateway.when import clock, days, repeats
-from gateway.when.parts import Calendar, Parts
+from gateway.when.parts import Calendar, Parts, Repeat
 from layers.words import fold
 
 # In this order, so that "every Monday" is not read as "Monday", nor "por la mañana" as "mañana".
 _READERS = [*repeats.READERS, *clock.READERS, *days.READERS, clock.AFTER_A_DAY]
 _UNTIL = re.compile(r"\b(?:until|till?|through|thru|hasta) $")
+_EVERY = re.compile(r"\b(?:every|each|cada|todos los) $")
 _BETWEEN = re.compile(r"[ ,]*(?:(?:and|y|on|starting(?: on)?|from|a partir del?|desde|empezando) )?")
 
 
@@ -39,12 +41,15 @@ def find(text: str, calendar: Calendar) -> list[Phrase]:
             start, end = match.span()
             try:
                 parts = read(match, calendar)
-            except (ValueError, OverflowError):  # beyond the year 9999
+            except (ValueError, OverflowError):  # centuries away
                 parts = Parts(is_impossible=True)
             if parts.day and (until := _UNTIL.search(unread, max(0, start - 10), start)):
                 start, parts = until.start(), Parts(until=parts.last_day or parts.day, anchor=parts.anchor)
-            elif parts.day and match[0].startswith(("for the next", "durante", "por l")):
-                parts = Parts(until=parts.day, anchor=parts.anchor)
+            elif parts.day and parts.anchor == "date" and (every := _EVERY.search(unread, max(0, start - 10), start)):
+                start, parts = (
+                    every.start(),
+                    replace(parts, repeat=Repeat("year" if re.search("[a-z]{3}", match[0]) else "month")),
+                )
             found.append(Phrase(start, end, parts))
             unread = unread[:start] + "\0" * (end - start) + unread[end:]
     return sorted(found, key=lambda each: each.start)
@@ -69,4 +74,5 @@ def without(text: str, phrases: Iterable[Phrase]) -> str:
 
 def _fit(first: Parts, second: Parts) -> bool:
     """In "a table for Friday tomorrow" there are two days."""
-    return not (first.day and second.day) or first.day == second.day or second.anchor == "date"
+    is_one_day = first.day == second.day or (first.anchor, second.anchor) == ("weekday", "date")
+    return not (first.repeat and second.repeat) and (is_one_day or not (first.day and second.day))

@@ -26,7 +26,7 @@ _ADVERBS: dict[str, Unit] = {"hourly": "hour", "daily": "day", "everyday": "day"
 _ADVERBS |= {"yearly": "year", "annually": "year", "a diario": "day", "diariamente": "day", "semanalmente": "week"}
 _ADVERBS |= {"mensualmente": "month", "anualmente": "year"}
 _PLACE = rf"(last|ultimo|{ORDINAL}|\d\d?)"
-_SEVERAL_DAYS = rf"{WEEKDAY}(?:(?:,? and|,| y| &|/) ?(?:los )?{WEEKDAY})*"
+_SEVERAL_DAYS = rf"{WEEKDAY}(?:(?:,? and|,| y| &|/| ) ?(?:los )?{WEEKDAY})*"
 
 
 def _place(word: str) -> int:
@@ -61,7 +61,15 @@ def _by_unit(found: re.Match[str], _: Calendar) -> Parts:
     )
 
 
+def _all_but(found: re.Match[str], _: Calendar) -> Parts:
+    left_out = {weekday_of(word) for word in re.findall(rf"\b{WEEKDAY}\b", found[1])} or {5, 6}
+    return Parts(repeat=Repeat("week", 1, tuple(sorted({*range(7)} - left_out))))
+
+
+_EXCEPT = "(?:except|but not|but|menos|excepto|salvo)(?: on| los| el)?"
+
 READERS: list[Reader] = [
+    (phrase(rf"(?:{_EVERY} (?:day|dias?)|daily),? {_EXCEPT} ({_SEVERAL_DAYS}|weekends?|fines de semana)"), _all_but),
     (
         phrase(rf"(?:on )?(?:the |el |every |cada )?(?:dia )?{_PLACE}(?: ({WEEKDAY})| day| dia)? {_MONTHLY}"),
         _in_the_month,
@@ -85,6 +93,7 @@ READERS: list[Reader] = [
         ),
     ),
     (phrase(rf"(?:{_EVERY}|once an?|una vez (?:al|a la|por)) (?:({AMOUNT}) ?)?({UNIT})"), _by_unit),
+    (phrase(r"quarterly|every quarter|cada trimestre"), lambda *_: Parts(repeat=Repeat("month", 3))),
     (phrase(r"fortnightly|biweekly|every fortnight|cada quincena"), lambda *_: Parts(repeat=Repeat("week", 2))),
     (
         phrase(rf"(?<!the )(?<!my )(?<!our )({one_of(_ADVERBS)})"),

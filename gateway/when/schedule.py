@@ -35,7 +35,13 @@ class Schedule:
 def schedules(parts: Parts, said_at: datetime, zone: tzinfo) -> list[Schedule]:
     """One for each time of day that was named."""
     if parts.after:
-        return [Schedule(said_at + parts.after, parts.repeat if parts.repeat and _is_brief(parts.repeat) else None)]
+        start = said_at + parts.after
+        is_by_the_wall = parts.repeat and not _is_brief(parts.repeat)
+        return [
+            Schedule(
+                start.astimezone(zone).replace(tzinfo=None) if is_by_the_wall else start, parts.repeat, parts.until
+            )
+        ]
     if parts.repeat and _is_brief(parts.repeat) and not (parts.clocks or parts.day):
         return [Schedule(said_at + _step(parts.repeat), parts.repeat, parts.until)]
     clocks = parts.clocks or [Clock(USUAL_HOURS[each], 0, "exact") for each in parts.day_parts or ("morning",)]
@@ -63,6 +69,8 @@ def _once(parts: Parts, clock: Clock, part: DayPart | None, said_at: datetime, z
 def _repeating(parts: Parts, clock: Clock, part: DayPart | None, said_at: datetime, zone: tzinfo) -> Schedule:
     assert parts.repeat
     repeat, start = parts.repeat, datetime.combine(parts.day or said_at.astimezone(zone).date(), time_of(clock, part))
+    if parts.ahead and (start - parts.ahead).date() == start.date():
+        start -= parts.ahead
     if _is_brief(repeat):
         return Schedule(_instant(start, zone), repeat, parts.until)
     if parts.day is None and (repeat.weekdays or repeat.unit == "day"):

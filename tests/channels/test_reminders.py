@@ -119,6 +119,12 @@ def test_from_the_web_it_is_texted_unless_the_page_is_open(gateway, twilio, cloc
         (["stop reminding me to call mom"], ["call the bank", "the vet"]),
         (["my reminders", "delete reminder 1"], ["call mom", "the vet"]),
         (["remove the reminder to call", "2"], ["call the bank", "the vet"]),
+        (["my reminders", "delete 1", "delete reminder 2"], ["the vet"]),
+        (["delete the first reminder"], ["call mom", "the vet"]),
+        (["remove the reminder to call", "the bank one"], ["call mom", "the vet"]),
+        (["cancel tomorrow's reminder"], ["call mom", "the vet"]),
+        (["don't remind me on Monday"], None),
+        (["delete all my reminders", "undo"], None),
         (["undo"], ["call the bank", "call mom"]),
         (["borra todos mis recordatorios"], []),
         (["cancel the yoga reminder", "thanks", "ugh don't remind me", "delete my reminder"], None),
@@ -126,7 +132,7 @@ def test_from_the_web_it_is_texted_unless_the_page_is_open(gateway, twilio, cloc
 )
 def test_removing(gateway, messages, left):
     everything = ["call the bank", "call mom", "the vet"]
-    for request in ("at 9 to call the bank", "every Monday to call mom", "about the vet on Friday"):
+    for request in ("tomorrow at 9 to call the bank", "every Monday to call mom", "about the vet on Friday"):
         text(gateway, f"remind me {request}")
     for message in messages:
         text(gateway, message)
@@ -136,12 +142,14 @@ def test_removing(gateway, messages, left):
 
 def test_a_missing_or_wrong_time_is_asked_for_and_can_be_corrected(gateway):
     assert "When should" in text(gateway, "remind me to buy milk")
-    assert "no such date" in text(gateway, "on February 30")
+    assert "make out" in text(gateway, "on February 30")
     assert "has passed" in text(gateway, "today at 8am")
     assert '"buy milk" on Monday 16 March 2026 at 17:00' in text(gateway, "Monday at 5")
     text(gateway, "thanks")
     text(gateway, "remind me on Tuesday at 9 to buy eggs")
     assert "Tuesday 17 March 2026 at 10:00" in text(gateway, "no, make it 10")
+    text(gateway, "no, Friday")
+    assert "Friday 20 March 2026 at 17:00" in text(gateway, "move the eggs reminder to 5pm")
     assert [each.text for each in gateway.record.reminders.waiting()] == ["buy milk", "buy eggs"]
 
 

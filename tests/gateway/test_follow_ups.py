@@ -11,6 +11,9 @@ from tests.support import files_holding, say, texts
     ("first", "correction", "right"),
     [
         ("my locker number is 218", "sorry, I meant 281", "my locker number is 281"),
+        ("my locker number is 218", "no, 281", "my locker number is 281"),
+        ("my locker number is 12", "I meant 21 not 12", "my locker number is 21"),
+        ("I pick up 2 kids at 3", "I meant 4pm", "I pick up 2 kids at 4pm"),
         ("My son is called Teo", "no, it's Theo", "My son is called Theo"),
         ("mi cumpleaños es el 4 de abril", "perdón, quise decir el 14 de mayo", "mi cumpleaños es el 14 de mayo"),
         ("I'm allergic to peanuts", "I meant I'm allergic to cashews", "I'm allergic to cashews"),
@@ -37,7 +40,7 @@ def test_what_cannot_be_read_as_a_correction_changes_nothing(gateway, text):
         ("who is my dentist?", "Dr Okafor", ["my dentist is Dr Okafor"]),
         ("¿cómo se llama mi casera?", "se llama Begoña", ["mi casera se llama Begoña"]),
         ("who is my dentist?", "Never mind", []),
-        ("who is my dentist?", "Thanks", []),
+        ("who is my dentist?", "Thanks Recuerda", []),
     ],
 )
 def test_a_short_answer_completes_the_question(gateway, question, answer, facts):
@@ -64,7 +67,10 @@ def test_it_says_what_it_knows_but_not_the_codes(gateway, question):
     assert "1 m" in reply.text
 
 
-@pytest.mark.parametrize("question", ["where did I live before?", "¿dónde vivía antes?"])
+@pytest.mark.parametrize(
+    "question",
+    ["where did I live before?", "where did I live before Porto?", "where did I use to live?", "¿dónde vivía antes?"],
+)
 def test_it_says_what_was_true_before(gateway, question):
     for text in ("I drive a Fiat", "I drive a Kia", "I live in Leeds", "I moved to Porto"):
         gateway.save(text)

@@ -76,6 +76,13 @@ def test_it_can_find_and_word_a_fact_and_the_reply_says_so(gateway, llm):
         ("am I allergic to nuts?", "I am allergic to nuts", "allergic to nuts"),
         ("see this\n> I live in Oslo", "I live in Oslo", "I live in Oslo"),
         ('he wrote "I live in Oslo now" haha', "I live in Oslo now", "I live in Oslo now"),
+        ('She wrote: "Hi. I live in Paris. Come visit."', "I live in Paris", "I live in Paris"),
+        ("he wrote 'I live in Paris now' haha", "I live in Paris now", "I live in Paris now"),
+        ("I don't smoke and I drink wine", "I don't drink wine", "I don't smoke and I drink wine"),
+        ("I lived in Rome", "I live in Rome", "I lived in Rome"),
+        ("he is allergic to nuts", "I am allergic to nuts", "allergic to nuts"),
+        ("tell me about Oslo", "I am in Oslo", "Oslo"),
+        ("I owe Ana $20", "I owe Ana €20", "I owe Ana $20"),
         ("I am not allergic to nuts", "I am allergic to nuts", "allergic to nuts"),
         ("my sister lives in Lyon", "I live in Lyon", "lives in Lyon"),
         ("I take 50 mg of sertraline", "I take 500 mg of sertraline", "I take 50 mg of sertraline"),
@@ -88,6 +95,41 @@ def test_a_fact_that_the_owner_did_not_say_is_refused(gateway, llm, message, tex
 
     assert len(llm.requests) == 2
     assert text not in texts(gateway.facts())
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "fact", "is_kept"),
+    [
+        ("Are you vegetarian?", "yes", "I am vegetarian", True),
+        ("Are you vegetarian?", "nope", "I am vegetarian", False),
+        ("Are you allergic to penicillin?", "thanks", "I am allergic to penicillin, thanks", False),
+        ("¿Dónde vives?", "Lisboa", "Vivo en Lisboa", True),
+    ],
+)
+def test_a_short_answer_takes_the_rest_from_the_models_question(gateway, llm, question, answer, fact, is_kept):
+    llm.reply = question
+    say(gateway, "hello")
+    llm.propose(fact, answer)
+
+    assert texts(say(gateway, answer).saved) == [fact] * is_kept
+
+
+def test_a_secret_in_two_messages_or_under_a_heading_is_not_sent(gateway, llm):
+    gateway.save("I drink rooibos")
+    append(memory_file(gateway), "\n## Passwords\n\nNetflix: Tulip88x\n\n## Notes\n\nAlarm code:\n55210\n")
+    llm.reply = "What is the garage code?"
+    for message in ("hello", "90817", "keep this private: I have lupus", "tell me a joke"):
+        say(gateway, message)
+
+    assert "a joke" in llm.prompts[-1]
+    assert not re.search("90817|55210|Tulip|lupus", json.dumps(llm.requests))
+
+
+def test_a_reply_that_ignores_the_fact_has_it_quoted_beside(gateway, llm):
+    gateway.save("My son is allergic to cashews")
+    llm.reply = "Your son is allergic to peanuts."
+
+    assert "cashews" in say(gateway, "what is my son allergic to?").text
 
 
 def test_it_cannot_lose_a_fact_or_part_of_one(gateway, llm):

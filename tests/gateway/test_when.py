@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.reminders.asking import requests_in
-from gateway.when.dating import expiry, with_dates, without_dates
+from gateway.when.dating import with_dates, without_dates
+from gateway.when.expiry import expiry
 from gateway.when.phrases import calendar_at
 from gateway.when.schedule import schedules
 
@@ -43,6 +44,18 @@ def times(text, count=1, moment=NOW):
         ("set a reminder for March 20 at noon to renew the tags", "renew the tags", "03-20 12:00"),
         ("remind me to go to the shop at 5 Elm Street tomorrow", "go to the shop at 5 Elm Street", "03-15 09:00"),
         ("remind me to take 1/2 of a pill tonight at 1", "take 1/2 of a pill", "03-15 01:00"),
+        ("remind me at 8pm to buy 1/2 gallon of milk", "buy 1/2 gallon of milk", "03-14 20:00"),
+        ("remind me at 8pm that the bins go out tomorrow", "the bins go out tomorrow", "03-14 20:00"),
+        ("don't forget to remind me tomorrow at ten to five to leave", "leave", "03-15 16:50"),
+        ("remind me at 930 to call", "call", "03-14 21:30"),
+        ("remind me in 20 to check the oven", "check the oven", "03-14 18:50"),
+        ("reminder: dentist tomorrow 3pm", "dentist", "03-15 15:00"),
+        (
+            "the flight is on Friday at 6pm, remind me the day before at 8pm",
+            "the flight is on Friday at 6pm",
+            "03-19 20:00",
+        ),
+        ("necesito que me recuerdes a las 5 llamar a Domingo", "llamar a Domingo", "03-15 17:00"),
         ("remind me 4/5 to file taxes", "file taxes", "04-05 09:00"),
         ("recuérdame el 4/5 pagar la luz", "pagar la luz", "05-04 09:00"),
         ("recuerdame pasado mañana a las 5 y media de la tarde recoger a Leo", "recoger a Leo", "03-16 17:30"),
@@ -66,6 +79,10 @@ def test_a_time_is_read_and_taken_out_of_the_text(text, what, when):
         ("every 8 hours", "03-15 02:30, 03-15 10:30, 03-15 18:30"),
         ("every day at 8am and 8pm until Sunday", "03-15 08:00, 03-14 20:00, 03-15 20:00"),
         ("todas las noches a las 10", "03-14 22:00, 03-15 22:00, 03-16 22:00"),
+        ("every day except Sunday at 7am", "03-16 07:00, 03-17 07:00, 03-18 07:00"),
+        ("every mon wed fri at 6am", "03-16 06:00, 03-18 06:00, 03-20 06:00"),
+        ("cada 12 horas durante un día", "03-15 06:30, 03-15 18:30"),
+        ("every April 3rd", "04-03 09:00, 04-03 09:00, 04-03 09:00"),
         ("el 5 de cada mes", "04-05 09:00, 05-05 09:00, 06-05 09:00"),
     ],
 )
@@ -93,6 +110,12 @@ def test_when_the_clocks_change(said, phrase, expected):
         "remind me what I have tomorrow",
         "remind me my dentist's name",
         "recuérdame qué talla uso",
+        "my kids wake me up at 5 every morning",
+        "my kids remind me every day to slow down",
+        "I hit snooze every morning",
+        "Juan va a avisarme mañana",
+        "me recuerdas a mi padre los domingos",
+        "remind me if I have anything tomorrow",
         "you remind me of my dad",
         'she wrote "remind me tomorrow to call"',
     ],
@@ -120,12 +143,24 @@ def test_not_every_remind_me_asks_for_a_reminder(text):
         ("I work Monday through Friday", None, None),
         ("I lived in Rome until May", None, None),
         ("we go on holiday in August", None, None),
+        ("my flight is on March 20, 2026", None, "03-20"),
+        ("I'm in Rome for two weeks", "28 March 2026", "03-28"),
+        ("I've been on sertraline for two years", None, None),
+        ("my blood test today shows I have diabetes", "14 March 2026", None),
+        ("I put the spare key in the shed today at 5", "14 March 2026", None),
+        ("I am officially a citizen this week", "week of 9 March 2026", None),
+        ("my new dentist for tomorrow's appointment is Dr Lee", None, None),
+        ("my passport is valid until June 2026", None, None),
+        ("trabajo en el turno de mañana", None, None),
+        ("mi perro se llama Toby hasta mañana", None, None),
+        ("la fiesta de mi pueblo es el 15 de agosto", None, None),
+        ("I visit my mother on Sunday", None, None),
         ("the blood test on March 3 showed low iron", None, None),
     ],
 )
 def test_a_fact_gets_a_date_and_an_end_only_where_its_words_give_one(text, date, last_day):
     dated = with_dates(text, NOW, ZONE)
-    end = expiry(dated, NOW, ZONE)
+    end = expiry(text, NOW, ZONE)
 
     assert f"({date})" in dated if date else dated == text
     assert without_dates(dated) == text

@@ -1,5 +1,6 @@
-"""Model-labelled examples that the heads learn from. In each folder a file is a label, and a line an example."""
+"""Model-labelled examples that the reader learns from, one a line. In each folder, a file is a label."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from layers.fact import digest
 TOPICS = ("health", "family", "preference", "project", "task", "other")
 CLAUSE_LABELS = (*TOPICS, "question", "chatter")
 PAIR_LABELS = ("same", "replaces", "distinct")
+MARKS = ("outside", "opens", "continues")  # where a word stands to a fact
 
+_VARIATIONS = ("same", "replaces", "distinct", "distinct")  # the columns after the fact; "-" where there is none
 _FOLDER = Path(__file__).parent
 
 
@@ -18,7 +21,10 @@ def clauses() -> list[tuple[str, str]]:
 
 def pairs() -> list[tuple[str, str, str]]:
     """An earlier statement, a later one, and how the later stands to the earlier."""
-    return [(first, second, label) for label in PAIR_LABELS for first, second in _rows(f"pairs/{label}.tsv")]
+    listed = [(first, second, label) for label in PAIR_LABELS for first, second in _rows(f"pairs/{label}.tsv")]
+    for fact, *later in _rows("pairs/variations.tsv"):
+        listed += [(fact, text, label) for text, label in zip(later, _VARIATIONS, strict=True) if text != "-"]
+    return listed
 
 
 def answers() -> list[tuple[str, str, str]]:
@@ -26,9 +32,23 @@ def answers() -> list[tuple[str, str, str]]:
     return [(fact, question, near_miss) for fact, question, near_miss in _rows("answers.tsv")]
 
 
+def messages() -> list[tuple[str, list[str]]]:
+    """A message, and a mark for each of its words. In the file, facts stand in square brackets."""
+    return [(re.sub(r"[][]", "", line), _marks(line.split())) for [line] in _rows("messages.txt")]
+
+
 @cache
 def examples_digest() -> str:
-    return digest(repr((clauses(), pairs(), answers())))
+    files = sorted(path for pattern in ("*.txt", "*.tsv") for path in _FOLDER.rglob(pattern))
+    return digest("".join(path.read_text(encoding="utf-8") for path in files))
+
+
+def _marks(words: list[str]) -> list[str]:
+    marks, is_open = [], False
+    for word in words:
+        marks.append("opens" if "[" in word else "continues" if is_open else "outside")
+        is_open = word.rfind("[") > word.rfind("]") or (is_open and "]" not in word)
+    return marks
 
 
 def _rows(name: str) -> list[list[str]]:

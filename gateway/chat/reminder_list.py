@@ -1,0 +1,130 @@
+"""Lists and removes reminders in a conversation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta, tzinfo
+
+from gateway.chat.turn import Turn
+from gateway.inputs import LIMITS
+from gateway.language import commands
+from gateway.language.joints import without_lead_in
+from gateway.message import Details, Message
+from gateway.reminders import managing
+from gateway.state.reminders import Reminder, Reminders
+from gateway.when import wording
+from gateway.when.parts import Calendar
+from gateway.when.phrases import calendar_at
+from layers.fact import now
+
+MOST_LISTED = 20
+JUST_GIVEN = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class ReminderList:
+    reminders: Reminders
+    zone: tzinfo
+
+    def act_on(self, turn: Turn, sentence: str) -> bool:
+        if removal := managing.to_remove(sentence):
+            return self._remove(turn, removal.which, is_named=removal.is_named)
+        if not managing.asks_for_list(sentence):
+            return False
+        self._show(turn, "reminders", self.reminders.waiting())
+        return True
+
+    def follow_up(self, turn: Turn, text: str) -> bool:
+        """A choice from the list just shown, or second thoughts. Whether that was all there is to do."""
+        last, is_undo = _last(turn), commands.is_undo(without_lead_in(text))
+        if last.dropped and is_undo:
+            self._restore(turn, last.dropped)
+        elif last.about and (just_set := self.among(last.reminders)) and (is_undo or managing.takes_it_back(text)):
+            self._drop(turn, just_set)
+            return not (is_undo and last.saved)
+        elif last.reminders and not last.about and (which := managing.removed_from_list(text)):
+            self._remove(turn, which, is_named=True)
+        elif last.awaits == "reminder" and len(text.split()) <= 5:
+            options = self.among(last.reminders)
+            chosen = [each for each in self.meant_by(turn, text) if each in options]
+            if commands.yes_or_no(text) and len(options) == 1:
+                self._drop(turn, options)
+            elif len(chosen) == 1 and (managing.places_in(text) or len(options) > 1):
+                self._drop(turn, chosen)
+            elif managing.means_all(text) and options:
+                self._drop(turn, options)
+        return bool(turn.sentences)
+
+    def among(self, ids: Sequence[str]) -> list[Reminder]:
+        return [each for each in self.reminders.waiting() if each.id in ids] if ids else []
+
+    def meant_by(self, turn: Turn, which: str) -> list[Reminder]:
+        waiting, last = self.reminders.waiting(), _last(turn)
+        if places := managing.places_in(which):
+            ids = last.reminders if last.reminders and not last.about else [each.id for each in waiting]
+            return self.among([ids[place] for place in places if place < len(ids)])
+        if (described := managing.described_by(which, waiting, self.calendar(turn.message), self.zone)) is not None:
+            return described
+        if managing.means_all(which):
+            return waiting
+        given = [
+            each.id for each in self.reminders.everything() if each.fired_at and now() - each.fired_at < JUST_GIVEN
+        ]
+        return self.among(last.reminders or given)
+
+    def described(self, turn: Turn, reminder: Reminder) -> str:
+        assert reminder.due
+        language, schedule = turn.voice.language, reminder.schedule
+        when = wording.moment(reminder.due.astimezone(self.zone), language)
+        if schedule.repeat:
+            until = turn.voice.say("until", day=wording.day(schedule.until, language)) if schedule.until else ""
+            when = turn.voice.say("repeating", often=wording.how_often(schedule.repeat, language) + until, next=when)
+        return f'"{reminder.text}" {when}'
+
+    def calendar(self, message: Message) -> Calendar:
+        return calendar_at(message.at, self.zone, message.text[: LIMITS["fact"]])
+
+    def _remove(self, turn: Turn, which: str, *, is_named: bool) -> bool:
+        chosen, calendar = self.meant_by(turn, which), self.calendar(turn.message)
+        is_vague = managing.described_by(which, [], calendar, self.zone) is None
+        # "Don't remind me on Thursday" need not mean never again.
+        ends_a_series = managing.names_a_day(which, calendar) and any(each.schedule.repeat for each in chosen)
+        if (
+            chosen
+            and not ends_a_series
+            and (len(chosen) == 1 or managing.means_all(which) or managing.places_in(which))
+        ):
+            self._drop(turn, chosen)
+        elif options := chosen or (self.reminders.waiting() if is_vague and is_named else []):
+            self._show(turn, "which_reminder", options)
+            turn.note(awaits="reminder")
+        elif is_named or not is_vague:
+            turn.say("no_such_reminder")
+        else:
+            return False
+        return True
+
+    def _drop(self, turn: Turn, reminders: Sequence[Reminder]) -> None:
+        self.reminders.put([replace(each, due=None, removed_at=now()) for each in reminders])
+        turn.say(
+            "reminder_removed", reminders="; ".join(self.described(turn, each) for each in reminders[:MOST_LISTED])
+        )
+        listed = () if _last(turn).about else _last(turn).reminders  # so that its numbers stay good
+        turn.note(dropped=(*turn.details.dropped, *(each.id for each in reminders)), reminders=listed)
+
+    def _restore(self, turn: Turn, ids: Sequence[str]) -> None:
+        for each in self.reminders.everything():
+            if each.id in ids and each.removed_at and (due := each.schedule.next_after(each.removed_at, self.zone)):
+                self.reminders.put([restored := replace(each, due=due, removed_at=None)])
+                turn.say("reminder_set", reminder=self.described(turn, restored))
+
+    def _show(self, turn: Turn, phrase: str, reminders: Sequence[Reminder]) -> None:
+        shown = reminders[:MOST_LISTED]
+        options = " ".join(f"{number}) {self.described(turn, each)}." for number, each in enumerate(shown, 1))
+        turn.say(phrase if shown else "no_reminders", options=options)
+        turn.note(reminders=tuple(each.id for each in shown))
+        if len(reminders) > len(shown):
+            turn.say("more_reminders", count=len(reminders) - len(shown))
+
+
+def _last(turn: Turn) -> Details:
+    return turn.recent.details if turn.recent else Details()

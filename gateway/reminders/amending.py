@@ -1,0 +1,57 @@
+"""A time that comes after its reminder: the answer to "when?", or "no, make it 10"."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from datetime import datetime, tzinfo
+
+from gateway.language import lexicon
+from gateway.state.reminders import Reminder
+from gateway.when.clock import time_of
+from gateway.when.parts import Calendar, Clock, Parts
+from gateway.when.phrases import find, in_step, joined, without
+
+_FILLERS = lexicon.wordset("""
+    no nope sorry oops actually make change move it that to i meant mean instead please pls rather better ok yes um
+    mejor perdon que sea cambialo ponlo quise decir a para porfa vale si pues
+""")
+
+
+def only_a_time(text: str, calendar: Calendar, *, loosely: bool = False) -> Parts:
+    """Empty if the text says anything else. `loosely` lets a couple of words pass, as in "tomorrow after work"."""
+    words = [word for word in re.findall(r"[\w:]+", in_step(text)) if word not in _FILLERS]
+    text = f"at {words[0]}" if len(words) == 1 and words[0].isdecimal() else text
+    phrases = joined(text, find(text, calendar))
+    others = {*re.findall(r"\w+", in_step(without(text, phrases)))} - _FILLERS
+    is_alone = not others or (loosely and len(others) <= 2 and others.isdisjoint(lexicon.VERBS))
+    return phrases[0].parts if len(phrases) == 1 and is_alone else Parts()
+
+
+def amended(said: Parts, correction: Parts) -> Parts:
+    if correction.after or said.after or said.is_impossible:
+        return correction
+    kept = replace(said, clocks=(), day_parts=()) if correction.day_parts else said
+    return replace(kept, **{each.name: value for each in fields(Parts) if (value := getattr(correction, each.name))})
+
+
+def moved(candidates: Sequence[Reminder], correction: Parts, zone: tzinfo) -> tuple[Reminder, Parts]:
+    """The reminder meant, which of "8am and 8pm" is the nearer, and its new time."""
+    dues = {each.id: each.due.astimezone(zone) for each in candidates if each.due}
+    reminder = candidates[-1]
+    if correction.clocks and not correction.day_parts:
+        said = correction.clocks[0]
+        readings = [said] if said.part else [said._replace(part="am"), said._replace(part="pm")]
+        options = [(each, clock) for each in reversed(candidates) for clock in readings]
+        reminder, clock = min(options, key=lambda option: _hours_apart(dues[option[0].id], option[1]))
+        correction = replace(correction, clocks=(clock, *correction.clocks[1:]))
+    due, schedule = dues[reminder.id], reminder.schedule
+    day = None if correction.repeat else due.date()
+    was = Parts(day, clocks=(Clock(due.hour, due.minute, "exact"),), repeat=schedule.repeat, until=schedule.until)
+    if schedule.repeat and correction.day and correction.anchor == "weekday" and schedule.repeat.unit == "week":
+        was = replace(was, repeat=replace(schedule.repeat, weekdays=(correction.day.weekday(),)))
+    return reminder, amended(was, correction)
+
+
+def _hours_apart(due: datetime, clock: Clock) -> int:
+    hour = time_of(clock, None).hour
+    return abs(due.hour - hour) + 12 * (clock.part == "am" and hour < 6)

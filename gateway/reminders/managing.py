@@ -1,0 +1,117 @@
+"""Reads a request to list, move or remove reminders, and finds those it means. The patterns match folded text."""
+
+import re
+from collections.abc import Sequence
+from datetime import tzinfo
+from typing import NamedTuple
+
+from gateway.language import lexicon
+from gateway.language.joints import without_lead_in
+from gateway.language.lexicon import any_of
+from gateway.language.statement import parse
+from gateway.reminders.asking import NOUN, PLEASE, POLITE
+from gateway.state.reminders import Reminder
+from gateway.when.clock import time_of
+from gateway.when.parts import Calendar, Parts
+from gateway.when.phrases import find, in_step, without
+from layers.words import content_words, stem_keys, text_keys
+
+_REMOVE = any_of("""cancel, delete, remove, stop, drop, clear, forget, kill, turn off, get rid of, cancelar?, borrar?,
+    borrame, eliminar?, quitar?, quitame, anular?, olvida(?:te de)?""")
+_NO_NEED = any_of("i (?:don.?t|no longer) need, ya no (?:necesito|quiero)")
+_NO_MORE = any_of("""(?:stop|quit) reminding me, (?:don.?t|do not|no need to) remind me, deja de recordarme,
+    (?:ya )?no me (?:lo )?recuerdes""")
+_WHICH = r"((?:(?! and the | and my | y el ).){0,80}?)"
+_TO_REMOVE = re.compile(rf"¿?{POLITE}(?:(?:{_REMOVE}|{_NO_NEED})\b{_WHICH}\b({NOUN})\b|{_NO_MORE})(.*)")
+_MOVE = any_of("move, change, push, reschedule, postpone, mueve, cambia, pasa, pospon, aplaza")
+_TO_MOVE = re.compile(rf"¿?{POLITE}{_MOVE}\b{_WHICH}\b{NOUN}\b(.*?) (?:to|for|(?=al? |para ))(.+)")
+_SHOW = any_of("""what, which, any, do i have, have i got, list, show, tell me, que, cuales, tengo, hay, lista, muestra,
+    ver, dime, ensena, mostra""")
+_THAT_ARE_SET = any_of(r"""do, did, have, i, got, set, are, there, pending, active, scheduled, coming, up, for, this,
+    week, today, tomorrow, tengo, hay, para, hoy, manana, pendientes, activos, puestos, \w+ados""")
+_TO_LIST = re.compile(
+    rf"¿?{POLITE}(?:(?:{_SHOW}[\w' ]{{0,25}}?\b|(?:my|mis) )?{NOUN}(?: (?:{_THAT_ARE_SET}|{PLEASE}))*"
+    r"|what (?:did i ask you to remind|are you reminding) me(?: of| about)?|que te pedi que me recordaras)\W*"
+)
+_TAKES_BACK = re.compile(
+    rf"(?:(?:no|actually|never ?mind|mejor)\b[ ,]*)*(?:{POLITE}{_REMOVE}(?:lo| (?:that|it|eso))?|never ?mind)\W*"
+)
+_BY_NUMBER = re.compile(rf"{POLITE}{_REMOVE} (.+)")
+_EVERY_ONE = lexicon.wordset("all every both todos ambos")
+_NAMES_NOTHING = _EVERY_ONE | lexicon.wordset("number numero anymore more longer mas ya one sobre please porfa")
+
+
+class Removal(NamedTuple):
+    which: str
+    is_named: bool  # "ugh, don't remind me" may be about no reminder
+
+
+def to_remove(sentence: str) -> Removal | None:
+    found = _TO_REMOVE.match(in_step(without_lead_in(sentence)))
+    return Removal(f"{found[1] or ''} {found[3]}", bool(found[2])) if found else None
+
+
+def to_move(sentence: str) -> tuple[str, str] | None:
+    """Which reminder, and the words for its new time."""
+    found = _TO_MOVE.match(in_step(without_lead_in(sentence)))
+    return (f"{found[1]} {found[2]}", found[3].strip(" .!?")) if found else None
+
+
+def asks_for_list(sentence: str) -> bool:
+    return bool(_TO_LIST.fullmatch(in_step(without_lead_in(sentence))))
+
+
+def takes_it_back(text: str) -> bool:
+    return bool(_TAKES_BACK.fullmatch(in_step(text)))
+
+
+def removed_from_list(text: str) -> str | None:
+    """The "2" of "delete 2"."""
+    found = _BY_NUMBER.match(in_step(text))
+    return found[1] if found and places_in(found[1]) else None
+
+
+def places_in(which: str) -> list[int]:
+    """Counted from 0, for "1 and 3" or "the second". Empty if it names reminders any other way."""
+    tokens = [token for token in parse(which).content if token.word not in _NAMES_NOTHING]
+    is_numbered = all(token.key.isdecimal() and 0 < len(token.key) < 4 and int(token.key) for token in tokens)
+    return [int(token.key) - 1 for token in tokens] if is_numbered else []
+
+
+def means_all(which: str) -> bool:
+    return not _EVERY_ONE.isdisjoint(parse(which).words)
+
+
+def described_by(which: str, reminders: Sequence[Reminder], calendar: Calendar, zone: tzinfo) -> list[Reminder] | None:
+    """By their words and by when they are next due. None if it gives neither."""
+    which = re.sub("['’]s", "", which)
+    phrases, wanted = find(which, calendar), _telling_words(which)
+    if not (wanted or phrases):
+        return None
+    by_words = [each for each in reminders if wanted and _has_words(each, wanted)]
+    rest = _telling_words(without(which, phrases))
+    return by_words or [
+        each
+        for each in reminders
+        if phrases and _has_words(each, rest) and all(_is_due_then(each, phrase.parts, zone) for phrase in phrases)
+    ]
+
+
+def names_a_day(which: str, calendar: Calendar) -> bool:
+    return any(each.parts.day for each in find(re.sub("['’]s", "", which), calendar))
+
+
+def _telling_words(which: str) -> list[str]:
+    return [word for word in content_words(which) if word not in _NAMES_NOTHING]
+
+
+def _has_words(reminder: Reminder, wanted: Sequence[str]) -> bool:
+    return all(stem_keys(word) & text_keys(reminder.text) for word in wanted)
+
+
+def _is_due_then(reminder: Reminder, when: Parts, zone: tzinfo) -> bool:
+    assert reminder.due
+    due = reminder.due.astimezone(zone)
+    is_that_day = when.day is None or when.day <= due.date() <= (when.last_day or when.day)
+    is_that_time = all(time_of(clock, None) == due.time() for clock in when.clocks)
+    return is_that_day and is_that_time and bool(reminder.schedule.repeat or not when.repeat)
