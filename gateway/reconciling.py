@@ -9,7 +9,7 @@ from gateway.language.succession import Succession, succession
 from gateway.models.meaning import Meaning
 from gateway.recall.ranking import score_texts
 from gateway.results import Saved
-from gateway.when.dating import adds_a_date, without_dates
+from gateway.when.dating import adds_a_date, in_its_notation, without_dates
 from gateway.when.expiry import is_an_event
 from layers.fact import Fact
 
@@ -56,7 +56,7 @@ def _repeats(known: Fact, fact: Fact, meaning: Meaning | None, hints: Hints) -> 
     if adds_a_date(known.text, fact.text) or (outlasts and known.text != fact.text):
         return False
     old, new = without_dates(known.text), without_dates(fact.text)
-    return is_same(old, new, meaning, is_hinted=hints.relations.get(known.id) == "same")
+    return is_same(old, in_its_notation(old, new), meaning, is_hinted=hints.relations.get(known.id) == "same")
 
 
 def _follows(earlier: Fact, later: Fact, meaning: Meaning | None, *, is_hinted: bool = False) -> Succession:

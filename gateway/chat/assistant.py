@@ -72,9 +72,9 @@ class Assistant:
         repeated = record.get(turn.details.mentioned + turn.details.replaced).values()
         if not self._may_help(turn) or any(fact.private for fact in repeated):
             return
-        query, known = message.text[: LIMITS["query"]], [*record.everything().values()]
+        query, known = message.text[: LIMITS["query"]], record.everything()
         hits = self.search.recall(query, message.space, MOST_RECALLED, "facts", for_agent=True).hits
-        recalled = {fact.id: fact for fact in (*turn.used, *(hit.fact for hit in hits if hit.fact))}
+        recalled = {fact.id: fact for fact in (*turn.used, *(hit.fact for hit in hits if hit.fact and hit.id in known))}
         done = turn.sentences if turn.used else turn.sentences[:receipts]  # our "I don't know" need not be the model's
         briefing = self.briefer.brief(message, message.text, [*recalled.values()], [*done, *self._coming(turn)])
         written = self.model.complete(Prompt(INSTRUCTIONS, briefing.text), turn.waiting.on_text, turn.waiting.deadline)
@@ -85,7 +85,7 @@ class Assistant:
         turn.sentences = [text, *turn.sentences[: None if keeps_ours else receipts]]
         others = [fact for fact in briefing.recalled if fact not in turn.used + turn.saved]
         turn.used += [fact for fact in others if _share_repeated(fact, text, query) > 0.5 and _news(fact, query)]
-        turn.note(drew_on=self._drawn_on(turn, text, briefing, known), is_stumped=False, by_model=True)
+        turn.note(drew_on=self._drawn_on(turn, text, briefing, [*known.values()]), is_stumped=False, by_model=True)
 
     def _may_help(self, turn: Turn) -> bool:
         if turn.is_off_record:

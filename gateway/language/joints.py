@@ -144,6 +144,8 @@ def _has_own_subject(clause: Statement) -> bool:
 def _with_subject(left: Statement, right: Statement) -> str:
     """In "Ana is 7 and goes to Elm School", the second verb shares the first one's subject."""
     verb = right.words[right.verb_at or 0]
+    if left.words[left.verb_at or 0] == ":" and not lexicon.SELF.isdisjoint(left.words[: left.verb_at]):
+        return right.text  # "about me: ..."
     if left.verb_at is None:
         owner = next((index for index, token in enumerate(left.tokens) if token.has_clitic), None)
         return right.text if owner is None else f"{_before(left, owner + 1)} {right.text}"

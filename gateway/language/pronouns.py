@@ -1,7 +1,7 @@
 """Puts back who or what a clause is about, when the one before leaves no doubt."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from gateway.language import lexicon
 from gateway.language.statement import Statement, parse
@@ -23,6 +23,9 @@ _HE_OR_SHE_DOES = re.compile(
     r"(?!que|verdad|muy|tarde|hora|importante|lo |mi |mejor|broma|por|para|una? (?:pena|lastima)))\b"
 )
 _ASKED_OF = re.compile(r"\b(?:s?he|they|(his|her|their)(?= \w)|him|her|them|ella|él)\b", re.IGNORECASE)
+_MY_OBJECT = re.compile(
+    r"((?:i|we)?(?:['’]?ve)? ?(?:take|use|have|had|own|drive|wear) )(?:it|one|them)\b", re.IGNORECASE
+)
 _NAMING = lexicon.wordset("is es called named llama ,")
 _WOMEN = lexicon.wordset("""mother daughter sister wife girlfriend grandmother granddaughter aunt niece prima suegra
     cunada nuera stepmother stepdaughter godmother goddaughter""")
@@ -33,6 +36,8 @@ _OWNING = lexicon.wordset("have has got bought own drive adopted ive weve tengo 
 
 def resolved(text: str, previous: str) -> str:
     before = parse(previous)
+    if previous.endswith("?") and (told := _after_a_question(text, before)):
+        return told
     if (found := _PERSON.match(text)) and (someone := _someone(before, found[0])):
         return someone + {"": "", "s": "'s", "re": " are"}[(found[1] or "").lstrip("'’").lower()] + text[found.end() :]
     if found := _POSSESSIVE.match(text):
@@ -55,6 +60,19 @@ def resolved_in_question(question: str, previous: str) -> str:
     if not found or asked.kin or _names(asked) or not (someone := _someone(parse(previous), found[0])):
         return question
     return question[: found.start()] + someone + "'s" * bool(found[1]) + question[found.end() :]
+
+
+def _after_a_question(text: str, question: Statement) -> str:
+    """In "can I have grapefruit on warfarin? I take it daily", the pronoun is the last thing named."""
+    last = [*takewhile(lambda token: token.kind == "word", reversed(question.tokens))][::-1]
+    if not 0 < len(last) <= 3 or len(last) == len(question.tokens):
+        return ""
+    thing = " ".join(token.typed for token in last)
+    if found := _MY_OBJECT.match(text):
+        return f"{found[1]}{thing}{text[found.end() :]}"
+    is_a_name = all(token.is_capitalised for token in last) and not question.kin and len(_names(question)) <= 1
+    found = _PERSON.match(text)
+    return f"{thing}{' is' * bool(found[1])}{text[found.end() :]}" if found and is_a_name else ""
 
 
 def _someone(statement: Statement, pronoun: str = "") -> str:

@@ -8,10 +8,12 @@ from itertools import pairwise
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
-from gateway.language import lexicon
+from gateway.language import commands, lexicon
 from gateway.language.classifier import classify
 from gateway.language.cues import CHANGES
+from gateway.language.joints import without_lead_in
 from gateway.language.pairs import judge
+from gateway.language.secrets import is_sensitive
 from gateway.language.statement import Difference, Statement, Token, parse
 from gateway.models.meaning import Meaning
 from layers.words import stems
@@ -25,6 +27,7 @@ _SYMMETRIC = lexicon.wordset("and y , is")
 def is_same(known: str, said: str, meaning: Meaning | None, *, is_hinted: bool = False) -> bool:
     if _exact(known) == _exact(said):
         return True
+    known, said = _without_padding(known), _without_padding(said)
     old, new = parse(known), parse(said)
     if not new.content or _secrets_differ(old, new):
         return False
@@ -46,6 +49,13 @@ def is_same(known: str, said: str, meaning: Meaning | None, *, is_hinted: bool =
     says_less = len(difference.dropped) > len(difference.added)
     is_read_back = (is_doubtful or not difference.dropped) and not says_less
     return all(judge(*pair, meaning)["same"] > bar for pair in [(known, said), (said, known)][: 1 + is_read_back])
+
+
+def _without_padding(text: str) -> str:
+    """Without "btw", "don't forget" or the extra letters of "sooo"."""
+    text = without_lead_in(text)
+    text = commands.to_remember(text) or text
+    return text if is_sensitive(text) else re.sub(r"(?<=[a-z])([aeiou])\1{2,}", r"\1", text)
 
 
 def _exact(text: str) -> list[str]:
@@ -106,22 +116,20 @@ def _swaps_a_telling_word(difference: Difference) -> bool:
     old, new, dropped, added = difference
     if difference.swaps("person") or difference.swaps("contrast"):
         return True
-    has_new_name = any(token.is_capitalised and token is not new.tokens[0] for token in added)
+    changed = [*added, *dropped] if added and len(dropped) <= len(added) else added
+    has_new_name = any(token.is_capitalised and token not in (old.tokens[0], new.tokens[0]) for token in changed)
     # Models take two rare words that look alike for one, and those are the drugs and names that matter.
     has_look_alike = any(_is_look_alike(one, other) for one in dropped for other in added)
-    return old.language == new.language and (has_new_name or has_look_alike)
+    if old.language != new.language:  # where most such pairs are one word in two languages
+        return bool(dropped and added) and _is_look_alike(dropped[-1], added[-1]) and len(dropped) <= 2
+    return has_new_name or has_look_alike
 
 
 def _is_like_for_like(difference: Difference) -> bool:
     old, new, dropped, added = difference
-    is_a_name = any(
-        token.is_capitalised and not token.typed.isupper() and token is not new.tokens[0] for token in added
-    )
-    return (
-        is_a_name
-        or old.language != new.language
-        or (len(dropped) == len(added) == 1 and old.is_negated == new.is_negated)
-    )
+    names = [token for token in added if token.is_capitalised and not token.typed.isupper() and token != new.tokens[0]]
+    is_one_word = len(dropped) == len(added) == 1 and old.is_negated == new.is_negated
+    return bool(names) or is_one_word or old.language != new.language
 
 
 def _is_look_alike(first: Token, second: Token) -> bool:

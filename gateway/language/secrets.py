@@ -62,6 +62,10 @@ def names_a_secret(text: str) -> bool:
     return is_sensitive(text) or is_sensitive(f"{text} 0000")
 
 
+def heads_secrets(heading: str) -> bool:
+    return names_a_secret(heading) or bool(re.search(r"\b(?:privat|privad|secret|confiden)", fold(heading)))
+
+
 def continues_a_secret(text: str) -> bool:
     """After a sensitive clause, "and my wife's is 8834" gives a code without saying so."""
     return len(words(text)) <= 7 and bool(_BARE_VALUE.search(text[-100:]))

@@ -13,7 +13,7 @@ from gateway.language.spans import Span, spans_in
 from gateway.language.statement import Statement, parse
 from gateway.models.meaning import Meaning
 
-_LIKELY, _CERTAIN, _MARKED, _MARKED_IN_A_QUESTION = 0.45, 0.9, 0.9, 0.75
+_LIKELY, _CERTAIN, _MARKED, _MARKED_IN_A_QUESTION = 0.45, 0.9, 0.85, 0.75
 _LINKING = lexicon.wordset("who whos that which is que q es quien")
 _OPENING = lexicon.SELF | lexicon.POSSESSIVES | lexicon.wordset("soy estoy tengo somos")
 _APPOSITION = re.compile(r"\b(?i:my|our|mi) ([a-zñáéíóú]+) ([A-ZÁÉÍÓÚ][^\W\dA-Z]{2,})\b")
@@ -54,9 +54,11 @@ def in_question(clause: Clause, message: str, meaning: Meaning) -> list[Spotted]
     for span in spans[1:]:
         end = span.end if _LINKING.issuperset(parse(" ".join(words[end : span.start])).words) else end
     openings = [at for at in range(max(0, start - 3), start + 1) if _OPENING & {*parse(words[at]).words}]
-    start = openings[-1] if openings else start
+    is_cut_off = openings and parse(" ".join(words[start:end])).verb_at in (None, 0)
+    start = openings[-1] if is_cut_off and "," not in " ".join(words[openings[-1] : start]) else start
     text, before, after = (" ".join(each) for each in (words[start:end], words[:start], words[end:]))
-    lead = parse(before)
+    # "Can I eat grapefruit if I'm on warfarin?" supposes nothing, when the model is sure of it.
+    lead = parse(before.removesuffix(" if") if spans[0].chance > _MARKED else before)
     is_what_it_asks = len(lead.words) < 3 and len(after.split()) < 4
     is_what_it_asks |= bool(lexicon.AUXILIARIES & {*lead.words[-2:]} or lexicon.QUESTION_WORDS & {*lead.words[-1:]})
     if is_what_it_asks or _governs(lead) or not _says_something(parse(text)):
@@ -104,4 +106,6 @@ def _is_padding(before: str, after: str, meaning: Meaning) -> bool:
     ends_there = not parse(after).content or without_lead_in(f"{after} .") != f"{after} ."
     if not ends_there or _CONTINUES.match(after) or any(token.is_value for token in parse(f"{before} {after}").tokens):
         return False
+    is_a_heading = before.endswith(":") and not any(token.is_capitalised for token in parse(before).tokens[1:])
+    before = "" if is_a_heading and len(before.split()) > 1 else before
     return all(len(each.split()) < 2 or classify(each, meaning)["fact"] < 0.1 for each in (before, after))

@@ -16,7 +16,7 @@ from gateway.models.meaning import Meaning
 
 Succession = Literal["replaces", "unsure", "no"]
 
-_SURE, _SURE_WITH_CUE, _WORTH_ASKING = 0.95, 0.8, 0.7
+_BEYOND_DOUBT, _SURE, _SURE_WITH_CUE, _WORTH_ASKING = 0.995, 0.975, 0.85, 0.7
 
 # People have several of each. Only words that say so end one, never the mention of another.
 _SEVERAL = re.compile(r"\b(?:al+erg|intoleran)")
@@ -42,7 +42,12 @@ def succession(earlier: str, later: str, meaning: Meaning | None, *, is_hinted: 
     chance = chances["replaces"] + chances["same"] * old.compared_with(new).swaps("number")
     is_another_allergy = _SEVERAL.search(old.plain) and _SEVERAL.search(new.plain) and old.is_negated == new.is_negated
     is_guarded = is_partial or is_another_allergy or ONE_OFF.search(new.plain) or _is_reversed(old, new)
-    if chance > (bar / 2 if is_hinted else bar) and not (is_guarded or (not has_cue and _may_both_hold(old, new))):
+    if not has_cue:
+        is_guarded = is_guarded or _may_be_two_things(old, new)
+        bar = _BEYOND_DOUBT if _are_worded_apart(old, new) else bar / (1 + is_hinted)
+    elif is_hinted:
+        bar /= 2
+    if chance > bar and not is_guarded:
         return "replaces"
     return "unsure" if chance > _WORTH_ASKING or (is_hinted and not is_another_allergy) else "no"
 
@@ -66,22 +71,26 @@ def _same_people(old: Statement, new: Statement) -> bool:
     return old.kin == new.kin or (by_name and not new.kin) or (by_name and not old.kin and bool(old.subject))
 
 
-def _may_both_hold(old: Statement, new: Statement) -> bool:
-    """With no word of change, anything that tells the two apart means that they are about different things."""
+def _may_be_two_things(old: Statement, new: Statement) -> bool:
+    """With no word of change, these may be two occasions, two boxes or two sons, whatever the model thinks."""
     difference = old.compared_with(new)
-    dropped, added = difference.dropped, [token for token in difference.added if token.word not in CUE_WORDS]
     if FORMER.search(new.plain) or difference.swaps("contrast") or difference.swaps("weekday"):
         return True
+    if old.verb_at and _is_labelled(old, difference.dropped) and _is_labelled(new, difference.added):
+        return True
+    is_a_relative = len(old.subject) == 1 and old.subject[0].key in _RELATIVES
+    return is_a_relative and len(old.content) - len(difference.dropped) == 1
+
+
+def _are_worded_apart(old: Statement, new: Statement) -> bool:
+    """Whether something besides the value tells them apart, so that they may be about different things."""
+    difference = old.compared_with(new)
+    dropped, added = difference.dropped, [token for token in difference.added if token.word not in CUE_WORDS]
     if _is_labelled(old, dropped) or _is_labelled(new, added) or (_ends_in_a_label(old) and _ends_in_a_label(new)):
         return True
-    own, other = (
-        [token for token in old.subject if token in dropped],
-        [token for token in new.subject if token in added],
-    )
-    if (other and old.subject and (own or len(other) < len(new.subject))) or (_describes(old) and _describes(new)):
-        return True
-    # "My son is 7" and "my son is 4" may be two sons, and "my dog is called ..." two dogs.
-    return len(old.subject) == 1 and old.subject[0].key in _RELATIVES and len(old.content) - len(dropped) == 1
+    own, other = [each for each in old.subject if each in dropped], [each for each in new.subject if each in added]
+    has_another_subject = other and old.subject and (own or len(other) < len(new.subject))
+    return bool(has_another_subject) or (_describes(old) and _describes(new))
 
 
 def _describes(statement: Statement) -> bool:

@@ -9,7 +9,7 @@ from datetime import tzinfo
 from typing import TypeVar
 
 from gateway.language import commands
-from gateway.language.secrets import FORGOTTEN, names_a_secret, redact
+from gateway.language.secrets import FORGOTTEN, heads_secrets, names_a_secret, redact
 from gateway.message import Message
 from gateway.privacy import gives_away, may_leave
 from gateway.state.record import Record
@@ -18,7 +18,6 @@ from layers.fact import DEFAULT_SPACE, Fact
 
 MOST_MESSAGES = 20
 _SHARES = {"message": 0.4, "recalled": 0.2, "thread": 0.25}  # at most; MEMORY.md has whatever they leave
-_PRIVATE_HEADING = re.compile(r"\b(?:priva|secret|confiden)", re.IGNORECASE)
 _COMMENT = re.compile(r" ?<!--.*?-->", re.DOTALL)
 
 T = TypeVar("T")
@@ -108,7 +107,7 @@ def _without_secrets(lines: Iterable[str]) -> Iterator[str]:
     hiding = ""
     for line in lines:
         if line.startswith("#"):
-            hiding = "section" if names_a_secret(line) or _PRIVATE_HEADING.search(line) else ""
+            hiding = "section" if heads_secrets(line) else ""
         elif hiding != "section" and line.rstrip().endswith(":") and names_a_secret(line):
             hiding = "paragraph"
         elif hiding == "paragraph" and not line.strip():

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from rapidfuzz import fuzz, process
 
-from gateway.language.secrets import is_sensitive
+from gateway.language.secrets import heads_secrets, is_sensitive
 from gateway.language.tags import tags_for
 from gateway.state.ledger import Ledger
 from gateway.sync.line_matching import ALIKE, LineMatcher, Place
@@ -77,7 +77,7 @@ class FileMerger:
             return
         tags = _tags(text, heading_tag(line.heading), "task" if line.is_task else None)
         fact = Fact(text, kind="task" if "task" in tags else "fact", tags=tags, space=page.space, origin="file")
-        private = page.is_private or was_private or is_sensitive(text)
+        private = page.is_private or was_private or is_sensitive(text) or heads_secrets(line.heading)
         self._keep(
             place, replace(fact, private=private, sources=(Source("file", text, fact.said_at),)), move=was_private
         )

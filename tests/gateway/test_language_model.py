@@ -116,7 +116,7 @@ def test_a_short_answer_takes_the_rest_from_the_models_question(gateway, llm, qu
 
 def test_a_secret_in_two_messages_or_under_a_heading_is_not_sent(gateway, llm):
     gateway.save("I drink rooibos")
-    append(memory_file(gateway), "\n## Passwords\n\nNetflix: Tulip88x\n\n## Notes\n\nAlarm code:\n55210\n")
+    append(memory_file(gateway), "\n## Passwords\n\n- Netflix: Tulip88x\n\n## Notes\n\nAlarm code:\n55210\n")
     llm.reply = "What is the garage code?"
     for message in ("hello", "90817", "keep this private: I have lupus", "tell me a joke"):
         say(gateway, message)
