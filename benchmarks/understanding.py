@@ -1,15 +1,19 @@
-"""How well Recuerda keeps, reconciles and answers, by language: python -m benchmarks.understanding FOLDER [-v]"""
+"""How well Recuerda keeps, reconciles and answers, by language.
+
+python -m benchmarks.understanding FOLDER [ENTAILMENT_MODEL] [-v]
+"""
 
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import fresh_gateway
 from gateway.core import Gateway
 from gateway.message import Message
+from gateway.settings import ENTAILMENT_MODELS
 from layers.words import fold
 
 Case = dict[str, Any]
@@ -63,11 +67,11 @@ def questions(gateway: Gateway, case: Case, space: str) -> Iterator[Result]:
             )
 
 
-def main(folder: Path, *, verbose: bool) -> None:
+def main(folder: Path, entailment: Sequence[str], *, verbose: bool) -> None:
     tally: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for measure in (messages, pairs, questions):
         lines = (folder / f"{measure.__name__}.jsonl").read_text(encoding="utf-8").splitlines()
-        with fresh_gateway(recall_deadline_ms=10_000) as gateway:
+        with fresh_gateway(recall_deadline_ms=10_000, entailment_model=entailment) as gateway:
             for number, case in enumerate(map(json.loads, lines)):
                 for name, happened, is_good in measure(gateway, case, f"case-{number}"):
                     for language in ("all", case.get("lang", "en")):
@@ -82,4 +86,5 @@ def main(folder: Path, *, verbose: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), verbose="-v" in sys.argv)
+    folder, *model = (each for each in sys.argv[1:] if each != "-v")
+    main(Path(folder), model or ENTAILMENT_MODELS, verbose="-v" in sys.argv)

@@ -78,6 +78,8 @@ def _may_be_two_things(old: Statement, new: Statement) -> bool:
         return True
     if old.verb_at and _is_labelled(old, difference.dropped) and _is_labelled(new, difference.added):
         return True
+    if not old.subject and _ends_in_a_label(old) and _ends_in_a_label(new):
+        return True
     is_a_relative = len(old.subject) == 1 and old.subject[0].key in _RELATIVES
     return is_a_relative and len(old.content) - len(difference.dropped) == 1
 
@@ -86,7 +88,9 @@ def _are_worded_apart(old: Statement, new: Statement) -> bool:
     """Whether something besides the value tells them apart, so that they may be about different things."""
     difference = old.compared_with(new)
     dropped, added = difference.dropped, [token for token in difference.added if token.word not in CUE_WORDS]
-    if _is_labelled(old, dropped) or _is_labelled(new, added) or (_ends_in_a_label(old) and _ends_in_a_label(new)):
+    if _is_labelled(old, dropped) or _is_labelled(new, added):
+        return True
+    if _ends_in_a_label(old) and _ends_in_a_label(new):
         return True
     own, other = [each for each in old.subject if each in dropped], [each for each in new.subject if each in added]
     has_another_subject = other and old.subject and (own or len(other) < len(new.subject))

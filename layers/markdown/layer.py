@@ -58,7 +58,7 @@ class MarkdownLayer:
 
     def auto_loaded(self, space: str) -> str:
         with self.pages() as pages:
-            return "\n".join(
+            return "".join(
                 line.raw for page in pages if page.is_auto_loaded and page.space == space for line in page.lines
             )
 
