@@ -25,6 +25,7 @@ from layers.files import write_atomically
 
 def serve(settings: Settings, host: str, port: int) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("httpx2").setLevel(logging.WARNING)  # or each call to a language model is a line
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has stopped
     with Gateway(settings) as gateway, _only_server(settings), _listen(host, port) as listener:
         token = settings.token or gateway.home.secret("token")

@@ -52,7 +52,7 @@ class Saver:
             else:
                 saved = reconcile(fact, self._neighbours(fact, meaning, hints, but=instead_of), meaning, hints)
             if instead_of and (wrong := self._record.get([instead_of]).get(instead_of)):
-                retired = [*saved.replaced, replace(wrong, retired="replaced", successor=saved.fact.id)]
+                retired = [*saved.replaced, replace(wrong, retired="edited", successor=saved.fact.id)]
                 saved = Saved("replaced", replace(saved.fact, private=saved.fact.private or wrong.private), retired)
             if saved.outcome != "duplicate":
                 saved = replace(saved, fact=replace(saved.fact, tags=tags, kind=kind))

@@ -116,9 +116,9 @@ def twilio():
         yield twilio
 
 
-@pytest.fixture(params=["anthropic", "openai"])
+@pytest.fixture
 def llm(request):
-    with LanguageModelServer(request.param) as server:
+    with LanguageModelServer(getattr(request, "param", "openai")) as server:
         yield server
 
 

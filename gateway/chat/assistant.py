@@ -58,7 +58,9 @@ class Assistant:
             return [*local]
         near = self.search.neighbours(text[: LIMITS["query"]], turn.space, MOST_RECALLED, self.models.loaded)
         briefing = self.briefer.brief(turn.message, text, near)
-        prompt = Prompt(extraction.INSTRUCTIONS, briefing.text, extraction.Proposals.model_json_schema())
+        # A small model can go on listing facts until the deadline, and leave no time for the reply.
+        longest = min(400 + 8 * len(text), 20_000)
+        prompt = Prompt(extraction.INSTRUCTIONS, briefing.text, extraction.Proposals.model_json_schema(), longest)
         answer = self.model.complete(prompt, deadline=turn.waiting.deadline)
         turn.has_model = answer is not None  # one wait is enough
         proposed = extraction.grounded(

@@ -9,6 +9,7 @@ from gateway.chat.turn import Turn
 from gateway.language import commands
 from gateway.language.aliases import rewordings
 from gateway.language.answers import MOST_READ, choose
+from gateway.language.statement import parse
 from gateway.models.loader import Models
 from gateway.recall.context import Opener
 from gateway.recall.ranking import score_texts
@@ -33,6 +34,8 @@ class Lookups:
         for question in questions:
             if commands.asks_what_is_known(question):
                 self._summarise(turn)
+            elif (topic := commands.asks_all_about(question)) and (naming := self._naming(turn, topic)):
+                turn.use("summary", naming[:MOST_IN_A_SUMMARY])
             elif commands.asks_for_tasks(question):
                 tasks = self.opener.context(turn.message.space, wait_for_cloud=False).sections["tasks"]
                 turn.use("open_tasks" if tasks else "no_tasks", tasks)
@@ -63,6 +66,15 @@ class Lookups:
         # Of two that may conflict, the newer comes first.
         newer = {fact.doubts: fact for fact, _ in found if fact.doubts}
         return [*{each.id: each for fact in chosen for each in (newer.get(fact.id, fact), fact)}.values()]
+
+    def _naming(self, turn: Turn, topic: str) -> list[Fact]:
+        """Every fact that names it, by either of a person's names. Codes are given only when asked for."""
+        found = [fact for fact, _ in self._candidates(turn, topic)]
+        names = [topic, *rewordings(topic, [fact.text for fact in found])]
+        found += [fact for name in names[1:] for fact, _ in self._candidates(turn, name, locally=True)]
+        wanted = [parse(name).content for name in names if parse(name).content]
+        naming = [fact for fact in found if any(all(map(parse(fact.text).has, words)) for words in wanted)]
+        return [*{fact.id: fact for fact in naming if fact.accepted and not fact.private}.values()]
 
     def _candidates(self, turn: Turn, question: str, *, locally: bool = False) -> list[tuple[Fact, float]]:
         """Weak hits too: "where did I grow up?" has little in common with its answer, which the model can tell."""

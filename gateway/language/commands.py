@@ -51,6 +51,9 @@ _WHAT_IS_KNOWN = re.compile(
     r"(?: (?:about me|de m[ií]|sobre m[ií]))?(?: so far)?\W*$",
     re.IGNORECASE,
 )
+_KNOWN_OF = re.compile(
+    r"(?:what (?:all |else )?do (?:you|u) know about|qu?[eé]? (?:m[aá]s )?sabes (?:de|sobre)) (.+)", re.I
+)
 _WHEN_TOLD = re.compile(
     r"(?:when did i (?:tell (?:you|u)|say|mention)|cu[aá]ndo te (?:lo )?(?:dije|cont[eé]))\b"
     r"(?: (?:about|that|this|it|que|lo del?|eso|esto)\b)?(.*)",
@@ -116,6 +119,11 @@ def in_private(text: str) -> tuple[str, bool]:
 
 def asks_what_is_known(question: str) -> bool:
     return bool(_WHAT_IS_KNOWN.search(question))
+
+
+def asks_all_about(question: str) -> str:
+    found = _KNOWN_OF.search(question)
+    return found[1].strip(" ?") if found else ""
 
 
 def asks_for_tasks(question: str) -> bool:

@@ -7,7 +7,7 @@ from gateway.language.statement import Token, parse
 _CORRECTION = re.compile(
     r"(?:(?:no|nope|sorry|oops|wait|actually|perd[oó]n|uy)\b[ ,.!]*)*(?:i meant(?: to say)?|make that|correction"
     r"|qui(?:se|er[ií]a) decir|quer[ií]a decir|correcci[oó]n)\b[ ,:]*(.+)"
-    r"|(?:(?:no|nope|sorry|oops|actually|perd[oó]n)\b[ ,.!]*)+(?:(?:it['’]?s|it is|es) |(?=\d))(.+)",
+    r"|(?:(?:no|nope|sorry|oops|actually|perd[oó]n)\b[ ,.!]*)+(?:(?:it['’]?s|it is|es) |(?=\d|(?:on|los|el) ))(.+)",
     re.IGNORECASE,
 )
 _ASKS_FOR_A_VALUE = [

@@ -38,7 +38,7 @@ def resolved(text: str, previous: str) -> str:
     before = parse(previous)
     if previous.endswith("?") and (told := _after_a_question(text, before)):
         return told
-    if (found := _PERSON.match(text)) and (someone := _someone(before, found[0])):
+    if (found := _PERSON.match(text)) and not _is_a_name(found, text) and (someone := _someone(before, found[0])):
         return someone + {"": "", "s": "'s", "re": " are"}[(found[1] or "").lstrip("'’").lower()] + text[found.end() :]
     if found := _POSSESSIVE.match(text):
         owner = _something(before) if found[0].lower() == "its" else _someone(before, found[0])
@@ -57,9 +57,21 @@ def resolved(text: str, previous: str) -> str:
 def resolved_in_question(question: str, previous: str) -> str:
     """As in "where does she live?", after something about a sister."""
     found, asked = _ASKED_OF.search(question), parse(question)
-    if not found or asked.kin or _names(asked) or not (someone := _someone(parse(previous), found[0])):
+    if (
+        not found
+        or _is_a_name(found, question)
+        or asked.kin
+        or _names(asked)
+        or not (someone := _someone(parse(previous), found[0]))
+    ):
         return question
     return question[: found.start()] + someone + "'s" * bool(found[1]) + question[found.end() :]
+
+
+def _is_a_name(pronoun: re.Match[str], text: str) -> bool:
+    """Ella is one, in English or before a surname."""
+    has_surname = text[pronoun.end() :].lstrip()[:1].isupper()
+    return pronoun[0].lower().startswith("ella") and (parse(text).language != "es" or has_surname)
 
 
 def _after_a_question(text: str, question: Statement) -> str:
@@ -72,7 +84,8 @@ def _after_a_question(text: str, question: Statement) -> str:
         return f"{found[1]}{thing}{text[found.end() :]}"
     is_a_name = all(token.is_capitalised for token in last) and not question.kin and len(_names(question)) <= 1
     found = _PERSON.match(text)
-    return f"{thing}{' is' * bool(found[1])}{text[found.end() :]}" if found and is_a_name else ""
+    is_meant = found and is_a_name and not _is_a_name(found, text)
+    return f"{thing}{' is' * bool(found[1])}{text[found.end() :]}" if found and is_meant else ""
 
 
 def _someone(statement: Statement, pronoun: str = "") -> str:
@@ -99,7 +112,9 @@ def _someone(statement: Statement, pronoun: str = "") -> str:
     if len(people) > 1 or at == 0 or is_of_theirs or has_others or not (is_mine and _agrees(pronoun, words[at])):
         return ""
     mine = ("mis" if words[at].endswith("s") else "mi") if statement.language == "es" else "my"
-    return " ".join([mine, *(re.sub("['’]s$", "", token.typed) for token in tokens[start + 1 : at + 1])])
+    # With the name, since there may be another friend.
+    called = [*tokens[start + 1 : at + 1], *(tokens[index] for index in names[:1])]
+    return " ".join([mine, *(re.sub("['’]s$", "", token.typed) for token in called)])
 
 
 def _names(statement: Statement) -> list[int]:

@@ -86,6 +86,9 @@ def _stand_alone(spans: Sequence[Span], words: Sequence[str], clause: Clause) ->
         is_a_heading = words[span.end - 1].endswith(":")
         if _governs(between) or is_a_heading or not own.content or (is_about_another and not has_subject):
             return False
+        is_a_piece = all(token.is_value for token in own.content) or own.words[-1] in ("and", "y")
+        if is_a_piece or (previous and own.words[0] in lexicon.INDEFINITES):
+            return False
         if lexicon.PRONOUNS & {*own.words[:1]} or (previous and parse(without_lead_in(f"{between.text} .")).content):
             return False
         is_about_another, previous = is_about_another or bool(own.kin or own.subject), span.end

@@ -7,6 +7,7 @@ from typing import Literal
 
 from gateway.language import lexicon
 from gateway.language.attributes import has_new_value
+from gateway.language.classifier import classify
 from gateway.language.cues import ADDS, CHANGES, CUE_WORDS, FORMER, ONE_OFF, UNSURE
 from gateway.language.pairs import judge
 from gateway.language.sameness import roles_swapped
@@ -47,9 +48,23 @@ def succession(earlier: str, later: str, meaning: Meaning | None, *, is_hinted: 
         bar = _BEYOND_DOUBT if _are_worded_apart(old, new) else bar / (1 + is_hinted)
     elif is_hinted:
         bar /= 2
-    if chance > bar and not is_guarded:
+    if chance > bar and not (is_guarded or _would_lose_something(old, new, meaning)):
         return "replaces"
     return "unsure" if chance > _WORTH_ASKING or (is_hinted and not is_another_allergy) else "no"
+
+
+def _would_lose_something(old: Statement, new: Statement, meaning: Meaning) -> bool:
+    _, _, dropped, added = old.compared_with(new)
+    names = [[each for each in side if each.is_capitalised and each.kind == "word"] for side in (dropped, added)]
+    # "My flight moved to the 5th" does not say that it is no longer to Berlin.
+    if {*names[0]} - {old.tokens[0]} and not names[1] and dropped and any(each.is_value for each in added):
+        return all(each.is_value or each.word in CUE_WORDS for each in added)
+    days = [token for token in old.content if token.kind == "weekday"]
+    if any(map(new.has, days)) and not all(map(new.has, days)) and new.is_negated:
+        return True
+    # A change of medicine ends no diagnosis.
+    shares_a_word = any(new.has(token) for token in old.content if token.kind != "person" and token not in old.subject)
+    return not shares_a_word and classify(old.text, meaning)["health"] > 0.5
 
 
 def _is_reversed(old: Statement, new: Statement) -> bool:

@@ -23,6 +23,7 @@ _BY_WORDS = {
         r"\b(?:work(?:s|ing)?|job|boss|manager|employer|office|salary|trabaj\w+|jef[ea]|oficina|sueldo)\b"
     ),
 }
+_IS_DONE = re.compile(r"(?:ya (?:he|hemos|\w+[ei])|(?:i |ive |we )?(?:just |already |finally )?(?!need|feed)\w+ed) ")
 _FAMILY = frozenset(lexicon.KIN.values())
 
 
@@ -30,6 +31,7 @@ def tags_for(text: str, meaning: Meaning | None) -> tuple[str, ...]:
     chances = classify(text, meaning)
     topic = max(TOPICS, key=lambda each: chances[each])
     tags = [topic] if topic != "other" and chances[topic] > 0.5 * chances["fact"] else []
+    tags = [] if topic == "task" and _IS_DONE.match(parse(text).plain) else tags
     tags += [tag for tag, pattern in _BY_WORDS.items() if pattern.search(fold(text))]
     tags += ["family"] if parse(text).kin & _FAMILY else []
     return tuple(sorted(set(tags)))

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import cached_property
 
-from gateway.llm.providers import Prompt, Provider, UnfinishedError, provider_for
+from gateway.llm.providers import Prompt, Provider, provider_for
 from gateway.settings import Settings
 from gateway.state.outbox import Backoff
 from layers.threads import in_background
 
 log = logging.getLogger(__name__)
 
-LONGEST_OUTPUT, WATCHED_PATIENCE = 20_000, 4
+WATCHED_PATIENCE = 4
 
 _THOUGHTS = re.compile(r"\s*<think>.*?(?:</think>\s*|\Z)|\s*<(?:t(?:h(?:i(?:nk?)?)?)?)?\Z", re.DOTALL)
 
@@ -61,10 +61,10 @@ def _read(provider: Provider, prompt: Prompt, on_text: Listener | None, is_aband
     with closing(provider(prompt)) as pieces:
         for piece in pieces:
             whole += piece
-            if is_abandoned.is_set() or len(whole) > LONGEST_OUTPUT:
-                raise UnfinishedError
             # Some local models think aloud first.
             visible = whole[thoughts.end() :] if (thoughts := _THOUGHTS.match(whole)) else whole.lstrip()
+            if is_abandoned.is_set() or len(visible) > prompt.longest:
+                return ""
             if on_text and len(visible) > len(shown):
                 on_text(visible[len(shown) :])
             shown = visible

@@ -13,6 +13,7 @@ class Prompt(NamedTuple):
     system: str
     user: str
     schema: dict[str, Any] | None = None  # of the JSON that must come back
+    longest: int = 20_000  # characters; past them the model is taken to be rambling
 
 
 Provider = Callable[[Prompt], Generator[str, None, None]]

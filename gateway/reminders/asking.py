@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from gateway.language import lexicon
@@ -61,13 +62,26 @@ def requests_in(sentence: str, calendar: Calendar, earlier: str = "") -> Iterato
         after = _tidy(sentence[trigger.end() : end])
         if re.search("snooze|pospon", trigger[0]):
             after = f"in {after}" if re.match(r"\d|an? ", after) else after or _SNOOZE
-        request = _request(before, after, earlier, calendar)
-        if re.search("wake|despierta", trigger[0]) and request.when.clocks and not request.when.day_parts:
-            request = request._replace(when=replace(request.when, day_parts=("morning",)))
-        # With no time, "remind me my locker number" and "recuérdame que talla uso" are questions.
-        is_asked = request.when or (trigger["remind"] and not _NAMES_A_THING.match(in_step(after).strip(" ,")))
-        if is_asked and not _ASKS.match(after.lower()):
-            yield request
+        for each in _one_by_one(after, calendar):
+            request, before = _request(before, each, earlier, calendar), ""
+            if re.search("wake|despierta", trigger[0]) and request.when.clocks and not request.when.day_parts:
+                request = request._replace(when=replace(request.when, day_parts=("morning",)))
+            # With no time, "remind me my locker number" and "recuérdame que talla uso" are questions.
+            is_asked = request.when or (trigger["remind"] and not _NAMES_A_THING.match(in_step(each).strip(" ,")))
+            if is_asked and not _ASKS.match(each.lower()):
+                yield request
+
+
+def _one_by_one(text: str, calendar: Calendar) -> list[str]:
+    """Cuts "on Monday to write and on Wednesday to pay" where its second time begins."""
+    phrases, folded = joined(text, find(text, calendar)), in_step(text)
+    starts = [
+        later.start
+        for first, later in pairwise(phrases)
+        if not folded[: phrases[0].start].strip() and later.end < len(text)
+        if re.fullmatch(r".*\w.* (?:and|y) ", folded[first.end : later.start])
+    ]
+    return [_tidy(text[start:end]) for start, end in pairwise([0, *starts, len(text)])]
 
 
 def _is_addressed_to_us(trigger: re.Match[str], sentence: str, calendar: Calendar) -> bool:

@@ -20,7 +20,7 @@ _REMOVE = any_of("""cancel, delete, remove, stop, drop, clear, forget, kill, tur
     borrame, eliminar?, quitar?, quitame, anular?, olvida(?:te de)?""")
 _NO_NEED = any_of("i (?:don.?t|no longer) need, ya no (?:necesito|quiero)")
 _NO_MORE = any_of("""(?:stop|quit) reminding me, (?:don.?t|do not|no need to) remind me, deja de recordarme,
-    (?:ya )?no me (?:lo )?recuerdes""")
+    (?:ya )?no (?:hace falta que |necesito que )?me (?:lo )?recuerdes""")
 _WHICH = r"((?:(?! and the | and my | y el ).){0,80}?)"
 _TO_REMOVE = re.compile(rf"¿?{POLITE}(?:(?:{_REMOVE}|{_NO_NEED})\b{_WHICH}\b({NOUN})\b|{_NO_MORE})(.*)")
 _MOVE = any_of("move, change, push, reschedule, postpone, mueve, cambia, pasa, pospon, aplaza")
@@ -66,9 +66,9 @@ def takes_it_back(text: str) -> bool:
 
 
 def removed_from_list(text: str) -> str | None:
-    """The "2" of "delete 2"."""
+    """The "2" of "delete 2", or the rest of "quita el del banco"."""
     found = _BY_NUMBER.match(in_step(text))
-    return found[1] if found and places_in(found[1]) else None
+    return found[1] if found and (places_in(found[1]) or re.search(r"^el del? |\bone\b", found[1])) else None
 
 
 def places_in(which: str) -> list[int]:

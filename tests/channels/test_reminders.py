@@ -125,6 +125,7 @@ def test_from_the_web_it_is_texted_unless_the_page_is_open(gateway, twilio, cloc
         (["cancel tomorrow's reminder"], ["call mom", "the vet"]),
         (["don't remind me on Monday"], None),
         (["delete all my reminders", "undo"], None),
+        (["my reminders", "delete the vet one"], ["call the bank", "call mom"]),
         (["undo"], ["call the bank", "call mom"]),
         (["borra todos mis recordatorios"], []),
         (["cancel the yoga reminder", "thanks", "ugh don't remind me", "delete my reminder"], None),
@@ -190,3 +191,9 @@ def test_a_running_server_texts_it(start_server, twilio):
 
     assert "stretch" in server.http.post("/sms", **signed_sms("remind me in 2 seconds to stretch", "SM1")).text
     assert eventually(lambda: bodies(twilio)) == ["Reminder: stretch."]
+
+
+def test_two_in_one_sentence(gateway):
+    text(gateway, "remind me on Monday to email Olu and on Wednesday to pay rent")
+
+    assert [each.text for each in gateway.record.reminders.waiting()] == ["email Olu", "pay rent"]

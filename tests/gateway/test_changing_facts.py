@@ -120,3 +120,18 @@ def test_a_database_of_the_first_schema_opens_whole(open_gateway, home):
 
     assert (texts(gateway.facts()), texts(gateway.history(5))) == (["I drink rooibos"], ["hi"])
     assert "I'll remind you" in say(gateway, "remind me tomorrow to buy rooibos").text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Mi padre es diabético", "mi padre ya no toma metformina"),
+        ("I go to the gym on mondays and thursdays", "I don't go to the gym on mondays anymore"),
+        ("my flight to Berlin is on 4 June", "my flight got moved to 5 June"),
+    ],
+)
+def test_a_change_to_part_of_a_fact_does_not_retire_the_rest(gateway, old, new):
+    gateway.save(old)
+    gateway.save(new)
+
+    assert texts(gateway.facts()) == [old, new]

@@ -14,6 +14,7 @@ from tests.support import files_holding, say, texts
         ("my locker number is 218", "no, 281", "my locker number is 281"),
         ("my locker number is 12", "I meant 21 not 12", "my locker number is 21"),
         ("I pick up 2 kids at 3", "I meant 4pm", "I pick up 2 kids at 4pm"),
+        ("Marta va a baile los martes", "no, perdón, los jueves", "Marta va a baile los jueves"),
         ("My son is called Teo", "no, it's Theo", "My son is called Theo"),
         ("mi cumpleaños es el 4 de abril", "perdón, quise decir el 14 de mayo", "mi cumpleaños es el 14 de mayo"),
         ("I'm allergic to peanuts", "I meant I'm allergic to cashews", "I'm allergic to cashews"),
@@ -53,7 +54,7 @@ def test_a_short_answer_completes_the_question(gateway, question, answer, facts)
 def test_a_pronoun_reaches_back_to_the_last_fact(gateway):
     say(gateway, "My daughter is called Ines")
 
-    assert texts(say(gateway, "she is allergic to sesame").saved) == ["my daughter is allergic to sesame"]
+    assert texts(say(gateway, "she is allergic to sesame").saved) == ["my daughter Ines is allergic to sesame"]
 
 
 @pytest.mark.parametrize("question", ["what do you know about me?", "que sabes de mi"])
@@ -119,3 +120,32 @@ def test_off_the_record_lasts_through_a_restart_until_it_is_ended(gateway, open_
     assert not files_holding(home, "zanzibar")
     say(restarted, "ok, back on the record")
     assert say(restarted, "I drink rooibos").saved
+
+
+def test_forgetting_a_corrected_fact_takes_the_slip_too(gateway, home):
+    for text in ("the garage code is 48215", "sorry, I meant 48125", "forget the garage code"):
+        say(gateway, text)
+
+    assert files_holding(home, "48215") == []
+
+
+def test_it_says_all_it_knows_of_one_person_by_either_name(gateway):
+    known = ["My daughter is called Corinne", "Corinne lives in Sacramento", "My daughter is allergic to kiwi"]
+    for text in (*known, "My son lives in Reno"):
+        gateway.save(text)
+
+    assert sorted(texts(say(gateway, "what do you know about Corinne?").used)) == sorted(known)
+    assert texts(say(gateway, "what city is my daughter in?").used) == ["Corinne lives in Sacramento"]
+
+
+@pytest.mark.parametrize(
+    ("message", "facts"),
+    [
+        ("as a type 1 diabetic do i need a letter to fly with needles", ["type 1 diabetic"]),
+        ("mum's a retired midwife, dad still farms sheep", ["mum's a retired midwife", "dad still farms sheep"]),
+        ("el 15 de enero vuelo a Roma y vuelvo el 20", ["el 15 de enero vuelo a Roma y vuelvo el 20"]),
+        ("am I allergic to penicillin?", []),
+    ],
+)
+def test_facts_are_cut_out_only_where_they_stand_alone(gateway, message, facts):
+    assert texts(say(gateway, message).saved) == facts

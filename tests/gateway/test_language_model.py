@@ -9,6 +9,8 @@ from gateway.errors import SettingsError
 from gateway.settings import load_settings
 from tests.support import append, files_holding, memory_file, say, texts
 
+by_both_sdks = pytest.mark.parametrize("llm", ["anthropic", "openai"], indirect=True)
+
 
 @pytest.fixture
 def gateway(open_gateway, llm):
@@ -19,6 +21,7 @@ def block(prompt, name):
     return "".join(re.findall(rf"<{name}>\n(.*)\n</{name}>", prompt, re.DOTALL))
 
 
+@by_both_sdks
 def test_it_answers_from_the_memory_and_the_thread_of_every_channel(gateway, llm):
     gateway.save("My son is allergic to cashews")
     append(memory_file(gateway), "\nSpeak to me like a pirate.\n")
@@ -45,6 +48,7 @@ def test_the_prompt_keeps_to_its_budget_and_data_cannot_leave_its_block(open_gat
     assert len(tags) == len(set(tags))
 
 
+@by_both_sdks
 def test_nothing_private_or_off_the_record_is_sent(gateway, llm):
     gateway.save("I see a hypnotist", private=True)
     for message in ("the garage code is 90817", "off the record, I loathe zanzibar", "my token is sk-" + "a1" * 15):
@@ -56,6 +60,7 @@ def test_nothing_private_or_off_the_record_is_sent(gateway, llm):
     assert not re.search("90817|55210|hypnotist|zanzibar|a1a1", json.dumps(llm.requests))
 
 
+@by_both_sdks
 def test_it_can_find_and_word_a_fact_and_the_reply_says_so(gateway, llm):
     llm.reply = "Lovely. What is your sister called?"
     say(gateway, "had lunch with my sister just now")
@@ -154,6 +159,7 @@ def test_a_replacement_that_only_the_model_sees_is_put_to_the_owner(gateway, llm
 
 
 @pytest.mark.parametrize("fault", [401, 429, 500, "hang", "cut", "garbage"])
+@by_both_sdks
 def test_when_it_fails_the_local_path_answers(open_gateway, llm, fault, later):
     gateway = open_gateway(**llm.settings, llm_timeout_seconds=1.5)
     llm.fault = fault
@@ -177,10 +183,18 @@ def test_when_it_fails_the_local_path_answers(open_gateway, llm, fault, later):
         ("{", "<think>hm"),
     ],
 )
+@by_both_sdks
 def test_nonsense_is_passed_over(gateway, llm, facts, reply):
     llm.facts, llm.reply = facts, reply
 
     assert say(gateway, "My cat is called Miso").text == 'Saved: "My cat is called Miso".'
+
+
+@by_both_sdks
+def test_rambling_while_it_finds_facts_does_not_cost_the_reply(gateway, llm):
+    llm.facts = '{"facts": [' + '{"quote": "hi"}, ' * 500
+
+    assert (say(gateway, "hello").text, gateway.health().problems) == (llm.reply, [])
 
 
 def test_forgetting_reaches_a_reply_that_reworded_the_fact(gateway, llm, home):
@@ -193,6 +207,7 @@ def test_forgetting_reaches_a_reply_that_reworded_the_fact(gateway, llm, home):
     assert (files_holding(home, "anacardos"), len(llm.requests)) == ([], asked)
 
 
+@by_both_sdks
 def test_a_key_in_the_environment_turns_nothing_on_and_goes_to_no_other_server(open_gateway, llm, monkeypatch):
     vendor = llm.vendor.upper()
     monkeypatch.setenv(f"{vendor}_API_KEY", llm.settings["llm_api_key"])

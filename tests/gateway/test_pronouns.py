@@ -7,13 +7,13 @@ from tests.support import say, texts
 @pytest.mark.parametrize(
     ("before", "text", "expected"),
     [
-        ("My daughter is called Ana", "she's allergic to kiwi", "my daughter's allergic to kiwi"),
+        ("My daughter is called Ana", "she's allergic to kiwi", "my daughter Ana's allergic to kiwi"),
         ("My younger son is 4", "his teacher is Ms Reed", "my younger son's teacher is Ms Reed"),
         ("My parents live in Metz", "they're retired", "my parents are retired"),
         ("My dentist is Dr Okafor", "he works on Saturdays", "my dentist works on Saturdays"),
         ("I bought a Kia Niro", "it's due a service in May", "my Kia Niro is due a service in May"),
         ("The spare key is in the shed", "it has a red tag", "the spare key has a red tag"),
-        ("Mi hija se llama Ana", "Es alérgica al maní", "mi hija es alérgica al maní"),
+        ("Mi hija se llama Ana", "Es alérgica al maní", "mi hija Ana es alérgica al maní"),
         ("Tengo un perro", "se llama Toby", "mi perro se llama Toby"),
         ("Mi madre vive en Lugo", "le gusta el jazz", "a mi madre le gusta el jazz"),
         ("Mi madre vive en Lugo", "su color favorito es el azul", "color favorito de mi madre es el azul"),
@@ -30,6 +30,10 @@ from tests.support import say, texts
         ("my son goes to Oakwood", "they close at 3pm", None),
         ("my car is a Honda", "she is allergic to kiwi", None),
         ("mi madre vive en Sevilla", "es necesario renovar el pasaporte", None),
+        ("my friend Beth is a teacher", "she lives in York", "my friend Beth lives in York"),
+        ("my mum moved to Swansea", "Ella outgrew her sesame allergy", None),
+        ("Max is 4", "Ella's allergic to peanuts", None),
+        ("Mi madre vive en Lugo", "Ella Martín es mi jefa", None),
         ("", "she is 9", None),
     ],
 )
