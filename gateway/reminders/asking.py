@@ -107,7 +107,7 @@ def _request(before: str, after: str, earlier: str, calendar: Calendar) -> Reque
         when |= each.parts
     what = _tidy(without(after, chosen)).lstrip(" ,")
     if chosen and _UNREAD.match(in_step(what)):  # better to ask than to set half of it
-        when = Parts(is_impossible=True)
+        when, what = Parts(is_impossible=True), what.partition(" to ")[2] or what
     what = what[len(link[0]) :] if (link := _LINK.match(in_step(what))) else what
     is_about_it = bool(_STANDS_FOR_IT.fullmatch(in_step(what)))
     what = before or earlier if is_about_it else what

@@ -1,4 +1,4 @@
-"""Model-labelled examples that the reader learns from, one a line. In each folder, a file is a label."""
+"""Model-labelled examples that the reader learns from, one a line. Most files are named after their label."""
 
 import re
 from functools import cache
