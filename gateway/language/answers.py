@@ -40,13 +40,13 @@ def choose(searches: Mapping[str, Found], meaning: Meaning | None) -> list[Fact]
 
 def _weigh(question: str, fact: str, score: float, meaning: Meaning) -> float:
     chances = meaning.reader.read(fact, question).answer
-    by_head = math.log(chances["yes"] + 1e-6) - math.log(chances["no"] + 1e-6)
+    by_model = math.log(chances["yes"] + 1e-6) - math.log(chances["no"] + 1e-6)
     by_search = _SEARCH_WEIGHT * (score + meaning.similarity(question, fact))
-    return by_head + by_search + _IN_ITS_WORDS * _is_in_its_words(question, fact)
+    return by_model + by_search + _IN_ITS_WORDS * _is_in_its_words(question, fact)
 
 
 def _is_in_its_words(question: str, fact: str) -> bool:
-    """The head can stumble on the plainest case: the fact has every word of the question, about the same people."""
+    """The model can stumble on the plainest case: the fact has every word of the question, about the same people."""
     asked, told = parse(question), parse(fact)
     is_covered = bool(asked.content) and all(map(told.has, asked.content))
     return is_covered and asked.kin == told.kin and all(map(asked.has, told.subject[:1]))
