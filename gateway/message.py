@@ -30,6 +30,11 @@ class Details:
     only_asks: bool = False  # a question or a request, with nothing in it to recall
     envelope: dict[str, str] = field(default_factory=dict)  # what the channel needs to address a reply
 
+    @property
+    def fact_ids(self) -> set[str]:
+        """Every fact that the message may give away."""
+        return {*self.saved, *self.replaced, *self.mentioned, *self.to_forget, *self.drew_on}
+
 
 @dataclass(frozen=True)
 class Message:

@@ -43,9 +43,7 @@ def read_stamp(stamp: str, text: str, space: str) -> Fact:
             values[_FIELDS[key][0]] = value
         else:
             with suppress(ValueError, OverflowError):
-                name, moment = (
-                    "expires_at" if key == "until" else "said_at",
-                    datetime.fromisoformat(word.removeprefix("until:")),
-                )
+                moment = datetime.fromisoformat(word.removeprefix("until:"))
+                name = "expires_at" if key == "until" else "said_at"
                 values[name] = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
     return replace(Fact(text, stamp_id(stamp), tags=tuple(dict.fromkeys(tags)), space=space), **values)

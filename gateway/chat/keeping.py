@@ -33,7 +33,7 @@ class Keeping:
 
     def follow_up(self, turn: Turn, previous: Message) -> bool:
         """Whether the message settled a doubt, corrected the last fact, or answered the question that we could not."""
-        text, last_saved = turn.message.text[: LIMITS["fact"] // 2], self.last_saved(turn)
+        text, last_saved = turn.message.text[: LIMITS["fact"] // 2], self._last_saved(turn)
         asked = self.record.message(previous.question_id) if previous.details.is_stumped else None
         if previous.details.awaits == "verdict" and (is_true := commands.yes_or_no(text)) is not None:
             self._settle(turn, previous.details.about, is_still_true=is_true)
@@ -45,8 +45,8 @@ class Keeping:
             self.keep(turn, [Draft(completed, text)])
         return bool(turn.sentences)
 
-    def last_saved(self, turn: Turn) -> Fact | None:
-        facts = self.record.get(turn.recent.details.saved[-1:] if turn.recent else ()).values()
+    def _last_saved(self, turn: Turn) -> Fact | None:
+        facts = self.record.get(turn.last.saved[-1:]).values()
         return next((fact for fact in facts if fact.current and fact.space == turn.space), None)
 
     def ask_if_in_doubt(self, turn: Turn) -> None:
@@ -69,10 +69,8 @@ class Keeping:
 
     def _fact(self, turn: Turn, draft: Draft) -> Fact:
         said = turn.message
-        source, text = (
-            Source(said.channel, draft.wording, said.at, said.id),
-            with_dates(draft.text, said.at, self.saver.zone),
-        )
+        source = Source(said.channel, draft.wording, said.at, said.id)
+        text = with_dates(draft.text, said.at, self.saver.zone)
         private = draft.private or (continues_a_secret(draft.text) and follows_a_secret(turn, self.record))
         return Fact(text, space=turn.space, said_at=said.at, private=private, sources=(source,))
 

@@ -78,11 +78,10 @@ class Lookups:
 
     def _candidates(self, turn: Turn, question: str, *, locally: bool = False) -> list[tuple[Fact, float]]:
         """Weak hits too: "where did I grow up?" has little in common with its answer, which the model can tell."""
-        space, locally = turn.message.space, locally or turn.is_off_record
-        recalled = self.search.recall(question, space, CANDIDATES, "facts", locally=locally, least=-1)
-        turn.is_reachable = (
-            turn.is_reachable if locally and not turn.is_off_record else "ok" in recalled.layers.values()
-        )
+        stays_here = locally or turn.is_off_record
+        recalled = self.search.recall(question, turn.message.space, CANDIDATES, "facts", locally=stays_here, least=-1)
+        if not locally:
+            turn.is_reachable = "ok" in recalled.layers.values()
         return [(hit.fact, hit.score) for hit in recalled.hits if hit.fact]
 
     def _earlier(self, turn: Turn, question: str) -> list[Fact]:

@@ -8,7 +8,7 @@ from gateway.chat.turn import Turn
 from gateway.inputs import LIMITS
 from gateway.language import commands
 from gateway.language.joints import without_lead_in
-from gateway.message import Details, Message
+from gateway.message import Message
 from gateway.reminders import managing
 from gateway.state.reminders import Reminder, Reminders
 from gateway.when import wording
@@ -35,7 +35,7 @@ class ReminderList:
 
     def follow_up(self, turn: Turn, text: str) -> bool:
         """A choice from the list just shown, or second thoughts. Whether that was all there is to do."""
-        last, is_undo = _last(turn), commands.is_undo(without_lead_in(text))
+        last, is_undo = turn.last, commands.is_undo(without_lead_in(text))
         if last.dropped and is_undo:
             self._restore(turn, last.dropped)
         elif last.about and (just_set := self.among(last.reminders)) and (is_undo or managing.takes_it_back(text)):
@@ -58,7 +58,7 @@ class ReminderList:
         return [each for each in self.reminders.waiting() if each.id in ids] if ids else []
 
     def meant_by(self, turn: Turn, which: str) -> list[Reminder]:
-        waiting, last = self.reminders.waiting(), _last(turn)
+        waiting, last = self.reminders.waiting(), turn.last
         if places := managing.places_in(which):
             ids = last.reminders if last.reminders and not last.about else [each.id for each in waiting]
             return self.among([ids[place] for place in places if place < len(ids)])
@@ -108,7 +108,7 @@ class ReminderList:
         turn.say(
             "reminder_removed", reminders="; ".join(self.described(turn, each) for each in reminders[:MOST_LISTED])
         )
-        listed = () if _last(turn).about else _last(turn).reminders  # so that its numbers stay good
+        listed = () if turn.last.about else turn.last.reminders  # so that its numbers stay good
         turn.note(dropped=(*turn.details.dropped, *(each.id for each in reminders)), reminders=listed)
 
     def _restore(self, turn: Turn, ids: Sequence[str]) -> None:
@@ -124,7 +124,3 @@ class ReminderList:
         turn.note(reminders=tuple(each.id for each in shown))
         if len(reminders) > len(shown):
             turn.say("more_reminders", count=len(reminders) - len(shown))
-
-
-def _last(turn: Turn) -> Details:
-    return turn.recent.details if turn.recent else Details()

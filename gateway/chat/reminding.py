@@ -38,10 +38,7 @@ class Reminding:
 
     def act(self, turn: Turn, text: str) -> str:
         """Does what the text asks about reminders, and returns the rest of it."""
-        text, earlier = (
-            _LIST_BELOW.sub(lambda found: f"{found[1]} {re.sub('.[-*•] ', ', ', found[2], flags=re.S)[2:]}", text),
-            "",
-        )
+        text, earlier = _LIST_BELOW.sub(_on_one_line, text), ""
         try:
             if len(text) < 200 and (self.list.follow_up(turn, text) or self._follow_up(turn, text)):
                 return ""
@@ -123,12 +120,17 @@ class Reminding:
 
     def _last_subject(self, turn: Turn) -> str:
         """What a bare "remind me at 5" is about: the fact just said, or the reminders just given."""
-        facts = self.record.get(turn.recent.details.saved[-1:] if turn.recent else ()).values()
+        facts = self.record.get(turn.last.saved[-1:]).values()
         said = [(fact.said_at, fact.text) for fact in facts]
         said += [(each.fired_at, each.text) for each in self.record.reminders.everything() if each.fired_at]
         latest = max((moment for moment, _ in said), default=now())
         subject = "; ".join(text for moment, text in said if moment == latest and now() - moment < AGAIN_WITHIN)
         return subject or turn.voice.say("no_subject")
+
+
+def _on_one_line(found: re.Match[str]) -> str:
+    items = [line[2:] for line in found[2].split("\n")[1:]]
+    return f"{found[1]} {', '.join(items)}"
 
 
 def _names_a_time(when: Parts) -> bool:

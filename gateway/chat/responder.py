@@ -62,6 +62,5 @@ class Responder:
 
     def _topic(self, turn: Turn) -> str:
         """The fact that the last reply was about, which "she" or "it" may point to."""
-        details = turn.recent.details if turn.recent else None
-        facts = self.keeping.record.get(details.saved[-1:] or details.mentioned[:1] if details else ()).values()
+        facts = self.keeping.record.get(turn.last.saved[-1:] or turn.last.mentioned[:1]).values()
         return next((fact.text for fact in facts if fact.current and fact.space == turn.space and not fact.private), "")

@@ -35,6 +35,11 @@ class Turn:
         """Our last reply, if the message may be following it up."""
         return self.previous if self.previous and now() - self.previous.at <= FOLLOW_UP_WITHIN else None
 
+    @property
+    def last(self) -> Details:
+        """What that reply did; nothing, if there is none."""
+        return self.recent.details if self.recent else Details()
+
     def say(self, phrase: str, facts: Sequence[Fact] = (), **values: object) -> None:
         """Every fact that a reply repeats is noted, so that forgetting it can find the reply."""
         self.sentences.append(self.voice.say(phrase, facts, **values))

@@ -27,11 +27,11 @@ def rewordings(question: str, facts: Iterable[str]) -> list[str]:
         if named and not related:
             found.append(
                 question.replace(
-                    named.typed, f"{mine} {_bare(person)}" + "'s" * (named.word != name.word or named.has_clitic), 1
+                    named.typed, f"{mine} {person.bare}" + "'s" * (named.word != name.word or named.has_clitic), 1
                 )
             )
         elif related and not named:
-            found.append(re.sub(rf"(?i)\b(?:my|our|mi) {re.escape(_bare(related))}", _bare(name), question, count=1))
+            found.append(re.sub(rf"(?i)\b(?:my|our|mi) {re.escape(related.bare)}", name.bare, question, count=1))
     return [each for each in dict.fromkeys(found) if each != question][:MOST_REWORDINGS]
 
 
@@ -52,7 +52,3 @@ def _alias_in(fact: Statement) -> _Alias | None:
 
 def _may_be(asked: Token, person: Token) -> bool:
     return asked.kind == "person" and (asked.key == person.key or person.key in lexicon.BROADER.get(asked.key, ()))
-
-
-def _bare(token: Token) -> str:
-    return re.sub("['’]s$", "", token.typed)

@@ -114,7 +114,7 @@ def _someone(statement: Statement, pronoun: str = "") -> str:
     mine = ("mis" if words[at].endswith("s") else "mi") if statement.language == "es" else "my"
     # With the name, since there may be another friend.
     called = [*tokens[start + 1 : at + 1], *(tokens[index] for index in names[:1])]
-    return " ".join([mine, *(re.sub("['’]s$", "", token.typed) for token in called)])
+    return " ".join([mine, *(token.bare for token in called)])
 
 
 def _names(statement: Statement) -> list[int]:

@@ -1,7 +1,6 @@
 """Does a statement add nothing to a known one? Similarity cannot tell, so the details are checked first."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -32,7 +31,7 @@ def is_same(known: str, said: str, meaning: Meaning | None, *, is_hinted: bool =
     if not new.content or _secrets_differ(old, new):
         return False
     if _skeleton(old) == _skeleton(new) or _is_mistyped(old, new):
-        return _currencies(old) == _currencies(new) or not _currencies(new)
+        return old.currencies == new.currencies or not new.currencies
     difference = old.compared_with(new)
     if meaning is None or _details_differ(difference) or roles_swapped(old, new):
         return False
@@ -71,10 +70,6 @@ def _secrets_differ(old: Statement, new: Statement) -> bool:
     return any(_is_secret_like(word) and word.strip(".,;:\"'") not in old.text for word in new.text.split())
 
 
-def _currencies(statement: Statement) -> set[str]:
-    return {character for character in statement.text if unicodedata.category(character) == "Sc"}
-
-
 def _skeleton(statement: Statement) -> list[str]:
     """Without the small words that people drop when they type."""
     tokens = (token for token in statement.tokens if token.word not in _DROPPABLE)
@@ -98,7 +93,7 @@ def _is_mistyped(old: Statement, new: Statement) -> bool:
 def _details_differ(difference: Difference) -> bool:
     """Differences that no model may overrule."""
     old, new, _, added = difference
-    if any(token.is_value for token in added) or (_currencies(old) and _currencies(new) - _currencies(old)):
+    if any(token.is_value for token in added) or (old.currencies and new.currencies - old.currencies):
         return True
     if not added:
         return old.is_negated != new.is_negated

@@ -1,6 +1,7 @@
 """A short text as comparable parts: canonical words, numbers, people, and what stands before and after the verb."""
 
 import re
+import unicodedata
 from collections import ChainMap
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -51,6 +52,11 @@ class Token:
     has_clitic: bool = False  # "Ana's": a possessive, or "is"
 
     @property
+    def bare(self) -> str:
+        """As typed, without its "'s"."""
+        return re.sub("['’]s$", "", self.typed)
+
+    @property
     def is_value(self) -> bool:
         return self.kind in ("number", "code", "month", "weekday")
 
@@ -87,6 +93,10 @@ class Statement:
     @cached_property
     def kin(self) -> frozenset[str]:
         return frozenset(token.key for token in self.tokens if token.kind == "person")
+
+    @property
+    def currencies(self) -> set[str]:
+        return {character for character in self.text if unicodedata.category(character) == "Sc"}
 
     @property
     def is_negated(self) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
-from typing import TypeVar
 
 from gateway.language import commands
 from gateway.language.secrets import FORGOTTEN, heads_secrets, names_a_secret, redact
@@ -19,8 +18,6 @@ from layers.fact import DEFAULT_SPACE, Fact
 MOST_MESSAGES = 20
 _SHARES = {"message": 0.4, "recalled": 0.2, "thread": 0.25}  # at most; MEMORY.md has whatever they leave
 _COMMENT = re.compile(r" ?<!--.*?-->", re.DOTALL)
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -79,8 +76,12 @@ class Briefer:
         ids = {fact.id for fact in private}
         hidden = {source.message_id for fact in private for source in fact.sources}
         for each in latest:
-            about = {*each.details.saved, *each.details.replaced, *each.details.mentioned, *each.details.drew_on}
-            if ids & about or each.details.code or each.details.is_withheld or gives_away(each.text, private):
+            if (
+                ids & each.details.fact_ids
+                or each.details.code
+                or each.details.is_withheld
+                or gives_away(each.text, private)
+            ):
                 hidden.add(each.question_id)
         return [
             each

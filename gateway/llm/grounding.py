@@ -1,7 +1,6 @@
 """Whether a fact that a language model proposes is what the owner said."""
 
 import re
-import unicodedata
 
 from gateway.language import lexicon
 from gateway.language.classifier import classify
@@ -63,9 +62,9 @@ def _says_so(told: Statement, wording: str, clause: Clause, context: str) -> boo
 
 def _changes_the_sense(said: Statement, told: Statement) -> bool:
     """A hedge dropped, the past made present, or another currency."""
-    signs = [{each for each in text if unicodedata.category(each) == "Sc"} for text in (said.text, told.text)]
+    has_new_currency = told.currencies - said.currencies
     is_former = [bool(FORMER.search(each.plain)) for each in (said, told)]
-    return bool(_HEDGES & {*said.words} - {*told.words} or signs[1] - signs[0] or is_former[0] != is_former[1])
+    return bool(_HEDGES & {*said.words} - {*told.words} or has_new_currency or is_former[0] != is_former[1])
 
 
 def _keeps_the_subject(clause: Statement, told: Statement) -> bool:

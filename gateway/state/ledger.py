@@ -13,6 +13,12 @@ from layers.files import KeyedLog
 from layers.words import words
 
 
+def wordings_of(facts: Sequence[Fact]) -> set[str]:
+    """Every form in which these facts were said or kept."""
+    texts = {text for fact in facts for text in (fact.text, without_dates(fact.text))}
+    return texts | {source.wording for fact in facts for source in fact.sources}
+
+
 class Ledger:
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -39,14 +45,7 @@ class Ledger:
                 fact.id: {
                     "at": iso(now()),
                     "space": fact.space,
-                    "hashes": sorted(
-                        set(
-                            map(
-                                self._hash,
-                                [fact.text, without_dates(fact.text), *(each.wording for each in fact.sources)],
-                            )
-                        )
-                    ),
+                    "hashes": sorted(set(map(self._hash, wordings_of([fact])))),
                 }
                 for fact in facts
             }

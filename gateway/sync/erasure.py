@@ -10,8 +10,8 @@ from gateway.language.clauses import split
 from gateway.language.secrets import FORGOTTEN, secret_words
 from gateway.language.statement import Statement, parse
 from gateway.message import Message
+from gateway.state.ledger import wordings_of
 from gateway.state.record import Record
-from gateway.when.dating import without_dates
 from layers.contract import LayerError
 from layers.fact import Fact
 from layers.words import content_words, query_words, stem_keys, text_keys, words
@@ -20,7 +20,7 @@ from layers.words import content_words, query_words, stem_keys, text_keys, words
 def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
     """New versions of the messages that must change."""
     ids, spaces = {fact.id for fact in facts}, {None, *(fact.space for fact in facts)}
-    wordings, telling = _wordings(facts), _telling(facts)
+    wordings, telling = wordings_of(facts), _telling(facts)
     sources = {each.message_id for fact in facts for each in fact.sources}
     found: dict[str, Message] = {}
     spared: set[str] = set()
@@ -33,13 +33,7 @@ def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
     changed = []
     for message in (found | record.journal.messages()).values():
         details, is_source = message.details, message.id in sources
-        is_about_it = ids & {
-            *details.saved,
-            *details.replaced,
-            *details.mentioned,
-            *details.to_forget,
-            *details.drew_on,
-        }
+        is_about_it = ids & details.fact_ids
         if is_about_it or is_source or message.space in spaces:
             unwanted = wordings | telling if is_source else telling
             text = FORGOTTEN if is_about_it else scrub(message.text, unwanted, spared, is_source=is_source)
@@ -58,14 +52,9 @@ def reminders_repeating(record: Record, facts: Sequence[Fact]) -> list[str]:
     return []
 
 
-def _wordings(facts: Sequence[Fact]) -> set[str]:
-    texts = {text for fact in facts for text in (fact.text, without_dates(fact.text))}
-    return texts | {source.wording for fact in facts for source in fact.sources}
-
-
 def _telling(facts: Sequence[Fact]) -> set[str]:
     """A vaguer wording ("I'm allergic") is scrubbed only where it was said about this fact."""
-    telling = {each for each in _wordings(facts) if len(content_words(each)) > 1} | {fact.text for fact in facts}
+    telling = {each for each in wordings_of(facts) if len(content_words(each)) > 1} | {fact.text for fact in facts}
     # A code gives the fact away whatever words stand around it.
     return telling | {word for fact in facts if fact.private for word in secret_words(fact.text) if _is_code(word)}
 
