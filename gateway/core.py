@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self, get_args
 
-from gateway import health, inputs
+from gateway import inputs
 from gateway.chat.assistant import Assistant
 from gateway.chat.conversation import Conversation
 from gateway.chat.delivery import Replies
@@ -20,8 +20,12 @@ from gateway.chat.reminding import Reminding
 from gateway.chat.requests import Requests
 from gateway.chat.responder import Responder
 from gateway.conflicts import Conflicts, Keep
-from gateway.errors import AmbiguousError, InvalidInputError, NotFoundError
+from gateway.editing import Editor
+from gateway.errors import AmbiguousError, InvalidInputError, NoSuchFactError, NotFoundError
 from gateway.forgetting import Forgetter
+from gateway.health.alerts import Alerts
+from gateway.health.monitor import Monitor
+from gateway.health.timings import Timings
 from gateway.home import Home
 from gateway.indexing import Indexer
 from gateway.jobs import Jobs
@@ -30,10 +34,13 @@ from gateway.llm.briefing import Briefer
 from gateway.llm.model import LanguageModel
 from gateway.message import Message, Waiting
 from gateway.models.loader import Models
+from gateway.recall.browsing import Browser
 from gateway.recall.context import Opener
 from gateway.recall.search import Scope, Search
+from gateway.reminders.agenda import Agenda
 from gateway.reminders.courier import Courier
-from gateway.results import Conflict, Context, Forgotten, Health, Recalled, Reply, Saved
+from gateway.results import Browsed, Conflict, Context, Forgotten, Health, Recalled, Reply, Saved, Story
+from gateway.routes import Routes
 from gateway.saving import Saver
 from gateway.settings import Settings, load_settings
 from gateway.state.journal import Journal
@@ -67,20 +74,23 @@ class Gateway:
         self.keeper = keeper = Keeper(record, self.home.sync / "write.lock")
         self.cloud = cloud = connect_cloud(settings, self.home, record, keeper)
         remote, deadline = cloud.layer if cloud else None, settings.recall_deadline_ms / 1000
-        self._search = search = Search(record, remote, models, deadline)
+        self._timings = timings = Timings()
+        self._search = search = Search(record, remote, models, deadline, timings)
+        self._browser = Browser(record, search, cloud)
         self._indexer = Indexer(record, keeper, models)
         self._saver = saver = Saver(record, keeper, search, self._indexer, models, cloud, settings.zone)
         self._conflicts = Conflicts(record, keeper, saver)
+        self.editor, self.agenda = Editor(record, keeper, saver), Agenda(record.reminders)
         self._forgetter = Forgetter(record, keeper, search, models, cloud)
         self._opener = Opener(record, remote, deadline, settings.zone)
-        self._llm = llm = LanguageModel(settings) if settings.llm else None
+        llm = LanguageModel(settings, timings) if settings.llm else None
         reminders = ReminderList(record.reminders, settings.zone)
         briefer = Briefer(record, settings.zone, settings.llm_budget_characters)
         responder = Responder(
             models,
             Keeping(record, saver, self._conflicts),
             Lookups(record, models, search, self._opener, settings.zone),
-            Requests(record, keeper, saver, self._forgetter),
+            Requests(record, keeper, self.editor, self._forgetter),
             Reminding(record, settings.zone, reminders),
             Assistant(llm, briefer, search, models, reminders) if llm else None,
         )
@@ -88,8 +98,11 @@ class Gateway:
         self._conversation = Conversation(
             record, keeper, models, responder, self._opener, off_record, settings.replies_per_hour
         )
-        self.replies = Replies(record, self.home.sync)
-        self.courier = Courier(record, keeper, self.home.sync, settings.zone)
+        self.replies, self.routes = Replies(record, keeper, self.home.sync), Routes()
+        self.courier = Courier(record, keeper, self.routes, self.home.sync, settings.zone)
+        self.monitor = Monitor(self.home, record, models, self._indexer, cloud, llm, timings)
+        lasting = timedelta(minutes=settings.alert_after_minutes)
+        self.alerts = Alerts(self.monitor, record, keeper, self.routes, self.home.sync / "alerts.jsonl", lasting)
         self._jobs: Jobs | None = None
 
     @classmethod
@@ -156,40 +169,23 @@ class Gateway:
             return [f for f in self.record.everything().values() if f.retired and space in (None, f.space)]
         return self.record.current(space)
 
+    def browse(
+        self, typed: str = "", *, space: str | None = None, tag: str = "", channel: str = "", retired: bool = False
+    ) -> Browsed:
+        typed = inputs.clean(typed) and inputs.text(typed, "query")
+        return self._browser.browse(self.facts(retired=retired), typed, inputs.space(space), tag, channel)
+
+    def why(self, id_or_text: str, *, space: str | None = None) -> Story:
+        return self._browser.story(self._named(id_or_text, space))
+
     def forget(self, id_or_text: str, *, space: str | None = None) -> Forgotten:
-        wanted, space = inputs.text(id_or_text, "query"), inputs.space(space)
-        self.keeper.catch_up()
-        facts = [*self.record.get([wanted]).values()] or self._forgetter.match(wanted, space)
-        if not facts:
-            raise NotFoundError("No fact matches that, so nothing was forgotten. `recuerda list` shows the ids.")
-        if len(facts) > 1:
-            options = "".join(f"\n  {fact.id}  {fact.text}" for fact in facts)
-            raise AmbiguousError(f"Several facts match, so nothing was forgotten. Give the id of one:{options}")
-        return self._forgetter.forget([facts[0].id])
+        return self._forgetter.forget([self._named(id_or_text, space, ", so nothing was forgotten").id])
 
     def forget_id(self, fact_id: str) -> Forgotten:
         forgotten = self._forgetter.forget([fact_id])
         if not forgotten.facts:
-            raise _no_such_fact()
+            raise NoSuchFactError
         return forgotten
-
-    def change(self, fact_id: str, *, pinned: bool | None = None, private: bool | None = None) -> Saved:
-        with self.keeper.exclusive():
-            fact = self.record.get([fact_id]).get(fact_id)
-            if fact is None or not fact.current:
-                raise _no_such_fact()
-            fact = replace(fact, pinned=fact.pinned if pinned is None else pinned)
-            fact = replace(fact, private=fact.private if private is None else private)
-            return Saved("saved", fact, layers=self._saver.commit([fact]))
-
-    def review(self, *, keep: bool) -> list[Fact]:
-        """Settle a bulk removal: put its facts back, or retire them."""
-        with self.keeper.exclusive():
-            held = [fact for fact in self.record.current() if fact.held]
-            settled = [replace(fact, held=False, retired=None if keep else "removed") for fact in held]
-            if settled:
-                self._saver.commit(settled)
-        return settled
 
     def conflicts(self, *, space: str | None = None) -> list[Conflict]:
         self._refresh()
@@ -200,27 +196,26 @@ class Gateway:
             raise InvalidInputError(f"keep must be one of {', '.join(get_args(Keep))}.")
         return self._conflicts.settle(newer_id, keep)
 
-    def receive(self, message: Message, waiting: Waiting | None = None) -> Reply:
-        """Secrets are redacted here, before anything is stored, logged or sent on."""
-        text, subject = redact(inputs.text(message.text, "message")), redact(inputs.clean(message.subject))
-        thread = message.thread and inputs.text(message.thread, "thread")
-        space, at = inputs.space(message.space), min(message.at, now())
+    def receive(self, message: Message, waiting: Waiting | None = None, forwarded: Message | None = None) -> Reply:
+        """`forwarded` is someone else's text that came with it, which is archived and never acted on."""
+        if not (message.details.has_media or forwarded):
+            inputs.text(message.text, "message")
+        message = inputs.message(message)
+        if forwarded:
+            theirs = replace(forwarded, id=message.forwarded_id, speaker="other", answered=True)
+            forwarded = inputs.message(replace(theirs, text=theirs.text[: inputs.LIMITS["message"]]))
         self._saver.expire()
-        return self._conversation.receive(
-            replace(message, text=text, subject=subject, thread=thread, space=space, at=at), waiting
-        )
+        with self._timings.measuring(message.channel):
+            return self._conversation.receive(message, waiting, forwarded)
 
-    def has_stored(self, message: Message) -> bool:
-        return self.record.message(message.id) is not None
-
-    def history(self, limit: int) -> list[Message]:
+    def history(self, limit: int, before: str = "") -> list[Message]:
         """Reading it is how the web and terminal chats get their reminders."""
-        self.courier.note_timeline_read()
-        return self.record.latest_messages(inputs.limit(limit))
+        self.routes.note_timeline_read()
+        return self.record.latest_messages(inputs.limit(limit), before)
 
     def health(self) -> Health:
         self.keeper.catch_up()
-        return health.check(self.home, self.record, self.models, self._indexer, self.cloud, self._llm)
+        return self.monitor.health()
 
     def start(self) -> Jobs:
         """Start the background work, which `close` stops."""
@@ -248,6 +243,17 @@ class Gateway:
         self.models.close()
         self.record.database.close()
 
+    def _named(self, id_or_text: str, space: str | None, consequence: str = "") -> Fact:
+        wanted, space = inputs.text(id_or_text, "query"), inputs.space(space)
+        self.keeper.catch_up()
+        facts = [*self.record.get([wanted]).values()] or self._forgetter.match(wanted, space)
+        if not facts:
+            raise NotFoundError(f"No fact matches that{consequence}. `recuerda list` shows the ids.")
+        if len(facts) > 1:
+            options = "".join(f"\n  {fact.id}  {fact.text}" for fact in facts)
+            raise AmbiguousError(f"Several facts match{consequence}. Give the id of one:{options}")
+        return facts[0]
+
     def _refresh(self) -> None:
         self.keeper.catch_up()
         self._saver.expire()
@@ -266,7 +272,3 @@ class Gateway:
     def _verify_database(self) -> None:
         with suppress(LayerError):
             self.record.database.verify()
-
-
-def _no_such_fact() -> NotFoundError:
-    return NotFoundError("There is no fact with that id. `recuerda list` and GET /api/facts show the ids.")

@@ -17,6 +17,12 @@ class NotFoundError(RecuerdaError):
     code = "not_found"
 
 
+class NoSuchFactError(NotFoundError):
+    def __init__(self, state: str = "") -> None:
+        what = f"{state} fact".strip()
+        super().__init__(f"There is no {what} with that id. `recuerda list` and GET /api/facts show the ids.")
+
+
 class AmbiguousError(RecuerdaError):
     code = "ambiguous"
 

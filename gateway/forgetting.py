@@ -44,7 +44,7 @@ class Forgetter:
 
     def _other_versions(self, fact: Fact) -> list[Fact]:
         """Earlier wordings, merged duplicates and exact copies, which would each give it away."""
-        versions = [each for each in self._record.predecessors(fact.id) if each.retired in ("edited", "duplicate")]
+        versions = self._record.ancestors(fact.id, ("edited", "duplicate"))
         alike = self._search.neighbours(fact.text, fact.space, 20, None) if fact.current else []
         with suppress(LayerError):
             alike += self._record.sqlite.search_history(Query(fact.text, fact.space, 20))

@@ -3,9 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from gateway.errors import InvalidInputError, TooLongError
+from gateway.language.secrets import redact
+from gateway.message import Message
 from layers.fact import LONGEST_FACT, now
 from layers.stamp import LABEL
 
@@ -33,6 +36,18 @@ def text(value: str, what: str) -> str:
     if not (cleaned := clean(value)):
         raise InvalidInputError(f"The {what} is empty. Give it some text.")
     return cleaned
+
+
+def message(value: Message) -> Message:
+    """Secrets are redacted here, before anything is stored, logged or sent on."""
+    return replace(
+        value,
+        text=clean(value.text) and redact(text(value.text, "message")),
+        subject=redact(clean(value.subject)),
+        thread=value.thread and text(value.thread, "thread"),
+        space=space(value.space),
+        at=min(value.at, now()),
+    )
 
 
 def space(name: str | None) -> str | None:

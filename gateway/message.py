@@ -13,6 +13,7 @@ class Details:
     """What a message carries besides its text. Facts appear only as ids, so there is nothing here to scrub."""
 
     saved: tuple[str, ...] = ()
+    used: tuple[str, ...] = ()  # what an answer rests on, best first
     replaced: tuple[str, ...] = ()
     mentioned: tuple[str, ...] = ()  # any other fact that a reply repeats
     to_forget: tuple[str, ...] = ()  # waiting for the owner's choice or code
@@ -28,12 +29,16 @@ class Details:
     language: str = "en"
     is_stumped: bool = False  # a reply that did not know, so the next message may supply the answer
     only_asks: bool = False  # a question or a request, with nothing in it to recall
+    has_media: bool = False  # a picture or a file came with it, and was not read
+    wants_help: bool = False  # the channel's own keyword for help
+    author: str = ""  # of forwarded text
+    not_by: tuple[str, ...] = ()  # routes that cannot carry this reminder or alert
     envelope: dict[str, str] = field(default_factory=dict)  # what the channel needs to address a reply
 
     @property
     def fact_ids(self) -> set[str]:
         """Every fact that the message may give away."""
-        return {*self.saved, *self.replaced, *self.mentioned, *self.to_forget, *self.drew_on}
+        return {*self.saved, *self.used, *self.replaced, *self.mentioned, *self.to_forget, *self.drew_on}
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Message:
     id: str = field(default_factory=new_id)  # unique across channels; a second message with the same id is a repeat
     thread: str = ""
     space: str | None = None
-    speaker: Literal["owner", "assistant"] = "owner"
+    speaker: Literal["owner", "assistant", "other"] = "owner"  # "other" wrote what the owner forwarded
     subject: str = ""
     at: datetime = field(default_factory=now)
     answered: bool = False
@@ -52,6 +57,10 @@ class Message:
     @property
     def reply_id(self) -> str:
         return f"{self.id}#reply"
+
+    @property
+    def forwarded_id(self) -> str:
+        return f"{self.id}#forwarded"
 
     @property
     def question_id(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from layers.fact import Fact
@@ -34,12 +35,31 @@ class Found:
     layers: Sequence[str]
     fact: Fact | None = None
     message_id: str | None = None
+    speaker: str = "owner"
+    author: str | None = None  # of a message that the owner forwarded, if it says
 
 
 @dataclass(frozen=True)
 class Recalled:
     hits: Sequence[Found]
     layers: Report
+
+
+@dataclass(frozen=True)
+class Browsed:
+    facts: Sequence[Fact]
+    # What there is to filter by.
+    tags: Sequence[str]
+    spaces: Sequence[str]
+    channels: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Story:
+    fact: Fact
+    history: Sequence[Fact]  # what replaced it, then what it replaced
+    layers: Report  # `ok` where a layer holds it
+    file: Path | None
 
 
 @dataclass(frozen=True)
@@ -67,6 +87,25 @@ class Reply:
 
 
 @dataclass(frozen=True)
+class Part:
+    """A layer, a channel or a model."""
+
+    name: str
+    state: Status
+    latency_ms: float | None = None
+    backlog: int = 0
+    problems: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: Literal["ok", "failed", "off"]
+    detail: str  # what was seen, or the cause and the remedy
+    latency_ms: float | None = None
+
+
+@dataclass(frozen=True)
 class Health:
     ready: bool
     pending: int
@@ -75,3 +114,5 @@ class Health:
     facts: int
     queued: int
     problems: Sequence[str]
+    parts: Sequence[Part]
+    warnings: Sequence[str]  # the problems that are no part's failure

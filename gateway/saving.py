@@ -42,8 +42,7 @@ class Saver:
         tags = tuple(dict.fromkeys([*draft.tags, *tags_for(without_dates(draft.text), meaning)]))
         kind = "task" if "task" in tags and draft.kind == "fact" else draft.kind
         fact = replace(draft, private=draft.private or is_sensitive(draft.text), unchecked=meaning is None)
-        if kind != "task" and not fact.private:  # a task that is overdue is still to do
-            fact = replace(fact, expires_at=expiry(without_dates(fact.text), fact.said_at, self.zone))
+        fact = fact if kind == "task" else self.with_expiry(fact)
         with self._keeper.exclusive():
             self._indexer.catch_up(most=50)
             self.expire()
@@ -57,6 +56,10 @@ class Saver:
             if saved.outcome != "duplicate":
                 saved = replace(saved, fact=replace(saved.fact, tags=tags, kind=kind))
             return replace(saved, layers=self.commit([saved.fact, *saved.replaced]))
+
+    def with_expiry(self, fact: Fact) -> Fact:
+        lasts = fact.kind == "task" or fact.private  # a task that is overdue is still to do
+        return replace(fact, expires_at=None if lasts else expiry(without_dates(fact.text), fact.said_at, self.zone))
 
     def expire(self) -> None:
         """Moves to history the facts whose time is over."""

@@ -49,7 +49,9 @@ def _model(value: str) -> str:
 
 
 def _listed(value: object) -> object:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+    if not isinstance(value, str | int):
+        return value
+    return [part.strip() for part in re.split("[,;]", str(value)) if part.strip()]
 
 
 WebUrl = Annotated[str, _url("https", "http")]
@@ -68,6 +70,7 @@ class Settings(BaseModel):
     timezone: Annotated[str, AfterValidator(_zone)] = ""
     recall_deadline_ms: int = Field(500, ge=10, le=60_000)
     replies_per_hour: int = Field(120, ge=1)
+    alert_after_minutes: float = Field(15, ge=0, le=100_000)
     embedding_model: str = EMBEDDING_MODEL
     entailment_model: Several = Field(ENTAILMENT_MODELS, min_length=1)
 
@@ -81,6 +84,8 @@ class Settings(BaseModel):
     twilio_account_sid: str = ""
     twilio_auth_token: Secret = ""
     twilio_phone_number: str = ""
+    twilio_whatsapp_number: str = ""
+    sms_poll_seconds: float | None = Field(None, ge=0.2)
     twilio_base_url: WebUrl = "https://api.twilio.com"
 
     owner_email: Several = ()
@@ -88,6 +93,10 @@ class Settings(BaseModel):
     mail_address: str = ""
     mail_user: str = ""
     mail_password: Secret = ""
+    mail_oauth_token_url: WebUrl = ""
+    mail_oauth_client_id: str = ""
+    mail_oauth_client_secret: Secret = ""
+    mail_oauth_refresh_token: Secret = ""
     mail_poll_seconds: float = Field(30, ge=0.2)
     imap_url: Annotated[str, _url("imaps", "imap")] = ""
     smtp_url: Annotated[str, _url("smtps", "smtp")] = ""
@@ -107,34 +116,68 @@ def environment_name(field: str) -> str:
     return field.upper() if field.startswith(_VENDOR_PREFIXES) else f"RECUERDA_{field.upper()}"
 
 
+def field_of(key: str) -> str:
+    """In config.toml a name may be written as in the environment, in either case, with or without RECUERDA_."""
+    return key.lower().removeprefix("recuerda_")
+
+
 def load_settings(home: str | Path | None = None, environment: Mapping[str, str] = os.environ) -> Settings:
     folder = home_path(home, environment)
-    from_environment = {field: environment.get(environment_name(field)) for field in Settings.model_fields}
-    values = _read_file(folder / "config.toml") | {field: value for field, value in from_environment.items() if value}
+    return validated(_from_file(folder / "config.toml") | from_environment(environment) | {"home": folder})
+
+
+def from_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    return {field: value for field in Settings.model_fields if (value := environment.get(environment_name(field)))}
+
+
+def validated(values: Mapping[str, object]) -> Settings:
     try:
-        return Settings.model_validate(values | {"home": folder})
+        return Settings.model_validate({field: value for field, value in values.items() if value != ""})
     except ValidationError as error:
         problem = error.errors()[0]
         name, reason = environment_name(str(problem["loc"][0])), problem["msg"].removeprefix("Value error, ")
         raise SettingsError(f"{name} is not valid: {reason}. Correct it in config.toml or the environment.") from None
 
 
-def _read_file(path: Path) -> dict[str, Any]:
-    """Keys may be written as in the environment, in either case, with or without RECUERDA_."""
+def mistyped_in(environment: Mapping[str, str]) -> list[str]:
+    """No error, since other programs share the environment and a name that looks like ours may be theirs."""
+    names = {field: environment_name(field) for field in Settings.model_fields}
+    found = []
+    for key in sorted(environment.keys() - names.values()):
+        if key.upper().startswith("RECUERDA_"):
+            meant = [names[field] for field in _nearest(key)]
+        else:
+            meant = difflib.get_close_matches(key.upper(), names.values(), n=1, cutoff=0.8)
+        if meant and not environment.get(meant[0]):
+            found.append(f"{key} is not a setting, so it is ignored. Did you mean {meant[0]}?")
+    return found
+
+
+def read_config(path: Path) -> str:
     try:
         content = path.read_bytes()
-        table = tomllib.loads(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):
-        return {}
+        return ""
     except (OSError, ValueError) as error:
         raise SettingsError(f'{path} cannot be read: {error}. It is UTF-8, with lines like name = "value".') from None
-    values = {}
+    return text
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    table = tomllib.loads(read_config(path))
     for key, value in table.items():
-        field = key.lower().removeprefix("recuerda_")
-        if field not in Settings.model_fields:
-            nearest = difflib.get_close_matches(field, Settings.model_fields, n=1)
-            advice = f"Did you mean {nearest[0]}?" if nearest else "docs/settings.md lists the settings."
-            raise SettingsError(f"{path} has an unknown setting, {key}. {advice}")
-        if value != "":
-            values[field] = value
-    return values
+        if field_of(key) in Settings.model_fields:
+            continue
+        if isinstance(value, dict):
+            nearest = _nearest(f"{key}_{next(iter(value), '')}")
+            example = f", such as {nearest[0]}" if nearest else ""
+            raise SettingsError(f"{path} has a section, [{key}]. Remove it, and write each name in full{example}.")
+        advice = f"Did you mean {nearest[0]}?" if (nearest := _nearest(key)) else "docs/settings.md lists the settings."
+        raise SettingsError(f"{path} has an unknown setting, {key}. {advice}")
+    return {field_of(key): value for key, value in table.items()}
+
+
+def _nearest(key: str) -> list[str]:
+    return difflib.get_close_matches(field_of(key), Settings.model_fields, n=1)

@@ -43,7 +43,7 @@ class Conversation:
     _in_hand: set[str] = field(default_factory=set)
     _given_up: set[str] = field(default_factory=set)
 
-    def receive(self, message: Message, waiting: Waiting | None = None) -> Reply:
+    def receive(self, message: Message, waiting: Waiting | None = None, forwarded: Message | None = None) -> Reply:
         with self.keeper.exclusive():
             stored = self.record.message(message.id)
             if message.id in self._in_hand or (stored and stored.answered):
@@ -53,7 +53,8 @@ class Conversation:
             if standing.is_off:  # only its id is kept, so that a second delivery is known
                 self.record.store_messages([replace(message, text="", subject="", answered=True)])
             else:
-                self.record.store_messages([message])
+                theirs = [self._without_forgotten(forwarded)] if forwarded and not stored else []
+                self.record.store_messages([message, *theirs])
             self._in_hand.add(message.id)
         try:
             return self._answer(message, standing, waiting or Waiting())
@@ -78,10 +79,19 @@ class Conversation:
 
     def _answer(self, message: Message, standing: Standing, waiting: Waiting) -> Reply:
         previous = self.record.last_reply(message.channel, message.thread)
-        language = language_of(message.text[:2000], default=previous.details.language if previous else "en")
+        usual = previous.details.language if previous else self.record.latest_language()
+        language = usual if message.details.wants_help else language_of(message.text[:2000], default=usual)
         turn = Turn(replace(message, text=standing.text), previous, Voice(language), is_off_record=standing.is_off)
         turn.waiting = waiting
-        self.responder.act(turn)
+        if message.details.wants_help:
+            turn.say("help")
+            turn.only_asks = True
+        elif message.text:
+            self.responder.act(turn)
+        if message.details.has_media:
+            turn.say("media")
+        if self.record.message(message.forwarded_id):
+            turn.say("forwarded")
         if standing.phrase:
             turn.say(standing.phrase)
         context = None
@@ -91,6 +101,7 @@ class Conversation:
         if not turn.sentences:
             self.responder.make_small_talk(turn, context)
         is_muted, text = self._is_over_cap(message.channel), " ".join(turn.sentences)
+        turn.note(used=tuple(fact.id for fact in turn.used))
         if standing.is_off:  # what it answered would show what was asked
             turn.details = Details(to_forget=turn.details.to_forget, code=turn.details.code)
         self._store_reply(turn, turn.sentences[-1] if standing.is_off else text, is_muted=is_muted)

@@ -1,28 +1,47 @@
 """Replies that a channel sends later, from the outbox, until they get through."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from gateway.errors import StorageError
 from gateway.language.secrets import FORGOTTEN
 from gateway.message import Message
 from gateway.state.outbox import Backoff
 from gateway.state.record import Record
+from gateway.sync.keeper import Keeper
 from layers.contract import LayerError
 
 
 class Replies:
-    def __init__(self, record: Record, locks: Path) -> None:
-        self._record, self._locks = record, locks
+    """A reply to a message that has an envelope is queued in the transaction that stores it."""
+
+    def __init__(self, record: Record, keeper: Keeper, locks: Path) -> None:
+        self._record, self._keeper, self._locks = record, keeper, locks
         self._backoffs: dict[str, Backoff] = defaultdict(Backoff)
+        self._held: list[str] = []
         self._sent: set[str] = set()  # so that a database that cannot record it does not cause a second copy
 
-    def queue(self, channel: str, reply_id: str) -> None:
-        with suppress(LayerError):  # it is still in the timeline
-            self._record.outbox.add(channel, [reply_id])
+    @contextmanager
+    def holding(self, reply_id: str) -> Iterator[None]:
+        """Keeps a reply back while the channel may still answer inline. After a crash, nothing holds it."""
+        self._held.append(reply_id)
+        try:
+            yield
+        finally:
+            self._held.remove(reply_id)
+
+    def withdraw(self, reply_id: str) -> None:
+        """For a reply that went out inline."""
+        if self._record.message(reply_id):
+            self._sent.add(reply_id)
+        with suppress(StorageError), self._keeper.exclusive(timeout=1):
+            if reply := self._record.message(reply_id):
+                self._record.store_messages([replace(reply, details=replace(reply.details, envelope={}))])
 
     def deliver(self, channel: str, send: Callable[[Message], bool]) -> None:
         """`send` returns False to have the same reply tried again later."""
@@ -32,8 +51,10 @@ class Replies:
                 return
             with FileLock(self._locks / f"{channel}.lock", timeout=0, mode=0o600):
                 for entry in self._record.outbox.waiting(channel):
-                    reply = self._record.message(entry.item_id)
-                    if reply and reply.text != FORGOTTEN and reply.id not in self._sent and not send(reply):
+                    if entry.item_id in self._held:
+                        continue
+                    reply = None if entry.item_id in self._sent else self._record.message(entry.item_id)
+                    if reply and reply.details.envelope and reply.text != FORGOTTEN and not send(reply):
                         backoff.failed()
                         return
                     backoff.succeeded()

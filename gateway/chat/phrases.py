@@ -123,6 +123,32 @@ _PHRASES = {
         "I can't reach your reminders right now, so I changed none. Please ask again in a moment.",
         "Ahora mismo no puedo acceder a tus recordatorios, así que no cambié ninguno. Pídemelo en un momento.",
     ),
+    "help": (
+        'Tell me anything to keep, and ask about it later. You can also say "remind me...", "forget..." and "undo". '
+        "STOP ends my texts, and START brings them back.",
+        'Cuéntame lo que quieras guardar y pregúntame después. También puedes decir "recuérdame...", "olvida..." y '
+        '"deshacer". STOP detiene mis mensajes y START los reanuda.',
+    ),
+    "media": (
+        "I can't read pictures, audio or files, so put in words what I should keep.",
+        "No puedo leer fotos, audios ni archivos; escribe lo que quieras que guarde.",
+    ),
+    "forwarded": (
+        "I archived the forwarded text as someone else's words, and took no facts from it.",
+        "Archivé el texto reenviado como palabras de otra persona y no saqué ningún dato de él.",
+    ),
+    "alert": (
+        'Recuerda needs you: {part} has been failing. {problem} I say this only once; "recuerda doctor" has more.',
+        'Recuerda te necesita: {part} lleva un rato fallando. Solo aviso una vez; "recuerda doctor" dice qué hacer. '
+        "Detalle: {problem}",
+    ),
+    "part_sqlite": ("the database", "la base de datos"),
+    "part_markdown": ("the memory folder", "la carpeta de memoria"),
+    "part_supermemory": ("the cloud copy", "la copia en la nube"),
+    "part_sms": ("texting", "el canal de SMS"),
+    "part_email": ("email", "el correo"),
+    "part_models": ("matching by meaning", "la búsqueda por significado"),
+    "part_llm": ("the language model", "el modelo de lenguaje"),
     "nothing_to_undo": ("There is nothing to undo.", "No hay nada que deshacer."),
 }
 

@@ -9,9 +9,8 @@ from gateway.inputs import LIMITS
 from gateway.language import commands
 from gateway.language.joints import without_lead_in
 from gateway.message import Message
-from gateway.reminders import managing
+from gateway.reminders import agenda, managing
 from gateway.state.reminders import Reminder, Reminders
-from gateway.when import wording
 from gateway.when.parts import Calendar
 from gateway.when.phrases import calendar_at
 from layers.fact import now
@@ -72,13 +71,7 @@ class ReminderList:
         return self.among(last.reminders or given)
 
     def described(self, turn: Turn, reminder: Reminder) -> str:
-        assert reminder.due
-        language, schedule = turn.voice.language, reminder.schedule
-        when = wording.moment(reminder.due.astimezone(self.zone), language)
-        if schedule.repeat:
-            until = turn.voice.say("until", day=wording.day(schedule.until, language)) if schedule.until else ""
-            when = turn.voice.say("repeating", often=wording.how_often(schedule.repeat, language) + until, next=when)
-        return f'"{reminder.text}" {when}'
+        return f'"{reminder.text}" {agenda.when(reminder, self.zone, turn.voice)}'
 
     def calendar(self, message: Message) -> Calendar:
         return calendar_at(message.at, self.zone, message.text[: LIMITS["fact"]])

@@ -4,14 +4,13 @@ import hmac
 import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import timedelta
 
 from gateway.chat.phrases import quoted
 from gateway.chat.turn import Turn
+from gateway.editing import Editor
 from gateway.forgetting import Forgetter
 from gateway.message import Details
-from gateway.saving import Saver
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
 from layers.fact import Fact, now
@@ -24,8 +23,8 @@ _SEVERAL_THINGS = re.compile(r"(?:,| and| y) (?=(?:my|our|the|mi|el|la) )", re.I
 
 
 class Requests:
-    def __init__(self, record: Record, keeper: Keeper, saver: Saver, forgetter: Forgetter) -> None:
-        self._record, self._keeper, self._saver, self._forgetter = record, keeper, saver, forgetter
+    def __init__(self, record: Record, keeper: Keeper, editor: Editor, forgetter: Forgetter) -> None:
+        self._record, self._keeper, self._editor, self._forgetter = record, keeper, editor, forgetter
 
     def forget(self, turn: Turn, descriptions: Sequence[str]) -> None:
         matches = [facts for description in descriptions for facts in self._match(turn, description)]
@@ -63,14 +62,9 @@ class Requests:
             taken_back = [fact for fact in facts.values() if last and fact.id in last.saved and fact.current]
             # After the owner settled a doubt there is nothing to take back, only something to restore.
             undone = {each.id for each in taken_back} if last and last.saved else {*last.mentioned} if last else set()
-            restored = [fact for fact in facts.values() if fact.successor in undone]
-            if not (taken_back or restored):
-                turn.say("nothing_to_undo")
-                return
-            self._saver.commit(
-                [replace(fact, retired="undone") for fact in taken_back]
-                + [replace(fact, retired=None, successor=None) for fact in restored]
-            )
+            taken_back, restored = self._editor.take_back(taken_back, [*facts.values()], undone)
+        if not (taken_back or restored):
+            turn.say("nothing_to_undo")
         if taken_back:
             turn.say("undone", taken_back)
         if restored:

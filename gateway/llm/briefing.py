@@ -87,6 +87,7 @@ class Briefer:
             each
             for each in latest
             if (each.space or DEFAULT_SPACE) == (message.space or DEFAULT_SPACE)
+            and each.speaker != "other"
             and each.question_id not in hidden
             and each.text not in ("", FORGOTTEN)
         ]

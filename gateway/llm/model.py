@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import cached_property
 
+from gateway.health.timings import Timings
 from gateway.llm.providers import Prompt, Provider, provider_for
 from gateway.settings import Settings
 from gateway.state.outbox import Backoff
@@ -23,8 +24,8 @@ Listener = Callable[[str], None]
 
 
 class LanguageModel:
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._backoff = settings, Backoff()
+    def __init__(self, settings: Settings, timings: Timings) -> None:
+        self._settings, self._timings, self._backoff = settings, timings, Backoff()
 
     @property
     def problem(self) -> str | None:
@@ -40,7 +41,7 @@ class LanguageModel:
         try:
             provider = self._provider
             reading = in_background(lambda: _read(provider, prompt, on_text, is_abandoned))
-            text = reading.result(seconds)
+            text = self._timings.of("llm", lambda: reading.result(seconds))
         except Exception as error:  # noqa: BLE001 - a server that sends nonsense can make an SDK raise anything
             is_abandoned.set()
             problem = f"The language model {_explained(error)} Until then I answer without it."

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
+from gateway.health.timings import Timings
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
 from gateway.privacy import safe_query
@@ -28,7 +29,10 @@ MOST_COMPARED_WITHOUT_INDEX = 300
 
 
 class Search:
-    def __init__(self, record: Record, cloud: "SupermemoryLayer | None", models: Models, deadline: float) -> None:
+    def __init__(
+        self, record: Record, cloud: "SupermemoryLayer | None", models: Models, deadline: float, timings: Timings
+    ) -> None:
+        self._timings = timings
         self._record, self._cloud, self._models, self._deadline = record, cloud, models, deadline
 
     def recall(
@@ -49,7 +53,8 @@ class Search:
             calls = {layer.name: partial(layer.search, query) for layer in (self._record.sqlite, self._record.markdown)}
             if self._cloud and not locally:
                 calls[CLOUD] = partial(self._search_cloud, self._cloud, query)
-        answers, report = ask_all(calls, self._deadline)
+        timed = {name: partial(self._timings.of, name, call) for name, call in calls.items()}
+        answers, report = ask_all(timed, self._deadline)
         hits = [hit for hit in self._rank(query, answers, meaning) if hit.score >= least] if calls else []
         if for_agent:
             hits = [hit for hit in hits if hit.fact and not hit.fact.private]
@@ -66,7 +71,8 @@ class Search:
         """Current local facts near a text, by words and by meaning. No deadline: missing one would save a duplicate."""
         query = self._query(text, space, limit, meaning)
         try:
-            found = [hit.fact for hit in self._record.sqlite.search(query)]
+            with self._timings.measuring("sqlite"):
+                found = [hit.fact for hit in self._record.sqlite.search(query)]
         except LayerError:
             found = self._without_index(query, meaning)
             with suppress(LayerError):
@@ -76,7 +82,10 @@ class Search:
 
     def _query(self, text: str, space: str | None, limit: int, meaning: Meaning | None) -> Query:
         query = Query(text, space, limit, timeout=self._deadline)
-        return replace(query, vector=meaning.encoder.encode(text), model=meaning.name) if meaning else query
+        if meaning is None:
+            return query
+        with self._timings.measuring("models"):
+            return replace(query, vector=meaning.encoder.encode(text), model=meaning.name)
 
     def _search_cloud(self, cloud: "SupermemoryLayer", query: Query) -> Sequence[Hit]:
         text = safe_query(query.text, self._record.private())
@@ -120,6 +129,6 @@ class Search:
             messages = [each for each in messages if each.id not in covered and not each.details.only_asks]
         scores = score_texts(query.text, [(message.text, (), None) for message in messages], None)
         return [
-            Found(message.id, message.text, score / 2, ["sqlite"], message_id=message.id)
-            for message, score in zip(messages, scores, strict=True)
+            Found(each.id, each.text, score / 2, ["sqlite"], None, each.id, each.speaker, each.details.author or None)
+            for each, score in zip(messages, scores, strict=True)
         ]

@@ -52,6 +52,10 @@ class Request(NamedTuple):
     rest: str = ""  # words before it that are not part of it
 
 
+def mentions_reminding(text: str) -> bool:
+    return any(trigger["remind"] for trigger in _TRIGGER.finditer(in_step(text)))
+
+
 def requests_in(sentence: str, calendar: Calendar, earlier: str = "") -> Iterator[Request]:
     """`earlier` is the sentence before, which "remind me an hour before" is about."""
     folded = in_step(sentence)

@@ -1,7 +1,5 @@
 """Fires the reminders that are due, and gets each to the owner: by its own channel, or else by another."""
 
-from collections import defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
@@ -13,7 +11,8 @@ from gateway.chat.phrases import Voice
 from gateway.errors import StorageError
 from gateway.language.secrets import FORGOTTEN
 from gateway.message import Details, Message
-from gateway.state.outbox import Backoff, Entry
+from gateway.routes import Routes
+from gateway.state.outbox import Entry
 from gateway.state.record import Record
 from gateway.state.reminders import Reminder
 from gateway.sync.keeper import Keeper
@@ -21,27 +20,23 @@ from gateway.when import wording
 from layers.contract import LayerError
 from layers.fact import iso, now
 
-QUEUE, TIMELINE = "reminders", "timeline"
-LATE_AFTER, WATCHED_FOR, KEPT_FOR = timedelta(minutes=2), timedelta(seconds=8), timedelta(days=1)
-
-Route = Callable[[Message], bool]  # whether it was sent
+QUEUE = "reminders"
+LATE_AFTER, KEPT_FOR = timedelta(minutes=2), timedelta(days=1)
 
 
 class Courier:
-    def __init__(self, record: Record, keeper: Keeper, locks: Path, zone: tzinfo) -> None:
-        self._record, self._keeper, self._zone = record, keeper, zone
+    def __init__(self, record: Record, keeper: Keeper, routes: Routes, locks: Path, zone: tzinfo) -> None:
+        self._record, self._keeper, self._routes, self._zone = record, keeper, routes, zone
         self._lock = FileLock(locks / f"{QUEUE}.lock", timeout=0, mode=0o600)
-        self._routes: dict[str, Route] = {}
-        self._backoffs: dict[str, Backoff] = defaultdict(Backoff)
-        self._timeline_read_at: datetime | None = None
         self._sent: set[str] = set()  # so that a database that cannot record it does not cause a second copy
 
-    def add_route(self, channel: str, send: Route) -> None:
-        self._routes[channel] = send
-
-    def note_timeline_read(self) -> None:
-        """The web and terminal chats cannot be sent anything. They have a reminder when they are watching."""
-        self._timeline_read_at = now()
+    def reroute(self, message_id: str, not_by: str) -> None:
+        """For a reminder or an alert that a channel took, and later found that it could not deliver."""
+        with self._keeper.exclusive(), suppress(LayerError):
+            if (message := self._record.message(message_id)) and not_by not in message.details.not_by:
+                details = replace(message.details, not_by=(*message.details.not_by, not_by))
+                self._record.store_messages([replace(message, details=details)])
+                self._record.outbox.add(QUEUE, [message_id])
 
     def run(self) -> None:
         with suppress(Timeout, LayerError, StorageError, OSError):
@@ -102,18 +97,9 @@ class Courier:
                 self._sent.discard(entry.item_id)
 
     def _send(self, message: Message) -> bool:
-        own = message.channel if message.channel in ("sms", "email") else TIMELINE
-        return any(self._send_by(route, message) for route in dict.fromkeys([own, *self._routes, TIMELINE]))
-
-    def _send_by(self, route: str, message: Message) -> bool:
-        if route == TIMELINE:
-            return self._timeline_read_at is not None and self._timeline_read_at > message.at - WATCHED_FOR
-        if route not in self._routes or not self._backoffs[route].due:
-            return False
+        """On the channel that asked for it, it goes to the address and the thread that asked."""
         message = self._owning_up(message)
-        if route == message.channel and (request := self._record.message(message.details.about)):
+        if (request := self._record.message(message.details.about)) and request.channel == message.channel:
             details = replace(message.details, envelope=request.details.envelope)
-            message = replace(message, thread=request.thread, subject=request.subject, details=details)
-        is_sent = self._routes[route](message)
-        self._backoffs[route].succeeded() if is_sent else self._backoffs[route].failed()
-        return is_sent
+            message = replace(message, subject=request.subject, details=details)
+        return self._routes.send(message)

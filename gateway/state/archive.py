@@ -52,8 +52,9 @@ class Archive:
         clause = "WHERE channel = ? AND thread = ? AND speaker = 'assistant' ORDER BY number DESC LIMIT 1"
         return next(iter(self._select(clause, channel, thread)), None)
 
-    def latest(self, limit: int) -> list[Message]:
-        return self._select("ORDER BY number DESC LIMIT ?", limit)[::-1]
+    def latest(self, limit: int, before: str = "") -> list[Message]:
+        earlier = "WHERE number < (SELECT number FROM messages WHERE id = ?)" if before else ""
+        return self._select(f"{earlier} ORDER BY number DESC LIMIT ?", *filter(None, [before]), limit)[::-1]
 
     def unanswered(self) -> list[Message]:
         return self._select("WHERE NOT answered ORDER BY number")
@@ -64,8 +65,8 @@ class Archive:
             return int(connection.execute(query, (channel, iso(since))).fetchone()[0])
 
     def search(self, words: Sequence[str], space: str | None, limit: int) -> list[Message]:
-        """Only what the owner said: a reply merely repeats it."""
-        clause = f"""{_MATCHING} AND speaker = 'owner' AND (?2 IS NULL OR coalesce(space, '{DEFAULT_SPACE}') = ?2)
+        """No replies, which merely repeat what was said."""
+        clause = f"""{_MATCHING} AND speaker != 'assistant' AND (?2 IS NULL OR coalesce(space, '{DEFAULT_SPACE}') = ?2)
                      ORDER BY bm25(message_terms), number DESC LIMIT ?3"""
         return self._select(clause, matching(words), space, limit)
 

@@ -49,17 +49,34 @@ class Record:
     def predecessors(self, fact_id: str) -> list[Fact]:
         return [*self._facts(lambda: self.sqlite.predecessors(fact_id), lambda f: f.successor == fact_id).values()]
 
+    def ancestors(self, fact_id: str, reasons: Collection[str] | None = None) -> list[Fact]:
+        """What the fact replaced, what those replaced, and so on; with `reasons`, only for one of them."""
+        found: dict[str, Fact] = {}
+        waiting = [fact_id]
+        while waiting:
+            for fact in self.predecessors(waiting.pop(0)):
+                if fact.id not in (fact_id, *found) and (reasons is None or fact.retired in reasons):
+                    found[fact.id] = fact
+                    waiting.append(fact.id)
+        return [*found.values()]
+
     def message(self, message_id: str) -> Message | None:
         with suppress(LayerError):
             return self.journal.messages().get(message_id) or next(iter(self.archive.get([message_id])), None)
         return None
 
-    def latest_messages(self, limit: int) -> list[Message]:
+    def latest_messages(self, limit: int, before: str = "") -> list[Message]:
         stored: list[Message] = []
         with suppress(LayerError):
-            stored = self.archive.latest(limit)
-        waiting = self.journal.messages()
+            stored = self.archive.latest(limit, before)
+        ids = {message.id for message in stored}
+        waiting = {key: each for key, each in self.journal.messages().items() if key in ids or not before}
         return [*({message.id: message for message in stored} | waiting).values()][-limit:]
+
+    def latest_language(self) -> str:
+        """Of the last reply on any channel."""
+        replies = [each for each in self.latest_messages(5) if each.speaker == "assistant"]
+        return replies[-1].details.language if replies else "en"
 
     def last_reply(self, channel: str, thread: str) -> Message | None:
         for message in reversed(self.journal.messages().values()):

@@ -40,6 +40,10 @@ RECHECK_SECONDS = 30  # after a failure: a save that timed out may still land, a
 def connect_cloud(settings: Settings, home: Home, record: Record, keeper: Keeper) -> "CloudSync | None":
     if not settings.supermemory_api_key:
         return None
+    return CloudSync(cloud_layer(settings, home.sync / "supermemory.jsonl"), record, keeper, home.sync / "sending.lock")
+
+
+def cloud_layer(settings: Settings, copies: Path) -> "SupermemoryLayer":
     from layers.supermemory import SupermemoryLayer, Transport  # the vendor's clients are slow to import
 
     # A server of the owner's own has no MCP, and its key must not be sent to the hosted one.
@@ -49,8 +53,7 @@ def connect_cloud(settings: Settings, home: Home, record: Record, keeper: Keeper
         settings.supermemory_base_url or _rest_beside(mcp_url or HOSTED_MCP),
         mcp_url if settings.supermemory_transport == "mcp" else None,
     )
-    layer = SupermemoryLayer(transport, settings.supermemory_namespace, home.sync / "supermemory.jsonl")
-    return CloudSync(layer, record, keeper, home.sync / "sending.lock")
+    return SupermemoryLayer(transport, settings.supermemory_namespace, copies)
 
 
 def _rest_beside(mcp_url: str) -> str:

@@ -62,6 +62,10 @@ class MarkdownLayer:
                 line.raw for page in pages if page.is_auto_loaded and page.space == space for line in page.lines
             )
 
+    def file_of(self, fact_id: str) -> Path | None:
+        with self.pages():
+            return found[0].path if (found := self._find(fact_id)) else None
+
     def health(self) -> str | None:
         try:
             with self.pages():

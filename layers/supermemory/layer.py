@@ -74,6 +74,12 @@ class SupermemoryLayer:
     def health(self) -> str | None:
         return self._breaker.problem
 
+    def ping(self, timeout: float) -> None:
+        """A search that goes out whatever the breaker and the cache say."""
+        self._breaker.saw_life()
+        self.invalidate()
+        self.search(Query("ping", DEFAULT_SPACE, timeout=timeout))
+
     def spaces(self) -> Sequence[str]:
         return [*dict.fromkeys([DEFAULT_SPACE, *self._copies.spaces()])]
 

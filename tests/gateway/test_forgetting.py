@@ -162,7 +162,7 @@ def test_making_a_fact_private_deletes_its_cloud_copy(connected, cloud, how):
     fact = connected.save(LOCKER).fact
     connected.cloud.run()
     if how == "api":
-        connected.change(fact.id, private=True)
+        connected.editor.change(fact.id, private=True)
     else:
         line = next(each for each in memory_file(connected).read_text().splitlines(True) if "locker" in each)
         append(memory_file(connected, "private.md"), line)
@@ -206,7 +206,7 @@ def test_a_stale_copy_does_not_undo_privacy(gateway, dose, by_hand):
     gateway.facts()
     append(memory_file(gateway), "- I take sertraline 50mg\n") if by_hand else gateway.save("I take sertraline 50mg")
     fact, in_editor = gateway.facts()[0], memory_file(gateway).read_text()
-    gateway.change(fact.id, private=True)
+    gateway.editor.change(fact.id, private=True)
 
     memory_file(gateway).write_text(in_editor.replace("50mg", dose))
 

@@ -169,7 +169,7 @@ def test_a_bulk_removal_waits_for_review(gateway, path, keep):
     assert len(gateway.facts()) == 15
     assert "Shelf" not in path.read_text()
     assert "12 lines" in " ".join(gateway.health().problems)
-    gateway.review(keep=keep)
+    gateway.editor.review(keep=keep)
     assert len(gateway.facts()) == len(gateway.record.markdown.list()) == (15 if keep else 3)
     assert not gateway.health().problems
 
@@ -282,7 +282,7 @@ def test_a_line_that_is_moved_on_request_keeps_its_formatting(gateway, path):
     line = "- My dentist is **Dr Okafor** <!-- ask about the bill -->"
     append(path, f"{line}\n")
 
-    gateway.change(gateway.facts()[-1].id, pinned=True)
+    gateway.editor.change(gateway.facts()[-1].id, pinned=True)
 
     assert f"## Pinned\n\n{line}" in path.read_text()
 
@@ -298,7 +298,7 @@ def test_an_older_database_that_is_put_back_overwrites_nothing(gateway, path, op
     secret = gateway.save("I take warfarin").fact
     gateway.close()
     older = gateway.home.database.read_bytes()
-    gateway.change(secret.id, private=True)
+    gateway.editor.change(secret.id, private=True)
     gateway.save("I moved to Porto")
     remove_lines(path, "Miso")
     edit(path, "rooibos", "mate")

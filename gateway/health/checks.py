@@ -1,0 +1,146 @@
+"""Round trips that show whether a part works. Each returns what it saw, or raises an error that gives the remedy."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import wait
+from dataclasses import dataclass
+from pathlib import Path
+
+from gateway.errors import RecuerdaError
+from gateway.health.monitor import Monitor
+from gateway.health.timings import Timings
+from gateway.llm.model import LanguageModel
+from gateway.llm.providers import Prompt
+from gateway.results import Check
+from gateway.settings import Settings, load_settings, mistyped_in
+from gateway.state.record import CLOUD
+from gateway.sync.cloud import cloud_layer
+from layers.contract import LayerError, Query
+from layers.fact import Fact
+from layers.threads import in_background
+
+PATIENCE_SECONDS, CLOUD_SECONDS = 90, 15
+LEAST_FREE_BYTES = 50 << 20
+
+Probe = Callable[[], str]
+
+
+def run_all(probes: Mapping[str, Probe | None]) -> list[Check]:
+    """Side by side. None stands for a part that is off."""
+    running = {name: in_background(_Timed(name, probe).run) for name, probe in probes.items() if probe}
+    wait(running.values(), PATIENCE_SECONDS)
+    silent = f"It did not answer within {PATIENCE_SECONDS} seconds. Check the network, and try again."
+    results = {name: each.result() if each.done() else Check(name, "failed", silent) for name, each in running.items()}
+    return [results.get(name) or Check(name, "off", "Not set up.") for name in probes]
+
+
+@dataclass(frozen=True)
+class _Timed:
+    name: str
+    probe: Probe
+
+    def run(self) -> Check:
+        started = time.perf_counter()
+        try:
+            return Check(self.name, "ok", self.probe(), round(1000 * (time.perf_counter() - started), 1))
+        except (RecuerdaError, LayerError) as error:
+            return Check(self.name, "failed", str(error))
+
+
+@dataclass(frozen=True)
+class Probes:
+    settings: Settings
+    monitor: Monitor
+
+    def all(self) -> dict[str, Probe | None]:
+        return {
+            "settings": self._settings,
+            "home": self._home,
+            "sqlite": self._sqlite,
+            "markdown": self._markdown,
+            CLOUD: self._cloud if self.monitor.cloud else None,
+            "models": None if self.monitor.models.state == "off" else self._models,
+            "llm": (lambda: probe_llm(self.settings)) if self.settings.llm else None,
+        }
+
+    def _settings(self) -> str:
+        if mistyped := mistyped_in(os.environ):
+            raise RecuerdaError(" ".join(mistyped))
+        if load_settings(self.settings.home) != self.settings:
+            raise RecuerdaError("config.toml has changed since the server started. Restart the server.")
+        return f"The time zone is {self.settings.zone}."
+
+    def _home(self) -> str:
+        root = self.settings.home
+        if (free := shutil.disk_usage(root).free) < LEAST_FREE_BYTES:
+            raise RecuerdaError(f"The disk that holds {root} has {free >> 20} MB free. Free some space.")
+        for path in (root / "config.toml", root / "token"):
+            if path.exists() and path.stat().st_mode & 0o077:
+                raise RecuerdaError(f"{path} holds secrets, and others could read a copy. Run `chmod 600 {path}`.")
+        _try_writing(root)
+        return f"{root} has {free / 2**30:.1f} GB free."
+
+    def _sqlite(self) -> str:
+        record = self.monitor.record
+        try:
+            record.database.verify()
+            with record.database.write():
+                return f"It passed its integrity check, and holds {len(record.sqlite.list())} facts."
+        except LayerError as error:
+            raise LayerError(f"{str(error).rstrip('.')}. Close what else has it open, and check the disk.") from error
+
+    def _markdown(self) -> str:
+        record = self.monitor.record
+        if problem := record.markdown.health() or " ".join(record.markdown.warnings()):
+            raise LayerError(problem)
+        _try_writing(self.monitor.home.memory)
+        return f"The files can be read and written, and hold {len(record.markdown.list())} facts."
+
+    def _cloud(self) -> str:
+        cloud = self.monitor.cloud
+        assert cloud
+        cloud.layer.ping(CLOUD_SECONDS)
+        cloud.run()
+        if problem := cloud.problem():
+            raise LayerError(problem)
+        return f"It took the key and answered a search; {cloud.backlog()} changes wait to be sent."
+
+    def _models(self) -> str:
+        models = self.monitor.models
+        if models.get() is None and models.problem:
+            raise RecuerdaError(models.problem)
+        return "They are loaded." if models.loaded else "They are downloading. Until then, matching is by keywords."
+
+
+def probe_llm(settings: Settings) -> str:
+    model = LanguageModel(settings, Timings())
+    if model.complete(Prompt("Answer with one word.", "Say hello.")) is None:
+        raise RecuerdaError(model.problem)
+    return f"{settings.llm} answered."
+
+
+def probe_cloud_writes(settings: Settings) -> str:
+    """In a namespace of its own, so that a note that is left behind is never taken for a memory."""
+    with tempfile.TemporaryDirectory() as scratch:
+        layer, note = cloud_layer(settings, Path(scratch, "copies.jsonl")), Fact("A connection test", space="_setup")
+        try:
+            layer.put([note])
+            try:
+                layer.search(Query(note.text, note.space, timeout=CLOUD_SECONDS))
+            finally:
+                layer.remove([note.id])
+        finally:
+            layer.close()
+    return "Supermemory saved a test note, answered a search, and deleted the note."
+
+
+def _try_writing(folder: Path) -> None:
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"check")
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise RecuerdaError(f"{folder} cannot be written: {error.strerror}. Check its owner and the disk.") from error

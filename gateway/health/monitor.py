@@ -1,0 +1,81 @@
+"""How each layer, channel and model is doing, as far as is known without asking it, and what to do about it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from gateway.health.timings import Timings
+from gateway.home import Home
+from gateway.indexing import Indexer
+from gateway.llm.model import LanguageModel
+from gateway.models.loader import Models
+from gateway.results import Health, Part, Status
+from gateway.state.record import CLOUD, Record
+from gateway.sync.cloud import CloudSync
+from layers.contract import LayerError
+
+LAYERS = ("sqlite", "markdown", CLOUD)
+
+Troubles = Callable[[], Sequence[str] | None]  # None while the channel is off
+
+
+@dataclass(frozen=True)
+class Monitor:
+    home: Home
+    record: Record
+    models: Models
+    indexer: Indexer
+    cloud: CloudSync | None
+    llm: LanguageModel | None
+    timings: Timings
+    channels: dict[str, Troubles] = field(default_factory=lambda: {"web": list})
+
+    def health(self) -> Health:
+        parts, facts = {part.name: part for part in self.parts()}, self.record.current()
+        warnings = []
+        if held := sum(fact.held for fact in facts):
+            warnings.append(f"{held} lines were removed at once and wait for you. Run `recuerda review`.")
+        if parts["markdown"].state != "failed":
+            warnings += self.record.markdown.warnings()
+        for path in self.home.damaged_files():
+            warnings.append(f"A damaged file was set aside as {path}. Delete it once nothing is missing.")
+        return Health(
+            ready=self.models.state in ("ready", "off"),
+            pending=parts["models"].backlog,
+            layers={name: parts[name].state for name in LAYERS},
+            models=self.models.state,
+            facts=len(facts),
+            queued=parts[CLOUD].backlog,
+            problems=[*(problem for part in parts.values() for problem in part.problems), *warnings],
+            parts=[*parts.values()],
+            warnings=warnings,
+        )
+
+    def parts(self) -> list[Part]:
+        record, cloud, models = self.record, self.cloud, self.models
+        unwritten = len(record.journal.facts()) + len(record.journal.messages())
+        return [
+            self._part("sqlite", [record.sqlite.health() or (record.write_problem if unwritten else None)], unwritten),
+            self._part("markdown", [record.markdown.health()]),
+            self._part(CLOUD, [cloud.problem()], cloud.backlog()) if cloud else Part(CLOUD, "off"),
+            *(self._part(name, troubles(), self._unsent(name)) for name, troubles in self.channels.items()),
+            self._part(
+                "models",
+                None if models.state == "off" else [models.problem],
+                self.indexer.pending(),
+                is_busy=models.state != "ready",
+            ),
+            self._part("llm", [self.llm.problem] if self.llm else None),
+        ]
+
+    def _part(self, name: str, troubles: Sequence[str | None] | None, backlog: int = 0, is_busy: bool = False) -> Part:
+        if troubles is None:
+            return Part(name, "off")
+        problems = [trouble for trouble in troubles if trouble]
+        state: Status = "failed" if problems else "queued" if backlog or is_busy else "ok"
+        return Part(name, state, self.timings.usual_ms(name), backlog, problems)
+
+    def _unsent(self, channel: str) -> int:
+        with suppress(LayerError):
+            return len(self.record.outbox.waiting(channel))
+        return 0

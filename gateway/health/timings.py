@@ -1,0 +1,31 @@
+"""How long each part has been taking."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from statistics import median
+from typing import TypeVar
+
+T = TypeVar("T")
+
+LATEST = 20
+
+
+class Timings:
+    def __init__(self) -> None:
+        self._seconds: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=LATEST))
+
+    @contextmanager
+    def measuring(self, part: str) -> Iterator[None]:
+        """A failure is not counted: a quick refusal is no speed."""
+        started = time.perf_counter()
+        yield
+        self._seconds[part].append(time.perf_counter() - started)
+
+    def of(self, part: str, work: Callable[[], T]) -> T:
+        with self.measuring(part):
+            return work()
+
+    def usual_ms(self, part: str) -> float | None:
+        return round(1000 * median(taken), 1) if (taken := [*self._seconds[part]]) else None
