@@ -1,6 +1,6 @@
-"""Text messages: in by Twilio's webhook, and out in its response or by Twilio's REST API."""
+"""SMS and WhatsApp: in by Twilio's webhook or its message list, and out in the webhook's response or by REST."""
 
-from channels.sms.sending import SmsSender
+from channels.sms.channel import SmsChannel
 from channels.sms.webhook import routes
 
-__all__ = ["SmsSender", "routes"]
+__all__ = ["SmsChannel", "routes"]

@@ -1,87 +1,130 @@
-"""Texts that go out on their own: reminders, and replies that were too slow for the webhook."""
+"""Texts that go out by REST, and what becomes of them."""
 
 import logging
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
 
-from twilio.base.exceptions import TwilioException, TwilioRestException
-
-from channels.sms.numbers import owner_numbers
-from gateway.core import Gateway
-from gateway.jobs import Jobs
+from channels.sms import shaping
+from channels.sms.account import OPTED_OUT, Account, TwilioError, remedy_for
+from channels.sms.keywords import OptOuts
+from channels.sms.notes import Notes
+from channels.sms.numbers import Numbers
+from gateway.errors import StorageError
 from gateway.message import Message
-from gateway.settings import Settings
+from layers.fact import iso, now
 
 log = logging.getLogger(__name__)
 
-LONGEST_BODY, TIMEOUT_SECONDS = 1600, 10
-_OPTED_OUT = 21610
+FOLLOWED_FOR, REMEMBERED_FOR, CLOCK_ERROR = timedelta(minutes=15), timedelta(days=1), timedelta(minutes=1)
 
 
-def body_of(text: str) -> str:
-    """Twilio counts in UTF-16, where an emoji is two."""
-    encoded = text.encode("utf-16-le")
-    return (
-        text
-        if len(encoded) <= 2 * LONGEST_BODY
-        else f"{encoded[: 2 * LONGEST_BODY - 6].decode('utf-16-le', 'ignore')}..."
-    )
-
-
-def can_send(settings: Settings) -> bool:
-    return all(
-        (settings.twilio_account_sid, settings.twilio_auth_token, settings.twilio_phone_number, settings.owner_phone)
-    )
-
-
-class SmsSender:
-    def __init__(self, gateway: Gateway) -> None:
-        self._gateway, self._settings = gateway, gateway.settings
-        self._problem = ""
-
-    def start(self, jobs: Jobs) -> None:
-        if can_send(self._settings):
-            self._gateway.courier.add_route("sms", lambda reminder: self._send(reminder) is None)
-            jobs.every(0.5, self.send_replies)
+class Sender:
+    def __init__(
+        self, account: Account, numbers: Numbers, notes: Notes, opt_outs: OptOuts, reroute: Callable[[str], None]
+    ) -> None:
+        self._account, self._numbers, self._notes, self._opt_outs = account, numbers, notes, opt_outs
+        self._reroute = reroute
+        self._refusal: TwilioError | None = None
 
     def problems(self) -> list[str]:
-        return [self._problem] if self._problem else []
+        problems = [f"A text could not be sent. {self._refusal}"] if self._refusal else []
+        if (number := self._notes.get("undelivered").get("error")) is not None:
+            problems.append(f"The last text was not delivered (Twilio's error {number}). {remedy_for(number)}")
+        return problems
 
-    def send_replies(self) -> None:
-        self._gateway.replies.deliver("sms", lambda reply: _is_done_with(self._send(reply)))
+    def send_reply(self, reply: Message) -> bool:
+        """Whether it is done with: sent, or refused for good."""
+        if not self._may_text(envelope := reply.details.envelope):
+            return True
+        error = self._send(reply, envelope, is_unasked=False)
+        return error is None or error.is_final
 
-    @cached_property
-    def _client(self) -> Any:
-        from twilio.http.http_client import TwilioHttpClient  # slow to import, and seldom needed
-        from twilio.rest import Client
+    def send_unasked(self, message: Message) -> bool:
+        """To the number that asked for it, or else to the first that will take it."""
+        for envelope in filter(self._may_text, [message.details.envelope, *self._usual_envelopes()]):
+            error = self._send(message, envelope, is_unasked=True)
+            if error is None or not error.is_final:
+                return error is None
+        return False
 
-        logging.getLogger("twilio.http_client").setLevel(logging.WARNING)
-        settings, transport = self._settings, TwilioHttpClient(timeout=TIMEOUT_SECONDS)
-        client = Client(settings.twilio_account_sid, settings.twilio_auth_token, http_client=transport)
-        client.api.base_url = settings.twilio_base_url
-        return client
+    def note_status(self, sid: str, status: str, error: int) -> None:
+        """Statuses come in any order, so only the final ones count."""
+        if status in ("failed", "undelivered"):
+            self._note_undelivered(sid, error)
+        elif status in ("delivered", "read"):
+            self._refusal = self._refusal if self._refusal and not self._refusal.is_final else None
+            self._notes.drop("undelivered", "")
+            self._notes.drop("sent", sid)
 
-    def _send(self, message: Message) -> Exception | None:
-        owners = owner_numbers(self._settings)
-        to = message.thread if message.thread in owners else owners[0]
+    def follow_up(self) -> None:
+        """Asks after the texts that no callback has settled. Some carriers never confirm one."""
+        for kind in ("sending", "sent", "undelivered"):
+            self._notes.expire(kind, REMEMBERED_FOR)
+        for sid, note in self._notes.all("sent").items():
+            with suppress(TwilioError):
+                if not note.get("unconfirmed"):
+                    self.note_status(sid, *self._account.status_of(sid))
+            if self._notes.get("sent", sid) and not note.get("unconfirmed") and note["at"] < iso(now() - FOLLOWED_FOR):
+                self._notes.put("sent", sid, unasked=note["unasked"], to=note["to"], unconfirmed=True)
+
+    def _usual_envelopes(self) -> list[dict[str, str]]:
+        return [self._numbers.envelope_for(owner) for owner in self._numbers.owners]
+
+    def _may_text(self, envelope: dict[str, str]) -> bool:
+        return self._numbers.is_owner(envelope.get("to", "")) and envelope["to"] not in self._opt_outs
+
+    def _send(self, message: Message, envelope: dict[str, str], *, is_unasked: bool) -> TwilioError | None:
+        """A second try goes on from the part that failed. Twilio has no idempotency key, so first it looks for that."""
+        key, notes = f"{message.id} {envelope['to']}", self._notes
+        earlier, bodies = notes.get("sending", key), shaping.parts(message.text, envelope["to"])
+        index = first = earlier.get("part", 0)
         try:
-            self._client.messages.create(to=to, from_=self._settings.twilio_phone_number, body=body_of(message.text))
-        except (TwilioException, OSError, ValueError) as error:
-            if (problem := _explained(error)) != self._problem:
-                log.warning("%s", problem)
-            self._problem = problem
+            for index in range(first, len(bodies)):
+                sid = self._already_sent(key, envelope, bodies[index]) if index == first else None
+                if sid is None:
+                    notes.put("sending", key, part=index, unsure=True)
+                    sid = self._attempt(key, index, envelope, bodies[index])
+                notes.put("sent", sid, unasked=message.id if is_unasked else "", to=envelope["to"])
+        except TwilioError as error:
+            self._note_refusal(error, envelope["to"])
             return error
-        self._problem = ""
+        notes.drop("sending", key)
+        self._refusal = None
         return None
 
+    def _attempt(self, key: str, index: int, envelope: dict[str, str], body: str) -> str:
+        try:
+            return self._account.send(envelope, body)
+        except TwilioError as error:
+            if not error.may_have_worked:
+                self._notes.put("sending", key, part=index, unsure=False)
+            raise
 
-def _is_done_with(error: Exception | None) -> bool:
-    """Sent, or refused for good."""
-    return error is None or (isinstance(error, TwilioRestException) and error.status == 400)
+    def _already_sent(self, key: str, envelope: dict[str, str], body: str) -> str | None:
+        """If Twilio cannot say, a second copy is better than none."""
+        with suppress(TwilioError):
+            if self._notes.get("sending", key).get("unsure") and (tried := self._notes.time_of("sending", key)):
+                recent = [each for each in self._account.lately_sent(envelope) if each.at >= tried - CLOCK_ERROR]
+                return next((each.sid for each in recent if each.body.endswith(body)), None)
+        return None
 
+    def _note_refusal(self, error: TwilioError, to: str) -> None:
+        if str(error) != str(self._refusal):
+            log.warning("A text could not be sent. %s", error)
+        if error.number == OPTED_OUT:
+            self._opt_outs.note(to, now(), is_out=True)
+        else:
+            self._refusal = error
 
-def _explained(error: Exception) -> str:
-    if not isinstance(error, TwilioRestException):
-        return f"A text could not be sent: Twilio cannot be reached ({type(error).__name__}). Check the network."
-    remedy = "Text START to the assistant's number." if error.code == _OPTED_OUT else "Check the TWILIO_ settings."
-    return f"Twilio refused a text (error {error.code or error.status}). {remedy}"
+    def _note_undelivered(self, sid: str, error: int) -> None:
+        log.warning("A text was not delivered (Twilio's error %s). %s", error, remedy_for(error))
+        note = self._notes.get("sent", sid)
+        if error != OPTED_OUT:
+            self._notes.put("undelivered", error=error)
+        elif note:
+            self._opt_outs.note(note["to"], self._notes.time_of("sent", sid) or now(), is_out=True)
+        with suppress(StorageError):  # the note stays, for the next follow-up
+            if note.get("unasked"):
+                self._reroute(note["unasked"])
+            self._notes.drop("sent", sid)

@@ -1,80 +1,49 @@
-"""Text messages, through Twilio's webhook."""
-
-import logging
-import time
-from collections.abc import Mapping
-from concurrent.futures import Future, wait
+"""What Twilio posts to us: texts, and news of those that we sent."""
 
 from flask import Blueprint, Response, abort, request
 from twilio.request_validator import RequestValidator
 from twilio.twiml.messaging_response import MessagingResponse
 
-from channels.sms.numbers import owner_numbers
-from channels.sms.sending import body_of, can_send
-from gateway.core import Gateway
-from gateway.errors import RecuerdaError
-from gateway.inputs import clean
-from gateway.message import Message, Waiting
-from gateway.results import Reply
-from gateway.settings import Settings
-from layers.threads import in_background
-
-log = logging.getLogger(__name__)
-
-PATIENCE_SECONDS = 10.0  # Twilio gives up after 15
-# Twilio answers these itself.
-_KEYWORDS = frozenset("stop stopall unsubscribe cancel end quit revoke optout start unstop help info".split())
+from channels.sms import shaping
+from channels.sms.account import Text
+from channels.sms.channel import SmsChannel, has_webhook
+from layers.fact import now
 
 
-def routes(gateway: Gateway) -> Blueprint:
-    sms = Blueprint("sms", __name__)
-    owners = owner_numbers(gateway.settings)
+def routes(channel: SmsChannel) -> Blueprint:
+    sms, settings = Blueprint("sms", __name__), channel.settings
+
+    @sms.before_request
+    def check_signature() -> None:
+        if not has_webhook(settings):
+            abort(403, "The webhook is off. Set TWILIO_AUTH_TOKEN, RECUERDA_PUBLIC_URL and RECUERDA_OWNER_PHONE.")
+        # Twilio signs the public address, which a proxy hides from us and a caller's headers could fake.
+        query = request.query_string.decode(errors="replace")
+        url = f"{settings.public_url}{request.path}{'?' * bool(query)}{query}"
+        signature = request.headers.get("X-Twilio-Signature", "")
+        if not RequestValidator(settings.twilio_auth_token).validate(url, request.form, signature):
+            abort(403, "The signature is wrong. Twilio's webhook must be exactly RECUERDA_PUBLIC_URL followed by /sms.")
 
     @sms.post("/sms")
     def receive() -> Response:
-        _check_signature(gateway.settings)
-        answer = MessagingResponse()
-        if request.form.get("From") in owners and (text := _reply_to(gateway, request.form)):
-            answer.message(body_of(text))
+        field, answer = request.form.get, MessagingResponse()
+        has_media = field("NumMedia", "") not in ("", "0") or bool(field("Latitude"))
+        text = Text(
+            _sid(), field("From", ""), field("To", ""), field("Body", ""), now(), has_media, field("OptOutType", "")
+        )
+        if reply := channel.answer_inline(text):
+            for body in shaping.parts(reply, text.sender):
+                answer.message(body, action=f"{settings.public_url}/sms/status")
         return Response(str(answer), mimetype="text/xml")
+
+    @sms.post("/sms/status")
+    def note_status() -> Response:
+        status = request.form.get("MessageStatus") or request.form.get("SmsStatus", "")
+        channel.sender.note_status(_sid(), status, request.form.get("ErrorCode", 0, type=int))
+        return Response(str(MessagingResponse()), mimetype="text/xml")
 
     return sms
 
 
-def _check_signature(settings: Settings) -> None:
-    if not (settings.twilio_auth_token and settings.public_url and settings.owner_phone):
-        abort(403, "SMS is off. Set TWILIO_AUTH_TOKEN, RECUERDA_PUBLIC_URL and RECUERDA_OWNER_PHONE.")
-    # Twilio signs the public address, which a proxy hides from us and a caller's headers could fake.
-    query = request.query_string.decode(errors="replace")
-    url = f"{settings.public_url}/sms{'?' * bool(query)}{query}"
-    signature = request.headers.get("X-Twilio-Signature", "")
-    if not RequestValidator(settings.twilio_auth_token).validate(url, request.form, signature):
-        abort(403, "The signature is wrong. Twilio's webhook must be exactly RECUERDA_PUBLIC_URL followed by /sms.")
-
-
-def _reply_to(gateway: Gateway, form: Mapping[str, str]) -> str:
-    body, sid = clean(form.get("Body", "")), form.get("MessageSid") or form.get("SmsSid")
-    if not sid:
-        abort(400, "MessageSid is missing.")
-    if not body or body.lower() in _KEYWORDS:
-        return ""
-    message = Message("sms", body, f"sms:{sid}", thread=form["From"])
-    waiting = Waiting(deadline=None if can_send(gateway.settings) else time.monotonic() + PATIENCE_SECONDS)
-    answering = in_background(lambda: gateway.receive(message, waiting))
-    # A message is acknowledged only once it is stored.
-    if can_send(gateway.settings) and not wait([answering], PATIENCE_SECONDS).done and gateway.has_stored(message):
-        answering.add_done_callback(lambda done: _send_later(gateway, message, done))
-        return ""
-    try:
-        reply = answering.result()
-    except RecuerdaError as error:
-        log.warning("A text message could not be handled: %s", error)
-        return str(error)  # Twilio does not redeliver after an error status, so tell the owner
-    return "" if reply.is_muted else reply.text
-
-
-def _send_later(gateway: Gateway, message: Message, answered: Future[Reply]) -> None:
-    if error := answered.exception():
-        log.warning("A text message could not be handled: %s", error)
-    elif not (answered.result().is_muted or answered.result().is_repeat):
-        gateway.replies.queue("sms", message.reply_id)
+def _sid() -> str:
+    return request.form.get("MessageSid") or request.form.get("SmsSid") or abort(400, "MessageSid is missing.")

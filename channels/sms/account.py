@@ -1,0 +1,140 @@
+"""Twilio's REST API, with its errors put in words that the owner can act on."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from twilio.base.exceptions import TwilioException
+
+from gateway.errors import RecuerdaError
+from gateway.settings import Settings
+
+TIMEOUT_SECONDS = 10
+OPTED_OUT = 21610
+
+_REMEDIES = {
+    20003: "Check TWILIO_ACCOUNT_SID and TWILIO_AUTH_TOKEN, and the account's balance.",
+    20404: "Check TWILIO_ACCOUNT_SID and TWILIO_BASE_URL.",
+    20429: "Too much was asked of it at once. Recuerda waits and tries again.",
+    21211: "Check RECUERDA_OWNER_PHONE.",
+    21212: "Check TWILIO_PHONE_NUMBER.",
+    21408: "Allow your country under Messaging geo permissions in Twilio's console.",
+    21606: "TWILIO_PHONE_NUMBER must be a number of this account that can send texts.",
+    21608: "A trial account texts only verified numbers. Verify yours in Twilio's console.",
+    OPTED_OUT: "Text START to the assistant's number.",
+    21659: "TWILIO_PHONE_NUMBER must be a number of this account that can send texts.",
+    30003: "The phone was off or out of reach.",
+    30005: "Check RECUERDA_OWNER_PHONE.",
+    30006: "RECUERDA_OWNER_PHONE must be a mobile number.",
+    30007: "The carrier filtered it. Check the number's registration in Twilio's console.",
+    30032: "Have the toll-free number verified in Twilio's console.",
+    30034: "Register the number for A2P 10DLC in Twilio's console.",
+    63007: "Set TWILIO_WHATSAPP_NUMBER to this account's WhatsApp sender.",
+    63016: "WhatsApp lets the assistant write only within 24 hours of your last message. Send it one.",
+}
+
+
+class Text(NamedTuple):
+    """One message, from the webhook or from the list."""
+
+    sid: str
+    sender: str
+    recipient: str
+    body: str
+    at: datetime
+    has_media: bool = False
+    opt_out_type: str = ""  # with Twilio's Advanced Opt-Out
+
+
+class TwilioError(RecuerdaError):
+    def __init__(self, message: str, status: int = 0, number: int = 0) -> None:
+        super().__init__(message)
+        self.status, self.number = status, number
+
+    @property
+    def is_final(self) -> bool:
+        """It is about this message or this recipient, so asking again will not help."""
+        return self.status == 400
+
+    @property
+    def may_have_worked(self) -> bool:
+        return not 400 <= self.status < 500
+
+
+def remedy_for(number: int) -> str:
+    return _REMEDIES.get(number, "The messaging log in Twilio's console has the details.")
+
+
+class Account:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def send(self, envelope: dict[str, str], body: str) -> str:
+        """The new message's id."""
+        public_url = self._settings.public_url
+        callback = {"status_callback": f"{public_url}/sms/status"} if public_url else {}
+        with _explained():
+            return str(
+                self._client.messages.create(to=envelope["to"], from_=envelope["from"], body=body, **callback).sid
+            )
+
+    def received(self, recipient: str, since: datetime) -> list[Text]:
+        """Oldest first."""
+        with _explained():
+            listed = self._client.messages.list(to=recipient, date_sent_after=since, page_size=200)
+            texts = [_text(each) for each in reversed(listed) if each.direction == "inbound" and each.to == recipient]
+            return sorted((text for text in texts if text.at >= since), key=lambda text: text.at)
+
+    def lately_sent(self, envelope: dict[str, str]) -> list[Text]:
+        with _explained():
+            listed = self._client.messages.list(to=envelope["to"], from_=envelope["from"], limit=20)
+            return [_text(each) for each in listed if each.direction == "outbound-api"]
+
+    def status_of(self, sid: str) -> tuple[str, int]:
+        with _explained():
+            found = self._client.messages(sid).fetch()
+            return str(found.status), int(found.error_code or 0)
+
+    def webhook_of(self, number: str) -> str | None:
+        """Where Twilio posts the number's texts, or None if the account has no such number."""
+        with _explained():
+            found = self._client.incoming_phone_numbers.list(phone_number=number, limit=1)
+            return str(found[0].sms_url or "") if found else None
+
+    def set_webhook(self, number: str, url: str) -> None:
+        with _explained():
+            for found in self._client.incoming_phone_numbers.list(phone_number=number, limit=1):
+                found.update(sms_url=url, sms_method="POST")
+
+    @cached_property
+    def _client(self) -> Any:
+        from twilio.http.http_client import TwilioHttpClient  # slow to import, and seldom needed
+        from twilio.rest import Client
+
+        logging.getLogger("twilio.http_client").setLevel(logging.WARNING)
+        settings, transport = self._settings, TwilioHttpClient(timeout=TIMEOUT_SECONDS)
+        client = Client(settings.twilio_account_sid, settings.twilio_auth_token, http_client=transport)
+        client.api.base_url = settings.twilio_base_url
+        return client
+
+
+def _text(listed: Any) -> Text:
+    at = listed.date_created or listed.date_sent
+    return Text(listed.sid, listed.from_ or "", listed.to, listed.body or "", at, str(listed.num_media or 0) != "0")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except TwilioException as error:
+        # For a page of a list, the SDK hands over the bare response.
+        response = error.args[-1] if error.args else None
+        status = int(getattr(error, "status", 0) or getattr(response, "status_code", 0))
+        number = getattr(error, "code", None) or {401: 20003, 404: 20404, 429: 20429}.get(status, status)
+        raise TwilioError(f"Twilio gave error {number}. {remedy_for(number)}", status, number) from error
+    except (OSError, ValueError, KeyError, TypeError) as error:  # the last three, when something else answers
+        raise TwilioError(f"Twilio cannot be reached ({type(error).__name__}). Check the network.") from error

@@ -1,0 +1,135 @@
+"""Takes a text to the gateway, and sees that its reply goes back once."""
+
+import logging
+import time
+from concurrent.futures import Future, wait
+
+from channels.sms.account import Account, Text
+from channels.sms.keywords import OptOuts, asks_for_help
+from channels.sms.notes import Notes
+from channels.sms.numbers import Numbers
+from channels.sms.polling import Poller
+from channels.sms.sending import Sender
+from gateway.core import Gateway
+from gateway.errors import RecuerdaError, StorageError
+from gateway.inputs import clean
+from gateway.jobs import Jobs
+from gateway.message import Details, Message, Waiting
+from gateway.settings import Settings
+from layers.threads import in_background
+
+log = logging.getLogger(__name__)
+
+# Twilio gives up after 15 seconds. With no way to send later, a language model gets longer.
+PATIENCE_SECONDS, ONLY_CHANCE_SECONDS = 5.0, 10.0
+POLL_SECONDS, POLL_SECONDS_BESIDE_WEBHOOK = 5, 60
+
+
+def can_send(settings: Settings) -> bool:
+    number = settings.twilio_phone_number or settings.twilio_whatsapp_number
+    return all((settings.twilio_account_sid, settings.twilio_auth_token, number, settings.owner_phone))
+
+
+def has_webhook(settings: Settings) -> bool:
+    return all((settings.twilio_auth_token, settings.public_url, settings.owner_phone))
+
+
+class SmsChannel:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway, self.settings = gateway, gateway.settings
+        self._numbers, account = Numbers.of(self.settings), Account(self.settings)
+        self._notes = notes = Notes(gateway.home.sync / "sms.jsonl")
+        self._opt_outs = OptOuts(notes)
+        self.sender = Sender(
+            account, self._numbers, notes, self._opt_outs, lambda key: gateway.courier.reroute(key, "sms")
+        )
+        self.poller = Poller(account, self._numbers, notes, self._take_missed)
+        gateway.monitor.channels["sms"] = self.problems
+
+    def start(self, jobs: Jobs) -> None:
+        if can_send(self.settings):
+            self._gateway.routes.add("sms", self.sender.send_unasked)
+            usual = POLL_SECONDS_BESIDE_WEBHOOK if has_webhook(self.settings) else POLL_SECONDS
+            jobs.every(self.settings.sms_poll_seconds or usual, self.poller.poll)
+            jobs.every(0.5, self.send_replies)
+        jobs.every(60, self.sender.follow_up)
+
+    def problems(self) -> list[str] | None:
+        if not (can_send(self.settings) or has_webhook(self.settings)):
+            return None
+        stopped = [
+            f"{address} opted out, so it gets no texts. Text START to the assistant's number."
+            for address in self._notes.all("opt")
+            if address in self._opt_outs and self._numbers.is_owner(address)
+        ]
+        return [*stopped, *self.sender.problems(), *self.poller.problems()]
+
+    def send_replies(self) -> None:
+        self._gateway.replies.deliver("sms", self.sender.send_reply)
+
+    def answer_inline(self, text: Text) -> str:
+        """The reply, if it is quick. A slow one is left in the outbox."""
+        if not (message := self._message(text)):
+            return ""
+        if not message.details.envelope:
+            return self._reply_to(message, text, Waiting(deadline=time.monotonic() + ONLY_CHANCE_SECONDS))
+        inline: Future[str] = Future()
+
+        def answer() -> None:
+            with self._gateway.replies.holding(message.reply_id):
+                reply = self._reply_to(message, text, Waiting())
+                if inline.set_running_or_notify_cancel():
+                    if reply:
+                        self._gateway.replies.withdraw(message.reply_id)
+                    inline.set_result(reply)
+
+        answering = in_background(answer)
+        answering.add_done_callback(_log_failure)
+        wait([answering], PATIENCE_SECONDS)
+        return "" if inline.cancel() else inline.result()
+
+    def _reply_to(self, message: Message, text: Text, waiting: Waiting) -> str:
+        try:
+            reply = self._gateway.receive(message, waiting)
+        except RecuerdaError as error:
+            log.warning("A text message could not be handled: %s", error)
+            return str(error)  # Twilio does not redeliver after an error status, so tell the owner
+        self._note_taken(text)
+        return "" if reply.is_muted or text.sender in self._opt_outs else reply.text
+
+    def _take_missed(self, text: Text) -> None:
+        if message := self._message(text):
+            try:
+                self._gateway.receive(message)
+            except StorageError:
+                raise
+            except Exception:  # one text must not hold up those behind it
+                log.exception("Text %s could not be handled.", text.sid)
+            self._note_taken(text)
+
+    def _note_taken(self, text: Text) -> None:
+        """For polling, which lists it again, and must know it even while the database is down."""
+        if can_send(self.settings):
+            self._notes.put("taken", text.sid, text.at)
+
+    def _message(self, text: Text) -> Message | None:
+        """None for a stranger's, a repeat, an empty one and a keyword that needs no answer."""
+        if not self._numbers.is_owner(text.sender) or self._notes.get("taken", text.sid):
+            return None
+        if self._opt_outs.act_on(text):
+            self._note_taken(text)
+            return None
+        if not (clean(text.body) or text.has_media):
+            return None
+        envelope = {"to": text.sender, "from": text.recipient or self._numbers.envelope_for(text.sender)["from"]}
+        details = Details(
+            has_media=text.has_media,
+            wants_help=asks_for_help(text),
+            envelope=envelope if can_send(self.settings) else {},
+        )
+        return Message("sms", text.body, f"sms:{text.sid}", thread=text.sender, at=text.at, details=details)
+
+
+def _log_failure(answering: Future[None]) -> None:
+    if error := answering.exception():
+        log.error("A text message could not be handled", exc_info=error)

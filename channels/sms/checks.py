@@ -1,0 +1,62 @@
+"""Round trips through Twilio and the public URL. None of them sends a text."""
+
+from urllib.parse import urldefrag
+
+import httpx2
+from twilio.request_validator import RequestValidator
+
+from channels.sms.account import TIMEOUT_SECONDS, Account
+from channels.sms.channel import can_send, has_webhook
+from channels.sms.numbers import WHATSAPP, Numbers
+from gateway.errors import RecuerdaError
+from gateway.settings import Settings, environment_name
+from layers.fact import now
+
+_NEEDED = ("owner_phone", "twilio_auth_token", "twilio_account_sid", "twilio_phone_number")
+
+
+def is_wanted(settings: Settings) -> bool:
+    return any(getattr(settings, name) for name in _NEEDED)
+
+
+def probe(settings: Settings) -> str:
+    missing = " and ".join(environment_name(name) for name in _NEEDED if not getattr(settings, name))
+    if not (can_send(settings) or has_webhook(settings)):
+        raise RecuerdaError(f"It is only partly set up. Set {missing}, or run `recuerda setup sms`.")
+    numbers, account = Numbers.of(settings), Account(settings)
+    owners = ", ".join(numbers.owners)
+    if not can_send(settings):
+        return f"It answers {owners} by webhook. For reminders, slow replies and missed texts, set {missing}."
+    account.received(numbers.assistants[0], now())
+    if numbers.own and not numbers.own.startswith(WHATSAPP):
+        webhook, wanted = account.webhook_of(numbers.own), f"{settings.public_url}/sms"
+        if webhook is None:
+            raise RecuerdaError(f"The Twilio account has no number {numbers.own}. Check TWILIO_PHONE_NUMBER.")
+        if settings.public_url and not is_same_webhook(webhook, wanted):
+            raise RecuerdaError(f"The number's webhook is not {wanted}. Set it in Twilio, or run `recuerda setup sms`.")
+        if webhook and not settings.public_url:
+            raise RecuerdaError(
+                f"Twilio also posts your texts to {webhook}. Clear the number's webhook, or run `recuerda setup sms`."
+            )
+    return f"Twilio took the credentials. It answers {owners}, by {'webhook' if settings.public_url else 'polling'}."
+
+
+def is_same_webhook(present: str, wanted: str) -> bool:
+    """The owner may have added a query, or a fragment that tunes Twilio's retries."""
+    return urldefrag(present).url.partition("?")[0] == wanted
+
+
+def probe_webhook(settings: Settings) -> str:
+    """Posts as Twilio would, from nobody, so that it goes all the way in and changes nothing."""
+    url, form = f"{settings.public_url}/sms", {"MessageSid": "SMcheck", "From": "nobody"}
+    signature = RequestValidator(settings.twilio_auth_token).compute_signature(url, form)
+    try:
+        answer = httpx2.post(url, data=form, headers={"X-Twilio-Signature": signature}, timeout=TIMEOUT_SECONDS)
+    except httpx2.HTTPError as error:
+        raise RecuerdaError(f"{url} cannot be reached ({error}). Start the tunnel, or check the URL.") from error
+    if answer.status_code != 200 or "<Response" not in answer.text:
+        raise RecuerdaError(
+            f"{url} answered {answer.status_code}, and not as this server does. "
+            "Point the tunnel or proxy at this server, with no login in front of /sms."
+        )
+    return f"A signed request to {url} reached the server."

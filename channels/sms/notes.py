@@ -1,0 +1,48 @@
+"""What the channel must know after a restart: who opted out, what was fetched, and what is on its way. No text."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, Literal
+
+from layers.fact import iso, now
+from layers.files import KeyedLog
+
+Kind = Literal["opt", "polled", "taken", "sending", "sent", "undelivered"]
+
+
+class Notes:
+    """Memory is what counts, so that a full disk stops no text. Each note has a time, `at`."""
+
+    def __init__(self, path: Path) -> None:
+        self._log, self._lock = KeyedLog(path), threading.Lock()
+        self._notes: dict[str, dict[str, Any]] = {}
+        with suppress(OSError):
+            self._notes = dict(self._log.read())
+
+    def get(self, kind: Kind, key: str = "") -> Mapping[str, Any]:
+        return self._notes.get(f"{kind} {key}", {})
+
+    def time_of(self, kind: Kind, key: str = "") -> datetime | None:
+        return datetime.fromisoformat(note["at"]) if (note := self.get(kind, key)) else None
+
+    def all(self, kind: Kind) -> dict[str, Mapping[str, Any]]:
+        prefix = f"{kind} "
+        return {key.removeprefix(prefix): note for key, note in self._notes.items() if key.startswith(prefix)}
+
+    def put(self, kind: Kind, key: str = "", at: datetime | None = None, **values: object) -> None:
+        note = {f"{kind} {key}": {"at": iso(at or now()), **values}}
+        with self._lock, suppress(OSError):
+            self._notes = self._notes | note
+            self._log.add(note)
+
+    def drop(self, kind: Kind, *keys: str) -> None:
+        with self._lock, suppress(OSError):
+            if dropped := self._notes.keys() & {f"{kind} {key}" for key in keys}:
+                self._notes = {key: note for key, note in self._notes.items() if key not in dropped}
+                self._log.rewrite(self._notes)
+
+    def expire(self, kind: Kind, age: timedelta) -> None:
+        self.drop(kind, *(key for key, note in self.all(kind).items() if note["at"] < iso(now() - age)))
