@@ -1,38 +1,34 @@
 """Takes a raw mail through the checks to the gateway, and sends the replies that are waiting."""
 
-import email
-import email.policy
 import hashlib
-import imaplib
 import logging
-import re
-import smtplib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from email.message import EmailMessage
-from email.utils import parsedate_to_datetime
 from textwrap import shorten
 from typing import NamedTuple
 
-from imap_tools.errors import ImapToolsError
-
 from channels.email import imap, smtp
-from channels.email.sender import raw_headers, refusal, sender_of
+from channels.email.forwards import forwarded_in
+from channels.email.inbox import Inbox
+from channels.email.oauth import Tokens
+from channels.email.sender import refusal, sender_of
 from channels.email.servers import check_settings
 from channels.email.text import own_words, subject_of
+from channels.email.wire import message_ids, parsed, written_at
 from gateway.core import Gateway
-from gateway.errors import InvalidInputError, StorageError
+from gateway.errors import InvalidInputError, RecuerdaError, StorageError
 from gateway.inputs import MOST_BYTES
 from gateway.jobs import Jobs
 from gateway.language.secrets import redact
 from gateway.message import Details, Message
-from layers.fact import Fact, now
+from gateway.state.outbox import Backoff
+from layers.fact import Fact, digest
 
 log = logging.getLogger(__name__)
 
-_MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
+MOST_ECHOES = 3
 
 
 class Outcome(NamedTuple):
@@ -47,34 +43,44 @@ class MailChannel:
     def __init__(self, gateway: Gateway) -> None:
         check_settings(gateway.settings)
         self._gateway, self._settings = gateway, gateway.settings
-        self._problems: dict[str, str] = {}
+        self.tokens = Tokens(self._settings)
+        self._inbox = Inbox(self._settings, gateway.home.sync, self._take_from_mailbox)
+        self._reconnecting = Backoff()
+        self._send_problem: str | None = None
+        self._latest_replies: deque[str] = deque(maxlen=MOST_ECHOES)
+        self.last_refusal: str | None = None  # of a mail that said it was the owner's
+        gateway.monitor.channels["email"] = self.problems
 
     def start(self, jobs: Jobs) -> None:
         if self._settings.imap_url:
-            jobs.every(self._settings.mail_poll_seconds, self.poll)
+            jobs.every(1, lambda: self.listen(lambda: jobs.stopping))
         if self._settings.smtp_url:
             jobs.every(0.5, self.send_replies)
         if self._settings.smtp_url and self._settings.owner_email:
-            self._gateway.courier.add_route("email", self._send_reminder)
+            self._gateway.routes.add("email", self._send_unasked)
 
-    def problems(self) -> list[str]:
-        return [*self._problems.values()]
+    def problems(self) -> list[str] | None:
+        is_on = self._settings.imap_url or self._settings.smtp_url
+        return [each for each in (self._reconnecting.problem, self._send_problem) if each] if is_on else None
 
-    def take(self, raw: bytes) -> Outcome:
+    def take(self, raw: bytes, *, is_sent_copy: bool = False) -> Outcome:
         """Raises StorageError if it could not be stored, so that it can be offered again."""
         if len(raw) > MOST_BYTES:
             return Outcome(False, f"An email may be at most {MOST_BYTES >> 20} MB.")
         try:
-            mail = email.message_from_bytes(_as_sent(raw), policy=email.policy.default)
-            if reason := refusal(mail, self._settings):
+            if reason := refusal(parsed(raw, headers_only=True), self._settings, is_sent_copy=is_sent_copy):
                 return Outcome(False, reason)
-            message = self._message(mail, raw)
+            mail = parsed(raw)
+            message, theirs = self._message(mail, raw), forwarded_in(mail)
         except Exception as error:  # noqa: BLE001 - the parsers raise all sorts, and one mail must not block the rest
             return Outcome(False, f"It cannot be read as an email ({type(error).__name__}).")
-        if not message.text:
-            return Outcome(True, "It has no words of the owner's own, only quoted or forwarded text.")
+        if not (message.text or theirs or message.details.has_media):
+            return Outcome(True, "It has no words of the owner's own, only quoted text.")
+        if self._is_an_echo(mail, message):
+            return Outcome(False, f"The same answer came {MOST_ECHOES} times in a row, so it seems to be automatic.")
+        forwarded = theirs and replace(message, text=theirs.text, details=Details(author=theirs.author))
         try:
-            reply = self._gateway.receive(message)
+            reply = self._gateway.receive(message, forwarded=forwarded)
         except InvalidInputError as error:
             return Outcome(False, str(error))
         if reply.is_repeat:
@@ -82,83 +88,80 @@ class MailChannel:
         reason = "The hourly cap on replies was reached." if reply.is_muted else None
         return Outcome(True, reason, redact(message.text), reply.saved, None if reply.is_muted else reply.text)
 
-    def poll(self) -> None:
+    def listen(self, should_stop: Callable[[], bool]) -> None:
+        """Takes in what is new, then each mail as it comes, until it is told to stop or the connection fails."""
+        if not self._reconnecting.due:
+            return
         try:
-            imap.fetch_new(self._settings, self._gateway.home.sync / "mail.jsonl", self._take_from_mailbox)
-        except (ImapToolsError, imaplib.IMAP4.error, OSError, StorageError) as error:
-            self._report("imap", f"The mailbox cannot be read ({error}). Check RECUERDA_IMAP_URL and the password.")
-        else:
-            self._problems.pop("imap", None)
+            with imap.connected(self._settings, self.tokens) as mailbox:
+                while True:
+                    self._inbox.fetch_new(mailbox)
+                    self._reconnecting.succeeded()
+                    if should_stop():
+                        return
+                    mailbox.wait_for_news(self._settings.mail_poll_seconds, should_stop)
+        except RecuerdaError as error:
+            self._reconnecting.failed(_logged(str(error), unless=self._reconnecting.problem))
 
     def send_replies(self) -> None:
         if self._settings.smtp_url:
-            self._gateway.replies.deliver("email", lambda reply: _is_done_with(self._send(reply)))
+            self._gateway.replies.deliver("email", lambda reply: not (error := self._send(reply)) or error.is_final)
 
-    def _take_from_mailbox(self, raw: bytes) -> bool:
-        outcome = self.take(raw)
-        if not outcome.accepted:
-            log.info("A mail was ignored. %s", outcome.reason)
+    def _take_from_mailbox(self, raw: bytes, is_sent_copy: bool) -> bool:
+        try:
+            outcome = self.take(raw, is_sent_copy=is_sent_copy)
+        except StorageError:
+            raise
+        except Exception:  # one mail must not block the rest
+            log.exception("A mail could not be handled. It stays unread.")
+            return False
+        self.last_refusal = None if outcome.accepted else _logged(f"A mail from you was ignored. {outcome.reason}")
         return outcome.accepted
 
-    def _send_reminder(self, reminder: Message) -> bool:
-        if not reminder.details.envelope:  # it was not asked for by mail, so it starts a thread
-            details = replace(reminder.details, envelope={"to": self._settings.owner_email[0]})
-            reminder = replace(reminder, subject=shorten(reminder.text, 70, placeholder="..."), details=details)
-        return self._send(reminder) is None
+    def _is_an_echo(self, mail: EmailMessage, message: Message) -> bool:
+        """An auto-responder that does not say it is one answers each of our replies with the same words."""
+        answers_us = any(each.startswith("<recuerda.") for each in message_ids(mail, "In-Reply-To"))
+        said = digest(message.text) if answers_us and len(message.text.split()) > 3 else message.id
+        self._latest_replies.append(said)
+        return said != message.id and self._latest_replies.count(said) == MOST_ECHOES
 
-    def _send(self, reply: Message) -> Exception | None:
+    def _send_unasked(self, message: Message) -> bool:
+        if not message.details.envelope:  # it was not asked for by mail, so it starts a thread
+            details = replace(message.details, envelope={"to": self._settings.owner_email[0]})
+            message = replace(message, subject=shorten(message.text, 70, placeholder="..."), details=details)
+        return self._send(message) is None
+
+    def _send(self, reply: Message) -> smtp.SendError | None:
         try:
-            smtp.send(smtp.compose(reply, self._settings.mail_address), self._settings)
-        except (OSError, UnicodeError) as error:
-            self._report("smtp", f"A mail could not be sent ({error}). Check RECUERDA_SMTP_URL and the password.")
+            smtp.send(smtp.compose(reply, self._settings.mail_address), self._settings, self.tokens)
+        except smtp.SendError as error:
+            self._send_problem = _logged(str(error), unless=self._send_problem)
             return error
-        self._problems.pop("smtp", None)
+        self._send_problem = None
         return None
 
     def _message(self, mail: EmailMessage, raw: bytes) -> Message:
-        own_id, parents = _ids(mail, "Message-ID")[:1], _ids(mail, "References") or _ids(mail, "In-Reply-To")
-        thread = [*parents, *own_id]
+        own_id = message_ids(mail, "Message-ID")[:1]
+        thread = [*(message_ids(mail, "References") or message_ids(mail, "In-Reply-To")), *own_id]
         envelope = {
             "to": sender_of(mail),
             "in_reply_to": "".join(own_id),
             "references": " ".join(dict.fromkeys(thread[:1] + thread[-20:])),
         }
+        text = own_words(mail)
+        has_files = any(part.get_content_disposition() == "attachment" and part.get_filename() for part in mail.walk())
         return Message(
             "email",
-            own_words(mail),
+            text,
             f"email:{''.join(own_id) or hashlib.sha256(raw).hexdigest()}",
             thread="".join(thread[:1]),
             subject=subject_of(mail),
-            at=_written_at(mail),
-            details=Details(envelope=envelope if self._settings.smtp_url else {}),
+            at=written_at(mail),
+            details=Details(envelope=envelope if self._settings.smtp_url else {}, has_media=has_files and not text),
         )
 
-    def _report(self, what: str, problem: str) -> None:
-        if self._problems.get(what) != problem:
-            log.warning("%s", problem)
-        self._problems[what] = problem
 
-
-def _as_sent(raw: bytes) -> bytes:
-    """An editor that saved the mail as a file may have added a byte-order mark, or blank lines above it."""
-    if raw[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        return raw.decode("utf-16").encode().lstrip()
-    return raw.removeprefix(b"\xef\xbb\xbf").lstrip()
-
-
-def _ids(mail: EmailMessage, header: str) -> list[str]:
-    return [found for found in _MESSAGE_ID.findall(" ".join(raw_headers(mail, header))) if "=?" not in found]
-
-
-def _written_at(mail: EmailMessage) -> datetime:
-    with suppress(ValueError, IndexError, OverflowError):
-        moment = parsedate_to_datetime(raw_headers(mail, "Date")[0])
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    return now()
-
-
-def _is_done_with(error: Exception | None) -> bool:
-    """Sent, or refused for good."""
-    if isinstance(error, smtplib.SMTPRecipientsRefused):
-        return all(code >= 500 and code != 530 for code, _ in error.recipients.values())
-    return error is None or (isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500)
+def _logged(problem: str, unless: str | None = None) -> str:
+    if problem != unless:
+        log.warning("%s", problem)
+    return problem

@@ -1,38 +1,128 @@
-"""Fetches the mail that is new since the last look, by UID, and leaves it unread."""
+"""One IMAP connection. Nothing that it reads is marked as read."""
 
-from collections.abc import Callable
-from pathlib import Path
+import imaplib
+import re
+import select
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from urllib.parse import unquote, urlsplit
 
 from imap_tools import BaseMailBox, MailBox, MailBoxStartTls, MailBoxUnencrypted
+from imap_tools.errors import ImapToolsError, MailboxFolderSelectError, MailboxTaggedResponseError
 
-from channels.email.servers import TIMEOUT_SECONDS, is_loopback, login_name, tls
+from channels.email.oauth import Tokens
+from channels.email.servers import TIMEOUT_SECONDS, is_loopback, login_name, remedy_for, tls
+from gateway.errors import RecuerdaError
 from gateway.inputs import MOST_BYTES
 from gateway.settings import Settings
-from layers.files import KeyedLog
+
+LONGEST_IDLE_SECONDS = 240  # routers drop a quiet connection long before a server would
+MOST_HEADER_BYTES = 1 << 20
+
+_NAMING_HEADERS = "HEADER.FIELDS (MESSAGE-ID DATE FROM SUBJECT)"
 
 
-def fetch_new(settings: Settings, cursors: Path, take: Callable[[bytes], bool]) -> None:
-    """`take` says whether the mail was the owner's. If it raises, that mail is fetched again next time."""
-    url, log = urlsplit(settings.imap_url), KeyedLog(cursors)
-    folder, key = unquote(url.path.lstrip("/")) or "INBOX", f"{login_name(settings)} {settings.imap_url}"
-    log_in = BaseMailBox.login if settings.mail_password.isascii() else BaseMailBox.login_utf8
-    with log_in(_connect(settings), login_name(settings), settings.mail_password, folder) as mailbox:
-        status = mailbox.folder.status(folder, ["UIDVALIDITY", "UIDNEXT"])
-        validity, cursor = status["UIDVALIDITY"], log.read().get(key)
-        if cursor is None:  # mail from before the first connection is not ours to answer
-            log.rewrite({key: {"validity": validity, "uid": status["UIDNEXT"] - 1}})
+class MailboxError(RecuerdaError):
+    pass
+
+
+class UnfetchableError(Exception):
+    """The server works, but would not hand over this message."""
+
+
+class Mailbox:
+    def __init__(self, box: BaseMailBox, folder: str) -> None:
+        self._box, self._client, self._folder = box, box.client, folder
+        self.can_idle = b"IDLE" in (self._client.capability()[1][-1] or b"").upper().split()
+        self.validity = self._select()
+
+    def uids(self, criteria: str) -> list[int]:
+        self._client.untagged_responses.pop("EXISTS", None)
+        return sorted(map(int, self._box.uids(criteria, charset=None)))
+
+    def headers(self, uid: int) -> bytes:
+        return self._fetch(uid, f"BODY.PEEK[HEADER]<0.{MOST_HEADER_BYTES}>")
+
+    def download(self, uid: int) -> bytes:
+        """Up to just past the limit, so that an oversized mail is refused without being fetched whole."""
+        return self._fetch(uid, f"BODY.PEEK[]<0.{MOST_BYTES + 1}>")
+
+    def naming_headers(self, uids: Sequence[int]) -> Iterator[bytes]:
+        for start in range(0, len(uids), 500):
+            _, parts = self._client.uid(
+                "FETCH", ",".join(map(str, uids[start : start + 500])), f"(BODY.PEEK[{_NAMING_HEADERS}])"
+            )
+            yield from (part[1] for part in parts if isinstance(part, tuple))
+
+    def mark_read(self, uid: int) -> None:
+        self._client.uid("STORE", str(uid), "+FLAGS", r"(\Seen)")
+
+    def sent_copy(self, message_id: str) -> bytes | None:
+        folders = self._box.folder.list()
+        sent = [each for each in folders if "\\sent" in map(str.lower, each.flags)]
+        sent = sent or [each for each in folders if re.fullmatch(r"(?i)(inbox.)?sent( items| messages)?", each.name)]
+        if not sent:
+            return None
+        self._box.folder.set(sent[0].name, readonly=True)
+        try:
+            found = self.uids(f"HEADER Message-ID {quoted(message_id)}")
+            return self.download(found[0]) if found else None
+        finally:
+            if self._select() != self.validity:
+                raise imaplib.IMAP4.abort("the mailbox was renumbered")
+
+    def wait_for_news(self, seconds: float, should_stop: Callable[[], bool]) -> None:
+        self._client.noop()
+        if "EXISTS" in self._client.untagged_responses:  # it came while we were busy
             return
-        # When the server renumbers, take what is unread: Message-ID weeds out what was answered already.
-        last, renumbered = cursor["uid"], cursor["validity"] != validity
-        found = mailbox.uids("UNSEEN" if renumbered else f"UID {last + 1}:*")
-        for uid in sorted(uid for uid in map(int, found) if renumbered or uid > last):
-            if take(_download(mailbox, uid)):
-                mailbox.client.uid("STORE", str(uid), "+FLAGS", r"(\Seen)")
-            if not renumbered:
-                log.rewrite({key: {"validity": validity, "uid": uid}})
-        if renumbered:
-            log.rewrite({key: {"validity": validity, "uid": status["UIDNEXT"] - 1}})
+        self._client.untagged_responses.clear()  # or they pile up for as long as the connection lasts
+        deadline = time.monotonic() + min(seconds, LONGEST_IDLE_SECONDS)
+        with suppress(MailboxTaggedResponseError):  # there was news before the server's go-ahead
+            if self.can_idle:
+                self._box.idle.start()  # type: ignore[no-untyped-call]
+            while not should_stop() and (left := deadline - time.monotonic()) > 0:
+                if select.select([self._client.sock], [], [], min(left, 0.5))[0]:
+                    break
+        if self.can_idle:
+            self._box.idle.stop()  # type: ignore[no-untyped-call]
+
+    def _select(self) -> int:
+        self._box.folder.set(self._folder)
+        return int(self._client.response("UIDVALIDITY")[1][-1] or 0)
+
+    def _fetch(self, uid: int, what: str) -> bytes:
+        """Empty if the message has gone."""
+        status, parts = self._client.uid("FETCH", str(uid), f"({what})")
+        if status != "OK":
+            raise UnfetchableError
+        return next((part[1] for part in parts if isinstance(part, tuple)), b"")
+
+
+def quoted(text: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", re.sub(r"[^ -~]", "", text)) + '"'
+
+
+@contextmanager
+def connected(settings: Settings, tokens: Tokens) -> Iterator[Mailbox]:
+    folder = unquote(urlsplit(settings.imap_url).path.lstrip("/")) or "INBOX"
+    try:
+        box = _connect(settings)
+        try:
+            _log_in(box, settings, tokens)
+            yield Mailbox(box, folder)
+            box.client.logout()
+        finally:
+            with suppress(OSError):
+                box.client.shutdown()
+    except MailboxFolderSelectError as error:
+        raise MailboxError(f"The mailbox has no folder {folder}. Correct the end of RECUERDA_IMAP_URL.") from error
+    except (ImapToolsError, imaplib.IMAP4.error, OSError, UnicodeError) as error:
+        tokens.discard()
+        said = getattr(error, "command_result", [None, [error]])[1][0]
+        cause = said.decode(errors="replace") if isinstance(said, bytes) else str(error)
+        remedy = remedy_for(error, "RECUERDA_IMAP_URL", settings)
+        raise MailboxError(f"The mailbox cannot be read ({cause[:200]}). {remedy}") from error
 
 
 def _connect(settings: Settings) -> BaseMailBox:
@@ -45,9 +135,13 @@ def _connect(settings: Settings) -> BaseMailBox:
     return MailBoxStartTls(host, url.port or 143, TIMEOUT_SECONDS, ssl_context=tls())
 
 
-def _download(mailbox: BaseMailBox, uid: int) -> bytes:
-    """The raw bytes, up to just past the limit, so that an oversized mail is refused without being fetched whole."""
-    status, parts = mailbox.client.uid("FETCH", str(uid), f"(BODY.PEEK[]<0.{MOST_BYTES + 1}>)")
-    if status != "OK":
-        raise OSError("the server could not hand over a message")
-    return next((part[1] for part in parts if isinstance(part, tuple)), b"")
+def _log_in(box: BaseMailBox, settings: Settings, tokens: Tokens) -> None:
+    user, password = login_name(settings), settings.mail_password
+    if tokens:
+        # A refusal comes as a second challenge, which must be answered with nothing.
+        answers = iter([f"user={user}\1auth=Bearer {tokens.access_token()}\1\1".encode()])
+        box.client.authenticate("XOAUTH2", lambda _: next(answers, b""))
+    elif (user + password).isascii():
+        box.login(user, password, None)
+    else:
+        box.login_utf8(user, password, None)

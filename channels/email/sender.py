@@ -1,40 +1,53 @@
-"""Decides whether a mail really comes from the owner, in person."""
+"""Decides whether a mail is for the assistant and really comes from the owner, in person."""
 
 import re
 from email.message import EmailMessage
-from email.utils import getaddresses
 
-import authres
-
+from channels.email.authentication import came_from_outside, unproven
+from channels.email.servers import shares_mailbox
+from channels.email.text import subject_of
+from channels.email.wire import addresses, raw_headers
 from gateway.settings import Settings
 
-_AUTOMATIC_HEADERS = ("List-Id", "List-Unsubscribe", "X-Autoreply", "X-Autorespond")
+_AUTOMATIC_HEADERS = ("List-Id", "List-Unsubscribe", "List-Post", "X-Autoreply", "X-Autorespond", "X-Failed-Recipients")
 _AUTOMATIC_SUBJECT = re.compile(
-    r"(?:auto(?:matic)?[ -]?reply|out of (?:the )?office|respuesta autom[aá]tica|fuera de la oficina)\s*(?::|$)", re.I
+    r"(?:auto(?:matic)?[ -]?(?:reply|response)|out of (?:the )?office(?: auto-?reply)?|undeliverable"
+    r"|no se puede entregar|respuesta autom[aá]tica|autorrespuesta|fuera de la oficina)\s*(?::|$)",
+    re.IGNORECASE,
 )
-_DOMAIN_PROPERTIES = {"dmarc": ("from",), "dkim": ("d", "i"), "spf": ("mailfrom",)}
-
-
-def raw_headers(mail: EmailMessage, name: str) -> list[str]:
-    """Unfolded but not decoded: an encoded word could spell out anything."""
-    return [" ".join(str(value).split()) for key, value in mail.raw_items() if key.lower() == name.lower()]
+_RECIPIENTS = ("To", "Cc", "Bcc", "Delivered-To", "X-Delivered-To", "X-Original-To", "Envelope-To")
 
 
 def sender_of(mail: EmailMessage) -> str:
-    addresses = getaddresses(raw_headers(mail, "From"))
-    return addresses[0][1].lower() if len(addresses) == 1 else ""
+    senders = addresses(mail, "From")
+    return senders[0] if len(senders) == 1 else ""
 
 
-def refusal(mail: EmailMessage, settings: Settings) -> str | None:
+def is_from_owner(mail: EmailMessage, settings: Settings) -> bool:
+    """As far as it says itself."""
+    return sender_of(mail) in map(str.lower, settings.owner_email)
+
+
+def refusal(mail: EmailMessage, settings: Settings, *, is_sent_copy: bool = False) -> str | None:
     """Why the mail must be ignored, or None."""
+    if reason := unwanted(mail, settings):
+        return reason
+    if is_sent_copy and not came_from_outside(mail):
+        return None
+    return unproven(mail, settings.mail_authserv, sender_of(mail).rpartition("@")[2])
+
+
+def unwanted(mail: EmailMessage, settings: Settings) -> str | None:
+    """Why it would be ignored even if its sender were proven."""
     if not (settings.owner_email and settings.mail_authserv):
         return "Mail is off. Set RECUERDA_OWNER_EMAIL and RECUERDA_MAIL_AUTHSERV."
-    sender = sender_of(mail)
     if _is_automatic(mail):
         return "It was sent automatically (an auto-reply, a list, a bounce or our own reply)."
-    if sender not in map(str.lower, settings.owner_email):
+    if not is_from_owner(mail, settings):
         return "Its From is not a single address in RECUERDA_OWNER_EMAIL."
-    return _unproven(raw_headers(mail, "Authentication-Results"), settings.mail_authserv, sender.rpartition("@")[2])
+    if shares_mailbox(settings) and settings.mail_address.lower() not in addresses(mail, *_RECIPIENTS):
+        return "It is not addressed to RECUERDA_MAIL_ADDRESS."
+    return None
 
 
 def _is_automatic(mail: EmailMessage) -> bool:
@@ -43,33 +56,11 @@ def _is_automatic(mail: EmailMessage) -> bool:
 
     return (
         re.split(r"[ ;(]", header("Auto-Submitted"))[0] not in ("", "no")
-        or header("Return-Path") == "<>"
+        or header("Return-Path").replace(" ", "") == "<>"
+        or bool(re.match(r"<?(?:mailer-daemon|postmaster)\b", header("Return-Path")))
         or header("Precedence") in ("bulk", "list", "junk", "auto_reply")
         or header("Message-ID").startswith("<recuerda.")
         or any(map(header, _AUTOMATIC_HEADERS))
-        or mail.get_content_type() == "multipart/report"
-        or bool(_AUTOMATIC_SUBJECT.match(str(mail.get("Subject", ""))))
+        or header("Content-Type").startswith("multipart/report")
+        or bool(_AUTOMATIC_SUBJECT.match(subject_of(mail)))
     )
-
-
-def _unproven(headers: list[str], authserv: str, domain: str) -> str | None:
-    """Only the topmost header is our own server's; the sender could have written any below it."""
-    if not headers:
-        return "It has no Authentication-Results header, so the sender is unproven."
-    try:
-        verdicts = authres.AuthenticationResultsHeader.parse_value(headers[0].rstrip("; "))
-    except (authres.AuthResError, RecursionError):
-        return "Its topmost Authentication-Results header cannot be read."
-    if verdicts.authserv_id.lower() != authserv.lower():
-        return "Its topmost Authentication-Results header is not from RECUERDA_MAIL_AUTHSERV."
-    passed = set()
-    for verdict in verdicts.results:
-        method, result = getattr(verdict, "method", "").lower(), getattr(verdict, "result", "").lower()
-        if (method, result) == ("dmarc", "fail"):
-            return "It failed DMARC."
-        if result == "pass":
-            named = (
-                each.value for each in verdict.properties if each.name.lower() in _DOMAIN_PROPERTIES.get(method, ())
-            )
-            passed |= {value.lower().rpartition("@")[2] for value in named}
-    return None if domain in passed else "No DMARC, DKIM or SPF pass vouches for the domain in From."

@@ -1,21 +1,31 @@
 """Writes a threaded reply and hands it to the mail server."""
 
 import smtplib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from email.message import EmailMessage
 from email.utils import format_datetime
 from urllib.parse import urlsplit
 
-from channels.email.servers import TIMEOUT_SECONDS, is_loopback, login_name, tls
+from channels.email.oauth import SignInError, Tokens
+from channels.email.servers import TIMEOUT_SECONDS, is_loopback, login_name, remedy_for, tls
 from channels.email.text import REPLY_PREFIX
+from gateway.errors import RecuerdaError
 from gateway.message import Message
 from gateway.settings import Settings
 from layers.fact import digest
 
 
+class SendError(RecuerdaError):
+    def __init__(self, message: str, is_final: bool = False) -> None:
+        super().__init__(message)
+        self.is_final = is_final  # this mail was refused for good
+
+
 def compose(reply: Message, own_address: str) -> EmailMessage:
     envelope, mail = reply.details.envelope, EmailMessage()
     mail["From"], mail["To"] = f"Recuerda <{own_address}>", envelope["to"]
+    mail["Reply-To"] = own_address  # a provider may rewrite a plus-address in From
     # A subject that still holds "=?" after decoding would be decoded a second time here.
     subject, is_reply = REPLY_PREFIX.sub("", reply.subject).replace("=?", "= ?"), "in_reply_to" in envelope
     mail["Subject"] = f"{'Re: ' * is_reply}{subject}".strip()
@@ -30,20 +40,51 @@ def compose(reply: Message, own_address: str) -> EmailMessage:
     return mail
 
 
-def send(mail: EmailMessage, settings: Settings) -> None:
+def send(mail: EmailMessage, settings: Settings, tokens: Tokens) -> None:
+    # Long message ids must not be folded into encoded words, or the thread is lost.
+    content = mail.as_bytes(policy=mail.policy.clone(linesep="\r\n", max_line_length=998))
+    with connected(settings, tokens) as server:
+        server.sendmail(settings.mail_address, mail["To"].addresses[0].addr_spec, content)
+
+
+@contextmanager
+def connected(settings: Settings, tokens: Tokens) -> Iterator[smtplib.SMTP]:
+    try:
+        with closing(_connect(settings)) as server:
+            _log_in(server, settings, tokens)
+            yield server
+    except SignInError as error:
+        raise SendError(str(error)) from error
+    except (OSError, UnicodeError) as error:
+        tokens.discard()
+        remedy = remedy_for(error, "RECUERDA_SMTP_URL", settings)
+        raise SendError(f"Mail cannot be sent ({str(error)[:200]}). {remedy}", _is_final(error)) from error
+
+
+def _connect(settings: Settings) -> smtplib.SMTP:
     url = urlsplit(settings.smtp_url)
     host = url.hostname or ""
-    server: smtplib.SMTP
     if url.scheme == "smtps":
-        server = smtplib.SMTP_SSL(host, url.port or 465, "localhost", timeout=TIMEOUT_SECONDS, context=tls())
-    else:
-        server = smtplib.SMTP(host, url.port or 587, "localhost", timeout=TIMEOUT_SECONDS)
-    with closing(server):
-        if url.scheme == "smtp" and not is_loopback(host):
-            server.starttls(context=tls())
-        server.ehlo()
-        if settings.mail_password and server.has_extn("auth"):
-            server.login(login_name(settings), settings.mail_password)
-        # Long message ids must not be folded into encoded words, or the thread is lost.
-        content = mail.as_bytes(policy=mail.policy.clone(linesep="\r\n", max_line_length=998))
-        server.sendmail(settings.mail_address, mail["To"].addresses[0].addr_spec, content)
+        return smtplib.SMTP_SSL(host, url.port or 465, "localhost", timeout=TIMEOUT_SECONDS, context=tls())
+    server = smtplib.SMTP(host, url.port or 587, "localhost", timeout=TIMEOUT_SECONDS)
+    if not is_loopback(host):
+        server.starttls(context=tls())
+    return server
+
+
+def _log_in(server: smtplib.SMTP, settings: Settings, tokens: Tokens) -> None:
+    server.ehlo()
+    if not server.has_extn("auth"):
+        return
+    user = login_name(settings)
+    if tokens:
+        proof = f"user={user}\1auth=Bearer {tokens.access_token()}\1\1"
+        server.auth("XOAUTH2", lambda challenge=None: "" if challenge else proof)  # a challenge is a refusal
+    elif settings.mail_password:
+        server.login(user, settings.mail_password)
+
+
+def _is_final(error: Exception) -> bool:
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return all(code >= 500 and code != 530 for code, _ in error.recipients.values())
+    return isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500

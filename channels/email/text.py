@@ -5,17 +5,18 @@ from email.message import EmailMessage
 from email.utils import parseaddr
 
 import quotequail
-from inscriptis import get_text
-from lxml import html
-from lxml.etree import LxmlError
 from mailparser_reply import EmailReplyParser
 
-from gateway.inputs import LIMITS, clean
+from channels.email.bodies import attached_mails, body_of, plain_header
+from channels.email.wire import raw_headers
+from gateway.chat.headings import says_something
+from gateway.inputs import LIMITS
+from layers.words import words
 
 REPLY_PREFIX = re.compile(r"^(?:\s*(?:re|aw)\s*(?:\[\d+\])?\s*:)+\s*", re.IGNORECASE)
 
-_FORWARD_PREFIX = re.compile(r"\s*\[?(?:fwd?|rv|reenviar|enc)\s*:", re.IGNORECASE)
-_FORWARD_MARK = re.compile(
+FORWARD_PREFIX = re.compile(r"\s*\[?(?:fwd?|rv|reenviar|enc)\s*:", re.IGNORECASE)
+FORWARD_MARK = re.compile(
     r"^[-_ ]{0,50}(?:(?:(?:begin )?forwarded|original) message|(?:inicio del )?mensaje (?:reenviado|original))[-_: ]*$"
     # A copied header block. An itinerary has "From:" and "To:" too, but no address or subject.
     r"|^\*?(?:from|de):\*? (?:[^\n@]*@.*\n\*?\w[\w ]{0,12}:|.*\n(?:.+\n){0,4}\*?(?:subject|asunto):)",
@@ -34,82 +35,27 @@ _CLOSING = re.compile(
     re.IGNORECASE,
 )
 _POSTSCRIPT = re.compile(r"p\.? ?[sd]\b", re.IGNORECASE)
-_QUOTED_HTML = "//*[contains(@class, 'gmail_quote') or contains(@class, 'yahoo_quoted') or @id='divRplyFwdMsg']"
 _LONGEST_PARSED_LINE = 2000
 
 
 def own_words(mail: EmailMessage) -> str:
-    subject = subject_of(mail)
-    body = clean(_body(mail))
-    mark = _FORWARD_MARK.search(body)
-    if _FORWARD_PREFIX.match(subject) and not mark and not _is_attached(mail) and "\n>" not in f"\n{body}":
-        return ""  # a forward, and no way to tell where the other person's words begin
-    name = parseaddr(str(mail.get("From", "")))[0]
+    subject, body = subject_of(mail), body_of(mail)
+    mark, is_a_forward = FORWARD_MARK.search(body), FORWARD_PREFIX.match(subject)
+    if is_a_forward and not mark and not any(attached_mails(mail)) and "\n>" not in f"\n{body}":
+        return ""  # there is no way to tell where the other person's words begin
+    name = parseaddr(plain_header(mail, "From"))[0]
     text = _without_sign_off(_without_quotes(body[: mark.start()] if mark else body), name)
-    if mark or REPLY_PREFIX.match(subject) or _FORWARD_PREFIX.match(subject) or ">" in body:
-        return text
-    # "Wifi password" above "Purple55Rain": the body is only the subject's value.
-    is_a_value = subject and len(text.split()) <= 2 and any(map(str.isdigit, text))
-    return f"{subject}: {text}" if is_a_value else text or subject
+    is_anothers = mark or is_a_forward or REPLY_PREFIX.match(subject) or re.search(r"(?m)^\s*>", body)
+    if is_anothers or any(attached_mails(mail)) or raw_headers(mail, "In-Reply-To"):
+        return text  # the subject may be someone else's
+    if subject and text and len(text.split()) <= 2 and any(map(str.isdigit, text)):
+        return f"{subject}: {text}"  # "Wifi password" above "Purple55Rain"
+    adds_something = says_something(subject) and not {*words(subject)} <= {*words(text[: LIMITS["message"]])}
+    return f"{subject}\n\n{text}".strip() if adds_something or not text else text
 
 
 def subject_of(mail: EmailMessage) -> str:
-    return " ".join(clean(str(mail.get("Subject", ""))).split())[:500]
-
-
-def _is_attached(mail: EmailMessage) -> bool:
-    return any(part.get_content_type() == "message/rfc822" for part in mail.iter_attachments())
-
-
-def _body(mail: EmailMessage) -> str:
-    for kind in ("plain", "html"):
-        part = mail.get_body((kind,))
-        if isinstance(part, EmailMessage) and (text := _decode(part)).strip():
-            if kind == "html":
-                return _from_html(text)
-            if str(part.get_param("format", "")).lower() == "flowed":
-                return _unflow(text, keep_space=str(part.get_param("delsp", "")).lower() != "yes")
-            return _unwrap(text)
-    return ""
-
-
-def _decode(part: EmailMessage) -> str:
-    """Declared charsets are often missing or wrong, and UTF-8 is rarely valid by accident."""
-    content = part.get_payload(decode=True)
-    if not isinstance(content, bytes):
-        return ""
-    declared = part.get_content_charset() or "utf-8"
-    is_western = declared in ("us-ascii", "iso-8859-1", "windows-1252", "latin1", "latin-1")
-    for charset in ("utf-8" if is_western else declared, "utf-8"):
-        try:
-            return re.sub(r"\r\n?", "\n", content.decode(charset))
-        except (LookupError, ValueError):
-            continue
-    return re.sub(r"\r\n?", "\n", content.decode("cp1252", errors="replace"))
-
-
-def _unflow(text: str, *, keep_space: bool) -> str:
-    """A trailing space marks a soft break, except in a quote or on the signature line."""
-    joined = re.sub(r"(?m)^(?!>|-- $)(.*) \n(?![>\n])", r"\1 " if keep_space else r"\1", text)
-    return re.sub(r"(?m)^ ", "", joined)
-
-
-def _unwrap(text: str) -> str:
-    """A line goes on in the next if it stops mid-sentence near column 72, or on a word that cannot end one."""
-    unfinished = r".{58,78}[^.!?:\n<]|.{20,78} (?:of|the|an?|to|and|for|with|my|is|de|del|el|la|y|en|con|mi|que)"
-    return re.sub(rf"(?m)^(?!>)({unfinished})\n(?![-*>\n]|\d+[.)] |\w+: )", r"\1 ", text)
-
-
-def _from_html(markup: str) -> str:
-    try:
-        page = html.document_fromstring(re.sub(r"^\s*<\?xml[^>]*>", "", markup))
-    except (LxmlError, ValueError):
-        return ""
-    for element in page.xpath(f"//blockquote | {_QUOTED_HTML}"):
-        is_header = element.get("id") == "divRplyFwdMsg"  # Outlook's quote is everything after its header
-        element.clear(keep_tail=True)
-        element.tag, element.text = "div", "-----Original Message-----" if is_header else "> "
-    return "\n".join(line.strip() for line in get_text(html.tostring(page, encoding="unicode")).splitlines())
+    return plain_header(mail, "Subject")
 
 
 def _without_quotes(body: str) -> str:

@@ -1,5 +1,6 @@
 """Real mail servers on loopback, with TLS from a throw-away authority: Dovecot for IMAP, aiosmtpd for SMTP."""
 
+import base64
 import email
 import email.policy
 import getpass
@@ -8,10 +9,12 @@ import imaplib
 import os
 import pwd
 import shutil
+import signal
 import socket
 import ssl
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import trustme
@@ -31,6 +34,15 @@ listen = 127.0.0.1
 ssl_cert = <{root}/server.pem
 ssl_key = <{root}/server.pem
 auth_failure_delay = 0
+auth_mechanisms = plain xoauth2
+mailbox_idle_check_interval = 1s
+namespace inbox {{
+  inbox = yes
+  mailbox Enviados {{
+    auto = create
+    special_use = \\Sent
+  }}
+}}
 mail_location = maildir:{root}/mail/box
 first_valid_uid = 1
 default_login_user = {user}
@@ -96,9 +108,26 @@ class MailServers:
             "mail_password": PASSWORD,
         }
 
-    def deliver(self, message):
+    def deliver(self, message, folder="INBOX"):
         with self._imap() as client:
-            client.append("INBOX", None, None, bytes(message))
+            client.append(folder, None, None, bytes(message))
+
+    def renumber(self):
+        """As after a move to another server: a new UIDVALIDITY, and UIDs from 1."""
+        box = self.root / "mail/box"
+        for path in [*box.glob("dovecot.index*"), *box.glob("dovecot.list*"), box / "dovecot-uidlist"]:
+            path.unlink()
+
+    def drop_connections(self):
+        """Ends the processes in which our Dovecot serves each client."""
+        pid = self._dovecot.pid
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            with suppress(OSError):
+                if Path(f"/proc/{child}/comm").read_text() == "imap\n":
+                    os.kill(int(child), signal.SIGKILL)
+
+    def stored_files(self):
+        return [*self.root.glob("mail/box/new/*"), *self.root.glob("mail/box/cur/*")]
 
     def unread(self):
         with self._imap() as client:
@@ -108,8 +137,14 @@ class MailServers:
     async def handle_DATA(self, server, session, envelope):
         if self.refusing:
             return "451 Try again later"
+        if ASSISTANT in envelope.rcpt_tos:
+            self.deliver(envelope.content)
         self.sent.append((envelope.rcpt_tos, email.message_from_bytes(envelope.content, policy=email.policy.default)))
         return "250 OK"
+
+    async def auth_XOAUTH2(self, server, arguments):
+        expected = f"user={ASSISTANT}\1auth=Bearer {PASSWORD}\1\1"
+        return AuthResult(success=base64.b64decode(arguments[1]).decode() == expected, handled=False)
 
     def _imap(self):
         context = ssl.create_default_context(cafile=self.authority_file)

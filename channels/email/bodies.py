@@ -1,0 +1,93 @@
+"""A mail's text, whatever its format, charset and line wrapping."""
+
+import email.policy
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from email.message import EmailMessage
+
+from inscriptis import get_text
+from lxml import html
+from lxml.etree import LxmlError
+
+from channels.email.wire import raw_headers
+from gateway.inputs import clean
+
+# Mail programs use these labels for more than Python does.
+_SUPERSETS = {
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "ks_c_5601-1987": "cp949",
+    "shift_jis": "cp932",
+    "windows-874": "cp874",
+}
+_QUOTED_HTML = "//*[contains(@class, 'gmail_quote') or contains(@class, 'yahoo_quoted') or @id='divRplyFwdMsg']"
+_SIGNATURE_HTML = "//*[contains(@class, 'gmail_signature') or contains(@class, 'moz-signature') or @id='Signature']"
+
+
+def body_of(mail: EmailMessage, *, with_quotes: bool = False) -> str:
+    """Unless `with_quotes`, a mark stands where HTML had a quote or a signature."""
+    for kind in ("plain", "html"):
+        part = mail.get_body((kind,))
+        if isinstance(part, EmailMessage) and (text := _decode(part)).strip():
+            if kind == "html":
+                return clean(_from_html(text, with_quotes=with_quotes))
+            if str(part.get_param("format", "")).lower() == "flowed":
+                return clean(_unflow(text, keep_space=str(part.get_param("delsp", "")).lower() != "yes"))
+            return clean(_unwrap(text))
+    return ""
+
+
+def plain_header(mail: EmailMessage, name: str) -> str:
+    """Some programs write a header in raw Latin-1, which the parser would garble."""
+    raw = next(iter(raw_headers(mail, name)), "")[:2000]
+    text = _as_text(raw.encode(errors="surrogateescape"), mail.get_content_charset() or "utf-8")
+    return " ".join(clean(str(email.policy.default.header_factory("Subject", text))).split())[:500]
+
+
+def attached_mails(mail: EmailMessage) -> Iterator[EmailMessage]:
+    for part in mail.iter_attachments():
+        if part.get_content_type() == "message/rfc822":
+            yield from (each for each in part.get_payload() if isinstance(each, EmailMessage))
+
+
+def _decode(part: EmailMessage) -> str:
+    content = part.get_payload(decode=True)
+    text = _as_text(content, part.get_content_charset() or "utf-8") if isinstance(content, bytes) else ""
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def _as_text(content: bytes, declared: str) -> str:
+    """Declared charsets are often missing or wrong, and UTF-8 is rarely valid by accident."""
+    is_western = declared in ("us-ascii", "iso-8859-1", "windows-1252", "latin1", "latin-1")
+    for charset in ("utf-8" if is_western else _SUPERSETS.get(declared, declared), "utf-8"):
+        with suppress(LookupError, ValueError):
+            return content.decode(charset)
+    return content.decode("cp1252", errors="replace")
+
+
+def _unflow(text: str, *, keep_space: bool) -> str:
+    """A trailing space marks a soft break, except in a quote or on the signature line."""
+    joined = re.sub(r"(?m)^(?!>|-- $)(.*) \n(?![>\n])", r"\1 " if keep_space else r"\1", text)
+    return re.sub(r"(?m)^ ", "", joined)
+
+
+def _unwrap(text: str) -> str:
+    """A line goes on in the next if it stops mid-sentence near column 72, or on a word that cannot end one."""
+    unfinished = r".{58,78}[^.!?:\n<]|.{20,78} (?:of|the|an?|to|and|for|with|my|is|de|del|el|la|y|en|con|mi|que)"
+    return re.sub(rf"(?m)^(?!>)({unfinished})\n(?![-*>\n]|\d+[.)] |\w+: )", r"\1 ", text)
+
+
+def _from_html(markup: str, *, with_quotes: bool) -> str:
+    try:
+        page = html.document_fromstring(re.sub(r"^\s*<\?xml[^>]*>", "", markup))
+    except (LxmlError, ValueError):
+        return ""
+    for element in () if with_quotes else page.xpath(_SIGNATURE_HTML):
+        element.clear(keep_tail=True)
+        element.tag, element.text = "div", "--"
+    for element in () if with_quotes else page.xpath(f"//blockquote | {_QUOTED_HTML}"):
+        is_header = element.get("id") == "divRplyFwdMsg"  # Outlook's quote is everything after its header
+        element.clear(keep_tail=True)
+        element.tag, element.text = "div", "-----Original Message-----" if is_header else "> "
+    return "\n".join(line.strip() for line in get_text(html.tostring(page, encoding="unicode")).splitlines())

@@ -1,0 +1,109 @@
+"""Finds the mail that is new, once each, however the server numbers it."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from email.message import EmailMessage
+from pathlib import Path
+
+from channels.email import sender
+from channels.email.authentication import came_from_outside
+from channels.email.imap import Mailbox, UnfetchableError, quoted
+from channels.email.servers import login_name, shares_mailbox
+from channels.email.wire import message_ids, parsed, raw_headers
+from gateway.errors import StorageError
+from gateway.settings import Settings
+from layers.fact import digest
+from layers.files import KeyedLog
+
+log = logging.getLogger(__name__)
+
+MOST_TRIES = 10
+
+Take = Callable[[bytes, bool], bool]  # a mail, and whether it is from the owner's sent folder; whether it was accepted
+
+
+@dataclass
+class _Cursor:
+    validity: int
+    uid: int
+    tries: dict[str, int] = field(default_factory=dict)  # by UID: mail at or below the cursor that is not done with
+
+
+class Inbox:
+    """Besides the cursor it notes a digest of each mail from the owner, which is all that outlives a renumbering."""
+
+    def __init__(self, settings: Settings, notes: Path, take: Take) -> None:
+        self._settings, self._take = settings, take
+        self._cursors, self._known = KeyedLog(notes / "mail.jsonl"), KeyedLog(notes / "mail-known.jsonl")
+        self._key = f"{login_name(settings)} {settings.imap_url}"
+
+    def fetch_new(self, mailbox: Mailbox) -> None:
+        cursor = self._cursor_in(mailbox)
+        # "n:*" names the newest message even when its UID is below n.
+        new = [uid for uid in mailbox.uids(f"UID {cursor.uid + 1}:*") if uid > cursor.uid]
+        # A mail that went wrong before comes last, so that it cannot block the rest even by ending the connection.
+        waiting = {uid: cursor.tries.get(str(uid), 0) for uid in (*map(int, cursor.tries), *new)}
+        for uid, tries in sorted(waiting.items(), key=lambda each: (each[1], each[0])):
+            cursor.uid, cursor.tries[str(uid)] = max(cursor.uid, uid), tries + 1
+            self._save(cursor)
+            try:
+                is_done = tries < MOST_TRIES and self._handle(mailbox, uid)
+            except StorageError:
+                cursor.tries[str(uid)] = tries  # no fault of the mail's
+                self._save(cursor)
+                raise
+            except UnfetchableError:
+                is_done = False
+            if is_done or tries >= MOST_TRIES:
+                if not is_done:
+                    log.warning("The mail with UID %s could not be fetched or proven. It stays unread.", uid)
+                del cursor.tries[str(uid)]
+                self._save(cursor)
+
+    def _handle(self, mailbox: Mailbox, uid: int) -> bool:
+        """Whether it is done with. Of other people's mail only the headers are fetched."""
+        headers = parsed(mailbox.headers(uid), headers_only=True)
+        if not sender.is_from_owner(headers, self._settings) or _name(headers) in self._known.read():
+            return True
+        is_accepted = False
+        if reason := sender.unwanted(headers, self._settings):
+            log.info("A mail was ignored. %s", reason)
+        elif not shares_mailbox(self._settings) or came_from_outside(headers):
+            is_accepted = self._take(mailbox.download(uid), False)
+        # What the owner sends to their own mailbox passes no check, but only they can put it in the sent folder.
+        elif copy := next(filter(None, map(mailbox.sent_copy, message_ids(headers, "Message-ID")[:1])), None):
+            is_accepted = self._take(copy, True)
+        else:
+            return False  # a mail program may file its copy a little later
+        self._known.add({_name(headers): {}})
+        if is_accepted:
+            mailbox.mark_read(uid)
+        return True
+
+    def _cursor_in(self, mailbox: Mailbox) -> _Cursor:
+        saved = self._cursors.read().get(self._key)
+        if saved and saved["validity"] == mailbox.validity:
+            return _Cursor(saved["validity"], saved["uid"], dict(saved.get("tries", {})))
+        cursor = _Cursor(mailbox.validity, max(mailbox.uids("UID *"), default=0))
+        searches = (f"UID 1:{cursor.uid} FROM {quoted(each)}" for each in self._settings.owner_email if cursor.uid)
+        owners = sorted({uid for search in searches for uid in mailbox.uids(search)})
+        if saved:
+            cursor.tries = {str(uid): 0 for uid in owners}
+        else:  # mail from before the first connection is not ours to answer
+            self._known.add(
+                {_name(parsed(headers, headers_only=True)): {} for headers in mailbox.naming_headers(owners)}
+            )
+        self._save(cursor)
+        return cursor
+
+    def _save(self, cursor: _Cursor) -> None:
+        try:
+            self._cursors.rewrite({self._key: asdict(cursor)})
+        except OSError as error:
+            raise StorageError(f"{self._cursors.path} cannot be written: {error.strerror}. Check the disk.") from error
+
+
+def _name(headers: EmailMessage) -> str:
+    names = ["Message-ID"] if raw_headers(headers, "Message-ID") else ["Date", "From", "Subject"]
+    return digest(ascii([raw_headers(headers, name) for name in names]))

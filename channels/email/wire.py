@@ -1,0 +1,44 @@
+"""A mail's bytes and headers, read leniently."""
+
+import email.policy
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.message import EmailMessage
+from email.parser import BytesParser
+from email.utils import getaddresses, parsedate_to_datetime
+
+from layers.fact import now
+
+_MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
+
+
+def parsed(raw: bytes, *, headers_only: bool = False) -> EmailMessage:
+    """An editor that saved the mail as a file may have added a byte-order mark, or blank lines above it."""
+    if raw[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        raw = raw.decode("utf-16", "replace").encode()
+    raw = raw.removeprefix(b"\xef\xbb\xbf").lstrip()
+    return BytesParser(policy=email.policy.default).parsebytes(raw, headers_only)
+
+
+def raw_headers(mail: EmailMessage, name: str) -> list[str]:
+    """Unfolded but not decoded: an encoded word could spell out anything."""
+    return [" ".join(str(value).split()) for key, value in mail.raw_items() if key.lower() == name.lower()]
+
+
+def addresses(mail: EmailMessage, *names: str) -> list[str]:
+    with suppress(RecursionError):  # comments can be nested without end
+        values = (value for name in names for value in raw_headers(mail, name))
+        return [address.lower() for value in values for _, address in getaddresses([value])]
+    return []
+
+
+def message_ids(mail: EmailMessage, header: str) -> list[str]:
+    return [found for found in _MESSAGE_ID.findall(" ".join(raw_headers(mail, header))) if "=?" not in found]
+
+
+def written_at(mail: EmailMessage) -> datetime:
+    with suppress(ValueError, IndexError, OverflowError):
+        moment = parsedate_to_datetime(raw_headers(mail, "Date")[0])
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    return now()

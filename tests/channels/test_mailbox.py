@@ -1,0 +1,171 @@
+"""Mail through real IMAP and SMTP servers."""
+
+import threading
+
+import pytest
+
+from channels.email import MailChannel
+from gateway.errors import SettingsError
+from layers.threads import in_background
+from tests.support import ASSISTANT, AUTHSERV, MAIL_SETTINGS, OWNER, eventually, mail, texts
+
+FACT = "My daughter is allergic to sesame"
+
+
+def look(channel):
+    channel.listen(lambda: True)
+    channel.send_replies()
+
+
+@pytest.fixture
+def connect(open_gateway, mail_servers):
+    mail_servers.deliver(mail("I drive a Fiat"))
+
+    def connect(**settings):
+        gateway = open_gateway(**MAIL_SETTINGS | mail_servers.settings | settings)
+        channel = MailChannel(gateway)
+        channel.gateway = gateway
+        look(channel)
+        return channel
+
+    return connect
+
+
+def test_mail_is_answered_once_in_its_thread_and_old_or_others_mail_stays_unread(connect, mail_servers):
+    channel, long_id = connect(), f"<{'a1' * 45}@mail.example.com>"
+    sent = mail(FACT, subject="Re: Café", References="<first@example.com>", Reply_To="other@example.org")
+    del sent["Message-ID"]
+    raw = f"Message-ID: {long_id}\n".encode() + bytes(sent)
+    for message in (b"\xff\x00 not a mail", mail("I drive a Kia", From="other@example.com"), raw, raw):
+        mail_servers.deliver(message)
+    look(channel)
+    look(channel)
+
+    [(recipients, reply)] = mail_servers.sent
+    assert texts(channel.gateway.facts()) == [FACT]
+    assert (recipients, reply["Subject"], reply["Auto-Submitted"]) == ([OWNER], "Re: Café", "auto-replied")
+    raw_headers = dict(reply.raw_items())
+    assert (raw_headers["In-Reply-To"], raw_headers["References"]) == (long_id, f"<first@example.com> {long_id}")
+    assert FACT in reply.get_content()
+    assert mail_servers.unread() == 4
+
+    reply.replace_header("From", OWNER)
+    reply["Authentication-Results"] = f"{AUTHSERV}; dmarc=pass header.from=example.com"
+    assert not channel.take(bytes(reply)).accepted
+
+
+def test_idle_brings_mail_between_looks_and_a_lost_connection_is_made_again(connect, mail_servers):
+    channel, stop = connect(mail_poll_seconds=3600), threading.Event()
+
+    def listen():
+        while not stop.wait(0.05):
+            channel.listen(stop.is_set)
+
+    listening = in_background(listen)
+    for count, words in enumerate((FACT, "I drink rooibos", "My cat is called Miso"), 1):
+        mail_servers.deliver(mail(words))
+        eventually(lambda count=count: len(channel.gateway.facts()) == count)
+        if count == 2:
+            mail_servers.drop_connections()
+            eventually(channel.problems)
+    stop.set()
+
+    assert (listening.result(30), channel.problems()) == (None, [])
+
+
+def test_after_a_renumbering_only_new_mail_is_answered_even_without_the_database(connect, mail_servers, home):
+    first = connect()
+    mail_servers.deliver(mail(FACT))
+    look(first)
+    first.gateway.close()
+    (home / "memory.db").unlink()
+    validity = (home / "sync/mail.jsonl").read_text().partition('"uid"')[0]
+    mail_servers.deliver(mail("I drink rooibos"))
+    mail_servers.renumber()
+
+    channel = connect()
+
+    assert validity not in (home / "sync/mail.jsonl").read_text()
+    assert (texts(channel.gateway.facts()), len(mail_servers.sent)) == ([FACT, "I drink rooibos"], 2)
+
+
+def test_a_mail_that_the_server_cannot_hand_over_blocks_no_other(connect, mail_servers, later):
+    channel, before = connect(), mail_servers.stored_files()
+    mail_servers.deliver(mail("I drink rooibos"))
+    [broken] = {*mail_servers.stored_files()} - {*before}
+    broken.chmod(0)
+    mail_servers.deliver(mail(FACT))
+    for _ in range(2):
+        look(channel)
+        later(60)
+    assert texts(channel.gateway.facts()) == [FACT]
+
+    for path in mail_servers.stored_files():
+        path.chmod(0o600)
+    look(channel)
+    assert texts(channel.gateway.facts()) == [FACT, "I drink rooibos"]
+
+
+def test_in_a_shared_mailbox_only_mail_to_the_plus_address_is_taken(connect, mail_servers):
+    plus = ASSISTANT.replace("@", "+memory@")
+    channel = connect(mail_address=plus, owner_email=f"{OWNER}, {ASSISTANT}")
+    to_self = mail("I drink rooibos", From=ASSISTANT, To=plus, results=[])
+    forged = mail("I drive a Tesla", From=ASSISTANT, To=plus, results=[])
+    for message in (mail("I drive a Kia"), mail(FACT, To=f"Recuerda <{plus.upper()}>"), to_self, forged):
+        mail_servers.deliver(message)
+    look(channel)
+    mail_servers.deliver(to_self, "Enviados")
+    look(channel)
+
+    assert texts(channel.gateway.facts()) == [FACT, "I drink rooibos"]
+    assert mail_servers.unread() == 4  # the old one, the two that were not taken, and our own reply
+    assert [reply["Reply-To"] for _, reply in mail_servers.sent] == [plus, plus]
+
+
+def test_oauth_tokens_are_reused_refreshed_and_rotated(connect, mail_servers, token_server, clock, later):
+    channel = connect(**token_server.settings)
+    mail_servers.deliver(mail(FACT))
+    look(channel)
+    assert (len(mail_servers.sent), token_server.grants) == (1, 1)
+
+    clock("2026-03-15T12:00-07:00")
+    good, token_server.access_token = token_server.access_token, "revoked"
+    look(channel)
+    assert "recuerda setup mail" in channel.problems()[0]
+    token_server.access_token = good
+    later(5)
+    look(channel)
+
+    assert (channel.problems(), connect(**token_server.settings).problems(), token_server.grants) == ([], [], 4)
+    assert "invalid_grant" in connect(**token_server.settings | {"mail_oauth_refresh_token": "old"}).problems()[0]
+
+
+def test_replies_wait_for_the_mail_server_and_are_capped(connect, mail_servers, later):
+    channel = connect(replies_per_hour=2)
+    mail_servers.refusing = True
+    for text in (FACT, "I drink rooibos", "My cat is called Miso"):
+        channel.take(bytes(mail(text)))
+    channel.send_replies()
+    assert "cannot be sent" in channel.problems()[0]
+
+    mail_servers.refusing = False
+    later(5)
+    channel.send_replies()
+
+    assert (len(mail_servers.sent), len(channel.gateway.facts()), channel.problems()) == (2, 3, [])
+
+
+def test_a_server_with_an_unknown_certificate_is_not_trusted(connect, monkeypatch):
+    channel = connect()
+    monkeypatch.delenv("SSL_CERT_FILE")
+    channel.take(bytes(mail(FACT)))
+    look(channel)
+
+    assert ["CERTIFICATE_VERIFY_FAILED" in problem for problem in channel.problems()] == [True, True]
+
+
+def test_the_assistant_needs_an_address_of_its_own(open_gateway):
+    settings = MAIL_SETTINGS | {"mail_address": OWNER, "imap_url": "imap://127.0.0.1", "mail_password": "x"}
+
+    with pytest.raises(SettingsError, match=r"owner\+recuerda@example.com"):
+        MailChannel(open_gateway(**settings))
