@@ -10,7 +10,7 @@ from urllib.parse import quote
 import click
 
 from channels.cli import output
-from channels.cli.client import Client, connect
+from channels.cli.client import Client, connect, settings_with_advice
 from gateway.errors import RecuerdaError
 from gateway.inputs import MOST_BYTES
 from layers.threads import in_background
@@ -41,11 +41,10 @@ def main() -> None:
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8765, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one.")
 def serve(host: str, port: int) -> None:
-    """Run the web chat, the API, SMS, mail and background jobs."""
+    """Run the web app, the API, SMS, mail and background jobs."""
     from channels import server
-    from gateway.settings import load_settings
 
-    server.serve(load_settings(), host, port)
+    server.serve(settings_with_advice(), host, port)
 
 
 @main.command()
@@ -116,6 +115,16 @@ def forget(id_or_text: tuple[str, ...], space: str | None, as_json: bool) -> Non
 
 
 @main.command()
+@click.argument("id_or_text", nargs=-1, required=True)
+@_space
+@_json
+def why(id_or_text: tuple[str, ...], space: str | None, as_json: bool) -> None:
+    """Show where one fact came from, what it replaced, and which layers hold it."""
+    with connect("models") as client:
+        output.show(client.get("why", q=" ".join(id_or_text), space=space), as_json, output.story)
+
+
+@main.command()
 @click.option("--keep/--remove", default=None, help="Put them all back, or retire them all.")
 @_json
 def review(keep: bool | None, as_json: bool) -> None:
@@ -176,16 +185,39 @@ def mail(file: BinaryIO, as_json: bool) -> None:
         reason = f"An email may be at most {MOST_BYTES >> 20} MB."
         output.show({"accepted": False, "reason": reason, "text": "", "saved": [], "reply": None}, True, output.facts)
         return
-    with connect("models") as client:
+    with connect("models", "mail") as client:
         output.show(client.send("POST", "mail", raw), True, output.facts)
 
 
 @main.command()
 @_json
 def status(as_json: bool) -> None:
-    """Show how each layer is doing, and what to do about one that is not."""
+    """Show how each layer and channel is doing, and what to do about one that is not."""
     with connect("models", "cloud") as client:
         output.show(client.get("health") | {"server": client.server_url}, as_json, output.status)
+
+
+@main.command()
+@_json
+def doctor(as_json: bool) -> None:
+    """Try every layer and channel, and give the remedy for any that fails."""
+    try:
+        with connect() as client:
+            result = client.post("doctor") | {"server": client.server_url}
+    except RecuerdaError as error:
+        check = {"name": "settings" if error.code == "bad_settings" else "server", "state": "failed"}
+        result = {"ok": False, "checks": [check | {"detail": str(error), "latency_ms": None}], "server": None}
+    output.show(result, as_json, output.checks)
+    sys.exit(0 if result["ok"] else 1)
+
+
+@main.command()
+@click.argument("service", type=click.Choice(["basics", "sms", "mail", "cloud", "llm"]), required=False)
+def setup(service: str | None) -> None:
+    """Set up the optional services, or only SERVICE, and write config.toml."""
+    from channels import setup
+
+    sys.exit(0 if setup.run(service) else 1)
 
 
 def _show_reminders(client: Client) -> None:
@@ -196,7 +228,7 @@ def _show_reminders(client: Client) -> None:
             messages = client.get("messages")["messages"]
             last = max((at for at, each in enumerate(messages) if each["speaker"] == "owner"), default=0)
             for message in messages[0 if seen else last :]:
-                if message["reminder"] and message["id"] not in seen:
+                if (message["reminder"] or message["alert"]) and message["id"] not in seen:
                     output.show(message, False, lambda each: [f"\n{each['text']}"])
             seen |= {message["id"] for message in messages}
         time.sleep(3)

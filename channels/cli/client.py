@@ -2,24 +2,29 @@
 
 import http.client
 import json
+import os
 import secrets
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlencode, urlsplit
 
+import click
 from filelock import FileLock, Timeout
 
 from gateway.errors import RecuerdaError
 from gateway.home import home_path
 
+if TYPE_CHECKING:
+    from gateway.settings import Settings
+
 ADDRESS_FILE, SERVER_LOCK = "server.json", "sync/server.lock"
 TIMEOUT_SECONDS, CLOUD_CHECK_SECONDS = 120, 5
 
-Need = Literal["models", "jobs", "cloud"]
+Need = Literal["models", "jobs", "cloud", "mail"]
 Transport = Callable[[str, str, bytes | None], bytes]
 
 
@@ -58,6 +63,14 @@ def connect(*needs: Need) -> Iterator[Client]:
             yield Client(transport)
 
 
+def settings_with_advice() -> "Settings":
+    from gateway.settings import load_settings, mistyped_in
+
+    for advice in mistyped_in(os.environ):
+        click.echo(f"Warning: {advice}", err=True)
+    return load_settings()
+
+
 def _running_server(home: Path) -> dict[str, str] | None:
     """The lock shows that the server is alive. After a crash its port may belong to anything."""
     with suppress(OSError, ValueError):
@@ -83,14 +96,13 @@ def _over_http(url: str, token: str, method: str, path: str, body: bytes | None)
 @contextmanager
 def _in_process(needs: Collection[Need]) -> Iterator[Transport]:
     # Imported here so that a command that finds a server stays quick.
-    from channels.email import MailChannel
     from channels.web import create_app
+    from channels.wiring import Channels
     from gateway.core import Gateway
-    from gateway.settings import load_settings
 
-    with Gateway(load_settings()) as gateway:
-        token, mail = secrets.token_urlsafe(32), MailChannel(gateway)
-        caller = create_app(gateway, mail, [token]).test_client()
+    with Gateway(settings_with_advice()) as gateway:
+        token, channels = secrets.token_urlsafe(32), Channels(gateway)
+        caller = create_app(channels, [token]).test_client()
         if "models" in needs:
             gateway.models.wait()
         if "jobs" in needs:
@@ -99,4 +111,5 @@ def _in_process(needs: Collection[Need]) -> Iterator[Transport]:
             gateway.cloud.check(CLOUD_CHECK_SECONDS)
         headers = {"Authorization": f"Bearer {token}"}
         yield lambda method, path, body: caller.open(path, method=method, data=body, headers=headers).data
-        mail.send_replies()
+        if "mail" in needs:
+            channels.mail.send_replies()

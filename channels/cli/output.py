@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 import click
@@ -30,6 +31,8 @@ def fact_line(fact: Json) -> str:
     notes += [f"until {fact['expires_at']}"] if fact.get("expires_at") else []
     origins = {"agent": "saved by an agent", "import": "imported", "cloud": "from another Supermemory client"}
     notes += [origins[fact["origin"]]] if fact.get("origin") in origins else []
+    if fact.get("speaker") == "other":
+        notes.append(f"forwarded, in the words of {fact['author'] or 'someone else'}")
     label = "(message) " if "message_id" in fact else fact["id"]
     return f"{label}  {' '.join(fact['text'].splitlines())}" + (f"  ({', '.join(notes)})" if notes else "")
 
@@ -58,8 +61,38 @@ def facts(result: Json) -> Iterable[str]:
     return map(fact_line, result["facts"]) if result["facts"] else ["No facts."]
 
 
+def story(result: Json) -> Iterator[str]:
+    yield fact_line(result["fact"])
+    for source in result["fact"]["sources"]:
+        yield f"  said {_local(source['said_at'])} by {source['channel']}: {' '.join(source['text'].split())}"
+    for other in result["history"]:
+        yield f"  version of {_local(other['said_at'])}: {fact_line(other)}"
+    yield f"  held by {', '.join(name for name, state in result['layers'].items() if state == 'ok') or 'no layer'}"
+    if result["file"]:
+        yield f"  in {result['file']}"
+
+
 def status(result: Json) -> Iterator[str]:
-    rows = {"server": result["server"] or "not running", "models": result["models"], **result["layers"]}
-    rows["facts"] = f"{result['facts']} ({result['pending']} to index, {result['queued']} to send)"
-    yield from (f"{name:<12} {value}" for name, value in rows.items())
+    rows = {"server": result["server"] or "not running"}
+    for part in result["parts"]:
+        notes = [f"{part['latency_ms']:g} ms"] if part["latency_ms"] is not None else []
+        notes += [f"{part['backlog']} waiting"] * bool(part["backlog"])
+        rows[part["name"]] = f"{result['models'] if part['name'] == 'models' else part['state']:<7} {', '.join(notes)}"
+    rows["facts"] = result["facts"]
+    yield from (f"{name:<12} {value}".rstrip() for name, value in rows.items())
     yield from (f"\n! {problem}" for problem in result["problems"])
+
+
+def checks(result: Json) -> Iterator[str]:
+    for check in result["checks"]:
+        mark = {"ok": "✓", "failed": "✗", "off": "-"}[check["state"]]
+        took = f" ({check['latency_ms']:.0f} ms)" if check["latency_ms"] is not None else ""
+        yield f"{mark} {check['name']:<12} {check['detail']}{took}"
+    if not result["server"] and len(result["checks"]) > 1:
+        yield "\nNo server is running on this home, so no channel is listening. Start one with `recuerda serve`."
+    failed = sum(check["state"] == "failed" for check in result["checks"])
+    yield f"\n{failed} to mend." if failed else "\nNothing to mend."
+
+
+def _local(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M %Z}"

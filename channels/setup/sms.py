@@ -1,0 +1,56 @@
+"""Sets up texts: the account, the numbers, the webhook, and a text to the owner's phone."""
+
+import time
+
+import click
+
+from channels.setup.interview import Interview
+from channels.sms import checks
+from channels.sms.account import Account, remedy_for
+from channels.sms.numbers import WHATSAPP, Numbers
+from gateway.errors import RecuerdaError
+from gateway.settings import Settings
+
+DELIVERY_SECONDS = 20
+
+
+def walk(interview: Interview) -> None:
+    interview.tell("The Account SID and the Auth Token are on the front page of Twilio's console.")
+    interview.ask("twilio_account_sid", "Account SID")
+    interview.ask("twilio_auth_token", "Auth Token", secret=True)
+    interview.ask("twilio_phone_number", "The assistant's Twilio number")
+    owners = interview.ask("owner_phone", "Your numbers, with commas between; whatsapp: before one for WhatsApp")
+    if "whatsapp" in owners.lower():
+        own = interview["twilio_phone_number"]
+        interview.ask("twilio_whatsapp_number", "The assistant's WhatsApp number", own)
+    interview.ask("public_url", "Public address; without one, texts are fetched every few seconds", optional=True)
+    settings = interview.settings
+    numbers = Numbers.of(settings)
+    if not numbers.own.startswith(WHATSAPP):
+        _point_webhook(settings, numbers.own)
+    interview.check("Asking Twilio", checks.probe)
+    if click.confirm(f"  Send a test text to {numbers.owners[0]}?", default=True):
+        interview.check("Sending", _send_test)
+
+
+def _point_webhook(settings: Settings, number: str) -> None:
+    account, wanted = Account(settings), settings.public_url and f"{settings.public_url}/sms"
+    present = account.webhook_of(number)
+    if present is None or checks.is_same_webhook(present, wanted):
+        return
+    change = f"Point it at {wanted}" if wanted else "Clear it"
+    if click.confirm(f"  The number's webhook is {present or 'not set'}. {change}?", default=not present):
+        account.set_webhook(number, wanted)
+
+
+def _send_test(settings: Settings) -> str:
+    account, numbers = Account(settings), Numbers.of(settings)
+    sid = account.send(numbers.envelope_for(numbers.owners[0]), "Recuerda can text you. Send HELP for what to say.")
+    for _ in range(DELIVERY_SECONDS):
+        status, error = account.status_of(sid)
+        if status in ("failed", "undelivered"):
+            raise RecuerdaError(f"The text was not delivered (Twilio's error {error}). {remedy_for(error)}")
+        if status in ("delivered", "read"):
+            return "The text was delivered."
+        time.sleep(1)
+    return "Twilio took the text, but the carrier has not confirmed it. Look at your phone."
