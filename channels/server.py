@@ -1,4 +1,4 @@
-"""One process for the web chat, the API, SMS, mail and the background jobs."""
+"""One process for the web app, the API, SMS, mail and the background jobs."""
 
 import json
 import logging
@@ -13,12 +13,12 @@ from a2wsgi import WSGIMiddleware
 from filelock import FileLock, Timeout
 
 from channels.cli.client import ADDRESS_FILE, SERVER_LOCK
-from channels.email import MailChannel
-from channels.sms import SmsSender
 from channels.web import create_app
 from channels.web.access import login_key
+from channels.wiring import Channels
 from gateway.core import Gateway
 from gateway.errors import RecuerdaError
+from gateway.home import Home
 from gateway.settings import Settings
 from layers.files import write_atomically
 
@@ -27,23 +27,24 @@ def serve(settings: Settings, host: str, port: int) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("httpx2").setLevel(logging.WARNING)  # or each call to a language model is a line
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has stopped
-    with Gateway(settings) as gateway, _only_server(settings), _listen(host, port) as listener:
+    Home(settings.home).create()
+    with _only_server(settings), _listen(host, port) as listener, Gateway(settings) as gateway:
         token = settings.token or gateway.home.secret("token")
         # Commands on this machine get a token of their own: their shell may lack the server's environment.
         local_token = secrets.token_urlsafe(32)
-        mail, texts = MailChannel(gateway), SmsSender(gateway)
-        app = create_app(gateway, mail, [token, local_token], [host], texts)
+        channels = Channels(gateway)
+        app = create_app(channels, [token, local_token], [host])
         url = _url(host, listener.getsockname()[1])
         address = settings.home / ADDRESS_FILE
         try:
             write_atomically(address, json.dumps({"url": url, "token": local_token}).encode())
         except OSError as error:
             logging.warning("%s cannot be written (%s), so commands will work on their own.", address, error.strerror)
-        jobs = gateway.start()
-        texts.start(jobs)
-        mail.start(jobs)
+        channels.start(gateway.start())
         print(f"Recuerda is running, with its memory in {settings.home}", flush=True)
         print(f"Open the chat: {url}/login?key={login_key(settings, token)}", flush=True)
+        if settings.public_url:
+            print(f"From elsewhere: {settings.public_url}/login?key={login_key(settings, token)}", flush=True)
         config = uvicorn.Config(
             WSGIMiddleware(app, workers=32),  # type: ignore[arg-type]
             log_level="warning",  # the access log would hold queries, which are the owner's words

@@ -1,11 +1,11 @@
 """The JSON form of the gateway's results, the same over HTTP and on the command line."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gateway import results
 from gateway.message import Message
+from gateway.state.reminders import Reminder
 from layers.fact import Fact, iso
 
 Json = dict[str, Any]
@@ -43,11 +43,21 @@ def conflict(value: results.Conflict) -> Json:
 
 def recalled(value: results.Recalled) -> Json:
     hits = [
-        (fact(hit.fact) if hit.fact else {"message_id": hit.message_id})
+        (fact(hit.fact) if hit.fact else {"message_id": hit.message_id, "speaker": hit.speaker, "author": hit.author})
         | {"id": hit.id, "text": hit.text, "score": hit.score, "layers": hit.layers}
         for hit in value.hits
     ]
     return {"hits": hits, "layers": value.layers}
+
+
+def browsed(value: results.Browsed, offset: int, limit: int) -> Json:
+    filters = {name: getattr(value, name) for name in ("tags", "spaces", "channels")}
+    return {"facts": facts(value.facts[offset : offset + limit]), "total": len(value.facts), **filters}
+
+
+def story(value: results.Story) -> Json:
+    file = value.file and str(value.file)
+    return {"fact": fact(value.fact), "history": facts(value.history), "layers": value.layers, "file": file}
 
 
 def forgotten(value: results.Forgotten) -> Json:
@@ -70,12 +80,23 @@ def reply(value: results.Reply) -> Json:
     }
 
 
-def message(value: Message) -> Json:
-    return {name: getattr(value, name) for name in ("id", "channel", "speaker", "text")} | {
+def message(value: Message, known: Mapping[str, Fact]) -> Json:
+    """With its facts as they stand now; one that was forgotten is left out."""
+    details = value.details
+    return {name: getattr(value, name) for name in ("id", "channel", "speaker", "text", "subject", "space")} | {
         "at": iso(value.at),
-        "reminder": value.thread.startswith("reminder:"),
+        "reminder": value.speaker == "assistant" and value.id.startswith("reminder:"),
+        "alert": value.id.startswith("alert:"),
+        "author": details.author or None,
+        "media": details.has_media,
+        "saved": facts([known[key] for key in details.saved if key in known]),
+        "used": facts([known[key] for key in details.used if key in known]),
     }
 
 
-def health(value: results.Health) -> Json:
-    return asdict(value)
+def reminder(value: Reminder, when: str) -> Json:
+    return {name: getattr(value, name) for name in ("id", "text", "channel", "space")} | {
+        "due": value.due and iso(value.due),
+        "repeats": bool(value.schedule.repeat),
+        "when": when,
+    }

@@ -1,4 +1,5 @@
 import os
+import shutil
 import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -6,14 +7,16 @@ from zoneinfo import ZoneInfo
 import pytest
 import time_machine
 from hypothesis import settings as hypothesis_settings
+from playwright.sync_api import expect, sync_playwright
 
 from gateway.core import Gateway
 from gateway.models.loader import Models
-from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS, Settings
+from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS, validated
 from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
 from tests.standins.language_models import LanguageModelServer
 from tests.standins.mail_servers import MailServers
+from tests.standins.oauth import TokenServer
 from tests.standins.supermemory import Supermemory
 from tests.standins.twilio import Twilio
 from tests.support import Server, cloud_settings
@@ -51,7 +54,7 @@ def open_gateway(home, models, monkeypatch):
     def open_gateway(models=models, **settings):
         # A generous deadline: a busy test machine must not look like a slow layer.
         settings = {"home": home, "recall_deadline_ms": 10_000} | settings
-        opened.append(Gateway(Settings(**settings), models if "embedding_model" not in settings else None))
+        opened.append(Gateway(validated(settings), models if "embedding_model" not in settings else None))
         return opened[-1]
 
     yield open_gateway
@@ -114,6 +117,28 @@ def mail_servers(monkeypatch):
 def twilio():
     with Twilio() as twilio:
         yield twilio
+
+
+@pytest.fixture
+def token_server():
+    with TokenServer() as server:
+        yield server
+
+
+@pytest.fixture
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    assert program, "These tests need Chromium: apt-get install chromium"
+    with sync_playwright() as playwright:
+        # No name resolves, so the browser can reach nothing but the test's own server.
+        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        expect.set_options(timeout=30_000)
+        yield playwright.chromium.launch(executable_path=program, args=arguments)
+
+
+@pytest.fixture
+def page(browser):
+    return browser.new_page(locale="en-GB")
 
 
 @pytest.fixture

@@ -7,10 +7,14 @@ import time
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx2
+from playwright.sync_api import expect
 from twilio.request_validator import RequestValidator
 
+from channels.web import create_app
+from channels.wiring import Channels
 from gateway.message import Message
 from gateway.settings import environment_name
 
@@ -20,6 +24,22 @@ PHONE, TWILIO_TOKEN, PUBLIC_URL = "+15550000001", "test-token", "https://gw.exam
 OWNER, ASSISTANT, AUTHSERV = "owner@example.com", "assistant@example.net", "mx.example.net"
 SMS_SETTINGS = {"owner_phone": PHONE, "twilio_auth_token": TWILIO_TOKEN, "public_url": PUBLIC_URL}
 MAIL_SETTINGS = {"owner_email": OWNER, "mail_authserv": AUTHSERV, "mail_address": ASSISTANT}
+
+
+NO_JOBS = SimpleNamespace(every=lambda *_, **__: None)
+
+
+def started(gateway):
+    """Its channels, with their routes added and no job running: the test decides when things happen."""
+    channels = Channels(gateway)
+    channels.start(NO_JOBS)
+    return channels
+
+
+def client_of(channels):
+    client = create_app(channels, [TOKEN]).test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {TOKEN}"
+    return client
 
 
 def cloud_settings(cloud):
@@ -71,8 +91,8 @@ def files_holding(home, text):
     return subprocess.run(["grep", "-rlia", "--", text, home], capture_output=True, text=True).stdout.split()
 
 
-def signed_sms(body, sid, sender=PHONE, url=f"{PUBLIC_URL}/sms", token=TWILIO_TOKEN):
-    form = {"Body": body, "From": sender, "To": "+15550000002", "MessageSid": sid, "NumMedia": "0"}
+def signed_sms(body, sid, sender=PHONE, url=f"{PUBLIC_URL}/sms", token=TWILIO_TOKEN, **more):
+    form = {"Body": body, "From": sender, "To": "+15550000002", "MessageSid": sid, "NumMedia": "0"} | more
     return {"data": form, "headers": {"X-Twilio-Signature": RequestValidator(token).compute_signature(url, form)}}
 
 
@@ -134,3 +154,11 @@ class Server:
     def stop(self):
         self.process.terminate()
         return self.process.wait(30)
+
+
+def type_in_chat(page, text):
+    """The reply."""
+    page.get_by_label("Message", exact=True).fill(text)
+    page.keyboard.press("Enter")
+    expect(page.locator(".owner p").last).to_have_text(text)
+    return page.locator(".assistant p").last

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from channels.cli import main
-from channels.email import MailChannel
 from channels.web import create_app
+from channels.wiring import Channels
 from gateway.settings import Settings, environment_name
 
 ROOT = Path(__file__).parent.parent
@@ -25,9 +25,9 @@ def test_every_command_and_option_is_documented():
 
 
 def test_every_route_is_documented(gateway):
-    rules = create_app(gateway, MailChannel(gateway), ["t"]).url_map.iter_rules()
+    rules = create_app(Channels(gateway), ["t"]).url_map.iter_rules()
     served = {
-        f"{method} {rule.rule.replace('fact_id', 'id')}"
+        f"{method} {re.sub('<[a-z_]+>', '<id>', rule.rule)}"
         for rule in rules
         for method in rule.methods - {"HEAD", "OPTIONS"}
         if rule.endpoint.startswith(("api.", "sms."))

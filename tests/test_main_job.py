@@ -9,7 +9,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests import support
 from tests.support import (
@@ -21,29 +21,11 @@ from tests.support import (
     mail,
     signed_sms,
     texts,
+    type_in_chat,
 )
 
 ROOT = Path(__file__).parent.parent
 EPIPEN, QUESTION = "my son needs his EpiPen packed for trips", "what must I bring for my son when we travel?"
-
-
-@pytest.fixture
-def page():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    assert program, "These tests need Chromium: apt-get install chromium"
-    with sync_playwright() as playwright:
-        # No name resolves, so the browser can reach nothing but the test's own server.
-        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        page = playwright.chromium.launch(executable_path=program, args=arguments).new_page()
-        expect.set_options(timeout=30_000)
-        yield page
-
-
-def type_in_chat(page, text):
-    page.get_by_label("Message").fill(text)
-    page.keyboard.press("Enter")
-    expect(page.locator(".owner p").last).to_have_text(text)
-    return page.locator(".assistant").last
 
 
 def test_a_language_models_reply_shows_as_it_is_written(start_server, llm, page):
@@ -53,7 +35,7 @@ def test_a_language_models_reply_shows_as_it_is_written(start_server, llm, page)
 
     expect(type_in_chat(page, "My cat is called Miso")).to_have_text("First")
     llm.may_finish.set()
-    expect(page.locator(".assistant").last).to_have_text('First <b>and</b> last. Saved: "My cat is called Miso".')
+    expect(page.locator(".assistant p").last).to_have_text('First <b>and</b> last. Saved: "My cat is called Miso".')
 
 
 def test_three_channels_in_three_layers_out(start_server, cloud, mail_servers, page, home):
@@ -68,7 +50,7 @@ def test_three_channels_in_three_layers_out(start_server, cloud, mail_servers, p
     assert EPIPEN in eventually(lambda: mail_servers.sent)[0][1].get_content()
     expect(type_in_chat(page, "I have to pack my son's EpiPen for trips")).to_contain_text("already knew")
     expect(type_in_chat(page, "<img src=x onerror=document.body.remove()>")).to_be_visible()
-    assert page.locator("img").count() == 0
+    assert page.locator("main img").count() == 0
 
     assert EPIPEN in eventually(cloud.texts)[0]
     assert server.stop() == 0

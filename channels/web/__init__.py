@@ -1,4 +1,4 @@
-"""The Flask app: web chat, the JSON API, and Twilio's webhook."""
+"""The Flask app: the web app, the JSON API, and Twilio's webhook."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,9 @@ from flask import Flask, Response, jsonify, request
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from channels import sms
-from channels.email import MailChannel
 from channels.web import api, pages
 from channels.web.access import Access
-from gateway.core import Gateway
+from channels.wiring import Channels
 from gateway.errors import RecuerdaError
 from gateway.inputs import MOST_BYTES
 
@@ -22,21 +21,15 @@ _HEADERS = {
 }
 
 
-def create_app(
-    gateway: Gateway,
-    mail: MailChannel,
-    tokens: Sequence[str],
-    hosts: Sequence[str] = (),
-    texts: sms.SmsSender | None = None,
-) -> Flask:
+def create_app(channels: Channels, tokens: Sequence[str], hosts: Sequence[str] = ()) -> Flask:
     """The first token is the owner's: it logs in, and sessions end when it changes."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    access = Access(app, gateway.settings, tokens, hosts)
-    app.register_blueprint(api.routes(gateway, mail, texts or sms.SmsSender(gateway)))
+    access = Access(app, channels.gateway.settings, tokens, hosts)
+    app.register_blueprint(api.routes(channels))
     app.register_blueprint(pages.routes(access))
-    app.register_blueprint(sms.routes(gateway))
+    app.register_blueprint(sms.routes(channels.texts))
     app.register_error_handler(RecuerdaError, _explain)
     app.register_error_handler(HTTPException, _explain_http)
     app.after_request(_add_headers)
@@ -60,6 +53,8 @@ def _explain_http(error: HTTPException) -> tuple[Response, int]:
 
 def _add_headers(response: Response) -> Response:
     response.headers.update(_HEADERS)
+    if request.endpoint == "static":  # these hold nothing of the owner's, so a browser may keep them if it asks first
+        response.headers["Cache-Control"] = "no-cache"
     if response.status_code == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response

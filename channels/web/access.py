@@ -21,7 +21,7 @@ LINK_LIFETIME = timedelta(hours=1)
 MOST_FAILURES, FAILURE_WINDOW_SECONDS = 10, 60
 
 _OPEN = ("pages.login", "static")
-_SIGNED_BY_TWILIO = "sms.receive"
+_SIGNED_BY_TWILIO = "sms"
 
 
 class _Sessions(SecureCookieSessionInterface):
@@ -64,7 +64,7 @@ class Access:
         return accepted
 
     def _guard(self) -> Response | None:
-        if request.endpoint == _SIGNED_BY_TWILIO:
+        if request.blueprint == _SIGNED_BY_TWILIO:
             return None
         self._check_host()
         is_write = request.method not in ("GET", "HEAD", "OPTIONS")

@@ -1,27 +1,48 @@
-"""The pages a browser sees."""
+"""The pages a browser sees. Their scripts fill them in from the API."""
+
+import tomllib
+from importlib.resources import files
 
 from flask import Blueprint, redirect, render_template, request, session
 from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import TooManyRequests
 
 from channels.web.access import Access
+
+LANGUAGES = ("en", "es")
 
 
 def routes(access: Access) -> Blueprint:
     pages = Blueprint("pages", __name__)
+    phrases = tomllib.loads(files("channels.web").joinpath("phrases.toml").read_text(encoding="utf-8"))
 
-    @pages.get("/")
-    def chat() -> ResponseReturnValue:
-        return render_template("chat.html", csrf=session.get("csrf", ""))
+    @pages.context_processor
+    def preferences() -> dict[str, object]:
+        asked = [request.cookies.get("language"), *(tag[:2].lower() for tag, _ in request.accept_languages), "en"]
+        language = next(each for each in asked if each in LANGUAGES)
+        return {
+            "language": language,
+            "theme": theme if (theme := request.cookies.get("theme")) in ("light", "dark") else "auto",
+            "t": {key: pair[LANGUAGES.index(language)] for key, pair in phrases.items()},
+            "csrf": session.get("csrf", ""),
+        }
+
+    @pages.get("/", defaults={"page": "chat"})
+    @pages.get("/<any(memory, review, reminders, status):page>")
+    def show(page: str) -> ResponseReturnValue:
+        return render_template(f"{page}.html", page=page)
 
     @pages.route("/login", methods=["GET", "POST"])
     def login() -> ResponseReturnValue:
         token, key = request.form.get("token", "").strip(), request.args.get("key", "")
         if not (token or key):
             return render_template("login.html")
-        if access.log_in(token=token, key=key) or (key and "csrf" in session):
-            return redirect("/")
-        problem = "That is not the token." if token else "That link has expired. Use the token, or restart the server."
-        return render_template("login.html", problem=problem), 401
+        try:
+            if access.log_in(token=token, key=key) or (key and "csrf" in session):
+                return redirect("/")
+        except TooManyRequests:
+            return render_template("login.html", problem="too_many_logins"), 429
+        return render_template("login.html", problem="wrong_token" if token else "old_link"), 401
 
     @pages.post("/logout")
     def logout() -> ResponseReturnValue:

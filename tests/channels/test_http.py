@@ -1,15 +1,13 @@
-"""The API, the login and the SMS webhook, through the Flask app."""
+"""The API and the login, through the Flask app."""
 
 import re
-from xml.etree import ElementTree
 
 import pytest
 
-from channels.email import MailChannel
-from channels.sms import SmsSender, webhook
 from channels.web import create_app
 from channels.web.access import login_key
-from tests.support import PUBLIC_URL, SMS_SETTINGS, TOKEN, eventually, signed_sms, texts
+from channels.wiring import Channels
+from tests.support import SMS_SETTINGS, TOKEN, files_holding, say, texts
 
 
 @pytest.fixture
@@ -19,7 +17,7 @@ def gateway(open_gateway):
 
 @pytest.fixture
 def app(gateway):
-    return create_app(gateway, MailChannel(gateway), [TOKEN])
+    return create_app(Channels(gateway), [TOKEN])
 
 
 @pytest.fixture
@@ -39,9 +37,8 @@ def test_every_route_refuses_a_stranger(app, stranger):
     assert len(closed) > 10
     for rule in closed:
         for method in rule.methods:
-            response = stranger.open(re.sub("<.*>", "x", rule.rule), method=method, json={"text": "I drive a Kia"})
-            if (rule.rule, method) != ("/sms", "OPTIONS"):
-                assert response.status_code in (401, 403) or response.location == "/login", (rule, method)
+            response = stranger.open(re.sub("<.*>", "memory", rule.rule), method=method, json={"text": "I drive a Kia"})
+            assert response.status_code in (401, 403) or response.location == "/login", (rule, method)
 
 
 def test_a_login_needs_the_csrf_token_to_write(stranger, gateway):
@@ -128,48 +125,79 @@ def test_bad_input_gets_an_error_that_names_the_cause(owner, route, body, status
     assert (response.status_code, named in response.json["error"]["message"]) == (status, True)
 
 
-def replies(response):
-    assert (response.status_code, response.mimetype) == (200, "text/xml")
-    return [message.text for message in ElementTree.fromstring(response.data)]
-
-
-def test_a_text_is_taken_once_and_answered_as_text(stranger, gateway):
-    request = signed_sms("remember my band is called <Tom & Jerry>", "SM1")
-
-    assert "<Tom & Jerry>" in replies(stranger.post("/sms", **request))[0]
-    assert replies(stranger.post("/sms", **request)) == []
-    assert [len(fact.sources) for fact in gateway.facts()] == [1]
-
-
-@pytest.mark.parametrize(
-    "signing", [{"token": "another"}, {"url": "http://localhost/sms"}, {"url": f"{PUBLIC_URL}/other"}]
-)
-def test_a_text_must_be_signed_for_the_public_url(stranger, gateway, signing):
-    assert stranger.post("/sms", **signed_sms("I drive a Kia", "SM1", **signing)).status_code == 403
-    assert not gateway.history(10)
-
-
-@pytest.mark.parametrize(
-    ("body", "sender"), [("I drive a Kia", "+15550009999"), ("STOP", "+15550000001"), ("", "+15550000001")]
-)
-def test_strangers_keywords_and_empty_texts_get_nothing(stranger, gateway, body, sender):
-    assert replies(stranger.post("/sms", **signed_sms(body, "SM1", sender))) == []
-    assert not gateway.history(10)
-
-
-def test_a_reply_too_slow_for_the_webhook_follows_by_rest(open_gateway, twilio, llm, monkeypatch):
-    monkeypatch.setattr(webhook, "PATIENCE_SECONDS", 1)
-    gateway = open_gateway(**twilio.settings, **llm.settings)
-    llm.may_finish.clear()
-    answer = create_app(gateway, MailChannel(gateway), [TOKEN]).test_client().post("/sms", **signed_sms("hello", "SM1"))
-    llm.may_finish.set()
-
-    assert ElementTree.fromstring(answer.text).find("Message") is None
-    assert eventually(lambda: SmsSender(gateway).send_replies() or twilio.sent)[0]["Body"] == llm.reply
-
-
 def test_a_stream_ends_with_the_whole_reply_and_bad_input_keeps_its_status(owner):
     answer = owner.post("/api/messages", json={"text": "I drive a Kia", "stream": True})
 
     assert answer.text.startswith('event: done\ndata: {"reply": "Saved')
     assert owner.post("/api/messages", json={"text": " ", "stream": True}).status_code == 400
+
+
+def test_a_reply_shows_what_it_saved_and_used_and_undo_brings_back_what_was_replaced(owner, gateway):
+    for words in ("I live in Leeds", "I moved to Porto", "where do I live?"):
+        say(gateway, words)
+    replies = owner.get("/api/messages").json["messages"][1::2]
+    assert [(texts(each["saved"]), texts(each["used"])) for each in replies[1:]] == [
+        (["I moved to Porto"], []),
+        ([], ["I moved to Porto"]),
+    ]
+    porto = replies[1]["saved"][0]["id"]
+
+    assert (
+        texts(owner.post(f"/api/facts/{porto}/undo").json["restored"]) == texts(gateway.facts()) == ["I live in Leeds"]
+    )
+    assert owner.post(f"/api/facts/{porto}/undo").status_code == 404
+    owner.post(f"/api/facts/{porto}/restore")
+    assert texts(gateway.facts()) == ["I moved to Porto"]
+
+    earlier = owner.get("/api/messages", query_string={"before": replies[1]["id"], "limit": 1}).json["messages"]
+    assert texts(earlier) == ["I moved to Porto"]
+
+
+def test_an_edit_keeps_its_history_until_the_fact_is_forgotten(owner, gateway, home):
+    fact = gateway.save("My bike is a Kestrel", pinned=True).fact.id
+    for words in ("My bike is a Merlin", "My bike is an Osprey"):
+        stale = (home / "memory/MEMORY.md").read_bytes()
+        fact = owner.patch(f"/api/facts/{fact}", json={"text": words, "tags": ["Wheels"]}).json["fact"]["id"]
+    (home / "memory/MEMORY.md").write_bytes(stale)
+
+    story = owner.get("/api/why?q=my bike").json
+
+    assert (story["fact"]["text"], story["fact"]["pinned"], story["fact"]["tags"]) == (words, True, ["wheels"])
+    assert texts(story["history"]) == ["My bike is a Merlin", "My bike is a Kestrel"]
+    assert (story["layers"]["markdown"], story["file"]) == ("ok", str(home / "memory/MEMORY.md"))
+    owner.delete(f"/api/facts/{fact}")
+    assert [files_holding(home, word) for word in ("Kestrel", "Merlin", "Osprey")] == [[], [], []]
+
+
+def test_an_edit_is_checked_like_a_new_fact(owner, gateway, home):
+    fact = gateway.save("The shed is blue").fact.id
+
+    assert owner.patch(f"/api/facts/{fact}", json={"text": " "}).status_code == 400
+    edited = owner.patch(f"/api/facts/{fact}", json={"text": f"The shed code is 4471, key sk-{'a1' * 20}"}).json
+
+    assert (edited["fact"]["private"], files_holding(home, "a1a1")) == (True, [])
+
+
+def test_browsing_finds_half_typed_words_and_filters(owner, gateway):
+    say(gateway, "Mi hija es alérgica al sésamo", "sms")
+    gateway.save("The deploy runs on Fridays", space="shop", tags=["ops"])
+    gateway.save("I drink rooibos")
+
+    def found(**query):
+        return texts(owner.get("/api/browse", query_string=query).json["facts"])
+
+    assert found(q="SESA") == found(channel="sms") == found(q="daughter's allergy") == ["Mi hija es alérgica al sésamo"]
+    assert found(q="dep fri") == found(tag="ops") == found(space="shop") == ["The deploy runs on Fridays"]
+    assert found(q="rooib", space="shop") == found(q='"*') == found(retired=True) == []
+    page = owner.get("/api/browse?limit=2&offset=2").json
+    assert (len(page["facts"]), page["total"], page["spaces"]) == (1, 3, ["personal", "shop"])
+
+
+def test_an_agents_fact_waits_for_review_until_it_is_accepted(owner, gateway, home):
+    fact = gateway.save("The build uses Bazel", by_agent=True).fact
+    assert texts(owner.get("/api/review").json["unaccepted"]) == [fact.text]
+
+    owner.patch(f"/api/facts/{fact.id}", json={"accept": True})
+
+    assert owner.get("/api/review").json["unaccepted"] == []
+    assert fact.text in (home / "memory/MEMORY.md").read_text()

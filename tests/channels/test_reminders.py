@@ -1,24 +1,29 @@
 """Reminders from request to delivery. The clock starts on Saturday 14 March 2026, 18:30, in Los Angeles."""
 
-from types import SimpleNamespace
-
 import pytest
 
-from channels.email import MailChannel
-from channels.sms import SmsSender
-from tests.support import MAIL_SETTINGS, OWNER, PHONE, as_environment, eventually, files_holding, mail, say, signed_sms
+from tests.support import (
+    MAIL_SETTINGS,
+    OWNER,
+    PHONE,
+    as_environment,
+    eventually,
+    files_holding,
+    mail,
+    say,
+    signed_sms,
+    started,
+)
 
 SUNDAY_AT_NINE = "2026-03-15T09:00:05-07:00"
-NO_JOBS = SimpleNamespace(every=lambda *_: None)
 
 
 @pytest.fixture
 def start(open_gateway, twilio, clock):
     def start(**settings):
         gateway = open_gateway(timezone="America/Los_Angeles", **twilio.settings, **settings)
-        gateway.texts, gateway.mail = SmsSender(gateway), MailChannel(gateway)
-        gateway.texts.start(NO_JOBS)
-        gateway.mail.start(NO_JOBS)
+        channels = started(gateway)
+        gateway.texts, gateway.mail = channels.texts, channels.mail
         return gateway
 
     return start
@@ -31,10 +36,6 @@ def gateway(start):
 
 def text(gateway, words):
     return say(gateway, words, "sms", thread=PHONE).text
-
-
-def bodies(twilio):
-    return [form["Body"] for form in twilio.sent]
 
 
 def test_it_is_echoed_survives_a_restart_and_is_sent_once(start, twilio, clock):
@@ -58,7 +59,7 @@ def test_a_repeat_that_was_missed_comes_once_late_and_goes_on(gateway, twilio, c
     gateway.courier.run()
     gateway.courier.run()
 
-    [body] = bodies(twilio)
+    [body] = twilio.bodies
     assert body.startswith("Recordatorio: tomar la pastilla. Llega tarde")
     assert "jueves 19 de marzo de 2026 a las 08:00" in text(gateway, "mis recordatorios")
 
@@ -97,7 +98,7 @@ def test_with_no_way_through_it_waits(gateway, twilio, clock, later):
     later(3600)
     gateway.courier.run()
 
-    assert bodies(twilio) == ["Reminder: call the bank. This is late: it was due on Sunday 15 March 2026 at 09:00."]
+    assert twilio.bodies == ["Reminder: call the bank. This is late: it was due on Sunday 15 March 2026 at 09:00."]
 
 
 @pytest.mark.parametrize("is_watching", [True, False])
@@ -190,7 +191,7 @@ def test_a_running_server_texts_it(start_server, twilio):
     server = start_server(**as_environment(twilio.settings))
 
     assert "stretch" in server.http.post("/sms", **signed_sms("remind me in 2 seconds to stretch", "SM1")).text
-    assert eventually(lambda: bodies(twilio)) == ["Reminder: stretch."]
+    assert eventually(lambda: twilio.bodies) == ["Reminder: stretch."]
 
 
 def test_two_in_one_sentence(gateway):

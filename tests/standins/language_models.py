@@ -30,7 +30,7 @@ class LanguageModelServer(Loopback):
     def propose(self, text, quote=None, relation="new", number=0):
         self.facts = [*self.facts, {"quote": quote or text, "text": text, "relation": relation, "number": number}]
 
-    def post(self, request, body):
+    def answer(self, request, body):
         asked, is_anthropic = json.loads(body), self.vendor == "anthropic"
         self.requests.append(asked)
         key = request.headers["x-api-key"] or request.headers["Authorization"].removeprefix("Bearer ")

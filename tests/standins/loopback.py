@@ -4,17 +4,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Loopback:
-    """An HTTP server on a free port. A subclass answers each POST in `post(request, body)`."""
+    """An HTTP server on a free port. A subclass answers each GET and POST in `answer(request, body)`."""
 
     def __enter__(self):
-        post = self.post
+        answer = self.answer
 
         class Request(BaseHTTPRequestHandler):
             def do_POST(self):
                 try:
-                    post(self, self.rfile.read(int(self.headers["Content-Length"])).decode())
+                    answer(self, self.rfile.read(int(self.headers.get("Content-Length", 0))).decode())
                 except ConnectionError:
                     self.close_connection = True
+
+            def do_GET(self):
+                self.do_POST()
 
             def begin(self, status, content_type):
                 self.send_response(status)

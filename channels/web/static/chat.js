@@ -1,126 +1,111 @@
-const byId = (id) => document.getElementById(id);
-const LAYERS = { sqlite: "SQLite", markdown: "Markdown", supermemory: "Cloud" };
-const CHANNELS = { web: "web", sms: "SMS", email: "email", cli: "terminal" };
-let shown = "";
-let offRecord = null; // the last such exchange, which only this page knows
-let sendProblem = "";
+import { announceChange, converse, get, keepFresh } from "./api.js";
+import { byId, element, patch, say, t, toast } from "./dom.js";
+import { startShell } from "./shell.js";
+import { entry, withDays } from "./timeline.js";
 
-// Text only ever goes in as text nodes, never as markup.
-function element(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children);
-  return node;
+const PAGE = 60;
+const MOST_AT_ONCE = 1000;
+const [scroller, box] = [byId("scroller"), byId("text")];
+const offRecord = new Map(); // by id: what only this page knows
+let messages = [];
+let exchange = null; // the one under way, until the stored one takes its place
+
+const scrollToEnd = () => { scroller.scrollTop = scroller.scrollHeight; };
+
+function draw() {
+  const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
+  const shown = messages.map((message) => ({ ...message, text: offRecord.get(message.id) ?? message.text }));
+  if (exchange) shown.push(exchange.said, { speaker: "assistant", text: exchange.reply || "…", at: exchange.said.at });
+  patch(byId("timeline"), withDays(shown), entry);
+  byId("welcome").hidden = shown.length > 0;
+  if (isAtEnd) scrollToEnd();
 }
 
-async function request(route, body) {
-  const headers = { "Content-Type": "application/json", "X-CSRF-Token": byId("csrf").value };
-  const response = await fetch(`/api/${route}`, body && { method: "POST", headers, body: JSON.stringify(body) })
-    .catch(() => { throw new Error("The server cannot be reached. Is it still running?"); });
-  if (response.status === 401) location.assign("/login");
-  if (!response.ok) throw new Error((await response.json()).error.message);
-  return response;
+// A change, such as forgetting, can reach any message on the page. Otherwise only the latest are fetched again.
+async function load(cause) {
+  const limit = cause === "change" ? Math.min(Math.max(messages.length + 2, PAGE), MOST_AT_ONCE) : PAGE;
+  const [latest, hadEnded] = [get("messages", { limit }), exchange?.answer];
+  return { latest: (await latest).messages, limit, isWhole: cause === "change", hadEnded };
 }
 
-const call = async (route) => (await request(route)).json();
-
-async function send(text, onText) {
-  const reader = (await request("messages", { text, stream: true })).body.pipeThrough(new TextDecoderStream()).getReader();
-  let unread = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const events = (unread + chunk.value).split("\n\n");
-    unread = events.pop();
-    for (const [, name, json] of events.map((event) => event.match(/^event: (\w+)\ndata: (.*)$/s))) {
-      const data = JSON.parse(json);
-      if (name === "error") throw new Error(data.error.message);
-      if (name === "done") return data;
-      onText(data.text);
-    }
+function show({ latest, limit, isWhole, hadEnded }) {
+  if (exchange && !hadEnded) return;
+  if (exchange?.answer.off_record) {
+    const asked = latest.findLast((each) => each.channel === "web" && each.speaker === "owner" && !each.text);
+    offRecord.set(asked?.id, exchange.said.text).set(`${asked?.id}#reply`, exchange.answer.reply);
   }
-  throw new Error("The connection was lost before the reply was complete.");
-}
-
-function showNotice(text, isMild = false) {
-  Object.assign(byId("notice"), { textContent: text, hidden: !text }).classList.toggle("mild", isMild);
-}
-
-function bubble({ speaker, text, channel, at, reminder }) {
-  const when = new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const caption = speaker === "owner" ? `${CHANNELS[channel] ?? channel} · ${when}` : reminder ? when : "";
-  const words = element("p", text ? "" : "unsaved", text || "off the record");
-  return element("li", reminder ? `${speaker} reminder` : speaker, words, caption && element("small", "", caption));
-}
-
-const scrollToEnd = () => { byId("scroller").scrollTop = byId("scroller").scrollHeight; };
-
-// The exchange as it happens. The stored one takes its place afterwards.
-function showExchange(text) {
-  const reply = element("p", "writing");
-  shown = "";
-  byId("welcome").hidden = true;
-  byId("timeline").append(bubble({ speaker: "owner", text, channel: "web", at: Date.now() }), element("li", "assistant", reply));
-  scrollToEnd();
-  return (more) => { reply.append(more); scrollToEnd(); };
+  const overlap = isWhole ? -1 : messages.findIndex((each) => each.id === latest[0]?.id);
+  if (overlap < 0) byId("earlier").hidden = latest.length < limit;
+  const hasNews = latest.at(-1)?.id !== messages.at(-1)?.id;
+  [messages, exchange] = [[...messages.slice(0, Math.max(overlap, 0)), ...latest], null];
+  draw();
+  if (hasNews || isWhole) showContext().catch(() => {}); // the timeline's own refresh reports an outage
 }
 
 async function showContext() {
-  const filled = Object.entries((await call("context")).sections).filter(([, facts]) => facts.length);
+  const filled = Object.entries((await get("context")).sections).filter(([, facts]) => facts.length);
   byId("context").hidden = !filled.length;
-  byId("sections").replaceChildren(...filled.flatMap(([name, facts]) => [
-    element("h3", "", name),
-    element("ul", "", ...facts.map((fact) => element("li", "", fact.text))),
-  ]));
+  patch(byId("sections"), filled, ([name, facts]) => element("section",
+    element("h3", t(`section_${name}`) || name), element("ul", facts.map((fact) => element("li", fact.text)))));
 }
 
-async function showTimeline() {
-  const { messages } = await call("messages");
-  if (offRecord && messages.at(-2)?.text === "") [messages.at(-2).text, messages.at(-1).text] = offRecord;
-  if (byId("send").disabled || JSON.stringify(messages) === shown) return;
-  shown = JSON.stringify(messages);
-  await showContext();
-  byId("welcome").hidden = messages.length > 0;
-  byId("timeline").replaceChildren(...messages.map(bubble));
-  scrollToEnd();
-}
-
-async function showHealth() {
-  const { layers, problems, models } = await call("health");
-  byId("layers").replaceChildren(...Object.entries(layers).filter(([, state]) => state !== "off").map(
-    ([name, state]) => element("li", state, LAYERS[name] + (state === "ok" ? "" : ` ${state}`)),
-  ));
-  const trouble = sendProblem || problems.join("\n");
-  const waiting = models === "downloading" ? "The models are downloading. Until they are ready I match by keywords." : "";
-  showNotice(trouble || waiting, !trouble);
-}
-
-const refresh = () => Promise.all([showTimeline(), showHealth()]).catch((error) => showNotice(error.message));
-
-byId("composer").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const text = byId("text").value;
-  if (!text.trim() || byId("send").disabled) return;
-  byId("send").disabled = true;
-  byId("text").value = "";
-  try {
-    const answer = await send(text, showExchange(text));
-    offRecord = answer.off_record ? [text, answer.reply] : null;
-    sendProblem = "";
-  } catch (error) {
-    byId("text").value = text + byId("text").value;
-    sendProblem = error.message;
-  }
-  byId("send").disabled = false;
-  byId("text").focus();
-  await refresh();
+byId("earlier").addEventListener("click", async () => {
+  const before = messages[0].id;
+  const earlier = await get("messages", { limit: PAGE, before }).catch((error) => toast(error.message));
+  if (!earlier || messages[0].id !== before) return;
+  const fromEnd = scroller.scrollHeight - scroller.scrollTop;
+  messages = [...earlier.messages, ...messages];
+  byId("earlier").hidden = earlier.messages.length < PAGE;
+  draw();
+  scroller.scrollTop = scroller.scrollHeight - fromEnd;
 });
 
-byId("text").addEventListener("keydown", (event) => {
+async function send(text) {
+  const current = { said: { speaker: "owner", text, channel: "web", at: Date.now() }, reply: "" };
+  exchange = current;
+  draw();
+  scrollToEnd();
+  try {
+    current.answer = await converse(text, (more) => { current.reply += more; draw(); });
+    current.reply = current.answer.reply;
+    say(byId("unsent"), "");
+  } catch (error) {
+    exchange = null;
+    box.value = [text, box.value].filter(Boolean).join("\n");
+    say(byId("unsent"), error.message);
+  }
+  draw();
+  await refresh("sent");
+}
+
+let sending = Promise.resolve();
+byId("composer").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const text = box.value;
+  if (!text.trim()) return;
+  box.value = "";
+  box.focus();
+  sending = sending.then(() => send(text)).then(announceChange);
+});
+
+box.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
     event.preventDefault();
     byId("composer").requestSubmit();
   }
 });
 
-byId("context").addEventListener("toggle", () => showContext().catch((error) => showNotice(error.message)));
-refresh();
-document.addEventListener("visibilitychange", () => document.hidden || refresh());
-setInterval(() => document.hidden || refresh(), 5000);
+function startWith(text) {
+  box.value = text;
+  box.focus();
+}
+
+for (const example of document.querySelectorAll(".example")) example.addEventListener("click", () => startWith(example.textContent));
+if (location.hash === "#remind") startWith(t("remind_me"));
+else if (matchMedia("(pointer: fine)").matches) box.focus(); // on a phone the keyboard would cover the timeline
+
+const refresh = keepFresh(2, load, show);
+startShell(({ health }) => {
+  byId("downloading").hidden = health.models !== "downloading";
+  byId("trouble").hidden = !health.parts.some((part) => part.state === "failed");
+});

@@ -1,34 +1,20 @@
-"""The JSON API. docs/api.md is its reference."""
+"""Routes that save, find, change and forget facts."""
 
 from datetime import datetime
-from typing import Literal, TypeVar
+from typing import Literal
 
-from flask import Blueprint, Response, request
-from pydantic import BaseModel, ValidationError
+from flask import Blueprint
+from pydantic import BaseModel, Field
 
 from channels import shapes
-from channels.email import MailChannel
 from channels.shapes import Json
-from channels.sms import SmsSender
-from channels.web.streaming import streamed_reply
+from channels.web.api.forms import InSpace, read
 from gateway import inputs
 from gateway.conflicts import Keep
 from gateway.core import Gateway
 from gateway.errors import InvalidInputError
-from gateway.message import Message
 from gateway.recall.search import Scope
 from layers.fact import Fact, iso
-
-
-class InSpace(BaseModel):
-    space: str | None = None
-
-
-class NewMessage(InSpace):
-    text: str
-    thread: str | None = None
-    channel: Literal["web", "cli"] = "web"
-    stream: bool = False
 
 
 class NewFact(InSpace):
@@ -43,14 +29,31 @@ class NewFact(InSpace):
 
 
 class FactChange(BaseModel):
+    text: str | None = None
+    tags: list[str] | None = None
     pinned: bool | None = None
     private: bool | None = None
+    accept: bool = False
+    channel: Literal["api", "web"] = "api"
 
 
 class Listing(InSpace):
     limit: int = inputs.MOST_RESULTS
     cursor: str = ""
     retired: bool = False
+
+
+class Browsing(InSpace):
+    q: str = ""
+    tag: str = ""
+    channel: str = ""
+    retired: bool = False
+    limit: int = 50
+    offset: int = Field(0, ge=0)
+
+
+class Named(InSpace):
+    q: str
 
 
 class Question(InSpace):
@@ -72,29 +75,12 @@ class Settlement(BaseModel):
     keep: Keep
 
 
-class Latest(BaseModel):
-    limit: int = 100
-
-
-Form = TypeVar("Form", bound=BaseModel)
-
-
-def routes(gateway: Gateway, mail: MailChannel, texts: SmsSender) -> Blueprint:
-    api = Blueprint("api", __name__, url_prefix="/api")
-
-    @api.post("/messages")
-    def send_message() -> Json | Response:
-        sent = _read(NewMessage)
-        message = Message(sent.channel, sent.text, thread=sent.thread or "", space=sent.space)
-        return streamed_reply(gateway, message) if sent.stream else shapes.reply(gateway.receive(message))
-
-    @api.get("/messages")
-    def list_messages() -> Json:
-        return {"messages": [shapes.message(each) for each in gateway.history(_read(Latest).limit)]}
+def routes(gateway: Gateway) -> Blueprint:
+    api = Blueprint("facts", __name__)
 
     @api.post("/facts")
     def save() -> Json:
-        new = _read(NewFact)
+        new = read(NewFact)
         options = new.model_dump(include={"space", "said_at", "pinned", "private", "channel"})
         return shapes.saved(
             gateway.save(new.text, tags=new.tags or (), kind=new.kind or "fact", by_agent=new.agent, **options)
@@ -102,7 +88,7 @@ def routes(gateway: Gateway, mail: MailChannel, texts: SmsSender) -> Blueprint:
 
     @api.get("/facts")
     def list_facts() -> Json:
-        asked = _read(Listing)
+        asked = read(Listing)
         facts = sorted(gateway.facts(space=asked.space, retired=asked.retired), key=lambda fact: fact.said_at)
         rest = _after(facts, asked.cursor) if asked.cursor else facts
         page = rest[: inputs.limit(asked.limit)]
@@ -110,7 +96,16 @@ def routes(gateway: Gateway, mail: MailChannel, texts: SmsSender) -> Blueprint:
 
     @api.patch("/facts/<fact_id>")
     def change(fact_id: str) -> Json:
-        return shapes.saved(gateway.change(fact_id, **_read(FactChange).model_dump()))
+        return shapes.saved(gateway.editor.change(fact_id, **read(FactChange).model_dump()))
+
+    @api.post("/facts/<fact_id>/undo")
+    def undo(fact_id: str) -> Json:
+        undone, restored = gateway.editor.undo(fact_id)
+        return {"undone": shapes.facts(undone), "restored": shapes.facts(restored)}
+
+    @api.post("/facts/<fact_id>/restore")
+    def restore(fact_id: str) -> Json:
+        return shapes.saved(gateway.editor.restore(fact_id))
 
     @api.delete("/facts/<fact_id>")
     def forget_by_id(fact_id: str) -> Json:
@@ -118,53 +113,52 @@ def routes(gateway: Gateway, mail: MailChannel, texts: SmsSender) -> Blueprint:
 
     @api.post("/forget")
     def forget() -> Json:
-        described = _read(Description)
+        described = read(Description)
         return shapes.forgotten(gateway.forget(described.text, space=described.space))
+
+    @api.get("/review")
+    def list_for_review() -> Json:
+        facts = gateway.facts()
+        return {
+            "conflicts": [shapes.conflict(each) for each in gateway.conflicts()],
+            "held": shapes.facts([fact for fact in facts if fact.held]),
+            "unaccepted": shapes.facts([fact for fact in facts if not (fact.accepted or fact.held)]),
+        }
 
     @api.post("/review")
     def review() -> Json:
-        return {"facts": shapes.facts(gateway.review(keep=_read(Verdict).keep))}
+        return {"facts": shapes.facts(gateway.editor.review(keep=read(Verdict).keep))}
 
     @api.get("/conflicts")
     def list_conflicts() -> Json:
-        return {"conflicts": [shapes.conflict(each) for each in gateway.conflicts(space=_read(InSpace).space)]}
+        return {"conflicts": [shapes.conflict(each) for each in gateway.conflicts(space=read(InSpace).space)]}
 
     @api.post("/conflicts/<fact_id>")
     def settle(fact_id: str) -> Json:
-        return shapes.saved(gateway.settle(fact_id, keep=_read(Settlement).keep))
+        return shapes.saved(gateway.settle(fact_id, keep=read(Settlement).keep))
 
     @api.get("/recall")
     def recall() -> Json:
-        asked = _read(Question)
+        asked = read(Question)
         found = gateway.recall(asked.q, space=asked.space, limit=asked.limit, scope=asked.scope, for_agent=asked.agent)
         return shapes.recalled(found)
 
+    @api.get("/browse")
+    def browse() -> Json:
+        asked = read(Browsing)
+        found = gateway.browse(asked.q, space=asked.space, tag=asked.tag, channel=asked.channel, retired=asked.retired)
+        return shapes.browsed(found, asked.offset, inputs.limit(asked.limit))
+
+    @api.get("/why")
+    def why() -> Json:
+        asked = read(Named)
+        return shapes.story(gateway.why(asked.q, space=asked.space))
+
     @api.get("/context")
     def context() -> Json:
-        return shapes.context(gateway.context(space=_read(InSpace).space))
-
-    @api.post("/mail")
-    def take_mail() -> Json:
-        outcome = mail.take(request.get_data())
-        return outcome._asdict() | {"saved": shapes.facts(outcome.saved)}
-
-    @api.get("/health")
-    def health() -> Json:
-        report = shapes.health(gateway.health())
-        return report | {"problems": [*report["problems"], *mail.problems(), *texts.problems()]}
+        return shapes.context(gateway.context(space=read(InSpace).space))
 
     return api
-
-
-def _read(form: type[Form]) -> Form:
-    try:
-        if request.method in ("GET", "HEAD"):
-            return form.model_validate({name: value for name, value in request.args.items() if value or name == "q"})
-        return form.model_validate_json(request.get_data().removeprefix(b"\xef\xbb\xbf"))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = f"`{problem['loc'][0]}`" if problem["loc"] else "The body must be a JSON object in UTF-8"
-        raise InvalidInputError(f"{place}: {problem['msg']}. See docs/api.md.") from None
 
 
 def _cursor(fact: Fact) -> str:

@@ -1,0 +1,118 @@
+// A fact as a row in a list, and the dialog that tells its story and changes it.
+
+import { change, get } from "./api.js";
+import { button, byId, channelName, day, element, icon, moment, t, tagName, toast } from "./dom.js";
+
+const dialog = byId("fact");
+dialog.addEventListener("mousedown", ({ target }) => target === dialog && !dialog.querySelector("form") && dialog.close());
+dialog.addEventListener("close", () => {
+  dialog.replaceChildren();
+  // The row that opened it may have been drawn again since.
+  if (document.activeElement === document.body || document.activeElement === dialog) {
+    (document.querySelector(`main [data-fact="${dialog.dataset.showing}"]`) ?? byId("main")).focus();
+  }
+});
+
+export function opener(name, fact, ...content) {
+  const node = button(name, content, () => openFact(fact.id));
+  node.dataset.fact = fact.id;
+  return node;
+}
+
+export const factRow = (fact, ...extras) => element("li", opener("button.fact", fact, words(fact), labels(fact)), ...extras);
+
+const words = (fact) => Object.assign(element("span.words", fact.text), { dir: "auto" });
+
+function labels(fact) {
+  const channels = [...new Set(fact.sources.map((source) => channelName(source.channel)))];
+  return element("span.labels",
+    fact.retired && element("span.label.strong", t(`retired_${fact.retired}`)),
+    fact.pinned && element("span.label.strong", icon("pin"), t("pinned")),
+    fact.private && element("span.label.strong", icon("lock"), t("private")),
+    t(`origin_${fact.origin}`) && element("span.label.strong", t(`origin_${fact.origin}`)),
+    fact.space !== "personal" && element("span.label", `${t("space")}: ${fact.space}`),
+    fact.tags.map((tag) => element("span.label", `#${tagName(tag)}`)),
+    element("span", [
+      ...channels,
+      day(fact.said_at),
+      ...(fact.expires_at ? [t("until", { day: day(new Date(fact.expires_at) - 1000) })] : []),
+    ].join(" · ")));
+}
+
+// `focus` is the place of the action that the keyboard was on.
+async function openFact(id, focus = 0) {
+  const { fact, history, layers, file } = await get("why", { q: id });
+  const close = Object.assign(button("button.icon", icon("close"), () => dialog.close()), { ariaLabel: t("close") });
+  dialog.dataset.showing = fact.id;
+  dialog.replaceChildren(element("div",
+    element("header", element("h2", words(fact)), close),
+    labels(fact),
+    fact.private && element("p.faint", t("private_help")),
+    element("div.controls", actions(fact)),
+    Object.assign(element("p.problem"), { role: "alert", hidden: true }),
+    element("h3", t("sources")),
+    listOr("no_sources", fact.sources.map((source) => element("li",
+      element("q", source.text), element("small", `${channelName(source.channel)} · ${moment(source.said_at)}`)))),
+    element("h3", t("history")),
+    listOr("no_versions", history.map((version) => factRow(version))),
+    element("h3", t("held_by")),
+    element("ul.holders", Object.entries(layers).map(([name, state]) => element("li",
+      element(`span.state.${state}`, t(`part_${name}`)), element("small", t(`holds_${state}`))))),
+    file && element("small.path", file),
+    element("small.path", `id ${fact.id}`)));
+  if (!dialog.open) dialog.showModal();
+  dialog.querySelectorAll(".controls button")[focus].focus();
+}
+
+const listOr = (phrase, items) => (items.length ? element("ul.story", items) : element("p.faint", t(phrase)));
+
+function actions(fact) {
+  const sending = (label, method, route, body) => button("button", label, async (node) => {
+    const place = [...node.parentNode.children].indexOf(node);
+    await openFact((await change(method, route, body)).fact.id, label === t("accept") ? 0 : place);
+  });
+  const setting = (label, body) => sending(label, "PATCH", `facts/${fact.id}`, body);
+  const forget = button("button.danger", t("forget"), () => showInstead(forgetting(fact)));
+  if (fact.retired) return element("div.actions", sending(t("restore"), "POST", `facts/${fact.id}/restore`), forget);
+  return element("div.actions",
+    button("button", t("edit"), () => showInstead(editor(fact))),
+    setting(t(fact.pinned ? "unpin" : "pin"), { pinned: !fact.pinned }),
+    setting(t(fact.private ? "make_shared" : "make_private"), { private: !fact.private }),
+    t(`origin_${fact.origin}`) && setting(t("accept"), { accept: true }),
+    forget);
+}
+
+function showInstead(controls) {
+  dialog.querySelector(".controls").replaceChildren(controls);
+  controls.querySelector("textarea, button").focus();
+}
+
+const cancel = (fact) => button("button", t("cancel"), () => showInstead(actions(fact)));
+
+function forgetting(fact) {
+  return element("div", element("p", t("forget_warning")), element("div.actions",
+    cancel(fact),
+    button("button.danger.primary", t("forget_for_good"), async () => {
+      await change("DELETE", `facts/${fact.id}`);
+      dialog.close();
+      toast(t("forgotten"));
+    })));
+}
+
+function editor(fact) {
+  const text = Object.assign(element("textarea"), { value: fact.text, rows: 2, dir: "auto" });
+  const tags = Object.assign(element("input"), { value: fact.tags.map(tagName).join(", ") });
+  const stored = new Map(fact.tags.map((tag) => [tagName(tag), tag]));
+  const save = button("button.primary", t("save"), async () => {
+    const named = tags.value.split(",").map((tag) => tag.trim()).filter(Boolean).map((tag) => stored.get(tag) ?? tag);
+    await openFact((await change("PATCH", `facts/${fact.id}`, { text: text.value, tags: named, channel: "web" })).fact.id);
+  });
+  const form = element("form", element("label", t("wording"), text), element("label", t("tags"), tags),
+    element("div.actions", save, cancel(fact)));
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.target.type === "button") return;
+    event.preventDefault();
+    save.click();
+  });
+  return form;
+}

@@ -1,0 +1,40 @@
+import { change } from "./api.js";
+import { button, byId, element, patch, t, toast } from "./dom.js";
+import { factRow } from "./fact.js";
+import { startShell } from "./shell.js";
+
+const settling = (phrase, method, route, body) => button("button", t(phrase), async () => {
+  await change(method, route, body);
+  toast(t("settled"));
+});
+
+function conflict({ id, newer, older }) {
+  const side = (phrase, fact) => {
+    const row = factRow(fact);
+    row.prepend(element("b.side", t(phrase)));
+    return row;
+  };
+  return element("div.card",
+    element("ul.rows.pair", side("newer", newer), side("older", older)),
+    element("div.actions", ["newer", "older", "both"].map((keep) => settling(`keep_${keep}`, "POST", `conflicts/${id}`, { keep }))));
+}
+
+const removal = (facts) => element("div.card",
+  element("ul.rows.scrolling", facts.map((fact) => factRow(fact))),
+  element("div.actions", settling("keep_held", "POST", "review", { keep: true }), settling("remove_held", "POST", "review", { keep: false })));
+
+const unaccepted = (fact) => element("ul.card.rows",
+  factRow(fact, settling("accept", "PATCH", `facts/${fact.id}`, { accept: true })));
+
+startShell(({ review }) => {
+  const sections = [
+    ["conflicts", review.conflicts, conflict],
+    ["held", review.held.length ? [review.held] : [], removal],
+    ["unaccepted", review.unaccepted, unaccepted],
+  ];
+  for (const [name, items, draw] of sections) {
+    patch(byId(name).querySelector(".items"), items, draw);
+    byId(name).hidden = !items.length;
+  }
+  byId("nothing").hidden = sections.some(([, items]) => items.length);
+});

@@ -1,0 +1,29 @@
+// What every page has: the preferences, and the badges that say where the owner is needed.
+
+import { get, keepFresh } from "./api.js";
+import { byId, element, t } from "./dom.js";
+
+const remember = (name, value) => { document.cookie = `${name}=${value}; max-age=31536000; path=/; samesite=lax`; };
+
+byId("language").addEventListener("change", ({ target }) => {
+  remember("language", target.value);
+  location.reload();
+});
+byId("theme").addEventListener("change", ({ target }) => {
+  remember("theme", target.value);
+  document.documentElement.dataset.theme = target.value;
+});
+
+function badge(page, count) {
+  byId(`badge-${page}`).hidden = !count;
+  byId(`badge-${page}`).replaceChildren(String(count), element("span.unseen", ` ${t("needs_attention")}`));
+}
+
+// `show` is given the health and the review list too, so that a page need not fetch them again.
+export function startShell(show = () => {}, seconds = 15) {
+  keepFresh(seconds, () => Promise.all([get("health"), get("review")]), ([health, review]) => {
+    badge("status", health.parts.filter((part) => part.state === "failed").length + health.warnings.length);
+    badge("review", review.conflicts.length + review.unaccepted.length + Math.sign(review.held.length));
+    show({ health, review });
+  });
+}

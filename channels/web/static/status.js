@@ -1,0 +1,52 @@
+import { change } from "./api.js";
+import { byId, element, language, patch, say, t, toast } from "./dom.js";
+import { startShell } from "./shell.js";
+
+const GROUPS = { layers: ["sqlite", "markdown", "supermemory"], channels: ["web", "sms", "email"], models: ["models", "llm"] };
+const SETUP = { supermemory: "cloud", sms: "sms", email: "mail", llm: "llm" };
+
+const inEnglish = (name, text) => Object.assign(element(name, text), { lang: "en" }); // as the server words it
+const duration = (ms) => `${ms.toLocaleString(language, { maximumFractionDigits: ms < 10 ? 1 : 0 })} ms`;
+const figure = (phrase, value) => element("div", element("dt", t(phrase)), element("dd", value));
+
+function card({ name, state, latency_ms, backlog, problems }) {
+  return element(`li.card.part.is-${state}`,
+    element("header", element("h3", t(`part_${name}`)), element(`span.state.${state}`, t(`state_${state}`))),
+    element("p.faint", t(`about_${name}`)),
+    state === "off"
+      ? SETUP[name] && element("p", `${t("turn_on")} `, element("code", `recuerda setup ${SETUP[name]}`))
+      : element("dl",
+        figure("latency", latency_ms === null ? t("not_measured") : duration(latency_ms)),
+        figure("backlog", backlog.toLocaleString(language))),
+    problems.length && element("div.remedy",
+      problems.map((problem) => inEnglish("p.problem", problem)),
+      element("p", element("b", `${t("what_to_do")}: `), t(`remedy_${name}`))));
+}
+
+function result({ name, state, detail, latency_ms }) {
+  return element("li", element("div.fact",
+    element(`b.state.${state}`, `${t(`part_${name}`)}: ${t(`state_${state}`)}`),
+    element("span.labels", inEnglish("span", detail), latency_ms !== null && element("span", duration(latency_ms)))));
+}
+
+byId("check").addEventListener("click", async ({ target }) => {
+  if (target.ariaBusy) return;
+  Object.assign(target, { ariaBusy: "true", textContent: t("checking") });
+  try {
+    const { checks } = await change("POST", "doctor");
+    byId("checks").hidden = false;
+    patch(byId("checks").querySelector("ul"), checks.filter((check) => check.state !== "off"), result);
+  } catch (error) {
+    toast(error.message);
+  }
+  Object.assign(target, { ariaBusy: null, textContent: t("run_checks") });
+});
+
+startShell(({ health }) => {
+  for (const [group, names] of Object.entries(GROUPS)) {
+    patch(byId(group), health.parts.filter((part) => names.includes(part.name)), card);
+  }
+  patch(byId("warnings"), health.warnings, (warning) => element("li.card", warning));
+  const count = health.parts.filter((part) => part.state === "failed").length;
+  say(byId("summary"), count ? t("failing", { count }) : t("all_well"));
+}, 4);
