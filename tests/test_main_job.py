@@ -39,7 +39,7 @@ def test_a_language_models_reply_shows_as_it_is_written(start_server, llm, page)
 
 
 def test_three_channels_in_three_layers_out(start_server, cloud, mail_servers, page, home):
-    settings = SMS_SETTINGS | MAIL_SETTINGS | mail_servers.settings | cloud_settings(cloud) | {"mail_poll_seconds": 0.2}
+    settings = SMS_SETTINGS | MAIL_SETTINGS | mail_servers.settings | cloud_settings(cloud)
     server = start_server(**as_environment(settings))
     page.goto(server.link)
 

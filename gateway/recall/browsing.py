@@ -57,8 +57,12 @@ class Browser:
             for fact in facts
             if fact.id == typed or all(each in _searchable(fact.text, fact.tags) for each in beginnings)
         ]
-        least = CLEARLY_NEAR if holding else LEAST_SCORE
-        near = self.search.recall(typed, space, CANDIDATES, "facts", locally=True, least=least).hits
+        least, means_something = CLEARLY_NEAR if holding else LEAST_SCORE, any(map(str.isalpha, typed))
+        near = (
+            self.search.recall(typed, space, CANDIDATES, "facts", locally=True, least=least).hits
+            if means_something
+            else []
+        )
         return [by_id[key] for key in dict.fromkeys([*holding, *(hit.id for hit in near)]) if key in by_id]
 
     def _successors(self, fact: Fact) -> list[Fact]:

@@ -11,14 +11,22 @@ let messages = [];
 let exchange = null; // the one under way, until the stored one takes its place
 
 const scrollToEnd = () => { scroller.scrollTop = scroller.scrollHeight; };
+const isAtEnd = (height = scroller.clientHeight) => scroller.scrollHeight - scroller.scrollTop - height < 80;
+
+// A notice, a longer message or a phone's keyboard takes room from the timeline, and must not hide its last line.
+let formerHeight = 0;
+new ResizeObserver(() => {
+  if (isAtEnd(formerHeight)) scrollToEnd();
+  formerHeight = scroller.clientHeight;
+}).observe(scroller);
 
 function draw() {
-  const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
+  const wasAtEnd = isAtEnd();
   const shown = messages.map((message) => ({ ...message, text: offRecord.get(message.id) ?? message.text }));
   if (exchange) shown.push(exchange.said, { speaker: "assistant", text: exchange.reply || "…", at: exchange.said.at });
   patch(byId("timeline"), withDays(shown), entry);
   byId("welcome").hidden = shown.length > 0;
-  if (isAtEnd) scrollToEnd();
+  if (wasAtEnd) scrollToEnd();
 }
 
 // A change, such as forgetting, can reach any message on the page. Otherwise only the latest are fetched again.

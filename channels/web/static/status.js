@@ -1,4 +1,4 @@
-import { change } from "./api.js";
+import { announceChange, change } from "./api.js";
 import { byId, element, language, patch, say, t, toast } from "./dom.js";
 import { startShell } from "./shell.js";
 
@@ -8,6 +8,8 @@ const SETUP = { supermemory: "cloud", sms: "sms", email: "mail", llm: "llm" };
 const inEnglish = (name, text) => Object.assign(element(name, text), { lang: "en" }); // as the server words it
 const duration = (ms) => `${ms.toLocaleString(language, { maximumFractionDigits: ms < 10 ? 1 : 0 })} ms`;
 const figure = (phrase, value) => element("div", element("dt", t(phrase)), element("dd", value));
+
+let failedTests = [];
 
 function card({ name, state, latency_ms, backlog, problems }) {
   return element(`li.card.part.is-${state}`,
@@ -34,8 +36,10 @@ byId("check").addEventListener("click", async ({ target }) => {
   Object.assign(target, { ariaBusy: "true", textContent: t("checking") });
   try {
     const { checks } = await change("POST", "doctor");
+    failedTests = checks.filter((check) => check.state === "failed");
+    announceChange();
     byId("checks").hidden = false;
-    patch(byId("checks").querySelector("ul"), checks.filter((check) => check.state !== "off"), result);
+    patch(byId("checks").querySelector("ul"), [...failedTests, ...checks.filter((check) => check.state === "ok")], result);
   } catch (error) {
     toast(error.message);
   }
@@ -47,6 +51,6 @@ startShell(({ health }) => {
     patch(byId(group), health.parts.filter((part) => names.includes(part.name)), card);
   }
   patch(byId("warnings"), health.warnings, (warning) => element("li.card", warning));
-  const count = health.parts.filter((part) => part.state === "failed").length;
+  const count = new Set([...health.parts.filter((part) => part.state === "failed"), ...failedTests].map((each) => each.name)).size;
   say(byId("summary"), count ? t("failing", { count }) : t("all_well"));
 }, 4);

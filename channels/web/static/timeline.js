@@ -43,7 +43,7 @@ function receipts(kind, facts, draw) {
 
 function chip(fact) {
   const state = fact.retired && element("span.unseen", ` (${t(`retired_${fact.retired}`)})`);
-  return opener(fact.retired ? "button.chip.retired" : "button.chip", fact, fact.text, state);
+  return opener(fact.retired ? "button.chip.retired" : "button.chip", fact, words("span", fact.text), state);
 }
 
 function undoOrRedo(fact) {

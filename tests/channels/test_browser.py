@@ -1,0 +1,183 @@
+"""The web app in real Chromium, against a real server."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import (
+    MAIL_SETTINGS,
+    SMS_SETTINGS,
+    as_environment,
+    cloud_settings,
+    eventually,
+    mail,
+    signed_sms,
+    texts,
+    type_in_chat,
+)
+
+WEB = Path(__file__).parents[2] / "channels/web"
+PAGES = ("/", "/memory", "/review", "/reminders", "/status")
+PHONE_SCREEN, DESKTOP_SCREEN = {"width": 320, "height": 640}, {"width": 1280, "height": 800}
+
+
+@pytest.fixture
+def server(start_server, page):
+    server = start_server(**as_environment(SMS_SETTINGS | MAIL_SETTINGS))
+    page.goto(server.link)
+    return server
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def tab_to(page, target):
+    expect(target).to_be_visible()
+    for _ in range(40):
+        if target.evaluate("node => node === document.activeElement"):
+            return
+        page.keyboard.press("Tab")
+    pytest.fail("the keyboard cannot reach it")
+
+
+def test_one_timeline_shows_what_each_reply_saved_and_used(server, page):
+    expect(page.get_by_role("heading", name="Say it once.")).to_be_visible()
+    server.http.post("/sms", **signed_sms("I live in Lisbon", "SM1"))
+    server.http.post("/api/mail", content=bytes(mail("Where do I live?")))
+    expect(page.locator(".owner small")).to_contain_text(["SMS", "Email"])
+    expect(page.locator(".used .chip")).to_have_text(["I live in Lisbon"])
+
+    expect(type_in_chat(page, "I have moved to Porto")).to_contain_text("replaces")
+    expect(page.locator(".saved .chip").last).to_have_text("I have moved to Porto")
+    press(page, "Undo")
+
+    expect(page.get_by_role("status").last).to_have_text("Taken back. True again: I live in Lisbon")
+    assert texts(server.get("facts")["facts"]) == ["I live in Lisbon"]
+    press(page, "Redo")
+    eventually(lambda: texts(server.get("facts")["facts"]) == ["I have moved to Porto"])
+
+
+def test_a_fact_is_found_edited_pinned_hidden_and_forgotten(server, page, home):
+    server.http.post("/sms", **signed_sms("My daughter is allergic to sesame", "SM1"))
+    server.post("facts", text="The deploy runs on Fridays", space="shop", tags=["ops"])
+    page.goto(f"{server.url}/memory")
+    rows, dialog = page.locator("#facts .words"), page.get_by_role("dialog")
+    for name, value in (("Tag", "ops"), ("Space", "shop"), ("Channel", "api")):
+        expect(rows).to_have_count(2)
+        page.get_by_label(name, exact=True).select_option(value)
+        expect(rows).to_have_text(["The deploy runs on Fridays"])
+        page.get_by_label(name, exact=True).select_option("")
+    page.get_by_role("searchbox").press_sequentially("sesa")
+    expect(rows).to_have_text(["My daughter is allergic to sesame"])
+
+    rows.click()
+    expect(dialog.locator(".story small").first).to_contain_text("SMS")
+    expect(dialog.locator(".holders li")).to_have_text(["SQLiteholds it", "Markdownholds it", "Supermemoryno copy"])
+    press(page, "Edit")
+    dialog.get_by_label("Wording").fill("My daughter is allergic to sesame and <b>kiwi</b>")
+    press(page, "Save")
+    expect(dialog.get_by_role("heading", level=2)).to_have_text("My daughter is allergic to sesame and <b>kiwi</b>")
+    expect(dialog.locator(".story .words")).to_have_text(["My daughter is allergic to sesame"])
+    press(page, "Pin")
+    expect(dialog.get_by_role("button", name="Unpin")).to_be_visible()
+    press(page, "Make private")
+    expect(dialog).to_contain_text("private.md")
+    assert "sesame" not in (home / "memory/MEMORY.md").read_text()
+
+    press(page, "Forget")
+    press(page, "Forget for good")
+    expect(page.get_by_role("heading", name="Nothing matches")).to_be_visible()
+    assert server.get("recall", q="sesame allergy", space="personal")["hits"] == []
+
+
+def test_conflicts_reminders_and_everything_else_need_only_the_keyboard(server, page):
+    server.post("facts", text="I take iron and zinc")
+    for text in ("I stopped taking iron", "Remind me tomorrow at 9 to call the vet"):
+        expect(page.get_by_label("Message", exact=True)).to_be_focused()
+        page.keyboard.type(f"{text}\n")
+    expect(page.locator(".assistant p").last).to_contain_text("call the vet")
+
+    tab_to(page, page.get_by_role("link", name="Review 1 needs attention"))
+    page.keyboard.press("Enter")
+    expect(page.locator(".pair .words")).to_have_text(["I stopped taking iron", "I take iron and zinc"])
+    tab_to(page, older := page.locator(".pair button").last)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Edit")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(older).to_be_focused()
+    tab_to(page, page.get_by_role("button", name="Keep the newer"))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Nothing to review")).to_be_visible()
+    assert texts(server.get("facts")["facts"]) == ["I stopped taking iron"]
+
+    page.goto(f"{server.url}/reminders")
+    tab_to(page, page.get_by_role("button", name="Remove"))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Yes, remove it")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="No reminders")).to_be_visible()
+
+
+def test_status_says_what_to_do_and_a_message_outlives_an_outage(start_server, cloud, page):
+    server = start_server(**as_environment(cloud_settings(cloud) | {"supermemory_api_key": "sm_wrong"}))
+    server.post("facts", text="I drink rooibos")
+    page.goto(server.link)
+    page.get_by_role("link", name="Something is failing").click()
+
+    failing = page.locator(".part.is-failed")
+    expect(failing).to_contain_text("SUPERMEMORY_API_KEY")
+    expect(failing.locator("dd").last).to_have_text("1")
+    expect(page.locator(".part.is-off", has_text="Email")).to_contain_text("recuerda setup mail")
+    press(page, "Test everything")
+    expect(page.locator("#checks .failed")).to_have_text(["Supermemory: Failing"])
+
+    page.goto(server.url)
+    server.stop()
+    page.get_by_label("Message", exact=True).fill("My cat is called Miso")
+    page.keyboard.press("Enter")
+    expect(page.locator("#unsent")).to_contain_text("cannot be reached")
+    expect(page.get_by_label("Message", exact=True)).to_have_value("My cat is called Miso")
+
+
+def test_every_page_fits_each_screen_in_each_language_and_loads_nothing_from_elsewhere(start_server, browser):
+    server, long = start_server(), "Llanfairpwllgwyngyllgogerychwyrndrobwll" * 4
+    server.post("facts", text=f"The build host is {long}", space=long[:64], tags=[long[:40]], agent=True)
+    for text in (f"My aunt lives in {long}", f"Remind me tomorrow at 9 to write to {long}"):
+        server.post("messages", text=text)
+    asked, errors, looks = [], [], {}
+    for locale, scheme, screen in (("es-MX", "dark", PHONE_SCREEN), ("en-US", "light", DESKTOP_SCREEN)):
+        page = browser.new_page(locale=locale, color_scheme=scheme, viewport=screen)
+        page.on("request", lambda request: asked.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda message: errors.append(message.text))
+        page.goto(server.link)
+        for path in PAGES:
+            page.goto(server.url + path)
+            expect(page.locator("main").locator(".assistant, .words, .part").first).to_be_visible()
+            for frame in page.locator("html, main, #scroller").all():
+                assert frame.evaluate("node => node.scrollWidth <= node.clientWidth"), (path, locale)
+            expect(page.get_by_role("navigation")).to_be_in_viewport(ratio=1)
+        looks[page.title()] = page.evaluate("getComputedStyle(document.body).backgroundColor")
+
+    assert looks == {"Estado · Recuerda": "rgb(27, 24, 21)", "Status · Recuerda": "rgb(250, 247, 242)"}
+    assert {url for url in asked if not url.startswith(server.url)} == set()
+    assert errors == []
+    press(page, "Preferences")
+    page.get_by_label("Theme").select_option("dark")
+    page.get_by_label("Language", exact=False).select_option("es")
+    expect(page).to_have_title("Estado · Recuerda")
+    expect(page.locator("body")).to_have_css("background-color", looks["Estado · Recuerda"])
+
+
+def test_every_phrase_that_a_page_names_exists_in_both_languages():
+    phrases = tomllib.loads((WEB / "phrases.toml").read_text())
+    code = "".join(path.read_text() for path in [*WEB.glob("static/*.js"), *WEB.glob("templates/*")])
+
+    assert set(re.findall(r'\bt(?:\("|\.)(\w+)', code)) - phrases.keys() == set()
+    for key, (english, spanish) in phrases.items():
+        assert spanish, key
+        assert sorted(re.findall(r"{\w+}", english)) == sorted(re.findall(r"{\w+}", spanish)), key
