@@ -95,10 +95,10 @@ class Gateway:
             Assistant(llm, briefer, search, models, reminders) if llm else None,
         )
         off_record = OffRecord(self.home.sync / "off_record.jsonl")
-        self._conversation = Conversation(
-            record, keeper, models, responder, self._opener, off_record, settings.replies_per_hour
-        )
         self.replies, self.routes = Replies(record, keeper, self.home.sync), Routes()
+        self._conversation = Conversation(
+            record, keeper, models, responder, self._opener, off_record, self.replies, settings.replies_per_hour
+        )
         self.courier = Courier(record, keeper, self.routes, self.home.sync, settings.zone)
         self.monitor = Monitor(self.home, record, models, self._indexer, cloud, llm, timings)
         lasting = timedelta(minutes=settings.alert_after_minutes)

@@ -5,14 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from gateway.chat.delivery import Replies
 from gateway.chat.off_record import OffRecord, Standing
 from gateway.chat.phrases import Voice
 from gateway.chat.requests import SPOOFABLE_CHANNELS
 from gateway.chat.responder import Responder
 from gateway.chat.turn import Turn
 from gateway.errors import StorageError
+from gateway.language.detection import reply_language
 from gateway.language.secrets import FORGOTTEN
-from gateway.language.statement import language_of
 from gateway.language.understanding import understand
 from gateway.message import Details, Message, Waiting
 from gateway.models.loader import Models
@@ -39,6 +40,7 @@ class Conversation:
     responder: Responder
     opener: Opener
     off_record: OffRecord
+    replies: Replies
     replies_per_hour: int
     _in_hand: set[str] = field(default_factory=set)
     _given_up: set[str] = field(default_factory=set)
@@ -80,7 +82,7 @@ class Conversation:
     def _answer(self, message: Message, standing: Standing, waiting: Waiting) -> Reply:
         previous = self.record.last_reply(message.channel, message.thread)
         usual = previous.details.language if previous else self.record.latest_language()
-        language = usual if message.details.wants_help else language_of(message.text[:2000], default=usual)
+        language = usual if message.details.wants_help else reply_language(message.text[:2000], usual)
         turn = Turn(replace(message, text=standing.text), previous, Voice(language), is_off_record=standing.is_off)
         turn.waiting = waiting
         if message.details.wants_help:
@@ -103,6 +105,8 @@ class Conversation:
         is_muted, text = self._is_over_cap(message.channel), " ".join(turn.sentences)
         turn.note(used=tuple(fact.id for fact in turn.used))
         if standing.is_off:  # what it answered would show what was asked
+            if message.details.envelope and not is_muted:
+                self.replies.word_in_memory(message.reply_id, text, {*turn.details.mentioned, *turn.details.used})
             turn.details = Details(to_forget=turn.details.to_forget, code=turn.details.code)
         self._store_reply(turn, turn.sentences[-1] if standing.is_off else text, is_muted=is_muted)
         return Reply(text, turn.saved, turn.used, context, is_muted=is_muted, is_off_record=standing.is_off)

@@ -25,6 +25,11 @@ class Replies:
         self._backoffs: dict[str, Backoff] = defaultdict(Backoff)
         self._held: list[str] = []
         self._sent: set[str] = set()  # so that a database that cannot record it does not cause a second copy
+        self._unwritten: dict[str, tuple[str, set[str]]] = {}
+
+    def word_in_memory(self, reply_id: str, text: str, fact_ids: set[str]) -> None:
+        """For an answer that may not be stored. After a restart, what was stored in its place is sent."""
+        self._unwritten[reply_id] = text, fact_ids
 
     @contextmanager
     def holding(self, reply_id: str) -> Iterator[None]:
@@ -37,6 +42,7 @@ class Replies:
 
     def withdraw(self, reply_id: str) -> None:
         """For a reply that went out inline."""
+        self._unwritten.pop(reply_id, None)
         if self._record.message(reply_id):
             self._sent.add(reply_id)
         with suppress(StorageError), self._keeper.exclusive(timeout=1):
@@ -54,10 +60,15 @@ class Replies:
                     if entry.item_id in self._held:
                         continue
                     reply = None if entry.item_id in self._sent else self._record.message(entry.item_id)
-                    if reply and reply.details.envelope and reply.text != FORGOTTEN and not send(reply):
+                    if reply and reply.details.envelope and reply.text != FORGOTTEN and not send(self._worded(reply)):
                         backoff.failed()
                         return
                     backoff.succeeded()
                     self._sent.add(entry.item_id)
                     self._record.outbox.done(entry)
                     self._sent.discard(entry.item_id)
+                    self._unwritten.pop(entry.item_id, None)
+
+    def _worded(self, reply: Message) -> Message:
+        text, fact_ids = self._unwritten.get(reply.id, (reply.text, set()))
+        return replace(reply, text=text) if fact_ids.isdisjoint(self._record.ledger.forgotten_ids) else reply

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from gateway.language import lexicon
+from gateway.language.detection import language_of
 from gateway.language.numbers import ORDINALS, read_number
 from layers.words import STOP_WORDS, fold, stems
 
@@ -169,13 +170,6 @@ def _read(typed: str, *, son_is_verb: bool, has_case: bool) -> list[Token]:
         return _quantity(typed, quantity[1], quantity[2] or "")
     key = "" if word == "son" and son_is_verb else _CANONICAL.get(word, word)
     return [Token(typed, word, key, _kind(word, key), has_case and bare[0].isupper(), bare != typed)]
-
-
-def language_of(text: str, default: str = "en") -> str:
-    found = re.findall(r"\w+", fold(text))
-    spanish = sum(word in lexicon.SPANISH for word in found) + 0.5 * bool(re.search("[¿¡ñáéíóú]", text))
-    english = sum(word in lexicon.ENGLISH for word in found)
-    return default if spanish == english else "es" if spanish > english else "en"
 
 
 def _kind(word: str, key: str) -> Kind:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
-from gateway.language.statement import language_of
+from gateway.language.detection import language_of
 from gateway.when import clock, days, repeats
 from gateway.when.parts import Calendar, Parts, Repeat
 from layers.words import fold

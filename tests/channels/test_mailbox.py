@@ -7,7 +7,7 @@ import pytest
 from channels.email import MailChannel
 from gateway.errors import SettingsError
 from layers.threads import in_background
-from tests.support import ASSISTANT, AUTHSERV, MAIL_SETTINGS, OWNER, eventually, mail, texts
+from tests.support import ASSISTANT, AUTHSERV, MAIL_SETTINGS, OWNER, eventually, files_holding, mail, texts
 
 FACT = "My daughter is allergic to sesame"
 
@@ -169,3 +169,14 @@ def test_the_assistant_needs_an_address_of_its_own(open_gateway):
 
     with pytest.raises(SettingsError, match=r"owner\+recuerda@example.com"):
         MailChannel(open_gateway(**settings))
+
+
+def test_a_question_off_the_record_is_answered_and_leaves_nothing(connect, mail_servers, home):
+    channel = connect()
+    channel.gateway.save(FACT)
+    mail_servers.deliver(mail("Off the record, I am in Zanzibar. What is my daughter allergic to?"))
+    look(channel)
+
+    assert FACT in mail_servers.sent[0][1].get_content()
+    assert FACT not in str(texts(channel.gateway.history(10)))
+    assert files_holding(home, "zanzibar") == []

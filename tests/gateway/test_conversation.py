@@ -248,3 +248,17 @@ def test_each_limit_is_named_when_it_refuses(gateway):
 def test_a_space_cannot_be_a_path(gateway, space):
     with pytest.raises(InvalidInputError, match="space"):
         gateway.save("I drive a Kia", space=space)
+
+
+@pytest.mark.parametrize(
+    ("before", "text", "opening"),
+    [
+        ("Hello", "Me he mudado a Teruel", "Guardado"),
+        ("Hola", "Strawberries give me hives", "Saved"),
+        ("Hello", "I live in Colorado", "Saved"),
+    ],
+)
+def test_a_reply_follows_the_language_even_with_no_common_words(gateway, before, text, opening):
+    say(gateway, before)
+
+    assert say(gateway, text).text.startswith(opening)
