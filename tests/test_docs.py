@@ -16,7 +16,7 @@ def page(name):
 
 
 def test_every_command_and_option_is_documented():
-    rows = dict(re.findall(r"^\| `recuerda (\w+)(.*)", page("channels.md"), re.MULTILINE))
+    rows = dict(re.findall(r"^\| `recuerda (\w+)(.*)", page("commands.md"), re.MULTILINE))
 
     assert rows.keys() == main.commands.keys()
     for name, command in main.commands.items():
