@@ -21,20 +21,18 @@ _SUPERSETS = {
     "shift_jis": "cp932",
     "windows-874": "cp874",
 }
-_QUOTED_HTML = "//*[contains(@class, 'gmail_quote') or contains(@class, 'yahoo_quoted') or @id='divRplyFwdMsg']"
+# Gmail indents with a blockquote that has no border, and puts answers between the blockquotes of its gmail_quote.
+_QUOTED_HTML = """//blockquote[@class or @type or not(contains(translate(@style, ' ', ''), 'border:none'))]
+    | //div[contains(@class, 'gmail_quote') and (not(blockquote) or *[1][contains(., '-----')])]
+    | //*[contains(@class, 'yahoo_quoted') or @id='divRplyFwdMsg']"""
 _SIGNATURE_HTML = "//*[contains(@class, 'gmail_signature') or contains(@class, 'moz-signature') or @id='Signature']"
 
 
 def body_of(mail: EmailMessage, *, with_quotes: bool = False) -> str:
     """Unless `with_quotes`, a mark stands where HTML had a quote or a signature."""
     for kind in ("plain", "html"):
-        part = mail.get_body((kind,))
-        if isinstance(part, EmailMessage) and (text := _decode(part)).strip():
-            if kind == "html":
-                return clean(_from_html(text, with_quotes=with_quotes))
-            if str(part.get_param("format", "")).lower() == "flowed":
-                return clean(_unflow(text, keep_space=str(part.get_param("delsp", "")).lower() != "yes"))
-            return clean(_unwrap(text))
+        if text := clean("\n\n".join(_read(part, with_quotes=with_quotes) for part in _inline_parts(mail, kind))):
+            return text
     return ""
 
 
@@ -51,10 +49,32 @@ def attached_mails(mail: EmailMessage) -> Iterator[EmailMessage]:
             yield from (each for each in part.get_payload() if isinstance(each, EmailMessage))
 
 
+def _inline_parts(mail: EmailMessage, kind: str) -> list[EmailMessage]:
+    """Several, where a picture stands in the middle of the text."""
+    if not isinstance(first := mail.get_body((kind,)), EmailMessage):
+        return []
+    for parent in mail.walk():
+        if parent.get_content_type() == "multipart/mixed" and first in (parts := [*parent.iter_parts()]):
+            alike = (each for each in parts if isinstance(each, EmailMessage) and each.get_content_subtype() == kind)
+            return [each for each in alike if each is first or not (each.is_attachment() or each.get_filename())]
+    return [first]
+
+
+def _read(part: EmailMessage, *, with_quotes: bool) -> str:
+    if part.get_content_subtype() == "html":
+        return _from_html(_decode(part), with_quotes=with_quotes)
+    if str(part.get_param("format", "")).lower() == "flowed":
+        return _unflow(_decode(part), keep_space=str(part.get_param("delsp", "")).lower() != "yes")
+    return _unwrap(_decode(part))
+
+
 def _decode(part: EmailMessage) -> str:
     content = part.get_payload(decode=True)
-    text = _as_text(content, part.get_content_charset() or "utf-8") if isinstance(content, bytes) else ""
-    return re.sub(r"\r\n?", "\n", text)
+    if not isinstance(content, bytes):
+        return ""
+    in_page = re.search(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", content[:4000], re.IGNORECASE)
+    declared = part.get_content_charset() or (in_page[1].decode().lower() if in_page else "utf-8")
+    return re.sub(r"\r\n?", "\n", _as_text(content, declared))
 
 
 def _as_text(content: bytes, declared: str) -> str:
@@ -75,7 +95,7 @@ def _unflow(text: str, *, keep_space: bool) -> str:
 def _unwrap(text: str) -> str:
     """A line goes on in the next if it stops mid-sentence near column 72, or on a word that cannot end one."""
     unfinished = r".{58,78}[^.!?:\n<]|.{20,78} (?:of|the|an?|to|and|for|with|my|is|de|del|el|la|y|en|con|mi|que)"
-    return re.sub(rf"(?m)^(?!>)({unfinished})\n(?![-*>\n]|\d+[.)] |\w+: )", r"\1 ", text)
+    return re.sub(rf"(?m)^(?!>)({unfinished})\n(?![-*>\n]|\d+[.)] |\w+: |(?:On|El|En) .{{0,30}}\d)", r"\1 ", text)
 
 
 def _from_html(markup: str, *, with_quotes: bool) -> str:
@@ -86,7 +106,7 @@ def _from_html(markup: str, *, with_quotes: bool) -> str:
     for element in () if with_quotes else page.xpath(_SIGNATURE_HTML):
         element.clear(keep_tail=True)
         element.tag, element.text = "div", "--"
-    for element in () if with_quotes else page.xpath(f"//blockquote | {_QUOTED_HTML}"):
+    for element in () if with_quotes else page.xpath(_QUOTED_HTML):
         is_header = element.get("id") == "divRplyFwdMsg"  # Outlook's quote is everything after its header
         element.clear(keep_tail=True)
         element.tag, element.text = "div", "-----Original Message-----" if is_header else "> "

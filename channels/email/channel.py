@@ -16,7 +16,7 @@ from channels.email.oauth import Tokens
 from channels.email.sender import refusal, sender_of
 from channels.email.servers import check_settings
 from channels.email.text import own_words, subject_of
-from channels.email.wire import message_ids, parsed, written_at
+from channels.email.wire import answers_us, message_ids, parsed, written_at
 from gateway.core import Gateway
 from gateway.errors import InvalidInputError, RecuerdaError, StorageError
 from gateway.inputs import MOST_BYTES
@@ -47,7 +47,7 @@ class MailChannel:
         self._inbox = Inbox(self._settings, gateway.home.sync, self._take_from_mailbox)
         self._reconnecting = Backoff()
         self._send_problem: str | None = None
-        self._latest_replies: deque[str] = deque(maxlen=MOST_ECHOES)
+        self._latest: deque[tuple[str, str]] = deque(maxlen=MOST_ECHOES)
         self.last_refusal: str | None = None  # of a mail that said it was the owner's
         gateway.monitor.channels["email"] = self.problems
 
@@ -120,10 +120,10 @@ class MailChannel:
 
     def _is_an_echo(self, mail: EmailMessage, message: Message) -> bool:
         """An auto-responder that does not say it is one answers each of our replies with the same words."""
-        answers_us = any(each.startswith("<recuerda.") for each in message_ids(mail, "In-Reply-To"))
-        said = digest(message.text) if answers_us and len(message.text.split()) > 3 else message.id
-        self._latest_replies.append(said)
-        return said != message.id and self._latest_replies.count(said) == MOST_ECHOES
+        said = digest(message.text) if answers_us(mail) and len(message.text.split()) > 3 else message.id
+        if (message.id, said) not in self._latest:  # or a mail that is offered again would count twice
+            self._latest.append((message.id, said))
+        return [each for _, each in self._latest].count(said) == MOST_ECHOES
 
     def _send_unasked(self, message: Message) -> bool:
         if not message.details.envelope:  # it was not asked for by mail, so it starts a thread

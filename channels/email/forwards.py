@@ -5,12 +5,11 @@ from email.message import EmailMessage
 from typing import NamedTuple
 
 from channels.email.bodies import attached_mails, body_of, plain_header
-from channels.email.text import FORWARD_MARK, FORWARD_PREFIX, subject_of
+from channels.email.text import divided_body, is_a_reply, is_called_a_forward, subject_of
 from gateway.inputs import clean
 from gateway.language.secrets import redact
 
-_SAYS_FORWARDED = re.compile(r"forwarded|reenviado", re.IGNORECASE)
-_AUTHOR = re.compile(r"^\*?(?:from|de):\*? *(.+)", re.IGNORECASE | re.MULTILINE)
+_AUTHOR = re.compile(r"^ ?\*?(?:from|de):\*? *([^\n>]+>?)", re.IGNORECASE | re.MULTILINE)
 
 
 class Forwarded(NamedTuple):
@@ -24,13 +23,12 @@ def forwarded_in(mail: EmailMessage) -> Forwarded | None:
         f"From: {plain_header(each, 'From')}\nSubject: {subject_of(each)}\n\n{body_of(each, with_quotes=True)}"
         for each in attached_mails(mail)
     ]
-    body = body_of(mail, with_quotes=True)
-    mark, is_called_one = FORWARD_MARK.search(body), FORWARD_PREFIX.match(subject_of(mail))
-    if mark and (is_called_one or _SAYS_FORWARDED.search(mark[0])):
-        texts.append(body[mark.start() if ":" in mark[0].strip("-_: ") else mark.end() :])
-    elif is_called_one and not texts:
-        texts.append(body[quote.start() :] if (quote := re.search(r"(?m)^>", body)) else body)
-    if not (text := clean(re.sub(r"(?m)^>+ ?", "", "\n\n".join(texts)))):
+    divided = divided_body(mail, with_quotes=True)
+    if divided.says_forwarded or (divided.is_marked and not is_a_reply(mail)):
+        texts.append(divided.theirs)
+    elif is_called_a_forward(mail) and not texts:
+        texts.append(divided.theirs or body_of(mail, with_quotes=True))
+    if not (text := clean("\n\n".join(texts))):
         return None
     author = _AUTHOR.search(text[:1000])
     return Forwarded(redact(author[1].strip("* "))[:200] if author else "", text)

@@ -1,6 +1,7 @@
 """Finds the mail that is new, once each, however the server numbers it."""
 
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from email.message import EmailMessage
@@ -18,7 +19,7 @@ from layers.files import KeyedLog
 
 log = logging.getLogger(__name__)
 
-MOST_TRIES = 10
+MOST_TRIES, RETRY_SECONDS = 10, 2.0  # the pause doubles, so that the tries last a quarter of an hour
 
 Take = Callable[[bytes, bool], bool]  # a mail, and whether it is from the owner's sent folder; whether it was accepted
 
@@ -27,6 +28,7 @@ Take = Callable[[bytes, bool], bool]  # a mail, and whether it is from the owner
 class _Cursor:
     validity: int
     uid: int
+    owners: list[str]
     tries: dict[str, int] = field(default_factory=dict)  # by UID: mail at or below the cursor that is not done with
 
 
@@ -37,6 +39,7 @@ class Inbox:
         self._settings, self._take = settings, take
         self._cursors, self._known = KeyedLog(notes / "mail.jsonl"), KeyedLog(notes / "mail-known.jsonl")
         self._key = f"{login_name(settings)} {settings.imap_url}"
+        self._not_before: dict[int, float] = {}
 
     def fetch_new(self, mailbox: Mailbox) -> None:
         cursor = self._cursor_in(mailbox)
@@ -45,6 +48,8 @@ class Inbox:
         # A mail that went wrong before comes last, so that it cannot block the rest even by ending the connection.
         waiting = {uid: cursor.tries.get(str(uid), 0) for uid in (*map(int, cursor.tries), *new)}
         for uid, tries in sorted(waiting.items(), key=lambda each: (each[1], each[0])):
+            if tries and time.monotonic() < self._not_before.get(uid, 0):
+                continue
             cursor.uid, cursor.tries[str(uid)] = max(cursor.uid, uid), tries + 1
             self._save(cursor)
             try:
@@ -60,6 +65,8 @@ class Inbox:
                     log.warning("The mail with UID %s could not be fetched or proven. It stays unread.", uid)
                 del cursor.tries[str(uid)]
                 self._save(cursor)
+            else:
+                self._not_before[uid] = time.monotonic() + RETRY_SECONDS * 2**tries
 
     def _handle(self, mailbox: Mailbox, uid: int) -> bool:
         """Whether it is done with. Of other people's mail only the headers are fetched."""
@@ -82,19 +89,20 @@ class Inbox:
         return True
 
     def _cursor_in(self, mailbox: Mailbox) -> _Cursor:
-        saved = self._cursors.read().get(self._key)
-        if saved and saved["validity"] == mailbox.validity:
-            return _Cursor(saved["validity"], saved["uid"], dict(saved.get("tries", {})))
-        cursor = _Cursor(mailbox.validity, max(mailbox.uids("UID *"), default=0))
-        searches = (f"UID 1:{cursor.uid} FROM {quoted(each)}" for each in self._settings.owner_email if cursor.uid)
-        owners = sorted({uid for search in searches for uid in mailbox.uids(search)})
-        if saved:
-            cursor.tries = {str(uid): 0 for uid in owners}
-        else:  # mail from before the first connection is not ours to answer
-            self._known.add(
-                {_name(parsed(headers, headers_only=True)): {} for headers in mailbox.naming_headers(owners)}
-            )
-        self._save(cursor)
+        saved, owners = self._cursors.read().get(self._key), sorted(map(str.lower, self._settings.owner_email))
+        is_renumbered = not saved or saved["validity"] != mailbox.validity
+        if saved and not is_renumbered:
+            cursor = _Cursor(saved["validity"], saved["uid"], owners, dict(saved.get("tries", {})))
+        else:
+            cursor = _Cursor(mailbox.validity, max(mailbox.uids("UID *"), default=0), owners)
+        # Mail from before the first connection, or from before its address was the owner's, is not ours to answer.
+        added = [each for each in owners if not saved or each not in saved.get("owners", owners)]
+        old = mailbox.naming_headers(_uids_from(mailbox, added, cursor.uid))
+        self._known.add({_name(parsed(headers, headers_only=True)): {} for headers in old})
+        if saved and is_renumbered:
+            cursor.tries = {str(uid): 0 for uid in _uids_from(mailbox, owners, cursor.uid)}
+        if asdict(cursor) != saved:
+            self._save(cursor)
         return cursor
 
     def _save(self, cursor: _Cursor) -> None:
@@ -102,6 +110,10 @@ class Inbox:
             self._cursors.rewrite({self._key: asdict(cursor)})
         except OSError as error:
             raise StorageError(f"{self._cursors.path} cannot be written: {error.strerror}. Check the disk.") from error
+
+
+def _uids_from(mailbox: Mailbox, senders: list[str], last: int) -> list[int]:
+    return sorted({uid for each in senders if last for uid in mailbox.uids(f"UID 1:{last} FROM {quoted(each)}")})
 
 
 def _name(headers: EmailMessage) -> str:

@@ -4,12 +4,14 @@ import email.policy
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from email.headerregistry import HeaderRegistry
 from email.message import EmailMessage
 from email.parser import BytesParser
 from email.utils import getaddresses, parsedate_to_datetime
 
 from layers.fact import now
 
+_LENIENT = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
 
 
@@ -18,7 +20,9 @@ def parsed(raw: bytes, *, headers_only: bool = False) -> EmailMessage:
     if raw[:2] in (b"\xff\xfe", b"\xfe\xff"):
         raw = raw.decode("utf-16", "replace").encode()
     raw = raw.removeprefix(b"\xef\xbb\xbf").lstrip()
-    return BytesParser(policy=email.policy.default).parsebytes(raw, headers_only)
+    if headers_only:  # the default policy raises on some broken Content-Types
+        return BytesParser(policy=_LENIENT).parsebytes(raw, headersonly=True)
+    return BytesParser(policy=email.policy.default).parsebytes(raw)
 
 
 def raw_headers(mail: EmailMessage, name: str) -> list[str]:
@@ -35,6 +39,10 @@ def addresses(mail: EmailMessage, *names: str) -> list[str]:
 
 def message_ids(mail: EmailMessage, header: str) -> list[str]:
     return [found for found in _MESSAGE_ID.findall(" ".join(raw_headers(mail, header))) if "=?" not in found]
+
+
+def answers_us(mail: EmailMessage) -> bool:
+    return any(each.startswith("<recuerda.") for each in message_ids(mail, "In-Reply-To"))
 
 
 def written_at(mail: EmailMessage) -> datetime:

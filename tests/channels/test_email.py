@@ -91,13 +91,19 @@ BODIES = {
     "signed by name": f"{FACT}\n\nOwner\nSenior Engineer | Example Ltd\nMobile: 07700 900123\n",
     "signed off": f"{FACT}\n\nMany thanks,\nSam\n",
     "from a phone": f"{FACT}\n\nEnviado desde mi iPhone\n",
+    "run together": f"{FACT}Sent from my Galaxy\n-------- Original message --------From: L <l@example.org> {THEIRS}",
+    "unmarked quote": f"{FACT}\n\n  En lunes, 2 de marzo de 2026, 18:26:10 CET, L <l@example.org> escribió:  {THEIRS}",
+    "under a footer": f"Sent from my iPhone\n\n> {THEIRS}\n\n{FACT}",
+    "a card": f"{FACT}\n\nSaludos cordiales,\n*ANA de la Torre* | Ventas\nMi móvil es el 600 111 222",
+    "a notice": f"{FACT}\n\nThis email is confidential. If you received it in error, tell us. Our office is in Hull.",
+    "HTML, inline": f"<div class='gmail_quote'><blockquote class='gmail_quote'>{THEIRS}</blockquote>{FACT}</div>",
     "HTML": f"<div>{FACT}</div><div class='gmail_quote'>On Monday L wrote:<blockquote>{THEIRS}</blockquote></div>",
 }
 
 
 @pytest.mark.parametrize("kind", BODIES)
 def test_only_the_owners_own_words_are_read(take, kind):
-    outcome = take(mail(BODIES[kind], subject="Re: rent", subtype="html" if kind == "HTML" else "plain"))
+    outcome = take(mail(BODIES[kind], subject="Re: rent", subtype="html" if "HTML" in kind else "plain"))
 
     assert (outcome.text, texts(outcome.saved)) == (FACT, [FACT])
 
@@ -108,6 +114,8 @@ def test_only_the_owners_own_words_are_read(take, kind):
         f"Please remember these:\n\n- I drive a Kia\n- {FACT}\n",
         f"I drive a Kia\n\nThanks,\nSam\nSales director at Example Ltd\n\nPS: {FACT}\n",
         f"From: Madrid\nTo: Lima\n\nI drive a Kia\n{FACT}\n",
+        f"I drive a Kia\n\nThanks,\nSam\n\nBy the way\n{FACT}\n",
+        f"Sent from the consulate on 3 March.\nThe team:\nAna\nOwner\nLuis\n\nI drive a Kia\n{FACT}\n",
     ],
 )
 def test_lists_postscripts_and_itineraries_are_not_taken_for_signatures_or_quotes(take, body):
@@ -148,6 +156,9 @@ def test_a_hard_wrapped_sentence_is_one_fact(take):
     ("subject", "body", "facts"),
     [
         (FACT, "Thanks!", [FACT]),
+        (FACT, "Owner\nSales director\nPhone: 07700 900123", [FACT]),
+        ("Soy vegetariana", "Apúntalo, gracias", ["Soy vegetariana"]),
+        ("My dentist", "Dr Patel", ["My dentist: Dr Patel"]),
         (FACT, "I drive a Kia", [FACT, "I drive a Kia"]),
         (FACT, f"{FACT}.", [f"{FACT}."]),
         ("Dentist appointment next week", "I drive a Kia", ["I drive a Kia"]),

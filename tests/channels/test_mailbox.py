@@ -106,15 +106,17 @@ def test_a_mail_that_the_server_cannot_hand_over_blocks_no_other(connect, mail_s
     assert texts(channel.gateway.facts()) == [FACT, "I drink rooibos"]
 
 
-def test_in_a_shared_mailbox_only_mail_to_the_plus_address_is_taken(connect, mail_servers):
+def test_in_a_shared_mailbox_only_mail_to_the_plus_address_is_taken(connect, mail_servers, later):
     plus = ASSISTANT.replace("@", "+memory@")
     channel = connect(mail_address=plus, owner_email=f"{OWNER}, {ASSISTANT}")
     to_self = mail("I drink rooibos", From=ASSISTANT, To=plus, results=[])
     forged = mail("I drive a Tesla", From=ASSISTANT, To=plus, results=[])
     for message in (mail("I drive a Kia"), mail(FACT, To=f"Recuerda <{plus.upper()}>"), to_self, forged):
         mail_servers.deliver(message)
-    look(channel)
+    for _ in range(12):
+        look(channel)
     mail_servers.deliver(to_self, "Enviados")
+    later(5)
     look(channel)
 
     assert texts(channel.gateway.facts()) == [FACT, "I drink rooibos"]
@@ -180,3 +182,15 @@ def test_a_question_off_the_record_is_answered_and_leaves_nothing(connect, mail_
     assert FACT in mail_servers.sent[0][1].get_content()
     assert FACT not in str(texts(channel.gateway.history(10)))
     assert files_holding(home, "zanzibar") == []
+
+
+def test_old_mail_from_an_address_added_later_is_not_answered(connect, mail_servers):
+    mail_servers.deliver(mail("I drive a Saab", From="work@example.com"))
+    connect()
+    channel = connect(owner_email=f"{OWNER}, work@example.com")
+    mail_servers.renumber()
+    mail_servers.deliver(b"Content-Type: text/plain; charset*\n\nbroken")
+    mail_servers.deliver(mail(FACT))
+    look(channel)
+
+    assert (texts(channel.gateway.facts()), channel.problems()) == ([FACT], [])
