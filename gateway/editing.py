@@ -58,7 +58,7 @@ class Editor:
         """The facts that were taken back, and those that are true again because one of `successors` had ended them."""
         undone = [replace(fact, retired="undone") for fact in saved]
         ended = [fact for fact in replaced if fact.successor in successors and fact.retired != "duplicate"]
-        restored = [replace(fact, retired=None, successor=None) for fact in ended]
+        restored = [self._revived(fact) for fact in ended]
         if undone or restored:
             self.saver.commit([*undone, *restored])
         return undone, restored
@@ -67,11 +67,15 @@ class Editor:
         """Brings a fact back from history. One that was undone does again what it did when it was said."""
         with self.keeper.exclusive():
             before = self._get(fact_id, current=False)
-            fact = replace(before, retired=None, successor=None)
+            fact, latest = self._revived(before), [each for each in self.record.successors(before)[:1] if each.current]
             if before.retired == "undone" and (again := self.saver.save(fact)).fact.current:
                 return again
             fact = replace(fact, expires_at=None)
-            return Saved("saved", fact, layers=self.saver.commit([fact]))
+            if before.retired == "edited" and latest:
+                reworded = replace(latest[0], retired="edited", successor=fact.id)
+                return Saved("replaced", fact, [reworded], self.saver.commit([fact, reworded]))
+            doubting = [replace(each, doubts=fact.id) for each in latest if before.retired == "replaced"]
+            return Saved("saved", fact, layers=self.saver.commit([fact, *doubting]))
 
     def review(self, *, keep: bool) -> list[Fact]:
         """Settles a bulk removal: puts its facts back, or retires them."""
@@ -81,6 +85,10 @@ class Editor:
             if settled:
                 self.saver.commit(settled)
         return settled
+
+    def _revived(self, fact: Fact) -> Fact:
+        is_private = any(each.private for each in (fact, *self.record.successors(fact)))
+        return replace(fact, retired=None, successor=None, private=is_private)
 
     def _get(self, fact_id: str, *, current: bool) -> Fact:
         fact = self.record.get([fact_id]).get(fact_id)

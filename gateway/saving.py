@@ -22,6 +22,7 @@ from gateway.when.dating import without_dates
 from gateway.when.expiry import expiry
 from layers.contract import LayerError
 from layers.fact import Fact, now
+from layers.words import words
 
 NEIGHBOURS = 10
 
@@ -41,7 +42,10 @@ class Saver:
         meaning = self._models.get()
         tags = tuple(dict.fromkeys([*draft.tags, *tags_for(without_dates(draft.text), meaning)]))
         kind = "task" if "task" in tags and draft.kind == "fact" else draft.kind
-        fact = replace(draft, private=draft.private or is_sensitive(draft.text), unchecked=meaning is None)
+        was_private = any(words(each.text) == words(draft.text) for each in self._record.private() if each.retired)
+        fact = replace(
+            draft, private=draft.private or was_private or is_sensitive(draft.text), unchecked=meaning is None
+        )
         fact = fact if kind == "task" else self.with_expiry(fact)
         with self._keeper.exclusive():
             self._indexer.catch_up(most=50)

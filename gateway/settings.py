@@ -65,7 +65,7 @@ class Settings(BaseModel):
 
     home: Path
     token: HeaderSecret = ""
-    public_url: WebUrl = ""
+    public_url: Annotated[WebUrl, AfterValidator(lambda url: url.removesuffix("/sms"))] = ""  # the webhook's, pasted
     allowed_hosts: Several = ()
     timezone: Annotated[str, AfterValidator(_zone)] = ""
     recall_deadline_ms: int = Field(500, ge=10, le=60_000)

@@ -55,7 +55,7 @@ def _set_up(service: Service, config: ConfigFile) -> bool:
             click.secho(f"  ✗ {error}", fg="red")
             choice = click.prompt("  What now?", "retry", type=click.Choice(["retry", "skip", "keep"]))
             if choice == "skip":
-                click.echo("  Nothing was changed.")
+                click.echo("  No setting was changed.")
                 return False
             if choice == "keep":
                 works = False

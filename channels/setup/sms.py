@@ -10,6 +10,7 @@ from channels.sms.account import Account, remedy_for
 from channels.sms.numbers import WHATSAPP, Numbers
 from gateway.errors import RecuerdaError
 from gateway.settings import Settings
+from layers.fact import now
 
 DELIVERY_SECONDS = 20
 
@@ -26,11 +27,12 @@ def walk(interview: Interview) -> None:
     interview.ask("public_url", "Public address; without one, texts are fetched every few seconds", optional=True)
     settings = interview.settings
     numbers = Numbers.of(settings)
-    if not numbers.own.startswith(WHATSAPP):
-        _point_webhook(settings, numbers.own)
-    interview.check("Asking Twilio", checks.probe)
+    Account(settings).received(numbers.assistants[0], now())  # a wrong token shows before any more is asked
     if click.confirm(f"  Send a test text to {numbers.owners[0]}?", default=True):
         interview.check("Sending", _send_test)
+    if not numbers.own.startswith(WHATSAPP):  # last, since skipping cannot take it back
+        _point_webhook(settings, numbers.own)
+    interview.check("Asking Twilio", checks.probe)
 
 
 def _point_webhook(settings: Settings, number: str) -> None:

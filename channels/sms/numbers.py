@@ -25,7 +25,7 @@ class Numbers:
     @classmethod
     def of(cls, settings: Settings) -> Self:
         """A number with no country code is in the country of the first that has one."""
-        typed = [settings.twilio_phone_number, *settings.owner_phone]
+        typed = [*settings.owner_phone, settings.twilio_phone_number]
         region = next(filter(None, map(_region_of, typed)), None)
         owners = tuple(dict.fromkeys(_address(each, region, "owner_phone") for each in settings.owner_phone))
         own = _address(settings.twilio_phone_number, region, "twilio_phone_number")

@@ -17,6 +17,7 @@ from layers.fact import iso, now
 log = logging.getLogger(__name__)
 
 FOLLOWED_FOR, REMEMBERED_FOR, CLOCK_ERROR = timedelta(minutes=15), timedelta(days=1), timedelta(minutes=1)
+RETRIED_WITHIN = timedelta(minutes=11)  # an error that is not seen again by then has passed
 
 
 class Sender:
@@ -26,9 +27,11 @@ class Sender:
         self._account, self._numbers, self._notes, self._opt_outs = account, numbers, notes, opt_outs
         self._reroute = reroute
         self._refusal: TwilioError | None = None
+        self._refused_at = now()
 
     def problems(self) -> list[str]:
-        problems = [f"A text could not be sent. {self._refusal}"] if self._refusal else []
+        stands = self._refusal and (self._refusal.is_final or now() - self._refused_at < RETRIED_WITHIN)
+        problems = [f"A text could not be sent. {self._refusal}"] if stands else []
         if (number := self._notes.get("undelivered").get("error")) is not None:
             problems.append(f"The last text was not delivered (Twilio's error {number}). {remedy_for(number)}")
         return problems
@@ -53,7 +56,7 @@ class Sender:
         if status in ("failed", "undelivered"):
             self._note_undelivered(sid, error)
         elif status in ("delivered", "read"):
-            self._refusal = self._refusal if self._refusal and not self._refusal.is_final else None
+            self._refusal = None
             self._notes.drop("undelivered", "")
             self._notes.drop("sent", sid)
 
@@ -115,7 +118,7 @@ class Sender:
         if error.number == OPTED_OUT:
             self._opt_outs.note(to, now(), is_out=True)
         else:
-            self._refusal = error
+            self._refusal, self._refused_at = error, now()
 
     def _note_undelivered(self, sid: str, error: int) -> None:
         log.warning("A text was not delivered (Twilio's error %s). %s", error, remedy_for(error))

@@ -70,7 +70,10 @@ _PHRASES = {
         "¿Cuál olvido? Responde con su número. {options}",
     ),
     "code": ("To forget {facts}, text back {code}.", "Para olvidar {facts}, responde {code}."),
-    "wrong_code": ("That is not the code, so I forgot nothing.", "Ese no es el código, así que no olvidé nada."),
+    "wrong_code": (
+        "That code is not good, so I forgot nothing. Ask again for a new one.",
+        "Ese código no vale, así que no olvidé nada. Vuelve a pedirlo y te daré otro.",
+    ),
     "undone": ("Undone: I took back {facts}.", "Deshecho: retiré {facts}."),
     "restored": ("True again: {facts}.", "Vuelve a ser válido: {facts}."),
     "expired": (

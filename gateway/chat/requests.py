@@ -10,14 +10,14 @@ from gateway.chat.phrases import quoted
 from gateway.chat.turn import Turn
 from gateway.editing import Editor
 from gateway.forgetting import Forgetter
-from gateway.message import Details
+from gateway.message import Details, Message
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
 from layers.fact import Fact, now
 
 SPOOFABLE_CHANNELS = ("sms",)
 CONFIRM_WITHIN = timedelta(minutes=15)
-MOST_OPTIONS = 5
+MOST_OPTIONS, CODE_DIGITS = 5, 6
 
 _SEVERAL_THINGS = re.compile(r"(?:,| and| y) (?=(?:my|our|the|mi|el|la) )", re.IGNORECASE)
 
@@ -40,19 +40,22 @@ class Requests:
             turn.say("no_match")
 
     def confirm(self, turn: Turn) -> bool:
-        """Whether the message answered our question. Only the very next message can, so a code gets one guess."""
+        """Whether the message answered our question. A code gets one guess."""
         answer, asked = turn.message.text.strip(" .)#"), turn.previous
-        if not (asked and asked.details.to_forget and answer.isdecimal() and len(answer) < 10):
+        if len(answer) == CODE_DIGITS and not (asked and asked.details.to_forget):
+            asked = next((each for each in self._latest_replies(turn, 20) if each.details.code), None)
+            asked = asked if asked and now() - asked.at <= 4 * CONFIRM_WITHIN else None
+        if not (asked and answer.isdecimal() and len(answer) < 10):
             return False
         ids = asked.details.to_forget if now() - asked.at <= CONFIRM_WITHIN else ()
-        if not asked.details.code:
+        if asked.details.code and (asked.details.to_forget or len(answer) == CODE_DIGITS):
+            is_right = ids and hmac.compare_digest(answer.encode(), asked.details.code.encode())
+            self._forget(turn, ids) if is_right else turn.say("wrong_code")
+            turn.note(code="spent")
+        elif asked.details.to_forget:
             chosen = [*self._record.get(ids[int(answer) - 1 : int(answer)]).values()]
             self._forget_or_ask_for_code(turn, chosen) if chosen else turn.say("no_match")
-        elif ids and hmac.compare_digest(answer.encode(), asked.details.code.encode()):
-            self._forget(turn, ids)
-        else:
-            turn.say("wrong_code")
-        return True
+        return bool(turn.sentences)
 
     def undo(self, turn: Turn) -> None:
         """Takes back the last save in this thread. Nothing is deleted: the fact goes to history."""
@@ -72,12 +75,14 @@ class Requests:
 
     def _last_change(self, turn: Turn) -> Details | None:
         """The last reply in the thread, passing over small talk."""
-        said = (turn.message.channel, turn.message.thread, "assistant")
-        replies = [
-            each for each in self._record.latest_messages(6) if (each.channel, each.thread, each.speaker) == said
-        ]
-        busy = [each.details for each in replies if each.details.saved or each.details.mentioned or each.details.about]
-        return busy[-1] if busy else turn.previous.details if turn.previous else None
+        replies = (each.details for each in self._latest_replies(turn, 6))
+        busy = (each for each in replies if each.saved or each.mentioned or each.about)
+        return next(busy, turn.previous.details if turn.previous else None)
+
+    def _latest_replies(self, turn: Turn, among: int) -> list[Message]:
+        """In this thread, the newest first."""
+        said, latest = (turn.message.channel, turn.message.thread, "assistant"), self._record.latest_messages(among)
+        return [each for each in reversed(latest) if (each.channel, each.thread, each.speaker) == said]
 
     def _match(self, turn: Turn, description: str) -> list[list[Fact]]:
         """The matches for each thing that the description names."""
@@ -92,7 +97,7 @@ class Requests:
         ids = tuple(fact.id for fact in facts)
         if turn.message.channel in SPOOFABLE_CHANNELS:
             # The reply goes to the real number, so someone who only borrowed it never sees the code.
-            code = str(100_000 + secrets.randbelow(900_000))
+            code = "".join(secrets.choice("123456789") for _ in range(CODE_DIGITS))
             turn.say("code", facts, code=code)
             turn.note(to_forget=ids, code=code)
         else:

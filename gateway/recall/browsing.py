@@ -47,7 +47,7 @@ class Browser:
             layers["markdown"] = "ok" if file else "queued" if fact.current else "off"
         if self.cloud and fact.current:
             layers[CLOUD] = self.cloud.status(fact)
-        history = [*self._successors(fact), *self.record.ancestors(fact.id)]
+        history = [*self.record.successors(fact), *self.record.ancestors(fact.id)]
         return Story(fact, history, layers, file)
 
     def _matching(self, facts: Sequence[Fact], typed: str, space: str | None) -> list[Fact]:
@@ -64,13 +64,6 @@ class Browser:
             else []
         )
         return [by_id[key] for key in dict.fromkeys([*holding, *(hit.id for hit in near)]) if key in by_id]
-
-    def _successors(self, fact: Fact) -> list[Fact]:
-        """The newest first."""
-        line = {fact.id: fact}
-        while (key := fact.successor) and key not in line and (found := self.record.get([key])):
-            fact = line[key] = found[key]
-        return [*line.values()][:0:-1]
 
 
 def _channels(fact: Fact) -> set[str]:

@@ -60,6 +60,13 @@ class Record:
                     waiting.append(fact.id)
         return [*found.values()]
 
+    def successors(self, fact: Fact) -> list[Fact]:
+        """The newest first."""
+        line = {fact.id: fact}
+        while (key := fact.successor) and key not in line and (found := self.get([key])):
+            fact = line[key] = found[key]
+        return [*line.values()][:0:-1]
+
     def message(self, message_id: str) -> Message | None:
         with suppress(LayerError):
             return self.journal.messages().get(message_id) or next(iter(self.archive.get([message_id])), None)

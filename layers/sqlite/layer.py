@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -80,7 +81,10 @@ class SqliteLayer:
         return self._select("1")
 
     def private(self) -> Sequence[Fact]:
-        return self._select("private")
+        """With their earlier versions, which would give them away."""
+        line = """WITH RECURSIVE line (id) AS (SELECT id FROM facts WHERE private
+                  UNION SELECT facts.id FROM facts JOIN line ON successor = line.id) SELECT id FROM line"""
+        return [replace(fact, private=True) for fact in self._select(f"id IN ({line})")]
 
     def unchecked(self) -> Sequence[Fact]:
         return self._select("unchecked AND retired IS NULL")

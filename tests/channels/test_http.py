@@ -201,3 +201,22 @@ def test_an_agents_fact_waits_for_review_until_it_is_accepted(owner, gateway, ho
 
     assert owner.get("/api/review").json["unaccepted"] == []
     assert fact.text in (home / "memory/MEMORY.md").read_text()
+
+
+def test_an_earlier_wording_comes_back_in_its_place_and_as_private_as_the_edit(owner, gateway):
+    first = gateway.save("I take sertraline").fact
+    edited = owner.patch(f"/api/facts/{first.id}", json={"text": "I take Zoloft", "private": True}).json["fact"]
+    assert {fact.id for fact in gateway.record.private()} == {first.id, edited["id"]}
+
+    owner.post(f"/api/facts/{first.id}/restore")
+    assert [(fact.text, fact.private) for fact in gateway.facts()] == [(first.text, True)]
+    owner.post(f"/api/facts/{first.id}/undo")
+    assert gateway.save(first.text).fact.private
+
+
+def test_a_replaced_fact_that_is_brought_back_waits_for_review(owner, gateway):
+    leeds, porto = (gateway.save(text).fact for text in ("I live in Leeds", "I moved to Porto"))
+
+    owner.post(f"/api/facts/{leeds.id}/restore")
+
+    assert [(each.newer.id, each.older.id) for each in gateway.conflicts()] == [(porto.id, leeds.id)]

@@ -38,6 +38,10 @@ def test_a_number_in_any_usual_form(typed, own, meant):
     assert owners(typed, own) == (meant,)
 
 
+def test_the_owners_own_country_counts_before_the_assistants():
+    assert owners("+52 55 1234 5678, 55 8765 4321", PHONE) == ("+525512345678", "+525587654321")
+
+
 @pytest.mark.parametrize(("typed", "own"), [("600123456", ""), ("600123456", PHONE), ("my phone", PHONE), ("+", "")])
 def test_a_number_whose_country_cannot_be_told_is_refused(typed, own):
     with pytest.raises(SettingsError, match=r"RECUERDA_OWNER_PHONE.*country code"):

@@ -267,3 +267,16 @@ def test_several_things_can_be_forgotten_at_once(gateway, text):
 )
 def test_a_password_of_any_shape_is_kept_privately(gateway, text):
     assert [(fact.private, text.split()[-1] in fact.text) for fact in say(gateway, text).saved] == [(True, True)]
+
+
+def test_a_code_outlasts_small_talk_but_not_a_wrong_guess(gateway):
+    gateway.save(LOCKER)
+    code = re.search(r"\d{6}", say(gateway, "forget my locker", "sms").text)[0]
+    for text in ("000000", "ok thanks"):
+        say(gateway, text, "sms")
+    assert "Ask again" in say(gateway, code, "sms").text
+
+    code = re.search(r"\d{6}", say(gateway, "forget my locker", "sms").text)[0]
+    for text in ("yes", code):
+        say(gateway, text, "sms")
+    assert gateway.facts() == []
