@@ -42,12 +42,19 @@ def conflict(value: results.Conflict) -> Json:
 
 
 def recalled(value: results.Recalled) -> Json:
-    hits = [
-        (fact(hit.fact) if hit.fact else {"message_id": hit.message_id, "speaker": hit.speaker, "author": hit.author})
-        | {"id": hit.id, "text": hit.text, "score": hit.score, "layers": hit.layers}
-        for hit in value.hits
-    ]
-    return {"hits": hits, "layers": value.layers}
+    return {"hits": [*map(_hit, value.hits)], "layers": value.layers}
+
+
+def _hit(hit: results.Found) -> Json:
+    shape = fact(hit.fact) if hit.fact else {}
+    if hit.message:
+        shape = _said(hit.message) | {"message_id": hit.message_id, "excerpt": hit.excerpt}
+    return shape | {"id": hit.id, "text": hit.text, "score": hit.score, "layers": hit.layers}
+
+
+def _said(value: Message) -> Json:
+    plain = {name: getattr(value, name) for name in ("id", "channel", "speaker", "text", "subject", "space")}
+    return plain | {"at": iso(value.at), "author": value.details.author or None, "conversation": value.thread}
 
 
 def browsed(value: results.Browsed, offset: int, limit: int) -> Json:
@@ -61,7 +68,7 @@ def story(value: results.Story) -> Json:
 
 
 def forgotten(value: results.Forgotten) -> Json:
-    return {"forgotten": [each.id for each in value.facts], "layers": value.layers}
+    return {"forgotten": [*(each.id for each in value.facts), *value.message_ids], "layers": value.layers}
 
 
 def context(value: results.Context) -> Json:
@@ -83,11 +90,10 @@ def reply(value: results.Reply) -> Json:
 def message(value: Message, known: Mapping[str, Fact]) -> Json:
     """With its facts as they stand now; one that was forgotten is left out."""
     details = value.details
-    return {name: getattr(value, name) for name in ("id", "channel", "speaker", "text", "subject", "space")} | {
-        "at": iso(value.at),
+    return _said(value) | {
         "reminder": value.speaker == "assistant" and value.id.startswith("reminder:"),
         "alert": value.id.startswith("alert:"),
-        "author": details.author or None,
+        "quoted": details.quoted,
         "media": details.has_media,
         "saved": facts([known[key] for key in details.saved if key in known]),
         "used": facts([known[key] for key in details.used if key in known]),

@@ -1,9 +1,10 @@
-"""The channels that talk to outside services, on one gateway."""
+"""The channels that have jobs of their own, on one gateway."""
 
 from functools import partial
 
 from channels.email import MailChannel
 from channels.email import checks as mail_checks
+from channels.imports.watching import Watcher
 from channels.sms import SmsChannel
 from channels.sms import checks as sms_checks
 from channels.sms.channel import has_webhook
@@ -17,12 +18,13 @@ from gateway.results import Check
 class Channels:
     def __init__(self, gateway: Gateway) -> None:
         self.gateway, self.texts, self.mail = gateway, SmsChannel(gateway), MailChannel(gateway)
-        self._is_serving = False
+        self.watcher, self._is_serving = Watcher(gateway), False
 
     def start(self, jobs: Jobs) -> None:
         self._is_serving = True
         self.mail.start(jobs)  # first, so that it is the first fallback: a mail costs nothing
         self.texts.start(jobs)
+        self.watcher.start(jobs)
         jobs.every(5, self.gateway.alerts.run, at_once=False)
 
     def check(self) -> list[Check]:
@@ -34,6 +36,8 @@ class Channels:
         if self._is_serving and has_webhook(settings):
             probes["webhook"] = partial(sms_checks.probe_webhook, settings)
         probes["email"] = self._probe_mail if mail_checks.is_wanted(settings) else None
+        probes["folders"] = self.watcher.probe if settings.watch_folders else None
+        probes["claude_code"] = self.watcher.probe_claude_code
         return run_all(probes)
 
     def _probe_texts(self) -> str:

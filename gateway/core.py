@@ -9,12 +9,21 @@ from pathlib import Path
 from typing import Self, get_args
 
 from gateway import inputs
+from gateway.archive.embedding import Embedder
+from gateway.archive.ingest import Ingester
+from gateway.archive.mining import Miner
+from gateway.archive.reindexing import Reindexer
+from gateway.archive.search import ArchiveSearch
+from gateway.backup.backups import Backups
+from gateway.backup.merging import Merger
+from gateway.backup.restoring import Restorer
 from gateway.chat.assistant import Assistant
 from gateway.chat.conversation import Conversation
 from gateway.chat.delivery import Replies
 from gateway.chat.keeping import Keeping
 from gateway.chat.lookups import Lookups
 from gateway.chat.off_record import OffRecord
+from gateway.chat.recollection import Recollection
 from gateway.chat.reminder_list import ReminderList
 from gateway.chat.reminding import Reminding
 from gateway.chat.requests import Requests
@@ -43,15 +52,11 @@ from gateway.results import Browsed, Conflict, Context, Forgotten, Health, Recal
 from gateway.routes import Routes
 from gateway.saving import Saver
 from gateway.settings import Settings, load_settings
-from gateway.state.journal import Journal
-from gateway.state.ledger import Ledger
-from gateway.state.record import Record
+from gateway.state.record import open_record
 from gateway.sync.cloud import connect_cloud
 from gateway.sync.keeper import Keeper
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact, Source, now
-from layers.markdown import MarkdownLayer
-from layers.sqlite import Database
 from layers.threads import in_background
 
 LAST_SEND_SECONDS = 3.0
@@ -63,22 +68,25 @@ class Gateway:
     def __init__(self, settings: Settings, models: Models | None = None) -> None:
         self.settings, self.home = settings, Home(settings.home)
         self.home.create()
-        self.models = models = models or Models(settings.embedding_model, settings.entailment_model)
-        self.record = record = Record(
-            Database(self.home.database),
-            MarkdownLayer(self.home.memory, self.home.sync / "markdown"),
-            Journal(self.home.journal),
-            Ledger(self.home),
-            has_cloud=bool(settings.supermemory_api_key),
+        self.models = models = models or Models(
+            settings.embedding_model, settings.entailment_model, settings.reranking_model
         )
+        self.record = record = open_record(self.home, has_cloud=bool(settings.supermemory_api_key))
         self.keeper = keeper = Keeper(record, self.home.sync / "write.lock")
         self.cloud = cloud = connect_cloud(settings, self.home, record, keeper)
         remote, deadline = cloud.layer if cloud else None, settings.recall_deadline_ms / 1000
         self._timings = timings = Timings()
-        self._search = search = Search(record, remote, models, deadline, timings)
+        self.ingester = Ingester(record, keeper, self.home.sync / "ingest.lock")
+        self.backups, self.merger = Backups(settings, self.home, record, keeper), Merger(record, keeper, self.ingester)
+        self.restorer = Restorer(self.home, self.merger, settings.backup_folder)
+        self.embedder = embedder = Embedder(record, models, lambda: self.backups.make("snapshot"))
+        self.archive_search = ArchiveSearch(record, models, embedder, settings.zone)
+        self._search = search = Search(record, self.archive_search, remote, models, deadline, timings)
         self._browser = Browser(record, search, cloud)
         self._indexer = Indexer(record, keeper, models)
         self._saver = saver = Saver(record, keeper, search, self._indexer, models, cloud, settings.zone)
+        self.miner = Miner(record, keeper, saver, models)
+        self.reindexer = Reindexer(record, keeper, models, self._indexer, embedder, self.backups)
         self._conflicts = Conflicts(record, keeper, saver)
         self.editor, self.agenda = Editor(record, keeper, saver), Agenda(record.reminders)
         self._forgetter = Forgetter(record, keeper, search, models, cloud)
@@ -86,11 +94,12 @@ class Gateway:
         llm = LanguageModel(settings, timings) if settings.llm else None
         reminders = ReminderList(record.reminders, settings.zone)
         briefer = Briefer(record, settings.zone, settings.llm_budget_characters)
+        recollection = Recollection(self.archive_search, settings.zone)
         responder = Responder(
             models,
             Keeping(record, saver, self._conflicts),
-            Lookups(record, models, search, self._opener, settings.zone),
-            Requests(record, keeper, self.editor, self._forgetter),
+            Lookups(record, models, search, self._opener, recollection, settings.zone),
+            Requests(record, keeper, self.editor, self._forgetter, recollection),
             Reminding(record, settings.zone, reminders),
             Assistant(llm, briefer, search, models, reminders) if llm else None,
         )
@@ -100,7 +109,7 @@ class Gateway:
             record, keeper, models, responder, self._opener, off_record, self.replies, settings.replies_per_hour
         )
         self.courier = Courier(record, keeper, self.routes, self.home.sync, settings.zone)
-        self.monitor = Monitor(self.home, record, models, self._indexer, cloud, llm, timings)
+        self.monitor = Monitor(self.home, record, models, self._indexer, embedder, self.backups, cloud, llm, timings)
         lasting = timedelta(minutes=settings.alert_after_minutes)
         self.alerts = Alerts(self.monitor, record, keeper, self.routes, self.home.sync / "alerts.jsonl", lasting)
         self._jobs: Jobs | None = None
@@ -134,28 +143,36 @@ class Gateway:
     ) -> Saved:
         text, labels = redact(inputs.text(text, "fact")), inputs.tags(tags)
         moment = inputs.past(said_at, self.settings.zone) if said_at else now()
-        return self._saver.save(
-            Fact(
-                inputs.text(text, "fact"),  # again, since redacting can lengthen it
-                kind=inputs.label(kind, "kind"),
-                tags=labels,
-                space=inputs.space(space) or DEFAULT_SPACE,
-                said_at=moment,
-                origin="agent" if by_agent else "owner",
-                pinned=pinned or "pinned" in labels,
-                private=private or "private" in labels,
-                sources=(Source(channel, text, moment),),
-            )
+        draft = Fact(
+            inputs.text(text, "fact"),  # again, since redacting can lengthen it
+            kind=inputs.label(kind, "kind"),
+            tags=labels,
+            space=inputs.space(space) or DEFAULT_SPACE,
+            said_at=moment,
+            origin="agent" if by_agent else "owner",
+            pinned=pinned or "pinned" in labels,
+            private=private or "private" in labels,
+            sources=(Source(channel, text, moment),),
         )
+        with self.embedder.foreground.working():
+            return self._saver.save(draft)
 
     def recall(
-        self, query: str, *, space: str | None = None, limit: int = 10, scope: Scope = "all", for_agent: bool = False
+        self,
+        query: str,
+        *,
+        space: str | None = None,
+        limit: int = 10,
+        scope: Scope = "all",
+        for_agent: bool = False,
+        deep: bool = False,
     ) -> Recalled:
         if scope not in get_args(Scope):
             raise InvalidInputError(f"The scope must be one of {', '.join(get_args(Scope))}.")
         query, space, limit = inputs.text(query, "query"), inputs.space(space), inputs.limit(limit)
         self._catch_up()
-        return self._search.recall(query, space, limit, scope, for_agent=for_agent)
+        with self.embedder.foreground.working():
+            return self._search.recall(query, space, limit, scope, for_agent=for_agent, deep=deep)
 
     def context(self, *, space: str | None = None) -> Context:
         self._refresh()
@@ -179,6 +196,8 @@ class Gateway:
         return self._browser.story(self._named(id_or_text, space))
 
     def forget(self, id_or_text: str, *, space: str | None = None) -> Forgotten:
+        if message := self.record.message(inputs.clean(id_or_text)):
+            return self._forgetter.forget_message(message)
         return self._forgetter.forget([self._named(id_or_text, space, ", so nothing was forgotten").id])
 
     def forget_id(self, fact_id: str) -> Forgotten:
@@ -205,13 +224,23 @@ class Gateway:
             theirs = replace(forwarded, id=message.forwarded_id, speaker="other", answered=True)
             forwarded = inputs.message(replace(theirs, text=theirs.text[: inputs.LIMITS["message"]]))
         self._saver.expire()
-        with self._timings.measuring(message.channel):
+        with self._timings.measuring(message.channel), self.embedder.foreground.working():
             return self._conversation.receive(message, waiting, forwarded)
 
     def history(self, limit: int, before: str = "") -> list[Message]:
         """Reading it is how the web and terminal chats get their reminders."""
         self.routes.note_timeline_read()
         return self.record.latest_messages(inputs.limit(limit), before)
+
+    def around(self, message_id: str, before: int, after: int) -> list[Message]:
+        """A message among those of its conversation."""
+        if not (message := self.record.message(message_id)):
+            raise NotFoundError("No message has that id. A hit of GET /api/recall gives one as its `id`.")
+        earlier, later = list[Message](), list[Message]()
+        with suppress(LayerError):
+            earlier, later = self.record.archive.around(message, before, after)
+        journaled = self.record.journal.messages()
+        return [journaled.get(each.id, each) for each in (*earlier, message, *later)]
 
     def health(self) -> Health:
         self.keeper.catch_up()
@@ -223,6 +252,8 @@ class Gateway:
         self.models.start(warm=True)
         self.keeper.catch_up()
         jobs.every(1, self._maintain)
+        jobs.every(0.5, self._maintain_archive)
+        jobs.every(600, self._back_up, at_once=False)
         jobs.every(1, self.courier.run, at_once=False)  # by then the channels have added their routes
         jobs.every(3600, self.courier.sweep)
         jobs.every(600, lambda: self.keeper.catch_up(thoroughly=True), at_once=False)
@@ -256,18 +287,30 @@ class Gateway:
 
     def _refresh(self) -> None:
         self.keeper.catch_up()
+        if self._jobs is None:
+            self.restorer.recover()
         self._saver.expire()
 
     def _catch_up(self) -> None:
         self._refresh()
-        if self._jobs is None and self.models.get():
-            self._indexer.catch_up(most=500)  # there is no job to do it
+        if self._jobs is None and self.models.get():  # there is no job to do these
+            self._indexer.catch_up(most=500)
+            self.embedder.work(seconds=2)
 
     def _maintain(self) -> None:
         self._refresh()
         while self._jobs and not self._jobs.stopping and self._indexer.catch_up(most=32):
             pass
         self._saver.recheck(most=10)
+
+    def _maintain_archive(self) -> None:
+        self.restorer.recover()
+        while self._jobs and not self._jobs.stopping and self.reindexer.step() | self.embedder.work(seconds=0.3):
+            pass
+
+    def _back_up(self) -> None:
+        if self.restorer.recover():  # a backup of a database that has lost its archive would be no use
+            self.backups.run_nightly()
 
     def _verify_database(self) -> None:
         with suppress(LayerError):

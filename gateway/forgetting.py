@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from gateway.language.sameness import is_same
 from gateway.language.statement import parse
+from gateway.message import Message
 from gateway.models.loader import Models
 from gateway.recall.search import Search
 from gateway.results import Forgotten
@@ -41,6 +42,12 @@ class Forgetter:
         if self._cloud:
             self._cloud.layer.invalidate()
         return Forgotten(facts, report | {CLOUD: "queued" if self._cloud else "off"})
+
+    def forget_message(self, message: Message) -> Forgotten:
+        """With its reply, and the replies that quoted it. Facts that came from it stay."""
+        with self._keeper.exclusive():
+            report = self._keeper.erase_messages([message, *filter(None, [self._record.message(message.reply_id)])])
+        return Forgotten([], report, [message.id])
 
     def _other_versions(self, fact: Fact) -> list[Fact]:
         """Earlier wordings, merged duplicates and exact copies, which would each give it away."""

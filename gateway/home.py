@@ -23,6 +23,7 @@ class Home:
         self.root = root
         self.database = root / "memory.db"
         self.memory = root / "memory"
+        self.backups = root / "backups"
         self.forgotten = root / "forgotten.jsonl"
         self.retired = root / "retired.jsonl"
         self.journal = root / "journal.jsonl"

@@ -28,11 +28,15 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
-def text(value: str, what: str) -> str:
+def within_limit(value: str, what: str) -> None:
     if len(value) > LIMITS[what]:
         raise TooLongError(
             f"A {what} may have at most {LIMITS[what]:,} characters, not {len(value):,}. Shorten or split it."
         )
+
+
+def text(value: str, what: str) -> str:
+    within_limit(value, what)
     if not (cleaned := clean(value)):
         raise InvalidInputError(f"The {what} is empty. Give it some text.")
     return cleaned
@@ -81,9 +85,15 @@ def limit(value: int) -> int:
     return value
 
 
-def past(moment: datetime, zone: tzinfo) -> datetime:
-    """A time with no offset is the owner's. One in the future would outrank all that is said until then."""
-    aware = moment.replace(tzinfo=moment.tzinfo or zone, microsecond=0)
-    if aware.year < 1900 or aware > now() + timedelta(days=1):
-        raise InvalidInputError(f"said_at must be a time in the past, since 1900, but it is {moment.isoformat()}.")
-    return min(aware.astimezone(UTC), now())
+def moment(value: datetime, zone: tzinfo) -> datetime:
+    """A time with no offset is the owner's."""
+    if not 1900 <= value.year < 9000:
+        raise InvalidInputError(f"Give a time in the past, since 1900, not {value.isoformat()}.")
+    return value.replace(tzinfo=value.tzinfo or zone, microsecond=0).astimezone(UTC)
+
+
+def past(value: datetime, zone: tzinfo) -> datetime:
+    """A fact from the future would outrank all that is said until then."""
+    if value.year < 1900 or value.replace(tzinfo=value.tzinfo or zone) > now() + timedelta(days=1):
+        raise InvalidInputError(f"said_at must be a time in the past, since 1900, but it is {value.isoformat()}.")
+    return min(moment(value, zone), now())

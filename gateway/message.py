@@ -31,7 +31,9 @@ class Details:
     only_asks: bool = False  # a question or a request, with nothing in it to recall
     has_media: bool = False  # a picture or a file came with it, and was not read
     wants_help: bool = False  # the channel's own keyword for help
-    author: str = ""  # of forwarded text
+    author: str = ""  # the name of a speaker who is neither the owner nor the assistant
+    quoted: tuple[str, ...] = ()  # messages that a reply repeats
+    is_mined: bool = False  # an imported message that has been read for facts
     not_by: tuple[str, ...] = ()  # routes that cannot carry this reminder or alert
     envelope: dict[str, str] = field(default_factory=dict)  # what the channel needs to address a reply
 
@@ -48,11 +50,13 @@ class Message:
     id: str = field(default_factory=new_id)  # unique across channels; a second message with the same id is a repeat
     thread: str = ""
     space: str | None = None
-    speaker: Literal["owner", "assistant", "other"] = "owner"  # "other" wrote what the owner forwarded
+    speaker: Literal["owner", "assistant", "other"] = "owner"
     subject: str = ""
     at: datetime = field(default_factory=now)
     answered: bool = False
     details: Details = field(default_factory=Details)
+    source_id: str = ""  # what its source calls it, if it was imported and did not come by a channel
+    arrived: int = 0  # its place in the timeline, given when it is stored
 
     @property
     def reply_id(self) -> str:

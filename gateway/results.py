@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
+from gateway.message import Message
 from layers.fact import Fact
 
 Status = Literal["ok", "queued", "timeout", "failed", "off"]
@@ -27,16 +28,23 @@ class Conflict:
 
 @dataclass(frozen=True)
 class Found:
-    """A fact, or with `message_id` a message from the archive."""
+    """A fact, or a message from the archive."""
 
     id: str
     text: str
     score: float
     layers: Sequence[str]
     fact: Fact | None = None
-    message_id: str | None = None
-    speaker: str = "owner"
-    author: str | None = None  # of a message that the owner forwarded, if it says
+    message: Message | None = None
+    excerpt: str = ""  # of a message: the part that matched
+
+    @classmethod
+    def of_message(cls, message: Message, excerpt: str, score: float) -> Self:
+        return cls(message.id, message.text, round(score, 4), ["sqlite"], None, message, excerpt)
+
+    @property
+    def message_id(self) -> str | None:
+        return (self.message.source_id or self.message.id) if self.message else None
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,7 @@ class Story:
 class Forgotten:
     facts: Sequence[Fact]
     layers: Report
+    message_ids: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -116,3 +125,4 @@ class Health:
     problems: Sequence[str]
     parts: Sequence[Part]
     warnings: Sequence[str]  # the problems that are no part's failure
+    backed_up_at: str | None

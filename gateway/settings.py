@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import shlex
 import tomllib
 from collections.abc import Mapping
 from datetime import tzinfo
@@ -19,6 +20,7 @@ from gateway.home import home_path
 
 EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENTAILMENT_MODELS = ("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "cross-encoder/nli-deberta-v3-xsmall")
+RERANKING_MODELS = ("cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", "cross-encoder/ms-marco-MiniLM-L6-v2")
 
 _VENDOR_PREFIXES = ("twilio_", "supermemory_")
 
@@ -48,6 +50,17 @@ def _model(value: str) -> str:
     return f"{found[1].lower()}:{found[2]}" if found else ""
 
 
+def _absolute(value: str) -> str:
+    if not (path := Path(os.path.expanduser(value))).is_absolute():  # noqa: PTH111 - pathlib raises on an unknown user
+        raise ValueError("give a full path, which starts with / or ~/")
+    return str(path)
+
+
+def _command(value: str) -> str:
+    shlex.split(value)
+    return value
+
+
 def _listed(value: object) -> object:
     if not isinstance(value, str | int):
         return value
@@ -56,6 +69,7 @@ def _listed(value: object) -> object:
 
 WebUrl = Annotated[str, _url("https", "http")]
 Several = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Paths = Annotated[tuple[Annotated[str, AfterValidator(_absolute)], ...], BeforeValidator(_listed)]
 Secret = Annotated[str, Field(repr=False)]
 HeaderSecret = Annotated[str, Field(repr=False, pattern=r"^[!-~]*$")]
 
@@ -73,6 +87,12 @@ class Settings(BaseModel):
     alert_after_minutes: float = Field(15, ge=0, le=100_000)
     embedding_model: str = EMBEDDING_MODEL
     entailment_model: Several = Field(ENTAILMENT_MODELS, min_length=1)
+    reranking_model: Several = RERANKING_MODELS
+
+    watch_folders: Paths = ()
+    backups_kept: int = Field(7, ge=1)
+    backup_folder: Annotated[str, AfterValidator(_absolute)] = ""
+    backup_command: Annotated[str, AfterValidator(_command)] = ""
 
     llm: Annotated[str, AfterValidator(_model)] = ""
     llm_base_url: WebUrl = ""

@@ -39,7 +39,7 @@ def staged(path: Path, content: bytes, *, durable: bool = True) -> Iterator[Path
                 os.fsync(descriptor)
         yield Path(name)
         if durable:
-            _sync_folder(path.parent)
+            _sync(path.parent)
     finally:
         Path(name).unlink(missing_ok=True)
 
@@ -49,13 +49,32 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
         temporary.replace(path)
 
 
+@contextmanager
+def scratch_file(beside: Path) -> Iterator[Path]:
+    descriptor, name = tempfile.mkstemp(prefix=f".{beside.name}.", suffix=".tmp", dir=beside.parent)
+    os.close(descriptor)
+    try:
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """For a file too large to hold in memory."""
+    with suppress(PermissionError):  # a memory stick or a share may have no modes
+        draft.chmod(0o600)
+    _sync(draft)
+    draft.replace(path)
+    _sync(path.parent)
+
+
 def aside_path(path: Path) -> Path:
     """Where a damaged file is kept: next to where it was, under a name nothing reads."""
     return path.with_name(f"{path.name}.damaged-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}")
 
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
@@ -96,7 +115,7 @@ class KeyedLog:
                 file.flush()
                 os.fsync(file.fileno())
             if size == 0:
-                _sync_folder(self.path.parent)
+                _sync(self.path.parent)
             self._entries, self._signature = {**before, **entries}, signature(self.path)
 
     def drop(self, ids: Iterable[str]) -> None:

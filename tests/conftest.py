@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from gateway.core import Gateway
 from gateway.models.loader import Models
-from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS, validated
+from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS, RERANKING_MODELS, validated
 from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
 from tests.standins.language_models import LanguageModelServer
@@ -28,11 +28,12 @@ OUR_SETTINGS = ("RECUERDA_", "TWILIO_", "SUPERMEMORY_", "ANTHROPIC_", "OPENAI_")
 # No test may use a key or a home that happens to be in the environment.
 for name in [name for name in os.environ if name.startswith(OUR_SETTINGS)]:
     del os.environ[name]
+os.environ["CLAUDE_CONFIG_DIR"] = os.devnull
 
 
 @pytest.fixture(scope="session")
 def models():
-    models = Models(EMBEDDING_MODEL, ENTAILMENT_MODELS)
+    models = Models(EMBEDDING_MODEL, ENTAILMENT_MODELS, RERANKING_MODELS)
     models.wait()
     assert models.state == "ready", models.problem
     return models

@@ -9,14 +9,12 @@ from urllib.parse import quote
 
 import click
 
-from channels.cli import output
+from channels.cli import keeping, output
 from channels.cli.client import Client, connect, settings_with_advice
+from channels.cli.options import json_option, space_option
 from gateway.errors import RecuerdaError
 from gateway.inputs import MOST_BYTES
 from layers.threads import in_background
-
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, in the same shape as the HTTP API.")
-_space = click.option("--space", help="Stay inside this space, such as a project.")
 
 
 class _Commands(click.Group):
@@ -37,6 +35,10 @@ def main() -> None:
     """One memory for your assistant, kept in RECUERDA_HOME (~/.recuerda)."""
 
 
+for each in (keeping.import_files, keeping.export, keeping.backup, keeping.restore, keeping.reindex):
+    main.add_command(each)
+
+
 @main.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8765, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one.")
@@ -53,8 +55,8 @@ def serve(host: str, port: int) -> None:
 @click.option("--pin", is_flag=True, help="Keep it at the top of MEMORY.md.")
 @click.option("--private", is_flag=True, help="Never auto-load it or send it to the cloud.")
 @click.option("--agent", is_flag=True, help="An agent is saving this, not the owner.")
-@_space
-@_json
+@space_option
+@json_option
 def save(
     text: tuple[str, ...],
     tags: tuple[str, ...],
@@ -75,19 +77,22 @@ def save(
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", default=10, show_default=True, help="The most hits to show.")
 @click.option("--scope", type=click.Choice(["all", "facts", "archive"]), default="all", help="Facts, messages or both.")
+@click.option("--deep", is_flag=True, help="Read the best messages again with a slower model.")
 @click.option("--agent", is_flag=True, help="An agent is asking: leave out private facts and messages.")
-@_space
-@_json
-def recall(query: tuple[str, ...], limit: int, scope: str, agent: bool, space: str | None, as_json: bool) -> None:
+@space_option
+@json_option
+def recall(
+    query: tuple[str, ...], limit: int, scope: str, deep: bool, agent: bool, space: str | None, as_json: bool
+) -> None:
     """Search every layer for QUERY."""
     with connect("models") as client:
-        result = client.get("recall", q=" ".join(query), limit=limit, scope=scope, agent=agent, space=space)
+        result = client.get("recall", q=" ".join(query), limit=limit, scope=scope, deep=deep, agent=agent, space=space)
         output.show(result, as_json, output.hits)
 
 
 @main.command()
-@_space
-@_json
+@space_option
+@json_option
 def context(space: str | None, as_json: bool) -> None:
     """Print what a new conversation should open with."""
     with connect() as client:
@@ -96,8 +101,8 @@ def context(space: str | None, as_json: bool) -> None:
 
 @main.command("list")
 @click.option("--retired", is_flag=True, help="Show facts that were replaced or removed instead.")
-@_space
-@_json
+@space_option
+@json_option
 def list_facts(retired: bool, space: str | None, as_json: bool) -> None:
     """Show the current facts, oldest first."""
     with connect() as client:
@@ -106,18 +111,18 @@ def list_facts(retired: bool, space: str | None, as_json: bool) -> None:
 
 @main.command()
 @click.argument("id_or_text", nargs=-1, required=True)
-@_space
-@_json
+@space_option
+@json_option
 def forget(id_or_text: tuple[str, ...], space: str | None, as_json: bool) -> None:
-    """Erase one fact everywhere, for good."""
+    """Erase one fact everywhere, or one archived message, for good."""
     with connect("models") as client:
         output.show(client.post("forget", text=" ".join(id_or_text), space=space), as_json, lambda _: ["Forgotten."])
 
 
 @main.command()
 @click.argument("id_or_text", nargs=-1, required=True)
-@_space
-@_json
+@space_option
+@json_option
 def why(id_or_text: tuple[str, ...], space: str | None, as_json: bool) -> None:
     """Show where one fact came from, what it replaced, and which layers hold it."""
     with connect("models") as client:
@@ -126,7 +131,7 @@ def why(id_or_text: tuple[str, ...], space: str | None, as_json: bool) -> None:
 
 @main.command()
 @click.option("--keep/--remove", default=None, help="Put them all back, or retire them all.")
-@_json
+@json_option
 def review(keep: bool | None, as_json: bool) -> None:
     """Show or settle the facts whose lines were removed all at once."""
     with connect() as client:
@@ -140,8 +145,8 @@ def review(keep: bool | None, as_json: bool) -> None:
 @main.command()
 @click.argument("conflict_id", metavar="[ID]", required=False)
 @click.option("--keep", type=click.Choice(["both", "newer", "older"]), help="Settle that conflict.")
-@_space
-@_json
+@space_option
+@json_option
 def conflicts(conflict_id: str | None, keep: str | None, space: str | None, as_json: bool) -> None:
     """Show the facts that may not both be true, or settle one pair."""
     if bool(conflict_id) != bool(keep):
@@ -154,8 +159,8 @@ def conflicts(conflict_id: str | None, keep: str | None, space: str | None, as_j
 
 
 @main.command()
-@_space
-@_json
+@space_option
+@json_option
 def chat(space: str | None, as_json: bool) -> None:
     """Talk to the assistant, a message a line. Ctrl-D ends it."""
     is_live = sys.stdin.isatty() and not as_json
@@ -177,7 +182,7 @@ def chat(space: str | None, as_json: bool) -> None:
 
 @main.command()
 @click.argument("file", type=click.File("rb"), default="-")
-@_json
+@json_option
 def mail(file: BinaryIO, as_json: bool) -> None:
     """Take one raw email through the same checks as IMAP. Always prints JSON."""
     raw = file.read(MOST_BYTES + 1)
@@ -190,7 +195,7 @@ def mail(file: BinaryIO, as_json: bool) -> None:
 
 
 @main.command()
-@_json
+@json_option
 def status(as_json: bool) -> None:
     """Show how each layer and channel is doing, and what to do about one that is not."""
     with connect("models", "cloud") as client:
@@ -198,7 +203,7 @@ def status(as_json: bool) -> None:
 
 
 @main.command()
-@_json
+@json_option
 def doctor(as_json: bool) -> None:
     """Try every layer and channel, and give the remedy for any that fails."""
     try:

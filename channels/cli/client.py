@@ -63,6 +63,10 @@ def connect(*needs: Need) -> Iterator[Client]:
             yield Client(transport)
 
 
+def has_server() -> bool:
+    return _running_server(home_path()) is not None
+
+
 def settings_with_advice() -> "Settings":
     from gateway.settings import load_settings, mistyped_in
 

@@ -31,10 +31,13 @@ def fact_line(fact: Json) -> str:
     notes += [f"until {fact['expires_at']}"] if fact.get("expires_at") else []
     origins = {"agent": "saved by an agent", "import": "imported", "cloud": "from another Supermemory client"}
     notes += [origins[fact["origin"]]] if fact.get("origin") in origins else []
-    if fact.get("speaker") == "other":
-        notes.append(f"forwarded, in the words of {fact['author'] or 'someone else'}")
-    label = "(message) " if "message_id" in fact else fact["id"]
-    return f"{label}  {' '.join(fact['text'].splitlines())}" + (f"  ({', '.join(notes)})" if notes else "")
+    return f"{fact['id']}  {' '.join(fact['text'].splitlines())}" + (f"  ({', '.join(notes)})" if notes else "")
+
+
+def message_line(hit: Json) -> str:
+    speaker = hit["author"] or {"owner": "you", "assistant": "the assistant"}.get(hit["speaker"], "someone else")
+    text = " ".join((hit["excerpt"] or hit["subject"]).split())
+    return f"(message)   {text}\n{'':<12}{speaker}, {_local(hit['at'])}, {hit['channel']}, id {hit['id']}"
 
 
 def saved(result: Json) -> Iterator[str]:
@@ -54,7 +57,7 @@ def settled(result: Json) -> Iterable[str]:
 
 
 def hits(result: Json) -> Iterable[str]:
-    return map(fact_line, result["hits"]) if result["hits"] else ["Nothing found."]
+    return [fact_line(hit) if "kind" in hit else message_line(hit) for hit in result["hits"]] or ["Nothing found."]
 
 
 def facts(result: Json) -> Iterable[str]:
@@ -92,6 +95,50 @@ def checks(result: Json) -> Iterator[str]:
         yield "\nNo server is running on this home, so no channel is listening. Start one with `recuerda serve`."
     failed = sum(check["state"] == "failed" for check in result["checks"])
     yield f"\n{failed} to mend." if failed else "\nNothing to mend."
+
+
+def imported(result: Json) -> Iterator[str]:
+    yield from (f"Skipped {problem}" for problem in result["problems"])
+    if more := result["skipped"] - len(result["problems"]):
+        yield f"Skipped {_count(more, 'more record')}."
+    yield from (f"Not imported: {failure}" for failure in result["failures"])
+    unchanged = f"; {result['unchanged_files']:,} had not changed" * bool(result["unchanged_files"])
+    yield f"Read {_count(result['files'], 'file')}{unchanged}. New: {_counts(result)}."
+    if result["facts"]:
+        yield "Imported facts stay out of MEMORY.md until you accept them, on the web app's Review page."
+    yield from _still_to_index(result)
+
+
+def exported(result: Json) -> Iterable[str]:
+    return [f"Wrote {_counts(result)} to {result['path']}. It holds your private facts, so keep it safe."]
+
+
+def backed_up(result: Json) -> Iterable[str]:
+    return [f"Backed up to {result['path']}, and verified.", *(f"Sent on to {each}." for each in result["sent_to"])]
+
+
+def restored(result: Json) -> Iterable[str]:
+    return [*result["passed_over"], f"Put back {_counts(result)} from {result['path']}.", *_still_to_index(result)]
+
+
+def reindexed(result: Json) -> Iterator[str]:
+    yield f"A snapshot is in {result['snapshot']}." if result["snapshot"] else "Resumed an earlier reindex."
+    yield f"Indexed every fact and {_count(result['messages'], 'message')} again."
+
+
+def _still_to_index(result: Json) -> list[str]:
+    note = f"{_count(result['pending'], 'message')} can be found only by their words until the server has indexed them."
+    return [note] if result["pending"] else []
+
+
+def _counts(result: Json) -> str:
+    return ", ".join(
+        _count(result[f"{name}s"], name) for name in ("message", "fact", "reminder") if f"{name}s" in result
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _local(moment: str) -> str:

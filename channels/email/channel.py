@@ -16,7 +16,7 @@ from channels.email.oauth import Tokens
 from channels.email.sender import refusal, sender_of
 from channels.email.servers import check_settings
 from channels.email.text import own_words, subject_of
-from channels.email.wire import answers_us, message_ids, parsed, written_at
+from channels.email.wire import answers_us, message_ids, parsed, thread_of, written_at
 from gateway.core import Gateway
 from gateway.errors import InvalidInputError, RecuerdaError, StorageError
 from gateway.inputs import MOST_BYTES
@@ -142,7 +142,7 @@ class MailChannel:
 
     def _message(self, mail: EmailMessage, raw: bytes) -> Message:
         own_id = message_ids(mail, "Message-ID")[:1]
-        thread = [*(message_ids(mail, "References") or message_ids(mail, "In-Reply-To")), *own_id]
+        thread = [*thread_of(mail), *own_id]
         envelope = {
             "to": sender_of(mail),
             "in_reply_to": "".join(own_id),

@@ -41,6 +41,11 @@ def message_ids(mail: EmailMessage, header: str) -> list[str]:
     return [found for found in _MESSAGE_ID.findall(" ".join(raw_headers(mail, header))) if "=?" not in found]
 
 
+def thread_of(mail: EmailMessage) -> list[str]:
+    """The ids of the mails before it, the first one first."""
+    return message_ids(mail, "References") or message_ids(mail, "In-Reply-To")
+
+
 def answers_us(mail: EmailMessage) -> bool:
     return any(each.startswith("<recuerda.") for each in message_ids(mail, "In-Reply-To"))
 

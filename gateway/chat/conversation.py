@@ -103,7 +103,7 @@ class Conversation:
         if not turn.sentences:
             self.responder.make_small_talk(turn, context)
         is_muted, text = self._is_over_cap(message.channel), " ".join(turn.sentences)
-        turn.note(used=tuple(fact.id for fact in turn.used))
+        turn.note(used=tuple(fact.id for fact in turn.used if fact.id not in turn.details.quoted))
         if standing.is_off:  # what it answered would show what was asked
             if message.details.envelope and not is_muted:
                 self.replies.word_in_memory(message.reply_id, text, {*turn.details.mentioned, *turn.details.used})
@@ -127,7 +127,7 @@ class Conversation:
             reply = replace(message, id=message.reply_id, speaker="assistant", text=text, at=now(), answered=True)
             answered = replace(message, answered=True, details=replace(message.details, only_asks=turn.only_asks))
             try:
-                self.record.store_messages([answered, replace(reply, details=details)])
+                self.record.store_messages([answered, replace(reply, details=details, arrived=0)])
             except StorageError:
                 log.warning("A reply could not be stored; what it says was saved is saved.")
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 
+from gateway.chat.recollection import Recollection
 from gateway.chat.turn import Turn
 from gateway.language import commands
 from gateway.language.aliases import rewordings
@@ -27,6 +28,7 @@ class Lookups:
     models: Models
     search: Search
     opener: Opener
+    recollection: Recollection
     zone: tzinfo
 
     def answer(self, turn: Turn, questions: Sequence[str]) -> None:
@@ -53,7 +55,7 @@ class Lookups:
         facts = [fact for fact in found.values() if fact.id not in turn.details.saved]
         if facts:
             turn.use("answer" if all(fact.accepted for fact in facts) else "hearsay", facts)
-        else:
+        elif found or not any(self.recollection.answer(turn, question) for question in questions):
             turn.say("unknown" if turn.is_reachable else "unreachable")
             turn.note(is_stumped=True)
 
@@ -108,7 +110,7 @@ class Lookups:
             first = min(fact.sources, key=lambda source: source.said_at, default=None)
             moment = (first.said_at if first else fact.said_at).astimezone(self.zone)
             turn.use("told", [fact], when=f"{moment:%Y-%m-%d %H:%M %Z}", channel=f" ({first.channel})" if first else "")
-        if not facts:
+        if not (facts or (subject and self.recollection.answer(turn, subject))):
             turn.say("unknown")
 
     def _summarise(self, turn: Turn) -> None:

@@ -30,6 +30,17 @@ _PHRASES = {
         "Not from you, but I have this on record: {facts}.",
         "No me lo dijiste tú, pero tengo anotado: {facts}.",
     ),
+    "owner_said": ('On {day} ({channel}) you said: "{text}".', 'El {day} ({channel}) dijiste: "{text}".'),
+    "assistant_said": (
+        'On {day} ({channel}) the assistant said: "{text}".',
+        'El {day} ({channel}) el asistente dijo: "{text}".',
+    ),
+    "other_said": ('On {day} ({channel}) {author} said: "{text}".', 'El {day} ({channel}) {author} dijo: "{text}".'),
+    "someone": ("someone else", "otra persona"),
+    "only_archived": (
+        "An archived message mentions it. You can erase that on the web app's Archive page.",
+        "Un mensaje archivado lo menciona. Puedes borrarlo en la página Archivo de la aplicación web.",
+    ),
     "before": ("Before, you told me: {facts}.", "Antes me dijiste: {facts}."),
     "told": ("You told me {facts} on {when}{channel}.", "Me dijiste {facts} el {when}{channel}."),
     "summary": ("This is what I know: {facts}.", "Esto es lo que sé: {facts}."),
@@ -151,6 +162,8 @@ _PHRASES = {
     "part_sms": ("texting", "el canal de SMS"),
     "part_email": ("email", "el correo"),
     "part_models": ("matching by meaning", "la búsqueda por significado"),
+    "part_backup": ("the backup", "la copia de seguridad"),
+    "part_folders": ("the scan of watched folders", "la lectura de las carpetas vigiladas"),
     "part_llm": ("the language model", "el modelo de lenguaje"),
     "nothing_to_undo": ("There is nothing to undo.", "No hay nada que deshacer."),
 }

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from gateway.chat.phrases import quoted
+from gateway.chat.recollection import Recollection
 from gateway.chat.turn import Turn
 from gateway.editing import Editor
 from gateway.forgetting import Forgetter
@@ -23,7 +24,10 @@ _SEVERAL_THINGS = re.compile(r"(?:,| and| y) (?=(?:my|our|the|mi|el|la) )", re.I
 
 
 class Requests:
-    def __init__(self, record: Record, keeper: Keeper, editor: Editor, forgetter: Forgetter) -> None:
+    def __init__(
+        self, record: Record, keeper: Keeper, editor: Editor, forgetter: Forgetter, recollection: Recollection
+    ) -> None:
+        self._recollection = recollection
         self._record, self._keeper, self._editor, self._forgetter = record, keeper, editor, forgetter
 
     def forget(self, turn: Turn, descriptions: Sequence[str]) -> None:
@@ -38,6 +42,8 @@ class Requests:
             turn.note(to_forget=tuple(fact.id for fact in facts))
         else:
             turn.say("no_match")
+            if any(self._recollection.mentions(turn, each) for each in descriptions if each):
+                turn.say("only_archived")
 
     def confirm(self, turn: Turn) -> bool:
         """Whether the message answered our question. A code gets one guess."""

@@ -7,8 +7,11 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import wait
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
+from gateway.backup import bundle
+from gateway.backup.backups import made_at
 from gateway.errors import RecuerdaError
 from gateway.health.monitor import Monitor
 from gateway.health.timings import Timings
@@ -19,11 +22,12 @@ from gateway.settings import Settings, load_settings, mistyped_in
 from gateway.state.record import CLOUD
 from gateway.sync.cloud import cloud_layer
 from layers.contract import LayerError, Query
-from layers.fact import Fact
+from layers.fact import Fact, now
 from layers.threads import in_background
 
 PATIENCE_SECONDS, CLOUD_SECONDS = 90, 15
 LEAST_FREE_BYTES = 50 << 20
+STALE_BACKUP = timedelta(days=3)
 
 Probe = Callable[[], str]
 
@@ -61,6 +65,8 @@ class Probes:
             "home": self._home,
             "sqlite": self._sqlite,
             "markdown": self._markdown,
+            "archive": self._archive,
+            "backup": self._backup,
             CLOUD: self._cloud if self.monitor.cloud else None,
             "models": None if self.monitor.models.state == "off" else self._models,
             "llm": (lambda: probe_llm(self.settings)) if self.settings.llm else None,
@@ -98,6 +104,31 @@ class Probes:
             raise LayerError(problem)
         _try_writing(self.monitor.home.memory)
         return f"The files can be read and written, and hold {len(record.markdown.list())} facts."
+
+    def _archive(self) -> str:
+        messages, (total, only_here) = (
+            self.monitor.record.archive.count(),
+            self.monitor.record.marks.count_conversations(),
+        )
+        return f"It holds {messages:,} messages in {total:,} conversations; {only_here:,} of those exist only here."
+
+    def _backup(self) -> str:
+        settings, latest = self.settings, self.monitor.backups.latest()
+        last = (
+            f"The last backup was on {made_at(latest).astimezone(settings.zone):%Y-%m-%d %H:%M %Z}." if latest else ""
+        )
+        if problems := self.monitor.backups.problems():
+            raise RecuerdaError(" ".join([*problems, last]).strip())
+        if latest is None:
+            return "There is no backup yet. The server makes one each night, and `recuerda backup` makes one now."
+        if now() - made_at(latest) > STALE_BACKUP:
+            raise RecuerdaError(f"{last} Run `recuerda backup`, and keep the server running so that it makes them.")
+        with bundle.opened(latest, latest.parent):
+            is_sent_on = settings.backup_folder or settings.backup_command
+        return (
+            f"{last} It is sound."
+            + " For a copy elsewhere, set RECUERDA_BACKUP_FOLDER or RECUERDA_BACKUP_COMMAND." * (not is_sent_on)
+        )
 
     def _cloud(self) -> str:
         cloud = self.monitor.cloud

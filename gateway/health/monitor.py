@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from gateway.archive.embedding import Embedder
+from gateway.backup.backups import Backups, made_at
 from gateway.health.timings import Timings
 from gateway.home import Home
 from gateway.indexing import Indexer
@@ -13,6 +15,7 @@ from gateway.results import Health, Part, Status
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
 from layers.contract import LayerError
+from layers.fact import iso
 
 LAYERS = ("sqlite", "markdown", CLOUD)
 
@@ -25,6 +28,8 @@ class Monitor:
     record: Record
     models: Models
     indexer: Indexer
+    embedder: Embedder
+    backups: Backups
     cloud: CloudSync | None
     llm: LanguageModel | None
     timings: Timings
@@ -49,6 +54,7 @@ class Monitor:
             problems=[*(problem for part in parts.values() for problem in part.problems), *warnings],
             parts=[*parts.values()],
             warnings=warnings,
+            backed_up_at=iso(made_at(latest)) if (latest := self.backups.latest()) else None,
         )
 
     def parts(self) -> list[Part]:
@@ -61,10 +67,11 @@ class Monitor:
             *(self._part(name, troubles(), self._unsent(name)) for name, troubles in self.channels.items()),
             self._part(
                 "models",
-                None if models.state == "off" else [models.problem],
-                self.indexer.pending(),
+                None if models.state == "off" else [models.problem, self.embedder.problem],
+                self.indexer.pending() + self.embedder.pending(),
                 is_busy=models.state != "ready",
             ),
+            self._part("backup", self.backups.problems()),
             self._part("llm", [self.llm.problem] if self.llm else None),
         ]
 

@@ -3,8 +3,9 @@
 import sys
 
 from gateway.models.loader import Models
-from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS
+from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS, RERANKING_MODELS
 
-models = Models(EMBEDDING_MODEL, ENTAILMENT_MODELS)
+models = Models(EMBEDDING_MODEL, ENTAILMENT_MODELS, RERANKING_MODELS)
 models.wait()
+models.obtain_reranker()
 sys.exit(models.state != "ready")

@@ -1,4 +1,4 @@
-"""Downloads a model and converts it to int8 ONNX: python -m gateway.models.convert embedding|entailment MODEL [FOLDER]
+"""Downloads a model and converts it to int8 ONNX: python -m gateway.models.convert ROLE MODEL [FOLDER]
 
 FOLDER holds a converted embedding model, which training needs if no adapter ships for the entailment model.
 """
@@ -9,6 +9,7 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import onnx
@@ -44,7 +45,7 @@ def obtain(role: Role, name: str, embedding: str = "") -> Path:
             train(source, Encoder(Path(embedding)), adapter := Path(scratch, adapter.name))
         print(f"Converting {name} to run small and fast (about a minute)...", file=sys.stderr)
         result.mkdir()
-        export(source, adapter, Path(scratch, "full.onnx"), result)
+        export(role, source, adapter, Path(scratch, "full.onnx"), result)
         gc.collect()
         _shrink(Path(scratch, "full.onnx"), result / "model.onnx")
         if role == "embedding":
@@ -78,7 +79,7 @@ def main(role: str, *arguments: str) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     try:
-        obtain("embedding" if role == "embedding" else "entailment", *arguments)
+        obtain(cast(Role, role), *arguments)
     except Exception as error:  # noqa: BLE001 - the parent shows the reason in `status`
         print(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}")
         sys.exit(1)

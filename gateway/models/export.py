@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from sentence_transformers import SentenceTransformer
+from sentence_transformers import CrossEncoder, SentenceTransformer
 
 from gateway.models.adapter import AdaptedReader
 from gateway.models.runtime import MOST_TOKENS
+from gateway.models.store import Role
 from gateway.models.tokenizing import write_tokenizer
 
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
@@ -40,23 +41,26 @@ class _Positional(torch.nn.Module):  # type: ignore[misc]
         named = dict(zip(self.inputs, tensors, strict=True))
         if isinstance(self.network, SentenceTransformer):
             return self.network(named)["sentence_embedding"]
-        return self.network(**named)
+        outputs = self.network(**named)
+        return getattr(outputs, "logits", outputs)
 
 
-def export(source: str, adapter: Path | None, network_path: Path, folder: Path) -> None:
-    """With an adapter it is an entailment model, and with none an embedding model."""
+def export(role: Role, source: str, adapter: Path | None, network_path: Path, folder: Path) -> None:
     if adapter:
         model = AdaptedReader(source)
         model.merge(adapter)
-        transformer, most_tokens = model.transformer, MOST_TOKENS
+        transformer, most_tokens, network = model.transformer, MOST_TOKENS, model
+    elif role == "reranking":
+        model = CrossEncoder(source, device="cpu")
+        transformer, most_tokens, network = model.model, 2 * MOST_TOKENS, model.model
     else:
-        model = SentenceTransformer(source, device="cpu", model_kwargs={"dtype": "auto"})
+        model = network = SentenceTransformer(source, device="cpu", model_kwargs={"dtype": "auto"})
         transformer, most_tokens = model[0].auto_model, model.max_seq_length
     transformer.set_input_embeddings(_Int8Embedding(transformer.get_input_embeddings()))
     sample = model.tokenizer(["a sample", "a rather longer sample"], padding=True, return_tensors="pt")
     inputs = [name for name in _INPUTS if name in sample]
     torch.onnx.export(
-        _Positional(model, inputs).float().eval(),
+        _Positional(network, inputs).float().eval(),
         tuple(sample[name] for name in inputs),
         network_path,
         input_names=inputs,

@@ -7,23 +7,28 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock
 
 from gateway.models.meaning import Meaning, load
+from gateway.models.runtime import Reranker
 from gateway.models.store import CACHE, Role, folder_of
 
 log = logging.getLogger(__name__)
 
 LOAD_WAIT_SECONDS = 8.0
 
+_reranker = lru_cache(maxsize=1)(Reranker)
+
 
 class Models:
-    def __init__(self, embedding: str, entailment: Sequence[str]) -> None:
-        """Of the entailment models, the first that can be had is used."""
+    def __init__(self, embedding: str, entailment: Sequence[str], reranking: Sequence[str] = ()) -> None:
+        """Of several models for one job, the first that can be had is used."""
         self._embedding, self._entailment = embedding, entailment
+        self._reranking = [name for name in reranking if "off" not in (name, embedding)]
         self._settled = threading.Event()
         self._starting = threading.Lock()
         self._child: subprocess.Popen[str] | None = None
@@ -44,6 +49,10 @@ class Models:
             self._settled.wait(LOAD_WAIT_SECONDS)
         return self.loaded
 
+    def reranker(self) -> Reranker | None:
+        """Only deep recall needs it, so it is loaded on first use, and everything works without it."""
+        return _reranker(folder) if (folder := _converted("reranking", self._reranking)) else None
+
     def wait(self) -> None:
         """Until the models are ready or have failed, however long that takes."""
         if self.state == "idle":
@@ -59,6 +68,14 @@ class Models:
                 self._settled.clear()
                 threading.Thread(target=self._load, args=[warm], name="models", daemon=True).start()
 
+    def obtain_reranker(self) -> None:
+        try:
+            if self._reranking:
+                self._obtain("reranking", self._reranking)
+        except (RuntimeError, OSError) as error:
+            if not self._closed:
+                log.warning("Deep recall is off until a restart: its model could not be had (%s).", error)
+
     def close(self) -> None:
         self._closed = True
         if self._child:
@@ -67,12 +84,16 @@ class Models:
             self._settled.wait()  # exiting in the middle of native code aborts the process
 
     def _load(self, warm: bool) -> None:
+        is_first_run = self.state == "downloading"
         try:
             embedding = self._obtain("embedding", [self._embedding])
             meaning = load(embedding, self._obtain("entailment", self._entailment, embedding))
             if warm:
                 meaning.reader.read("hello")
-            self.loaded, self.state, self.problem = meaning, "ready", None
+            self.loaded = meaning
+            if is_first_run:
+                self.obtain_reranker()
+            self.state, self.problem = "ready", None
         except Exception as error:  # noqa: BLE001 - whatever went wrong, keywords carry on
             self.problem = (
                 f"The models could not be loaded ({error}). Keyword search and exact matching carry on. "
@@ -83,6 +104,8 @@ class Models:
                 log.warning("%s", self.problem)
         finally:
             self._settled.set()
+        if warm and self.loaded and not is_first_run:
+            self.obtain_reranker()
 
     def _obtain(self, role: Role, names: Sequence[str], *embedding: Path) -> Path:
         reasons = []

@@ -1,6 +1,6 @@
 """Runs the converted models."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from layers.contract import Vector
 
 HEADS = {"clause": CLAUSE_LABELS, "pair": PAIR_LABELS, "answer": ("no", "yes")}
 MOST_TOKENS = 256
+LETTERS_PER_TOKEN = 3
 
 
 class _Network:
@@ -37,11 +38,28 @@ class Encoder:
 
     def __init__(self, folder: Path) -> None:
         self._network = _Network(folder)
-        self.encode = lru_cache(maxsize=4096)(self._encode)
+        self.encode = lru_cache(maxsize=4096)(self.encode_once)
+        self.count_tokens, self.most_tokens = self._network.tokenizer.count, self._network.tokenizer.room
 
-    def _encode(self, text: str) -> Vector:
+    def knows(self, words: Sequence[str]) -> bool:
+        """Whether the model has seen most of them. It spells others out in scraps, and they mean nothing to it."""
+        known = [(count := self.count_tokens(word)) == 1 or len(word) > LETTERS_PER_TOKEN * count for word in words]
+        return 2 * sum(known) >= len(known)
+
+    def encode_once(self, text: str) -> Vector:
         [vector] = self._network.run(self._network.tokenizer.encode(text))
         return (vector / np.linalg.norm(vector)).astype(np.float32)
+
+
+class Reranker:
+    """Reads a question together with a passage."""
+
+    def __init__(self, folder: Path) -> None:
+        self._network = _Network(folder)
+
+    def relevance(self, question: str, passage: str) -> float:
+        """Log-odds that the passage answers it."""
+        return float(self._network.run(self._network.tokenizer.encode(question, passage))[0][0])
 
 
 class Reading(NamedTuple):

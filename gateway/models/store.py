@@ -9,7 +9,7 @@ from huggingface_hub.constants import HF_ASSETS_CACHE
 from gateway.language.examples import examples_digest
 from layers.fact import digest
 
-Role = Literal["embedding", "entailment"]
+Role = Literal["embedding", "entailment", "reranking"]
 
 # Raise the first when converted files change, and the second when training does. They are then made again.
 CONVERSION, TRAINING = 1, 1
@@ -19,7 +19,7 @@ SHIPPED_ADAPTERS = Path(__file__).with_name("adapters")
 
 
 def folder_of(role: Role, model: str) -> Path:
-    made_from = model if role == "embedding" else shipped_adapter(model).name
+    made_from = shipped_adapter(model).name if role == "entailment" else model
     return CACHE / _name(model, f"{CONVERSION} {made_from}")
 
 

@@ -4,6 +4,7 @@
 """
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,6 +60,11 @@ class LightTokenizer:
         self._pieces = SentencePieceProcessor(model_file=str(pieces)) if pieces.exists() else None
         about = json.loads((folder / "templates.json").read_text())
         self._most_tokens, self._templates = about["most_tokens"], about["templates"]
+        self.room: int = self._most_tokens - len(self._templates[0]) + 1  # for one text
+        self._ids = lru_cache(maxsize=20_000)(self._ids_of)
+
+    def count(self, text: str) -> int:
+        return sum(len(self._ids(f" {word}")) for word in _words(text))
 
     def encode(self, *texts: str) -> Tokens:
         """One text or a pair."""
@@ -74,15 +80,19 @@ class LightTokenizer:
         return tokens
 
     def _add(self, text: str, tokens: Tokens, end: int) -> None:
-        for number, word in enumerate((text.lower() if text.isupper() else text).split()):
+        for number, word in enumerate(_words(text)):
             if len(tokens.ids) == end:
                 return
             tokens.word_starts.append(len(tokens.ids))
             tokens.ids.extend(self._ids(f" {word}" if number else word)[: end - len(tokens.ids)])
 
-    def _ids(self, text: str) -> list[int]:
+    def _ids_of(self, text: str) -> list[int]:
         if self._pieces is None:
             return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
         normalised = self._tokenizer.normalizer.normalize_str(text) if self._tokenizer.normalizer else text
         words = self._tokenizer.pre_tokenizer.pre_tokenize_str(normalised)
         return [token for word, _ in words for token in self._pieces.encode(word)]
+
+
+def _words(text: str) -> list[str]:
+    return (text.lower() if text.isupper() else text).split()

@@ -1,11 +1,12 @@
 """Searches facts and messages: for the owner across every layer, and for reconciling in the local ones."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
+from gateway.archive.search import ArchiveSearch
 from gateway.health.timings import Timings
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
@@ -17,7 +18,6 @@ from gateway.results import Found, Recalled
 from gateway.state.record import CLOUD, Record
 from layers.contract import Hit, LayerError, Query
 from layers.fact import Fact
-from layers.words import query_words, text_keys
 
 if TYPE_CHECKING:
     from layers.supermemory import SupermemoryLayer
@@ -30,9 +30,15 @@ MOST_COMPARED_WITHOUT_INDEX = 300
 
 class Search:
     def __init__(
-        self, record: Record, cloud: "SupermemoryLayer | None", models: Models, deadline: float, timings: Timings
+        self,
+        record: Record,
+        archive: ArchiveSearch,
+        cloud: "SupermemoryLayer | None",
+        models: Models,
+        deadline: float,
+        timings: Timings,
     ) -> None:
-        self._timings = timings
+        self._archive, self._timings = archive, timings
         self._record, self._cloud, self._models, self._deadline = record, cloud, models, deadline
 
     def recall(
@@ -44,10 +50,13 @@ class Search:
         *,
         for_agent: bool = False,
         locally: bool = False,
+        deep: bool = False,
         least: float = LEAST_SCORE,
     ) -> Recalled:
         meaning = self._models.get()
-        query = self._query(text, space, max(limit, CANDIDATES), meaning)
+        # Where there are no facts, nothing needs the query's vector.
+        may_compare = scope != "archive" and (self._cloud or self._record.may_have_facts(space))
+        query = self._query(text, space, max(limit, CANDIDATES), meaning if may_compare else None)
         calls: dict[str, Callable[[], Sequence[Hit]]] = {}
         if scope != "archive":
             calls = {layer.name: partial(layer.search, query) for layer in (self._record.sqlite, self._record.markdown)}
@@ -60,7 +69,8 @@ class Search:
             hits = [hit for hit in hits if hit.fact and not hit.fact.private]
         elif scope != "facts":
             try:
-                hits += self._search_archive(query, {hit.id for hit in hits} if scope == "all" else None)
+                shown = {hit.id for hit in hits} if scope == "all" else None
+                hits += self._archive.hits(text, space, limit, beside=shown, deep=deep)
             except LayerError:
                 report["sqlite"] = "failed"
             else:
@@ -115,20 +125,3 @@ class Search:
                 facts = self._record.markdown.list(query.space)[:MOST_COMPARED_WITHOUT_INDEX]
                 return sorted(facts, key=lambda fact: -meaning.similarity(query.text, fact.text))[: query.limit]
         return []
-
-    def _search_archive(self, query: Query, shown: Collection[str] | None) -> list[Found]:
-        """Beside facts, a message is left out if a hit already says it, if it is outdated, or if it only asked."""
-        messages = self._record.archive.search(query_words(query.text), query.space, query.limit)
-        newer, wanted = self._record.journal.messages(), text_keys(query.text)  # it may have been scrubbed since
-        messages = [
-            each for each in (newer.get(m.id, m) for m in messages) if wanted & text_keys(f"{each.subject} {each.text}")
-        ]
-        if shown is not None:
-            facts = self._record.sqlite.said_in([message.id for message in messages])
-            covered = {each.message_id for f in facts if f.id in shown or not f.current for each in f.sources}
-            messages = [each for each in messages if each.id not in covered and not each.details.only_asks]
-        scores = score_texts(query.text, [(message.text, (), None) for message in messages], None)
-        return [
-            Found(each.id, each.text, score / 2, ["sqlite"], None, each.id, each.speaker, each.details.author or None)
-            for each, score in zip(messages, scores, strict=True)
-        ]

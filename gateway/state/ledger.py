@@ -1,16 +1,21 @@
 """What must not come back. Both lists live outside the database, hold no text, and outlive it."""
 
 import hmac
-from collections.abc import Collection, Mapping, Sequence
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from gateway.home import Home
 from gateway.when.dating import without_dates
 from layers.fact import Fact, iso, now
 from layers.files import KeyedLog
 from layers.words import words
+
+Entry = dict[str, Any]
 
 
 def wordings_of(facts: Sequence[Fact]) -> set[str]:
@@ -24,6 +29,8 @@ class Ledger:
         self._home = home
         self._forgotten = KeyedLog(home.forgotten)
         self._retired = KeyedLog(home.retired)
+        self._outlined: Mapping[str, Entry] = {}
+        self._runs: dict[int, list[tuple[str, int, int, Entry]]] = {}  # by the mark of their first word
 
     @property
     def forgotten_ids(self) -> Collection[str]:
@@ -39,27 +46,60 @@ class Ledger:
     def retirement(self, fact_id: str) -> str | None:
         return self._retired.read().get(fact_id, {}).get("reason")
 
-    def forget(self, facts: Sequence[Fact]) -> None:
-        self._forgotten.add(
-            {
-                fact.id: {
-                    "at": iso(now()),
-                    "space": fact.space,
-                    "hashes": sorted(set(map(self._hash, wordings_of([fact])))),
-                }
-                for fact in facts
+    @property
+    def entries(self) -> Mapping[str, Entry]:
+        """Each with its key, so that it means something in another home."""
+        return {name: {"key": self._key(entry)} | entry for name, entry in self._forgotten.read().items()}
+
+    def adopt(self, entries: Mapping[str, Entry]) -> None:
+        """From an export or a backup."""
+        self._forgotten.add({name: entry for name, entry in entries.items() if name not in self.forgotten_ids})
+
+    def forget(self, facts: Sequence[Fact], telling: Collection[str] = ()) -> None:
+        """`telling` are the wordings that give them away wherever they stand."""
+        entries: dict[str, Entry] = {
+            fact.id: {
+                "at": iso(now()),
+                "space": fact.space,
+                "hashes": sorted({self._hash(wording) for wording in wordings_of([fact])}),
             }
-        )
+            for fact in facts
+        }
+        if runs := {self._hash(wording): _outline(words(wording)) for wording in telling if words(wording)}:
+            entries[facts[0].id]["runs"] = runs
+        self._forgotten.add(entries)
+
+    def forget_messages(self, ids: Sequence[str]) -> None:
+        self._forgotten.add({each: {"at": iso(now()), "space": "", "hashes": []} for each in ids})
+
+    def forgotten_in(self, text: str) -> Iterator[tuple[list[str], Entry]]:
+        """Each run of words in the text that was forgotten."""
+        if (entries := self._forgotten.read()) is not self._outlined:
+            runs = defaultdict(list)
+            for entry in entries.values():
+                for digest, (length, first, last) in entry.get("runs", {}).items():
+                    runs[first].append((digest, length, last, entry))
+            self._outlined, self._runs = entries, runs
+        said = words(text) if self._runs else []
+        marks = [*map(_mark, said)]
+        for start, mark in enumerate(marks):
+            for digest, length, last, entry in self._runs.get(mark, ()):
+                if start + length <= len(said) and marks[start + length - 1] == last:
+                    run = said[start : start + length]
+                    if _keyed(self._key(entry), " ".join(run)) == digest:
+                        yield run, entry
+
+    def covers(self, entry: Entry, text: str) -> bool:
+        return self._hash(text, entry) in entry["hashes"]
 
     def has_forgotten_since(self, moment: datetime) -> bool:
         return any(entry["at"] > iso(moment) for entry in self._forgotten.read().values())
 
     def forgotten_at(self, text: str, space: str) -> datetime | None:
         """When these words were last forgotten, whatever their case, accents and punctuation."""
-        if not (entries := self._forgotten.read().values()):
-            return None
-        hashed = self._hash(text)
-        times = [entry["at"] for entry in entries if entry["space"] == space and hashed in entry["hashes"]]
+        entries = [entry for entry in self._forgotten.read().values() if entry["space"] == space]
+        hashed = {key: self._hash(text, entry) for key, entry in {each.get("key"): each for each in entries}.items()}
+        times = [entry["at"] for entry in entries if hashed[entry.get("key")] in entry["hashes"]]
         return datetime.fromisoformat(max(times)) if times else None
 
     def note_retirements(self, facts: Sequence[Fact]) -> None:
@@ -68,14 +108,32 @@ class Ledger:
             changed = [fact for fact in facts if fact.retired != self.retirement(fact.id)]
             self._retired.add({fact.id: {"reason": fact.retired, "successor": fact.successor} for fact in changed})
 
+    def corrected(self, fact: Fact) -> Fact:
+        """It may have been retired or revived since this copy of it was made."""
+        entry = self._retired.read().get(fact.id)
+        is_outdated = entry and fact.current != (entry["reason"] is None)
+        return replace(fact, retired=entry["reason"], successor=entry["successor"]) if entry and is_outdated else fact
+
     def corrections(self, known: Mapping[str, Fact]) -> list[Fact]:
         """Facts that were retired or revived after the database, an older copy, last heard of them."""
-        return [
-            replace(known[key], retired=entry["reason"], successor=entry["successor"])
-            for key, entry in self._retired.read().items()
-            if key in known and known[key].current != (entry["reason"] is None)
-        ]
+        listed = (known[key] for key in self._retired.read() if key in known)
+        return [right for fact in listed if (right := self.corrected(fact)) is not fact]
 
-    def _hash(self, text: str) -> str:
-        key = self._home.secret("forgotten.key")
-        return hmac.new(key.encode(), (" ".join(words(text)) or text).encode(), "sha256").hexdigest()[:32]
+    def _hash(self, text: str, entry: Entry | None = None) -> str:
+        return _keyed(self._key(entry or {}), " ".join(words(text)) or text)
+
+    def _key(self, entry: Entry) -> str:
+        return str(entry.get("key") or self._home.secret("forgotten.key"))
+
+
+def _keyed(key: str, text: str) -> str:
+    return hmac.new(key.encode(), text.encode(), "sha256").hexdigest()[:32]
+
+
+def _outline(run: Sequence[str]) -> tuple[int, int, int]:
+    """Too little to tell the words by, and enough to spare hashing every run in an archive."""
+    return len(run), _mark(run[0]), _mark(run[-1])
+
+
+def _mark(word: str) -> int:
+    return zlib.crc32(word.encode()) & 0xFF

@@ -6,11 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from gateway.errors import StorageError
-from gateway.language.secrets import redact
+from gateway.home import Home
+from gateway.language.secrets import FORGOTTEN, redact
 from gateway.message import Message
 from gateway.state.archive import Archive
+from gateway.state.editions import Editions
 from gateway.state.journal import Journal
 from gateway.state.ledger import Ledger
+from gateway.state.marks import Marks
 from gateway.state.outbox import Outbox
 from gateway.state.reminders import Reminders
 from layers.contract import LayerError
@@ -29,7 +32,7 @@ class Record:
     ) -> None:
         self.database, self.markdown, self.journal, self.ledger = database, markdown, journal, ledger
         self.sqlite, self.archive, self.outbox = SqliteLayer(database), Archive(database), Outbox(database)
-        self.reminders = Reminders(database)
+        self.reminders, self.editions, self.marks = Reminders(database), Editions(database), Marks(database)
         self._has_cloud = has_cloud
         self.write_problem: str | None = None
 
@@ -42,6 +45,11 @@ class Record:
     def current(self, space: str | None = None) -> list[Fact]:
         facts = self._facts(lambda: self.sqlite.list(space), lambda fact: fact.current and space in (None, fact.space))
         return [*facts.values()]
+
+    def may_have_facts(self, space: str | None) -> bool:
+        with suppress(LayerError):
+            return self.sqlite.has_facts(space)
+        return True
 
     def private(self) -> list[Fact]:
         return [*self._facts(self.sqlite.private, lambda fact: fact.private).values()]
@@ -77,7 +85,9 @@ class Record:
         with suppress(LayerError):
             stored = self.archive.latest(limit, before)
         ids = {message.id for message in stored}
-        waiting = {key: each for key, each in self.journal.messages().items() if key in ids or not before}
+        waiting = {
+            key: each for key, each in self.journal.messages().items() if key in ids or not (before or each.source_id)
+        }
         return [*({message.id: message for message in stored} | waiting).values()][-limit:]
 
     def latest_language(self) -> str:
@@ -130,11 +140,14 @@ class Record:
 
     def _apply(self, facts: Sequence[Fact], messages: Sequence[Message], erased: Sequence[str]) -> None:
         self.sqlite.put(facts)
-        for message in self.archive.put(messages):
+        added = self.archive.put(messages)
+        changed = [message for message in messages if message not in added]
+        for message in added:
             if message.speaker == "assistant" and message.details.envelope:
                 self.outbox.add(message.channel, [message.id])
         if erased:
             self.sqlite.remove(erased)
+        if erased or any(FORGOTTEN in each.text + each.subject for each in changed):
             self.archive.purge()
         if self._has_cloud:
             self.outbox.add(CLOUD, [*(fact.id for fact in facts), *erased])
@@ -154,3 +167,8 @@ class Record:
             lines = [fact for fact in self.markdown.list() if wanted(fact) and not self.ledger.is_gone(fact.id)]
             return [replace(fact, text=redact(fact.text)) for fact in lines]
         return []
+
+
+def open_record(home: Home, *, has_cloud: bool) -> Record:
+    markdown = MarkdownLayer(home.memory, home.sync / "markdown")
+    return Record(Database(home.database), markdown, Journal(home.journal), Ledger(home), has_cloud=has_cloud)

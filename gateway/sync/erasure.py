@@ -10,10 +10,11 @@ from gateway.language.clauses import split
 from gateway.language.secrets import FORGOTTEN, secret_words
 from gateway.language.statement import Statement, parse
 from gateway.message import Message
-from gateway.state.ledger import wordings_of
+from gateway.state.ledger import Entry, wordings_of
 from gateway.state.record import Record
-from layers.contract import LayerError
-from layers.fact import Fact
+from gateway.when.phrases import in_step
+from layers.contract import LayerError, Query
+from layers.fact import Fact, iso
 from layers.words import content_words, query_words, stem_keys, text_keys, words
 
 
@@ -40,7 +41,57 @@ def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
             subject = scrub(message.subject, unwanted, spared, is_source=False)
             if (text, subject) != (message.text, message.subject):
                 changed.append(replace(message, text=text, subject=subject))
-    return changed
+    return [*changed, *replies_quoting(record, [each.id for each in changed if not each.id.endswith("#reply")])]
+
+
+def replies_quoting(record: Record, message_ids: Sequence[str]) -> list[Message]:
+    with suppress(LayerError):
+        return [replace(each, text=FORGOTTEN) for each in record.archive.quoting(message_ids)]
+    return []
+
+
+def giveaways(record: Record, facts: Sequence[Fact], scrubbed: Sequence[Message]) -> set[str]:
+    """The facts' own wordings, and the clauses that were found to repeat them, for an import to watch for."""
+    telling = _telling(facts)
+    before = filter(
+        None, (record.message(each.id) for each in scrubbed if each.source_id or each.speaker != "assistant")
+    )
+    clauses = {each.wording for message in before for each in split(f"{message.subject}\n{message.text}")}
+    return telling | {clause for clause in clauses if _repeats(clause, telling)}
+
+
+def without_forgotten(record: Record, message: Message) -> Message:
+    """For a message that comes from an import or a backup, when all that is left of the fact is the ledger."""
+    if any(
+        key in record.ledger.forgotten_ids for key in (message.id, *message.details.fact_ids, *message.details.quoted)
+    ):
+        return replace(message, text=FORGOTTEN, subject="")
+    runs = {
+        " ".join(run): run
+        for run, entry in record.ledger.forgotten_in(f"{message.subject}\n{message.text}")
+        if message.space in (None, entry["space"]) and not _was_said_again(record, message, run, entry)
+    }
+    if not runs:
+        return message
+    text, subject = (scrub(each, runs, (), is_source=False) for each in (message.text, message.subject))
+    for run in runs.values():
+        text, subject = _blank_run(text, run), _blank_run(subject, run)
+    return replace(message, text=text, subject=subject)
+
+
+def _was_said_again(record: Record, message: Message, run: Sequence[str], entry: Entry) -> bool:
+    """An imported file's time proves little, so for that the fact must be current again."""
+    if iso(message.at) <= entry["at"]:
+        return False
+    alike = record.sqlite.search(Query(" ".join(run), entry["space"])) if message.source_id else []
+    return not message.source_id or any(record.ledger.covers(entry, hit.fact.text) for hit in alike)
+
+
+def _blank_run(text: str, run: Sequence[str]) -> str:
+    pattern = r"(?:['’]\w\w?)?[\W_]+".join("['’]?".join(map(re.escape, word)) for word in run)
+    for found in reversed([*re.finditer(rf"(?<![^\W_]){pattern}(?![^\W_])", in_step(text))]):
+        text = text[: found.start()] + FORGOTTEN + text[found.end() :]
+    return text
 
 
 def reminders_repeating(record: Record, facts: Sequence[Fact]) -> list[str]:

@@ -2,18 +2,21 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from gateway.errors import StorageError
 from gateway.inputs import clean
-from gateway.language.secrets import redact
+from gateway.language.secrets import FORGOTTEN, redact
+from gateway.message import Message
 from gateway.results import Report
 from gateway.state.record import Record
-from gateway.sync.erasure import reminders_repeating, scrubbed_messages
+from gateway.sync.erasure import giveaways, reminders_repeating, replies_quoting, scrubbed_messages
 from gateway.sync.file_merge import FileMerger
 from layers.contract import LayerError
 from layers.fact import Fact
@@ -23,7 +26,7 @@ from layers.threads import in_background
 
 log = logging.getLogger(__name__)
 
-LOCK_SECONDS = 60
+LOCK_SECONDS, POLL_SECONDS = 60, 0.005
 
 
 class Keeper:
@@ -42,13 +45,20 @@ class Keeper:
                 if not self._threads.acquire(timeout=timeout):
                     raise Timeout(self._processes.lock_file)
                 held.callback(self._threads.release)
-                held.enter_context(self._processes.acquire(timeout, poll_interval=0.005))
+                held.enter_context(self._processes.acquire(timeout, poll_interval=POLL_SECONDS))
             except Timeout as error:
                 raise StorageError("Another Recuerda process is holding the memory. Try again, or stop it.") from error
             except OSError as error:
                 raise StorageError(f"{error.filename} cannot be written: {error.strerror}. Check the disk.") from error
             if self._processes.lock_counter == 1 and self._is_due():
                 self._repair()
+            yield
+
+    @contextmanager
+    def in_turn(self) -> Iterator[None]:
+        """For long work that takes the lock again and again. It is not fair, and another process may be waiting."""
+        time.sleep(3 * POLL_SECONDS)
+        with self.exclusive():
             yield
 
     def catch_up(self, *, thoroughly: bool = False, timeout: float = 0.1) -> None:
@@ -77,11 +87,12 @@ class Keeper:
 
     def erase(self, facts: Sequence[Fact]) -> Report:
         """The ledger is written first: with it, any layer that misses this is cleaned when it returns."""
+        messages = scrubbed_messages(self._record, facts)
         try:
-            self._record.ledger.forget(facts)
+            self._record.ledger.forget(facts, giveaways(self._record, facts, messages))
         except OSError as error:
             raise StorageError(f"Nothing was forgotten ({error.strerror}). Free some disk space and retry.") from error
-        in_sqlite = self._erase_from_record(facts)
+        in_sqlite = self.erase_from_record(facts, messages)
         try:
             self._markdown.remove([fact.id for fact in facts])
             in_markdown = True
@@ -89,6 +100,27 @@ class Keeper:
             in_markdown = self._repair()
         self._behind |= not in_sqlite
         return {"sqlite": "ok" if in_sqlite else "queued", "markdown": "ok" if in_markdown else "queued"}
+
+    def erase_messages(self, messages: Sequence[Message]) -> Report:
+        ids = [message.id for message in messages]
+        try:
+            self._record.ledger.forget_messages(ids)
+        except OSError as error:
+            raise StorageError(f"Nothing was forgotten ({error.strerror}). Free some disk space and retry.") from error
+        blanked = [replace(message, text=FORGOTTEN, subject="") for message in messages]
+        in_sqlite = self.erase_from_record([], [*blanked, *replies_quoting(self._record, ids)])
+        self._behind |= not in_sqlite
+        return {"sqlite": "ok" if in_sqlite else "queued"}
+
+    def erase_from_record(self, facts: Sequence[Fact], messages: Sequence[Message]) -> bool:
+        """`messages` are as they stand once scrubbed."""
+        record, ids = self._record, [fact.id for fact in facts]
+        with suppress(LayerError, OSError):
+            if record.store(messages=messages, erased=ids, erased_reminders=reminders_repeating(record, facts)):
+                return record.database.shred(wait=True)
+            record.journal.add((), messages)
+            record.journal.purge(ids)
+        return False
 
     def _is_due(self) -> bool:
         if self._record.sqlite.health() is None and self._generation != self._record.database.generation:
@@ -123,7 +155,11 @@ class Keeper:
                 return False
             undead = record.sqlite.get([*record.ledger.forgotten_ids])
             self._generation = record.database.generation
-            return self._erase_from_record(undead) if undead else record.database.shred(wait=False)
+            return (
+                self.erase_from_record(undead, scrubbed_messages(record, undead))
+                if undead
+                else record.database.shred(wait=False)
+            )
         except LayerError:
             return False
 
@@ -149,16 +185,6 @@ class Keeper:
             except (LayerError, OSError):
                 self._markdown.reload()
                 raise
-
-    def _erase_from_record(self, facts: Sequence[Fact]) -> bool:
-        record, ids = self._record, [fact.id for fact in facts]
-        messages = scrubbed_messages(record, facts)
-        with suppress(LayerError, OSError):
-            if record.store(messages=messages, erased=ids, erased_reminders=reminders_repeating(record, facts)):
-                return record.database.shred(wait=True)
-            record.journal.add((), messages)
-            record.journal.purge(ids)
-        return False
 
     def _journal(self, facts: Sequence[Fact]) -> bool:
         try:

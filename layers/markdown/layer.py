@@ -12,6 +12,7 @@ from pathlib import Path
 from layers.contract import Hit, LayerError, Query
 from layers.fact import DEFAULT_SPACE, Fact
 from layers.markdown import layout
+from layers.markdown.copies import FileCopy, IsDead, add_missing_prose, copy_of, write_whole
 from layers.markdown.folder import Folder
 from layers.markdown.lines import Line
 from layers.markdown.page import AUTO_LOADED, Page, UnmergedEditError
@@ -95,6 +96,22 @@ class MarkdownLayer:
                 layout.introduce(main)
             for space in {page.space for page in self._folder.pages}:
                 self._promote(self._folder.page(space, AUTO_LOADED))
+
+    def copies(self) -> Sequence[FileCopy]:
+        with self.pages() as pages:
+            return [*filter(None, map(copy_of, pages))]
+
+    def is_unused(self) -> bool:
+        with self.pages() as pages:
+            return not any(line.role in ("item", "prose") for page in pages for line in page.lines)
+
+    def put_back(self, files: Sequence[FileCopy], is_dead: IsDead) -> None:
+        """Whole, where nothing can be overwritten. Otherwise only their prose is added, and the facts come by `put`."""
+        is_unused = self.is_unused()
+        with self._writing():
+            for copy in files:
+                page = self._folder.page(copy.space, copy.name)
+                write_whole(page, copy, is_dead) if is_unused else add_missing_prose(page, copy, is_dead)
 
     def reload(self) -> None:
         """Drop whatever a merge that failed has changed in memory."""

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -66,6 +66,17 @@ class Database:
         with self.read() as connection:
             if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                 raise _DamagedError("it failed its integrity check")
+
+    def copy_to(self, target: Path) -> None:
+        """On a connection of its own, so that nobody waits for it. The copy has no trace of deleted rows."""
+        with self._using("read"):
+            pass  # it may have to be made, or set aside
+        with closing(self._connect()) as connection:
+            try:
+                connection.execute("VACUUM INTO ?", (str(target),))
+            except sqlite3.Error:
+                self.verify()
+                raise
 
     def close(self) -> None:
         with self._locks["write"], self._locks["read"]:

@@ -77,8 +77,18 @@ class SqliteLayer:
         found = {fact.id: fact for fact in self._select("id IN (SELECT value FROM json_each(?))", json.dumps(ids))}
         return [found[fact_id] for fact_id in dict.fromkeys(ids) if fact_id in found]
 
+    def has_facts(self, space: str | None) -> bool:
+        with self._database.read() as connection:
+            query = f"SELECT 1 FROM facts WHERE {'space = ?' if space else '? IS NULL'} LIMIT 1"
+            return bool(connection.execute(query, (space,)).fetchone())
+
     def everything(self) -> Sequence[Fact]:
         return self._select("1")
+
+    def following(self, fact_id: str, limit: int) -> Sequence[Fact]:
+        """In the order of their ids."""
+        page = "id IN (SELECT id FROM facts WHERE id > ? ORDER BY id LIMIT ?)"
+        return sorted(self._select(page, fact_id, limit), key=lambda fact: fact.id)
 
     def private(self) -> Sequence[Fact]:
         """With their earlier versions, which would give them away."""

@@ -73,6 +73,38 @@ MIGRATIONS: Sequence[Sequence[str]] = [
         "CREATE INDEX facts_expiring ON facts (expires_at) WHERE expires_at IS NOT NULL AND retired IS NULL",
         "CREATE TABLE reminders (id TEXT PRIMARY KEY, due TEXT, details TEXT NOT NULL)",
     ],
+    [
+        "ALTER TABLE messages ADD COLUMN source_id TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE messages ADD COLUMN arrived INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE messages ADD COLUMN words INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE messages ADD COLUMN traits INTEGER NOT NULL DEFAULT 0",
+        "UPDATE messages SET words = length(text) / 6, arrived = number",
+        "CREATE INDEX messages_by_arrival ON messages (arrived) WHERE source_id = ''",
+        "DROP INDEX messages_by_thread",
+        "CREATE INDEX messages_by_thread ON messages (channel, thread, arrived)",
+        "CREATE INDEX messages_in_order ON messages (channel, thread, at)",
+        """CREATE TABLE editions (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            model TEXT NOT NULL,
+            chunking INTEGER NOT NULL,
+            is_live INTEGER NOT NULL
+        )""",
+        """CREATE TABLE message_vectors (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            edition INTEGER NOT NULL REFERENCES editions (number) ON DELETE CASCADE,
+            message INTEGER NOT NULL,
+            vectors BLOB,
+            UNIQUE (edition, message)
+        )""",
+        "CREATE INDEX unembedded ON message_vectors (edition, message) WHERE vectors IS NULL",
+        """CREATE TABLE conversation_files (
+            channel TEXT NOT NULL,
+            thread TEXT NOT NULL,
+            path BLOB NOT NULL,
+            PRIMARY KEY (channel, thread, path)
+        )""",
+        "CREATE TABLE marks (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    ],
 ]
 
 

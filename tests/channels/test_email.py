@@ -190,7 +190,7 @@ def test_forwarded_text_is_archived_as_someone_elses(take, gateway, message):
     outcome = take(message)
 
     [hit] = [each for each in gateway.recall("account 000", scope="archive").hits if THEIRS in each.text]
-    assert (hit.speaker, hit.author) == ("other", "Landlord <l@example.org>")
+    assert (hit.message.speaker, hit.message.details.author) == ("other", "Landlord <l@example.org>")
     assert (outcome.text, texts(gateway.facts()), "someone else's" in outcome.reply) == (FACT, [FACT], True)
     assert not gateway.recall("account 000", for_agent=True).hits
 

@@ -65,7 +65,7 @@ def test_every_service_is_tried_for_real_and_then_passes_the_doctor(set_up, home
     assert (home / "config.toml").read_text().startswith('# mine\nRECUERDA_TIMEZONE = "Europe/Madrid"  # for now\n')
     assert load_settings(home, {}).mail_authserv == AUTHSERV
     checks = run_json(home, "doctor", environment={"TWILIO_BASE_URL": twilio.url})["checks"]
-    assert [each["name"] for each in checks if each["state"] != "ok"] == ["models"]
+    assert [each["name"] for each in checks if each["state"] != "ok"] == ["models", "folders"]
 
 
 def test_a_service_that_fails_is_not_written_and_stopping_keeps_those_before_it(set_up, home, cloud):

@@ -1,8 +1,8 @@
 import os
 import subprocess
 import sys
+from copy import copy
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,13 +22,13 @@ def test_keywords_carry_on_without_a_model_and_the_rest_is_caught_up(open_gatewa
     assert broken.save("dentist is dr. okafor").outcome == "duplicate"
     assert texts(say(broken, "Who is my dentist again?").used) == ["Dentist is Dr Okafor"]
     health = broken.health()
-    assert (health.ready, health.models, health.pending) == (False, "failed", 3)
+    assert (health.ready, health.models, health.pending) == (False, "failed", 4)
     assert "Keyword search" in health.problems[0]
 
     mended = open_gateway()
     mended.start()
-    eventually(lambda: len(mended.facts()) == 2)
-    assert (mended.health().pending, len(mended.facts()[1].sources)) == (0, 2)
+    eventually(lambda: len(mended.facts()) == 2 and not mended.health().pending)
+    assert len(mended.facts()[1].sources) == 2
 
 
 def projected(models, name, size):
@@ -39,9 +39,11 @@ def projected(models, name, size):
         vector = matrix @ models.loaded.encoder.encode(text)
         return vector / np.linalg.norm(vector)
 
+    encoder = copy(models.loaded.encoder)
+    encoder.encode = encoder.encode_once = encode
     other = Models("off", [])
     other.name, other.state = name, "ready"
-    other.loaded = replace(models.loaded, name=name, encoder=SimpleNamespace(encode=encode))
+    other.loaded = replace(models.loaded, name=name, encoder=encoder)
     return other
 
 

@@ -2,13 +2,14 @@
 
 from flask import Blueprint
 
-from channels.web.api import conversation, facts, status
+from channels.web.api import archive, conversation, facts, status
 from channels.wiring import Channels
 
 
 def routes(channels: Channels) -> Blueprint:
     api = Blueprint("api", __name__, url_prefix="/api")
     api.register_blueprint(conversation.routes(channels.gateway, channels.mail))
+    api.register_blueprint(archive.routes(channels.gateway))
     api.register_blueprint(facts.routes(channels.gateway))
     api.register_blueprint(status.routes(channels))
     return api

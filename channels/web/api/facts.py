@@ -60,6 +60,7 @@ class Question(InSpace):
     q: str
     limit: int = 10
     scope: Scope = "all"
+    deep: bool = False
     agent: bool = False
 
 
@@ -140,7 +141,9 @@ def routes(gateway: Gateway) -> Blueprint:
     @api.get("/recall")
     def recall() -> Json:
         asked = read(Question)
-        found = gateway.recall(asked.q, space=asked.space, limit=asked.limit, scope=asked.scope, for_agent=asked.agent)
+        found = gateway.recall(
+            asked.q, space=asked.space, limit=asked.limit, scope=asked.scope, for_agent=asked.agent, deep=asked.deep
+        )
         return shapes.recalled(found)
 
     @api.get("/browse")

@@ -21,5 +21,7 @@ def read(form: type[Form]) -> Form:
         return form.model_validate_json(request.get_data().removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         problem = error.errors()[0]
-        place = f"`{problem['loc'][0]}`" if problem["loc"] else "The body must be a JSON object in UTF-8"
+        place = (
+            f"`{'.'.join(map(str, problem['loc']))}`" if problem["loc"] else "The body must be a JSON object in UTF-8"
+        )
         raise InvalidInputError(f"{place}: {problem['msg']}. See docs/api.md.") from None

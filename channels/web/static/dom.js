@@ -43,6 +43,15 @@ export function button(name, label, work) {
   return node;
 }
 
+// The first click only asks.
+export function confirming(phrase, work) {
+  const node = button("button", t(phrase), () => (node.className
+    ? work()
+    : Object.assign(node, { className: "danger", textContent: t(`${phrase}_for_good`) })));
+  node.addEventListener("blur", () => Object.assign(node, { className: "", textContent: t(phrase) }));
+  return node;
+}
+
 // Leaves alone the nodes whose data is unchanged, so that focus, selections and screen readers are not disturbed.
 export function patch(parent, items, build) {
   const present = new Map([...parent.children].map((node) => [node.shows, node]));

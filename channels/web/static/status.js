@@ -1,8 +1,12 @@
 import { announceChange, change } from "./api.js";
-import { byId, element, language, patch, say, t, toast } from "./dom.js";
+import { byId, element, language, moment, patch, say, t, toast } from "./dom.js";
 import { startShell } from "./shell.js";
 
-const GROUPS = { layers: ["sqlite", "markdown", "supermemory"], channels: ["web", "sms", "email"], models: ["models", "llm"] };
+const GROUPS = {
+  layers: ["sqlite", "markdown", "supermemory", "backup"],
+  channels: ["web", "sms", "email", "folders"],
+  models: ["models", "llm"],
+};
 const SETUP = { supermemory: "cloud", sms: "sms", email: "mail", llm: "llm" };
 
 const inEnglish = (name, text) => Object.assign(element(name, text), { lang: "en" }); // as the server words it
@@ -11,15 +15,15 @@ const figure = (phrase, value) => element("div", element("dt", t(phrase)), eleme
 
 let failedTests = [];
 
-function card({ name, state, latency_ms, backlog, problems }) {
+function card({ name, state, latency_ms, backlog, problems, last }) {
   return element(`li.card.part.is-${state}`,
     element("header", element("h3", t(`part_${name}`)), element(`span.state.${state}`, t(`state_${state}`))),
     element("p.faint", t(`about_${name}`)),
     state === "off"
       ? SETUP[name] && element("p", `${t("turn_on")} `, element("code", `recuerda setup ${SETUP[name]}`))
-      : element("dl",
+      : element("dl", name === "backup" ? figure("last_backup", last ? moment(last) : t("none_yet")) : name !== "folders" && [
         figure("latency", latency_ms === null ? t("not_measured") : duration(latency_ms)),
-        figure("backlog", backlog.toLocaleString(language))),
+        figure("backlog", backlog.toLocaleString(language))]),
     problems.length && element("div.remedy",
       problems.map((problem) => inEnglish("p.problem", problem)),
       element("p", element("b", `${t("what_to_do")}: `), t(`remedy_${name}`))));
@@ -48,7 +52,8 @@ byId("check").addEventListener("click", async ({ target }) => {
 
 startShell(({ health }) => {
   for (const [group, names] of Object.entries(GROUPS)) {
-    patch(byId(group), health.parts.filter((part) => names.includes(part.name)), card);
+    const parts = health.parts.filter((part) => names.includes(part.name));
+    patch(byId(group), parts.map((part) => ({ ...part, last: health.backed_up_at })), card);
   }
   patch(byId("warnings"), health.warnings, (warning) => element("li.card", warning));
   const count = new Set([...health.parts.filter((part) => part.state === "failed"), ...failedTests].map((each) => each.name)).size;

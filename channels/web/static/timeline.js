@@ -16,7 +16,7 @@ export function withDays(messages) {
 
 export function entry(message) {
   if (message.heading) return element("h2.day", message.heading);
-  const { speaker, text, channel, subject, at, saved = [], used = [] } = message;
+  const { speaker, text, channel, subject, at, saved = [], used = [], quoted = [] } = message;
   if (speaker === "other") {
     const summary = element("summary", t("forwarded", { author: message.author ?? t("someone_else") }));
     return element("details.other", summary, words("p", text));
@@ -28,6 +28,7 @@ export function entry(message) {
     text ? words("p", text) : placeholder && element("p.unsaved", placeholder),
     receipts("saved", saved, (fact) => element("li", chip(fact), undoOrRedo(fact))),
     receipts("used", used, (fact) => element("li", chip(fact))),
+    quoted.map((id) => Object.assign(element("a.source", t("from_archive")), { href: `/archive#${new URLSearchParams({ id })}` })),
     caption.length && element("small", caption.filter(Boolean).join(" · ")));
 }
 

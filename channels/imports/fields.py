@@ -1,0 +1,32 @@
+"""Values as exports write them. None has a published schema, so these are lenient."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def moment(value: object, otherwise: datetime) -> datetime:
+    """From Unix seconds or milliseconds, or ISO 8601. With no zone it is UTC."""
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, int | float) and value > 0:
+            return datetime.fromtimestamp(int(value / 1000 if value > 1e11 else value), UTC)
+        if isinstance(value, str) and (parsed := datetime.fromisoformat(value.strip())).year >= 1900:
+            return parsed.replace(tzinfo=parsed.tzinfo or UTC, microsecond=0).astimezone(UTC)
+    return otherwise
+
+
+def text_blocks(content: object) -> list[str]:
+    """The words in a string or a list of blocks, without tool calls, their results, thinking or pictures."""
+    blocks = content if isinstance(content, list) else [content]
+    texts = (
+        each.get("text") if isinstance(each, dict) and each.get("type", "text") == "text" else each for each in blocks
+    )
+    return [text for text in texts if isinstance(text, str) and text.strip()]
+
+
+def first_of(record: Json, *names: str) -> str:
+    return next(
+        (str(record[name]) for name in names if isinstance(record.get(name), str | int) and record[name] != ""), ""
+    )

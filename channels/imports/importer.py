@@ -1,0 +1,137 @@
+"""Runs an import. Everything has an id that repeats, so one that was stopped is resumed by running it again."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, TypeVar
+
+from channels.imports import formats
+from channels.imports.sources import READ_ERRORS, Skipped, Source, files_under, sources_in
+from gateway.archive.ingest import BATCH_MESSAGES
+from gateway.core import Gateway
+from gateway.errors import InvalidInputError, RecuerdaError, StorageError
+from gateway.inputs import clean
+from gateway.message import Message
+from layers.contract import LayerError
+from layers.fact import DEFAULT_SPACE, Fact
+from layers.files import signature
+
+MOST_REPORTED = 100
+
+T = TypeVar("T")
+
+
+@dataclass
+class Report:
+    files: int = 0
+    unchanged_files: int = 0
+    messages: int = 0  # like the facts, only those that were new
+    facts: int = 0
+    skipped: int = 0
+    problems: list[str] = field(default_factory=list)  # the first of the skipped records
+    failures: list[str] = field(default_factory=list)  # whole files
+
+
+@dataclass
+class Importer:
+    gateway: Gateway
+    space: str | None = None
+    mines: bool = False
+    is_unattended: bool = False  # then it only archives: a file that turns up must not be able to add facts
+    on_progress: Callable[[int, int], object] = lambda done, total: None  # in bytes
+    report: Report = field(default_factory=Report)
+    _done: int = 0
+    _total: int = 0
+
+    def run(self, paths: Sequence[Path]) -> Report:
+        """The caller holds the ingest lock."""
+        home, files = self.gateway.home.root.resolve(), dict[Path, bool]()
+        for path in paths:
+            if path.is_dir() and not path.resolve().is_relative_to(home):
+                files |= {each.resolve(): False for each in files_under(path, home) if each.resolve() not in files}
+            elif path.is_file():
+                files[path.resolve()] = True
+            else:
+                why = "It is Recuerda's own folder" if path.is_dir() else "There is no such file or folder"
+                self.report.failures.append(f"{path}: {why}. Check the path.")
+        sizes = {path: (signature(path) or (0, 0, 0))[1] for path in files}
+        self._total = sum(sizes.values())
+        for path, is_named in files.items():
+            try:
+                self._import_file(path, is_named=is_named)
+            except LayerError as error:
+                raise StorageError(f"The import stopped. {error}. Mend that and run it again.") from error
+            except StorageError:
+                raise
+            except (RecuerdaError, *READ_ERRORS) as error:
+                if is_named or not isinstance(error, formats.UnknownFormatError):
+                    remedy = "" if isinstance(error, RecuerdaError) else ". Check the file, or export it again."
+                    self.report.failures.append(f"{path}: {getattr(error, 'strerror', None) or error}{remedy}")
+            self._done += sizes[path]
+            self.on_progress(self._done, self._total)
+        return self.report
+
+    def _import_file(self, path: Path, *, is_named: bool) -> None:
+        marks, name, status = self.gateway.record.marks, f"imported {path!a}", path.stat()
+        version = f"{status.st_size} {status.st_mtime_ns}"
+        # An unattended scan takes less from a file than the command does.
+        if marks.get(name) in (version, f"{version} unattended" * self.is_unattended) and not (self.mines or is_named):
+            self.report.unchanged_files += 1
+            return
+        with sources_in(path) as sources:
+            total, before, is_known = sum(each.size for each in sources) or 1, 0, False
+            for source in sources:
+                with suppress(formats.UnknownFormatError), source.open() as stream:
+                    self._import_source(
+                        path, source, stream, partial(self._tell, stream, before, status.st_size / total)
+                    )
+                    is_known = True
+                before += source.size
+        marks.put(name, version + " unattended" * self.is_unattended)
+        if not is_known:
+            raise formats.UnknownFormatError
+        self.report.files += 1
+
+    def _import_source(self, path: Path, source: Source, stream: IO[bytes], tell: Callable[[], None]) -> None:
+        if not formats.is_own_export(stream):
+            entries = self._sound(formats.entries(stream, source, self.gateway.settings), source, tell)
+            while batch := [*islice(entries, BATCH_MESSAGES)]:
+                self._archive([replace(each, space=self.space) for each in batch if isinstance(each, Message)], path)
+                for fact in (each for each in batch if isinstance(each, Fact) and not self.is_unattended):
+                    self._adopt(fact, source)
+        elif not self.is_unattended:
+            added = self.gateway.merger.merge(self._sound(formats.exported_items(stream), source, tell))
+            self.report.messages += added["messages"]
+            self.report.facts += added["facts"]
+
+    def _tell(self, stream: IO[bytes], before: int, compression: float) -> None:
+        if not stream.closed:
+            self.on_progress(self._done + int((before + stream.tell()) * compression), self._total)
+
+    def _archive(self, messages: Sequence[Message], path: Path) -> None:
+        self.report.messages += self.gateway.ingester.add(messages)
+        self.gateway.record.marks.note_origin(path, {(each.channel, clean(each.thread)) for each in messages})
+        if self.mines:
+            self.report.facts += self.gateway.miner.mine([each.id for each in messages])
+
+    def _adopt(self, fact: Fact, source: Source) -> None:
+        try:
+            self.report.facts += self.gateway.miner.adopt(replace(fact, space=self.space or DEFAULT_SPACE))
+        except InvalidInputError as error:
+            self._skip(source, Skipped("a memory", str(error).rstrip(".")))
+
+    def _sound(self, entries: Iterable[T | Skipped], source: Source, tell: Callable[[], None]) -> Iterator[T]:
+        for each in entries:
+            tell()
+            if isinstance(each, Skipped):
+                self._skip(source, each)
+            else:
+                yield each
+
+    def _skip(self, source: Source, skipped: Skipped) -> None:
+        self.report.skipped += 1
+        if len(self.report.problems) < MOST_REPORTED:
+            self.report.problems.append(f"{source.name}, {skipped.where}: {skipped.why}.")

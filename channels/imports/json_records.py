@@ -1,0 +1,79 @@
+"""Streams the records of a JSON array or of JSON Lines.
+
+The records are cut apart here and parsed one by one, since a streaming parser gives up on the file at one bad byte.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from channels.imports.sources import Skipped
+
+LONGEST_RECORD = 64 << 20
+_CHUNK = 1 << 20
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+("|\\?\Z)|[\[\]{},]', re.DOTALL)
+_WRAPPERS = ("results", "memories", "conversations")
+
+
+class Record(NamedTuple):
+    where: str
+    value: Any
+
+
+def records(text: IO[str], *, is_lines: bool) -> Iterator[Record | Skipped]:
+    head = text.read(_CHUNK).lstrip()
+    text.seek(0)
+    if head.startswith("[") and not is_lines:
+        pieces = _elements(text)
+    elif is_lines or re.search(r"\}\s*\n\{", head):
+        pieces = _lines(text)
+    else:
+        pieces = iter([("the file", text.read(LONGEST_RECORD + 1))])
+    for where, piece in pieces:
+        yield from _parsed(where, piece)
+
+
+def _parsed(where: str, piece: str) -> Iterator[Record | Skipped]:
+    if len(piece) > LONGEST_RECORD:
+        yield Skipped(where, f"it is longer than {LONGEST_RECORD >> 20} MB")
+        return
+    try:
+        value = json.loads(piece.strip().removeprefix("\ufeff"), strict=False)
+    except (ValueError, RecursionError) as error:
+        yield Skipped(where, f"it is not valid JSON ({getattr(error, 'msg', 'nested too deeply')})")
+        return
+    wrapped = next((name for name in _WRAPPERS if isinstance(value, dict) and isinstance(value.get(name), list)), None)
+    if wrapped is None:
+        yield Record(where, value)
+        return
+    for number, each in enumerate(value[wrapped], 1):
+        is_memory = wrapped != "conversations" and isinstance(each, dict) and "content" in each
+        yield Record(f"record {number}", {"memory": each["content"]} | each if is_memory else each)
+
+
+def _lines(text: IO[str]) -> Iterator[tuple[str, str]]:
+    number = 0
+    while line := text.readline(LONGEST_RECORD + 1):
+        number, rest = number + 1, line
+        while rest and not rest.endswith("\n"):
+            rest = text.readline(_CHUNK)
+        if line.strip():
+            yield f"line {number}", line
+
+
+def _elements(text: IO[str]) -> Iterator[tuple[str, str]]:
+    unread, start, position, depth, number = "", 0, 0, 0, 0
+    while len(unread) - start <= LONGEST_RECORD and (more := text.read(max(_CHUNK, len(unread) - position))):
+        unread, position, start = unread[start:] + more, position - start, 0
+        for token in _TOKEN.finditer(unread, position):
+            if token[1] not in (None, '"'):  # a string that goes on in the next chunk
+                break
+            position, mark = token.end(), unread[token.start()]
+            depth += (mark in "[{") - (mark in "]}")
+            if (depth, mark) in ((1, ","), (0, "]")) and unread[start : token.start()].strip():
+                yield f"record {(number := number + 1)}", unread[start : token.start()]
+            if (depth, mark) in ((1, ","), (0, "]"), (1, "[")):
+                start = position
+    if unread[start:].strip():
+        yield f"record {number + 1} and any after it", unread[start:]

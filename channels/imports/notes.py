@@ -1,0 +1,82 @@
+"""Markdown and plain text, a message for each paragraph. OpenClaw's memory is a folder of these."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime, time, tzinfo
+from pathlib import Path
+from typing import IO
+
+from channels.imports.sources import Source
+from gateway.archive.ingest import archived
+from gateway.archive.mining import facts_listed_in
+from gateway.inputs import LIMITS, MOST_BYTES
+from gateway.language.secrets import heads_secrets, redact
+from gateway.language.understanding import CONTEXT_TAG
+from gateway.message import Message
+from layers.fact import Fact, digest
+from layers.fact import Source as Occasion
+
+USUAL_LENGTH = 1500
+
+# What must not be cut in two, or its second half would not be known for what it is.
+_SPANS = {"PRIVATE KEY-----": "-----END", f"<{CONTEXT_TAG}>": f"</{CONTEXT_TAG}>"}
+_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
+
+
+def entries(text: IO[str], source: Source, zone: tzinfo) -> Iterator[Message | Fact]:
+    day = _day_in(source.name.name)
+    at = datetime.combine(day, time(12), zone) if day else source.changed_at
+    is_curated = source.name.name == "MEMORY.md" and not _is_claude_codes(Path(source.name))
+    is_an_agents = is_curated or (day and source.name.parent.name == "memory")
+    channel, speaker = ("openclaw", "assistant") if is_an_agents else ("notes", "owner")
+
+    def message(heading: str, paragraph: str) -> Message:
+        # Known by its words, so that an edit elsewhere in the file, or moving the file, adds nothing.
+        made = archived(channel, source.name.name, digest(ascii([heading, paragraph])), speaker, paragraph, at)
+        return replace(made, subject=heading, thread=f"{source.name.parent.name}/{source.name.name}")
+
+    if not is_curated:
+        yield from (message(*each) for each in _paragraphs(text))
+        return
+    for heading, words, is_item in facts_listed_in(
+        re.sub(rf"(?s)<{CONTEXT_TAG}>.*?</{CONTEXT_TAG}>", "", redact(text.read(MOST_BYTES)))
+    ):
+        yield (said := message(heading, words))
+        if is_item:
+            yield Fact(
+                words,
+                said_at=said.at,
+                private=heads_secrets(heading),
+                sources=(Occasion(channel, words, said.at, said.id),),
+            )
+
+
+def _paragraphs(text: IO[str]) -> Iterator[tuple[str, str]]:
+    heading, paragraph, closer, is_fenced = "", "", "", False
+    while line := text.readline(LIMITS["message"]):
+        is_fenced ^= line.lstrip().startswith("```")
+        titled = None if is_fenced or closer else _HEADING.match(line)
+        is_break = titled or not (line.strip() or is_fenced) or len(paragraph) > USUAL_LENGTH
+        if (is_break and not closer) or len(paragraph) > MOST_BYTES:
+            yield from [(heading, paragraph)] * any(map(str.isalnum, paragraph))
+            paragraph = ""
+        if titled:
+            heading = titled[1].strip("# ")
+        else:
+            paragraph += line
+        closer = next((end for start, end in _SPANS.items() if start in line), closer)
+        closer = "" if closer in line else closer
+    yield from [(heading, paragraph)] * any(map(str.isalnum, paragraph))
+
+
+def _day_in(name: str) -> date | None:
+    with suppress(ValueError):
+        return day if (day := date.fromisoformat(name[:10])).year >= 1900 and name[4] == "-" else None
+    return None
+
+
+def _is_claude_codes(path: Path) -> bool:
+    """Its MEMORY.md, beside a project's transcripts, is an index of other notes."""
+    return path.parent.name == "memory" and any(path.parent.parent.glob("*.jsonl"))

@@ -1,0 +1,62 @@
+"""Scans the watched folders, so that a transcript is archived before its program deletes it."""
+
+import json
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import Timeout
+
+from channels.imports.importer import Importer
+from gateway.core import Gateway
+from gateway.errors import RecuerdaError
+from gateway.jobs import Jobs
+
+log = logging.getLogger(__name__)
+
+SCAN_SECONDS, CLAUDE_CODES_DAYS = 1800, 30
+
+
+class Watcher:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway, self._folders = gateway, [*map(Path, gateway.settings.watch_folders)]
+        self._problem = ""
+        gateway.monitor.channels["folders"] = self.problems
+
+    def start(self, jobs: Jobs) -> None:
+        if self._folders:
+            jobs.every(SCAN_SECONDS, self.scan)
+
+    def scan(self) -> None:
+        try:
+            with suppress(Timeout), self._gateway.ingester.alone(timeout=SCAN_SECONDS / 2):
+                report = Importer(self._gateway, is_unattended=True).run([*filter(os.path.isdir, self._folders)])
+                for line in (*report.failures, *report.problems):
+                    log.warning("Passed over: %s", line)
+            self._problem = ""
+        except RecuerdaError as error:
+            self._problem = str(error)
+
+    def problems(self) -> list[str] | None:
+        unreadable = [each for each in self._folders if not (os.access(each, os.R_OK | os.X_OK) and each.is_dir())]
+        problems = [f"{each} is no folder that can be read. Correct RECUERDA_WATCH_FOLDERS." for each in unreadable]
+        return [*problems, *filter(None, [self._problem])] if self._folders else None
+
+    def probe(self) -> str:
+        if problems := self.problems():
+            raise RecuerdaError(" ".join(problems))
+        return f"The server scans {', '.join(map(str, self._folders))} every half hour."
+
+    def probe_claude_code(self) -> str:
+        root = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+        days, where = CLAUDE_CODES_DAYS, "its default"
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            days, where = int(json.loads((root / "settings.json").read_bytes())["cleanupPeriodDays"]), f"in {root}"
+        found = f"cleanupPeriodDays is {days} ({where}): Claude Code deletes a transcript after that many days."
+        transcripts = root / "projects"
+        if not transcripts.is_dir():
+            return f"{found} It has none on this machine."
+        if any(transcripts.resolve().is_relative_to(each.resolve()) for each in self._folders):
+            return f"{found} They are watched."
+        return f"{found} To keep them, add {transcripts} to RECUERDA_WATCH_FOLDERS."

@@ -1,0 +1,88 @@
+import { change, get, keepFresh } from "./api.js";
+import { button, byId, channelName, confirming, day, element, icon, moment, patch, say, t, toast } from "./dom.js";
+import { startShell } from "./shell.js";
+
+const [HITS, AROUND, MOST_AROUND] = [30, 6, 1000];
+const [form, dialog] = [byId("filters"), byId("conversation")];
+const linked = new URLSearchParams(location.hash.slice(1)); // the hash keeps searches out of proxies' logs
+let deep = false;
+
+const words = (name, text) => Object.assign(element(name, text), { dir: "auto" });
+const speakerOf = (message) => message.author ?? t(`speaker_${message.speaker}`);
+
+function hitRow(hit) {
+  const facts = [speakerOf(hit), channelName(hit.channel), day(hit.at), hit.excerpt && hit.subject];
+  const labels = element("span.labels",
+    hit.space && hit.space !== "personal" && element("span.label", `${t("space")}: ${hit.space}`),
+    element("span", facts.filter(Boolean).join(" · ")));
+  return element("li", button("button.fact", [words("span.words", hit.excerpt || hit.subject), labels], () => open(hit.id)));
+}
+
+// `focus` is the id of the message to scroll to.
+async function open(id, before = AROUND, after = AROUND, focus = id) {
+  const { messages } = await get("conversations", { id, before, after });
+  const place = messages.findIndex((each) => each.id === id);
+  const further = (count) => Math.min(count * 3, MOST_AROUND);
+  const erase = confirming("erase", async () => {
+    await change("POST", "forget", { text: id });
+    await open(id, before, after);
+  });
+  const rows = messages.map((message) => Object.assign(element(`li.${message.speaker}${message.id === id ? ".found" : ""}`,
+    element("small", element("b", speakerOf(message)), ` ${moment(message.at)}`),
+    message.subject && words("p.subject", message.subject),
+    words("p.words", message.text),
+    message.id === id && erase), { tabIndex: -1 }));
+  const close = Object.assign(button("button.icon", icon("close"), () => dialog.close()), { ariaLabel: t("close") });
+  dialog.replaceChildren(element("div",
+    element("header", element("h2", `${channelName(messages[place].channel)} · ${day(messages[place].at)}`), close),
+    Object.assign(element("p.problem"), { role: "alert", hidden: true }),
+    place === before && before < MOST_AROUND && button("button", t("earlier"), () => open(id, further(before), after, messages[0].id)),
+    element("ul", rows),
+    messages.length - place - 1 === after && after < MOST_AROUND
+      && button("button", t("later"), () => open(id, before, further(after), messages.at(-1).id))));
+  if (!dialog.open) dialog.showModal();
+  const row = rows[messages.findIndex((each) => each.id === focus)];
+  row.focus({ preventScroll: true });
+  row.scrollIntoView({ block: row.offsetHeight > dialog.clientHeight / 2 ? "start" : "center" });
+}
+
+dialog.addEventListener("mousedown", ({ target }) => target === dialog && dialog.close());
+dialog.addEventListener("close", () => dialog.replaceChildren());
+
+async function load() {
+  const q = form.q.value.trim();
+  return { q, hits: q ? (await get("recall", { q, scope: "archive", limit: HITS, deep })).hits : [] };
+}
+
+function show({ q, hits }) {
+  patch(byId("hits"), hits.map(({ score, text, ...shown }) => shown), hitRow);
+  say(byId("total"), q ? t("found", { count: hits.length }) : "");
+  byId("no_query").hidden = Boolean(q);
+  byId("no_hits").hidden = !q || hits.length > 0;
+  byId("more").hidden = deep || hits.length < 2;
+}
+
+let typing;
+form.addEventListener("input", () => {
+  deep = false;
+  clearTimeout(typing);
+  typing = setTimeout(() => {
+    history.replaceState(null, "", `#${new URLSearchParams({ q: form.q.value })}`);
+    refresh();
+  }, 250);
+});
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  byId("hits").querySelector("button")?.focus();
+});
+byId("more").addEventListener("click", async ({ target }) => {
+  [deep, target.ariaBusy] = [true, "true"];
+  await refresh();
+  target.ariaBusy = null;
+  byId("hits").querySelector("button")?.focus();
+});
+
+form.q.value = linked.get("q") ?? "";
+if (linked.has("id")) open(linked.get("id")).catch((error) => toast(error.message));
+const refresh = keepFresh(300, load, show);
+startShell(({ health }) => say(byId("indexing"), health.pending > 1 ? t("indexing", { count: health.pending }) : ""));

@@ -1,0 +1,121 @@
+"""Takes in what was said elsewhere: once, without its secrets, and without what the owner has had forgotten."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from gateway.errors import StorageError
+from gateway.inputs import LIMITS, clean
+from gateway.language.secrets import redact
+from gateway.language.understanding import CONTEXT_TAG
+from gateway.message import Details, Message
+from gateway.state.record import Record
+from gateway.sync.erasure import without_forgotten
+from gateway.sync.keeper import Keeper
+from layers.contract import LayerError
+from layers.fact import DEFAULT_SPACE, digest, now
+
+BATCH_MESSAGES, BATCH_CHARACTERS = 100, 200_000  # a live message never waits for more than one batch
+MOST_TRIES = 8
+
+_CONTEXT = re.compile(rf"<{CONTEXT_TAG}>.*?(?:</{CONTEXT_TAG}>|\Z)", re.DOTALL)
+_ROLES: dict[str, Literal["owner", "assistant"]] = dict.fromkeys(["owner", "user", "human", "me"], "owner")
+_ROLES |= dict.fromkeys(["assistant", "ai"], "assistant")
+
+
+def archived(
+    channel: str, conversation: str, source_id: str, speaker: str, text: str, at: datetime, *, space: str | None = None
+) -> Message:
+    """A message from elsewhere, with an id that is the same each time it is offered."""
+    role, key = _ROLES.get(speaker.strip().lower()), ascii([conversation, source_id, space or DEFAULT_SPACE])
+    return Message(
+        channel,
+        text,
+        f"{channel}:{digest(key)}{digest(key[::-1])}",
+        conversation,
+        space,
+        role or "other",
+        at=at.astimezone(UTC),
+        answered=True,
+        details=Details(author="" if role else speaker),
+        source_id=source_id,
+    )
+
+
+class Ingester:
+    def __init__(self, record: Record, keeper: Keeper, lock_path: Path) -> None:
+        self.record, self.keeper, self._lock = record, keeper, FileLock(lock_path, mode=0o600)
+
+    @contextmanager
+    def alone(self, timeout: float = -1) -> Iterator[None]:
+        """One import, scan or restore at a time, across processes."""
+        with self._lock.acquire(timeout):
+            yield
+
+    def add(self, messages: Sequence[Message]) -> int:
+        """How many were new. One that is there already is left as it is."""
+        return sum(map(self._add, _batches([part for message in messages for part in _in_parts(message)])))
+
+    def _add(self, batch: Sequence[Message]) -> int:
+        for _ in range(MOST_TRIES):
+            try:
+                known = self.record.archive.known([message.id for message in batch])
+                new = {each.id: _tidied(each) for each in reversed(batch) if each.id not in known}
+                return self._store(
+                    [each for each in reversed(new.values()) if each.text or each.subject or not each.source_id]
+                )
+            except LayerError as error:
+                problem = str(error).rstrip(".")
+                time.sleep(0.25)
+        raise StorageError(
+            f"The archive cannot be written ({problem}). Mend that and try again; nothing is added twice."
+        )
+
+    def _store(self, messages: Sequence[Message]) -> int:
+        if not messages:
+            return 0
+        with self.keeper.in_turn(), self.record.database.write():
+            known = self.record.archive.known([message.id for message in messages])
+            new = [without_forgotten(self.record, each) for each in messages if each.id not in known]
+            return len(self.record.archive.put(new))
+
+
+def _tidied(message: Message) -> Message:
+    return replace(
+        message,
+        text=redact(clean(_CONTEXT.sub("", message.text))),
+        subject=redact(clean(message.subject))[:500],
+        thread=clean(message.thread),
+        source_id=clean(message.source_id) or "?" * bool(message.source_id),
+        at=min(message.at, now()),
+        answered=True,
+        details=replace(message.details, author=redact(clean(message.details.author))[:200], envelope={}),
+    )
+
+
+def _in_parts(message: Message) -> Iterator[Message]:
+    """A text over the limit becomes several messages. It is redacted whole, so that no secret is cut in two."""
+    if len(message.text) <= LIMITS["message"]:
+        yield message
+        return
+    parts = re.findall(rf"(?s).{{1,{LIMITS['message'] - 1}}}(?:\s|\Z)|.{{{LIMITS['message']}}}", _tidied(message).text)
+    for number, text in enumerate(parts):
+        yield replace(message, text=text, id=f"{message.id}+{number}" if number else message.id)
+
+
+def _batches(messages: Sequence[Message]) -> Iterator[list[Message]]:
+    batch, size = list[Message](), 0
+    for message in messages:
+        batch.append(message)
+        size += len(message.text)
+        if len(batch) == BATCH_MESSAGES or size > BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch

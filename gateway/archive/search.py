@@ -1,0 +1,141 @@
+"""Finds the messages that answer a query, and nothing when none does."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+from itertools import islice
+
+import numpy as np
+
+from gateway.archive.catalog import Catalog, Places, Shelf
+from gateway.archive.cut_off import worth_showing
+from gateway.archive.embedding import Embedder
+from gateway.archive.passages import EXCERPT_CHARACTERS, excerpt
+from gateway.archive.question import Question, read_question
+from gateway.archive.signals import Evidence
+from gateway.language.clauses import sentences
+from gateway.language.secrets import FORGOTTEN
+from gateway.message import Message
+from gateway.models.loader import Models
+from gateway.models.runtime import Reranker
+from gateway.results import Found
+from gateway.state.record import Record
+from layers.contract import Vector
+from layers.fact import Fact
+from layers.words import words
+
+REREAD, REREADING_WEIGHT = 20, 0.3
+MOST_LOOKED_AT = 2000
+
+Wanted = Callable[[Message, Sequence[Fact]], bool]  # given the facts that came from the message
+
+
+@dataclass(frozen=True)
+class Candidate:
+    message: Message
+    excerpt: str
+    rank: float
+    confidence: float  # from 0 to 1, and comparable between queries
+    is_private: bool
+    relevance: float | None = None  # the reranker's log-odds
+
+
+class ArchiveSearch:
+    def __init__(self, record: Record, models: Models, embedder: Embedder, zone: tzinfo) -> None:
+        self._record, self._models, self._embedder, self._zone = record, models, embedder, zone
+        self._catalog = Catalog(record)
+
+    def hits(
+        self, query: str, space: str | None, limit: int, *, beside: Collection[str] | None, deep: bool
+    ) -> list[Found]:
+        """Beside facts, a message is left out if one of them says it, if it is outdated, or if it only asked."""
+
+        def adds_something(message: Message, facts: Sequence[Fact]) -> bool:
+            return beside is None or not (message.details.only_asks or any(f.id in beside or f.retired for f in facts))
+
+        found = self.candidates(query, space, max(limit, REREAD * deep), adds_something)
+        found = (self.reread(query, found) if deep else found)[:limit]
+        best = max((each.confidence for each in found), default=0)
+        return [
+            Found.of_message(each.message, each.excerpt, best * 0.6 / (1 + (found[0].rank - each.rank) / 4))
+            for each in found
+        ]
+
+    def candidates(self, query: str, space: str | None, limit: int, is_wanted: Wanted) -> list[Candidate]:
+        """The best first."""
+        if not len(shelf := self._catalog.shelf(space)):
+            return []
+        question = read_question(query, shelf.authors, self._zone)
+        evidence, vector = self._evidence(shelf, question)
+        ranks, meaning = evidence.scores(), self._models.loaded
+        is_language = bool(meaning and meaning.encoder.knows(re.findall(r"\w+", question.topic)))
+        places = np.flatnonzero(worth_showing(evidence, ranks, is_language=is_language))
+        places = places[np.argsort(-ranks[places], kind="stable")[:MOST_LOOKED_AT]]
+        return [
+            Candidate(
+                message,
+                self._excerpt(message, int(shelf["number"][place]), question, vector),
+                float(ranks[place]),
+                evidence.confidence(place),
+                any(fact.private for fact in facts),
+            )
+            for place, message, facts in islice(self._wanted(shelf, places, limit, is_wanted), limit)
+        ]
+
+    def reread(self, query: str, found: Sequence[Candidate]) -> list[Candidate]:
+        """The reranker reads the first few against the query. Without one they stay as they are."""
+        if not (found and (reranker := self._models.reranker())):
+            return [*found]
+        read = [replace(each, relevance=self._relevance(reranker, query, each)) for each in found[:REREAD]]
+        least = min(each.relevance or 0 for each in read)
+        read = [replace(each, rank=each.rank + REREADING_WEIGHT * ((each.relevance or 0) - least)) for each in read]
+        return [*sorted(read, key=lambda each: -each.rank), *found[REREAD:]]
+
+    def _evidence(self, shelf: Shelf, question: Question) -> tuple[Evidence, Vector | None]:
+        def holding(wanted: Sequence[str]) -> Places:
+            places = shelf.places_of(self._record.archive.holding(wanted))
+            return places[places >= 0]
+
+        meaning, nearness, vector = self._models.get(), np.full(len(shelf), np.nan, np.float32), None
+        if meaning and question.topic and (edition := self._embedder.serving(meaning.name)):
+            vector = meaning.encoder.encode(question.topic)
+            nearness = (self._catalog.cosines(shelf, edition, vector) - meaning.floor) / (1 - meaning.floor)
+        of_words, of_phrases = [holding([word]) for word in question.words], [*map(holding, question.phrases)]
+        of_names = np.concatenate([np.zeros(0, np.int64), *(holding([name]) for name in question.names)])
+        return Evidence(shelf, question, of_words, of_phrases, of_names, nearness), vector
+
+    def _wanted(
+        self, shelf: Shelf, places: Places, step: int, is_wanted: Wanted
+    ) -> Iterator[tuple[int, Message, list[Fact]]]:
+        record, journaled = self._record, self._record.journal.messages()
+        for start in range(0, len(places), step):
+            numbers = {place: int(shelf["number"][place]) for place in places[start : start + step].tolist()}
+            messages = record.archive.numbered([*numbers.values()])
+            facts = record.sqlite.said_in([message.id for message in messages.values()])
+            for place, number in numbers.items():
+                # One that was scrubbed while the database was locked is still indexed by its old words.
+                if (message := messages.get(number)) and journaled.get(message.id, message).text == message.text:
+                    own = [fact for fact in facts if any(each.message_id == message.id for each in fact.sources)]
+                    if words(f"{message.subject} {message.text[:200]}".replace(FORGOTTEN, "")) and is_wanted(
+                        message, own
+                    ):
+                        yield place, message, own
+
+    def _excerpt(self, message: Message, number: int, question: Question, vector: Vector | None) -> str:
+        if len(message.text) <= EXCERPT_CHARACTERS:
+            return message.text
+        nearest = 0 if vector is None else self._catalog.nearest_part(number, vector)
+        return excerpt(message.text, question.words, nearest)
+
+    def _relevance(self, reranker: Reranker, query: str, candidate: Candidate) -> float:
+        """A message is read with its speaker's name, and after the question that it answers."""
+        message = candidate.message
+        earlier = [
+            each.text
+            for each in self._record.archive.around(message, 1, 0)[0]
+            if each.speaker != "assistant" or each.source_id
+        ]
+        asked = [sentence for text in earlier for sentence in sentences(text[-300:]) if sentence.endswith("?")][-1:]
+        said = f"{message.details.author}: " * bool(message.details.author) + candidate.excerpt
+        return reranker.relevance(query, " ".join([*asked, message.subject, said]))

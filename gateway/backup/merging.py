@@ -1,0 +1,101 @@
+"""Puts back what an export or a backup holds and the home lacks. What is there stays, and so does what is forgotten."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import chain, islice
+
+from gateway.archive.ingest import BATCH_MESSAGES, Ingester
+from gateway.backup.contents import Item, Tombstone
+from gateway.errors import StorageError
+from gateway.inputs import clean
+from gateway.language.secrets import redact
+from gateway.message import Message
+from gateway.state.record import Record
+from gateway.state.reminders import Reminder
+from gateway.sync.erasure import scrubbed_messages, without_forgotten
+from gateway.sync.keeper import Keeper
+from layers.fact import Fact, now
+from layers.markdown import FileCopy
+
+
+@dataclass(frozen=True)
+class Merger:
+    record: Record
+    keeper: Keeper
+    ingester: Ingester
+
+    def merge(self, items: Iterable[Item], *, trusts_markdown: bool = False) -> Counter[str]:
+        """How many facts, messages and reminders were new. If it trusts the Markdown, that says which are current."""
+        rest, head = iter(items), list[Item]()
+        for item in rest:
+            if isinstance(item, Message):
+                rest = chain([item], rest)
+                break
+            head.append(item)
+        added = self._merge_head(head, trusts_markdown=trusts_markdown)
+        while batch := [*islice(rest, BATCH_MESSAGES)]:
+            added["messages"] += self.ingester.add([each for each in batch if isinstance(each, Message)])
+            if strays := [each for each in batch if not isinstance(each, Message)]:
+                added.update(self._merge_head(strays, trusts_markdown=trusts_markdown))
+        # With the fact itself at hand, its looser repetitions can be found too.
+        if dead := [each for each in head if isinstance(each, Fact) and self._is_forgotten(each)]:
+            with self.keeper.exclusive():
+                self.keeper.erase_from_record([], scrubbed_messages(self.record, dead))
+        return added
+
+    def _merge_head(self, items: Sequence[Item], *, trusts_markdown: bool) -> Counter[str]:
+        record, offered = self.record, [each for each in items if isinstance(each, Fact)]
+        with self.keeper.exclusive():
+            record.ledger.adopt({each.id: asdict(each) for each in items if isinstance(each, Tombstone)})
+            present, is_unused = record.everything(), record.markdown.is_unused()
+            alive = [self._as_it_stands(each) for each in offered if not self._is_forgotten(each)]
+            # Beside other facts, they are compared by meaning later.
+            new = [replace(each, unchecked=each.unchecked or not is_unused) for each in alive if each.id not in present]
+            new = [each for each in new if each.retired or is_unused or not trusts_markdown]
+            sourced = [
+                replace(present[each.id], sources=each.sources)
+                for each in alive
+                if each.id in present and not set(each.sources) <= set(present[each.id].sources)
+            ]
+            if not record.store([*new, *sourced]):
+                raise StorageError(f"Nothing more can be put back. {record.write_problem}")
+            record.ledger.note_retirements(new)
+            if is_unused or not trusts_markdown:
+                self._put_back([each for each in items if isinstance(each, FileCopy)], offered)
+            reminders = self._missing([each for each in items if isinstance(each, Reminder)])
+            record.reminders.put(reminders)
+        self.keeper.catch_up(thoroughly=True, timeout=60)
+        return Counter(facts=len(new), reminders=len(reminders))
+
+    def _is_forgotten(self, fact: Fact) -> bool:
+        forgotten_at = self.record.ledger.forgotten_at(fact.text, fact.space)
+        is_here = bool(forgotten_at and self.record.get([fact.id]))
+        return fact.id in self.record.ledger.forgotten_ids or bool(
+            forgotten_at and not is_here and forgotten_at > fact.last_said
+        )
+
+    def _as_it_stands(self, fact: Fact) -> Fact:
+        """It may have been retired since."""
+        return replace(self.record.ledger.corrected(fact), text=redact(clean(fact.text)))
+
+    def _put_back(self, files: Sequence[FileCopy], offered: Sequence[Fact]) -> None:
+        ledger, current = self.record.ledger, {(fact.text, fact.space) for fact in self.record.current()}
+        ended = {(fact.text, fact.space) for fact in offered} - current
+
+        def is_dead(line_id: str, text: str, space: str) -> bool:
+            if ledger.is_gone(line_id) or (text, space) in current:
+                return ledger.is_gone(line_id)
+            return (text, space) in ended or any(entry["space"] == space for _, entry in ledger.forgotten_in(text))
+
+        self.record.markdown.put_back(files, is_dead)
+
+    def _missing(self, reminders: Sequence[Reminder]) -> list[Reminder]:
+        """One whose time has passed has most likely been given."""
+        present, missing = {each.id for each in self.record.reminders.everything()}, []
+        for each in reminders:
+            said = Message(each.channel, each.text, space=each.space, source_id=each.id)
+            is_coming = each.due and (each.due > now() or each.schedule.repeat)
+            if is_coming and each.id not in present and without_forgotten(self.record, said) == said:
+                missing.append(each)
+        return missing
