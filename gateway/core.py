@@ -94,7 +94,7 @@ class Gateway:
         llm = LanguageModel(settings, timings) if settings.llm else None
         reminders = ReminderList(record.reminders, settings.zone)
         briefer = Briefer(record, settings.zone, settings.llm_budget_characters)
-        recollection = Recollection(self.archive_search, settings.zone)
+        recollection = Recollection(self.archive_search, models, settings.zone)
         responder = Responder(
             models,
             Keeping(record, saver, self._conflicts),

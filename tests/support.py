@@ -162,3 +162,24 @@ def type_in_chat(page, text):
     page.keyboard.press("Enter")
     expect(page.locator(".owner p").last).to_have_text(text)
     return page.locator(".assistant p").last
+
+
+def archive(gateway, *said, conversation="c1", at="2026-03-01T10:00:00Z", space=None):
+    """Each is a text, or a speaker and a text. Their ids are the conversation's and their place in it."""
+    turns = [("user", each) if isinstance(each, str) else each for each in said]
+    messages = [
+        {"id": f"{conversation}.{n}", "speaker": who, "text": text, "at": at} for n, (who, text) in enumerate(turns)
+    ]
+    response = client_of(Channels(gateway)).post(
+        "/api/conversations", json={"id": conversation, "space": space, "messages": messages}
+    )
+    assert response.status_code == 200, response.json
+    return response.json
+
+
+def found(gateway, query, **options):
+    return texts(gateway.recall(query, scope="archive", **options).hits)
+
+
+def archived_texts(gateway):
+    return texts(gateway.record.archive.everything())

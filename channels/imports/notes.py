@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from channels.imports.sources import Source
-from gateway.archive.ingest import archived
+from gateway.archive.ingest import archived, without_context
 from gateway.archive.mining import facts_listed_in
 from gateway.inputs import LIMITS, MOST_BYTES
 from gateway.language.secrets import heads_secrets, redact
@@ -38,11 +38,9 @@ def entries(text: IO[str], source: Source, zone: tzinfo) -> Iterator[Message | F
         return replace(made, subject=heading, thread=f"{source.name.parent.name}/{source.name.name}")
 
     if not is_curated:
-        yield from (message(*each) for each in _paragraphs(text))
+        yield from (message(heading, each) for heading, each in _paragraphs(text) if without_context(each).strip())
         return
-    for heading, words, is_item in facts_listed_in(
-        re.sub(rf"(?s)<{CONTEXT_TAG}>.*?</{CONTEXT_TAG}>", "", redact(text.read(MOST_BYTES)))
-    ):
+    for heading, words, is_item in facts_listed_in(without_context(redact(text.read(MOST_BYTES)))):
         yield (said := message(heading, words))
         if is_item:
             yield Fact(

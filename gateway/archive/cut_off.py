@@ -9,6 +9,7 @@ from gateway.archive.signals import Evidence
 
 ENOUGH_OF_THE_WORDS = 0.34  # more than one of three
 FURTHEST_BEHIND = 7.0
+NEARLY_THE_SAME = 0.8
 
 
 def worth_showing(evidence: Evidence, ranks: NDArray[np.float32], *, is_language: bool) -> NDArray[np.bool_]:
@@ -33,9 +34,9 @@ def _anything_matches(evidence: Evidence, *, is_language: bool) -> bool:
     by_words, known = evidence.coverage.max(), evidence.nearness[~np.isnan(evidence.nearness)]
     if evidence.has_phrases.any() or by_words >= ENOUGH_OF_THE_WORDS or (by_words and (is_anchored or not len(known))):
         return True
-    # Nonsense lands near "ok" and "haha", which say as little.
-    lead = np.nan_to_num(evidence.nearness)[evidence.shelf["words"] > 2].max(initial=0) - min(
-        evidence.usual_nearness, 0.1
-    )
+    # Nonsense lands near "ok" and "haha", which say as little, so a short message must be very near.
+    nearness = np.nan_to_num(evidence.nearness)
+    counted = (evidence.shelf["words"] > 2) | ((nearness > NEARLY_THE_SAME) & is_language)
+    lead = nearness[counted].max(initial=0) - min(evidence.usual_nearness, 0.1)
     by_chance = 0.19 + 0.025 * math.log(len(known) + 20)  # the best of many unrelated messages gets further
     return bool(lead >= (by_chance * (0.6 if is_anchored else 1) if is_language else by_chance + 0.25))

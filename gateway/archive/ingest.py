@@ -49,6 +49,11 @@ def archived(
     )
 
 
+def without_context(text: str) -> str:
+    """What we injected ourselves must not be learned again."""
+    return _CONTEXT.sub("", text)
+
+
 class Ingester:
     def __init__(self, record: Record, keeper: Keeper, lock_path: Path) -> None:
         self.record, self.keeper, self._lock = record, keeper, FileLock(lock_path, mode=0o600)
@@ -90,7 +95,7 @@ class Ingester:
 def _tidied(message: Message) -> Message:
     return replace(
         message,
-        text=redact(clean(_CONTEXT.sub("", message.text))),
+        text=redact(clean(without_context(message.text))),
         subject=redact(clean(message.subject))[:500],
         thread=clean(message.thread),
         source_id=clean(message.source_id) or "?" * bool(message.source_id),

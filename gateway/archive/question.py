@@ -46,6 +46,12 @@ def asks_about_talk(query: str) -> bool:
     return bool(_FRAMING.search(in_step(query)))
 
 
+def without_framing(query: str) -> str:
+    """What is left of "remember when we talked about the boiler?" is the boiler."""
+    end = max((each.end() for each in _FRAMING.finditer(in_step(query))), default=0)
+    return query[end:].strip(" ?") if end and content_words(query[end:]) else query
+
+
 def read_question(query: str, authors: Mapping[int, str], zone: tzinfo) -> Question:
     phrases = [each for text in (*_QUOTED.findall(query), *_CODE.findall(query)) if len(each := words(text)) > 1]
     is_exact = bool(_QUOTED.fullmatch(query.strip(" ?¿.")))

@@ -12,7 +12,7 @@ from gateway.archive.catalog import Catalog, Places, Shelf
 from gateway.archive.cut_off import worth_showing
 from gateway.archive.embedding import Embedder
 from gateway.archive.passages import EXCERPT_CHARACTERS, excerpt
-from gateway.archive.question import Question, read_question
+from gateway.archive.question import Question, read_question, without_framing
 from gateway.archive.signals import Evidence
 from gateway.language.clauses import sentences
 from gateway.language.secrets import FORGOTTEN
@@ -27,6 +27,7 @@ from layers.words import words
 
 REREAD, REREADING_WEIGHT = 20, 0.3
 MOST_LOOKED_AT = 2000
+CONVINCING = -3.2  # the reranker's log-odds, for a message that the quick search saw no reason to show
 
 Wanted = Callable[[Message, Sequence[Fact]], bool]  # given the facts that came from the message
 
@@ -55,14 +56,18 @@ class ArchiveSearch:
             return beside is None or not (message.details.only_asks or any(f.id in beside or f.retired for f in facts))
 
         found = self.candidates(query, space, max(limit, REREAD * deep), adds_something)
-        found = (self.reread(query, found) if deep else found)[:limit]
+        if deep:
+            found = self.reread(query, found) or self.long_shots(query, space, REREAD, adds_something)
+        found = found[:limit]
         best = max((each.confidence for each in found), default=0)
         return [
             Found.of_message(each.message, each.excerpt, best * 0.6 / (1 + (found[0].rank - each.rank) / 4))
             for each in found
         ]
 
-    def candidates(self, query: str, space: str | None, limit: int, is_wanted: Wanted) -> list[Candidate]:
+    def candidates(
+        self, query: str, space: str | None, limit: int, is_wanted: Wanted, *, cuts_off: bool = True
+    ) -> list[Candidate]:
         """The best first."""
         if not len(shelf := self._catalog.shelf(space)):
             return []
@@ -70,7 +75,8 @@ class ArchiveSearch:
         evidence, vector = self._evidence(shelf, question)
         ranks, meaning = evidence.scores(), self._models.loaded
         is_language = bool(meaning and meaning.encoder.knows(re.findall(r"\w+", question.topic)))
-        places = np.flatnonzero(worth_showing(evidence, ranks, is_language=is_language))
+        is_shown = worth_showing(evidence, ranks, is_language=is_language)
+        places = np.flatnonzero(is_shown | (not cuts_off and not question.is_exact and vector is not None))
         places = places[np.argsort(-ranks[places], kind="stable")[:MOST_LOOKED_AT]]
         return [
             Candidate(
@@ -87,10 +93,16 @@ class ArchiveSearch:
         """The reranker reads the first few against the query. Without one they stay as they are."""
         if not (found and (reranker := self._models.reranker())):
             return [*found]
-        read = [replace(each, relevance=self._relevance(reranker, query, each)) for each in found[:REREAD]]
+        asked = without_framing(query)
+        read = [replace(each, relevance=self._relevance(reranker, asked, each)) for each in found[:REREAD]]
         least = min(each.relevance or 0 for each in read)
         read = [replace(each, rank=each.rank + REREADING_WEIGHT * ((each.relevance or 0) - least)) for each in read]
         return [*sorted(read, key=lambda each: -each.rank), *found[REREAD:]]
+
+    def long_shots(self, query: str, space: str | None, limit: int, is_wanted: Wanted) -> list[Candidate]:
+        """For when nothing was found. The reranker knows words, in the other language above all, that vectors miss."""
+        read = self.reread(query, self.candidates(query, space, limit, is_wanted, cuts_off=False))
+        return [each for each in read if each.relevance is not None and each.relevance > CONVINCING]
 
     def _evidence(self, shelf: Shelf, question: Question) -> tuple[Evidence, Vector | None]:
         def holding(wanted: Sequence[str]) -> Places:

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from gateway import inputs
 from gateway.errors import InvalidInputError
 from gateway.message import Message
+from gateway.state.ledger import Entry
 from gateway.state.record import Record
 from gateway.state.reminders import Reminder
 from layers.fact import Fact
@@ -30,6 +31,10 @@ class Tombstone:
     key: str
     hashes: list[str]
     runs: dict[str, tuple[int, int, int]] = field(default_factory=dict)
+    bags: dict[str, list[int]] = field(default_factory=dict)
+
+    def as_entry(self) -> Entry:
+        return {name: value for name, value in vars(self).items() if name != "id"}
 
 
 Item = Tombstone | Fact | FileCopy | Reminder | Message

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from gateway.archive.ingest import BATCH_MESSAGES, Ingester
@@ -47,7 +47,7 @@ class Merger:
     def _merge_head(self, items: Sequence[Item], *, trusts_markdown: bool) -> Counter[str]:
         record, offered = self.record, [each for each in items if isinstance(each, Fact)]
         with self.keeper.exclusive():
-            record.ledger.adopt({each.id: asdict(each) for each in items if isinstance(each, Tombstone)})
+            record.ledger.adopt({each.id: each.as_entry() for each in items if isinstance(each, Tombstone)})
             present, is_unused = record.everything(), record.markdown.is_unused()
             alive = [self._as_it_stands(each) for each in offered if not self._is_forgotten(each)]
             # Beside other facts, they are compared by meaning later.

@@ -4,19 +4,27 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import partial
+from itertools import islice
 
 from gateway.archive.question import asks_about_talk
 from gateway.archive.search import ArchiveSearch, Candidate
 from gateway.chat.turn import Turn
 from gateway.language import commands
+from gateway.language.answers import same_people, weigh
+from gateway.language.clauses import sentences
 from gateway.language.secrets import is_sensitive
 from gateway.message import Message
+from gateway.models.loader import Models
 from gateway.when import wording
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact, Source
+from layers.words import content_words
 
-MOST_READ, MOST_QUOTED = 10, 2
-SURE, ANSWERS, IS_ABOUT_IT = 0.8, 0.0, -4.0  # the search's confidence, then the reranker's log-odds
+MOST_READ, MOST_JUDGED, MOST_QUOTED = 10, 4, 2
+SURE = 0.8  # the search's confidence
+IS_ABOUT_IT = -4.0  # the reranker's log-odds
+ANSWERS = 1.5  # a higher bar than a fact's, since nobody chose these words to be remembered
 
 _CHANNEL_NAMES = {
     "sms": "SMS",
@@ -30,6 +38,7 @@ _CHANNEL_NAMES = {
 @dataclass(frozen=True)
 class Recollection:
     search: ArchiveSearch
+    models: Models
     zone: tzinfo
 
     def answer(self, turn: Turn, question: str) -> bool:
@@ -57,13 +66,25 @@ class Recollection:
             return _was_said(message, turn) and adds_something and not any(fact.retired for fact in facts)
 
         found = self.search.candidates(question, turn.message.space, MOST_READ, is_wanted)
-        if is_about_talk and found and found[0].confidence >= SURE:
+        is_sure = bool(found) and found[0].confidence >= SURE
+        if is_about_talk and is_sure:
             return [each for each in found if each.confidence >= found[0].confidence][:MOST_QUOTED]
-        bar = IS_ABOUT_IT if is_about_talk else ANSWERS
-        read = self.search.reread(question, found)
-        return [
-            each for each in read[:3] if (each.confidence >= SURE if each.relevance is None else each.relevance > bar)
-        ][:1]
+        best = (found if is_sure else self.search.reread(question, found))[:MOST_JUDGED]
+        if is_about_talk:
+            on_topic = [*filter(_is_about_it, best)]
+            return (on_topic or self.search.long_shots(question, turn.message.space, MOST_READ, is_wanted))[:1]
+        return [*islice((each for each in best if self._answers(question, each)), 1)]
+
+    def _answers(self, question: str, found: Candidate) -> bool:
+        """The model that judges facts reads the likeliest sentence. Being on the topic is not enough."""
+        meaning, author = self.models.loaded, found.message.details.author
+        if meaning is None:
+            return found.confidence >= SURE and len(content_words(question)) > 1
+        told = [each for each in sentences(found.excerpt) if not each.endswith("?") and same_people(question, each)]
+        sentence = max(told, key=partial(meaning.similarity, question), default="")
+        if author and sentence:  # the model knows "I" only as the owner
+            return (found.relevance or 0) > 0 or found.confidence >= SURE
+        return bool(sentence) and weigh(question, sentence, found.confidence / 2, meaning) > ANSWERS
 
     def _quote(self, turn: Turn, found: Candidate) -> None:
         message, text = found.message, " ".join((found.excerpt or found.message.subject).split())
@@ -88,3 +109,7 @@ class Recollection:
 
 def _was_said(message: Message, turn: Turn) -> bool:
     return message.id != turn.message.id and not message.details.only_asks
+
+
+def _is_about_it(found: Candidate) -> bool:
+    return found.relevance is None or found.relevance > IS_ABOUT_IT or found.confidence > 0.5

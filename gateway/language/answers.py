@@ -19,7 +19,7 @@ Found = Sequence[tuple[Fact, float]]  # facts with their search scores, best fir
 def choose(searches: Mapping[str, Found], meaning: Meaning | None) -> list[Fact]:
     """`searches` holds what was found for the question, and for each rewording of it."""
     fitting = {
-        question: [each for each in found if all(_same_people(wording, each[0].text) for wording in searches)]
+        question: [each for each in found if all(same_people(wording, each[0].text) for wording in searches)]
         for question, found in searches.items()
     }
     if meaning is None:
@@ -30,7 +30,7 @@ def choose(searches: Mapping[str, Found], meaning: Meaning | None) -> list[Fact]
     for stage in (slice(FIRST_READ), slice(FIRST_READ, MOST_READ // len(fitting))):
         for question, found in fitting.items():
             for fact, score in found[stage]:
-                weight = _weigh(question, as_state(fact.text), score, meaning)
+                weight = weigh(question, as_state(fact.text), score, meaning)
                 weights[fact] = max(weight, weights.get(fact, weight))
         if (best := max(weights.values(), default=_SURE)) > _CERTAIN:
             break
@@ -38,7 +38,8 @@ def choose(searches: Mapping[str, Found], meaning: Meaning | None) -> list[Fact]
     return [fact for fact in ranked if weights[fact] >= max(_SURE, best - _CLOSE_BEHIND)][:MOST_USED]
 
 
-def _weigh(question: str, fact: str, score: float, meaning: Meaning) -> float:
+def weigh(question: str, fact: str, score: float, meaning: Meaning) -> float:
+    """Above zero, the fact more likely answers the question than not."""
     chances = meaning.reader.read(fact, question).answer
     by_model = math.log(chances["yes"] + 1e-6) - math.log(chances["no"] + 1e-6)
     by_search = _SEARCH_WEIGHT * (score + meaning.similarity(question, fact))
@@ -52,7 +53,7 @@ def _is_in_its_words(question: str, fact: str) -> bool:
     return is_covered and asked.kin == told.kin and all(map(asked.has, told.subject[:1]))
 
 
-def _same_people(question: str, fact: str) -> bool:
+def same_people(question: str, fact: str) -> bool:
     """What is known of a sister does not answer a question about a brother."""
     asked, told = parse(question).kin, parse(fact).kin
     return not (asked and told) or any(

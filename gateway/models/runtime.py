@@ -14,7 +14,7 @@ from layers.contract import Vector
 
 HEADS = {"clause": CLAUSE_LABELS, "pair": PAIR_LABELS, "answer": ("no", "yes")}
 MOST_TOKENS = 256
-LETTERS_PER_TOKEN = 3
+LETTERS_PER_TOKEN = 3.5
 
 
 class _Network:

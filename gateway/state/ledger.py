@@ -7,15 +7,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice, product
 from typing import Any
 
 from gateway.home import Home
+from gateway.language.clauses import sentences
 from gateway.when.dating import without_dates
 from layers.fact import Fact, iso, now
 from layers.files import KeyedLog
-from layers.words import words
+from layers.words import content_words, words
 
 Entry = dict[str, Any]
+
+LARGEST_BAG = 12
 
 
 def wordings_of(facts: Sequence[Fact]) -> set[str]:
@@ -67,6 +71,9 @@ class Ledger:
         }
         if runs := {self._hash(wording): _outline(words(wording)) for wording in telling if words(wording)}:
             entries[facts[0].id]["runs"] = runs
+        bags = [bag for bag in map(_bag, telling) if 1 < len(bag) <= LARGEST_BAG]
+        if bags:
+            entries[facts[0].id]["bags"] = {self._hash(" ".join(bag)): [*map(_mark, bag)] for bag in bags}
         self._forgotten.add(entries)
 
     def forget_messages(self, ids: Sequence[str]) -> None:
@@ -88,6 +95,20 @@ class Ledger:
                     run = said[start : start + length]
                     if _keyed(self._key(entry), " ".join(run)) == digest:
                         yield run, entry
+
+    def reworded_in(self, text: str, said_at: datetime) -> Iterator[tuple[list[str], Entry]]:
+        """The telling words of each wording that was forgotten since, where a sentence has them all, in any order."""
+        later = [entry for entry in self._forgotten.read().values() if "bags" in entry and entry["at"] >= iso(said_at)]
+        for sentence in sentences(text) if later else ():
+            said = {_stem(word): word for word in content_words(sentence)}
+            by_mark: dict[int, list[str]] = {}
+            for stem in said:
+                by_mark.setdefault(_mark(stem), []).append(stem)
+            for entry in later:
+                for digest, marks in entry["bags"].items():
+                    for bag in islice(product(*(by_mark.get(mark, ()) for mark in marks)), 100):
+                        if self._hash(" ".join(bag), entry) == digest:
+                            yield [word for stem, word in said.items() if stem in bag], entry
 
     def covers(self, entry: Entry, text: str) -> bool:
         return self._hash(text, entry) in entry["hashes"]
@@ -133,6 +154,15 @@ def _keyed(key: str, text: str) -> str:
 def _outline(run: Sequence[str]) -> tuple[int, int, int]:
     """Too little to tell the words by, and enough to spare hashing every run in an archive."""
     return len(run), _mark(run[0]), _mark(run[-1])
+
+
+def _bag(text: str) -> list[str]:
+    return sorted({*map(_stem, content_words(text))})
+
+
+def _stem(word: str) -> str:
+    """Crude, since a stemmer's upgrade must not change a hash."""
+    return word[:5].removesuffix("s") if word.isalpha() else word
 
 
 def _mark(word: str) -> int:

@@ -66,15 +66,17 @@ def without_forgotten(record: Record, message: Message) -> Message:
         key in record.ledger.forgotten_ids for key in (message.id, *message.details.fact_ids, *message.details.quoted)
     ):
         return replace(message, text=FORGOTTEN, subject="")
-    runs = {
-        " ".join(run): run
-        for run, entry in record.ledger.forgotten_in(f"{message.subject}\n{message.text}")
-        if message.space in (None, entry["space"]) and not _was_said_again(record, message, run, entry)
-    }
-    if not runs:
+
+    def applying(found: Iterable[tuple[list[str], Entry]]) -> list[list[str]]:
+        here = (each for each in found if message.space in (None, each[1]["space"]))
+        return [run for run, entry in here if not _was_said_again(record, message, run, entry)]
+
+    said = f"{message.subject}\n{message.text}"
+    runs, reworded = applying(record.ledger.forgotten_in(said)), applying(record.ledger.reworded_in(said, message.at))
+    if not (wordings := {" ".join(each) for each in (*runs, *reworded)}):
         return message
-    text, subject = (scrub(each, runs, (), is_source=False) for each in (message.text, message.subject))
-    for run in runs.values():
+    text, subject = (scrub(each, wordings, (), is_source=False) for each in (message.text, message.subject))
+    for run in runs:
         text, subject = _blank_run(text, run), _blank_run(subject, run)
     return replace(message, text=text, subject=subject)
 

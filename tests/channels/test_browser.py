@@ -20,7 +20,7 @@ from tests.support import (
 )
 
 WEB = Path(__file__).parents[2] / "channels/web"
-PAGES = ("/", "/memory", "/review", "/reminders", "/status")
+PAGES = ("/", "/memory", "/archive#q=aunt", "/review", "/reminders", "/status")
 PHONE_SCREEN, DESKTOP_SCREEN = {"width": 320, "height": 640}, {"width": 1280, "height": 800}
 
 
@@ -92,6 +92,26 @@ def test_a_fact_is_found_edited_pinned_hidden_and_forgotten(server, page, home):
     press(page, "Forget for good")
     expect(page.get_by_role("heading", name="Nothing matches")).to_be_visible()
     assert server.get("recall", q="sesame allergy", space="personal")["hits"] == []
+
+
+def test_a_message_is_found_opened_in_its_conversation_and_erased(server, page):
+    said = [f"Line {number}" for number in range(10)] + ["The plumber wants <b>300</b> for the pump", "Too much"]
+    messages = [{"id": number, "speaker": "Ana", "text": text} for number, text in enumerate(said)]
+    server.post("conversations", id="c", messages=messages)
+    eventually(lambda: not server.get("health")["pending"])
+    page.get_by_role("link", name="Archive").click()
+
+    page.get_by_role("searchbox").fill("cost of the plumbing")
+    page.locator("#hits button", has_text=said[10]).click()
+    lines = page.get_by_role("dialog").locator(".words")
+    expect(lines).to_have_text(said[4:])
+    press(page, "Show earlier messages")
+    expect(lines).to_have_text(said)
+
+    press(page, "Erase this message")
+    press(page, "Erase it for good")
+    expect(lines).to_have_text([*said[:10], "[forgotten]", said[11]])
+    assert server.get("recall", q="plumber")["hits"] == []
 
 
 def test_conflicts_reminders_and_everything_else_need_only_the_keyboard(server, page):

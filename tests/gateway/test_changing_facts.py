@@ -113,12 +113,13 @@ def test_a_database_of_the_first_schema_opens_whole(open_gateway, home):
            '2026-01-01T00:00:00Z', 'owner', 0, 0, 0, 0, NULL, NULL)"""
     )
     connection.execute(
-        "INSERT INTO messages VALUES (1, 'm', 'web', '', NULL, 'owner', '', 'hi', '2026-01-01T00:00:00Z', 1, '{}')"
+        "INSERT INTO messages VALUES (1, 'm', 'web', '', NULL, 'owner', '', 'a dog', '2026-01-01T00:00:00Z', 1, '{}')"
     )
     connection.close()
     gateway = open_gateway()
 
-    assert (texts(gateway.facts()), texts(gateway.history(5))) == (["I drink rooibos"], ["hi"])
+    assert (texts(gateway.facts()), texts(gateway.history(5))) == (["I drink rooibos"], ["a dog"])
+    assert texts(gateway.recall("un perro").hits) == ["a dog"]
     assert "I'll remind you" in say(gateway, "remind me tomorrow to buy rooibos").text
 
 

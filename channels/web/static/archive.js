@@ -59,7 +59,7 @@ function show({ q, hits }) {
   say(byId("total"), q ? t("found", { count: hits.length }) : "");
   byId("no_query").hidden = Boolean(q);
   byId("no_hits").hidden = !q || hits.length > 0;
-  byId("more").hidden = deep || hits.length < 2;
+  byId("more").hidden = deep || !q || hits.length === 1;
 }
 
 let typing;

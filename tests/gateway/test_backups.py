@@ -1,0 +1,218 @@
+"""The archive may be the only copy: backups, restores, exports and reindexing."""
+
+import shlex
+import shutil
+import sys
+from dataclasses import replace
+
+import pytest
+
+from channels.imports import Importer
+from gateway.archive import embedding
+from gateway.backup.backups import listed
+from gateway.backup.bundle import BadBackupError
+from gateway.backup.contents import items_of
+from gateway.backup.exporting import export_to
+from gateway.errors import StorageError
+from layers.markdown import FileCopy
+from tests.support import append, archive, archived_texts, files_holding, found, memory_file, run_json, say, texts
+
+TALK, PROSE = "We watched a documentary about octopuses", "These are my own notes."
+
+
+@pytest.fixture
+def lived_in(gateway):
+    for text in ("I live in Leeds", "I moved to Porto", "my locker is at Zanzibar gym", "the garage code is 90417"):
+        say(gateway, text)
+    say(gateway, "remind me tomorrow at 9 to call the vet")
+    gateway.save("The build uses Bazel", space="shop", by_agent=True)
+    append(memory_file(gateway), f"\n{PROSE}\n\n- I drink rooibos\n")
+    archive(gateway, TALK, ("Ana", "Bye now, my locker is at Zanzibar gym"))
+    gateway.recall("anything")
+    return gateway
+
+
+def everything(gateway):
+    return [each for each in items_of(gateway.record) if not isinstance(each, FileCopy)]
+
+
+def lose_database(gateway, how="delete"):
+    gateway.record.database.shred(wait=True)
+    gateway.close()
+    path = gateway.home.database
+    path.unlink() if how == "delete" else path.write_bytes(how(path.read_bytes()))
+
+
+def test_an_export_reads_back_whole_and_adds_nothing_the_second_time(lived_in, open_gateway, tmp_path):
+    lived_in.forget("my locker")
+    export_to(lived_in.record, file := tmp_path / "all.jsonl")
+    other = open_gateway(home=tmp_path / "other")
+
+    reports = [Importer(other).run([file]) for _ in range(2)]
+
+    assert [(bool(each.messages), bool(each.facts), each.problems) for each in reports] == [
+        (True, True, []),
+        (False, False, []),
+    ]
+    assert everything(other) == everything(lived_in)
+    assert (
+        memory_file(other).read_text().split("<!-- recuerda")[0]
+        == memory_file(lived_in).read_text().split("<!-- recuerda")[0]
+    )
+    archive(other, "my locker is at Zanzibar gym", conversation="later")
+    assert ("Zanzibar" in file.read_text(), files_holding(other.home.root, "zanzibar")) == (False, [])
+
+
+def test_an_older_export_brings_back_nothing_forgotten_and_overwrites_nothing(lived_in, open_gateway, tmp_path):
+    export_to(lived_in.record, file := tmp_path / "all.jsonl")
+    other = open_gateway(home=tmp_path / "other")
+    other.save("My cat is called Miso")
+    other.forget(other.save("My locker is at Zanzibar gym.").fact.id)
+    append(file, '{"type": "file", "space": "..", "name": "MEMORY.md", "text": "x"}\n')
+
+    assert Importer(other).run([file]).skipped == 2
+    assert {"My cat is called Miso", "I moved to Porto", "I drink rooibos"} <= set(texts(other.facts()))
+    assert (PROSE in memory_file(other).read_text(), files_holding(other.home.root, "zanzibar")) == (True, [])
+
+
+@pytest.mark.parametrize("also_markdown", [False, True])
+def test_a_restore_honours_what_was_forgotten_and_replaced_since(lived_in, open_gateway, home, tmp_path, also_markdown):
+    backup = shutil.move(lived_in.backups.back_up().path, tmp_path)
+    for words in ("my locker", "I drink rooibos"):
+        lived_in.forget(words)
+    lived_in.save("I moved to Oslo")
+    lose_database(lived_in)
+    if also_markdown:
+        shutil.rmtree(home / "memory")
+
+    assert run_json(home, "restore", backup)["messages"] == 12
+
+    gateway = open_gateway()
+    kept = {"the garage code is 90417", "The build uses Bazel", *["I moved to Oslo"] * (not also_markdown)}
+    assert (set(texts(gateway.facts())), found(gateway, "sea creatures film")[0]) == (kept, TALK)
+    assert files_holding(home, "zanzibar") == files_holding(home, "rooibos") == []
+    assert (PROSE in memory_file(gateway).read_text(), texts(gateway.agenda.coming())) == (True, ["call the vet"])
+
+
+@pytest.mark.parametrize("how", ["delete", lambda content: b"garbage" * 1000, lambda content: content[:5000]])
+def test_after_damage_the_archive_comes_from_the_last_good_backup(lived_in, open_gateway, later, how):
+    lived_in.backups.back_up()
+    newest = lived_in.backups.back_up().path
+    newest.write_bytes(newest.read_bytes().replace(b"\x01", b"\x02"))
+    lived_in.save("My cat is called Miso")
+    lived_in.forget("my locker")
+    current = set(texts(lived_in.facts()))
+    lose_database(lived_in, how)
+
+    gateway = open_gateway()
+    gateway.facts()
+    later(10)
+
+    assert (set(texts(gateway.facts())), texts(gateway.facts(retired=True))) == (current, ["I live in Leeds"])
+    assert gateway.why("Porto").fact.sources[0].channel == "web"
+    assert (found(gateway, "octopuses")[0], found(gateway, "zanzibar")) == (TALK, [])
+    assert gateway.history(1)[0].text.startswith("I'll remind you")
+    with pytest.raises(BadBackupError, match="no sound backup"):
+        gateway.restorer.restore(newest)
+
+
+def test_messages_since_the_backup_are_read_out_of_the_damaged_file(gateway, open_gateway, later):
+    archive(gateway, TALK, *(f"Note {number} " * 50 for number in range(100)))
+    lose_database(gateway, lambda content: content[: len(content) * 3 // 4 // 4096 * 4096])
+
+    gateway = open_gateway()
+    gateway.facts()
+    later(10)
+
+    assert found(gateway, "octopuses")[0] == TALK
+
+
+def test_backups_are_nightly_rotated_copied_and_handed_over(open_gateway, home, tmp_path, clock):
+    command = shlex.join(
+        [sys.executable, "-c", "import shutil, sys; shutil.copy(*sys.argv[1:])", "{}", str(tmp_path / "sent")]
+    )
+    gateway = open_gateway(backups_kept=2, backup_folder=str(tmp_path / "disk"), backup_command=command, timezone="UTC")
+
+    for moment in ("15T12:00", "15T23:00", "16T02:00", "16T03:05", "16T20:00", "19T09:00"):
+        clock(f"2026-03-{moment}Z")
+        gateway.backups.run_nightly()
+
+    names = [path.name for path in listed(home / "backups")]
+    assert [name[16:29] for name in names] == ["20260319T0900", "20260316T0305"]
+    assert sorted(path.name for path in (tmp_path / "disk").iterdir()) == names[::-1]
+    assert (tmp_path / "sent").read_bytes() == gateway.backups.latest().read_bytes()
+    assert (gateway.backups.latest().stat().st_mode & 0o777, gateway.health().problems) == (0o600, [])
+
+
+def test_the_last_copy_of_a_lost_archive_is_not_rotated_away(open_gateway, home, tmp_path):
+    gateway = open_gateway(backups_kept=1)
+    archive(gateway, TALK)
+    fullest = gateway.backups.back_up().path
+    lose_database(gateway)
+
+    empty = open_gateway(backups_kept=1)
+    newest = [empty.backups.back_up().path for _ in range(2)][-1]
+
+    assert listed(home / "backups") == [newest, fullest]
+
+
+def test_a_backup_that_cannot_be_sent_is_kept_reported_and_sent_later(open_gateway, tmp_path, later):
+    gateway = open_gateway(backup_folder=str(tmp_path / "unmounted/copies"))
+    with pytest.raises(StorageError, match="RECUERDA_BACKUP_FOLDER"):
+        gateway.backups.back_up()
+    assert "only" in open_gateway().health().problems[0]
+
+    (tmp_path / "unmounted").mkdir()
+    gateway.backups.run_nightly()
+
+    assert (
+        len(listed(tmp_path / "unmounted/copies")),
+        len(listed(gateway.home.backups)),
+        gateway.health().problems,
+    ) == (1, 1, [])
+
+
+def test_a_reindex_serves_meanwhile_resumes_and_switches_only_when_whole(lived_in, open_gateway, home):
+    with lived_in.record.database.write() as connection:
+        connection.execute("DELETE FROM message_terms")
+    [old], before = lived_in.record.editions.all(), everything(lived_in)
+
+    assert lived_in.reindexer.begin().exists()
+    lived_in.embedder.work(seconds=0)
+    with lived_in.record.database.write() as connection:
+        connection.execute("DELETE FROM message_vectors WHERE edition != ? AND message = 1", (old.number,))
+    new = lived_in.record.editions.all()[1]
+    assert (lived_in.record.editions.switch_to(new), lived_in.embedder.serving(old.model)) == (False, old)
+    assert lived_in.archive_search.hits("sea creatures film", None, 1, beside=None, deep=False)[0].text == TALK
+
+    resumed = open_gateway()
+    assert resumed.reindexer.begin() is None
+    while resumed.reindexer.step() | resumed.embedder.work(seconds=1):
+        pass
+    assert (resumed.record.editions.all(), everything(resumed)) == ([new._replace(is_live=True)], before)
+    assert (found(resumed, '"about octopuses"'), resumed.reindexer.is_under_way()) == ([TALK], False)
+
+
+@pytest.mark.parametrize("change", ["model", "chunking"])
+def test_a_change_of_model_or_chunking_takes_a_snapshot_and_embeds_again(
+    lived_in, open_gateway, models, monkeypatch, change
+):
+    [old] = lived_in.record.editions.all()
+    if change == "chunking":
+        monkeypatch.setattr(embedding, "CHUNKING", 99)
+    else:
+        monkeypatch.setattr(models, "name", "another")
+        monkeypatch.setattr(models, "loaded", replace(models.loaded, name="another"))
+    gateway = open_gateway()
+
+    assert gateway.embedder.pending() == 7
+    assert gateway.archive_search.hits("octopuses", None, 1, beside=None, deep=False)[0].text == TALK
+    gateway.embedder.work(seconds=600)
+
+    [new] = gateway.record.editions.all()
+    assert (new != old, len(listed(gateway.home.backups, "snapshot")), found(gateway, "sea creatures film")[0]) == (
+        True,
+        1,
+        TALK,
+    )
+    assert len(archived_texts(gateway)) == 12
