@@ -31,6 +31,7 @@ CHATTER = [
 def full(gateway):
     for number, text in enumerate(CHATTER):
         archive(gateway, text, conversation=f"c{number}")
+    gateway.embedder.work(seconds=600)
     return gateway
 
 
