@@ -39,7 +39,7 @@ class Merger:
             if strays := [each for each in batch if not isinstance(each, Message)]:
                 added.update(self._merge_head(strays, trusts_markdown=trusts_markdown))
         # With the fact itself at hand, its looser repetitions can be found too.
-        if dead := [each for each in head if isinstance(each, Fact) and self._is_forgotten(each)]:
+        if dead := self._forgotten(head):
             with self.keeper.exclusive():
                 self.keeper.erase_from_record([], scrubbed_messages(self.record, dead))
         return added
@@ -49,7 +49,8 @@ class Merger:
         with self.keeper.exclusive():
             record.ledger.adopt({each.id: each.as_entry() for each in items if isinstance(each, Tombstone)})
             present, is_unused = record.everything(), record.markdown.is_unused()
-            alive = [self._as_it_stands(each) for each in offered if not self._is_forgotten(each)]
+            dead = {each.id for each in self._forgotten(items)}
+            alive = [self._as_it_stands(each) for each in offered if each.id not in dead]
             # Beside other facts, they are compared by meaning later.
             new = [replace(each, unchecked=each.unchecked or not is_unused) for each in alive if each.id not in present]
             new = [each for each in new if each.retired or is_unused or not trusts_markdown]
@@ -68,12 +69,17 @@ class Merger:
         self.keeper.catch_up(thoroughly=True, timeout=60)
         return Counter(facts=len(new), reminders=len(reminders))
 
-    def _is_forgotten(self, fact: Fact) -> bool:
-        forgotten_at = self.record.ledger.forgotten_at(fact.text, fact.space)
-        is_here = bool(forgotten_at and self.record.get([fact.id]))
-        return fact.id in self.record.ledger.forgotten_ids or bool(
-            forgotten_at and not is_here and forgotten_at > fact.last_said
-        )
+    def _forgotten(self, items: Sequence[Item]) -> list[Fact]:
+        """A fact that stands beside a tombstone of its words was said again, so only other tombstones count."""
+        ledger, known_then = self.record.ledger, {each.id for each in items if isinstance(each, Tombstone)}
+
+        def is_forgotten(fact: Fact) -> bool:
+            at = ledger.forgotten_at(fact.text, fact.space, besides=known_then)
+            return fact.id in ledger.forgotten_ids or bool(
+                at and at >= fact.last_said and not self.record.get([fact.id])
+            )
+
+        return [each for each in items if isinstance(each, Fact) and is_forgotten(each)]
 
     def _as_it_stands(self, fact: Fact) -> Fact:
         """It may have been retired since."""

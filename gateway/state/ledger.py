@@ -116,9 +116,11 @@ class Ledger:
     def has_forgotten_since(self, moment: datetime) -> bool:
         return any(entry["at"] > iso(moment) for entry in self._forgotten.read().values())
 
-    def forgotten_at(self, text: str, space: str) -> datetime | None:
+    def forgotten_at(self, text: str, space: str, *, besides: Collection[str] = ()) -> datetime | None:
         """When these words were last forgotten, whatever their case, accents and punctuation."""
-        entries = [entry for entry in self._forgotten.read().values() if entry["space"] == space]
+        entries = [
+            each for key, each in self._forgotten.read().items() if each["space"] == space and key not in besides
+        ]
         hashed = {key: self._hash(text, entry) for key, entry in {each.get("key"): each for each in entries}.items()}
         times = [entry["at"] for entry in entries if hashed[entry.get("key")] in entry["hashes"]]
         return datetime.fromisoformat(max(times)) if times else None

@@ -75,6 +75,16 @@ def test_an_older_export_brings_back_nothing_forgotten_and_overwrites_nothing(li
     assert (PROSE in memory_file(other).read_text(), files_holding(other.home.root, "zanzibar")) == (True, [])
 
 
+def test_a_fact_said_again_after_it_was_forgotten_survives_an_export(gateway, open_gateway, tmp_path):
+    gateway.forget(gateway.save("My locker is at Zanzibar gym").fact.id)
+    gateway.save("My locker is at Zanzibar gym")
+    export_to(gateway.record, file := tmp_path / "all.jsonl")
+
+    Importer(other := open_gateway(home=tmp_path / "other")).run([file])
+
+    assert texts(other.facts()) == ["My locker is at Zanzibar gym"]
+
+
 @pytest.mark.parametrize("also_markdown", [False, True])
 def test_a_restore_honours_what_was_forgotten_and_replaced_since(lived_in, open_gateway, home, tmp_path, also_markdown):
     backup = shutil.move(lived_in.backups.back_up().path, tmp_path)
