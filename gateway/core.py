@@ -89,7 +89,7 @@ class Gateway:
         self.reindexer = Reindexer(record, keeper, models, self._indexer, embedder, self.backups)
         self._conflicts = Conflicts(record, keeper, saver)
         self.editor, self.agenda = Editor(record, keeper, saver), Agenda(record.reminders)
-        self._forgetter = Forgetter(record, keeper, search, models, cloud)
+        self._forgetter = Forgetter(record, keeper, search, self.archive_search, models, cloud)
         self._opener = Opener(record, remote, deadline, settings.zone)
         llm = LanguageModel(settings, timings) if settings.llm else None
         reminders = ReminderList(record.reminders, settings.zone)

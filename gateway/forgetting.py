@@ -1,33 +1,47 @@
 """Finds what the owner asked to forget, and forgets it everywhere."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
 
+from gateway.archive.search import ArchiveSearch
+from gateway.language.clauses import split
+from gateway.language.pairs import judge
 from gateway.language.sameness import is_same
 from gateway.language.statement import parse
 from gateway.message import Message
 from gateway.models.loader import Models
+from gateway.models.meaning import Meaning
 from gateway.recall.search import Search
 from gateway.results import Forgotten
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
+from gateway.sync.erasure import scrub, without_titles
 from gateway.sync.keeper import Keeper
 from layers.contract import LayerError, Query
-from layers.fact import Fact
+from layers.fact import DEFAULT_SPACE, Fact, Source
 from layers.words import content_words, stem_keys, text_keys, words
 
+MOST_MESSAGES_READ = 20
+WORTH_READING, A_TRANSLATION = 0.5, 0.9  # similarities
 
+
+@dataclass(frozen=True)
 class Forgetter:
-    def __init__(self, record: Record, keeper: Keeper, search: Search, models: Models, cloud: CloudSync | None) -> None:
-        self._record, self._keeper, self._search, self._models, self._cloud = record, keeper, search, models, cloud
+    record: Record
+    keeper: Keeper
+    search: Search
+    archive: ArchiveSearch
+    models: Models
+    cloud: CloudSync | None
 
     def match(self, description: str, space: str | None) -> list[Fact]:
         """Facts that the words name: said the same way, or holding every one of them. A near miss is no match."""
-        meaning = self._models.get()
-        current = self._search.neighbours(description, space, 20, meaning)
+        meaning = self.models.get()
+        current = self.search.neighbours(description, space, 20, meaning)
         history: list[Fact] = []
         with suppress(LayerError):
-            history += self._record.sqlite.search_history(Query(description, space))
+            history += self.record.sqlite.search_history(Query(description, space))
         for candidates in (current, history):
             exact = [fact for fact in candidates if words(fact.text) == words(description)]
             if found := exact or [fact for fact in candidates if _is_named(fact, description)]:
@@ -35,29 +49,59 @@ class Forgetter:
         return [f for f in current if is_same(f.text, description, meaning) and is_same(description, f.text, meaning)]
 
     def forget(self, ids: Collection[str]) -> Forgotten:
-        with self._keeper.exclusive():
-            facts = [*self._record.get(ids).values()]
-            everything = {each.id: each for fact in facts for each in (fact, *self._other_versions(fact))}
-            report = self._keeper.erase([*everything.values()]) if facts else {}
-        if self._cloud:
-            self._cloud.layer.invalidate()
-        return Forgotten(facts, report | {CLOUD: "queued" if self._cloud else "off"})
+        restated = {fact.id: [*self._restatements(fact)] for fact in self.record.get(ids).values()}
+        with self.keeper.exclusive():
+            facts = [*self.record.get(ids).values()]
+            everything = {
+                each.id: replace(each, sources=(*each.sources, *restated.get(each.id, ())))
+                for fact in facts
+                for each in (fact, *self._other_versions(fact))
+            }
+            report = self.keeper.erase([*everything.values()]) if facts else {}
+        if self.cloud:
+            self.cloud.layer.invalidate()
+        return Forgotten(facts, report | {CLOUD: "queued" if self.cloud else "off"})
 
     def forget_message(self, message: Message) -> Forgotten:
         """With its reply, and the replies that quoted it. Facts that came from it stay."""
-        with self._keeper.exclusive():
-            report = self._keeper.erase_messages([message, *filter(None, [self._record.message(message.reply_id)])])
+        with self.keeper.exclusive():
+            report = self.keeper.erase_messages([message, *filter(None, [self.record.message(message.reply_id)])])
         return Forgotten([], report, [message.id])
+
+    def blank(self, message_id: str, wordings: Collection[str]) -> None:
+        with self.keeper.exclusive():
+            if message := self.record.message(message_id):
+                blanked = replace(message, text=scrub(message.text, wordings, (), is_source=True))
+                self.keeper.erase_from_record([], [blanked])
+
+    def _restatements(self, fact: Fact) -> Iterator[Source]:
+        """Where the owner said the same in other words. A personal fact is looked for in every space."""
+        space, meaning = None if fact.space == DEFAULT_SPACE else fact.space, self.models.loaded
+        with suppress(LayerError):
+            found = self.archive.candidates(
+                fact.text, space, MOST_MESSAGES_READ, lambda message, _: message.speaker == "owner"
+            )
+            for each in found:
+                for clause in split(each.excerpt.strip("… ")):
+                    if _restates(clause.text, without_titles(fact.text), meaning):
+                        yield Source(each.message.channel, clause.wording, each.message.at, each.message.id)
 
     def _other_versions(self, fact: Fact) -> list[Fact]:
         """Earlier wordings, merged duplicates and exact copies, which would each give it away."""
-        versions = self._record.ancestors(fact.id, ("edited", "duplicate"))
-        alike = self._search.neighbours(fact.text, fact.space, 20, None) if fact.current else []
+        versions = self.record.ancestors(fact.id, ("edited", "duplicate"))
+        alike = self.search.neighbours(fact.text, fact.space, 20, None) if fact.current else []
         with suppress(LayerError):
-            alike += self._record.sqlite.search_history(Query(fact.text, fact.space, 20))
+            alike += self.record.sqlite.search_history(Query(fact.text, fact.space, 20))
         # Under the headings "Ana" and "Luis", the same words are two facts.
         nested = [each for each in alike if {*each.tags} <= {*fact.tags} or {*fact.tags} <= {*each.tags}]
         return versions + [each for each in nested if words(each.text) == words(fact.text)]
+
+
+def _restates(said: str, fact: str, meaning: Meaning | None) -> bool:
+    similarity = meaning.similarity(said, fact) if meaning else 1
+    if meaning and similarity > A_TRANSLATION and parse(said).language != parse(fact).language:
+        return judge(said, fact, meaning)["same"] > A_TRANSLATION
+    return similarity > WORTH_READING and is_same(said, fact, meaning)
 
 
 def _is_named(fact: Fact, description: str) -> bool:

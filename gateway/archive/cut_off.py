@@ -18,7 +18,7 @@ def worth_showing(evidence: Evidence, ranks: NDArray[np.float32], *, is_language
     if question.is_exact:
         return evidence.has_phrases >= 1
     if not question.words:  # "what did Ana say yesterday?"
-        asked = [evidence.is_named] * bool(question.authors) + [evidence.is_in_period] * bool(question.period)
+        asked = [evidence.is_spoken_by_them] * bool(question.authors) + [evidence.is_in_period] * bool(question.period)
         return np.asarray(np.all(asked, axis=0)) if asked else np.zeros(len(ranks), bool)
     if not _anything_matches(evidence, is_language=is_language):
         return np.zeros(len(ranks), bool)

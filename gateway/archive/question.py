@@ -22,6 +22,10 @@ _FRAMING = re.compile(
     r"(?:hablamos|hablabamos|hable|dije|dijimos|dijiste|comente|comentamos|conte)"
     r"(?: del?\b| sobre| acerca de)?|(?:say|said|tell me|told me|dijo|conto) (?:about|de|sobre))\b"
 )
+_REPORTED = re.compile(  # "what did Ana say?"
+    r"\bwhat (?:did|has|have) (?:\w+ ){1,3}?(say|said|tell \w+|told \w+|mention\w*|write|written)\b"
+    r"|\bque (?:me |nos )?(dijo|ha dicho|conto|comento|escribio)\b"
+)
 _ASKS_WHEN = re.compile(
     r"\W*(?:when|how long|(?:in )?(?:what|which) (?:year|month|day|date)|cuando|(?:hace )?cuanto)\b"
 )
@@ -43,23 +47,22 @@ class Question:
 
 def asks_about_talk(query: str) -> bool:
     """As in "remember when we talked about...?", where any mention will do for an answer."""
-    return bool(_FRAMING.search(in_step(query)))
+    return bool(_framing(query))
 
 
 def without_framing(query: str) -> str:
     """What is left of "remember when we talked about the boiler?" is the boiler."""
-    end = max((each.end() for each in _FRAMING.finditer(in_step(query))), default=0)
+    end = max((end for _, end in _framing(query)), default=0)
     return query[end:].strip(" ?") if end and content_words(query[end:]) else query
 
 
 def read_question(query: str, authors: Mapping[int, str], zone: tzinfo) -> Question:
-    phrases = [each for text in (*_QUOTED.findall(query), *_CODE.findall(query)) if len(each := words(text)) > 1]
+    phrases = [*filter(None, map(words, (*_QUOTED.findall(query), *_CODE.findall(query))))]
     is_exact = bool(_QUOTED.fullmatch(query.strip(" ?¿.")))
     loose = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), query)  # what is in quotes is taken as it stands
-    framing = [each.span() for each in _FRAMING.finditer(in_step(loose))]
     period = period_in(loose, now(), zone)
     naming = _naming(loose, authors)
-    spans = [*framing, *naming, *([(period.start, period.end)] if period else [])]
+    spans = [*_framing(loose), *naming, *([(period.start, period.end)] if period else [])]
     topic = " ".join(
         "".join(" " if any(a <= at < b for a, b in spans) else each for at, each in enumerate(query)).split()
     )
@@ -76,6 +79,12 @@ def read_question(query: str, authors: Mapping[int, str], zone: tzinfo) -> Quest
         period and (_midnight(period.first, zone), _midnight(period.last + timedelta(days=1), zone)),
         bool(_ASKS_WHEN.match(in_step(query))),
     )
+
+
+def _framing(query: str) -> list[tuple[int, int]]:
+    folded = in_step(query)
+    verbs = [each.span(each.lastindex or 0) for each in _REPORTED.finditer(folded)]
+    return [*verbs, *(each.span() for each in _FRAMING.finditer(folded))]
 
 
 def _naming(query: str, authors: Mapping[int, str]) -> dict[tuple[int, int], list[int]]:

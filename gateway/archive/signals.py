@@ -82,9 +82,13 @@ class Evidence:
         return np.asarray(self._marks(self.phrase_places).sum(axis=0) / max(len(self.phrase_places), 1))
 
     @cached_property
+    def is_spoken_by_them(self) -> Vector:
+        return np.isin(self.shelf["author"], self.question.authors).astype(np.float32)
+
+    @cached_property
     def is_named(self) -> Vector:
         """It is by a speaker whom the question names, or mentions them where they are not there to speak."""
-        spoke = np.isin(self.shelf["author"], self.question.authors).astype(np.float32)
+        spoke = self.is_spoken_by_them
         return np.asarray(np.maximum(spoke, self._marks([self.name_places])[0] * (1 - self._best_in_sitting(spoke))))
 
     @cached_property

@@ -11,8 +11,10 @@ from gateway.chat.recollection import Recollection
 from gateway.chat.turn import Turn
 from gateway.editing import Editor
 from gateway.forgetting import Forgetter
+from gateway.language.understanding import understand
 from gateway.message import Details, Message
 from gateway.state.record import Record
+from gateway.sync.erasure import without_titles
 from gateway.sync.keeper import Keeper
 from layers.fact import Fact, now
 
@@ -42,7 +44,7 @@ class Requests:
             turn.note(to_forget=tuple(fact.id for fact in facts))
         else:
             turn.say("no_match")
-            if any(self._recollection.mentions(turn, each) for each in descriptions if each):
+            if any(self._recollection.mentions(turn, each) if each else turn.last.quoted for each in descriptions):
                 turn.say("only_archived")
 
     def confirm(self, turn: Turn) -> bool:
@@ -110,8 +112,13 @@ class Requests:
             self._forget(turn, ids)
 
     def _forget(self, turn: Turn, ids: Sequence[str]) -> None:
-        count = len(self._forgetter.forget(ids).facts)
-        if count:
-            turn.say("forgotten", count=turn.voice.say("one_fact" if count == 1 else "facts", count=count))
-        else:
+        asking = [each for each in self._latest_replies(turn, 20) if {*ids} & {*each.details.to_forget}]
+        if not (facts := self._forgetter.forget(ids).facts):
             turn.say("no_match")
+            return
+        # "Forget that I take lithium" gives it away as well as the fact did.
+        for request in (turn.message, *filter(None, (self._record.message(each.question_id) for each in asking))):
+            self._forgetter.blank(request.id, [*filter(None, understand(request.text, None).forget)])
+        turn.say("forgotten", count=turn.voice.say("one_fact" if len(facts) == 1 else "facts", count=len(facts)))
+        if any(self._recollection.mentions(turn, without_titles(fact.text)) for fact in facts):
+            turn.say("only_archived")

@@ -17,6 +17,8 @@ from layers.contract import LayerError, Query
 from layers.fact import Fact, iso
 from layers.words import content_words, query_words, stem_keys, text_keys, words
 
+_TITLE = re.compile(r"\b(?i:dra?|doctora?|mrs?|ms|miss|sra?|señora?|don|doña|prof|professor)\.? (?=[A-ZÁÉÍÓÚÑ])")
+
 
 def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
     """New versions of the messages that must change."""
@@ -105,9 +107,15 @@ def reminders_repeating(record: Record, facts: Sequence[Fact]) -> list[str]:
     return []
 
 
+def without_titles(text: str) -> str:
+    """People drop the "Dr." when they speak of someone."""
+    return _TITLE.sub("", text)
+
+
 def _telling(facts: Sequence[Fact]) -> set[str]:
     """A vaguer wording ("I'm allergic") is scrubbed only where it was said about this fact."""
     telling = {each for each in wordings_of(facts) if len(content_words(each)) > 1} | {fact.text for fact in facts}
+    telling |= {each for fact in facts if len(content_words(each := without_titles(fact.text))) > 1}
     # A code gives the fact away whatever words stand around it.
     return telling | {word for fact in facts if fact.private for word in secret_words(fact.text) if _is_code(word)}
 

@@ -228,3 +228,33 @@ def test_others_words_from_the_archive_are_quoted_but_not_shown_to_a_language_mo
     assert "Landlord said" in say(gateway, "remember when we talked about the rent?").text
     say(gateway, "hello again")
     assert (bool(llm.requests), "account 000" in str(llm.requests)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "fact", "request_", "telling"),
+    [
+        (
+            "Quillfeather is my therapist, and she is great.",
+            "My therapist is Dr. Quillfeather",
+            "my therapist",
+            "quill",
+        ),
+        ("Soy alérgico a la penicilina", "I'm allergic to penicillin", "that I'm allergic to penicillin", "penicil"),
+        ("I have type 1 diabetes.", "I have type 1 diabetes", "about my diabetes", "diabetes"),
+    ],
+)
+def test_forgetting_takes_restatements_in_any_space_and_the_request(gateway, home, earlier, fact, request_, telling):
+    others = ["My sister has a therapist too", "I'm allergic to cats"]
+    archive(gateway, earlier, *others, space="work")
+    gateway.embedder.work(seconds=60)
+    say(gateway, fact)
+
+    assert say(gateway, f"forget {request_}").text == "Forgotten: 1 fact."
+    assert (files_holding(home, telling), archived_texts(gateway)[1:3]) == ([], others)
+
+
+def test_forgetting_says_when_someone_elses_message_still_mentions_it(gateway):
+    archive(gateway, ("Ana", "Quillfeather? A fine therapist."))
+    say(gateway, "My therapist is Dr. Quillfeather")
+
+    assert "Archive page" in say(gateway, "forget my therapist").text
