@@ -15,7 +15,8 @@ MOST_WORDS, MOST_PHRASES = 32, 8
 # Words about the asking, which the answer will not hold.
 _FRAMING = re.compile(
     r"\b(?:(?:do |can )?(?:you )?(?:remember|recall) (?:when|what|that time|the time|that|how|if)"
-    r"|(?:te acuerdas|recuerdas)(?: de)?(?: cuando| que| lo que)?"
+    r"|remember (?:our|that|the) (?:chat|conversation|talk|discussion)(?: about| on)?"
+    r"|(?:te acuerdas|recuerdas)(?: de)?(?: cuando| que| lo que| \w+ (?:conversacion|charla) (?:sobre|de))?"
     r"|(?:(?:did|have|were|was) )?(?:we|i|you) (?:ever )?(?:were )?"
     r"(?:(?:talk|chat|speak|spoke|discuss|mention)\w*|say|said|tell you|told you)(?: about| of)?"
     r"|(?:(?:de|sobre) que |que )?(?:te |me )?"
@@ -37,7 +38,7 @@ _CODE = re.compile(r"[^\W_]+(?:[-_./:@#][^\W_]+)+")
 class Question:
     topic: str  # the query without its framing, its speakers and its time
     words: list[str]
-    phrases: list[list[str]]  # quoted, or the parts of a code
+    phrases: list[list[str]]  # quoted, the parts of a code, or a short query whole
     is_exact: bool  # it is nothing but a quoted phrase
     authors: list[int]
     names: list[str]  # the words that named them
@@ -58,6 +59,8 @@ def without_framing(query: str) -> str:
 
 def read_question(query: str, authors: Mapping[int, str], zone: tzinfo) -> Question:
     phrases = [*filter(None, map(words, (*_QUOTED.findall(query), *_CODE.findall(query))))]
+    if not phrases and len(words(query)) in (2, 3) and content_words(query):  # likely a name or a term
+        phrases = [words(query)]
     is_exact = bool(_QUOTED.fullmatch(query.strip(" ?¿.")))
     loose = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), query)  # what is in quotes is taken as it stands
     period = period_in(loose, now(), zone)

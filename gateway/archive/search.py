@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import tzinfo
 from itertools import islice
 
 import numpy as np
 
+from gateway.archive.candidate import Candidate
 from gateway.archive.catalog import Catalog, Places, Shelf
 from gateway.archive.cut_off import worth_showing
 from gateway.archive.embedding import Embedder
@@ -27,19 +28,8 @@ from layers.words import words
 
 REREAD, REREADING_WEIGHT = 20, 0.3
 MOST_LOOKED_AT = 2000
-CONVINCING = -3.2  # the reranker's log-odds, for a message that the quick search saw no reason to show
 
 Wanted = Callable[[Message, Sequence[Fact]], bool]  # given the facts that came from the message
-
-
-@dataclass(frozen=True)
-class Candidate:
-    message: Message
-    excerpt: str
-    rank: float
-    confidence: float  # from 0 to 1, and comparable between queries
-    is_private: bool
-    relevance: float | None = None  # the reranker's log-odds
 
 
 class ArchiveSearch:
@@ -83,7 +73,8 @@ class ArchiveSearch:
                 message,
                 self._excerpt(message, int(shelf["number"][place]), question, vector),
                 float(ranks[place]),
-                evidence.confidence(place),
+                float(evidence.coverage[place]) if question.topic else 1,
+                float(np.nan_to_num(evidence.nearness[place])),
                 any(fact.private for fact in facts),
             )
             for place, message, facts in islice(self._wanted(shelf, places, limit, is_wanted), limit)
@@ -102,7 +93,15 @@ class ArchiveSearch:
     def long_shots(self, query: str, space: str | None, limit: int, is_wanted: Wanted) -> list[Candidate]:
         """For when nothing was found. The reranker knows words, in the other language above all, that vectors miss."""
         read = self.reread(query, self.candidates(query, space, limit, is_wanted, cuts_off=False))
-        return [each for each in read if each.relevance is not None and each.relevance > CONVINCING]
+        return [each for each in read if each.relevance is not None and each.is_on_topic]
+
+    def speakers_in(self, query: str, space: str | None) -> list[str]:
+        return read_question(query, self._catalog.shelf(space).authors, self._zone).names
+
+    def earlier(self, message: Message, count: int) -> list[Message]:
+        """What was said before it, without our own replies."""
+        said = self._record.archive.around(message, count, 0)[0]
+        return [each for each in said if each.speaker != "assistant" or each.source_id]
 
     def _evidence(self, shelf: Shelf, question: Question) -> tuple[Evidence, Vector | None]:
         def holding(wanted: Sequence[str]) -> Places:
@@ -143,11 +142,7 @@ class ArchiveSearch:
     def _relevance(self, reranker: Reranker, query: str, candidate: Candidate) -> float:
         """A message is read with its speaker's name, and after the question that it answers."""
         message = candidate.message
-        earlier = [
-            each.text
-            for each in self._record.archive.around(message, 1, 0)[0]
-            if each.speaker != "assistant" or each.source_id
-        ]
-        asked = [sentence for text in earlier for sentence in sentences(text[-300:]) if sentence.endswith("?")][-1:]
+        earlier = [each.text[-300:] for each in self.earlier(message, 1)]
+        asked = [sentence for text in earlier for sentence in sentences(text) if sentence.endswith("?")][-1:]
         said = f"{message.details.author}: " * bool(message.details.author) + candidate.excerpt
         return reranker.relevance(query, " ".join([*asked, message.subject, said]))

@@ -44,10 +44,6 @@ class Evidence:
     def signals(self) -> dict[str, Vector]:
         return self._of_words() | self._of_meaning() | self._of_circumstances() | self._of_manner()
 
-    def confidence(self, place: int) -> float:
-        by_topic = max(self.coverage[place], np.nan_to_num(self.nearness[place]), 0.2)
-        return float(min(by_topic, 1)) if self.question.topic else 1
-
     @cached_property
     def coverage(self) -> Vector:
         """The share of the question's words that each message holds, the rarer ones counting for more."""
@@ -143,7 +139,7 @@ class Evidence:
     def _held(self) -> Vector:
         """A row for each word. As in BM25, a word says less in a long message."""
         lengths = self.shelf["words"] / max(self.shelf["words"].mean(), 25)
-        return np.asarray(self._marks(self.word_places) * (1 / (0.75 + 0.25 * np.maximum(lengths, 1))), np.float32)
+        return np.asarray(self._marks(self.word_places) * (1 / (0.75 + 0.25 * np.clip(lengths, 1, 6))), np.float32)
 
     @cached_property
     def _rarity(self) -> Vector:

@@ -4,27 +4,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
-from functools import partial
-from itertools import islice
 
+from gateway.archive.answering import Reading
+from gateway.archive.candidate import SURE, Candidate
+from gateway.archive.catalog import PAUSE_SECONDS
 from gateway.archive.question import asks_about_talk
-from gateway.archive.search import ArchiveSearch, Candidate
+from gateway.archive.search import ArchiveSearch, Wanted
 from gateway.chat.turn import Turn
 from gateway.language import commands
-from gateway.language.answers import same_people, weigh
-from gateway.language.clauses import sentences
+from gateway.language.cues import CHANGES
 from gateway.language.secrets import is_sensitive
+from gateway.language.statement import parse
 from gateway.message import Message
 from gateway.models.loader import Models
 from gateway.when import wording
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact, Source
-from layers.words import content_words
 
-MOST_READ, MOST_JUDGED, MOST_QUOTED = 10, 4, 2
-SURE = 0.8  # the search's confidence
-IS_ABOUT_IT = -4.0  # the reranker's log-odds
-ANSWERS = 1.5  # a higher bar than a fact's, since nobody chose these words to be remembered
+MOST_READ, MOST_JUDGED, MOST_QUOTED = 10, 5, 2
+ABOUT_AS_GOOD = 3.0  # in the reranker's log-odds
 
 _CHANNEL_NAMES = {
     "sms": "SMS",
@@ -65,26 +63,35 @@ class Recollection:
             adds_something = is_about_talk or (not facts and not message.text.endswith("?")) or rest > 60
             return _was_said(message, turn) and adds_something and not any(fact.retired for fact in facts)
 
-        found = self.search.candidates(question, turn.message.space, MOST_READ, is_wanted)
-        is_sure = bool(found) and found[0].confidence >= SURE
-        if is_about_talk and is_sure:
+        space = turn.message.space
+        found = self.search.candidates(question, space, MOST_READ, is_wanted)
+        if not is_about_talk:
+            return self._answering(question, space, self.search.reread(question, found), is_wanted)
+        if found and found[0].confidence >= SURE:
             return [each for each in found if each.confidence >= found[0].confidence][:MOST_QUOTED]
-        best = (found if is_sure else self.search.reread(question, found))[:MOST_JUDGED]
-        if is_about_talk:
-            on_topic = [*filter(_is_about_it, best)]
-            return (on_topic or self.search.long_shots(question, turn.message.space, MOST_READ, is_wanted))[:1]
-        return [*islice((each for each in best if self._answers(question, each)), 1)]
+        found = self.search.reread(question, found) or self.search.long_shots(question, space, MOST_READ, is_wanted)
+        return [each.found for each in self._readings(question, space, found) if each.is_on_topic][:1]
 
-    def _answers(self, question: str, found: Candidate) -> bool:
-        """The model that judges facts reads the likeliest sentence. Being on the topic is not enough."""
-        meaning, author = self.models.loaded, found.message.details.author
-        if meaning is None:
-            return found.confidence >= SURE and len(content_words(question)) > 1
-        told = [each for each in sentences(found.excerpt) if not each.endswith("?") and same_people(question, each)]
-        sentence = max(told, key=partial(meaning.similarity, question), default="")
-        if author and sentence:  # the model knows "I" only as the owner
-            return (found.relevance or 0) > 0 or found.confidence >= SURE
-        return bool(sentence) and weigh(question, sentence, found.confidence / 2, meaning) > ANSWERS
+    def _answering(
+        self, question: str, space: str | None, found: Sequence[Candidate], is_wanted: Wanted
+    ) -> list[Candidate]:
+        """The best answer, unless a later one is about as good; then whatever has told of a change since."""
+        if not (answers := [each for each in self._readings(question, space, found[:MOST_JUDGED]) if each.answers]):
+            return []
+        first, least = answers[0].found, (answers[0].found.relevance or 0) - ABOUT_AS_GOOD
+        later = [each for each in answers if _is_later(each.found, first) and (each.found.relevance or 0) > least]
+        best = max(later, key=lambda each: each.found.message.at, default=answers[0])
+        since = [
+            each
+            for each in self.search.candidates(best.sentence, space, MOST_READ, is_wanted)
+            if _is_later(each, best.found) and _tells_of_a_change(each.excerpt, best.sentence)
+        ]
+        changes = [each.found for each in self._readings(question, space, since) if each.is_about_whom_it_asks]
+        return [best.found, *changes[:1]]
+
+    def _readings(self, question: str, space: str | None, found: Sequence[Candidate]) -> list[Reading]:
+        speakers, meaning = self.search.speakers_in(question, space), self.models.loaded
+        return [Reading(question, speakers, each, self.search.earlier(each.message, 6), meaning) for each in found]
 
     def _quote(self, turn: Turn, found: Candidate) -> None:
         message, text = found.message, " ".join((found.excerpt or found.message.subject).split())
@@ -111,5 +118,12 @@ def _was_said(message: Message, turn: Turn) -> bool:
     return message.id != turn.message.id and not message.details.only_asks
 
 
-def _is_about_it(found: Candidate) -> bool:
-    return found.relevance is None or found.relevance > IS_ABOUT_IT or found.confidence > 0.5
+def _is_later(one: Candidate, other: Candidate) -> bool:
+    return (one.message.at - other.message.at).total_seconds() > PAUSE_SECONDS
+
+
+def _tells_of_a_change(later: str, earlier: str) -> bool:
+    new = parse(later)
+    shared = [each for each in parse(earlier).content if new.has(each)]
+    is_of_the_same = len(shared) > 1 or any(each.is_capitalised and each.kind == "word" for each in shared)
+    return is_of_the_same and bool(CHANGES.search(new.plain))

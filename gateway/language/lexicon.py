@@ -78,6 +78,8 @@ NEGATIONS = wordset("""
 """)
 SELF = wordset("i im ive id me we weve us myself yo nos nosotros nosotras conmigo")
 POSSESSIVES = wordset("my our mi mis nuestro nuestra nuestros nuestras")
+FIRST_PERSON = wordset("i im ive id me my mine myself yo mi mis mio mia conmigo soy estoy tengo voy vivo naci fui")
+YOU = wordset("you your youre youve yours tu tus te ti contigo usted le su sus")
 ARTICLES = wordset("the el la los las")
 INDEFINITES = wordset("a an un una unos unas")
 PRONOUNS = wordset("he she it they hes shes its theyre ella ellos ellas")

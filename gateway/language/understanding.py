@@ -100,7 +100,10 @@ def _with_their_introductions(clauses: Sequence[Clause]) -> Iterator[tuple[Claus
         if clause.opens_sentence and not (is_introduced or clause.is_listed):
             insisted, heading = False, ""
         if (text := commands.to_remember(clause.text)) is not None:
-            insisted = not _asks_to_recall(text, has_question_mark=clause.has_question_mark)
+            is_pointed_at = " that " in clause.text[:30].lower()  # "remember that film?"
+            insisted = not _asks_to_recall(
+                text, has_question_mark=clause.has_question_mark, is_pointed_at=is_pointed_at
+            )
             clause = replace(clause, text=text, has_question_mark=not insisted)
         is_introduced = clause.text.endswith(":") or not clause.text
         if is_introduced:
@@ -111,12 +114,14 @@ def _with_their_introductions(clauses: Sequence[Clause]) -> Iterator[tuple[Claus
             yield clause, insisted
 
 
-def _asks_to_recall(text: str, *, has_question_mark: bool) -> bool:
+def _asks_to_recall(text: str, *, has_question_mark: bool, is_pointed_at: bool) -> bool:
     """After "remember", a question word or a bare "my locker number?" asks for a fact instead of giving one."""
     rest = parse(text[: LIMITS["fact"]])
     states_nothing = rest.verb_at is None and not any(token.is_value for token in rest.tokens)
     names_a_thing = not (lexicon.POSSESSIVES | lexicon.ARTICLES).isdisjoint(rest.words[:1])
-    is_bare = has_question_mark and names_a_thing and states_nothing
+    opens_with_a_noun = any(each.kind == "word" and not each.is_capitalised for each in rest.tokens[:1])
+    is_an_occasion = is_pointed_at and opens_with_a_noun and lexicon.COPULAS.isdisjoint(rest.words)
+    is_bare = has_question_mark and ((names_a_thing and states_nothing) or is_an_occasion)
     return is_bare or text.partition(" ")[0].lower() in lexicon.QUESTION_WORDS
 
 

@@ -258,3 +258,48 @@ def test_forgetting_says_when_someone_elses_message_still_mentions_it(gateway):
     say(gateway, "My therapist is Dr. Quillfeather")
 
     assert "Archive page" in say(gateway, "forget my therapist").text
+
+
+def test_a_clear_hit_is_not_padded_and_a_long_message_is_found_by_its_words(full):
+    archive(full, "ok", "vale", "on my way", "Water the ferns", "The lake water was cold", conversation="chatter")
+    archive(full, "Nobody had a view on the plan. " * 300 + "The key is under the watering can.", conversation="long")
+
+    assert found(full, "Oyelaran") == ["Oyelaran promised to send the photos"]
+    assert full.recall("watering can").hits[0].message_id == "long.0"
+
+
+FRIENDS = [
+    ("Marta", "Where did you go for the holidays?"),
+    "Tallinn, for a week.",
+    ("Marta", "I'm allergic to shellfish, so I skipped the seafood place."),
+    ("Luis", "The book club meets on Mondays."),
+    ("assistant", "I was born in Valparaíso, said the sailor."),
+    ("Luis", "vale"),
+    "My bike is a blue Brompton.",
+]
+
+
+def test_chat_quotes_only_what_is_about_whom_it_was_asked_and_still_holds(gateway):
+    archive(gateway, *FRIENDS)
+    later = [("Luis", "The book club has moved to Wednesdays."), "I sold the Brompton last week."]
+    archive(gateway, *later, conversation="c2", at="2026-04-01T10:00:00Z")
+    expected = {
+        "What is Marta allergic to?": ["shellfish"],
+        "Where did I go for the holidays?": ["Tallinn"],
+        "When does the book club meet?": ["Mondays", "Wednesdays"],
+        "What bike do I have?": ["blue", "sold"],
+        "what did Luis say?": ["Wednesdays", "club"],
+        "remember that holiday in Tallinn?": ["Tallinn"],
+    }
+    unknown = [
+        "What am I allergic to?",
+        "what is luis allergic to?",
+        "Where was I born?",
+        "¿qué dijimos de la lotería?",
+    ]
+
+    for question, words in (expected | dict.fromkeys(unknown, ())).items():
+        quoted = texts(say(gateway, question).used)
+        assert len(quoted) == len(words), (question, quoted)
+        assert all(map(str.__contains__, quoted, words)), (question, quoted)
+    assert gateway.facts() == []

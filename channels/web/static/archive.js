@@ -6,6 +6,7 @@ const [HITS, AROUND, MOST_AROUND] = [30, 6, 1000];
 const [form, dialog] = [byId("filters"), byId("conversation")];
 const linked = new URLSearchParams(location.hash.slice(1)); // the hash keeps searches out of proxies' logs
 let deep = false;
+let passage = ""; // of the hit that was opened
 
 const words = (name, text) => Object.assign(element(name, text), { dir: "auto" });
 const speakerOf = (message) => message.author ?? t(`speaker_${message.speaker}`);
@@ -15,7 +16,15 @@ function hitRow(hit) {
   const labels = element("span.labels",
     hit.space && hit.space !== "personal" && element("span.label", `${t("space")}: ${hit.space}`),
     element("span", facts.filter(Boolean).join(" · ")));
-  return element("li", button("button.fact", [words("span.words", hit.excerpt || hit.subject), labels], () => open(hit.id)));
+  return element("li", button("button.fact", [words("span.words", hit.excerpt || hit.subject), labels], () => {
+    passage = hit.excerpt.replace(/^… | …$/g, "");
+    return open(hit.id);
+  }));
+}
+
+function marked(text) {
+  const at = passage && passage !== text ? text.indexOf(passage) : -1;
+  return at < 0 ? text : [text.slice(0, at), element("mark", passage), text.slice(at + passage.length)];
 }
 
 // `focus` is the id of the message to scroll to.
@@ -30,7 +39,7 @@ async function open(id, before = AROUND, after = AROUND, focus = id) {
   const rows = messages.map((message) => Object.assign(element(`li.${message.speaker}${message.id === id ? ".found" : ""}`,
     element("small", element("b", speakerOf(message)), ` ${moment(message.at)}`),
     message.subject && words("p.subject", message.subject),
-    words("p.words", message.text),
+    words("p.words", message.id === id ? marked(message.text) : message.text),
     message.id === id && erase), { tabIndex: -1 }));
   const close = Object.assign(button("button.icon", icon("close"), () => dialog.close()), { ariaLabel: t("close") });
   dialog.replaceChildren(element("div",
@@ -43,7 +52,8 @@ async function open(id, before = AROUND, after = AROUND, focus = id) {
   if (!dialog.open) dialog.showModal();
   const row = rows[messages.findIndex((each) => each.id === focus)];
   row.focus({ preventScroll: true });
-  row.scrollIntoView({ block: row.offsetHeight > dialog.clientHeight / 2 ? "start" : "center" });
+  const shown = row.querySelector("mark") ?? row;
+  shown.scrollIntoView({ block: shown.offsetHeight > dialog.clientHeight / 2 ? "start" : "center" });
 }
 
 dialog.addEventListener("mousedown", ({ target }) => target === dialog && dialog.close());
