@@ -33,7 +33,8 @@ def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None, h
         if any(source.message_id in messages for source in known.sources):
             continue  # things said in one breath are all meant
         if known.last_said > fact.said_at:
-            if known.accepted and _follows(fact, known, model) == "replaces":
+            outranks = known.accepted or not (fact.accepted or hints.is_its_own)
+            if outranks and _follows(fact, known, model) == "replaces":
                 return Saved("saved", replace(fact, retired="replaced", successor=known.id))  # it arrived late
         elif fact.accepted or not known.accepted:
             is_hinted = hints.relations.get(known.id) == "replaces"

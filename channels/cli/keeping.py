@@ -14,7 +14,7 @@ from filelock import Timeout
 from channels.cli import output
 from channels.cli.client import connect, has_server, settings_with_advice
 from channels.cli.options import json_option
-from gateway.errors import RecuerdaError
+from gateway.errors import InvalidInputError, RecuerdaError
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -53,6 +53,8 @@ def export(file: Path | None, as_json: bool) -> None:
     with _gateway() as gateway:
         gateway.keeper.catch_up()
         is_piped = file in (None, Path("-"))
+        if file and file.exists() and file.resolve().is_relative_to(gateway.home.root.resolve()):
+            raise InvalidInputError(f"{file} is in Recuerda's own folder, and would be overwritten. Give another name.")
         counts = export_to(gateway.record, sys.stdout.buffer if is_piped or file is None else file)
         if not is_piped:
             output.show({"path": str(file), **counts}, as_json, output.exported)
@@ -75,7 +77,7 @@ def restore(file: Path | None, as_json: bool) -> None:
     with _gateway(recovers=False) as gateway:
         with _turn_to_ingest(gateway):
             path, added, passed_over = gateway.restorer.restore(file)
-        counts = {name: added[name] for name in ("facts", "messages", "reminders")}
+        counts = {name: added[name] for name in ("facts", "messages", "reminders", "prose")}
         output.show(
             {"path": str(path), **counts, "passed_over": passed_over, "pending": _embed(gateway)},
             as_json,

@@ -104,7 +104,7 @@ def imported(result: Json) -> Iterator[str]:
     yield from (f"Not imported: {failure}" for failure in result["failures"])
     unchanged = f"; {result['unchanged_files']:,} had not changed" * bool(result["unchanged_files"])
     yield f"Read {_count(result['files'], 'file')}{unchanged}. New: {_counts(result)}."
-    if result["facts"]:
+    if result["unreviewed"]:
         yield "Imported facts stay out of MEMORY.md until you accept them, on the web app's Review page."
     yield from _still_to_index(result)
 
@@ -118,7 +118,12 @@ def backed_up(result: Json) -> Iterable[str]:
 
 
 def restored(result: Json) -> Iterable[str]:
-    return [*result["passed_over"], f"Put back {_counts(result)} from {result['path']}.", *_still_to_index(result)]
+    prose = f", and {_count(result['prose'], 'line')} of your own notes," * bool(result["prose"])
+    return [
+        *result["passed_over"],
+        f"Put back {_counts(result)}{prose} from {result['path']}.",
+        *_still_to_index(result),
+    ]
 
 
 def reindexed(result: Json) -> Iterator[str]:

@@ -8,16 +8,15 @@ from typing import IO
 
 from pydantic import ValidationError
 
-from channels.imports import chats, claude_code, mailboxes, notes
-from channels.imports.fields import Json, first_of, moment
-from channels.imports.json_records import records
+from channels.imports import chats, claude_code, mailboxes, mem0, notes
+from channels.imports.fields import Json, first_of
+from channels.imports.json_records import Record, records
 from channels.imports.sources import Skipped, Source, as_text
 from gateway.backup import contents
 from gateway.errors import InvalidInputError, RecuerdaError
 from gateway.message import Message
 from gateway.settings import Settings
 from layers.fact import Fact
-from layers.fact import Source as Occasion
 
 Entry = Message | Fact | Skipped
 
@@ -76,32 +75,39 @@ def _head(stream: IO[bytes]) -> str:
 
 
 def _of_json(text: IO[str], source: Source, *, is_lines: bool) -> Iterator[Entry]:
-    """Each record is read by its own shape, so a bad first one does not hide the format."""
-    doubtful: list[Skipped] = []
-    is_known, title = False, ""
-    for each in records(text, is_lines=is_lines):
-        where, record = each.where, None if isinstance(each, Skipped) else each.value
-        read = _reader_of(record) if isinstance(record, dict) else None
-        if read is None:
-            is_harmless = is_known and isinstance(record, dict) and "type" in record  # a new kind of transcript line
-            doubtful += [each if isinstance(each, Skipped) else Skipped(where, "its shape is not known")] * (
-                not is_harmless
-            )
-        is_known = is_known or read is not None
-        if is_known:
-            yield from doubtful
+    title, memories = "", list[Json]()
+    for each in _known(records(text, is_lines=is_lines)):
+        if isinstance(each, Skipped):
+            yield each
+        elif read := _reader_of(each.value):
+            title = first_of(each.value, "summary") if each.value.get("type") == "summary" else title
+            try:
+                for entry in read(each.value, source):
+                    if isinstance(entry, Message) and title:
+                        entry, title = replace(entry, subject=title), ""
+                    yield Skipped(f"{each.where}, {entry.where}", entry.why) if isinstance(entry, Skipped) else entry
+            except (AttributeError, TypeError, KeyError):
+                yield Skipped(each.where, "its messages are missing, or not shaped as in such an export")
+        elif isinstance(each.value["memory"], str):
+            memories.append(each.value)
+        else:
+            yield Skipped(each.where, 'its "memory" is not text')
+    yield from mem0.facts(memories, source)
+
+
+def _known(found: Iterable[Record | Skipped]) -> Iterator[Record | Skipped]:
+    """Each record is told by its own shape, so a bad first one does not hide the format."""
+    doubtful, is_known = list[Skipped](), False
+    for each in found:
+        record = each.value if isinstance(each, Record) and isinstance(each.value, dict) else {}
+        fits = bool(_reader_of(record)) or mem0.recognises(record)
+        if not (fits or (is_known and "type" in record)):  # that would be a new kind of transcript line
+            doubtful.append(each if isinstance(each, Skipped) else Skipped(each.where, "its shape is not known"))
+        if is_known := is_known or fits:
+            yield from [*doubtful, *[each] * fits]
             doubtful.clear()
         elif len(doubtful) > MOST_UNKNOWN_RECORDS:
             break
-        if read and isinstance(record, dict):
-            title = first_of(record, "summary") if record.get("type") == "summary" else title
-            try:
-                for entry in read(record, source):
-                    if isinstance(entry, Message) and title:
-                        entry, title = replace(entry, subject=title), ""
-                    yield Skipped(f"{where}, {entry.where}", entry.why) if isinstance(entry, Skipped) else entry
-            except (AttributeError, TypeError, KeyError) as error:
-                yield Skipped(where, f"a field is missing or of the wrong type ({type(error).__name__})")
     if doubtful and all("JSON" in each.why or "MB" in each.why for each in doubtful):
         raise InvalidInputError(f"Nothing in it can be read: {doubtful[0].why}. Export it again.")
     if doubtful:
@@ -111,9 +117,4 @@ def _of_json(text: IO[str], source: Source, *, is_lines: bool) -> Iterator[Entry
 def _reader_of(record: Json) -> Callable[[Json, Source], Iterable[Entry]] | None:
     if claude_code.recognises(record):
         return claude_code.messages
-    return chats.messages if chats.recognises(record) else _mem0 if "memory" in record else None
-
-
-def _mem0(record: Json, source: Source) -> list[Fact]:
-    text, at = record["memory"].strip(), moment(record.get("updated_at") or record.get("created_at"), source.changed_at)
-    return [Fact(text, said_at=at, sources=(Occasion("mem0", text, at),))]
+    return chats.messages if chats.recognises(record) else None

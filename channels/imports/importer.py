@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, TypeVar
 
-from channels.imports import formats
+from channels.imports import formats, mailboxes
 from channels.imports.sources import READ_ERRORS, Skipped, Source, files_under, sources_in
 from gateway.archive.ingest import BATCH_MESSAGES
 from gateway.core import Gateway
@@ -20,6 +20,7 @@ from layers.fact import DEFAULT_SPACE, Fact
 from layers.files import signature
 
 MOST_REPORTED = 100
+NO_OWNER = "mining the mail, since none is known to be yours. Set RECUERDA_OWNER_EMAIL and run this again."
 
 T = TypeVar("T")
 
@@ -30,6 +31,7 @@ class Report:
     unchanged_files: int = 0
     messages: int = 0  # like the facts, only those that were new
     facts: int = 0
+    unreviewed: int = 0  # of those facts
     skipped: int = 0
     problems: list[str] = field(default_factory=list)  # the first of the skipped records
     failures: list[str] = field(default_factory=list)  # whole files
@@ -43,6 +45,7 @@ class Importer:
     is_unattended: bool = False  # then it only archives: a file that turns up must not be able to add facts
     on_progress: Callable[[int, int], object] = lambda done, total: None  # in bytes
     report: Report = field(default_factory=Report)
+    _entries: int = 0
     _done: int = 0
     _total: int = 0
 
@@ -75,12 +78,13 @@ class Importer:
         return self.report
 
     def _import_file(self, path: Path, *, is_named: bool) -> None:
-        marks, name, status = self.gateway.record.marks, f"imported {path!a}", path.stat()
+        marks, name, status = self.gateway.record.marks, f"imported {path!a} {self.space!a}", path.stat()
         version = f"{status.st_size} {status.st_mtime_ns}"
         # An unattended scan takes less from a file than the command does.
         if marks.get(name) in (version, f"{version} unattended" * self.is_unattended) and not (self.mines or is_named):
             self.report.unchanged_files += 1
             return
+        entries_before = self._entries + self.report.skipped
         with sources_in(path) as sources:
             total, before, is_known = sum(each.size for each in sources) or 1, 0, False
             for source in sources:
@@ -91,6 +95,8 @@ class Importer:
                     is_known = True
                 before += source.size
         marks.put(name, version + " unattended" * self.is_unattended)
+        if is_named and is_known and entries_before == self._entries + self.report.skipped:
+            self._skip(sources[0], Skipped("the whole file", "it holds no message or memory"))
         if not is_known:
             raise formats.UnknownFormatError
         self.report.files += 1
@@ -99,6 +105,7 @@ class Importer:
         if not formats.is_own_export(stream):
             entries = self._sound(formats.entries(stream, source, self.gateway.settings), source, tell)
             while batch := [*islice(entries, BATCH_MESSAGES)]:
+                self._entries += len(batch)
                 self._archive([replace(each, space=self.space) for each in batch if isinstance(each, Message)], path)
                 for fact in (each for each in batch if isinstance(each, Fact) and not self.is_unattended):
                     self._adopt(fact, source)
@@ -106,6 +113,7 @@ class Importer:
             added = self.gateway.merger.merge(self._sound(formats.exported_items(stream), source, tell))
             self.report.messages += added["messages"]
             self.report.facts += added["facts"]
+            self._entries += 1
 
     def _tell(self, stream: IO[bytes], before: int, compression: float) -> None:
         if not stream.closed:
@@ -115,11 +123,19 @@ class Importer:
         self.report.messages += self.gateway.ingester.add(messages)
         self.gateway.record.marks.note_origin(path, {(each.channel, clean(each.thread)) for each in messages})
         if self.mines:
-            self.report.facts += self.gateway.miner.mine([each.id for each in messages])
+            self._count_unreviewed(self.gateway.miner.mine(messages))
+            is_mail = any(each.channel == mailboxes.CHANNEL for each in messages)
+            if is_mail and not self.gateway.settings.owner_email and NO_OWNER not in self.report.problems:
+                self.report.skipped += 1
+                self.report.problems.append(NO_OWNER)
+
+    def _count_unreviewed(self, facts: int) -> None:
+        self.report.facts += facts
+        self.report.unreviewed += facts
 
     def _adopt(self, fact: Fact, source: Source) -> None:
         try:
-            self.report.facts += self.gateway.miner.adopt(replace(fact, space=self.space or DEFAULT_SPACE))
+            self._count_unreviewed(self.gateway.miner.adopt(replace(fact, space=self.space or DEFAULT_SPACE)))
         except InvalidInputError as error:
             self._skip(source, Skipped("a memory", str(error).rstrip(".")))
 

@@ -12,16 +12,25 @@ from channels.imports.sources import Source
 from gateway.archive.ingest import archived, without_context
 from gateway.archive.mining import facts_listed_in
 from gateway.inputs import LIMITS, MOST_BYTES
+from gateway.language import lexicon
 from gateway.language.secrets import heads_secrets, redact
 from gateway.language.understanding import CONTEXT_TAG
 from gateway.message import Message
 from layers.fact import Fact, digest
 from layers.fact import Source as Occasion
+from layers.words import words
 
 USUAL_LENGTH = 1500
+TELLS_APART = 6  # words; a shorter paragraph may mean something else under another heading
 
 # What must not be cut in two, or its second half would not be known for what it is.
 _SPANS = {"PRIVATE KEY-----": "-----END", f"<{CONTEXT_TAG}>": f"</{CONTEXT_TAG}>"}
+_USUAL_HEADING = lexicon.wordset("""
+    memory memories long term notes note general misc other facts key important user owner me my about profile personal
+    info context preferences health family work projects tasks open pinned people decisions lessons learned active
+    memoria notas otros datos usuario sobre mi perfil preferencias salud familia trabajo proyectos tareas md and y
+""")
+_NO_FACT = re.compile(r"~~.*~~\W*|\W*(?:tbd|todo|n/?a|none|nothing)(?: yet)?\W*", re.IGNORECASE)
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
 
 
@@ -33,21 +42,25 @@ def entries(text: IO[str], source: Source, zone: tzinfo) -> Iterator[Message | F
     channel, speaker = ("openclaw", "assistant") if is_an_agents else ("notes", "owner")
 
     def message(heading: str, paragraph: str) -> Message:
-        # Known by its words, so that an edit elsewhere in the file, or moving the file, adds nothing.
-        made = archived(channel, source.name.name, digest(ascii([heading, paragraph])), speaker, paragraph, at)
+        # Known by its words, so that an edit elsewhere in the file, or renaming the file, adds nothing.
+        said = words(paragraph) or [paragraph]
+        key = digest(ascii([heading * (len(said) < TELLS_APART), said]))
+        made = archived(channel, str(day or ""), key, speaker, paragraph, at)
         return replace(made, subject=heading, thread=f"{source.name.parent.name}/{source.name.name}")
 
     if not is_curated:
         yield from (message(heading, each) for heading, each in _paragraphs(text) if without_context(each).strip())
         return
-    for heading, words, is_item in facts_listed_in(without_context(redact(text.read(MOST_BYTES)))):
-        yield (said := message(heading, words))
-        if is_item:
+    for heading, line, is_item in facts_listed_in(without_context(redact(text.read(MOST_BYTES)))):
+        yield (said := message(heading, line))
+        if is_item and not _NO_FACT.fullmatch(line):
+            # Under "Ana", "allergic to kiwi" is not about the owner.
+            names_its_subject = not {*words(heading)} <= _USUAL_HEADING | {*words(line)}
             yield Fact(
-                words,
+                f"{heading}: {line}" if names_its_subject else line,
                 said_at=said.at,
                 private=heads_secrets(heading),
-                sources=(Occasion(channel, words, said.at, said.id),),
+                sources=(Occasion(channel, line, said.at, said.id),),
             )
 
 

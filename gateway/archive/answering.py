@@ -8,7 +8,7 @@ from gateway.archive.candidate import SURE, Candidate
 from gateway.language import lexicon
 from gateway.language.answers import same_people, weigh
 from gateway.language.clauses import sentences
-from gateway.language.statement import Statement, parse
+from gateway.language.statement import parse
 from gateway.message import Message
 from gateway.models.meaning import Meaning
 from layers.words import content_words, words
@@ -60,9 +60,9 @@ class Reading:
         if {*self.speakers} & {*words(message.details.author)}:
             return True
         if self.speakers:
-            mentioned = f"{self._asked} {self.sentence if _is_of_self(told) else self.found.excerpt}"
+            mentioned = f"{self._asked} {self.sentence if told.is_in_first_person else self.found.excerpt}"
             return bool({*self.speakers} & {*words(mentioned)})
-        if message.speaker == "owner" or not _is_of_self(told) or lexicon.YOU & {*told.words}:
+        if message.speaker == "owner" or not told.is_in_first_person or lexicon.YOU & {*told.words}:
             return True
         return not (lexicon.FIRST_PERSON & {*asked.words} or asked.kin - told.kin)
 
@@ -83,7 +83,3 @@ class Reading:
 
 def _voice_of(message: Message) -> tuple[str, str]:
     return message.speaker, message.details.author
-
-
-def _is_of_self(statement: Statement) -> bool:
-    return not (lexicon.FIRST_PERSON | lexicon.SELF | lexicon.POSSESSIVES).isdisjoint(statement.words)

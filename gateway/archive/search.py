@@ -28,6 +28,7 @@ from layers.words import words
 
 REREAD, REREADING_WEIGHT = 20, 0.3
 MOST_LOOKED_AT = 2000
+A_BRIEF_REPLY = 6  # words; it is taken to hold those of the question before it
 
 Wanted = Callable[[Message, Sequence[Fact]], bool]  # given the facts that came from the message
 
@@ -66,6 +67,7 @@ class ArchiveSearch:
         ranks, meaning = evidence.scores(), self._models.loaded
         is_language = bool(meaning and meaning.encoder.knows(re.findall(r"\w+", question.topic)))
         is_shown = worth_showing(evidence, ranks, is_language=is_language)
+        is_brief = shelf["words"] <= A_BRIEF_REPLY
         places = np.flatnonzero(is_shown | (not cuts_off and not question.is_exact and vector is not None))
         places = places[np.argsort(-ranks[places], kind="stable")[:MOST_LOOKED_AT]]
         return [
@@ -73,7 +75,9 @@ class ArchiveSearch:
                 message,
                 self._excerpt(message, int(shelf["number"][place]), question, vector),
                 float(ranks[place]),
-                float(evidence.coverage[place]) if question.topic else 1,
+                float(evidence.coverage_of_exchange[place] if is_brief[place] else evidence.coverage[place])
+                if question.topic
+                else 1,
                 float(np.nan_to_num(evidence.nearness[place])),
                 any(fact.private for fact in facts),
             )

@@ -58,7 +58,8 @@ def opened(path: Path, beside: Path) -> Iterator[Record]:
             if any(manifest[name] != count for name, count in _counts(home.database).items()):
                 raise ValueError("its counts differ from its manifest")
         except (*_UNREADABLE, TypeError, OSError) as error:
-            raise BadBackupError(f"{path} is no sound backup ({error}). Use another from {beside}.") from error
+            remedy = "For an export, use `recuerda import`" if path.suffix != ".zip" else f"Use another from {beside}"
+            raise BadBackupError(f"{path} is no sound backup ({error}). {remedy}.") from error
         record = open_record(home, has_cloud=False)
         with closing(record.database):
             yield record

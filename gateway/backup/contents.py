@@ -52,7 +52,9 @@ _NAMES = {kind: name for name, kind in _TYPES.items()}
 
 def items_of(record: Record) -> Iterator[Item]:
     """The messages come last, and only they are too many to hold at once."""
-    yield from (Tombstone(name, **entry) for name, entry in record.ledger.entries.items())
+    yield from (
+        _ADAPTERS[Tombstone].validate_python({"id": name, **entry}) for name, entry in record.ledger.entries.items()
+    )
     record.archive.count()  # raises if the database is down, where the facts would quietly come from the Markdown
     yield from record.everything().values()
     yield from record.markdown.copies()

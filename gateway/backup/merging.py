@@ -16,7 +16,7 @@ from gateway.state.reminders import Reminder
 from gateway.sync.erasure import scrubbed_messages, without_forgotten
 from gateway.sync.keeper import Keeper
 from layers.fact import Fact, now
-from layers.markdown import FileCopy
+from layers.markdown import FileCopy, parse
 
 
 @dataclass(frozen=True)
@@ -49,25 +49,29 @@ class Merger:
         with self.keeper.exclusive():
             record.ledger.adopt({each.id: each.as_entry() for each in items if isinstance(each, Tombstone)})
             present, is_unused = record.everything(), record.markdown.is_unused()
+            files: Sequence[FileCopy] = [each for each in items if isinstance(each, FileCopy)]
             dead = {each.id for each in self._forgotten(items)}
             alive = [self._as_it_stands(each) for each in offered if each.id not in dead]
             # Beside other facts, they are compared by meaning later.
             new = [replace(each, unchecked=each.unchecked or not is_unused) for each in alive if each.id not in present]
-            new = [each for each in new if each.retired or is_unused or not trusts_markdown]
-            sourced = [
-                replace(present[each.id], sources=each.sources)
-                for each in alive
-                if each.id in present and not set(each.sources) <= set(present[each.id].sources)
-            ]
+            if trusts_markdown:
+                files = record.markdown.lost_among(files)
+                lost = {line.id or line.text for file in files for line in parse(file.text)}
+                new = [each for each in new if each.retired or is_unused or lost & {each.id, each.text}]
+            known = [(present[each.id], each) for each in alive if each.id in present]
+            sourced = [replace(ours, sources=its.sources) for ours, its in known if {*its.sources} - {*ours.sources}]
             if not record.store([*new, *sourced]):
                 raise StorageError(f"Nothing more can be put back. {record.write_problem}")
             record.ledger.note_retirements(new)
-            if is_unused or not trusts_markdown:
-                self._put_back([each for each in items if isinstance(each, FileCopy)], offered)
+            if changed := [
+                fact for ours, its in known if not trusts_markdown and (fact := _caught_up(ours, its)) != ours
+            ]:
+                self.keeper.commit(changed)
+            prose = self._put_back(files, offered)
             reminders = self._missing([each for each in items if isinstance(each, Reminder)])
             record.reminders.put(reminders)
         self.keeper.catch_up(thoroughly=True, timeout=60)
-        return Counter(facts=len(new), reminders=len(reminders))
+        return Counter(facts=len(new), reminders=len(reminders), prose=prose)
 
     def _forgotten(self, items: Sequence[Item]) -> list[Fact]:
         """A fact that stands beside a tombstone of its words was said again, so only other tombstones count."""
@@ -85,16 +89,20 @@ class Merger:
         """It may have been retired since."""
         return replace(self.record.ledger.corrected(fact), text=redact(clean(fact.text)))
 
-    def _put_back(self, files: Sequence[FileCopy], offered: Sequence[Fact]) -> None:
-        ledger, current = self.record.ledger, {(fact.text, fact.space) for fact in self.record.current()}
+    def _put_back(self, files: Sequence[FileCopy], offered: Sequence[Fact]) -> int:
+        ledger, facts = self.record.ledger, {fact.id: fact for fact in self.record.current()}
+        current = {(fact.text, fact.space) for fact in facts.values()}
         ended = {(fact.text, fact.space) for fact in offered} - current
+        elsewhere = {fact.id for fact in self.record.markdown.list()}
 
         def is_dead(line_id: str, text: str, space: str) -> bool:
-            if ledger.is_gone(line_id) or (text, space) in current:
-                return ledger.is_gone(line_id)
-            return (text, space) in ended or any(entry["space"] == space for _, entry in ledger.forgotten_in(text))
+            is_outdated = line_id in facts and facts[line_id].text != text
+            if ledger.is_gone(line_id) or line_id in elsewhere or is_outdated:
+                return True
+            is_forgotten = any(entry["space"] == space for _, entry in ledger.forgotten_in(text))
+            return (text, space) not in current and ((text, space) in ended or is_forgotten)
 
-        self.record.markdown.put_back(files, is_dead)
+        return self.record.markdown.put_back(files, is_dead)
 
     def _missing(self, reminders: Sequence[Reminder]) -> list[Reminder]:
         """One whose time has passed has most likely been given."""
@@ -102,6 +110,15 @@ class Merger:
         for each in reminders:
             said = Message(each.channel, each.text, space=each.space, source_id=each.id)
             is_coming = each.due and (each.due > now() or each.schedule.repeat)
-            if is_coming and each.id not in present and without_forgotten(self.record, said) == said:
+            is_new = each.id not in present and not self.record.ledger.is_gone(each.id)
+            if is_coming and is_new and without_forgotten(self.record, said) == said:
                 missing.append(each)
         return missing
+
+
+def _caught_up(ours: Fact, theirs: Fact) -> Fact:
+    """The copy may be the later of the two. It never revives a fact, or makes one public."""
+    fact = replace(theirs, sources=ours.sources) if theirs.said_at > ours.said_at and ours.current else ours
+    if theirs.retired and ours.current and ours.last_said <= theirs.last_said:
+        fact = replace(fact, retired=theirs.retired, successor=theirs.successor)
+    return replace(fact, private=ours.private or theirs.private)

@@ -20,6 +20,7 @@ from gateway.errors import NotFoundError, StorageError
 from gateway.home import Home
 from gateway.message import Message
 from gateway.state.archive import message_in
+from gateway.state.reminders import Reminder, reminder_in
 from layers.contract import LayerError
 
 log = logging.getLogger(__name__)
@@ -89,7 +90,7 @@ class Restorer:
         raise bundle.BadBackupError(reasons[0] if len(paths) == 1 else f"None of the backups is sound. {reasons[0]}")
 
 
-def _salvaged(damaged: Path, beside: Path) -> Iterator[Message]:
+def _salvaged(damaged: Path, beside: Path) -> Iterator[Reminder | Message]:
     """Row by row, from a copy, since opening a database can change it."""
     with bundle.scratch_in(beside) as scratch:
         for suffix in ("", "-wal"):
@@ -98,6 +99,8 @@ def _salvaged(damaged: Path, beside: Path) -> Iterator[Message]:
         with suppress(sqlite3.Error, ValueError), closing(sqlite3.connect(scratch / "copy")) as connection:
             connection.row_factory = sqlite3.Row
             connection.execute("PRAGMA writable_schema = ON")  # or a file that was cut short is refused outright
+            with suppress(sqlite3.Error, ValueError):
+                yield from (reminder_in(row[0]) for row in connection.execute("SELECT details FROM reminders"))
             connection.execute("SELECT * FROM messages LIMIT 0")
             for number in range(1, damaged.stat().st_size // 100 + 10_000):  # no message takes fewer bytes
                 with suppress(sqlite3.Error, ValueError, TypeError):

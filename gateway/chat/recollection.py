@@ -69,7 +69,12 @@ class Recollection:
             return self._answering(question, space, self.search.reread(question, found), is_wanted)
         if found and found[0].confidence >= SURE:
             return [each for each in found if each.confidence >= found[0].confidence][:MOST_QUOTED]
-        found = self.search.reread(question, found) or self.search.long_shots(question, space, MOST_READ, is_wanted)
+        on_topic = self._on_topic(question, space, self.search.reread(question, found))
+        return on_topic or self._on_topic(
+            question, space, self.search.long_shots(question, space, MOST_READ, is_wanted)
+        )
+
+    def _on_topic(self, question: str, space: str | None, found: Sequence[Candidate]) -> list[Candidate]:
         return [each.found for each in self._readings(question, space, found) if each.is_on_topic][:1]
 
     def _answering(

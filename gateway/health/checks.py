@@ -1,6 +1,7 @@
 """Round trips that show whether a part works. Each returns what it saw, or raises an error that gives the remedy."""
 
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -84,7 +85,8 @@ class Probes:
         if (free := shutil.disk_usage(root).free) < LEAST_FREE_BYTES:
             raise RecuerdaError(f"The disk that holds {root} has {free >> 20} MB free. Free some space.")
         for path in (root / "config.toml", root / "token"):
-            if path.exists() and path.stat().st_mode & 0o077:
+            is_open = path.exists() and path.stat().st_mode & 0o077
+            if is_open and (path.name == "token" or re.search(rb"token|key|password|secret", path.read_bytes(), re.I)):
                 raise RecuerdaError(f"{path} holds secrets, and others could read a copy. Run `chmod 600 {path}`.")
         _try_writing(root)
         return f"{root} has {free / 2**30:.1f} GB free."

@@ -103,6 +103,13 @@ class Statement:
     def is_negated(self) -> bool:
         return not lexicon.NEGATIONS.isdisjoint(self.words)
 
+    @property
+    def is_in_first_person(self) -> bool:
+        """Spanish drops the pronoun, so the ending of a known verb, or of the first word, counts too."""
+        verbs = [word for place, word in enumerate(self.words) if word in lexicon.VERBS or not place]
+        has_ending = self.language == "es" and any(word.endswith(("o", "oy", "mos")) for word in verbs)
+        return has_ending or not (lexicon.FIRST_PERSON | lexicon.SELF | lexicon.POSSESSIVES).isdisjoint(self.words)
+
     @cached_property
     def verb_at(self) -> int | None:
         for index, token in enumerate(self.tokens):

@@ -131,6 +131,14 @@ class Ledger:
             changed = [fact for fact in facts if fact.retired != self.retirement(fact.id)]
             self._retired.add({fact.id: {"reason": fact.retired, "successor": fact.successor} for fact in changed})
 
+    def note_removals(self, reminders: Mapping[str, bool]) -> None:
+        """Whether each reminder, by its id, has been cancelled."""
+        with suppress(OSError):
+            changed = {key: is_gone for key, is_gone in reminders.items() if is_gone != bool(self.retirement(key))}
+            self._retired.add(
+                {key: {"reason": "removed" * gone or None, "successor": None} for key, gone in changed.items()}
+            )
+
     def corrected(self, fact: Fact) -> Fact:
         """It may have been retired or revived since this copy of it was made."""
         entry = self._retired.read().get(fact.id)

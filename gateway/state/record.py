@@ -32,7 +32,7 @@ class Record:
     ) -> None:
         self.database, self.markdown, self.journal, self.ledger = database, markdown, journal, ledger
         self.sqlite, self.archive, self.outbox = SqliteLayer(database), Archive(database), Outbox(database)
-        self.reminders, self.editions, self.marks = Reminders(database), Editions(database), Marks(database)
+        self.reminders, self.editions, self.marks = Reminders(database, ledger), Editions(database), Marks(database)
         self._has_cloud = has_cloud
         self.write_problem: str | None = None
 

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from pydantic import TypeAdapter
 
+from gateway.state.ledger import Ledger
 from gateway.when.schedule import Schedule
 from layers.fact import iso
 from layers.sqlite import Database
@@ -28,14 +29,19 @@ class Reminder:
 _REMINDER = TypeAdapter(Reminder)
 
 
+def reminder_in(details: str) -> Reminder:
+    return _REMINDER.validate_json(details)
+
+
 class Reminders:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, ledger: Ledger) -> None:
+        self._database, self._ledger = database, ledger
 
     def put(self, reminders: Sequence[Reminder]) -> None:
         rows = [(each.id, each.due and iso(each.due), _REMINDER.dump_json(each).decode()) for each in reminders]
         with self._database.write() as connection:
             connection.executemany("INSERT OR REPLACE INTO reminders VALUES (?, ?, ?)", rows)
+        self._ledger.note_removals({each.id: bool(each.removed_at) for each in reminders})
 
     def remove(self, ids: Iterable[str]) -> None:
         if rows := [(each,) for each in ids]:
@@ -55,4 +61,4 @@ class Reminders:
     def _select(self, condition: str, *values: object) -> list[Reminder]:
         with self._database.read() as connection:
             rows = connection.execute(f"SELECT details FROM reminders WHERE {condition} ORDER BY due, rowid", values)
-            return [_REMINDER.validate_json(row[0]) for row in rows]
+            return [reminder_in(row[0]) for row in rows]

@@ -41,9 +41,16 @@ def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
             unwanted = wordings | telling if is_source else telling
             text = FORGOTTEN if is_about_it else scrub(message.text, unwanted, spared, is_source=is_source)
             subject = scrub(message.subject, unwanted, spared, is_source=False)
+            if is_source and text != message.text and _gives_away(subject, wordings):
+                subject = FORGOTTEN
             if (text, subject) != (message.text, message.subject):
                 changed.append(replace(message, text=text, subject=subject))
     return [*changed, *replies_quoting(record, [each.id for each in changed if not each.id.endswith("#reply")])]
+
+
+def _gives_away(title: str, wordings: Iterable[str]) -> bool:
+    """A title sums up its message, so one word is enough."""
+    return any(stem_keys(word) & text_keys(title) for wording in wordings for word in content_words(wording))
 
 
 def replies_quoting(record: Record, message_ids: Sequence[str]) -> list[Message]:

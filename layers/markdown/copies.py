@@ -30,14 +30,27 @@ def copy_of(page: Page) -> FileCopy | None:
     return FileCopy(page.space, page.name, text) if text and _NAME.fullmatch(page.name) else None
 
 
-def write_whole(page: Page, copy: FileCopy, is_dead: IsDead) -> None:
+def is_unused(page: Page) -> bool:
+    return not any(line.role in ("item", "prose") for line in page.lines)
+
+
+def write_whole(page: Page, copy: FileCopy, is_dead: IsDead) -> int:
+    """Like `add_missing_prose`, it says how many lines of prose it put back."""
     lines = [line for line in parse(copy.text) if not (line.text and is_dead(line.id, line.text, copy.space))]
     write_atomically(page.path, "".join(line.raw for line in lines).encode())
+    return sum(line.role == "prose" for line in lines)
 
 
-def add_missing_prose(page: Page, copy: FileCopy, is_dead: IsDead) -> None:
-    present = {line.text for line in page.lines}
-    for line in parse(copy.text):
-        if line.role == "prose" and line.text not in present and not is_dead("", line.text, copy.space):
-            page.lines += [Line(page.newline), Line(line.raw.rstrip("\r\n") + page.newline, "prose", line.text)]
-            page.changed()
+def add_missing_prose(page: Page, copy: FileCopy, is_dead: IsDead) -> int:
+    """Not to a later version of the same file that has prose: what it lacks, the owner took out."""
+    ours, theirs = (
+        [line for line in lines if line.role in ("item", "prose")] for lines in (page.lines, parse(copy.text))
+    )
+    is_related = {line.id or line.text for line in ours} & {line.id or line.text for line in theirs}
+    if is_related and any(line.role == "prose" for line in ours):
+        return 0
+    missing = [line for line in theirs if line.role == "prose" and not is_dead("", line.text, copy.space)]
+    for line in missing:
+        page.lines += [Line(page.newline), Line(line.raw.rstrip("\r\n") + page.newline, "prose", line.text)]
+        page.changed()
+    return len(missing)

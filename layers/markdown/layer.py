@@ -12,7 +12,7 @@ from pathlib import Path
 from layers.contract import Hit, LayerError, Query
 from layers.fact import DEFAULT_SPACE, Fact
 from layers.markdown import layout
-from layers.markdown.copies import FileCopy, IsDead, add_missing_prose, copy_of, write_whole
+from layers.markdown.copies import FileCopy, IsDead, add_missing_prose, copy_of, is_unused, write_whole
 from layers.markdown.folder import Folder
 from layers.markdown.lines import Line
 from layers.markdown.page import AUTO_LOADED, Page, UnmergedEditError
@@ -103,15 +103,19 @@ class MarkdownLayer:
 
     def is_unused(self) -> bool:
         with self.pages() as pages:
-            return not any(line.role in ("item", "prose") for page in pages for line in page.lines)
+            return all(map(is_unused, pages))
 
-    def put_back(self, files: Sequence[FileCopy], is_dead: IsDead) -> None:
-        """Whole, where nothing can be overwritten. Otherwise only their prose is added, and the facts come by `put`."""
-        is_unused = self.is_unused()
+    def lost_among(self, files: Sequence[FileCopy]) -> Sequence[FileCopy]:
+        """Those whose file is missing here, or has nothing in it."""
+        with self.pages() as pages:
+            in_use = {(page.space, page.name) for page in pages if not is_unused(page)}
+        return [copy for copy in files if (copy.space, copy.name) not in in_use]
+
+    def put_back(self, files: Sequence[FileCopy], is_dead: IsDead) -> int:
+        """Whole, where nothing can be overwritten, or else their prose alone. Counts the lines of prose."""
         with self._writing():
-            for copy in files:
-                page = self._folder.page(copy.space, copy.name)
-                write_whole(page, copy, is_dead) if is_unused else add_missing_prose(page, copy, is_dead)
+            pages = [(self._folder.page(copy.space, copy.name), copy) for copy in files]
+            return sum((write_whole if is_unused(p) else add_missing_prose)(p, copy, is_dead) for p, copy in pages)
 
     def reload(self) -> None:
         """Drop whatever a merge that failed has changed in memory."""

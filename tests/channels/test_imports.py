@@ -223,3 +223,51 @@ def test_the_command_imports_beside_a_server_which_then_indexes(start_server, wr
     assert (done.returncode, "2 messages" in done.stdout, "no such file" in done.stdout) == (1, True, True)
     assert run_json(home, "reindex")["pending"] == server.get("health")["pending"] == 0
     assert ASKED in texts(run_json(home, "recall", "cutting back a lemon tree", "--deep")["hits"])
+
+
+def test_another_programs_memories_keep_whose_they_are_and_end_none(gateway, write):
+    people = "## Ana\n- birthday 3 May\n## Pablo\n- birthday 9 June\n- TBD\n## Preferences\n- ~~Tea~~\n- Likes cocoa\n"
+    users = [{"memory": "Lives in Paris", "user_id": "alice"}, {"memory": "Lives in Rome", "user_id": "bob"}]
+
+    Importer(gateway).run([write("claw/MEMORY.md", people), write("mem0.json", json.dumps(users))])
+
+    listed = {"Ana: birthday 3 May", "Pablo: birthday 9 June", "Likes cocoa"}
+    assert set(texts(gateway.facts())) == listed | {"alice: Lives in Paris", "bob: Lives in Rome"}
+
+
+def test_mining_passes_over_orders_and_pasted_text_and_puts_facts_in_order(gateway, write):
+    prompts = [
+        "I moved to Valencia",
+        "Proofread this:\n\nMy name is Jack Reed. I am a detective in Chicago.",
+        "Corrige este texto de mi alumno: Mi perro se llama Toby.",
+        "The build is broken on main",
+        "Necesito que cambies el color del botón",
+        "Trabajo en Iberia",
+        "I live in Madrid",
+    ]
+    lines = (line(str(n), "user", text, timestamp=f"2026-03-{20 - n}T10:00:00Z") for n, text in enumerate(prompts))
+
+    Importer(gateway, mines=True).run([write("s1.jsonl", "".join(lines))])
+
+    assert set(texts(gateway.facts())) == {"I moved to Valencia", "Trabajo en Iberia"}
+
+
+def test_forgetting_takes_a_telling_title_and_an_erased_note_stays_gone_under_any_name(gateway, write, home):
+    chat = {"title": "Diabetes and diet", "messages": [{"role": "user", "content": "I was diagnosed with diabetes"}]}
+    note = "Hoy discutí con Pablo por la herencia de la abuela.\n"
+    Importer(gateway, mines=True).run([write("chat.json", json.dumps([chat]))])
+    Importer(gateway).run([write("diario.md", note)])
+    gateway.forget("diabetes")
+    gateway.forget(gateway.recall("herencia").hits[0].id)
+
+    assert Importer(gateway).run([write("diario-2025.md", f"# Familia\n\n{note}")]).messages == 0
+    assert files_holding(home, "diabetes") == files_holding(home, "herencia") == []
+
+
+def test_an_empty_file_and_mail_with_no_known_owner_are_reported(open_gateway, write):
+    paths = [write("empty.jsonl", ""), write("in.mbox", f"From a Sun Mar  1 10:00:00 2026\n{mail('I live in Oslo')}")]
+
+    empty, unowned = Importer(open_gateway(), mines=True).run(paths).problems
+
+    assert ("holds no message" in empty, "RECUERDA_OWNER_EMAIL" in unowned) == (True, True)
+    assert Importer(open_gateway(owner_email=OWNER), mines=True).run(paths[1:]).facts == 1

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import sys
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -14,8 +15,21 @@ from gateway.backup.bundle import BadBackupError
 from gateway.backup.contents import items_of
 from gateway.backup.exporting import export_to
 from gateway.errors import StorageError
+from layers.fact import now
 from layers.markdown import FileCopy
-from tests.support import append, archive, archived_texts, files_holding, found, memory_file, run_json, say, texts
+from tests.support import (
+    append,
+    archive,
+    archived_texts,
+    edit,
+    files_holding,
+    found,
+    memory_file,
+    remove_lines,
+    run_json,
+    say,
+    texts,
+)
 
 TALK, PROSE = "We watched a documentary about octopuses", "These are my own notes."
 
@@ -226,3 +240,56 @@ def test_a_change_of_model_or_chunking_takes_a_snapshot_and_embeds_again(
         TALK,
     )
     assert len(archived_texts(gateway)) == 12
+
+
+def test_a_file_that_was_lost_with_the_database_comes_back_unasked(lived_in, open_gateway):
+    lived_in.backups.back_up()
+    lived_in.forget("my locker")
+    current = set(texts(lived_in.facts()))
+    lose_database(lived_in)
+    memory_file(lived_in).unlink()
+
+    assert set(texts((gateway := open_gateway()).facts())) == current
+    assert (PROSE in memory_file(gateway).read_text(), "Zanzibar" in memory_file(gateway).read_text()) == (True, False)
+
+
+def test_a_restore_leaves_edited_prose_alone_and_brings_back_lost_prose(lived_in):
+    lived_in.backups.back_up()
+    edit(memory_file(lived_in), PROSE, "These are newer notes.")
+    assert (lived_in.restorer.restore().added["prose"], PROSE in memory_file(lived_in).read_text()) == (0, False)
+
+    memory_file(lived_in).unlink()
+    lived_in.facts()
+    assert (lived_in.restorer.restore().added["prose"], PROSE in memory_file(lived_in).read_text()) == (1, True)
+
+
+@pytest.mark.parametrize(("how", "left"), [("delete", []), (lambda content: content[:-4096], ["renew my passport"])])
+def test_a_cancelled_reminder_stays_so_and_a_new_one_is_salvaged(gateway, open_gateway, later, how, left):
+    say(gateway, "remind me every Monday at 9 to put the bins out")
+    gateway.backups.back_up()
+    say(gateway, "cancel the bins reminder")
+    say(gateway, "remind me tomorrow at 10am to renew my passport")
+    archive(gateway, *(f"Note {number} " * 50 for number in range(50)))
+    lose_database(gateway, how)
+
+    (gateway := open_gateway()).facts()
+    later(10)
+    gateway.facts()
+
+    assert texts(gateway.agenda.coming()) == left
+
+
+def test_a_later_export_brings_its_edits_removals_and_privacy(lived_in, open_gateway, tmp_path, clock):
+    export_to(lived_in.record, older := tmp_path / "older.jsonl")
+    clock((now() + timedelta(hours=1)).isoformat())
+    edit(memory_file(lived_in), "rooibos", "mate")
+    remove_lines(memory_file(lived_in), "Zanzibar")
+    lived_in.save("I moved to Porto", private=True)
+    export_to(lived_in.record, newer := tmp_path / "newer.jsonl")
+    other = open_gateway(home=tmp_path / "other")
+
+    for file in (older, newer, older):
+        Importer(other).run([file])
+
+    assert {(f.text, f.private) for f in other.facts()} == {(f.text, f.private) for f in lived_in.facts()}
+    assert [word in memory_file(other).read_text() for word in ("mate", "rooibos", "Porto")] == [True, False, False]
