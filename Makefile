@@ -20,6 +20,7 @@ test: .venv/installed-for-tests
 
 bench: install
 	$(BIN)/python -m benchmarks.understanding benchmarks/cases/validation
+	$(BIN)/python -m benchmarks.recollection benchmarks/cases/validation
 	$(BIN)/python -m benchmarks.hung_cloud
 
 adapters: .venv/installed

@@ -1,6 +1,6 @@
 """How well and how fast GET /api/recall finds messages: python -m benchmarks.archive [--locomo FILE] [--xquad FILE]
 
-Both data sets belong to others, so they are not in this repository. docs/benchmarks.md says where they are from.
+Both data sets belong to others, so they are not in this repository. docs/benchmarks.md says whose they are.
 """
 
 import argparse
