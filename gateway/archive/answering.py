@@ -75,7 +75,7 @@ class Reading:
         return next((each for each in [*sentences(last.text[-300:])][-1:] if each.endswith("?")), "")
 
     def _has_its_names(self) -> bool:
-        names = [each for each in parse(self.question).tokens[1:] if each.is_capitalised and each.kind == "word"]
+        names = [each for each in parse(self.question).tokens[1:] if each.is_name]
         wanted = {word for each in names for word in words(each.bare)} - {*self.speakers}
         said = (f"{each.details.author} {each.subject} {each.text}" for each in (*self.earlier, self.found.message))
         return wanted <= {*words(" ".join(said))}

@@ -90,6 +90,8 @@ class Merger:
         return replace(self.record.ledger.corrected(fact), text=redact(clean(fact.text)))
 
     def _put_back(self, files: Sequence[FileCopy], offered: Sequence[Fact]) -> int:
+        if not files:
+            return 0
         ledger, facts = self.record.ledger, {fact.id: fact for fact in self.record.current()}
         current = {(fact.text, fact.space) for fact in facts.values()}
         ended = {(fact.text, fact.space) for fact in offered} - current

@@ -130,5 +130,5 @@ def _is_later(one: Candidate, other: Candidate) -> bool:
 def _tells_of_a_change(later: str, earlier: str) -> bool:
     new = parse(later)
     shared = [each for each in parse(earlier).content if new.has(each)]
-    is_of_the_same = len(shared) > 1 or any(each.is_capitalised and each.kind == "word" for each in shared)
+    is_of_the_same = len(shared) > 1 or any(each.is_name for each in shared)
     return is_of_the_same and bool(CHANGES.search(new.plain))

@@ -37,9 +37,7 @@ def _features(text: str) -> set[str]:
     shapes = [token.word if token.kind in ("word", "empty", "contrast") else f"<{token.kind}>" for token in tokens]
     features = {*shapes, *(f"{first} {second}" for first, second in pairwise(["^", *shapes, "$"]))}
     features |= {f"~{stems(token.word)[0][:5]}" for token in tokens if token.kind == "word"}
-    return features | (
-        {"<name>"} if any(token.is_capitalised and token.kind == "word" for token in tokens[1:]) else set()
-    )
+    return features | ({"<name>"} if any(token.is_name for token in tokens[1:]) else set())
 
 
 @cache

@@ -123,7 +123,7 @@ def _names(statement: Statement) -> list[int]:
     return [
         index
         for index, (before, token) in enumerate(pairwise(tokens), 1)
-        if token.is_capitalised and token.kind == "word" and not (index > 1 and before.is_capitalised)
+        if token.is_name and not (index > 1 and before.is_capitalised)
         if before.word not in ("in", "at", "en", "from", "a", "an", "the", "to")
     ]
 

@@ -70,7 +70,7 @@ def _introduced(clause: Clause) -> list[Spotted]:
     """However idle the rest, "my stepson Idris" gives a name."""
     for found in _APPOSITION.finditer(clause.wording):
         person, name = parse(found[1]).tokens[0], parse(found[2]).tokens[0]
-        if person.kind == "person" and not person.has_clitic and name.kind == "word" and name.is_capitalised:
+        if person.kind == "person" and not person.has_clitic and name.is_name:
             return [Spotted(found[0], found[0])]
     return []
 

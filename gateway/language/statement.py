@@ -61,6 +61,11 @@ class Token:
     def is_value(self) -> bool:
         return self.kind in ("number", "code", "month", "weekday")
 
+    @property
+    def is_name(self) -> bool:
+        """By its capital, so also the first word of a sentence."""
+        return self.is_capitalised and self.kind == "word"
+
     def matches(self, other: "Token") -> bool:
         """The same word, allowing for English inflection and plurals but not for Spanish gender."""
         if self.key == other.key:

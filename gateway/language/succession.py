@@ -55,7 +55,7 @@ def succession(earlier: str, later: str, meaning: Meaning | None, *, is_hinted: 
 
 def _would_lose_something(old: Statement, new: Statement, meaning: Meaning) -> bool:
     _, _, dropped, added = old.compared_with(new)
-    names = [[each for each in side if each.is_capitalised and each.kind == "word"] for side in (dropped, added)]
+    names = [[each for each in side if each.is_name] for side in (dropped, added)]
     # "My flight moved to the 5th" does not say that it is no longer to Berlin.
     if {*names[0]} - {old.tokens[0]} and not names[1] and dropped and any(each.is_value for each in added):
         return all(each.is_value or each.word in CUE_WORDS for each in added)
@@ -82,7 +82,7 @@ def _says_several_things(old: Statement, new: Statement) -> bool:
 
 
 def _same_people(old: Statement, new: Statement) -> bool:
-    by_name = any(token.is_capitalised and token.kind == "word" and new.has(token) for token in old.content)
+    by_name = any(token.is_name and new.has(token) for token in old.content)
     return old.kin == new.kin or (by_name and not new.kin) or (by_name and not old.kin and bool(old.subject))
 
 

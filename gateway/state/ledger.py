@@ -127,17 +127,13 @@ class Ledger:
 
     def note_retirements(self, facts: Sequence[Fact]) -> None:
         """And revivals, whose reason is null."""
-        with suppress(OSError):  # only a second line of defence, for the day the database is lost or put back
-            changed = [fact for fact in facts if fact.retired != self.retirement(fact.id)]
-            self._retired.add({fact.id: {"reason": fact.retired, "successor": fact.successor} for fact in changed})
+        changed = [fact for fact in facts if fact.retired != self.retirement(fact.id)]
+        self._note({fact.id: {"reason": fact.retired, "successor": fact.successor} for fact in changed})
 
     def note_removals(self, reminders: Mapping[str, bool]) -> None:
         """Whether each reminder, by its id, has been cancelled."""
-        with suppress(OSError):
-            changed = {key: is_gone for key, is_gone in reminders.items() if is_gone != bool(self.retirement(key))}
-            self._retired.add(
-                {key: {"reason": "removed" * gone or None, "successor": None} for key, gone in changed.items()}
-            )
+        changed = {key: is_gone for key, is_gone in reminders.items() if is_gone != bool(self.retirement(key))}
+        self._note({key: {"reason": "removed" if gone else None, "successor": None} for key, gone in changed.items()})
 
     def corrected(self, fact: Fact) -> Fact:
         """It may have been retired or revived since this copy of it was made."""
@@ -149,6 +145,10 @@ class Ledger:
         """Facts that were retired or revived after the database, an older copy, last heard of them."""
         listed = (known[key] for key in self._retired.read() if key in known)
         return [right for fact in listed if (right := self.corrected(fact)) is not fact]
+
+    def _note(self, retirements: dict[str, Entry]) -> None:
+        with suppress(OSError):  # only a second line of defence, for the day the database is lost or put back
+            self._retired.add(retirements)
 
     def _hash(self, text: str, entry: Entry | None = None) -> str:
         return _keyed(self._key(entry or {}), " ".join(words(text)) or text)

@@ -159,7 +159,7 @@ def _repeats(clause: str, wordings: Iterable[str]) -> bool:
 
 def _same_people(clause: Statement, wording: Statement) -> bool:
     """A question about where Marta lives does not repeat where the owner does."""
-    names = [token for token in clause.tokens[1:] if token.is_capitalised and token.kind == "word"]
+    names = [token for token in clause.tokens[1:] if token.is_name]
     is_about_another = lexicon.SELF.isdisjoint(clause.words) and not all(map(wording.has, names))
     return clause.kin == wording.kin and not (is_about_another and not wording.subject)
 
