@@ -127,13 +127,11 @@ class Ledger:
 
     def note_retirements(self, facts: Sequence[Fact]) -> None:
         """And revivals, whose reason is null."""
-        changed = [fact for fact in facts if fact.retired != self.retirement(fact.id)]
-        self._note({fact.id: {"reason": fact.retired, "successor": fact.successor} for fact in changed})
+        self._note({fact.id: {"reason": fact.retired, "successor": fact.successor} for fact in facts})
 
     def note_removals(self, reminders: Mapping[str, bool]) -> None:
         """Whether each reminder, by its id, has been cancelled."""
-        changed = {key: is_gone for key, is_gone in reminders.items() if is_gone != bool(self.retirement(key))}
-        self._note({key: {"reason": "removed" if gone else None, "successor": None} for key, gone in changed.items()})
+        self._note({key: {"reason": "removed" if gone else None, "successor": None} for key, gone in reminders.items()})
 
     def corrected(self, fact: Fact) -> Fact:
         """It may have been retired or revived since this copy of it was made."""
@@ -148,7 +146,7 @@ class Ledger:
 
     def _note(self, retirements: dict[str, Entry]) -> None:
         with suppress(OSError):  # only a second line of defence, for the day the database is lost or put back
-            self._retired.add(retirements)
+            self._retired.add({key: new for key, new in retirements.items() if new["reason"] != self.retirement(key)})
 
     def _hash(self, text: str, entry: Entry | None = None) -> str:
         return _keyed(self._key(entry or {}), " ".join(words(text)) or text)
