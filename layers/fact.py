@@ -12,7 +12,12 @@ LONGEST_FACT = 2_000
 
 # "cloud" marks a memory that Supermemory returned and that matches no local fact; it is never stored.
 Origin = Literal["owner", "file", "agent", "import", "cloud"]
-Retirement = Literal["replaced", "edited", "removed", "duplicate", "undone", "expired"]
+Retirement = Literal["replaced", "edited", "removed", "duplicate", "undone", "expired", "done"]
+
+RULE = "rule"
+RuleState = Literal["draft", "confirmed", "permanent", "archived"]
+LOG_KINDS = ("attempt", "error", "module", "session")  # what happened, which is there to be linked to
+ENTRY_KINDS = ("decision", "learning", "task", *LOG_KINDS)  # those of the decision graph
 
 
 def new_id() -> str:
@@ -70,6 +75,45 @@ class Fact:
     def accepted(self) -> bool:
         """Whether the owner stands behind it, so that it may be auto-loaded."""
         return self.origin in ("owner", "file")
+
+    @property
+    def awaits_review(self) -> bool:
+        """Rules have a page of their own, and the log of what happened needs no one's approval."""
+        return not (self.accepted or self.held or self.kind in (RULE, *LOG_KINDS))
+
+    @property
+    def is_loadable(self) -> bool:
+        """Whether it may stand in an auto-loaded file, or open a conversation."""
+        is_withheld = self.private or self.held or self.kind in LOG_KINDS or self.rule_state not in (None, "permanent")
+        return self.accepted and not is_withheld
+
+    @property
+    def is_about_software(self) -> bool:
+        """By the words of everyday life, a "parent process" would be family and a "hashed password" a secret."""
+        return self.kind in (RULE, *ENTRY_KINDS) and (self.kind != "task" or self.space != DEFAULT_SPACE)
+
+    @property
+    def is_superseded(self) -> bool:
+        return self.retired in ("replaced", "done") and self.successor is not None
+
+    @property
+    def rule_state(self) -> RuleState | None:
+        """A tag gives it. The owner's own rule with no such tag is permanent."""
+        if self.kind != RULE:
+            return None
+        if "archived" in self.tags:
+            return "archived"
+        return (
+            "draft"
+            if "draft" in self.tags or not self.accepted
+            else "confirmed"
+            if "confirmed" in self.tags
+            else "permanent"
+        )
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.rule_state in ("confirmed", "permanent")
 
     @property
     def last_said(self) -> datetime:

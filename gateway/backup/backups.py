@@ -8,7 +8,7 @@ import shutil
 import sqlite3
 import subprocess
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -17,18 +17,18 @@ from filelock import FileLock
 from gateway.backup import bundle
 from gateway.errors import RecuerdaError, StorageError
 from gateway.home import Home
+from gateway.jobs import last_night
 from gateway.language.secrets import redact
 from gateway.settings import Settings
 from gateway.state.outbox import Backoff
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
 from layers.contract import LayerError
-from layers.fact import now
 from layers.files import KeyedLog, put_in_place
 
 log = logging.getLogger(__name__)
 
-NIGHTLY_HOUR, SNAPSHOTS_KEPT = 3, 2
+SNAPSHOTS_KEPT = 2
 COMMAND_SECONDS, RETRY_SECONDS = 3600, 1800
 
 Kind = Literal["backup", "snapshot"]  # a snapshot comes before a reindex, and stays here
@@ -96,9 +96,7 @@ class Backups:
             raise StorageError(f"No {kind} could be made ({cause}). Check the free space in {folder}.") from error
 
     def _is_due(self, latest: Path) -> bool:
-        local = now().astimezone(self._settings.zone)
-        last_night = local.replace(hour=NIGHTLY_HOUR, minute=0, second=0) - timedelta(days=local.hour < NIGHTLY_HOUR)
-        return made_at(latest) < last_night
+        return made_at(latest) < last_night(self._settings.zone)
 
     def _send(self, path: Path) -> list[str]:
         """One way that fails does not keep it from the other."""

@@ -60,7 +60,7 @@ def opened(path: Path, beside: Path) -> Iterator[Record]:
         except (*_UNREADABLE, TypeError, OSError) as error:
             remedy = "For an export, use `recuerda import`" if path.suffix != ".zip" else f"Use another from {beside}"
             raise BadBackupError(f"{path} is no sound backup ({error}). {remedy}.") from error
-        record = open_record(home, has_cloud=False)
+        record = open_record(home, remotes=())
         with closing(record.database):
             yield record
 

@@ -11,7 +11,9 @@ from pydantic import TypeAdapter
 from gateway import inputs
 from gateway.errors import InvalidInputError
 from gateway.message import Message
+from gateway.state.activations import Activation
 from gateway.state.ledger import Entry
+from gateway.state.links import Link
 from gateway.state.record import Record
 from gateway.state.reminders import Reminder
 from layers.fact import Fact
@@ -37,13 +39,15 @@ class Tombstone:
         return {name: value for name, value in vars(self).items() if name != "id"}
 
 
-Item = Tombstone | Fact | FileCopy | Reminder | Message
+Item = Tombstone | Fact | FileCopy | Reminder | Link | Activation | Message
 
 _TYPES: dict[str, type[Item]] = {
     "forgotten": Tombstone,
     "fact": Fact,
     "file": FileCopy,
     "reminder": Reminder,
+    "link": Link,
+    "activation": Activation,
     "message": Message,
 }
 _ADAPTERS: dict[type[Item], TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in _TYPES.values()}
@@ -59,6 +63,8 @@ def items_of(record: Record) -> Iterator[Item]:
     yield from record.everything().values()
     yield from record.markdown.copies()
     yield from record.reminders.everything()
+    yield from record.links.everything()
+    yield from record.activations.everything()
     waiting = record.journal.messages()
     for message in record.archive.everything():
         yield waiting.pop(message.id, message)

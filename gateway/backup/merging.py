@@ -11,6 +11,8 @@ from gateway.errors import StorageError
 from gateway.inputs import clean
 from gateway.language.secrets import redact
 from gateway.message import Message
+from gateway.state.activations import Activation
+from gateway.state.links import Link
 from gateway.state.record import Record
 from gateway.state.reminders import Reminder
 from gateway.sync.erasure import scrubbed_messages, without_forgotten
@@ -71,6 +73,8 @@ class Merger:
             reminders = self._missing([each for each in items if isinstance(each, Reminder)])
             record.reminders.put(reminders)
         self.keeper.catch_up(thoroughly=True, timeout=60)
+        record.links.put([each for each in items if isinstance(each, Link)])  # now that their facts are all there
+        record.activations.put([each for each in items if isinstance(each, Activation)])
         return Counter(facts=len(new), reminders=len(reminders), prose=prose)
 
     def _forgotten(self, items: Sequence[Item]) -> list[Fact]:

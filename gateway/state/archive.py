@@ -100,6 +100,14 @@ class Archive:
         clause = "WHERE channel = ? AND thread = ? AND speaker = 'assistant' ORDER BY arrived DESC LIMIT 1"
         return next(iter(self._select(clause, channel, thread)), None)
 
+    def last_report(self, space: str, besides: str) -> Message | None:
+        """What a coding agent last said in a project, in a session other than `besides`."""
+        clause = "WHERE space = ? AND speaker = 'assistant' AND source_id != '' AND thread != ?"
+        return next(iter(self._select(f"{clause} ORDER BY at DESC, number DESC LIMIT 1", space, besides)), None)
+
+    def with_ids_from(self, prefix: str) -> list[Message]:
+        return self._select("WHERE id >= ?1 AND id < ?1 || '~'", prefix)
+
     def latest(self, limit: int, before: str = "") -> list[Message]:
         """Of those that came by a channel. Not by number, since a restore adds old ones last."""
         earlier = "AND (arrived, number) < (SELECT arrived, number FROM messages WHERE id = ?)" if before else ""

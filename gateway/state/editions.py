@@ -3,6 +3,7 @@
 Every searched message has a row in every edition. A row with no vectors is waiting for them.
 """
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -31,6 +32,10 @@ class Editions:
         """The live one, then the one that is being built."""
         with self._database.read() as connection:
             return [Edition(*row) for row in connection.execute("SELECT * FROM editions ORDER BY number")]
+
+    def serving(self, model: str) -> Edition | None:
+        """The live edition; after a change of model, as much of the next as is built."""
+        return next((each for each in self.all() if each.model == model), None)
 
     def open(self, model: str, chunking: int) -> None:
         """In place of any that was being built. The very first is live at once."""
@@ -85,17 +90,34 @@ class Editions:
                 [(vectors, each.row) for each, vectors in embedded],
             )
 
-    def changes(self, edition: Edition, after: int) -> Iterator[list[tuple[int, int, bytes | None]]]:
+    def changes(self, edition: Edition, after: int, batch: int = 2000) -> Iterator[list[tuple[int, int, bytes | None]]]:
         """Rows with their messages and vectors, in batches. Every change to a row gives it a higher number."""
         query = """SELECT number, message, vectors FROM message_vectors
-                   WHERE number > ? AND +edition = ? ORDER BY number LIMIT 2000"""
+                   WHERE number > ? AND +edition = ? ORDER BY number LIMIT ?"""
         while True:
             with self._database.read() as connection:
-                rows = connection.execute(query, (after, edition.number)).fetchall()
+                rows = connection.execute(query, (after, edition.number, batch)).fetchall()
             if not rows:
                 return
             yield rows
             after = rows[-1][0]
+
+    def changed_since(self, edition: Edition, after: int, limit: int) -> list[int]:
+        """The messages' numbers."""
+        with self._database.read() as connection:
+            query = "SELECT message FROM message_vectors WHERE number > ? AND +edition = ? LIMIT ?"
+            return [row[0] for row in connection.execute(query, (after, edition.number, limit))]
+
+    def vectors_of(self, edition: Edition, messages: Sequence[int]) -> dict[int, bytes]:
+        with self._database.read() as connection:
+            query = """SELECT message, vectors FROM message_vectors
+                       WHERE edition = ? AND message IN (SELECT value FROM json_each(?)) AND length(vectors)"""
+            return {row[0]: row[1] for row in connection.execute(query, (edition.number, json.dumps(messages)))}
+
+    def count_embedded(self, edition: Edition) -> int:
+        with self._database.read() as connection:
+            query = "SELECT count(*) FROM message_vectors WHERE edition = ? AND length(vectors)"
+            return int(connection.execute(query, (edition.number,)).fetchone()[0])
 
     def _queue_missing(self) -> None:
         with self._database.write() as connection:

@@ -76,7 +76,11 @@ class Ledger:
             entries[facts[0].id]["bags"] = {self._hash(" ".join(bag)): [*map(_mark, bag)] for bag in bags}
         self._forgotten.add(entries)
 
-    def forget_messages(self, ids: Sequence[str]) -> None:
+    def was_retracted(self, fact_id: str) -> bool:
+        """An agent took it back, so only its id must stay gone: its words may be the owner's too."""
+        return self._forgotten.read().get(fact_id, {}).get("hashes") == []
+
+    def forget_ids(self, ids: Sequence[str]) -> None:
         self._forgotten.add({each: {"at": iso(now()), "space": "", "hashes": []} for each in ids})
 
     def forgotten_in(self, text: str) -> Iterator[tuple[list[str], Entry]]:

@@ -9,13 +9,17 @@ from gateway.errors import StorageError
 from gateway.home import Home
 from gateway.language.secrets import FORGOTTEN, redact
 from gateway.message import Message
+from gateway.state.activations import Activations
 from gateway.state.archive import Archive
 from gateway.state.editions import Editions
 from gateway.state.journal import Journal
 from gateway.state.ledger import Ledger
+from gateway.state.links import Links
 from gateway.state.marks import Marks
 from gateway.state.outbox import Outbox
+from gateway.state.proposals import Proposals
 from gateway.state.reminders import Reminders
+from gateway.state.sessions import Sessions
 from layers.contract import LayerError
 from layers.fact import Fact
 from layers.markdown import MarkdownLayer
@@ -23,17 +27,19 @@ from layers.sqlite import Database, SqliteLayer
 
 log = logging.getLogger(__name__)
 
-CLOUD = "supermemory"
+CLOUD, QDRANT = "supermemory", "qdrant"
 
 
 class Record:
     def __init__(
-        self, database: Database, markdown: MarkdownLayer, journal: Journal, ledger: Ledger, *, has_cloud: bool
+        self, database: Database, markdown: MarkdownLayer, journal: Journal, ledger: Ledger, remotes: Sequence[str]
     ) -> None:
         self.database, self.markdown, self.journal, self.ledger = database, markdown, journal, ledger
         self.sqlite, self.archive, self.outbox = SqliteLayer(database), Archive(database), Outbox(database)
         self.reminders, self.editions, self.marks = Reminders(database, ledger), Editions(database), Marks(database)
-        self._has_cloud = has_cloud
+        self.links, self.proposals = Links(database), Proposals(database)
+        self.activations, self.sessions = Activations(database), Sessions(database)
+        self.remotes = remotes  # the layers that are told of each change through the outbox
         self.write_problem: str | None = None
 
     def get(self, ids: Collection[str]) -> dict[str, Fact]:
@@ -45,6 +51,9 @@ class Record:
     def current(self, space: str | None = None) -> list[Fact]:
         facts = self._facts(lambda: self.sqlite.list(space), lambda fact: fact.current and space in (None, fact.space))
         return [*facts.values()]
+
+    def of_kind(self, kind: str) -> list[Fact]:
+        return [*self._facts(lambda: self.sqlite.of_kind(kind), lambda f: f.current and f.kind == kind).values()]
 
     def may_have_facts(self, space: str | None) -> bool:
         with suppress(LayerError):
@@ -147,10 +156,11 @@ class Record:
                 self.outbox.add(message.channel, [message.id])
         if erased:
             self.sqlite.remove(erased)
+            self.sessions.drop_failures()  # their text may repeat it
         if erased or any(FORGOTTEN in each.text + each.subject for each in changed):
             self.archive.purge()
-        if self._has_cloud:
-            self.outbox.add(CLOUD, [*(fact.id for fact in facts), *erased])
+        for remote in self.remotes:
+            self.outbox.add(remote, [*(fact.id for fact in facts), *erased])
 
     def _facts(self, read: Callable[[], Iterable[Fact]], wanted: Callable[[Fact], bool]) -> dict[str, Fact]:
         try:
@@ -169,6 +179,6 @@ class Record:
         return []
 
 
-def open_record(home: Home, *, has_cloud: bool) -> Record:
+def open_record(home: Home, remotes: Sequence[str]) -> Record:
     markdown = MarkdownLayer(home.memory, home.sync / "markdown")
-    return Record(Database(home.database), markdown, Journal(home.journal), Ledger(home), has_cloud=has_cloud)
+    return Record(Database(home.database), markdown, Journal(home.journal), Ledger(home), remotes)

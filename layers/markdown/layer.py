@@ -57,6 +57,11 @@ class MarkdownLayer:
         with self.pages() as pages:
             return [page.fact(line) for page in pages if space in (None, page.space) for line in page.by_id.values()]
 
+    def as_written(self, space: str) -> Sequence[Fact]:
+        """With the lines that have been added by hand and have no id yet."""
+        with self.pages() as pages:
+            return [page.fact(line) for page in pages if page.space == space for line in page.items]
+
     def auto_loaded(self, space: str) -> str:
         with self.pages() as pages:
             return "".join(

@@ -3,9 +3,9 @@
 import re
 from datetime import datetime
 
-from layers.fact import DEFAULT_SPACE, Fact
+from layers.fact import DEFAULT_SPACE, LOG_KINDS, Fact
 from layers.markdown.lines import Line
-from layers.markdown.page import AUTO_LOADED, HELD, PRIVATE, UNACCEPTED, Page
+from layers.markdown.page import AUTO_LOADED, HELD, LEARNED_RULES, PRIVATE, UNACCEPTED, WORK_LOG, Page
 from layers.stamp import LABEL
 
 MOST_LINES, MOST_CHARACTERS = 199, 11_999
@@ -16,7 +16,9 @@ _TAGS = {
     "Health": "health",
     "Family": "family",
     "Preferences": "preference",
+    "Rules": "rule",
     "Projects": "project",
+    "Decisions": "decision",
     "Open tasks": "task",
 }
 SECTIONS = (PINNED, *_TAGS, OTHER)  # most important first
@@ -26,6 +28,11 @@ _INTRODUCTIONS = {
     PRIVATE: ("Private", "These facts are never auto-loaded and never leave this machine."),
     HELD: ("Removed all at once", "Delete a line here to confirm its removal, or move it back to keep it."),
     UNACCEPTED: ("Not reviewed", "You did not say these yourself. Move a line to MEMORY.md to accept it."),
+    LEARNED_RULES: (
+        "Learned rules",
+        "A rule's state is the tag in its comment. One with none, or moved to MEMORY.md, is permanent.",
+    ),
+    WORK_LOG: ("Work log", "What happened in coding sessions. Decisions link to these lines."),
 }
 
 
@@ -54,6 +61,10 @@ def reserved_page(fact: Fact) -> str | None:
         return PRIVATE
     if fact.held:
         return HELD
+    if fact.rule_state not in (None, "permanent"):
+        return LEARNED_RULES
+    if fact.kind in LOG_KINDS:
+        return WORK_LOG
     return None if fact.accepted else UNACCEPTED
 
 

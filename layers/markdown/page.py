@@ -22,6 +22,8 @@ AUTO_LOADED = "MEMORY.md"
 PRIVATE = "private.md"
 HELD = "topics/removed.md"
 UNACCEPTED = "topics/unreviewed.md"
+LEARNED_RULES = "topics/learned-rules.md"
+WORK_LOG = "topics/work-log.md"
 SETTLE_SECONDS = 0.05
 
 

@@ -96,6 +96,12 @@ class SqliteLayer:
                   UNION SELECT facts.id FROM facts JOIN line ON successor = line.id) SELECT id FROM line"""
         return [replace(fact, private=True) for fact in self._select(f"id IN ({line})")]
 
+    def of_kind(self, kind: str) -> Sequence[Fact]:
+        return self._select("kind = ? AND retired IS NULL", kind)
+
+    def done(self, space: str | None) -> Sequence[Fact]:
+        return self._select("kind = 'task' AND retired = 'done' AND (?1 IS NULL OR space = ?1)", space)
+
     def unchecked(self) -> Sequence[Fact]:
         return self._select("unchecked AND retired IS NULL")
 

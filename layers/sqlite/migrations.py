@@ -105,6 +105,45 @@ MIGRATIONS: Sequence[Sequence[str]] = [
         )""",
         "CREATE TABLE marks (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ],
+    [
+        "CREATE INDEX facts_by_kind ON facts (kind, retired)",
+        "CREATE INDEX reports_by_space ON messages (space, at) WHERE speaker = 'assistant' AND source_id != ''",
+        """CREATE TABLE links (
+            source TEXT NOT NULL REFERENCES facts (id) ON DELETE CASCADE,
+            relation TEXT NOT NULL,
+            target TEXT NOT NULL REFERENCES facts (id) ON DELETE CASCADE,
+            agent TEXT NOT NULL,
+            at TEXT NOT NULL,
+            PRIMARY KEY (source, relation, target)
+        )""",
+        "CREATE INDEX links_by_target ON links (target)",
+        """CREATE TABLE activations (
+            rule TEXT NOT NULL REFERENCES facts (id) ON DELETE CASCADE,
+            event TEXT NOT NULL,
+            session TEXT NOT NULL,
+            at TEXT NOT NULL,
+            is_spent INTEGER NOT NULL,
+            PRIMARY KEY (rule, event)
+        )""",
+        """CREATE TABLE proposals (
+            fact_id TEXT PRIMARY KEY REFERENCES facts (id) ON DELETE CASCADE,
+            agent TEXT NOT NULL,
+            reason TEXT NOT NULL
+        )""",
+        """CREATE TABLE shown (
+            session TEXT NOT NULL,
+            fact_id TEXT NOT NULL,
+            at TEXT NOT NULL,
+            PRIMARY KEY (session, fact_id)
+        )""",
+        """CREATE TABLE topics (
+            id TEXT PRIMARY KEY,
+            session TEXT NOT NULL,
+            is_open INTEGER NOT NULL,
+            at TEXT NOT NULL,
+            details TEXT NOT NULL
+        )""",
+    ],
 ]
 
 

@@ -1,0 +1,62 @@
+"""Each time that a rule matched what an agent was asked or about to do."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from layers.fact import iso
+from layers.sqlite import Database
+
+_OF_RULES = "rule IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True)
+class Activation:
+    rule: str
+    event: str  # an event that is delivered twice counts once
+    session: str
+    at: datetime
+    is_spent: bool = False  # the rule has gone back to draft since, and must be confirmed by new matches
+
+
+class Tally(NamedTuple):
+    total: int
+    first: datetime | None
+    last: datetime | None
+    matches: int  # of those, the ones that count towards confirming it
+    sessions: int  # in which those were
+
+
+class Activations:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, activations: Sequence[Activation]) -> None:
+        if rows := [(each.event, each.session, iso(each.at), each.is_spent, each.rule) for each in activations]:
+            with self._database.write() as connection:
+                query = "INSERT OR IGNORE INTO activations SELECT id, ?, ?, ?, ? FROM facts WHERE id = ?"
+                connection.executemany(query, rows)
+
+    def spend(self, ids: Collection[str]) -> None:
+        with self._database.write() as connection:
+            connection.execute(f"UPDATE activations SET is_spent = 1 WHERE {_OF_RULES}", (json.dumps([*ids]),))
+
+    def tally(self, ids: Collection[str]) -> Tally:
+        """Of one rule, under every id that it has had."""
+        with self._database.read() as connection:
+            total, first, last, matches, sessions = connection.execute(
+                f"""SELECT count(DISTINCT event), min(at), max(at), count(DISTINCT event) FILTER (WHERE NOT is_spent),
+                        count(DISTINCT session) FILTER (WHERE NOT is_spent) FROM activations WHERE {_OF_RULES}""",
+                (json.dumps([*ids]),),
+            ).fetchone()
+        first, last = (each and datetime.fromisoformat(each) for each in (first, last))
+        return Tally(total, first, last, matches, sessions)
+
+    def everything(self) -> list[Activation]:
+        with self._database.read() as connection:
+            return [
+                Activation(rule, event, session, datetime.fromisoformat(at), bool(is_spent))
+                for rule, event, session, at, is_spent in connection.execute("SELECT * FROM activations")
+            ]
