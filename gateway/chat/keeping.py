@@ -51,7 +51,9 @@ class Keeping:
 
     def ask_if_in_doubt(self, turn: Turn) -> None:
         """About one of the facts that were just saved or used."""
-        conflict = next(filter(None, map(self.conflicts.of, [*turn.saved, *turn.used])), None)
+        conflict = next(
+            filter(None, (self.conflicts.of(each) for each in (*turn.saved, *turn.used) if each.accepted)), None
+        )
         has_asked = turn.details.by_model and "?" in turn.sentences[0]  # a "no" must have one meaning
         if conflict and not (has_asked or turn.details.awaits or turn.details.to_forget or turn.is_off_record):
             turn.say("still_true", [conflict.older])

@@ -7,6 +7,7 @@ from datetime import tzinfo
 
 from gateway.chat.recollection import Recollection
 from gateway.chat.turn import Turn
+from gateway.graph.stories import Storyteller
 from gateway.language import commands
 from gateway.language.aliases import rewordings
 from gateway.language.answers import MOST_READ, choose
@@ -19,7 +20,7 @@ from gateway.state.record import Record
 from layers.contract import LayerError, Query
 from layers.fact import Fact
 
-MOST_IN_A_SUMMARY = 12
+MOST_IN_A_SUMMARY, MOST_IN_A_STORY = 12, 6
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Lookups:
     search: Search
     opener: Opener
     recollection: Recollection
+    storyteller: Storyteller
     zone: tzinfo
 
     def answer(self, turn: Turn, questions: Sequence[str]) -> None:
@@ -43,6 +45,8 @@ class Lookups:
                 turn.use("open_tasks" if tasks else "no_tasks", tasks)
             elif (subject := commands.asks_when_told(question)) is not None:
                 self._say_when(turn, subject)
+            elif commands.asks_why(question) and (entry := self.storyteller.subject_of(question, turn.message.space)):
+                self._say_why(turn, entry)
             elif commands.asks_about_before(question) and (earlier := self._earlier(turn, question)):
                 turn.use("before", earlier)
             else:
@@ -59,6 +63,12 @@ class Lookups:
             turn.say("unknown" if turn.is_reachable else "unreachable")
             turn.note(is_stumped=True)
 
+    def _say_why(self, turn: Turn, entry: Fact) -> None:
+        lines = self.storyteller.tell(entry, turn.voice).lines[:MOST_IN_A_STORY]
+        turn.sentences += [sentence for _, sentence, _ in lines]
+        turn.used += [fact for _, _, fact in lines]
+        turn.note(mentioned=(*turn.details.mentioned, *(fact.id for _, _, fact in lines)))
+
     def _current(self, turn: Turn, question: str) -> list[Fact]:
         found = self._candidates(turn, question)
         searches = {question: found}
@@ -66,7 +76,7 @@ class Lookups:
             searches[reworded] = self._candidates(turn, reworded, locally=True)
         chosen = choose(searches, self.models.loaded)
         # Of two that may conflict, the newer comes first.
-        newer = {fact.doubts: fact for fact, _ in found if fact.doubts}
+        newer = {fact.doubts: fact for fact, _ in found if fact.doubts and fact.accepted}
         return [*{each.id: each for fact in chosen for each in (newer.get(fact.id, fact), fact)}.values()]
 
     def _naming(self, turn: Turn, topic: str) -> list[Fact]:
@@ -114,7 +124,8 @@ class Lookups:
             turn.say("unknown")
 
     def _summarise(self, turn: Turn) -> None:
-        sections = self.opener.context(turn.message.space, wait_for_cloud=False).sections.values()
+        listed = self.opener.context(turn.message.space, wait_for_cloud=False).sections
+        sections = [facts for name, facts in listed.items() if name != "finished"]
         # A few from each section, the most important first, rather than one section in full.
         facts = [section[place] for place in range(MOST_IN_A_SUMMARY) for section in sections if place < len(section)]
         total = len(self.record.current(turn.message.space))

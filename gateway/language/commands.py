@@ -59,6 +59,10 @@ _WHEN_TOLD = re.compile(
     r"(?: (?:about|that|this|it|que|lo del?|eso|esto)\b)?(.*)",
     re.IGNORECASE,
 )
+_WHY = re.compile(
+    r"\b(?:why|how come|por ?qu[eé]|xq|reasons?|raz[oó]n|motivo|decid\w+|decisi[oó]n\w*|cho(?:ose|se|sen)|elegi\w+)\b",
+    re.I,
+)
 _GREETING = re.compile(r"\W{0,3}(?:hi|hiya|hey|hello|good (?:morning|afternoon|evening)|hola|buen[oa]s)\b", re.I)
 _TASKS = re.compile(
     r"\b(?:my (?:open )?(?:tasks|to-?dos?|to[- ]do list)|what do i (?:still )?(?:need|have) to do\W*$"
@@ -134,6 +138,11 @@ def asks_when_told(question: str) -> str | None:
     """What it asks about; empty for "when did I tell you that?"."""
     found = _WHEN_TOLD.search(question)
     return found[1].strip(" ?") if found else None
+
+
+def asks_why(question: str) -> bool:
+    """Or what was decided."""
+    return bool(_WHY.search(question))
 
 
 def asks_about_before(question: str) -> bool:

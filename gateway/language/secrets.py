@@ -5,6 +5,7 @@ import re
 from layers.words import fold, words
 
 REDACTED, FORGOTTEN = "[redacted]", "[forgotten]"
+CONTEXT_TAG = "recuerda-context"  # around what we tell an agent, so that it is never learned again
 
 _BY_SHAPE = re.compile(
     r"""-----BEGIN[A-Z ]{1,30}PRIVATE[ ]KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END[A-Z ]{0,50}-----|\Z)
@@ -37,10 +38,16 @@ _ALWAYS_PRIVATE = re.compile(
 )
 _CODE = re.compile(r"\b(?:code|pin|nip|puk|combo|combination|codigo|clave|combinacion|keypad|alarma?|iban|pass)s?\b")
 _PUBLIC_CODE = re.compile(
-    r"\b(?:zip|post|postal|area|country|dress|error|status|exit|source|vs|promo|colou?r) code\b|\bcodigo postal\b"
+    r"\b(?:zip|post|postal|area|country|dress|error|status|exit|source|vs|claude|promo|colou?r)[ -]code\b"
+    r"|\bcodigo postal\b"
 )
 _CODE_LIKE = re.compile(r"\d{3}|\d[ -]\d+[ -]\d|[a-z#*]\d|\d[#*]")
 _BARE_VALUE = re.compile(r"(?<!\bin)(?<!\ben)(?<!\bsince)(?<!\bdesde) (?:\d{3,}|\S*[^\W\d]\d\S*)\W*$", re.IGNORECASE)
+_GIVEN = re.compile(
+    r"""\b(?:pass(?:word|wd|phrase|code)|pwd?|contrasena|clave|pin|code|codigo|login|credentials)\b
+    (?:(?:[ ]\S+){0,4}?[ ]?(?:\bis\b|\bes\b|\bto\b|[:=])[ ]?|[ ])(?:["'`]\S|\S*[\d!@#$%]\S*)""",
+    re.VERBOSE,
+)
 _VALUE = re.compile(r"(?:\bis\b|\bes\b|\bto\b|[:=]|['’]s\b)(.+)", re.IGNORECASE)
 
 
@@ -55,6 +62,11 @@ def is_sensitive(text: str) -> bool:
     """Whether it seems to give a password or a code that opens something."""
     folded = _PUBLIC_CODE.sub("", fold(text)).replace("password manager", "")
     return bool(_ALWAYS_PRIVATE.search(folded) or (_CODE.search(folded) and _CODE_LIKE.search(folded)))
+
+
+def gives_a_secret(text: str) -> bool:
+    """A stricter test for notes on software, which speak of passwords and codes all day."""
+    return is_sensitive(text) and bool(_GIVEN.search(_PUBLIC_CODE.sub("", fold(text))))
 
 
 def names_a_secret(text: str) -> bool:

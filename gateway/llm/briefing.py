@@ -7,10 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from gateway.language import commands
 from gateway.language.secrets import FORGOTTEN, heads_secrets, names_a_secret, redact
 from gateway.message import Message
-from gateway.privacy import gives_away, may_leave
+from gateway.privacy import gives_away, may_leave, may_send
 from gateway.state.record import Record
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact
@@ -34,7 +33,7 @@ class Briefer:
     budget: int
 
     def may_send(self, message: Message) -> bool:
-        return not (gives_away(message.text, self._private()) or commands.in_private(message.text)[1])
+        return may_send(message, self._private())
 
     def brief(
         self, message: Message, text: str, recalled: Sequence[Fact], notes: Sequence[str] | None = None
@@ -43,7 +42,7 @@ class Briefer:
         private, room = self._private(), {name: int(self.budget * share) for name, share in _SHARES.items()}
         shareable = [fact for fact in recalled if may_leave(fact) and not gives_away(fact.text, private)]
         rows = [
-            _json({"number": n, "text": f.text, "said": self._day(f), "by": f.origin})
+            as_data({"number": n, "text": f.text, "said": self._day(f), "by": f.origin})
             for n, f in enumerate(shareable, 1)
         ]
         rows = _within(rows, room["recalled"])
@@ -55,9 +54,9 @@ class Briefer:
             "recalled": rows,
             "recent_thread": lines,
             "gateway_notes": _within(
-                (_json(note) for note in notes or () if not gives_away(note, private)), room["recalled"] // 2
+                (as_data(note) for note in notes or () if not gives_away(note, private)), room["recalled"] // 2
             ),
-            "owner_message": [_json(_clipped(text, room["message"]))],
+            "owner_message": [as_data(_clipped(text, room["message"]))],
         }
         if notes is not None:
             left = self.budget - len(_render(blocks)) - 50
@@ -98,7 +97,7 @@ class Briefer:
     def _line(self, message: Message, room: int) -> str:
         text = _clipped(message.text, room)
         at = f"{message.at.astimezone(self.zone):%Y-%m-%d %H:%M}"
-        return _json({"from": message.speaker, "by": message.channel, "at": at, "text": text})
+        return as_data({"from": message.speaker, "by": message.channel, "at": at, "text": text})
 
     def _day(self, fact: Fact) -> str:
         return f"{fact.last_said.astimezone(self.zone):%Y-%m-%d}"
@@ -118,7 +117,7 @@ def _without_secrets(lines: Iterable[str]) -> Iterator[str]:
             yield line
 
 
-def _json(value: object) -> str:
+def as_data(value: object) -> str:
     """With no "<" in it, nothing that anyone wrote can close a block or open another."""
     return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
 
@@ -126,7 +125,7 @@ def _json(value: object) -> str:
 def _clipped(text: str, room: int) -> str:
     """The middle goes, since a request tends to stand at one end."""
     clipped, half = text, room // 2
-    while len(_json(clipped)) > room:
+    while len(as_data(clipped)) > room:
         half = half * 9 // 10
         clipped = f"{text[:half]} [cut for length] {text[-half:]}"
     return clipped

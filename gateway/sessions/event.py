@@ -1,0 +1,40 @@
+"""What a hook reports, in the same shape for every agent."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
+
+from gateway import inputs
+from layers.fact import new_id, now
+
+Moment = Annotated[AwareDatetime, AfterValidator(lambda at: min(inputs.moment(at, at.tzinfo), now()))]
+Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(inputs.clean)]
+
+
+class Step(BaseModel):
+    """Something said or done in a session."""
+
+    kind: Literal["owner", "assistant", "command", "edit"]
+    text: str  # the words, the command, or the file's path
+    at: Moment = Field(default_factory=now)
+    id: str = ""  # the transcript's, or the tool call's; empty for words that came straight from a hook
+    error: str | None = None  # the output of a command that failed
+
+
+class Event(BaseModel):
+    moment: Literal["start", "prompt", "tool", "turn", "end"]
+    session: Name
+    space: Name
+    program: Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")] = "claude-code"
+    id: Name = Field(default_factory=new_id)
+    at: Moment = Field(default_factory=now)
+    is_fresh: bool = False  # the agent has lost what it was shown, to compaction or a clear
+    subagent: str = ""  # which has a context of its own
+    cue: str = ""  # the prompt, or the command or path of the coming tool call
+    written: str = ""  # what that call is about to write
+    steps: list[Step] = Field(default_factory=list, max_length=20_000)
+    is_late: bool = False  # it waited in a spool, so nobody will read the answer
+
+    @property
+    def context_id(self) -> str:
+        return f"{self.session} {inputs.clean(self.subagent)}".strip()
