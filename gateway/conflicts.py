@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gateway.errors import NotFoundError
+from gateway.graph.linking import superseded
 from gateway.reconciling import inheriting
 from gateway.results import Conflict, Saved
+from gateway.rules.states import in_state
 from gateway.saving import Saver
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
@@ -34,9 +36,12 @@ class Conflicts:
             if not (fact and (conflict := self.of(fact))):
                 raise NotFoundError("No open conflict has that id. `recuerda conflicts` shows them.")
             kept, other = replace(conflict.newer, doubts=None), conflict.older
+            if keep != "newer" and other.rule_state:
+                other = in_state(other, other.rule_state)  # it is no longer disputed
             if keep == "both":
-                return Saved("saved", kept, layers=self.saver.commit([kept]))
+                return Saved("saved", kept, layers=self.saver.commit([kept, *{other} - {conflict.older}]))
             if keep == "older":
                 kept, other = other, kept
-            kept, other = inheriting(kept, [other]), replace(other, retired="replaced", successor=kept.id)
+            kept = replace(kept, origin=kept.origin if kept.accepted else "owner")
+            kept, other = inheriting(kept, [other]), superseded(other, kept)
             return Saved("replaced", kept, [other], self.saver.commit([kept, other]))

@@ -23,22 +23,25 @@ from gateway.chat.delivery import Replies
 from gateway.chat.keeping import Keeping
 from gateway.chat.lookups import Lookups
 from gateway.chat.off_record import OffRecord
+from gateway.chat.phrases import Voice
 from gateway.chat.recollection import Recollection
 from gateway.chat.reminder_list import ReminderList
 from gateway.chat.reminding import Reminding
 from gateway.chat.requests import Requests
 from gateway.chat.responder import Responder
+from gateway.coding import Coding
 from gateway.conflicts import Conflicts, Keep
 from gateway.editing import Editor
 from gateway.errors import AmbiguousError, InvalidInputError, NoSuchFactError, NotFoundError
 from gateway.forgetting import Forgetter
+from gateway.graph.stories import FAIRLY_NEAR
 from gateway.health.alerts import Alerts
 from gateway.health.monitor import Monitor
 from gateway.health.timings import Timings
 from gateway.home import Home
 from gateway.indexing import Indexer
 from gateway.jobs import Jobs
-from gateway.language.secrets import redact
+from gateway.language.detection import language_of
 from gateway.llm.briefing import Briefer
 from gateway.llm.model import LanguageModel
 from gateway.message import Message, Waiting
@@ -52,11 +55,12 @@ from gateway.results import Browsed, Conflict, Context, Forgotten, Health, Recal
 from gateway.routes import Routes
 from gateway.saving import Saver
 from gateway.settings import Settings, load_settings
-from gateway.state.record import open_record
+from gateway.state.record import CLOUD, QDRANT, open_record
 from gateway.sync.cloud import connect_cloud
 from gateway.sync.keeper import Keeper
+from gateway.sync.qdrant import QdrantSync
 from layers.contract import LayerError
-from layers.fact import DEFAULT_SPACE, Fact, Source, now
+from layers.fact import Fact, Origin
 from layers.threads import in_background
 
 LAST_SEND_SECONDS = 3.0
@@ -71,17 +75,21 @@ class Gateway:
         self.models = models = models or Models(
             settings.embedding_model, settings.entailment_model, settings.reranking_model
         )
-        self.record = record = open_record(self.home, has_cloud=bool(settings.supermemory_api_key))
+        remotes = [CLOUD] * bool(settings.supermemory_api_key) + [QDRANT] * bool(settings.qdrant_url)
+        self.record = record = open_record(self.home, remotes)
         self.keeper = keeper = Keeper(record, self.home.sync / "write.lock")
         self.cloud = cloud = connect_cloud(settings, self.home, record, keeper)
+        self.qdrant = qdrant = QdrantSync(settings, self.home, record, keeper, models) if settings.qdrant_url else None
         remote, deadline = cloud.layer if cloud else None, settings.recall_deadline_ms / 1000
         self._timings = timings = Timings()
         self.ingester = Ingester(record, keeper, self.home.sync / "ingest.lock")
         self.backups, self.merger = Backups(settings, self.home, record, keeper), Merger(record, keeper, self.ingester)
         self.restorer = Restorer(self.home, self.merger, settings.backup_folder)
         self.embedder = embedder = Embedder(record, models, lambda: self.backups.make("snapshot"))
-        self.archive_search = ArchiveSearch(record, models, embedder, settings.zone)
-        self._search = search = Search(record, self.archive_search, remote, models, deadline, timings)
+        self.archive_search = ArchiveSearch(record, models, qdrant.mirror if qdrant else None, settings.zone)
+        self._search = search = Search(
+            record, self.archive_search, remote, qdrant.layer if qdrant else None, models, deadline, timings
+        )
         self._browser = Browser(record, search, cloud)
         self._indexer = Indexer(record, keeper, models)
         self._saver = saver = Saver(record, keeper, search, self._indexer, models, cloud, settings.zone)
@@ -89,16 +97,30 @@ class Gateway:
         self.reindexer = Reindexer(record, keeper, models, self._indexer, embedder, self.backups)
         self._conflicts = Conflicts(record, keeper, saver)
         self.editor, self.agenda = Editor(record, keeper, saver), Agenda(record.reminders)
-        self._forgetter = Forgetter(record, keeper, search, self.archive_search, models, cloud)
         self._opener = Opener(record, remote, deadline, settings.zone)
         llm = LanguageModel(settings, timings) if settings.llm else None
         reminders = ReminderList(record.reminders, settings.zone)
         briefer = Briefer(record, settings.zone, settings.llm_budget_characters)
+        self.coding = coding = Coding(
+            self.home,
+            self.miner,
+            self.ingester,
+            search,
+            self.archive_search,
+            self._opener,
+            self._conflicts,
+            briefer,
+            llm,
+            settings.zone,
+        )
+        self._forgetter = Forgetter(
+            record, keeper, search, self.archive_search, models, cloud, coding.listener, coding.shared_file
+        )
         recollection = Recollection(self.archive_search, models, settings.zone)
         responder = Responder(
             models,
             Keeping(record, saver, self._conflicts),
-            Lookups(record, models, search, self._opener, recollection, settings.zone),
+            Lookups(record, models, search, self._opener, recollection, coding.storyteller, settings.zone),
             Requests(record, keeper, self.editor, self._forgetter, recollection),
             Reminding(record, settings.zone, reminders),
             Assistant(llm, briefer, search, models, reminders) if llm else None,
@@ -109,7 +131,19 @@ class Gateway:
             record, keeper, models, responder, self._opener, off_record, self.replies, settings.replies_per_hour
         )
         self.courier = Courier(record, keeper, self.routes, self.home.sync, settings.zone)
-        self.monitor = Monitor(self.home, record, models, self._indexer, embedder, self.backups, cloud, llm, timings)
+        self.monitor = Monitor(
+            self.home,
+            record,
+            models,
+            self._indexer,
+            embedder,
+            self.backups,
+            cloud,
+            qdrant,
+            llm,
+            coding.listener,
+            timings,
+        )
         lasting = timedelta(minutes=settings.alert_after_minutes)
         self.alerts = Alerts(self.monitor, record, keeper, self.routes, self.home.sync / "alerts.jsonl", lasting)
         self._jobs: Jobs | None = None
@@ -141,19 +175,10 @@ class Gateway:
         by_agent: bool = False,
         channel: str = "api",
     ) -> Saved:
-        text, labels = redact(inputs.text(text, "fact")), inputs.tags(tags)
-        moment = inputs.past(said_at, self.settings.zone) if said_at else now()
-        draft = Fact(
-            inputs.text(text, "fact"),  # again, since redacting can lengthen it
-            kind=inputs.label(kind, "kind"),
-            tags=labels,
-            space=inputs.space(space) or DEFAULT_SPACE,
-            said_at=moment,
-            origin="agent" if by_agent else "owner",
-            pinned=pinned or "pinned" in labels,
-            private=private or "private" in labels,
-            sources=(Source(channel, text, moment),),
-        )
+        labels, moment = inputs.tags(tags), said_at and inputs.past(said_at, self.settings.zone)
+        origin: Origin = "agent" if by_agent else "owner"
+        draft = inputs.draft(text, kind=kind, space=inputs.space(space), origin=origin, channel=channel, said_at=moment)
+        draft = replace(draft, tags=labels, pinned=pinned or "pinned" in labels, private=private or "private" in labels)
         with self.embedder.foreground.working():
             return self._saver.save(draft)
 
@@ -170,9 +195,9 @@ class Gateway:
         if scope not in get_args(Scope):
             raise InvalidInputError(f"The scope must be one of {', '.join(get_args(Scope))}.")
         query, space, limit = inputs.text(query, "query"), inputs.space(space), inputs.limit(limit)
-        self._catch_up()
+        self.catch_up()
         with self.embedder.foreground.working():
-            return self._search.recall(query, space, limit, scope, for_agent=for_agent, deep=deep)
+            return self._search.recall(query, space, limit, scope, for_agent=for_agent, deep=deep, with_superseded=True)
 
     def context(self, *, space: str | None = None) -> Context:
         self._refresh()
@@ -192,8 +217,17 @@ class Gateway:
         typed = inputs.clean(typed) and inputs.text(typed, "query")
         return self._browser.browse(self.facts(retired=retired), typed, inputs.space(space), tag, channel)
 
-    def why(self, id_or_text: str, *, space: str | None = None) -> Story:
-        return self._browser.story(self._named(id_or_text, space))
+    def why(self, id_or_text: str, *, space: str | None = None, language: str | None = None) -> Story:
+        """Of a fact that is named, or of the decision that a question is about."""
+        asked, storyteller = inputs.text(id_or_text, "query"), self.coding.storyteller
+        self.catch_up()
+        try:
+            fact = self._named(asked, space)
+        except (NotFoundError, AmbiguousError):
+            if not (subject := storyteller.subject_of(asked, inputs.space(space), least=FAIRLY_NEAR)):
+                raise
+            fact = subject
+        return self._browser.story(storyteller.tell(fact, Voice(language or language_of(asked))))
 
     def forget(self, id_or_text: str, *, space: str | None = None) -> Forgotten:
         if message := self.record.message(inputs.clean(id_or_text)):
@@ -246,6 +280,14 @@ class Gateway:
         self.keeper.catch_up()
         return self.monitor.health()
 
+    def catch_up(self) -> None:
+        """Before a search, so that it finds what has been edited or queued."""
+        self._refresh()
+        if self._jobs is None and self.models.get():  # there is no job to do these
+            self.coding.listener.drain(seconds=5)
+            self._indexer.catch_up(most=500)
+            self.embedder.work(seconds=2)
+
     def start(self) -> Jobs:
         """Start the background work, which `close` stops."""
         self._jobs = jobs = Jobs()
@@ -260,8 +302,11 @@ class Gateway:
         jobs.every(24 * 3600, self._verify_database)
         jobs.every(300, self.models.start, at_once=False)
         jobs.every(15, self._conversation.finish_abandoned)
+        self.coding.start(jobs)
         if self.cloud:
             jobs.every(0.5, self.cloud.run)
+        if self.qdrant:
+            jobs.every(0.5, self.qdrant.run)
         return jobs
 
     def close(self) -> None:
@@ -271,6 +316,11 @@ class Gateway:
             # Best effort, for a command that ran alone; the rest stays queued for the next run.
             wait([in_background(self.cloud.send if self._jobs else self.cloud.run_if_needed)], LAST_SEND_SECONDS)
             self.cloud.close()
+        if self.qdrant:
+            if self.qdrant.backlog():
+                wait([in_background(self.qdrant.run)], LAST_SEND_SECONDS)
+            self.qdrant.close()
+        self.coding.shared_file.follow()
         self.models.close()
         self.record.database.close()
 
@@ -290,12 +340,6 @@ class Gateway:
         if self._jobs is None:
             self.restorer.recover()
         self._saver.expire()
-
-    def _catch_up(self) -> None:
-        self._refresh()
-        if self._jobs is None and self.models.get():  # there is no job to do these
-            self._indexer.catch_up(most=500)
-            self.embedder.work(seconds=2)
 
     def _maintain(self) -> None:
         self._refresh()

@@ -1,15 +1,19 @@
 """The owner's changes to facts that are already there. Nothing here deletes: what gives way goes to history."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from gateway import inputs
-from gateway.errors import NoSuchFactError
-from gateway.language.secrets import is_sensitive, redact
+from gateway.errors import NoSuchFactError, NotFoundError, StorageError
+from gateway.language.secrets import redact
+from gateway.privacy import is_a_secret
 from gateway.results import Saved
 from gateway.saving import Saver
+from gateway.state.proposals import Proposal
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
+from layers.contract import LayerError
 from layers.fact import Fact, Source, new_id, now
 
 
@@ -44,7 +48,7 @@ class Editor:
             if words in (None, before.text):
                 return Saved("saved", fact, layers=self.saver.commit([fact]))
             fact = replace(fact, id=new_id(), text=words, said_at=now(), origin="owner", held=False, doubts=None)
-            fact = replace(fact, private=fact.private or is_sensitive(words), sources=(Source(channel, words, now()),))
+            fact = replace(fact, private=fact.private or is_a_secret(fact), sources=(Source(channel, words, now()),))
             fact, before = self.saver.with_expiry(fact), replace(before, retired="edited", successor=fact.id)
             return Saved("replaced", fact, [before], self.saver.commit([fact, before]))
 
@@ -85,6 +89,21 @@ class Editor:
             if settled:
                 self.saver.commit(settled)
         return settled
+
+    def proposals(self) -> list[tuple[Fact, Proposal]]:
+        """What agents have asked to have forgotten."""
+        with suppress(LayerError):
+            waiting = self.record.proposals.everything()
+            known = self.record.get([each.fact_id for each in waiting])
+            return [(known[each.fact_id], each) for each in waiting if each.fact_id in known]
+        return []
+
+    def decline(self, fact_id: str) -> None:
+        try:
+            if not self.record.proposals.remove(fact_id):
+                raise NotFoundError("No agent has asked to forget that. GET /api/review lists the proposals.")
+        except LayerError as error:
+            raise StorageError(f"The proposal still stands. {error}. `recuerda status` has the remedy.") from error
 
     def _revived(self, fact: Fact) -> Fact:
         is_private = any(each.private for each in (fact, *self.record.successors(fact)))

@@ -23,6 +23,10 @@ class NoSuchFactError(NotFoundError):
         super().__init__(f"There is no {what} with that id. `recuerda list` and GET /api/facts show the ids.")
 
 
+class NotAllowedError(RecuerdaError):
+    code = "forbidden"
+
+
 class AmbiguousError(RecuerdaError):
     code = "ambiguous"
 

@@ -4,8 +4,11 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from gateway.agents.grants import is_project
+from gateway.agents.shared_file import SharedFile
 from gateway.archive.search import ArchiveSearch
-from gateway.language.clauses import split
+from gateway.graph.choices import ABOUT_CHOOSING
+from gateway.language.clauses import sentences, split
 from gateway.language.pairs import judge
 from gateway.language.sameness import is_same
 from gateway.language.statement import parse
@@ -14,6 +17,8 @@ from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
 from gateway.recall.search import Search
 from gateway.results import Forgotten
+from gateway.rules.vocabulary import keys_in
+from gateway.sessions.listener import Listener
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
 from gateway.sync.erasure import scrub, without_titles
@@ -22,7 +27,8 @@ from layers.contract import LayerError, Query
 from layers.fact import DEFAULT_SPACE, Fact, Source
 from layers.words import content_words, stem_keys, text_keys, words
 
-MOST_MESSAGES_READ = 20
+MOST_MESSAGES_READ, SPOOL_SECONDS = 20, 30
+AN_ECHO = 0.75  # the share of a fact's words
 WORTH_READING, A_TRANSLATION = 0.5, 0.9  # similarities
 
 
@@ -34,6 +40,8 @@ class Forgetter:
     archive: ArchiveSearch
     models: Models
     cloud: CloudSync | None
+    listener: Listener
+    shared_file: SharedFile
 
     def match(self, description: str, space: str | None) -> list[Fact]:
         """Facts that the words name: said the same way, or holding every one of them. A near miss is no match."""
@@ -49,7 +57,8 @@ class Forgetter:
         return [f for f in current if is_same(f.text, description, meaning) and is_same(description, f.text, meaning)]
 
     def forget(self, ids: Collection[str]) -> Forgotten:
-        restated = {fact.id: [*self._restatements(fact)] for fact in self.record.get(ids).values()}
+        self.listener.drain(wait=SPOOL_SECONDS)  # what is queued may repeat it, and can be scrubbed once archived
+        restated = {fact.id: [*self._restatements(fact), *self._echoes(fact)] for fact in self.record.get(ids).values()}
         with self.keeper.exclusive():
             facts = [*self.record.get(ids).values()]
             everything = {
@@ -58,9 +67,12 @@ class Forgetter:
                 for each in (fact, *self._other_versions(fact))
             }
             report = self.keeper.erase([*everything.values()]) if facts else {}
+            self.shared_file.update()
         if self.cloud:
             self.cloud.layer.invalidate()
-        return Forgotten(facts, report | {CLOUD: "queued" if self.cloud else "off"})
+        report[CLOUD] = "off"
+        report |= dict.fromkeys(self.record.remotes, "queued")
+        return Forgotten(facts, report)
 
     def forget_message(self, message: Message) -> Forgotten:
         """With its reply, and the replies that quoted it. Facts that came from it stay."""
@@ -85,6 +97,22 @@ class Forgetter:
                 for clause in split(each.excerpt.strip("… ")):
                     if _restates(clause.text, without_titles(fact.text), meaning):
                         yield Source(each.message.channel, clause.wording, each.message.at, each.message.id)
+
+    def _echoes(self, fact: Fact) -> Iterator[Source]:
+        """Where a coding agent said it back, in most of its words."""
+        if len(wanted := keys_in(fact.text) - ABOUT_CHOOSING - keys_in("dont")) < 2:
+            return
+        with suppress(LayerError):
+            found = self.archive.candidates(
+                fact.text,
+                None,
+                MOST_MESSAGES_READ,
+                lambda each, _: each.speaker == "assistant" and is_project(each.space),
+            )
+            for message in (each.message for each in found if fact.space in (DEFAULT_SPACE, each.message.space)):
+                for sentence in sentences(message.text):
+                    if len(wanted & keys_in(sentence)) >= AN_ECHO * len(wanted):
+                        yield Source(message.channel, sentence, message.at, message.id)
 
     def _other_versions(self, fact: Fact) -> list[Fact]:
         """Earlier wordings, merged duplicates and exact copies, which would each give it away."""
@@ -112,5 +140,7 @@ def _is_named(fact: Fact, description: str) -> bool:
         return False  # "I live in Lyon" does not name "my sister lives in Lyon"
     if all(stem_keys(word) & keys for word in content_words(description)):
         return True
-    specific = [token for token in named.content if token.key not in ("number", "thing", "fact", "info")]
+    specific = [
+        token for token in named.content if token.key not in ("number", "thing", "fact", "info", "rule", "regla")
+    ]
     return bool(specific) and all(map(statement.has, specific))

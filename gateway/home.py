@@ -18,6 +18,12 @@ def home_path(given: str | Path | None = None, environment: Mapping[str, str] = 
     return Path(given or environment.get("RECUERDA_HOME") or "~/.recuerda").expanduser().absolute()
 
 
+def own_command() -> list[str]:
+    """What runs this installation from any directory."""
+    program = Path(sys.executable).with_name("recuerda")
+    return [os.fspath(program)] if program.exists() else [sys.executable, "-P", "-m", "channels.cli"]
+
+
 class Home:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -27,6 +33,9 @@ class Home:
         self.forgotten = root / "forgotten.jsonl"
         self.retired = root / "retired.jsonl"
         self.journal = root / "journal.jsonl"
+        self.agents = root / "agents.jsonl"
+        self.shared_memory = root / "shared" / "MEMORY.md"
+        self.spool = root / "spool"
         self.sync = root / "sync"  # locks, and how far each layer and channel has got; no text
 
     def create(self) -> None:
@@ -58,11 +67,10 @@ class Home:
     def _write_agents_file(self) -> None:
         """Kept up to date when the install or the home moves, until the owner edits it."""
         path, note = self.root / "AGENTS.md", self.sync / "AGENTS.md.digest"
-        program = Path(sys.executable).with_name("recuerda")
-        command = [os.fspath(program)] if program.exists() else [sys.executable, "-P", "-m", "channels.cli"]
         template = files("gateway").joinpath("agents_template.md").read_text(encoding="utf-8")
         text = template.format(
-            recuerda=f"RECUERDA_HOME={shlex.quote(os.fspath(self.root))} {shlex.join(command)}", memory=self.memory
+            recuerda=f"RECUERDA_HOME={shlex.quote(os.fspath(self.root))} {shlex.join(own_command())}",
+            memory=self.memory,
         )
         present = path.read_text(encoding="utf-8", errors="replace") if path.exists() else None
         if present is None or (present != text and note.exists() and note.read_text() == digest(present)):

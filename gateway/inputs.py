@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from gateway.errors import InvalidInputError, TooLongError
 from gateway.language.secrets import redact
 from gateway.message import Message
-from layers.fact import LONGEST_FACT, now
+from layers.fact import DEFAULT_SPACE, LONGEST_FACT, Fact, Origin, Source, now
 from layers.stamp import LABEL
 
 LIMITS = {"fact": LONGEST_FACT, "message": 100_000, "query": 2_000, "thread": 1_000}
@@ -52,6 +52,14 @@ def message(value: Message) -> Message:
         space=space(value.space),
         at=min(value.at, now()),
     )
+
+
+def draft(
+    words: str, *, kind: str, space: str | None, origin: Origin, channel: str, said_at: datetime | None = None
+) -> Fact:
+    words, moment = text(redact(text(words, "fact")), "fact"), said_at or now()  # redacting can lengthen it
+    fact = Fact(words, kind=label(kind, "kind"), space=space or DEFAULT_SPACE, said_at=moment, origin=origin)
+    return replace(fact, sources=(Source(channel, words, moment),))
 
 
 def space(name: str | None) -> str | None:

@@ -3,11 +3,18 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from layers.threads import in_background
 
 GRACE_SECONDS = 2.0
+NIGHTLY_HOUR = 3
+
+
+def last_night(zone: tzinfo) -> datetime:
+    """When the nightly jobs last fell due."""
+    local = datetime.now(zone).replace(minute=0, second=0, microsecond=0)
+    return local.replace(hour=NIGHTLY_HOUR) - timedelta(days=local.hour < NIGHTLY_HOUR)
 
 
 class Jobs:

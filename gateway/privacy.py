@@ -3,13 +3,19 @@
 import re
 from collections.abc import Iterable
 
+from gateway.language import commands
 from gateway.language.lexicon import VERBS
-from gateway.language.secrets import is_sensitive, redact, secret_words
+from gateway.language.secrets import gives_a_secret, is_sensitive, redact, secret_words
 from gateway.language.statement import Token, parse
+from gateway.message import Message
 from layers.fact import Fact
 from layers.words import content_words, fold, stem_keys, text_keys
 
 _WORD = re.compile(r"[^\W_]+")
+
+
+def is_a_secret(fact: Fact) -> bool:
+    return gives_a_secret(fact.text) if fact.is_about_software else is_sensitive(fact.text)
 
 
 def may_leave(fact: Fact) -> bool:
@@ -45,6 +51,12 @@ def gives_away(text: str, private: Iterable[Fact]) -> bool:
         ):
             return True
     return is_sensitive(text)
+
+
+def may_send(message: Message, private: Iterable[Fact]) -> bool:
+    return not (
+        gives_away(f"{message.subject}\n{message.text}".strip(), private) or commands.in_private(message.text)[1]
+    )
 
 
 def _is_telling(token: Token) -> bool:

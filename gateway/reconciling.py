@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gateway.graph.choices import succession_of_choices
 from gateway.language.hints import NO_HINTS, Hints
 from gateway.language.sameness import is_same
 from gateway.language.succession import Succession, succession
@@ -11,13 +12,13 @@ from gateway.recall.ranking import score_texts
 from gateway.results import Saved
 from gateway.when.dating import adds_a_date, in_its_notation, without_dates
 from gateway.when.expiry import is_an_event
-from layers.fact import Fact
+from layers.fact import LOG_KINDS, RULE, Fact
 
 LEAST_READ = (0.05, 0.2, 0.2)  # the scores at which the nearest three are read
 
 
 def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None, hints: Hints = NO_HINTS) -> Saved:
-    candidates = _nearest_first(fact, neighbours, meaning, hints)
+    candidates = _nearest_first(fact, [each for each in neighbours if _are_comparable(each, fact)], meaning, hints)
     if same := next((known for known, model in candidates if _repeats(known, fact, model, hints)), None):
         if same.private and not fact.accepted and same.text != fact.text:
             # Calling it a duplicate would show an agent the original.
@@ -36,20 +37,31 @@ def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None, h
             outranks = known.accepted or not (fact.accepted or hints.is_its_own)
             if outranks and _follows(fact, known, model) == "replaces":
                 return Saved("saved", replace(fact, retired="replaced", successor=known.id))  # it arrived late
-        elif fact.accepted or not known.accepted:
+        elif fact.accepted or not known.accepted or fact.origin == "agent":
             is_hinted = hints.relations.get(known.id) == "replaces"
             verdict = _follows(known, fact, None if outdated else model, is_hinted=is_hinted)
+            if known.accepted and not fact.accepted:  # an agent's word only puts the question to the owner
+                verdict = "unsure" if verdict == "replaces" else "no"
             verdict = "unsure" if verdict == "replaces" and hints.is_its_own else verdict
             outdated += [replace(known, retired="replaced", successor=fact.id)] * (verdict == "replaces")
-            doubted += [known] * (verdict == "unsure")
+            doubted += [known] * (verdict == "unsure" and (fact.accepted or known.accepted))
+    if fact.kind == "decision" and len(outdated) > 1:  # "drop Redis" may mean the cache or the queue
+        outdated, doubted = [], outdated
     if not outdated:
-        return Saved("saved", replace(fact, doubts=doubted[0].id if doubted and fact.accepted else None))
+        return Saved("saved", replace(fact, doubts=doubted[0].id if doubted else None))
     return Saved("replaced", inheriting(fact, outdated), outdated)
 
 
 def inheriting(fact: Fact, outdated: Sequence[Fact]) -> Fact:
     pinned, private = (any(getattr(each, flag) for each in (fact, *outdated)) for flag in ("pinned", "private"))
     return replace(fact, pinned=pinned, private=private)
+
+
+def _are_comparable(known: Fact, fact: Fact) -> bool:
+    """Two paths, errors or rules that differ by a character are two, and neither ends the other."""
+    if {known.kind, fact.kind}.isdisjoint([RULE, *LOG_KINDS]):
+        return True
+    return known.kind == fact.kind and known.text.casefold().rstrip(".!") == fact.text.casefold().rstrip(".!")
 
 
 def _repeats(known: Fact, fact: Fact, meaning: Meaning | None, hints: Hints) -> bool:
@@ -61,6 +73,8 @@ def _repeats(known: Fact, fact: Fact, meaning: Meaning | None, hints: Hints) -> 
 
 
 def _follows(earlier: Fact, later: Fact, meaning: Meaning | None, *, is_hinted: bool = False) -> Succession:
+    if earlier.kind == later.kind == "decision" and (verdict := succession_of_choices(earlier.text, later.text)):
+        return verdict
     if later.expires_at and not earlier.expires_at and not is_an_event(earlier.text):
         return "no"  # a week in Lisbon is no move
     return succession(without_dates(earlier.text), without_dates(later.text), meaning, is_hinted=is_hinted)

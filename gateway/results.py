@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Literal, Self
 
 from gateway.message import Message
-from layers.fact import Fact
+from gateway.rules.triggers import Trigger
+from gateway.state.activations import Tally
+from gateway.state.links import Link, Relation
+from layers.fact import Fact, RuleState
 
 Status = Literal["ok", "queued", "timeout", "failed", "off"]
 Report = dict[str, Status]  # how each layer fared
@@ -63,11 +66,55 @@ class Browsed:
 
 
 @dataclass(frozen=True)
+class Cause:
+    fact: Fact
+    relation: Relation
+    of: str  # the id of the entry that it lies behind
+    depth: int
+
+
+@dataclass(frozen=True)
+class Told:
+    """How an entry came to be."""
+
+    fact: Fact
+    causes: Sequence[Cause]
+    lines: Sequence[tuple[int, str, Fact]]  # sentences, each with its depth and the entry that it quotes
+
+    @property
+    def text(self) -> str:
+        return "\n".join("  " * depth + sentence for depth, sentence, _ in self.lines)
+
+
+@dataclass(frozen=True)
+class Drawn:
+    entries: Sequence[Fact]
+    links: Sequence[Link]
+
+
+@dataclass(frozen=True)
+class Rule:
+    fact: Fact
+    state: RuleState
+    trigger: Trigger
+    tally: Tally
+    is_disputed: bool
+
+
+@dataclass(frozen=True)
+class Dreamt:
+    changes: Mapping[str, Sequence[Fact]]  # what was learned, merged, confirmed, demoted and archived
+    conflicts: Sequence[Conflict]
+    digest: str
+
+
+@dataclass(frozen=True)
 class Story:
     fact: Fact
     history: Sequence[Fact]  # what replaced it, then what it replaced
     layers: Report  # `ok` where a layer holds it
     file: Path | None
+    told: Told
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Saves a fact: tagged, given an end if it has one, and reconciled with its neighbours before any layer is written."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import tzinfo
@@ -8,20 +8,21 @@ from datetime import tzinfo
 from gateway.errors import StorageError
 from gateway.indexing import Indexer
 from gateway.language.hints import NO_HINTS, Hints
-from gateway.language.secrets import is_sensitive
 from gateway.language.tags import tags_for
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
+from gateway.privacy import is_a_secret
 from gateway.recall.search import Search
 from gateway.reconciling import reconcile
 from gateway.results import Report, Saved
+from gateway.rules.states import in_state
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
 from gateway.sync.keeper import Keeper
 from gateway.when.dating import without_dates
 from gateway.when.expiry import expiry
 from layers.contract import LayerError
-from layers.fact import Fact, now
+from layers.fact import ENTRY_KINDS, RULE, Fact, now
 from layers.words import words
 
 NEIGHBOURS = 10
@@ -37,15 +38,21 @@ class Saver:
     _cloud: CloudSync | None
     zone: tzinfo
 
-    def save(self, draft: Fact, instead_of: str | None = None, hints: Hints = NO_HINTS) -> Saved:
-        """`instead_of` is a fact that the owner has said was wrong."""
+    def save(
+        self,
+        draft: Fact,
+        instead_of: str | None = None,
+        hints: Hints = NO_HINTS,
+        among: Callable[[Fact], bool] = lambda _: True,
+    ) -> Saved:
+        """`instead_of` is a fact that the owner has said was wrong. It is compared only with those `among` takes."""
         meaning = self._models.get()
-        tags = tuple(dict.fromkeys([*draft.tags, *tags_for(without_dates(draft.text), meaning)]))
+        draft = in_state(draft, "draft") if draft.kind == RULE and not draft.accepted else draft
+        topics = () if draft.is_about_software else tags_for(without_dates(draft.text), meaning)
+        tags = tuple(dict.fromkeys([*draft.tags, *topics]))
         kind = "task" if "task" in tags and draft.kind == "fact" else draft.kind
         was_private = any(words(each.text) == words(draft.text) for each in self._record.private() if each.retired)
-        fact = replace(
-            draft, private=draft.private or was_private or is_sensitive(draft.text), unchecked=meaning is None
-        )
+        fact = replace(draft, private=draft.private or was_private or is_a_secret(draft), unchecked=meaning is None)
         fact = fact if kind == "task" else self.with_expiry(fact)
         with self._keeper.exclusive():
             self._indexer.catch_up(most=50)
@@ -53,7 +60,8 @@ class Saver:
             if fact.expires_at and fact.expires_at <= now() and not fact.pinned:
                 saved = Saved("saved", replace(fact, retired="expired"))
             else:
-                saved = reconcile(fact, self._neighbours(fact, meaning, hints, but=instead_of), meaning, hints)
+                neighbours = [*filter(among, self._neighbours(fact, meaning, hints, but=instead_of))]
+                saved = reconcile(fact, neighbours, meaning, hints)
             if instead_of and (wrong := self._record.get([instead_of]).get(instead_of)):
                 retired = [*saved.replaced, replace(wrong, retired="edited", successor=saved.fact.id)]
                 saved = Saved("replaced", replace(saved.fact, private=saved.fact.private or wrong.private), retired)
@@ -62,7 +70,7 @@ class Saver:
             return replace(saved, layers=self.commit([saved.fact, *saved.replaced]))
 
     def with_expiry(self, fact: Fact) -> Fact:
-        lasts = fact.kind == "task" or fact.private  # a task that is overdue is still to do
+        lasts = fact.kind in (RULE, *ENTRY_KINDS) or fact.private  # a task that is overdue is still to do
         return replace(fact, expires_at=None if lasts else expiry(without_dates(fact.text), fact.said_at, self.zone))
 
     def expire(self) -> None:
@@ -78,6 +86,7 @@ class Saver:
         with self._keeper.exclusive():
             report = self._keeper.commit(facts)
             self._indexer.add(facts)
+        report |= dict.fromkeys(self._record.remotes, "queued")
         return report | {CLOUD: self._cloud.status(facts[0]) if self._cloud else "off"}
 
     def recheck(self, most: int) -> None:

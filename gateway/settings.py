@@ -26,13 +26,14 @@ _VENDOR_PREFIXES = ("twilio_", "supermemory_")
 
 
 def _url(*schemes: str) -> AfterValidator:
-    def check(value: str) -> str:
-        parts = urlsplit(value)
-        if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
-            raise ValueError(f"give an address that starts with {' or '.join(f'{each}://' for each in schemes)}")
-        return value.rstrip("/")
+    return AfterValidator(lambda value: _checked_url(value, schemes))
 
-    return AfterValidator(check)
+
+def _checked_url(value: str, schemes: tuple[str, ...]) -> str:
+    parts = urlsplit(value)
+    if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
+        raise ValueError(f"give an address that starts with {' or '.join(f'{each}://' for each in schemes)}")
+    return value.rstrip("/")
 
 
 def _zone(value: str) -> str:
@@ -54,6 +55,10 @@ def _absolute(value: str) -> str:
     if not (path := Path(os.path.expanduser(value))).is_absolute():  # noqa: PTH111 - pathlib raises on an unknown user
         raise ValueError("give a full path, which starts with / or ~/")
     return str(path)
+
+
+def _url_or_folder(value: str) -> str:
+    return _absolute(value) if value.startswith(("/", "~")) else _checked_url(value, ("https", "http"))
 
 
 def _command(value: str) -> str:
@@ -126,6 +131,10 @@ class Settings(BaseModel):
     supermemory_mcp_url: WebUrl = ""
     supermemory_transport: Literal["mcp", "rest"] = "mcp"
     supermemory_namespace: str = Field("recuerda", pattern=r"^[A-Za-z0-9_-]{1,30}$")
+
+    qdrant_url: Annotated[str, AfterValidator(_url_or_folder)] = ""
+    qdrant_api_key: HeaderSecret = ""
+    qdrant_prefix: str = Field("recuerda", pattern=r"^[A-Za-z0-9_-]{1,60}$")
 
     @property
     def zone(self) -> tzinfo:

@@ -26,6 +26,11 @@ def packed(vectors: Vector) -> bytes:
     return bytes((vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True)).round().astype(np.int8).tobytes())
 
 
+def unpacked(blob: bytes, width: int) -> Vector:
+    rows = np.frombuffer(blob, np.int8).reshape(-1, width).astype(np.float32)
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True), np.float32)
+
+
 @dataclass(frozen=True)
 class Shelf:
     """The messages of one space, conversation by conversation. Every array has a place for each."""
@@ -93,12 +98,6 @@ class Catalog:
             for block in np.split(rows, range(_BLOCK, len(rows), _BLOCK)):
                 np.maximum.at(nearest, places[block], self._scores(block, vector))
         return np.where(np.isinf(nearest), np.float32("nan"), nearest)
-
-    def nearest_part(self, number: int, vector: Vector) -> float:
-        """How far through the message its nearest passage is, from 0 to 1."""
-        with self._lock:
-            rows = np.flatnonzero(self._owners[: self._rows] == number)
-            return (float(self._scores(rows, vector).argmax()) + 0.5) / len(rows) if len(rows) else 0
 
     def _scores(self, rows: Places, vector: Vector) -> Vector:
         return np.asarray(self._matrix[rows].astype(np.float32) @ vector / self._lengths[rows], np.float32)

@@ -42,7 +42,8 @@ def _has_its_words(evidence: Evidence, *, is_anchored: bool) -> bool:
 def _is_near(evidence: Evidence, *, is_language: bool, is_anchored: bool) -> NDArray[np.bool_]:
     """Nearer in meaning than the best of so many unrelated messages would be."""
     nearness = np.nan_to_num(evidence.nearness)
-    by_chance = 0.19 + 0.025 * math.log(np.isfinite(evidence.nearness).sum() + 20)
+    compared = np.isfinite(evidence.nearness[:: evidence.stride]).sum() * evidence.stride
+    by_chance = 0.19 + 0.025 * math.log(compared + 20)
     bar = by_chance * (0.6 if is_anchored else 1) if is_language else by_chance + 0.25
     # Nonsense lands near "ok" and "haha", which say as little, so a short message must be very near.
     counts = (evidence.shelf["words"] > FEW_WORDS) | ((nearness > NEARLY_THE_SAME) & is_language)

@@ -55,10 +55,6 @@ class Embedder:
     def problem(self) -> str | None:
         return self._backoff.problem
 
-    def serving(self, model: str) -> Edition | None:
-        """The live edition; after a change of model, as much of the next as is built."""
-        return next((each for each in self._editions.all() if each.model == model), None)
-
     def pending(self) -> int:
         with suppress(LayerError):
             if self._models.state != "off":

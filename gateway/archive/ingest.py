@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -13,8 +13,7 @@ from filelock import FileLock
 
 from gateway.errors import StorageError
 from gateway.inputs import LIMITS, clean
-from gateway.language.secrets import redact
-from gateway.language.understanding import CONTEXT_TAG
+from gateway.language.secrets import CONTEXT_TAG, redact
 from gateway.message import Details, Message
 from gateway.state.record import Record
 from gateway.sync.erasure import without_forgotten
@@ -24,6 +23,7 @@ from layers.fact import DEFAULT_SPACE, digest, now
 
 BATCH_MESSAGES, BATCH_CHARACTERS = 100, 200_000  # a live message never waits for more than one batch
 MOST_TRIES = 8
+LIVE, TWINS_WITHIN = "live", timedelta(minutes=10)
 
 _CONTEXT = re.compile(rf"<{CONTEXT_TAG}>.*?(?:</{CONTEXT_TAG}>|\Z)", re.DOTALL)
 _ROLES: dict[str, Literal["owner", "assistant"]] = dict.fromkeys(["owner", "user", "human", "me"], "owner")
@@ -49,6 +49,17 @@ def archived(
     )
 
 
+def from_a_session(
+    program: str, session: str, own_id: str, speaker: str, text: str, at: datetime, event: str = ""
+) -> Message:
+    """From a coding agent's transcript or, with no id, straight from its hook's `event`.
+
+    A resumed session copies earlier lines into a new file, so the session is no part of a transcript message's id.
+    """
+    message = replace(archived(program, digest(ascii(text)), own_id or LIVE, speaker, text, at), thread=session)
+    return message if own_id else replace(message, id=_twins_prefix(tidied(message)) + digest(ascii([session, event])))
+
+
 def without_context(text: str) -> str:
     """What we injected ourselves must not be learned again."""
     return _CONTEXT.sub("", text)
@@ -68,14 +79,22 @@ class Ingester:
         """How many were new. One that is there already is left as it is."""
         return sum(map(self._add, _batches([part for message in messages for part in _in_parts(message)])))
 
+    def twin_of(self, message: Message) -> Message | None:
+        """The same words, if a hook brought them before the transcript had them."""
+        if message.source_id in ("", LIVE):
+            return None
+        alike = self.record.archive.with_ids_from(_twins_prefix(message))
+        return next(
+            (each for each in alike if each.thread == message.thread or abs(each.at - message.at) <= TWINS_WITHIN), None
+        )
+
     def _add(self, batch: Sequence[Message]) -> int:
         for _ in range(MOST_TRIES):
             try:
                 known = self.record.archive.known([message.id for message in batch])
-                new = {each.id: _tidied(each) for each in reversed(batch) if each.id not in known}
-                return self._store(
-                    [each for each in reversed(new.values()) if each.text or each.subject or not each.source_id]
-                )
+                new = {each.id: tidied(each) for each in reversed(batch) if each.id not in known}
+                said = (each for each in reversed(new.values()) if each.text or each.subject or not each.source_id)
+                return self._store([each for each in said if not self.twin_of(each)])
             except LayerError as error:
                 problem = str(error).rstrip(".")
                 time.sleep(0.25)
@@ -92,7 +111,7 @@ class Ingester:
             return len(self.record.archive.put(new))
 
 
-def _tidied(message: Message) -> Message:
+def tidied(message: Message) -> Message:
     return replace(
         message,
         text=redact(clean(without_context(message.text))),
@@ -105,12 +124,16 @@ def _tidied(message: Message) -> Message:
     )
 
 
+def _twins_prefix(message: Message) -> str:
+    return f"{message.channel}:{LIVE}-{digest(' '.join([message.speaker, *message.text[:2000].split()]))}-"
+
+
 def _in_parts(message: Message) -> Iterator[Message]:
     """A text over the limit becomes several messages. It is redacted whole, so that no secret is cut in two."""
     if len(message.text) <= LIMITS["message"]:
         yield message
         return
-    parts = re.findall(rf"(?s).{{1,{LIMITS['message'] - 1}}}(?:\s|\Z)|.{{{LIMITS['message']}}}", _tidied(message).text)
+    parts = re.findall(rf"(?s).{{1,{LIMITS['message'] - 1}}}(?:\s|\Z)|.{{{LIMITS['message']}}}", tidied(message).text)
     for number, text in enumerate(parts):
         yield replace(message, text=text, id=f"{message.id}+{number}" if number else message.id)
 

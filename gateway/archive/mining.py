@@ -13,6 +13,7 @@ from gateway.language.understanding import Draft, understand
 from gateway.message import Message
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
+from gateway.results import Saved
 from gateway.saving import Saver
 from gateway.state.record import Record
 from gateway.sync.erasure import without_forgotten
@@ -66,33 +67,37 @@ class Miner:
                     text = with_dates(draft.text, message.at, self.saver.zone)
                     space = message.space or DEFAULT_SPACE
                     fact = Fact(text, space=space, said_at=message.at, private=draft.private, sources=(source,))
-                    added += self._take(fact, NO_HINTS)
-                self._note_mined(message.id)
+                    added += self._is_new(fact, NO_HINTS)
+                self.note_mined([message.id])
         return added
 
     def adopt(self, fact: Fact) -> bool:
         """From another program's list. All of its entries held at once, so none ends another."""
-        return self._take(fact, Hints(is_its_own=True))
+        return self._is_new(fact, Hints(is_its_own=True))
 
-    def _take(self, fact: Fact, hints: Hints) -> bool:
-        """Whether it was new. The same words are taken once, whatever has become of them since."""
+    def once(self, fact: Fact, hints: Hints = NO_HINTS) -> Saved | None:
+        """The same words are taken once, whatever has become of them since. None if they are gone."""
         text = inputs.text(redact(inputs.text(fact.text, "fact")), "fact")
         fact_id = digest(f"{fact.space} {' '.join(words(text)) or text}")
-        as_said = Message("import", text, space=fact.space, at=fact.said_at, source_id=fact_id)
         with self.keeper.in_turn():
-            is_known = self.record.ledger.is_gone(fact_id) or self.record.get([fact_id])
-            if (
-                is_known
-                or self.record.ledger.forgotten_at(text, fact.space)
-                or FORGOTTEN in without_forgotten(self.record, as_said).text
-            ):
-                return False
+            if (known := self.record.get([fact_id]).get(fact_id)) and known.current:
+                return Saved("duplicate", known)
+            if known or self.record.ledger.is_gone(fact_id) or self.repeats_forgotten(replace(fact, text=text)):
+                return None
             sources = tuple(replace(each, wording=redact(inputs.clean(each.wording))) for each in fact.sources)
-            said_at = min(fact.said_at, now())
-            draft = replace(fact, id=fact_id, text=text, origin="import", said_at=said_at, sources=sources)
-            return self.saver.save(draft, hints=hints).outcome != "duplicate"
+            draft = replace(fact, id=fact_id, text=text, said_at=min(fact.said_at, now()), sources=sources)
+            return self.saver.save(draft, hints=hints)
 
-    def _note_mined(self, message_id: str) -> None:
+    def repeats_forgotten(self, fact: Fact) -> bool:
+        as_said = Message("import", fact.text, space=fact.space, at=fact.said_at, source_id=fact.id)
+        is_changed = without_forgotten(self.record, as_said).text != fact.text
+        return is_changed or FORGOTTEN in fact.text or bool(self.record.ledger.forgotten_at(fact.text, fact.space))
+
+    def note_mined(self, ids: Sequence[str]) -> None:
         with self.keeper.exclusive():
-            if message := self.record.message(message_id):  # as it stands now
-                self.record.store_messages([replace(message, details=replace(message.details, is_mined=True))])
+            if stored := self.record.archive.get(ids):  # as they stand now
+                self.record.store_messages([replace(m, details=replace(m.details, is_mined=True)) for m in stored])
+
+    def _is_new(self, fact: Fact, hints: Hints) -> bool:
+        saved = self.once(replace(fact, origin="import"), hints)
+        return bool(saved and saved.outcome != "duplicate")

@@ -9,9 +9,9 @@ from itertools import islice
 import numpy as np
 
 from gateway.archive.candidate import Candidate
-from gateway.archive.catalog import Catalog, Places, Shelf
+from gateway.archive.catalog import Catalog, Places, Shelf, unpacked
 from gateway.archive.cut_off import worth_showing
-from gateway.archive.embedding import Embedder
+from gateway.archive.mirror import Mirror
 from gateway.archive.passages import EXCERPT_CHARACTERS, excerpt
 from gateway.archive.question import Question, read_question, without_framing
 from gateway.archive.signals import Evidence
@@ -21,6 +21,7 @@ from gateway.message import Message
 from gateway.models.loader import Models
 from gateway.models.runtime import Reranker
 from gateway.results import Found
+from gateway.state.editions import Edition
 from gateway.state.record import Record
 from layers.contract import Vector
 from layers.fact import Fact
@@ -28,14 +29,15 @@ from layers.words import words
 
 REREAD, REREADING_WEIGHT = 20, 0.3
 MOST_LOOKED_AT = 2000
+SAMPLED = 1000  # with Qdrant: how many messages show what is usual for a query
 A_BRIEF_REPLY = 6  # words; it is taken to hold those of the question before it
 
 Wanted = Callable[[Message, Sequence[Fact]], bool]  # given the facts that came from the message
 
 
 class ArchiveSearch:
-    def __init__(self, record: Record, models: Models, embedder: Embedder, zone: tzinfo) -> None:
-        self._record, self._models, self._embedder, self._zone = record, models, embedder, zone
+    def __init__(self, record: Record, models: Models, mirror: Mirror | None, zone: tzinfo) -> None:
+        self._record, self._models, self._mirror, self._zone = record, models, mirror, zone
         self._catalog = Catalog(record)
 
     def hits(
@@ -63,7 +65,7 @@ class ArchiveSearch:
         if not len(shelf := self._catalog.shelf(space)):
             return []
         question = read_question(query, shelf.authors, self._zone)
-        evidence, vector = self._evidence(shelf, question)
+        evidence, vector = self._evidence(shelf, space, question)
         ranks, meaning = evidence.scores(), self._models.loaded
         is_language = bool(meaning and meaning.encoder.knows(re.findall(r"\w+", question.topic)))
         is_shown = worth_showing(evidence, ranks, is_language=is_language)
@@ -107,18 +109,33 @@ class ArchiveSearch:
         said = self._record.archive.around(message, count, 0)[0]
         return [each for each in said if each.speaker != "assistant" or each.source_id]
 
-    def _evidence(self, shelf: Shelf, question: Question) -> tuple[Evidence, Vector | None]:
+    def _evidence(self, shelf: Shelf, space: str | None, question: Question) -> tuple[Evidence, Vector | None]:
         def holding(wanted: Sequence[str]) -> Places:
             places = shelf.places_of(self._record.archive.holding(wanted))
             return places[places >= 0]
 
-        meaning, nearness, vector = self._models.get(), np.full(len(shelf), np.nan, np.float32), None
-        if meaning and question.topic and (edition := self._embedder.serving(meaning.name)):
-            vector = meaning.encoder.encode(question.topic)
-            nearness = (self._catalog.cosines(shelf, edition, vector) - meaning.floor) / (1 - meaning.floor)
         of_words, of_phrases = [holding([word]) for word in question.words], [*map(holding, question.phrases)]
         of_names = np.concatenate([np.zeros(0, np.int64), *(holding([name]) for name in question.names)])
-        return Evidence(shelf, question, of_words, of_phrases, of_names, nearness), vector
+        meaning, nearness, vector, stride = self._models.get(), np.full(len(shelf), np.nan, np.float32), None, 1
+        if meaning and question.topic and (edition := self._record.editions.serving(meaning.name)):
+            vector = meaning.encoder.encode(question.topic)
+            cosines, stride = self._cosines(shelf, space, edition, vector, of_words)
+            nearness = (cosines - meaning.floor) / (1 - meaning.floor)
+        return Evidence(shelf, question, of_words, of_phrases, of_names, nearness, stride), vector
+
+    def _cosines(
+        self, shelf: Shelf, space: str | None, edition: Edition, vector: Vector, of_words: Sequence[Places]
+    ) -> tuple[Vector, int]:
+        """With Qdrant, only of its nearest, of those with a rare word, and of a sample, whose stride is returned."""
+        stride = len(shelf) // SAMPLED + 1
+        nearest = self._mirror.shortlist(edition, vector, space) if self._mirror and stride > 1 else []
+        if self._mirror is None or nearest is None:
+            return self._catalog.cosines(shelf, edition, vector), 1
+        places = np.concatenate([np.arange(0, len(shelf), stride), *(each for each in of_words if len(each) < SAMPLED)])
+        found = self._by_passage(edition, [*nearest, *shelf["number"][places].tolist()], vector)
+        cosines, places = np.full(len(shelf), np.nan, np.float32), shelf.places_of(np.array([*found], np.int64))
+        cosines[places[places >= 0]] = np.array([each.max() for each in found.values()])[places >= 0]
+        return cosines, stride
 
     def _wanted(
         self, shelf: Shelf, places: Places, step: int, is_wanted: Wanted
@@ -140,8 +157,15 @@ class ArchiveSearch:
     def _excerpt(self, message: Message, number: int, question: Question, vector: Vector | None) -> str:
         if len(message.text) <= EXCERPT_CHARACTERS:
             return message.text
-        nearest = 0 if vector is None else self._catalog.nearest_part(number, vector)
-        return excerpt(message.text, question.words, nearest)
+        edition = self._record.editions.serving(self._models.name)
+        cosines = self._by_passage(edition, [number], vector).get(number) if edition and vector is not None else None
+        return excerpt(
+            message.text, question.words, 0 if cosines is None else (float(cosines.argmax()) + 0.5) / len(cosines)
+        )
+
+    def _by_passage(self, edition: Edition, numbers: Sequence[int], vector: Vector) -> dict[int, Vector]:
+        blobs = self._record.editions.vectors_of(edition, numbers)
+        return {number: unpacked(blob, len(vector)) @ vector for number, blob in blobs.items()}
 
     def _relevance(self, reranker: Reranker, query: str, candidate: Candidate) -> float:
         """A message is read with its speaker's name, and after the question that it answers."""

@@ -35,6 +35,7 @@ class Evidence:
     phrase_places: Sequence[Places]
     name_places: Places  # those that mention a speaker whom it names
     nearness: Vector  # in meaning: 0 for unrelated texts and 1 for the same; NaN where it is not known
+    stride: int = 1  # every so many of those are a fair sample; the others are known only if they are promising
 
     def scores(self) -> Vector:
         signals = self.signals()
@@ -64,14 +65,16 @@ class Evidence:
 
     @cached_property
     def usual_nearness(self) -> float:
-        return float(np.nansum(self.nearness) / (np.isfinite(self.nearness).sum() + _IMAGINED))
+        sample = self.nearness[:: self.stride]
+        return float(np.nansum(sample) / (np.isfinite(sample).sum() + _IMAGINED))
 
     @cached_property
     def standing(self) -> Vector:
         """How far each message stands out in meaning, in standard deviations of this query's own scores."""
         lead = self.nearness - np.float32(self.usual_nearness)
-        squares = np.nansum(np.square(lead)) + _IMAGINED * _USUAL_SPREAD**2
-        return np.asarray(np.nan_to_num(lead / np.sqrt(squares / (np.isfinite(lead).sum() + _IMAGINED))), np.float32)
+        sample = lead[:: self.stride]
+        squares = np.nansum(np.square(sample)) + _IMAGINED * _USUAL_SPREAD**2
+        return np.asarray(np.nan_to_num(lead / np.sqrt(squares / (np.isfinite(sample).sum() + _IMAGINED))), np.float32)
 
     @cached_property
     def has_phrases(self) -> Vector:

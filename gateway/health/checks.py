@@ -20,7 +20,7 @@ from gateway.llm.model import LanguageModel
 from gateway.llm.providers import Prompt
 from gateway.results import Check
 from gateway.settings import Settings, load_settings, mistyped_in
-from gateway.state.record import CLOUD
+from gateway.state.record import CLOUD, QDRANT
 from gateway.sync.cloud import cloud_layer
 from layers.contract import LayerError, Query
 from layers.fact import Fact, now
@@ -69,6 +69,7 @@ class Probes:
             "archive": self._archive,
             "backup": self._backup,
             CLOUD: self._cloud if self.monitor.cloud else None,
+            **({QDRANT: self.monitor.qdrant.probe} if self.monitor.qdrant else {}),
             "models": None if self.monitor.models.state == "off" else self._models,
             "llm": (lambda: probe_llm(self.settings)) if self.settings.llm else None,
         }

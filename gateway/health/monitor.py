@@ -12,8 +12,10 @@ from gateway.indexing import Indexer
 from gateway.llm.model import LanguageModel
 from gateway.models.loader import Models
 from gateway.results import Health, Part, Status
-from gateway.state.record import CLOUD, Record
+from gateway.sessions.listener import Listener
+from gateway.state.record import CLOUD, QDRANT, Record
 from gateway.sync.cloud import CloudSync
+from gateway.sync.qdrant import QdrantSync
 from layers.contract import LayerError
 from layers.fact import iso
 
@@ -31,7 +33,9 @@ class Monitor:
     embedder: Embedder
     backups: Backups
     cloud: CloudSync | None
+    qdrant: QdrantSync | None
     llm: LanguageModel | None
+    listener: Listener
     timings: Timings
     channels: dict[str, Troubles] = field(default_factory=lambda: {"web": list})
 
@@ -46,8 +50,8 @@ class Monitor:
             warnings.append(f"A damaged file was set aside as {path}. Delete it once nothing is missing.")
         return Health(
             ready=self.models.state in ("ready", "off"),
-            pending=parts["models"].backlog,
-            layers={name: parts[name].state for name in LAYERS},
+            pending=parts["models"].backlog + parts["hooks"].backlog,
+            layers={name: parts[name].state for name in (*LAYERS, *self.record.remotes)},
             models=self.models.state,
             facts=len(facts),
             queued=parts[CLOUD].backlog,
@@ -64,7 +68,9 @@ class Monitor:
             self._part("sqlite", [record.sqlite.health() or (record.write_problem if unwritten else None)], unwritten),
             self._part("markdown", [record.markdown.health()]),
             self._part(CLOUD, [cloud.problem()], cloud.backlog()) if cloud else Part(CLOUD, "off"),
+            *([self._part(QDRANT, [self.qdrant.problem()], self.qdrant.backlog())] if self.qdrant else []),
             *(self._part(name, troubles(), self._unsent(name)) for name, troubles in self.channels.items()),
+            self._part("hooks", self.listener.problems(), len(self.listener.spool.waiting())),
             self._part(
                 "models",
                 None if models.state == "off" else [models.problem, self.embedder.problem],

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from gateway.privacy import may_leave
 from gateway.recall.ranking import LEAST_SCORE
 from gateway.recall.search import CANDIDATES, Search
-from gateway.results import Browsed, Report, Story
-from gateway.state.record import CLOUD, Record
+from gateway.results import Browsed, Report, Story, Told
+from gateway.state.record import CLOUD, QDRANT, Record
 from gateway.sync.cloud import CloudSync
 from layers.contract import LayerError
 from layers.fact import Fact
@@ -37,7 +38,8 @@ class Browser:
             channels=sorted({channel for fact in facts for channel in _channels(fact)}),
         )
 
-    def story(self, fact: Fact) -> Story:
+    def story(self, told: Told) -> Story:
+        fact = told.fact
         layers = Report(sqlite="failed", markdown="failed", supermemory="off")
         file = None
         with suppress(LayerError):
@@ -47,8 +49,13 @@ class Browser:
             layers["markdown"] = "ok" if file else "queued" if fact.current else "off"
         if self.cloud and fact.current:
             layers[CLOUD] = self.cloud.status(fact)
+        if QDRANT in self.record.remotes and may_leave(fact):
+            with suppress(LayerError):
+                layers[QDRANT] = (
+                    "queued" if fact.id in {each.item_id for each in self.record.outbox.waiting(QDRANT)} else "ok"
+                )
         history = [*self.record.successors(fact), *self.record.ancestors(fact.id)]
-        return Story(fact, history, layers, file)
+        return Story(fact, history, layers, file, told)
 
     def _matching(self, facts: Sequence[Fact], typed: str, space: str | None) -> list[Fact]:
         by_id, beginnings = {fact.id: fact for fact in facts}, [f" {word}" for word in words(typed)] or [typed]

@@ -1,68 +1,71 @@
 """What a new conversation opens with, gathered from every layer that answers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
 from typing import TYPE_CHECKING
 
-from gateway.language.understanding import CONTEXT_TAG
-from gateway.privacy import may_leave
+from gateway.agents.grants import Grant
+from gateway.language.secrets import FORGOTTEN
+from gateway.privacy import gives_away
+from gateway.recall import sections
 from gateway.recall.fan_out import ask_all
 from gateway.recall.merging import current_versions
-from gateway.results import Context
+from gateway.results import Context, Report
 from gateway.state.record import CLOUD, Record
-from layers.fact import Fact, now
-from layers.markdown.escaping import escape
+from layers.contract import LayerError
+from layers.fact import DEFAULT_SPACE, Fact
 
 if TYPE_CHECKING:
     from layers.supermemory import SupermemoryLayer
 
-MOST_PER_SECTION, MOST_CHARACTERS_PER_SECTION = 20, 1500
-
-# A fact appears once, in the first section that takes it.
-_SECTIONS: Mapping[str, Callable[[Fact], bool]] = {
-    "tasks": lambda fact: _is(fact, "task"),
-    "pinned": lambda fact: fact.pinned,
-    "health": lambda fact: _is(fact, "health"),
-    "preferences": lambda fact: _is(fact, "preference"),
-    "family": lambda fact: _is(fact, "family"),
-    "projects": lambda fact: _is(fact, "project") or _is(fact, "decision"),
-    "other": lambda _: True,
-}
-_ORDER = ("pinned", "health", "family", "preferences", "projects", "tasks", "other")
+LAST_WORDS = 400  # characters of the reply that the last session ended with
 
 
+@dataclass(frozen=True)
 class Opener:
-    def __init__(self, record: Record, cloud: "SupermemoryLayer | None", deadline: float, zone: tzinfo) -> None:
-        self._record, self._cloud, self._deadline, self._zone = record, cloud, deadline, zone
+    record: Record
+    cloud: "SupermemoryLayer | None"
+    deadline: float
+    zone: tzinfo
 
     def context(self, space: str | None, *, wait_for_cloud: bool = True) -> Context:
+        facts, report = self._gather(space, wait_for_cloud=wait_for_cloud)
+        listed = sections.for_the_owner([*facts, *self._finished(space)], space)
+        return Context(listed, sections.opening(listed, self.zone), report)
+
+    def for_agent(self, grant: Grant, *, besides: str = "") -> Context:
+        """Without the cloud, since a hook cannot wait for it. `besides` is the session that is asking."""
+        facts, report = self._gather(DEFAULT_SPACE, wait_for_cloud=False)
+        if space := grant.space:
+            facts += [*self._gather(space, wait_for_cloud=False)[0], *self._finished(space)]
+            facts += self._last_words(space, besides)
+        listed = sections.fitted(sections.for_an_agent(facts, grant), self.zone, sections.MOST_FOR_AN_AGENT)
+        return Context(listed, sections.opening(listed, self.zone, space), report)
+
+    def _gather(self, space: str | None, *, wait_for_cloud: bool) -> tuple[list[Fact], Report]:
         calls: dict[str, Callable[[], Sequence[Fact]]] = {
-            layer.name: partial(layer.list, space) for layer in (self._record.sqlite, self._record.markdown)
+            layer.name: partial(layer.list, space) for layer in (self.record.sqlite, self.record.markdown)
         }
-        if self._cloud and wait_for_cloud:
-            calls[CLOUD] = partial(self._cloud.newest, space, self._deadline)
-        answers, report = ask_all(calls, self._deadline)
-        known = current_versions(self._record, [fact for facts in answers.values() for fact in facts])
-        sections: dict[str, list[Fact]] = {name: [] for name in _ORDER}
-        for fact in sorted(known.values(), key=lambda fact: fact.last_said, reverse=True):
-            if may_leave(fact) and fact.accepted and not fact.held and space in (None, fact.space):
-                section = sections[next(name for name, takes in _SECTIONS.items() if takes(fact))]
-                size = sum(len(each.text) for each in section) + len(fact.text)
-                if not section or (len(section) < MOST_PER_SECTION and size <= MOST_CHARACTERS_PER_SECTION):
-                    section.append(fact)
-        return Context(sections, self._render(sections), report)
+        if self.cloud and wait_for_cloud:
+            calls[CLOUD] = partial(self.cloud.newest, space, self.deadline)
+        answers, report = ask_all(calls, self.deadline)
+        known = current_versions(self.record, [fact for facts in answers.values() for fact in facts])
+        return [fact for fact in known.values() if space in (None, fact.space)], report
 
-    def _render(self, sections: Mapping[str, Sequence[Fact]]) -> str:
-        """The tag marks it as recalled, so that it is never learned again when it turns up in a message."""
-        moment = now().astimezone(self._zone)
-        lines = [f"<{CONTEXT_TAG}>", f"What the owner has said, as of {moment:%A %Y-%m-%d %H:%M %Z} ({self._zone})."]
-        for name, facts in sections.items():
-            if facts:
-                lines += ["", f"## {'Open tasks' if name == 'tasks' else name.capitalize()}"]
-                lines += [f"- {escape(fact.text)} ({fact.last_said.astimezone(self._zone):%Y-%m-%d})" for fact in facts]
-        return "\n".join([*lines, *([] if any(sections.values()) else ["Nothing yet."]), f"</{CONTEXT_TAG}>"])
+    def _finished(self, space: str | None) -> list[Fact]:
+        with suppress(LayerError):
+            return [*self.record.sqlite.done(space)]
+        return []
 
-
-def _is(fact: Fact, label: str) -> bool:
-    return label == fact.kind or label in fact.tags
+    def _last_words(self, space: str, besides: str) -> list[Fact]:
+        with suppress(LayerError):
+            if reply := self.record.archive.last_report(space, besides):
+                text = " ".join(reply.text[: 2 * LAST_WORDS].split())
+                text = text if len(text) <= LAST_WORDS else f"{text[:LAST_WORDS].rpartition(' ')[0]} …"
+                if FORGOTTEN not in text and not gives_away(text, self.record.private()):
+                    text = f"The last session ended with: {text}"
+                    return [Fact(text, reply.id, "message", space=space, said_at=reply.at, origin="agent")]
+        return []

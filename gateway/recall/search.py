@@ -15,8 +15,8 @@ from gateway.recall.fan_out import ask_all
 from gateway.recall.merging import merge
 from gateway.recall.ranking import LEAST_SCORE, score_texts
 from gateway.results import Found, Recalled
-from gateway.state.record import CLOUD, Record
-from layers.contract import Hit, LayerError, Query
+from gateway.state.record import CLOUD, QDRANT, Record
+from layers.contract import Hit, Layer, LayerError, Query
 from layers.fact import Fact
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Scope = Literal["all", "facts", "archive"]
 
 CANDIDATES = 30
+SINKING = 0.5  # the share of its score that a superseded entry keeps
 MOST_COMPARED_WITHOUT_INDEX = 300
 
 
@@ -34,11 +35,12 @@ class Search:
         record: Record,
         archive: ArchiveSearch,
         cloud: "SupermemoryLayer | None",
+        qdrant: Layer | None,
         models: Models,
         deadline: float,
         timings: Timings,
     ) -> None:
-        self._archive, self._timings = archive, timings
+        self._archive, self._qdrant, self._timings = archive, qdrant, timings
         self._record, self._cloud, self._models, self._deadline = record, cloud, models, deadline
 
     def recall(
@@ -51,20 +53,25 @@ class Search:
         for_agent: bool = False,
         locally: bool = False,
         deep: bool = False,
+        with_superseded: bool = False,
         least: float = LEAST_SCORE,
     ) -> Recalled:
         meaning = self._models.get()
         # Where there are no facts, nothing needs the query's vector.
-        may_compare = scope != "archive" and (self._cloud or self._record.may_have_facts(space))
+        may_compare = scope != "archive" and (self._cloud or self._qdrant or self._record.may_have_facts(space))
         query = self._query(text, space, max(limit, CANDIDATES), meaning if may_compare else None)
         calls: dict[str, Callable[[], Sequence[Hit]]] = {}
         if scope != "archive":
             calls = {layer.name: partial(layer.search, query) for layer in (self._record.sqlite, self._record.markdown)}
             if self._cloud and not locally:
                 calls[CLOUD] = partial(self._search_cloud, self._cloud, query)
+            if self._qdrant and not locally:
+                calls[QDRANT] = partial(self._search_qdrant, self._qdrant, query, meaning)
         timed = {name: partial(self._timings.of, name, call) for name, call in calls.items()}
         answers, report = ask_all(timed, self._deadline)
         hits = [hit for hit in self._rank(query, answers, meaning) if hit.score >= least] if calls else []
+        if with_superseded and calls:
+            hits += [hit for hit in self._superseded(query, hits, meaning) if hit.score >= SINKING * least]
         if for_agent:
             hits = [hit for hit in hits if hit.fact and not hit.fact.private]
         elif scope != "facts":
@@ -103,6 +110,10 @@ class Search:
         traceable = cloud.may_return(self._record.ledger.gone_ids)
         return cloud.search(replace(query, text=text, traceable=traceable)) if text else []
 
+    def _search_qdrant(self, qdrant: Layer, query: Query, meaning: Meaning | None) -> Sequence[Hit]:
+        text = safe_query(query.text, self._record.private())
+        return qdrant.search(self._query(text, query.space, query.limit, meaning)) if text else []
+
     def _rank(self, query: Query, answers: Mapping[str, Sequence[Hit]], meaning: Meaning | None) -> list[Found]:
         extra = [*self._record.journal.facts().values()]
         if "sqlite" not in answers:
@@ -117,6 +128,20 @@ class Search:
         return [
             Found(fact.id, fact.text, score, layers, fact) for (fact, layers), score in zip(merged, scores, strict=True)
         ]
+
+    def _superseded(self, query: Query, current: Sequence[Found], meaning: Meaning | None) -> list[Found]:
+        """Why a decision was dropped is worth knowing, so it is still found, below the one that took its place."""
+        history: list[Fact] = []
+        with suppress(LayerError):
+            history += self._record.get([each.id for each in self._record.sqlite.search_history(query)]).values()
+        old = [each for each in history if each.is_superseded and each.kind in ("decision", "learning", "attempt")]
+        scores, found = {hit.id: hit.score for hit in current}, []
+        for fact, score in zip(
+            old, score_texts(query.text, [(f.text, f.tags, None) for f in old], meaning), strict=True
+        ):
+            score = min([score, *(scores.get(later.id, 1) for later in self._record.successors(fact))])
+            found.append(Found(fact.id, fact.text, round(SINKING * score, 4), ["sqlite"], fact))
+        return found
 
     def _without_index(self, query: Query, meaning: Meaning | None) -> list[Fact]:
         """With SQLite's vectors out of reach, compare the lines themselves, as many as is quick."""

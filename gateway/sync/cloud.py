@@ -3,10 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
 from concurrent.futures import wait
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
@@ -15,16 +13,15 @@ from filelock import FileLock, Timeout
 
 from gateway.errors import StorageError
 from gateway.home import Home
-from gateway.inputs import LIMITS, clean
-from gateway.language.secrets import is_sensitive, redact
 from gateway.privacy import may_leave
 from gateway.results import Status
 from gateway.settings import Settings
 from gateway.state.outbox import Backoff
 from gateway.state.record import CLOUD, Record
 from gateway.sync.keeper import Keeper
+from gateway.sync.remote import AUDIT_SECONDS, must_go, restore_lost
 from layers.contract import LayerError, RefusedError
-from layers.fact import Fact, Source
+from layers.fact import Fact
 from layers.threads import in_background
 
 if TYPE_CHECKING:
@@ -33,7 +30,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 HOSTED_REST, HOSTED_MCP = "https://api.supermemory.ai", "https://mcp.supermemory.ai/mcp"
-AUDIT_SECONDS = 3600
 RECHECK_SECONDS = 30  # after a failure: a save that timed out may still land, as a second copy
 
 
@@ -124,10 +120,10 @@ class CloudSync:
             spaces = dict.fromkeys([*self.layer.spaces(), *(fact.space for fact in self._record.current())])
             remote = [fact for space in spaces for fact in self.layer.take_stock(space)]
             with self._keeper.exclusive():
-                self._restore(remote)
+                restore_lost(self._record, self._keeper, remote, CLOUD)
                 known, queued = self._record.everything(), {each.item_id for each in self._record.outbox.waiting(CLOUD)}
                 wanted = sorted(filter(may_leave, known.values()), key=lambda fact: fact.said_at)
-                surplus = [key for key in self.layer.held_ids() if self._must_go(key, known.get(key))]
+                surplus = [key for key in self.layer.held_ids() if must_go(self._record, key, known.get(key))]
                 lacking = [fact.id for fact in wanted if not self.layer.holds(fact)]
                 self._record.outbox.add(CLOUD, [key for key in surplus + lacking if key not in queued])
         except (LayerError, StorageError) as error:
@@ -145,7 +141,7 @@ class CloudSync:
             if fact and lane == "put":
                 if not self.layer.holds(fact):
                     self.layer.put([fact])
-            elif self._must_go(fact_id, fact):
+            elif must_go(self._record, fact_id, fact):
                 self.layer.remove([fact_id])
         except RefusedError as error:
             log.warning("Fact %s: %s The next audit tries again.", fact_id, error)
@@ -158,21 +154,3 @@ class CloudSync:
 
     def _recheck_soon(self) -> None:
         self._audit_at = min(self._audit_at, time.monotonic() + RECHECK_SECONDS)
-
-    def _must_go(self, fact_id: str, fact: Fact | None) -> bool:
-        """Not knowing a fact is no reason to delete it: the cloud may hold the last copy."""
-        return not may_leave(fact) if fact else self._record.ledger.is_gone(fact_id)
-
-    def _restore(self, remote: Sequence[Fact]) -> None:
-        if problem := self._record.sqlite.health() or self._record.markdown.health():
-            raise LayerError(problem)  # without both, we cannot tell what is lost
-        known, ledger, lost = self._record.get({fact.id for fact in remote}), self._record.ledger, []
-        for fact in remote:
-            text = redact(clean(fact.text))
-            if fact.id in known or ledger.is_gone(fact.id) or not 0 < len(text) <= LIMITS["fact"]:
-                continue
-            if not ledger.forgotten_at(text, fact.space) or fact.accepted:
-                source = Source(CLOUD, text, fact.said_at)
-                lost.append(replace(fact, text=text, private=is_sensitive(text), sources=(source,)))
-        if lost:
-            self._keeper.commit(lost)

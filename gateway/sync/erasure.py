@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from gateway.agents.grants import is_project
 from gateway.language import lexicon
-from gateway.language.clauses import split
+from gateway.language.clauses import sentences, split
 from gateway.language.secrets import FORGOTTEN, secret_words
 from gateway.language.statement import Statement, parse
 from gateway.message import Message
@@ -14,7 +15,7 @@ from gateway.state.ledger import Entry, wordings_of
 from gateway.state.record import Record
 from gateway.when.phrases import in_step
 from layers.contract import LayerError, Query
-from layers.fact import Fact, iso
+from layers.fact import DEFAULT_SPACE, Fact, iso
 from layers.words import content_words, query_words, stem_keys, text_keys, words
 
 _TITLE = re.compile(r"\b(?i:dra?|doctora?|mrs?|ms|miss|sra?|señora?|don|doña|prof|professor)\.? (?=[A-ZÁÉÍÓÚÑ])")
@@ -22,7 +23,8 @@ _TITLE = re.compile(r"\b(?i:dra?|doctora?|mrs?|ms|miss|sra?|señora?|don|doña|p
 
 def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
     """New versions of the messages that must change."""
-    ids, spaces = {fact.id for fact in facts}, {None, *(fact.space for fact in facts)}
+    ids, facts = {fact.id for fact in facts}, [fact for fact in facts if not record.ledger.was_retracted(fact.id)]
+    spaces = {fact.space for fact in facts}
     wordings, telling = wordings_of(facts), _telling(facts)
     sources = {each.message_id for fact in facts for each in fact.sources}
     found: dict[str, Message] = {}
@@ -37,7 +39,7 @@ def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
     for message in (found | record.journal.messages()).values():
         details, is_source = message.details, message.id in sources
         is_about_it = ids & details.fact_ids
-        if is_about_it or is_source or message.space in spaces:
+        if is_about_it or is_source or any(_may_repeat(message, space) for space in spaces):
             unwanted = wordings | telling if is_source else telling
             text = FORGOTTEN if is_about_it else scrub(message.text, unwanted, spared, is_source=is_source)
             subject = scrub(message.subject, unwanted, spared, is_source=False)
@@ -46,6 +48,11 @@ def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
             if (text, subject) != (message.text, message.subject):
                 changed.append(replace(message, text=text, subject=subject))
     return [*changed, *replies_quoting(record, [each.id for each in changed if not each.id.endswith("#reply")])]
+
+
+def _may_repeat(message: Message, space: str) -> bool:
+    """A coding agent is told personal preferences, so what it says in a project may repeat one."""
+    return message.space in (None, space) or (space == DEFAULT_SPACE and is_project(message.space))
 
 
 def _gives_away(title: str, wordings: Iterable[str]) -> bool:
@@ -77,7 +84,7 @@ def without_forgotten(record: Record, message: Message) -> Message:
         return replace(message, text=FORGOTTEN, subject="")
 
     def applying(found: Iterable[tuple[list[str], Entry]]) -> list[list[str]]:
-        here = (each for each in found if message.space in (None, each[1]["space"]))
+        here = (each for each in found if _may_repeat(message, each[1]["space"]))
         return [run for run, entry in here if not _was_said_again(record, message, run, entry)]
 
     said = f"{message.subject}\n{message.text}"
@@ -106,6 +113,7 @@ def _blank_run(text: str, run: Sequence[str]) -> str:
 
 
 def reminders_repeating(record: Record, facts: Sequence[Fact]) -> list[str]:
+    facts = [fact for fact in facts if not record.ledger.was_retracted(fact.id)]
     spaces, telling = {fact.space for fact in facts}, _telling(facts)
     with suppress(LayerError):
         return [
@@ -135,6 +143,11 @@ def scrub(text: str, wordings: Collection[str], spared: Collection[str], *, is_s
     for clause in dict.fromkeys(each.wording for each in split(text)):
         if not any(other in clause for other in spared) and _repeats(clause, wordings):
             text = _blank(text, clause)
+    # No one clause holds all of "we chose X, because Y".
+    if compound := [each for each in wordings if len(split(each)) > 1]:
+        for sentence in [*sentences(text)]:
+            if not any(other in sentence for other in spared) and _repeats(sentence, compound):
+                text = _blank(text, sentence)
     return text
 
 

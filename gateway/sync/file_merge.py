@@ -9,14 +9,17 @@ from dataclasses import dataclass, field, replace
 
 from rapidfuzz import fuzz, process
 
+from gateway.agents.sharing import is_a_work_preference
 from gateway.language.secrets import heads_secrets, is_sensitive
 from gateway.language.tags import tags_for
+from gateway.privacy import is_a_secret
+from gateway.rules.states import in_state
 from gateway.state.ledger import Ledger
 from gateway.sync.line_matching import ALIKE, LineMatcher, Place
-from layers.fact import Fact, Source, new_id, now
+from layers.fact import DEFAULT_SPACE, RULE, Fact, Source, new_id, now
 from layers.markdown import Page
 from layers.markdown.layout import heading_tag
-from layers.markdown.page import Seen
+from layers.markdown.page import LEARNED_RULES, Seen
 from layers.stamp import write_stamp
 
 ALWAYS_BULK, BULK_IF_HALF = 10, 5
@@ -62,6 +65,7 @@ class FileMerger:
             self._merge.dead.append(place)
         elif known is None:
             fact = replace(page.fact(line), text=place.text)
+            fact = _taken_in_hand(fact) if fact.kind == RULE else fact  # its activations were lost with its row
             self._keep(
                 place, replace(fact, private=fact.private or (fact.origin == "file" and is_sensitive(fact.text)))
             )
@@ -75,9 +79,11 @@ class FileMerger:
         if (page.stale and self._ledger.forgotten_at(text, page.space)) or (was_private and text in self._private):
             self._merge.dead.append(place)
             return
-        tags = _tags(text, heading_tag(line.heading), "task" if line.is_task else None)
-        fact = Fact(text, kind="task" if "task" in tags else "fact", tags=tags, space=page.space, origin="file")
-        private = page.is_private or was_private or is_sensitive(text) or heads_secrets(line.heading)
+        tags = _tags(
+            text, RULE if page.name == LEARNED_RULES else heading_tag(line.heading), "task" if line.is_task else None
+        )
+        fact = Fact(text, kind=_kind(text, tags, page.space), tags=tags, space=page.space, origin="file")
+        private = page.is_private or was_private or is_a_secret(fact) or heads_secrets(line.heading)
         self._keep(
             place, replace(fact, private=private, sources=(Source("file", text, fact.said_at),)), move=was_private
         )
@@ -95,7 +101,11 @@ class FileMerger:
         asks_for_privacy = fact.private and not known.private
         if page.is_private or (home and home.is_private):
             fact = replace(fact, private=page.is_private or is_sensitive(text))
-        if page.is_auto_loaded and not fact.accepted:
+        if fact.kind == RULE and page.is_auto_loaded and home is not page:
+            fact = in_state(fact, "permanent")
+        fact = _taken_in_hand(fact) if fact.rule_state != known.rule_state else fact
+        is_promoted = fact.kind == RULE and "draft" in {*known.tags} - {*fact.tags}
+        if (page.is_auto_loaded or is_promoted) and not fact.accepted:
             fact = replace(fact, origin="file")
         if text != known.text:
             self._merge.facts.append(replace(known, id=new_id(), retired="edited", successor=fact.id, sources=()))
@@ -127,6 +137,11 @@ class FileMerger:
             self._merge.facts += [replace(fact, held=is_bulk, retired=None if is_bulk else "removed") for fact in facts]
 
 
+def _taken_in_hand(rule: Fact) -> Fact:
+    """Its idle time starts again."""
+    return replace(rule, sources=(*rule.sources, Source("file", rule.text, now())))
+
+
 def _was_put_back(page: Page, seen: Seen | None, retirement: str) -> bool:
     """A retired fact's line that we never managed to take out, or that an old copy brings, is not the owner's wish."""
     return seen is None and (retirement == "removed" or (bool(page.latest_revision) and not page.stale))
@@ -138,6 +153,12 @@ def _was_handled(place: Place, home: Page | None, seen: Seen | None) -> bool:
     if seen is None:
         return False
     return page is not home or (not page.stale and (line.written, line.heading) != (seen.written, seen.heading))
+
+
+def _kind(text: str, tags: Sequence[str], space: str) -> str:
+    """Among personal facts, a heading "Rules" may well head the rules of the house."""
+    is_for_agents = space != DEFAULT_SPACE or is_a_work_preference(text, is_a_taste=True)
+    return next((kind for kind in ("decision", *[RULE] * is_for_agents, "task") if kind in tags), "fact")
 
 
 def _is_like(text: str, others: Sequence[str]) -> bool:

@@ -35,6 +35,7 @@ class Keeper:
         self._threads, self._processes = threading.RLock(), FileLock(lock_path, mode=0o600)
         self._behind = True  # a layer may have missed something
         self._generation = 0
+        self.changes = 0  # goes up whenever this process may have changed a fact
         self.repairs = 0  # each one may have brought in facts that have no vector yet
 
     @contextmanager
@@ -80,6 +81,7 @@ class Keeper:
             journaled = (problem is None or is_busy) and self._journal(facts)
             if problem and not journaled:
                 raise StorageError(f"Nothing was saved. {str(self._record.write_problem).rstrip('.')}. {problem}")
+        self.changes += 1
         self._record.ledger.note_retirements(facts)
         self._behind |= bool(problem) or not in_sqlite
         in_markdown = self._repair() if is_busy else problem is None
@@ -92,21 +94,16 @@ class Keeper:
             self._record.ledger.forget(facts, giveaways(self._record, facts, messages))
         except OSError as error:
             raise StorageError(f"Nothing was forgotten ({error.strerror}). Free some disk space and retry.") from error
-        in_sqlite = self.erase_from_record(facts, messages)
-        try:
-            self._markdown.remove([fact.id for fact in facts])
-            in_markdown = True
-        except LayerError:
-            in_markdown = self._repair()
-        self._behind |= not in_sqlite
-        return {"sqlite": "ok" if in_sqlite else "queued", "markdown": "ok" if in_markdown else "queued"}
+        return self._erase(facts, messages)
+
+    def retract(self, fact: Fact) -> Report:
+        """For an agent that takes back its own entry. No one's words are scrubbed, save our replies that repeat it."""
+        self._forget_ids([fact.id])
+        return self._erase([fact], scrubbed_messages(self._record, [fact]))
 
     def erase_messages(self, messages: Sequence[Message]) -> Report:
         ids = [message.id for message in messages]
-        try:
-            self._record.ledger.forget_messages(ids)
-        except OSError as error:
-            raise StorageError(f"Nothing was forgotten ({error.strerror}). Free some disk space and retry.") from error
+        self._forget_ids(ids)
         blanked = [replace(message, text=FORGOTTEN, subject="") for message in messages]
         in_sqlite = self.erase_from_record([], [*blanked, *replies_quoting(self._record, ids)])
         self._behind |= not in_sqlite
@@ -121,6 +118,23 @@ class Keeper:
             record.journal.add((), messages)
             record.journal.purge(ids)
         return False
+
+    def _erase(self, facts: Sequence[Fact], messages: Sequence[Message]) -> Report:
+        in_sqlite = self.erase_from_record(facts, messages)
+        self.changes += 1
+        try:
+            self._markdown.remove([fact.id for fact in facts])
+            in_markdown = True
+        except LayerError:
+            in_markdown = self._repair()
+        self._behind |= not in_sqlite
+        return {"sqlite": "ok" if in_sqlite else "queued", "markdown": "ok" if in_markdown else "queued"}
+
+    def _forget_ids(self, ids: Sequence[str]) -> None:
+        try:
+            self._record.ledger.forget_ids(ids)
+        except OSError as error:
+            raise StorageError(f"Nothing was forgotten ({error.strerror}). Free some disk space and retry.") from error
 
     def _is_due(self) -> bool:
         if self._record.sqlite.health() is None and self._generation != self._record.database.generation:
@@ -145,7 +159,7 @@ class Keeper:
                     log.warning("%s", error)
             break
         self._behind = not (in_sqlite and in_markdown)
-        self.repairs += 1
+        self.repairs, self.changes = self.repairs + 1, self.changes + 1
         return in_markdown
 
     def _repair_database(self) -> bool:

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from layers.breaker import Breaker
 from layers.contract import Hit, LayerError, LayerTimeoutError, Query
 from layers.fact import DEFAULT_SPACE, Fact, digest
-from layers.supermemory.breaker import Breaker
 from layers.supermemory.copies import Copies, Copy
 from layers.supermemory.over_rest import PAGE_SIZE
 from layers.supermemory.transport import Transport
@@ -34,7 +34,7 @@ class SupermemoryLayer:
         self._transport, self._prefix = transport, prefix
         self._copies = Copies(copies)
         self._writing = FileLock(copies.with_suffix(".lock"), mode=0o600)
-        self._breaker = Breaker()
+        self._breaker = Breaker("Supermemory")
         self._cache: dict[tuple[str, str, int, bool], tuple[float, Future[Sequence[Result]]]] = {}
 
     def put(self, facts: Sequence[Fact]) -> None:

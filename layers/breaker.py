@@ -10,8 +10,8 @@ PAUSE_SECONDS = 10.0
 
 
 class Breaker:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, service: str) -> None:
+        self._service, self._lock = service, threading.Lock()
         self._failures = 0
         self._retry_at = 0.0
         self.problem: str | None = None
@@ -20,7 +20,7 @@ class Breaker:
         with self._lock:
             if self._failures >= FAILURES_TO_OPEN:
                 if time.monotonic() < self._retry_at:
-                    raise LayerError("Searches of Supermemory are paused after repeated failures.")
+                    raise LayerError(f"Searches of {self._service} are paused after repeated failures.")
                 self._retry_at = time.monotonic() + PAUSE_SECONDS
 
     def failed(self, error: LayerError) -> None:

@@ -1,0 +1,33 @@
+"""What holds for every remote layer: which copies must go, and which facts may come back from it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gateway.inputs import LIMITS, clean
+from gateway.language.secrets import redact
+from gateway.privacy import is_a_secret, may_leave
+from gateway.state.record import Record
+from gateway.sync.keeper import Keeper
+from layers.contract import LayerError
+from layers.fact import Fact, Source
+
+AUDIT_SECONDS = 3600
+
+
+def must_go(record: Record, fact_id: str, fact: Fact | None) -> bool:
+    """Not knowing a fact is no reason to delete it: that may be the last copy."""
+    return not may_leave(fact) if fact else record.ledger.is_gone(fact_id)
+
+
+def restore_lost(record: Record, keeper: Keeper, remote: Sequence[Fact], layer: str) -> None:
+    """Call it inside `keeper.exclusive`."""
+    if problem := record.sqlite.health() or record.markdown.health():
+        raise LayerError(problem)  # without both, we cannot tell what is lost
+    known, ledger, lost = record.get({fact.id for fact in remote}), record.ledger, []
+    for fact in (replace(each, text=redact(clean(each.text))) for each in remote if each.id not in known):
+        if ledger.is_gone(fact.id) or not 0 < len(fact.text) <= LIMITS["fact"]:
+            continue
+        if not ledger.forgotten_at(fact.text, fact.space) or fact.accepted:
+            lost.append(replace(fact, private=is_a_secret(fact), sources=(Source(layer, fact.text, fact.said_at),)))
+    if lost:
+        keeper.commit(lost)
