@@ -1,4 +1,4 @@
-"""One process for the web app, the API, SMS, mail and the background jobs."""
+"""One process for the web app, the API, MCP, SMS, mail and the background jobs."""
 
 import json
 import logging
@@ -7,12 +7,16 @@ import signal
 import socket
 import sys
 from contextlib import AbstractContextManager
+from typing import cast
 
 import uvicorn
 from a2wsgi import WSGIMiddleware
 from filelock import FileLock, Timeout
+from starlette.types import ASGIApp
 
-from channels.cli.client import ADDRESS_FILE, SERVER_LOCK
+from channels.credentials import Credentials
+from channels.hooks.connection import ADDRESS_FILE, SERVER_LOCK
+from channels.mcp.endpoint import Endpoint
 from channels.web import create_app
 from channels.web.access import login_key
 from channels.wiring import Channels
@@ -25,7 +29,8 @@ from layers.files import write_atomically
 
 def serve(settings: Settings, host: str, port: int) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("httpx2").setLevel(logging.WARNING)  # or each call to a language model is a line
+    for chatty in ("httpx", "httpx2", "mcp"):  # or each request is a line
+        logging.getLogger(chatty).setLevel(logging.WARNING)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has stopped
     Home(settings.home).create()
     with _only_server(settings), _listen(host, port) as listener, Gateway(settings) as gateway:
@@ -33,7 +38,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
         # Commands on this machine get a token of their own: their shell may lack the server's environment.
         local_token = secrets.token_urlsafe(32)
         channels = Channels(gateway)
-        app = create_app(channels, [token, local_token], [host])
+        web_app = WSGIMiddleware(create_app(channels, [token, local_token], [host]), workers=32)  # type: ignore[arg-type]
+        app = Endpoint(gateway, Credentials([token, local_token], gateway.coding.grants), cast("ASGIApp", web_app))
         url = _url(host, listener.getsockname()[1])
         address = settings.home / ADDRESS_FILE
         try:
@@ -46,9 +52,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
         if settings.public_url:
             print(f"From elsewhere: {settings.public_url}/login?key={login_key(settings, token)}", flush=True)
         config = uvicorn.Config(
-            WSGIMiddleware(app, workers=32),  # type: ignore[arg-type]
+            app,
             log_level="warning",  # the access log would hold queries, which are the owner's words
-            lifespan="off",
             timeout_graceful_shutdown=5,
             h11_max_incomplete_event_size=1 << 20,  # so that a long query is refused by name
         )

@@ -1,10 +1,12 @@
 """The JSON form of the gateway's results, the same over HTTP and on the command line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gateway import results
+from gateway.agents.grants import Grant
 from gateway.message import Message
+from gateway.rules.triggers import keywords_of
 from gateway.state.reminders import Reminder
 from layers.fact import Fact, iso
 
@@ -16,6 +18,7 @@ def fact(value: Fact) -> Json:
     return {name: getattr(value, name) for name in names} | {
         "said_at": iso(value.said_at),
         "expires_at": value.expires_at and iso(value.expires_at),
+        "superseded": value.is_superseded,
         "state": "current" if value.current else "retired",
         "sources": [
             {"channel": s.channel, "text": s.wording, "said_at": iso(s.said_at), "message_id": s.message_id or None}
@@ -64,7 +67,12 @@ def browsed(value: results.Browsed, offset: int, limit: int) -> Json:
 
 def story(value: results.Story) -> Json:
     file = value.file and str(value.file)
-    return {"fact": fact(value.fact), "history": facts(value.history), "layers": value.layers, "file": file}
+    told = {"story": value.told.text, "causes": causes(value.told, fact)}
+    return {"fact": fact(value.fact), "history": facts(value.history), "layers": value.layers, "file": file, **told}
+
+
+def causes(value: results.Told, shape: Callable[[Fact], Json]) -> list[Json]:
+    return [shape(each.fact) | {"relation": each.relation, "of": each.of, "depth": each.depth} for each in value.causes]
 
 
 def forgotten(value: results.Forgotten) -> Json:
@@ -106,3 +114,45 @@ def reminder(value: Reminder, when: str) -> Json:
         "repeats": bool(value.schedule.repeat),
         "when": when,
     }
+
+
+def entry(value: Fact) -> Json:
+    """For an agent. It has no sources, whose words may go beyond the fact's own."""
+    shape = {name: getattr(value, name) for name in ("id", "text", "kind", "space", "origin")}
+    state = "superseded" if value.is_superseded else value.retired or value.rule_state or "current"
+    return shape | {"said_at": iso(value.said_at), "state": state}
+
+
+def hit_for_an_agent(hit: results.Found) -> Json:
+    if hit.message:
+        return {"text": hit.text, "kind": "message", "speaker": hit.message.speaker, "said_at": iso(hit.message.at)}
+    assert hit.fact
+    return entry(hit.fact)
+
+
+def graph(value: results.Drawn) -> Json:
+    links = [{"source": each.source, "relation": each.relation, "target": each.target} for each in value.links]
+    return {"entries": facts(value.entries), "links": links}
+
+
+def rule(value: results.Rule) -> Json:
+    tally = value.tally
+    return fact(value.fact) | {
+        "state": value.state,
+        "disputed": value.is_disputed,
+        "trigger": keywords_of(value.fact.text),
+        "activations": tally.total,
+        "first_activated": tally.first and iso(tally.first),
+        "last_activated": tally.last and iso(tally.last),
+        "matches": tally.matches,
+        "sessions": tally.sessions,
+    }
+
+
+def dreamt(value: results.Dreamt) -> Json:
+    changes = {name: facts(changed) for name, changed in value.changes.items()}
+    return {**changes, "conflicts": [*map(conflict, value.conflicts)], "digest": value.digest}
+
+
+def agent(value: Grant) -> Json:
+    return {"name": value.agent, "space": value.space, "personal": value.personal, "since": value.since}

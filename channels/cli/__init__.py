@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import click
 
-from channels.cli import keeping, output
+from channels.cli import coding, keeping, output
 from channels.cli.client import Client, connect, settings_with_advice
 from channels.cli.options import json_option, space_option
 from gateway.errors import RecuerdaError
@@ -35,7 +35,7 @@ def main() -> None:
     """One memory for your assistant, kept in RECUERDA_HOME (~/.recuerda)."""
 
 
-for each in (keeping.import_files, keeping.export, keeping.backup, keeping.restore, keeping.reindex):
+for each in (keeping.import_files, keeping.export, keeping.backup, keeping.restore, keeping.reindex, *coding.COMMANDS):
     main.add_command(each)
 
 
@@ -43,7 +43,7 @@ for each in (keeping.import_files, keeping.export, keeping.backup, keeping.resto
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8765, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one.")
 def serve(host: str, port: int) -> None:
-    """Run the web app, the API, SMS, mail and background jobs."""
+    """Run the web app, the API, MCP, SMS, mail and background jobs."""
     from channels import server
 
     server.serve(settings_with_advice(), host, port)
@@ -124,7 +124,7 @@ def forget(id_or_text: tuple[str, ...], space: str | None, as_json: bool) -> Non
 @space_option
 @json_option
 def why(id_or_text: tuple[str, ...], space: str | None, as_json: bool) -> None:
-    """Show where one fact came from, what it replaced, and which layers hold it."""
+    """Tell the story of a decision, or show where a fact came from, what it replaced, and which layers hold it."""
     with connect("models") as client:
         output.show(client.get("why", q=" ".join(id_or_text), space=space), as_json, output.story)
 

@@ -1,3 +1,3 @@
-from channels.cli import main
+from channels.entry import main
 
 main()

@@ -5,23 +5,20 @@ import json
 import os
 import secrets
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlencode, urlsplit
 
 import click
-from filelock import FileLock, Timeout
 
+from channels.hooks.connection import home_folder, running_server
 from gateway.errors import RecuerdaError
-from gateway.home import home_path
 
 if TYPE_CHECKING:
     from gateway.settings import Settings
 
-ADDRESS_FILE, SERVER_LOCK = "server.json", "sync/server.lock"
 TIMEOUT_SECONDS, CLOUD_CHECK_SECONDS = 120, 5
 
 Need = Literal["models", "jobs", "cloud", "mail"]
@@ -44,27 +41,33 @@ class Client:
         return self.send("GET", f"{route}?{urlencode(given, errors='replace')}", None)
 
     def post(self, route: str, **body: object) -> dict[str, Any]:
-        return self.send("POST", route, json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+        return self.change("POST", route, **body)
+
+    def change(self, method: str, route: str, /, **body: object) -> dict[str, Any]:
+        return self.send(method, route, json.dumps(body, ensure_ascii=False).encode(errors="replace"))
 
     def send(self, method: str, route: str, body: bytes | None) -> dict[str, Any]:
-        answer: dict[str, Any] = json.loads(self.transport(method, f"/api/{route}", body))
+        try:
+            answer: dict[str, Any] = dict(json.loads(self.transport(method, f"/api/{route}", body)))
+        except (ValueError, TypeError):
+            raise RecuerdaError(f"What answered at {self.server_url} is not Recuerda. Check the address.") from None
         if "error" in answer:
-            raise ApiError(**answer["error"])
+            raise ApiError(answer["error"]["code"], answer["error"]["message"])
         return answer
 
 
 @contextmanager
-def connect(*needs: Need) -> Iterator[Client]:
-    """`needs` say what a gateway in this process must do first, which a server has done already."""
-    if address := _running_server(home_path()):
-        yield Client(partial(_over_http, address["url"], address["token"]), address["url"])
+def connect(*needs: Need, url: str = "", token: str = "") -> Iterator[Client]:
+    """`needs` say what a gateway in this process must do first. `url` is for one on another machine."""
+    if server := {"url": url, "token": token} if url else running_server(home_folder()):
+        yield Client(partial(_over_http, server["url"], token or server["token"]), server["url"])
     else:
-        with _in_process(needs) as transport:
+        with _in_process(needs, token) as transport:
             yield Client(transport)
 
 
 def has_server() -> bool:
-    return _running_server(home_path()) is not None
+    return running_server(home_folder()) is not None
 
 
 def settings_with_advice() -> "Settings":
@@ -75,19 +78,10 @@ def settings_with_advice() -> "Settings":
     return load_settings()
 
 
-def _running_server(home: Path) -> dict[str, str] | None:
-    """The lock shows that the server is alive. After a crash its port may belong to anything."""
-    with suppress(OSError, ValueError):
-        address: dict[str, str] = json.loads((home / ADDRESS_FILE).read_bytes())
-        try:
-            FileLock(home / SERVER_LOCK, mode=0o600).acquire(timeout=0).lock.release()
-        except Timeout:
-            return address
-    return None
-
-
 def _over_http(url: str, token: str, method: str, path: str, body: bytes | None) -> bytes:
-    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=TIMEOUT_SECONDS)
+    parts = urlsplit(url)
+    kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+    connection, path = kind(parts.netloc, timeout=TIMEOUT_SECONDS), parts.path + path
     try:
         connection.request(method, path, body, {"Authorization": f"Bearer {token}"})
         return connection.getresponse().read()
@@ -98,7 +92,7 @@ def _over_http(url: str, token: str, method: str, path: str, body: bytes | None)
 
 
 @contextmanager
-def _in_process(needs: Collection[Need]) -> Iterator[Transport]:
+def _in_process(needs: Collection[Need], agents_token: str) -> Iterator[Transport]:
     # Imported here so that a command that finds a server stays quick.
     from channels.web import create_app
     from channels.wiring import Channels
@@ -113,7 +107,7 @@ def _in_process(needs: Collection[Need]) -> Iterator[Transport]:
             gateway.start()
         if "cloud" in needs and gateway.cloud:
             gateway.cloud.check(CLOUD_CHECK_SECONDS)
-        headers = {"Authorization": f"Bearer {token}"}
+        headers = {"Authorization": f"Bearer {agents_token or token}"}
         yield lambda method, path, body: caller.open(path, method=method, data=body, headers=headers).data
         if "mail" in needs:
             channels.mail.send_replies()

@@ -25,7 +25,8 @@ def show(result: Json, as_json: bool, lines: Callable[[Json], Iterable[str]]) ->
 
 
 def fact_line(fact: Json) -> str:
-    notes = [f"#{tag}" for tag in fact.get("tags", ())]
+    notes = [fact["kind"]] * (fact.get("kind", "fact") not in ("fact", *fact.get("tags", ())))
+    notes += [f"#{tag}" for tag in fact.get("tags", ())]
     notes += [f"space {fact['space']}"] if fact.get("space", "personal") != "personal" else []
     notes += [flag for flag in ("pinned", "private") if fact.get(flag)] + [fact["retired"]] * bool(fact.get("retired"))
     notes += [f"until {fact['expires_at']}"] if fact.get("expires_at") else []
@@ -37,7 +38,7 @@ def fact_line(fact: Json) -> str:
 def message_line(hit: Json) -> str:
     speaker = hit["author"] or {"owner": "you", "assistant": "the assistant"}.get(hit["speaker"], "someone else")
     text = " ".join((hit["excerpt"] or hit["subject"]).split())
-    return f"(message)   {text}\n{'':<12}{speaker}, {_local(hit['at'])}, {hit['channel']}, id {hit['id']}"
+    return f"(message)   {text}\n{'':<12}{speaker}, {local(hit['at'])}, {hit['channel']}, id {hit['id']}"
 
 
 def saved(result: Json) -> Iterator[str]:
@@ -65,11 +66,13 @@ def facts(result: Json) -> Iterable[str]:
 
 
 def story(result: Json) -> Iterator[str]:
+    if "\n" in result["story"]:  # a line alone would only repeat the fact
+        yield f"{result['story']}\n"
     yield fact_line(result["fact"])
     for source in result["fact"]["sources"]:
-        yield f"  said {_local(source['said_at'])} by {source['channel']}: {' '.join(source['text'].split())}"
+        yield f"  said {local(source['said_at'])} by {source['channel']}: {' '.join(source['text'].split())}"
     for other in result["history"]:
-        yield f"  version of {_local(other['said_at'])}: {fact_line(other)}"
+        yield f"  version of {local(other['said_at'])}: {fact_line(other)}"
     yield f"  held by {', '.join(name for name, state in result['layers'].items() if state == 'ok') or 'no layer'}"
     if result["file"]:
         yield f"  in {result['file']}"
@@ -100,10 +103,10 @@ def checks(result: Json) -> Iterator[str]:
 def imported(result: Json) -> Iterator[str]:
     yield from (f"Skipped {problem}" for problem in result["problems"])
     if more := result["skipped"] - len(result["problems"]):
-        yield f"Skipped {_count(more, 'more record')}."
+        yield f"Skipped {count(more, 'more record')}."
     yield from (f"Not imported: {failure}" for failure in result["failures"])
     unchanged = f"; {result['unchanged_files']:,} had not changed" * bool(result["unchanged_files"])
-    yield f"Read {_count(result['files'], 'file')}{unchanged}. New: {_counts(result)}."
+    yield f"Read {count(result['files'], 'file')}{unchanged}. New: {_counts(result)}."
     if result["unreviewed"]:
         yield "Imported facts stay out of MEMORY.md until you accept them, on the web app's Review page."
     yield from _still_to_index(result)
@@ -118,7 +121,7 @@ def backed_up(result: Json) -> Iterable[str]:
 
 
 def restored(result: Json) -> Iterable[str]:
-    prose = f", and {_count(result['prose'], 'line')} of your own notes," * bool(result["prose"])
+    prose = f", and {count(result['prose'], 'line')} of your own notes," * bool(result["prose"])
     return [
         *result["passed_over"],
         f"Put back {_counts(result)}{prose} from {result['path']}.",
@@ -128,23 +131,23 @@ def restored(result: Json) -> Iterable[str]:
 
 def reindexed(result: Json) -> Iterator[str]:
     yield f"A snapshot is in {result['snapshot']}." if result["snapshot"] else "Resumed an earlier reindex."
-    yield f"Indexed every fact and {_count(result['messages'], 'message')} again."
+    yield f"Indexed every fact and {count(result['messages'], 'message')} again."
 
 
 def _still_to_index(result: Json) -> list[str]:
-    note = f"{_count(result['pending'], 'message')} can be found only by their words until the server has indexed them."
+    note = f"{count(result['pending'], 'message')} can be found only by their words until the server has indexed them."
     return [note] if result["pending"] else []
 
 
 def _counts(result: Json) -> str:
     return ", ".join(
-        _count(result[f"{name}s"], name) for name in ("message", "fact", "reminder") if f"{name}s" in result
+        count(result[f"{name}s"], name) for name in ("message", "fact", "reminder") if f"{name}s" in result
     )
 
 
-def _count(number: int, noun: str) -> str:
+def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _local(moment: str) -> str:
+def local(moment: str) -> str:
     return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M %Z}"

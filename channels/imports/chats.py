@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from channels.imports.fields import Json, first_of, moment, text_blocks
+from channels.hooks.dialect import text_blocks
+from channels.imports.fields import Json, first_of, moment
 from channels.imports.sources import Skipped, Source
 from gateway.archive.ingest import archived
 from gateway.message import Message

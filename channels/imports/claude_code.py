@@ -1,22 +1,14 @@
-"""Claude Code's transcripts: what the owner typed and what the assistant said, and nothing that a program added."""
+"""Claude Code's transcripts. The hooks read them too, and give a message the same id."""
 
-import re
-from dataclasses import replace
-
-from channels.imports.fields import Json, first_of, moment, text_blocks
+from channels.hooks.dialect import said_in
+from channels.imports.fields import Json, first_of, moment
 from channels.imports.sources import Source
-from gateway.archive.ingest import archived
+from gateway.archive.ingest import from_a_session
+from gateway.language.commands import off_the_record
 from gateway.message import Message
 from layers.fact import digest
 
 CHANNEL = "claude-code"
-
-_INJECTED = re.compile(
-    r"<(system-reminder|(?:local-)?command-\w+|bash-\w+|task-notification|ide_\w+|user-prompt-submit-hook)>"
-    r".*?(?:</\1>|\Z)|^\[Request interrupted by user[^\]]*\]",
-    re.DOTALL,
-)
-_NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 
 
 def recognises(record: Json) -> bool:
@@ -25,15 +17,8 @@ def recognises(record: Json) -> bool:
 
 
 def messages(record: Json, source: Source) -> list[Message]:
-    if record.get("type") not in ("user", "assistant") or any(map(record.get, _NOT_SAID)):
+    if not (text := said_in(record)) or (record["type"] == "user" and off_the_record(text)):
         return []
-    text = "\n\n".join(
-        filter(None, (_INJECTED.sub("", each).strip() for each in text_blocks(record["message"]["content"])))
-    )
-    at, own_id = (
-        moment(record.get("timestamp"), source.changed_at),
-        first_of(record, "uuid", "timestamp") or digest(ascii(text)),
-    )
-    # A resumed session copies earlier lines into a new file, so the session is no part of a message's id.
-    message = archived(CHANNEL, digest(ascii(text)), own_id, record["type"], text, at)
-    return [replace(message, thread=first_of(record, "sessionId") or source.name.stem)] if text else []
+    session, own_id = first_of(record, "sessionId") or source.name.stem, first_of(record, "uuid", "timestamp")
+    at = moment(record.get("timestamp"), source.changed_at)
+    return [from_a_session(CHANNEL, session, own_id or digest(ascii(text)), record["type"], text, at)]

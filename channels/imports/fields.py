@@ -17,15 +17,6 @@ def moment(value: object, otherwise: datetime) -> datetime:
     return otherwise
 
 
-def text_blocks(content: object) -> list[str]:
-    """The words in a string or a list of blocks, without tool calls, their results, thinking or pictures."""
-    blocks = content if isinstance(content, list) else [content]
-    texts = (
-        each.get("text") if isinstance(each, dict) and each.get("type", "text") == "text" else each for each in blocks
-    )
-    return [text for text in texts if isinstance(text, str) and text.strip()]
-
-
 def first_of(record: Json, *names: str) -> str:
     return next(
         (str(record[name]) for name in names if isinstance(record.get(name), str | int) and record[name] != ""), ""

@@ -13,8 +13,7 @@ from gateway.archive.ingest import archived, without_context
 from gateway.archive.mining import facts_listed_in
 from gateway.inputs import LIMITS, MOST_BYTES
 from gateway.language import lexicon
-from gateway.language.secrets import heads_secrets, redact
-from gateway.language.understanding import CONTEXT_TAG
+from gateway.language.secrets import CONTEXT_TAG, heads_secrets, redact
 from gateway.message import Message
 from layers.fact import Fact, digest
 from layers.fact import Source as Occasion

@@ -6,13 +6,14 @@ from flask import Flask, Response, jsonify, request
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from channels import sms
+from channels.credentials import Credentials
 from channels.web import api, pages
 from channels.web.access import Access
 from channels.wiring import Channels
 from gateway.errors import RecuerdaError
 from gateway.inputs import MOST_BYTES
 
-_STATUSES = {"not_found": 404, "ambiguous": 409, "too_long": 413, "storage_unavailable": 503}
+_STATUSES = {"forbidden": 403, "not_found": 404, "ambiguous": 409, "too_long": 413, "storage_unavailable": 503}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -22,11 +23,10 @@ _HEADERS = {
 
 
 def create_app(channels: Channels, tokens: Sequence[str], hosts: Sequence[str] = ()) -> Flask:
-    """The first token is the owner's: it logs in, and sessions end when it changes."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    access = Access(app, channels.gateway.settings, tokens, hosts)
+    access = Access(app, channels.gateway.settings, Credentials(tokens, channels.gateway.coding.grants), hosts)
     app.register_blueprint(api.routes(channels))
     app.register_blueprint(pages.routes(access))
     app.register_blueprint(sms.routes(channels.texts))

@@ -3,25 +3,23 @@
 import hmac
 import ipaddress
 import secrets
-import time
-from collections import deque
 from collections.abc import Sequence
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-from flask import Flask, abort, redirect, request, session
+from flask import Flask, abort, g, redirect, request, session
 from flask.sessions import SecureCookieSessionInterface
 from itsdangerous import BadData, URLSafeTimedSerializer
 from werkzeug import Response
 
+from channels.credentials import Credentials, bearer_in
 from gateway.settings import Settings
 from layers.fact import digest
 
 LINK_LIFETIME = timedelta(hours=1)
-MOST_FAILURES, FAILURE_WINDOW_SECONDS = 10, 60
 
 _OPEN = ("pages.login", "static")
-_SIGNED_BY_TWILIO = "sms"
+_SIGNED_BY_TWILIO, _FOR_AGENTS = "sms", "api.agent"
 
 
 class _Sessions(SecureCookieSessionInterface):
@@ -39,12 +37,11 @@ def login_key(settings: Settings, token: str) -> str:
 
 
 class Access:
-    def __init__(self, app: Flask, settings: Settings, tokens: Sequence[str], hosts: Sequence[str]) -> None:
-        self._settings, self._tokens = settings, tokens
+    def __init__(self, app: Flask, settings: Settings, credentials: Credentials, hosts: Sequence[str]) -> None:
+        self._settings, self._credentials = settings, credentials
         self._public_host = urlsplit(settings.public_url).hostname
         self._hosts = {"localhost", self._public_host, *(host.lower() for host in (*hosts, *settings.allowed_hosts))}
-        self._failures: deque[float] = deque(maxlen=MOST_FAILURES)
-        app.secret_key = _signing_key(settings, tokens[0])
+        app.secret_key = _signing_key(settings, credentials.tokens[0])
         app.session_interface = _Sessions(settings.public_url)
         # Cookies ignore ports, so two homes on one machine need two names.
         app.config.update(SESSION_COOKIE_NAME=f"recuerda-{digest(str(settings.home))}", SESSION_COOKIE_SAMESITE="Lax")
@@ -54,13 +51,13 @@ class Access:
         if key and self._is_fresh(key):
             accepted = True
         else:
-            self._refuse_if_hammered()
-            accepted = self._is_token(token)
+            self._credentials.refuse_if_hammered()
+            accepted = self._credentials.is_the_owners(token)
         if accepted:
             session.permanent = True
             session.setdefault("csrf", secrets.token_urlsafe(32))
         else:
-            self._failures.append(time.monotonic())
+            self._credentials.note_failure()
         return accepted
 
     def _guard(self) -> Response | None:
@@ -68,8 +65,13 @@ class Access:
             return None
         self._check_host()
         is_write = request.method not in ("GET", "HEAD", "OPTIONS")
-        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self._is_token(bearer.strip()):
+        bearer = bearer_in(request.headers.get("Authorization", ""))
+        if self._credentials.is_the_owners(bearer):
+            return None
+        if grant := self._credentials.grant_for(bearer):
+            if request.blueprint != _FOR_AGENTS:
+                abort(403, "An agent's token works only on /mcp and under /api/agent.")
+            g.grant = grant
             return None
         if is_write and request.origin and not self._is_own(request.origin):
             abort(403, "This request came from another site.")
@@ -82,10 +84,7 @@ class Access:
             return None
         if request.blueprint == "pages":
             return redirect("/login")
-        if bearer:
-            self._refuse_if_hammered()
-            self._failures.append(time.monotonic())
-        return abort(401, "Send `Authorization: Bearer <token>`, with RECUERDA_TOKEN or the `token` file in the home.")
+        raise self._credentials.refusal(bearer)
 
     def _check_host(self) -> None:
         """A page on another site can point its own name at this machine, but not a bare address."""
@@ -99,20 +98,12 @@ class Access:
     def _is_own(self, origin: str) -> bool:
         return origin.partition("://")[2] in (request.host, urlsplit(self._settings.public_url).netloc or None)
 
-    def _is_token(self, offered: str) -> bool:
-        return any(hmac.compare_digest(offered.encode(errors="replace"), token.encode()) for token in self._tokens)
-
     def _is_fresh(self, key: str) -> bool:
         try:
-            _signer(self._settings, self._tokens[0]).loads(key, max_age=int(LINK_LIFETIME.total_seconds()))
+            _signer(self._settings, self._credentials.tokens[0]).loads(key, max_age=int(LINK_LIFETIME.total_seconds()))
         except BadData:
             return False
         return True
-
-    def _refuse_if_hammered(self) -> None:
-        """Counted across addresses: behind a proxy they all look the same."""
-        if len(self._failures) == MOST_FAILURES and time.monotonic() - self._failures[0] < FAILURE_WINDOW_SECONDS:
-            abort(429, f"There were {MOST_FAILURES} failed logins within a minute. Wait a minute and try again.")
 
 
 def _signing_key(settings: Settings, token: str) -> bytes:

@@ -28,7 +28,7 @@ def routes(access: Access) -> Blueprint:
         }
 
     @pages.get("/", defaults={"page": "chat"})
-    @pages.get("/<any(memory, archive, review, reminders, status):page>")
+    @pages.get("/<any(memory, archive, review, reminders, graph, rules, agents, status):page>")
     def show(page: str) -> ResponseReturnValue:
         return render_template(f"{page}.html", page=page)
 

@@ -2,7 +2,7 @@
 
 from flask import Blueprint
 
-from channels.web.api import archive, conversation, facts, status
+from channels.web.api import agent, archive, conversation, facts, projects, status
 from channels.wiring import Channels
 
 
@@ -11,5 +11,7 @@ def routes(channels: Channels) -> Blueprint:
     api.register_blueprint(conversation.routes(channels.gateway, channels.mail))
     api.register_blueprint(archive.routes(channels.gateway))
     api.register_blueprint(facts.routes(channels.gateway))
+    api.register_blueprint(projects.routes(channels.gateway))
+    api.register_blueprint(agent.routes(channels.gateway))
     api.register_blueprint(status.routes(channels))
     return api

@@ -54,6 +54,7 @@ class Browsing(InSpace):
 
 class Named(InSpace):
     q: str
+    language: Literal["en", "es"] | None = None
 
 
 class Question(InSpace):
@@ -123,7 +124,11 @@ def routes(gateway: Gateway) -> Blueprint:
         return {
             "conflicts": [shapes.conflict(each) for each in gateway.conflicts()],
             "held": shapes.facts([fact for fact in facts if fact.held]),
-            "unaccepted": shapes.facts([fact for fact in facts if not (fact.accepted or fact.held)]),
+            "unaccepted": shapes.facts([fact for fact in facts if fact.awaits_review]),
+            "proposals": [
+                {"fact": shapes.fact(fact), "agent": proposal.by, "reason": proposal.reason}
+                for fact, proposal in gateway.editor.proposals()
+            ],
         }
 
     @api.post("/review")
@@ -155,7 +160,7 @@ def routes(gateway: Gateway) -> Blueprint:
     @api.get("/why")
     def why() -> Json:
         asked = read(Named)
-        return shapes.story(gateway.why(asked.q, space=asked.space))
+        return shapes.story(gateway.why(asked.q, space=asked.space, language=asked.language))
 
     @api.get("/context")
     def context() -> Json:

@@ -1,0 +1,147 @@
+"""The commands for coding agents, their rules and the decision graph."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+import click
+
+from channels.cli import coding_output as lines
+from channels.cli.client import connect
+from channels.cli.options import json_option, space_option
+from channels.cli.output import show
+from channels.hooks.project import space_of
+
+_STATES = {"promote": "permanent", "confirm": "confirmed", "draft": "draft", "archive": "archived"}
+
+_program = click.argument("program", metavar="AGENT", type=click.Choice(["claude-code", "codex", "cursor", "openclaw"]))
+_project = click.option("--project", is_flag=True, help="Only for the repository that you are in.")
+_dry_run = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+_personal = click.option("--personal", is_flag=True, help="Share all of your memory with it, private facts apart.")
+_connected = click.option("--agent", "program", help="Use the connection that `recuerda connect` made for this agent.")
+
+
+@click.command("connect")
+@_program
+@_project
+@_personal
+@click.option("--url", default="", help="The address of a gateway on another machine.")
+@click.option("--token", default="", help="That gateway's token. Only the agent's own is kept. `-` asks for it.")
+@_dry_run
+@json_option
+def connect_agent(
+    program: str, project: bool, personal: bool, url: str, token: str, dry_run: bool, as_json: bool
+) -> None:
+    """Add Recuerda to the settings of AGENT: claude-code, codex, cursor or openclaw."""
+    from channels.connect.connecting import Connector
+
+    token = click.prompt("The gateway's token", hide_input=True, err=True) if token == "-" else token
+    connector = Connector(program, Path.cwd() if project else None, dry_run)
+    show(connector.connect(url.strip(), token.strip(), personal=personal), as_json, lines.connected)
+
+
+@click.command()
+@_program
+@_project
+@_dry_run
+@json_option
+def disconnect(program: str, project: bool, dry_run: bool, as_json: bool) -> None:
+    """Take Recuerda out of the settings of AGENT, and revoke its token."""
+    from channels.connect.connecting import Connector
+
+    show(Connector(program, Path.cwd() if project else None, dry_run).disconnect(), as_json, lines.disconnected)
+
+
+@click.command()
+@click.option("--add", metavar="NAME", help="Make a token for an agent that you set up by hand.")
+@click.option("--space", help="With --add: its one project.")
+@click.option("--share", metavar="NAME", help="Let it see all of your memory, private facts apart.")
+@click.option("--unshare", metavar="NAME", help="Let it see only its project and your work preferences.")
+@click.option("--revoke", metavar="NAME", help="Stop its token working.")
+@json_option
+def agents(
+    add: str | None, space: str | None, share: str | None, unshare: str | None, revoke: str | None, as_json: bool
+) -> None:
+    """List the connected agents, or change what one may see."""
+    with connect() as client:
+        if add:
+            show(client.post("agents", name=add, space=space), as_json, lines.added)
+            return
+        for name, personal in ((share, True), (unshare, False)):
+            if name:
+                client.change("PATCH", f"agents/{quote(name, safe='')}", personal=personal)
+        if revoke:
+            client.change("DELETE", f"agents/{quote(revoke, safe='')}")
+        show(client.get("agents"), as_json, lines.agents)
+
+
+@click.command()
+@_connected
+@click.option("--folder", type=click.Path(path_type=Path), default=".", help="The project, if it is not this folder.")
+@space_option
+@_personal
+def mcp(program: str | None, folder: Path, space: str | None, personal: bool) -> None:
+    """Serve the MCP tools over stdio."""
+    from channels.mcp import stdio
+
+    stdio.serve(program, folder.resolve(), space, personal=personal)
+
+
+@click.command()
+@_connected
+@_personal
+def hook(program: str | None, personal: bool) -> None:
+    """Take a coding agent's event, as JSON on stdin, and print any context for it. It always exits 0."""
+    from channels.hooks import run
+
+    run([*(["--agent", program] if program else []), *["--personal"] * personal])
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["list", "add", *_STATES]), default="list")
+@click.argument("words", metavar="[ID or TEXT]", nargs=-1)
+@space_option
+@json_option
+def rules(action: str, words: tuple[str, ...], space: str | None, as_json: bool) -> None:
+    """List the rules, add a permanent one, or move one to another state. `promote` makes it permanent."""
+    if bool(words) == (action == "list"):
+        raise click.UsageError("`list` takes nothing more, `add` takes a rule's text, and the rest take its id.")
+    with connect("models") as client:
+        if action == "list":
+            show(client.get("rules", space=space), as_json, lines.rules)
+        elif action == "add":
+            show(client.post("rules", text=" ".join(words), space=space, channel="cli"), as_json, lines.rule)
+        else:
+            route = f"rules/{quote(' '.join(words), safe='')}"
+            show(client.change("PATCH", route, state=_STATES[action], channel="cli"), as_json, lines.rule)
+
+
+@click.command()
+@json_option
+def dream(as_json: bool) -> None:
+    """Do the nightly pass over the rules now, and print its digest."""
+    with connect("models") as client:
+        show(client.post("dream"), as_json, lambda result: [result["digest"]])
+
+
+@click.command()
+@click.option("--cypher", is_flag=True, help="Print statements that load it into Neo4j.")
+@space_option
+@json_option
+def graph(cypher: bool, space: str | None, as_json: bool) -> None:
+    """Print the decision graph."""
+    with connect("models") as client:
+        if cypher:
+            show(client.get("graph/cypher", space=space), as_json, lambda result: result["statements"])
+        else:
+            show(client.get("graph", space=space, limit=1000), as_json, lines.graph)
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False), default=".")
+@json_option
+def space(folder: str, as_json: bool) -> None:
+    """Print the space of the repository that FOLDER is in."""
+    show({"space": space_of(folder)}, as_json, lambda result: [result["space"]])
+
+
+COMMANDS = (connect_agent, disconnect, agents, mcp, hook, rules, dream, graph, space)

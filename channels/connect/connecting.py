@@ -1,0 +1,135 @@
+"""Connects an agent or disconnects it. Every file is read before the token is made or any is written."""
+
+import json
+import re
+import secrets
+import shutil
+import socket
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from channels.cli import client
+from channels.connect.edits import Edit, planned
+from channels.connect.programs import Plan
+from channels.hooks.connection import Connection, home_folder
+from channels.hooks.project import root_of, space_of
+from channels.shapes import Json
+from gateway.agents.grants import TOKEN_PREFIX
+from gateway.errors import InvalidInputError, RecuerdaError, StorageError
+from gateway.home import Home
+from layers.files import write_atomically
+
+
+@dataclass(frozen=True)
+class Connector:
+    program: str
+    folder: Path | None  # in the one project that it is for
+    is_dry: bool
+
+    def connect(self, url: str, token: str, *, personal: bool) -> Json:
+        """With no `url` it stays with the gateway that it has."""
+        known = self._connection()
+        url = _checked(url, token) or known.url
+        edits = self._edits(is_wanted=True, is_remote=bool(url))
+        if self.is_dry:
+            return self._applied(edits, None)
+        if url == known.url and not token.startswith(TOKEN_PREFIX) and (agent := _described(url, known.token)):
+            kept = known.token
+        elif token.startswith(TOKEN_PREFIX):
+            with client.connect(url=url, token=token) as gateway:
+                agent, kept = gateway.get("agent"), token
+        else:
+            with _as_the_owner(url, token) as gateway:
+                agent = gateway.post("agents", name=self._name(url), space=self._space() or None)
+                kept = agent.pop("token")
+        _store(known, url, kept, {*known.clones, *self._clone()})
+        if personal and not agent["personal"]:
+            with _as_the_owner(url, token) as gateway:
+                agent = gateway.change("PATCH", f"agents/{agent['name']}", personal=True)
+        return self._applied(edits, agent)
+
+    def disconnect(self) -> Json:
+        known, edits, problem = self._connection(), self._edits(is_wanted=False, is_remote=False), None
+        result = self._applied(edits, None)
+        if others := {*known.clones} - {*self._clone()}:  # clones of one project share its token
+            if not self.is_dry:
+                _store(known, known.url, known.token, others)
+        elif not self.is_dry:
+            try:
+                if _described(known.url, known.token):
+                    with client.connect(url=known.url, token=known.token) as gateway:
+                        gateway.change("DELETE", "agent")
+            except RecuerdaError as error:
+                problem = f"Its token is still good. {error} Revoke it there, with `recuerda agents --revoke`."
+            Path(known.path).unlink(missing_ok=True)
+            shutil.rmtree(Path(known.folder, "contexts"), ignore_errors=True)
+        return result | {"problem": problem}
+
+    def _edits(self, *, is_wanted: bool, is_remote: bool) -> list[Edit]:
+        project = self.folder and Path(root_of(str(self.folder)))
+        plan = Plan(self.program, Home(Path(home_folder())), project, is_wanted, is_remote)
+        edits = [planned(path, rewrite) for path, rewrite in plan.rewrites().items()]
+        return [each for each in edits if each.before != each.after]
+
+    def _applied(self, edits: list[Edit], agent: Json | None) -> Json:
+        files = []
+        for edit in edits:
+            backup = None if self.is_dry else edit.apply()
+            files.append({"path": str(edit.path), "diff": edit.diff, "backup": backup and str(backup)})
+        return {"program": self.program, "agent": agent, "files": files, "dry_run": self.is_dry}
+
+    def _clone(self) -> list[str]:
+        return [root_of(str(self.folder))] if self.folder else []
+
+    def _space(self) -> str:
+        return space_of(str(self.folder)) if self.folder else ""
+
+    def _connection(self) -> Connection:
+        return Connection(home_folder(), self.program, self._space())
+
+    def _name(self, url: str) -> str:
+        """Each machine and each project has a token of its own."""
+        machine = f".{socket.gethostname().partition('.')[0][:14]}-{secrets.token_hex(2)}" if url else ""
+        return re.sub(r"[^a-z0-9._@-]", "-", f"{self.program}{machine}@{self._space()}".lower()).rstrip("@")[:64]
+
+
+def _checked(url: str, token: str) -> str:
+    if not re.fullmatch(r"[!-~]*", token):
+        raise InvalidInputError("A token has no spaces or accents. Copy it again from the gateway's `token` file.")
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        is_plain = re.fullmatch(r"[!-~]+", url) and not (parts.query or parts.fragment or "@" in parts.netloc)
+        if not url or (is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):
+            return url and parts.geturl().rstrip("/").removesuffix("/mcp")
+    raise InvalidInputError(
+        "--url is the gateway's address, such as https://memory.example.com or http://10.0.0.5:8765."
+    )
+
+
+def _described(url: str, token: str) -> Json | None:
+    """None if the token is no good."""
+    if token:
+        with client.connect(url=url, token=token) as gateway:
+            try:
+                return gateway.get("agent")
+            except client.ApiError as error:
+                if error.code != "unauthorized":
+                    raise
+    return None
+
+
+def _as_the_owner(url: str, token: str) -> AbstractContextManager[client.Client]:
+    if url and not token:
+        raise InvalidInputError(f"Give --token, with the `token` file's contents from the gateway at {url}.")
+    return client.connect(url=url, token=token)
+
+
+def _store(connection: Connection, url: str, token: str, clones: set[str]) -> None:
+    stored = {"url": url, "token": token, "clones": "\n".join(sorted(clones))}
+    try:
+        Path(connection.home).mkdir(0o700, parents=True, exist_ok=True)
+        write_atomically(Path(connection.path), json.dumps(stored).encode())
+    except OSError as error:
+        raise StorageError(f"{connection.path} cannot be written: {error.strerror}. Check the disk.") from error

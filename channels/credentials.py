@@ -1,0 +1,50 @@
+"""Tells the owner's tokens from agents', and slows down whoever is guessing."""
+
+import hmac
+import time
+from collections import deque
+from collections.abc import Sequence
+
+from werkzeug.exceptions import TooManyRequests, Unauthorized
+
+from gateway.agents.grants import TOKEN_PREFIX, Grant, Grants, key_of
+
+MOST_FAILURES, FAILURE_WINDOW_SECONDS = 10, 60
+
+
+def bearer_in(authorization: str) -> str:
+    scheme, _, token = authorization.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+class Credentials:
+    def __init__(self, tokens: Sequence[str], grants: Grants) -> None:
+        """The first token is the owner's own: it logs in, and sessions end when it changes."""
+        self.tokens, self._grants = tokens, grants
+        self._failures: deque[float] = deque(maxlen=MOST_FAILURES)
+
+    def is_the_owners(self, offered: str) -> bool:
+        return any(hmac.compare_digest(offered.encode(errors="replace"), token.encode()) for token in self.tokens)
+
+    def grant_for(self, offered: str) -> Grant | None:
+        return self._grants.by_key(key_of(offered)) if offered.startswith(TOKEN_PREFIX) else None
+
+    def refusal(self, offered: str) -> Unauthorized:
+        if offered.startswith(TOKEN_PREFIX):  # a revoked agent keeps calling, and must not lock the owner out
+            return Unauthorized("This agent's token was revoked. To give it a new one, run `recuerda connect` again.")
+        if offered:
+            self.refuse_if_hammered()
+            self.note_failure()
+        return Unauthorized(
+            "Send `Authorization: Bearer <token>`, with RECUERDA_TOKEN or the `token` file in the home."
+        )
+
+    def note_failure(self) -> None:
+        self._failures.append(time.monotonic())
+
+    def refuse_if_hammered(self) -> None:
+        """Counted across addresses: behind a proxy they all look the same."""
+        if len(self._failures) == MOST_FAILURES and time.monotonic() - self._failures[0] < FAILURE_WINDOW_SECONDS:
+            raise TooManyRequests(
+                f"There were {MOST_FAILURES} failed logins within a minute. Wait a minute and try again."
+            )

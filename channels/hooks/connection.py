@@ -1,0 +1,57 @@
+"""Which gateway an agent talks to, and with what token."""
+
+import fcntl
+import json
+import os
+
+ADDRESS_FILE, SERVER_LOCK = "server.json", "sync/server.lock"
+
+
+def home_folder() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("RECUERDA_HOME") or "~/.recuerda"))
+
+
+def running_server(home: str) -> dict[str, str] | None:
+    """Its `url`, and a `token` for commands. The lock shows it is alive: after a crash its port may be anyone's."""
+    try:
+        with open(os.path.join(home, SERVER_LOCK), "rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return _read(os.path.join(home, ADDRESS_FILE))
+    except OSError:
+        pass
+    return None
+
+
+class Connection:
+    """As `recuerda connect` left it. With no token it is the owner's own, to the gateway on this home."""
+
+    def __init__(self, home: str, program: str, space: str = "") -> None:
+        """With a space, the connection for that project alone."""
+        self.home, self.program = home, program
+        self.folder = os.path.join(home, "connections", f"{program}@{space}" if space else program)
+        self.path = os.path.join(self.folder, "connection.json")
+        stored = _read(self.path) or {}
+        self.token, self.url = stored.get("token", ""), stored.get("url", "")
+        self.clones = stored.get("clones", "").splitlines()  # where a project's connection was made
+
+    @classmethod
+    def find(cls, home: str, program: str, space: str) -> "Connection":
+        own = cls(home, program, space)
+        return own if own.token else cls(home, program)
+
+    def address(self) -> tuple[str, str] | None:
+        """A URL and a token. None while no server runs on this home."""
+        if self.url:
+            return self.url, self.token
+        server = running_server(self.home)
+        return (server["url"], self.token or server["token"]) if server else None
+
+
+def _read(path: str) -> dict[str, str] | None:
+    try:
+        with open(path, "rb") as file:
+            stored = json.load(file)
+    except (OSError, ValueError):
+        return None
+    return stored if isinstance(stored, dict) and all(isinstance(each, str) for each in stored.values()) else None

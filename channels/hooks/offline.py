@@ -1,0 +1,57 @@
+"""What a hook does without the gateway: it spools what it saw, and opens the session from what is on this machine."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from channels.hooks.connection import Connection
+from gateway.agents.grants import key_of
+from gateway.home import Home
+from gateway.language.secrets import CONTEXT_TAG
+from gateway.sessions.spool import Spool
+from layers.fact import digest, iso, now
+from layers.files import write_atomically
+
+Json = dict[str, Any]
+
+_STALE = "The gateway cannot be reached, so this is the last context that it sent."
+
+
+class Offline:
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._home = connection, Home(Path(connection.home))
+        self._key = connection.token and key_of(connection.token)
+        # The gateway on this home reads its spool itself. Another machine's is sent the events by a later hook.
+        self.spool = Spool(Path(connection.folder, "spool") if connection.url else self._home.spool)
+
+    def keep(self, event: Json) -> None:
+        at = {"at": iso(now())}
+        steps = [at | step for step in event["steps"]]
+        self._home.root.mkdir(0o700, parents=True, exist_ok=True)
+        self.spool.add(at | event | {"steps": steps, "is_late": True}, self._key, self._connection.program)
+
+    def kept(self, path: Path) -> Json:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return dict(json.loads(path.read_bytes())["event"])
+        return {}
+
+    def opening(self, space: str, *, personal: bool) -> str:
+        if not self._connection.url:
+            from gateway.sessions.fallback import opening_from_markdown
+
+            return opening_from_markdown(self._home, self._key, space, personal=personal)
+        with suppress(OSError, ValueError):
+            return self._copy(space).read_text("utf-8").replace(f"<{CONTEXT_TAG}>", f"<{CONTEXT_TAG}>\n{_STALE}", 1)
+        return ""
+
+    def note_opening(self, space: str, context: str) -> None:
+        with suppress(OSError):
+            write_atomically(self._copy(space), context.encode(), durable=False)
+
+    def drop_openings(self) -> None:
+        for path in Path(self._connection.folder, "contexts").glob("*"):
+            path.unlink(missing_ok=True)
+
+    def _copy(self, space: str) -> Path:
+        return Path(self._connection.folder, "contexts", digest(space))

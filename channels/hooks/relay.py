@@ -1,0 +1,141 @@
+"""Takes an agent's event to the gateway, or to the spool if the gateway does not answer in time."""
+
+import os
+import signal
+import time
+from functools import cached_property
+
+from channels.hooks import dialect
+from channels.hooks.connection import Connection, home_folder
+from channels.hooks.project import root_of, space_of
+from channels.hooks.wire import Exchange
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from channels.hooks.dialect import Json
+    from channels.hooks.offline import Offline
+    from channels.hooks.transcript import Transcript
+
+# Seconds from the start: until when spooled events go first, when to prepare for the worst, and when to give up.
+FLUSHING, DOUBTING, GIVING_UP = 0.2, 0.3, 0.65
+UNHURRIED = 30  # for each request, once the agent is no longer waiting
+_REFUSED = (400, 401, 403, 413)  # sending it again would not help
+
+
+def relay(reported: "Json", program: str, *, personal: bool) -> "Json":
+    """What to print. A `program` that is named must be connected."""
+    name, session = reported.get("hook_event_name"), dialect.text(reported, "session_id")
+    if name not in dialect.MOMENTS:
+        return {}
+    root = root_of(os.environ.get("CLAUDE_PROJECT_DIR") or dialect.text(reported, "cwd") or os.getcwd())
+    connection = Connection.find(home_folder(), program or "claude-code", space := space_of(root))
+    if program and not connection.token:
+        advice = f"Recuerda is not connected. Run `recuerda connect {program}`."
+        return {"systemMessage": advice} if name == "SessionStart" else {}
+    courier = Courier(connection, {"session": session or "unnamed", "space": space, "personal": personal})
+    event = dialect.event_of(reported, root)
+    if name in dialect.READS_THE_TRANSCRIPT:
+        courier.send_turn(event, reported, root)
+        return {}
+    context = courier.send(event) if name == "SessionStart" or event.get("cue") or event["steps"] else ""
+    if courier.refusal and name == "SessionStart":
+        return {"systemMessage": f"Recuerda: {courier.refusal}"}
+    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}} if context else {}
+
+
+class Courier:
+    def __init__(self, connection: Connection, common: "Json") -> None:
+        self._connection = connection
+        self._common: Json = common | {"program": connection.program}
+        self._started, self._address, self._is_awaited = time.monotonic(), connection.address(), True
+        self.refusal = ""
+
+    @cached_property
+    def _offline(self) -> "Offline":
+        from channels.hooks.offline import Offline
+
+        return Offline(self._connection)
+
+    def send(self, event: "Json") -> str:
+        """The context to add. Raises OSError if the event was neither taken nor spooled."""
+        event, is_start = self._common | event | {"id": os.urandom(8).hex()}, event["moment"] == "start"
+        self._flush(self._deadline(FLUSHING))
+        exchange = Exchange(*self._address, event) if self._address else None
+        fallback = self._fallback(is_start) if exchange and not exchange.wait_until(self._deadline(DOUBTING)) else None
+        if exchange and exchange.wait_until(self._deadline(GIVING_UP)) and exchange.status in (200, *_REFUSED):
+            return self._answered(exchange, is_start)
+        self._address = None
+        if not is_start:
+            self._offline.keep(event)
+        return self._fallback(is_start) if fallback is None else fallback
+
+    def send_turn(self, event: "Json", reported: "Json", root: str) -> None:
+        """With the new part of the transcript. That lags, so the last reply may have to come from the hook."""
+        transcript, reply = self._transcript(reported, root), dialect.text(reported, "last_assistant_message").strip()
+        if ((transcript and transcript.is_long) or self._has_a_backlog()) and not self._go_on_alone():
+            return
+        steps = (transcript and transcript.next_piece()) or []
+        while transcript and transcript.is_long:
+            self.send({"moment": "turn", "steps": steps})
+            self._mark(transcript)
+            steps = transcript.next_piece() or []
+        steps += (transcript and transcript.next_piece()) or []
+        if reply and not any(step["kind"] == "assistant" and step["text"] in reply for step in steps[-1:]):
+            steps.append({"kind": "assistant", "text": reply[: dialect.LONGEST_MESSAGE]})
+        if steps or event["moment"] == "end":
+            self.send(event | {"steps": steps})
+        if transcript:
+            self._mark(transcript)
+
+    def _transcript(self, reported: "Json", root: str) -> "Transcript | None":
+        from channels.hooks.transcript import Transcript
+
+        try:
+            os.makedirs(self._connection.home, 0o700, exist_ok=True)
+            bookmarks = os.path.join(self._connection.folder, "transcripts")
+            return Transcript(os.path.expanduser(dialect.text(reported, "transcript_path")), bookmarks, root)
+        except OSError:
+            return None
+
+    def _mark(self, transcript: "Transcript") -> None:
+        if not self.refusal:
+            transcript.mark_as_read()
+
+    def _answered(self, exchange: Exchange, is_start: bool) -> str:
+        context, error = str(exchange.answer.get("context", "")), exchange.answer.get("error")
+        self.refusal = str(error.get("message")) if isinstance(error, dict) else ""
+        if self._connection.url and exchange.status == 401:
+            self._offline.drop_openings()
+        elif self._connection.url and is_start:
+            self._offline.note_opening(self._common["space"], context)
+        return context
+
+    def _fallback(self, is_start: bool) -> str:
+        offline = self._offline  # its imports take a while, so they are done while waiting
+        return offline.opening(self._common["space"], personal=self._common["personal"]) if is_start else ""
+
+    def _has_a_backlog(self) -> bool:
+        spool = os.path.join(self._connection.folder, "spool")
+        return bool(self._connection.url and os.path.isdir(spool) and os.listdir(spool))
+
+    def _flush(self, deadline: float) -> None:
+        for path in self._offline.spool.waiting() if self._address and self._has_a_backlog() else ():
+            assert self._address
+            exchange = Exchange(*self._address, self._offline.kept(path))
+            if not exchange.wait_until(deadline) or exchange.status not in (200, 400, 403, 413):
+                return  # after a 401 too: the next token can send it
+            path.unlink(missing_ok=True)
+
+    def _deadline(self, seconds: float) -> float:
+        return self._started + seconds if self._is_awaited else time.monotonic() + UNHURRIED
+
+    def _go_on_alone(self) -> bool:
+        """True in a copy of this process that the agent does not wait for."""
+        if os.fork():
+            return False
+        os.setsid()
+        for stream in range(3):
+            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+        signal.alarm(20 * UNHURRIED)
+        self._is_awaited = False
+        return True

@@ -1,0 +1,103 @@
+"""Reads the part of a session's transcript that the gateway has not had yet."""
+
+import fcntl
+import json
+import os
+import time
+from binascii import crc32
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from channels.hooks import dialect
+
+PIECE_BYTES = 1 << 20
+BOOKMARKS_KEPT_SECONDS = 90 * 24 * 3600
+
+Json = dict[str, Any]
+
+
+class Transcript:
+    """Raises OSError if it cannot be read, or if another hook is reading it."""
+
+    def __init__(self, path: str, bookmarks: str, root: str) -> None:
+        if not os.path.isfile(path):
+            raise FileNotFoundError(path)
+        self._file, self._root = open(path, "rb"), root  # noqa: SIM115 - a hook is over in a moment
+        self._bookmark = _open_bookmark(bookmarks, path)
+        self._calls: dict[str, Json] = {}
+        start, _, check = os.pread(self._bookmark, 64, 0).decode(errors="replace").partition(" ")
+        is_sound = start.isdecimal() and check.strip() == self._check(int(start))  # or the file was written anew
+        self._file.seek(int(start) if is_sound else 0)
+
+    @property
+    def is_long(self) -> bool:
+        """Too long to read while the agent waits."""
+        return os.fstat(self._file.fileno()).st_size - self._file.tell() > PIECE_BYTES
+
+    def next_piece(self) -> list[Json] | None:
+        """Its steps. None at the end, where a line may be half written."""
+        lines = self._file.readlines(PIECE_BYTES)
+        if lines and not lines[-1].endswith(b"\n") and not _parsed(lines[-1]):
+            self._file.seek(-len(lines.pop()), os.SEEK_CUR)
+        return [step for line in lines for step in self._steps(_parsed(line))] if lines else None
+
+    def mark_as_read(self) -> None:
+        with suppress(OSError):  # then it is sent again, which doubles nothing
+            os.pwrite(self._bookmark, f"{self._file.tell()} {self._check(self._file.tell())}".ljust(64).encode(), 0)
+
+    def _check(self, end: int) -> str:
+        return str(crc32(os.pread(self._file.fileno(), min(end, 4096), max(end - 4096, 0))))
+
+    def _steps(self, line: Json) -> Iterator[Json]:
+        if not isinstance(line.get("message"), dict) or "content" not in line["message"] or line.get("isSidechain"):
+            return
+        at = _moment(dialect.text(line, "timestamp"))
+        if said := dialect.said_in(line):
+            own_id = dialect.text(line, "uuid", "timestamp") or str(crc32(ascii(said).encode()))
+            kind = "owner" if line["type"] == "user" else "assistant"
+            yield {"kind": kind, "id": own_id, "text": said[: dialect.LONGEST_MESSAGE], **at}
+        for block in dialect.blocks(line["message"]["content"]):
+            if block.get("type") == "tool_use" and isinstance(block.get("input"), dict):
+                self._calls[dialect.text(block, "id")] = block
+            elif call := self._calls.pop(call_id := dialect.text(block, "tool_use_id"), None):
+                output = "\n".join(dialect.text_blocks(block.get("content")))
+                if not (block.get("is_error") and _was_stopped(output)):
+                    error = output if block.get("is_error") else None
+                    steps = dialect.steps_of_a_call(
+                        call_id, dialect.text(call, "name"), call["input"], error, self._root
+                    )
+                    yield from (step | at for step in steps)
+
+
+def _was_stopped(output: str) -> bool:
+    """By the owner or by Claude Code, so the command itself did not fail."""
+    return output.startswith(("The user ", "[Request interrupted", "<tool_use_error>", "Permission "))
+
+
+def _moment(timestamp: str) -> Json:
+    with suppress(ValueError):
+        if (at := datetime.fromisoformat(timestamp)).tzinfo and 1970 < at.year < 9000:
+            return {"at": at.isoformat()}
+    return {}
+
+
+def _parsed(line: bytes) -> Json:
+    with suppress(ValueError, RecursionError):
+        if isinstance(found := json.loads(line.decode("utf-8-sig", errors="replace")), dict):
+            return found
+    return {}
+
+
+def _open_bookmark(folder: str, transcript: str) -> int:
+    path = os.path.join(folder, f"{os.path.basename(transcript)[-100:]}-{crc32(os.fsencode(transcript)):x}")
+    if not os.path.exists(path):
+        os.makedirs(folder, 0o700, exist_ok=True)
+        for each in os.scandir(folder):
+            with suppress(OSError):
+                if time.time() - each.stat().st_mtime > BOOKMARKS_KEPT_SECONDS:
+                    os.unlink(each)
+    bookmark = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    fcntl.flock(bookmark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    return bookmark

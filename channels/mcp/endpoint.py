@@ -1,0 +1,58 @@
+"""/mcp, in front of the web app. Each request stands alone, so a token that is revoked stops working at once."""
+
+from contextvars import ContextVar
+
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+from werkzeug.exceptions import HTTPException
+
+from channels import agents
+from channels.credentials import Credentials, bearer_in
+from channels.mcp.tools import build
+from channels.shapes import Json
+from gateway.agents.grants import Grant
+from gateway.core import Gateway
+from gateway.inputs import MOST_BYTES
+
+PATH = "/mcp"
+
+_caller: ContextVar[tuple[Grant, str | None]] = ContextVar("caller")  # with the space in its URL
+
+
+class Endpoint:
+    def __init__(self, gateway: Gateway, credentials: Credentials, web_app: ASGIApp) -> None:
+        self._gateway, self._credentials, self._web_app = gateway, credentials, web_app
+        self._mcp_app = build(self._ask).streamable_http_app(
+            streamable_http_path=PATH,
+            json_response=True,
+            stateless_http=True,
+            max_request_body_size=MOST_BYTES,
+            # It takes only bearer tokens, which no page on another site can make a browser send.
+            transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._mcp_app(scope, receive, send)
+        elif scope["type"] == "http" and scope["path"].rstrip("/") == PATH:
+            await self._guarded(Request(scope))({**scope, "path": PATH}, receive, send)
+        else:
+            await self._web_app(scope, receive, send)
+
+    def _guarded(self, request: Request) -> ASGIApp:
+        bearer = bearer_in(request.headers.get("Authorization", ""))
+        is_the_owners = self._credentials.is_the_owners(bearer)
+        try:
+            if not (grant := Grant("mcp", personal=True) if is_the_owners else self._credentials.grant_for(bearer)):
+                raise self._credentials.refusal(bearer)
+        except HTTPException as error:
+            body = {"error": {"code": error.name.lower().replace(" ", "_"), "message": error.description}}
+            return JSONResponse(body, error.code or 401, {"WWW-Authenticate": "Bearer"})
+        _caller.set((grant, request.query_params.get("space")))
+        return self._mcp_app
+
+    def _ask(self, operation: str, form: Json) -> Json:
+        (grant, space), (shape, _) = _caller.get(), agents.OPERATIONS[operation]
+        return agents.perform(self._gateway, grant, operation, shape(**form | {"space": form.get("space") or space}))

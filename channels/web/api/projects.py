@@ -1,0 +1,129 @@
+"""The owner's routes for the decision graph, the rules and the connected agents."""
+
+from typing import Literal
+
+from flask import Blueprint
+from pydantic import BaseModel
+
+from channels import shapes
+from channels.shapes import Json
+from channels.web.api.forms import InSpace, read
+from gateway import inputs
+from gateway.core import Gateway
+from gateway.errors import NoSuchFactError
+from gateway.graph import cypher
+from gateway.graph.linking import relation_named
+from gateway.state.links import Link
+from layers.fact import RULE, RuleState, iso
+
+WAIT_FOR_HOOKS_SECONDS = 30
+
+
+class View(InSpace):
+    id: str = ""
+    limit: int = 100
+
+
+class Ends(BaseModel):
+    source: str
+    relation: str
+    target: str
+
+    @property
+    def link(self) -> Link:
+        return Link(self.source, relation_named(self.relation), self.target)
+
+
+class RuleChange(BaseModel):
+    state: RuleState
+    channel: Literal["api", "cli", "web"] = "api"
+
+
+class NewRule(InSpace):
+    text: str
+    channel: Literal["api", "cli", "web"] = "api"
+
+
+class NewAgent(InSpace):
+    name: str
+    personal: bool = False
+
+
+class Sharing(BaseModel):
+    personal: bool
+
+
+def routes(gateway: Gateway) -> Blueprint:
+    api, coding = Blueprint("projects", __name__), gateway.coding
+
+    @api.get("/graph")
+    def graph() -> Json:
+        view = read(View)
+        gateway.catch_up()
+        entry, limit = coding.walker.entry(view.id), inputs.limit(view.limit)
+        if view.id and not entry:
+            raise NoSuchFactError
+        drawn = coding.walker.around(entry, limit) if entry else coding.walker.whole(inputs.space(view.space), limit)
+        return shapes.graph(drawn) | {"spaces": coding.walker.spaces()}
+
+    @api.get("/graph/cypher")
+    def export_graph() -> Json:
+        gateway.catch_up()
+        return {"statements": [*cypher.statements(coding.walker.whole(inputs.space(read(InSpace).space)))]}
+
+    @api.post("/links")
+    def link() -> Json:
+        return {"outcome": coding.linker.link(read(Ends).link)}
+
+    @api.delete("/links")
+    def unlink() -> Json:
+        coding.linker.unlink(read(Ends).link)
+        return {"outcome": "removed"}
+
+    @api.get("/rules")
+    def list_rules() -> Json:
+        gateway.catch_up()
+        rules, digest = coding.book.rules(inputs.space(read(InSpace).space)), coding.dreamer.latest_digest()
+        return {"rules": [*map(shapes.rule, rules)], "digest": digest and {"text": digest.text, "at": iso(digest.at)}}
+
+    @api.post("/rules")
+    def add_rule() -> Json:
+        new = read(NewRule)
+        saved = gateway.save(new.text, kind=RULE, space=new.space, channel=new.channel)
+        return shapes.rule(coding.book.set_state(saved.fact.id, "permanent", new.channel))  # it may have been a draft
+
+    @api.patch("/rules/<rule_id>")
+    def change_rule(rule_id: str) -> Json:
+        change = read(RuleChange)
+        return shapes.rule(coding.book.set_state(rule_id, change.state, change.channel))
+
+    @api.post("/dream")
+    def dream() -> Json:
+        coding.listener.drain(WAIT_FOR_HOOKS_SECONDS)
+        return shapes.dreamt(coding.dreamer.dream())
+
+    @api.delete("/proposals/<fact_id>")
+    def decline(fact_id: str) -> Json:
+        gateway.editor.decline(fact_id)
+        return {"kept": fact_id}
+
+    @api.get("/agents")
+    def list_agents() -> Json:
+        return {"agents": [*map(shapes.agent, coding.grants.all())]}
+
+    @api.post("/agents")
+    def add_agent() -> Json:
+        new = read(NewAgent)
+        grant, token = coding.grants.issue(new.name, inputs.space(new.space), personal=new.personal)
+        coding.shared_file.update(create=True)
+        return shapes.agent(grant) | {"token": token}
+
+    @api.patch("/agents/<name>")
+    def share(name: str) -> Json:
+        return shapes.agent(coding.grants.share(name, personal=read(Sharing).personal))
+
+    @api.delete("/agents/<name>")
+    def revoke(name: str) -> Json:
+        return shapes.agent(coding.grants.revoke(name))
+
+    return api
