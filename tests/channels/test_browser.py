@@ -20,7 +20,7 @@ from tests.support import (
 )
 
 WEB = Path(__file__).parents[2] / "channels/web"
-PAGES = ("/", "/memory", "/archive#q=aunt", "/review", "/reminders", "/status")
+PAGES = ("/", "/memory", "/archive#q=aunt", "/review", "/reminders", "/graph", "/rules", "/agents", "/status")
 PHONE_SCREEN, DESKTOP_SCREEN = {"width": 320, "height": 640}, {"width": 1280, "height": 800}
 
 
@@ -42,6 +42,43 @@ def tab_to(page, target):
             return
         page.keyboard.press("Tab")
     pytest.fail("the keyboard cannot reach it")
+
+
+def test_the_graph_is_explored_rules_are_moved_and_agents_are_answered(server, page):
+    failures = []
+    page.on("pageerror", lambda error: failures.append(error))
+    page.on("console", lambda message: message.type == "error" and failures.append(message.text))
+    tried, chose = (
+        server.post("facts", text=text, kind=kind, space="shop")["fact"]["id"]
+        for kind, text in (("attempt", "Redis lost <b>carts</b>"), ("decision", "Carts live in SQLite"))
+    )
+    server.post("links", source=tried, relation="led_to", target=chose)
+    server.post("agents", name="helper")
+    server.post("agent/forget", id=tried, space="shop", reason="it is stale")
+
+    page.goto(f"{server.url}/graph")
+    page.get_by_role("button", name="Carts live in SQLite").click()
+    expect(page.locator("#told")).to_contain_text('followed from an attempt: "Redis lost <b>carts</b>"')
+    box = page.locator("#drawing").bounding_box()
+    page.locator("#drawing").click(position={"x": box["width"] / 2 - 160, "y": box["height"] / 2})
+    expect(page).to_have_url(re.compile(f"id={tried}"))
+
+    page.get_by_role("link", name="Rules").click()
+    page.get_by_label("A rule of your own").fill("Use pnpm, not npm")
+    press(page, "Add")
+    press(page, "Back to draft")
+    expect(page.locator("#draft")).to_contain_text("Use pnpm, not npm")
+
+    page.get_by_role("link", name="Agents").click()
+    press(page, "Revoke")
+    press(page, "Yes, revoke its token")
+    expect(page.get_by_role("heading", name="No agent is connected")).to_be_visible()
+
+    page.goto(f"{server.url}/review")
+    expect(page.locator("#proposals")).to_contain_text("it is stale")
+    press(page, "Keep it")
+    expect(page.get_by_role("heading", name="Nothing to review")).to_be_visible()
+    assert failures == []
 
 
 def test_one_timeline_shows_what_each_reply_saved_and_used(server, page):
@@ -166,6 +203,9 @@ def test_status_says_what_to_do_and_a_message_outlives_an_outage(start_server, c
 def test_every_page_fits_each_screen_in_each_language_and_loads_nothing_from_elsewhere(start_server, browser):
     server, long = start_server(), "Llanfairpwllgwyngyllgogerychwyrndrobwll" * 4
     server.post("facts", text=f"The build host is {long}", space=long[:64], tags=[long[:40]], agent=True)
+    server.post("facts", text=long, kind="decision", space=long[:64])
+    server.post("rules", text=f"Use {long}", space=long[:64])
+    server.post("agents", name=long[:64].lower(), space=long[:64])
     for text in (f"My aunt lives in {long}", f"Remind me tomorrow at 9 to write to {long}"):
         server.post("messages", text=text)
     asked, errors, looks = [], [], {}

@@ -1,7 +1,7 @@
 // A fact as a row in a list, and the dialog that tells its story and changes it.
 
 import { change, get } from "./api.js";
-import { button, byId, channelName, day, element, icon, moment, t, tagName, toast } from "./dom.js";
+import { button, byId, channelName, day, element, icon, language, moment, t, tagName, toast } from "./dom.js";
 
 const dialog = byId("fact");
 dialog.addEventListener("mousedown", ({ target }) => target === dialog && !dialog.querySelector("form") && dialog.close());
@@ -21,11 +21,21 @@ export function opener(name, fact, ...content) {
 
 export const factRow = (fact, ...extras) => element("li", opener("button.fact", fact, words(fact), labels(fact)), ...extras);
 
+export const entryRow = (fact, work) => element("li", button("button.fact", [words(fact), labels(fact)], work));
+
+// Each cause is set in under what it led to.
+export const storyLines = (story) => story.split("\n").map((line) => {
+  const node = element("p.words", line.trim());
+  node.style.marginInlineStart = `${line.search(/\S|$/) / 2}rem`;
+  return node;
+});
+
 const words = (fact) => Object.assign(element("span.words", fact.text), { dir: "auto" });
 
 function labels(fact) {
   const channels = [...new Set(fact.sources.map((source) => channelName(source.channel)))];
   return element("span.labels",
+    !fact.tags.includes(fact.kind) && t(`kind_${fact.kind}`) && element("span.label", t(`kind_${fact.kind}`)),
     fact.retired && element("span.label.strong", t(`retired_${fact.retired}`)),
     fact.pinned && element("span.label.strong", icon("pin"), t("pinned")),
     fact.private && element("span.label.strong", icon("lock"), t("private")),
@@ -41,7 +51,8 @@ function labels(fact) {
 
 // `focus` is the place of the action that the keyboard was on.
 async function openFact(id, focus = 0) {
-  const { fact, history, layers, file } = await get("why", { q: id });
+  const { fact, history, layers, file, causes, story } = await get("why", { q: id, language });
+  const isInGraph = (t(`kind_${fact.kind}`) || causes.length) && (!fact.retired || fact.superseded);
   const close = Object.assign(button("button.icon", icon("close"), () => dialog.close()), { ariaLabel: t("close") });
   dialog.dataset.showing = fact.id;
   dialog.replaceChildren(element("div",
@@ -50,6 +61,11 @@ async function openFact(id, focus = 0) {
     fact.private && element("p.faint", t("private_help")),
     element("div.controls", actions(fact)),
     Object.assign(element("p.problem"), { role: "alert", hidden: true }),
+    isInGraph && [
+      element("h3", t("why")),
+      ...storyLines(story).slice(1),
+      Object.assign(element("a", t("see_in_graph")), { href: `/graph#${new URLSearchParams({ id: fact.id })}` }),
+    ],
     element("h3", t("sources")),
     listOr("no_sources", fact.sources.map((source) => element("li",
       element("q", source.text), element("small", `${channelName(source.channel)} · ${moment(source.said_at)}`)))),

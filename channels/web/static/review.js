@@ -1,5 +1,5 @@
 import { change } from "./api.js";
-import { button, byId, element, patch, t, toast } from "./dom.js";
+import { button, byId, confirming, element, patch, t, toast } from "./dom.js";
 import { factRow } from "./fact.js";
 import { startShell } from "./shell.js";
 
@@ -26,9 +26,20 @@ const removal = (facts) => element("div.card",
 const unaccepted = (fact) => element("ul.card.rows",
   factRow(fact, settling("accept", "PATCH", `facts/${fact.id}`, { accept: true })));
 
+const proposal = ({ fact, agent, reason }) => element("div.card",
+  element("ul.rows", factRow(fact)),
+  element("p.fact.faint.words", reason ? t("asked_because", { agent, reason }) : t("asked_by", { agent })),
+  element("div.actions",
+    settling("keep_it", "DELETE", `proposals/${fact.id}`),
+    confirming("forget", async () => {
+      await change("DELETE", `facts/${fact.id}`);
+      toast(t("forgotten"));
+    })));
+
 startShell(({ review }) => {
   const sections = [
     ["conflicts", review.conflicts, conflict],
+    ["proposals", review.proposals, proposal],
     ["held", review.held.length ? [review.held] : [], removal],
     ["unaccepted", review.unaccepted, unaccepted],
   ];

@@ -23,7 +23,7 @@ function badge(page, count) {
 export function startShell(show = () => {}, seconds = 15) {
   keepFresh(seconds, () => Promise.all([get("health"), get("review")]), ([health, review]) => {
     badge("status", health.parts.filter((part) => part.state === "failed").length + health.warnings.length);
-    badge("review", review.conflicts.length + review.unaccepted.length + Math.sign(review.held.length));
+    badge("review", review.conflicts.length + review.proposals.length + review.unaccepted.length + Math.sign(review.held.length));
     show({ health, review });
   });
 }

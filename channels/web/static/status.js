@@ -3,11 +3,11 @@ import { byId, element, language, moment, patch, say, t, toast } from "./dom.js"
 import { startShell } from "./shell.js";
 
 const GROUPS = {
-  layers: ["sqlite", "markdown", "supermemory", "backup"],
-  channels: ["web", "sms", "email", "folders"],
+  layers: ["sqlite", "markdown", "supermemory", "qdrant", "backup"],
+  channels: ["web", "sms", "email", "hooks", "folders"],
   models: ["models", "llm"],
 };
-const SETUP = { supermemory: "cloud", sms: "sms", email: "mail", llm: "llm" };
+const SETUP = { supermemory: "setup cloud", sms: "setup sms", email: "setup mail", llm: "setup llm", hooks: "connect AGENT" };
 
 const inEnglish = (name, text) => Object.assign(element(name, text), { lang: "en" }); // as the server words it
 const duration = (ms) => `${ms.toLocaleString(language, { maximumFractionDigits: ms < 10 ? 1 : 0 })} ms`;
@@ -20,7 +20,7 @@ function card({ name, state, latency_ms, backlog, problems, last }) {
     element("header", element("h3", t(`part_${name}`)), element(`span.state.${state}`, t(`state_${state}`))),
     element("p.faint", t(`about_${name}`)),
     state === "off"
-      ? SETUP[name] && element("p", `${t("turn_on")} `, element("code", `recuerda setup ${SETUP[name]}`))
+      ? SETUP[name] && element("p", `${t("turn_on")} `, element("code", `recuerda ${SETUP[name]}`))
       : element("dl", name === "backup" ? figure("last_backup", last ? moment(last) : t("none_yet")) : name !== "folders" && [
         figure("latency", latency_ms === null ? t("not_measured") : duration(latency_ms)),
         figure("backlog", backlog.toLocaleString(language))]),

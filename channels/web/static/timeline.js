@@ -21,7 +21,7 @@ export function entry(message) {
     const summary = element("summary", t("forwarded", { author: message.author ?? t("someone_else") }));
     return element("details.other", summary, words("p", text));
   }
-  const isUnasked = message.reminder || message.alert;
+  const isUnasked = message.reminder || message.alert || message.conversation === "digest";
   const caption = speaker === "owner" ? [channelName(channel), subject, time(at)] : isUnasked ? [time(at)] : [];
   const placeholder = message.media ? t("attachment") : !subject && t("off_record");
   return element(`article.${speaker}${isUnasked ? ".unasked" : ""}`,
