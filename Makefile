@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install test bench adapters constraints
+.PHONY: run install test bench replay adapters classifier constraints
 
 run: .venv/installed
 	$(BIN)/recuerda serve $(ARGS)
@@ -21,10 +21,17 @@ test: .venv/installed-for-tests
 bench: install
 	$(BIN)/python -m benchmarks.understanding benchmarks/cases/validation
 	$(BIN)/python -m benchmarks.recollection benchmarks/cases/validation
+	$(BIN)/python -m benchmarks.sessions benchmarks/cases/validation
 	$(BIN)/python -m benchmarks.hung_cloud
+
+replay: .venv/installed-for-tests
+	$(BIN)/pytest -q -s tests/test_replay.py
 
 adapters: .venv/installed
 	$(BIN)/python -m gateway.models.training
+
+classifier: .venv/installed
+	$(BIN)/python -m gateway.sessions.training
 
 constraints: .venv/installed-for-tests
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

@@ -29,6 +29,7 @@ OUR_SETTINGS = ("RECUERDA_", "TWILIO_", "SUPERMEMORY_", "ANTHROPIC_", "OPENAI_")
 for name in [name for name in os.environ if name.startswith(OUR_SETTINGS)]:
     del os.environ[name]
 os.environ["CLAUDE_CONFIG_DIR"] = os.devnull
+os.environ.pop("CLAUDE_PROJECT_DIR", None)
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,12 @@
-"""The manual names every command, route and setting."""
+"""The manual names every command, route, setting and MCP tool."""
 
 import re
 from pathlib import Path
 
+import anyio
+
 from channels.cli import main
+from channels.mcp.tools import build
 from channels.web import create_app
 from channels.wiring import Channels
 from gateway.settings import Settings, environment_name
@@ -34,6 +37,15 @@ def test_every_route_is_documented(gateway):
     }
 
     assert set(re.findall(r"^\| `([A-Z]+ /\S+)`", page("api.md"), re.MULTILINE)) == served
+
+
+def test_every_mcp_tool_and_argument_is_documented():
+    rows = dict(re.findall(r"^\| `(\w+)` \|(.*)", page("agents.md"), re.MULTILINE))
+    tools = anyio.run(build(lambda *_: {}).list_tools)
+
+    assert rows.keys() == {tool.name for tool in tools}
+    for tool in tools:
+        assert {name for name in tool.input_schema["properties"] if f"`{name}" not in rows[tool.name]} == {"space"}
 
 
 def test_every_setting_is_documented():
