@@ -206,7 +206,7 @@ def test_a_reindex_serves_meanwhile_resumes_and_switches_only_when_whole(lived_i
     with lived_in.record.database.write() as connection:
         connection.execute("DELETE FROM message_vectors WHERE edition != ? AND message = 1", (old.number,))
     new = lived_in.record.editions.all()[1]
-    assert (lived_in.record.editions.switch_to(new), lived_in.embedder.serving(old.model)) == (False, old)
+    assert (lived_in.record.editions.switch_to(new), lived_in.record.editions.serving(old.model)) == (False, old)
     assert lived_in.archive_search.hits("sea creatures film", None, 1, beside=None, deep=False)[0].text == TALK
 
     resumed = open_gateway()
