@@ -5,6 +5,7 @@ FOLDER holds a converted embedding model, which training needs if no adapter shi
 
 import gc
 import logging
+import shutil
 import sys
 import tempfile
 import warnings
@@ -19,7 +20,7 @@ from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 from gateway.language import examples
 from gateway.models.runtime import Encoder
-from gateway.models.store import Role, folder_of, shipped_adapter
+from gateway.models.store import Recipe, Role, folder_of, shipped_adapter
 
 # Repositories often hold the same weights in five formats.
 _NEEDED = ["*.json", "*.txt", "*.model", "model.safetensors", "*_Dense/*.safetensors"]
@@ -40,14 +41,24 @@ def obtain(role: Role, name: str, embedding: str = "") -> Path:
     from gateway.models.training import train
 
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f"{folder.name}.partial-") as scratch:
-        adapter, result = shipped_adapter(name) if role == "entailment" else None, Path(scratch, "model")
-        if adapter and not adapter.exists():
-            train(source, Encoder(Path(embedding)), adapter := Path(scratch, adapter.name))
+        (result := Path(scratch, "model")).mkdir()
+        adapter = "adapter.safetensors" if role == "entailment" else ""
+        if adapter and shipped_adapter(name).exists():
+            shutil.copy(shipped_adapter(name), result / adapter)
+        elif adapter:
+            train(source, Encoder(Path(embedding)), result / adapter)
+        Recipe(role, source, adapter).write(result)
         print(f"Converting {name} to run small and fast (about a minute)...", file=sys.stderr)
-        result.mkdir()
-        export(role, source, adapter, Path(scratch, "full.onnx"), result)
-        gc.collect()
-        _shrink(Path(scratch, "full.onnx"), result / "model.onnx")
+        write_network = export(Recipe.read(result), result)
+        try:
+            write_network(Path(scratch, "full.onnx"))
+            del write_network
+            gc.collect()
+            _shrink(Path(scratch, "full.onnx"), result / "model.onnx")
+        except (OSError, MemoryError):
+            raise  # the next try may go better
+        except Exception as error:  # noqa: BLE001 - neither exporter names what it raises
+            print(f"{name} cannot be converted ({type(error).__name__}), and will run as it is.", file=sys.stderr)
         if role == "embedding":
             (result / "floor").write_text(str(_floor(Encoder(result))))
         result.rename(folder)
@@ -61,17 +72,23 @@ def _floor(encoder: Encoder) -> float:
 
 
 def _shrink(source: Path, target: Path) -> None:
+    levels, folded = onnxruntime.GraphOptimizationLevel, source.with_name("folded.onnx")
+    _optimise(source, folded, levels.ORT_ENABLE_BASIC)  # a weight is quantised only once its transposing is folded in
     # In blocks: with one scale for a whole matrix, the entailment model's answers turn to noise.
-    quantizer = MatMulNBitsQuantizer(onnx.load(source), bits=8, block_size=64, is_symmetric=True, accuracy_level=4)
+    quantizer = MatMulNBitsQuantizer(onnx.load(folded), bits=8, block_size=64, is_symmetric=True, accuracy_level=4)
     quantizer.process()
     onnx.save(quantizer.model.model, source)
     del quantizer
+    _optimise(source, target, levels.ORT_ENABLE_EXTENDED)
+
+
+def _optimise(source: Path, target: Path, level: object) -> None:
     options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.log_severity_level, options.graph_optimization_level = 3, level
     options.optimized_model_filepath = str(target)
     # In a file of their own the weights are memory-mapped, so only the words in use take up memory.
     options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights.bin")
+    options.add_session_config_entry("session.disable_prepacking", "1")
     onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
 
 

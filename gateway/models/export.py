@@ -1,5 +1,6 @@
-"""Loads a model with sentence-transformers and writes it out as ONNX, with its tokenizer."""
+"""Loads a model with sentence-transformers to write it out as ONNX or, failing that, to run it."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,10 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 
 from gateway.models.adapter import AdaptedReader
 from gateway.models.runtime import MOST_TOKENS
-from gateway.models.store import Role
+from gateway.models.store import Recipe
 from gateway.models.tokenizing import write_tokenizer
 
-_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
+_INPUTS = ("input_ids", "token_type_ids")  # one text at a time, so there is no padding to mask
 
 
 class _Int8Embedding(torch.nn.Module):  # type: ignore[misc]
@@ -41,31 +42,46 @@ class _Positional(torch.nn.Module):  # type: ignore[misc]
         named = dict(zip(self.inputs, tensors, strict=True))
         if isinstance(self.network, SentenceTransformer):
             return self.network(named)["sentence_embedding"]
-        outputs = self.network(**named)
+        mask = {"attention_mask": torch.ones_like(tensors[0])} if isinstance(self.network, AdaptedReader) else {}
+        outputs = self.network(**named, **mask)
         return getattr(outputs, "logits", outputs)
 
+    def run(self, _: None, feed: dict[str, Any]) -> list[Any]:
+        """As an ONNX session does, to stand in for one."""
+        with torch.inference_mode():
+            outputs = self(*(torch.from_numpy(feed[name]) for name in self.inputs))
+        return [each.numpy() for each in (outputs if isinstance(outputs, tuple) else [outputs])]
 
-def export(role: Role, source: str, adapter: Path | None, network_path: Path, folder: Path) -> None:
-    if adapter:
-        model = AdaptedReader(source)
-        model.merge(adapter)
-        transformer, most_tokens, network = model.transformer, MOST_TOKENS, model
-    elif role == "reranking":
-        model = CrossEncoder(source, device="cpu")
-        transformer, most_tokens, network = model.model, 2 * MOST_TOKENS, model.model
-    else:
-        model = network = SentenceTransformer(source, device="cpu", model_kwargs={"dtype": "auto"})
-        transformer, most_tokens = model[0].auto_model, model.max_seq_length
-    transformer.set_input_embeddings(_Int8Embedding(transformer.get_input_embeddings()))
-    sample = model.tokenizer(["a sample", "a rather longer sample"], padding=True, return_tensors="pt")
-    inputs = [name for name in _INPUTS if name in sample]
-    torch.onnx.export(
-        _Positional(network, inputs).float().eval(),
-        tuple(sample[name] for name in inputs),
-        network_path,
-        input_names=inputs,
-        dynamic_axes={name: {0: "batch", 1: "tokens"} for name in inputs},
+
+def export(recipe: Recipe, folder: Path) -> Callable[[Path], None]:
+    """Writes the tokenizer, and returns what writes the network to a path."""
+    network, tokenizer, most_tokens = load(recipe)
+    write_tokenizer(tokenizer.backend_tokenizer, most_tokens, folder)
+    sample = tokenizer(["a sample of some length"], return_tensors="pt")
+    return lambda path: torch.onnx.export(
+        network,
+        tuple(sample[name] for name in network.inputs),
+        path,
+        input_names=network.inputs,
+        dynamic_axes={name: {1: "tokens"} for name in network.inputs},
         dynamo=False,
         do_constant_folding=False,  # it would copy every weight
     )
-    write_tokenizer(model.tokenizer.backend_tokenizer, most_tokens, folder)
+
+
+def load(recipe: Recipe) -> tuple[_Positional, Any, int]:
+    """The network, its tokenizer, and the most tokens that it reads."""
+    if recipe.adapter:
+        model = AdaptedReader(recipe.source)
+        model.merge(Path(recipe.adapter))
+        transformer, most_tokens, network = model.transformer, MOST_TOKENS, model
+    elif recipe.role == "reranking":
+        model = CrossEncoder(recipe.source, device="cpu")
+        transformer, most_tokens, network = model.model, 2 * MOST_TOKENS, model.model
+    else:
+        model = network = SentenceTransformer(recipe.source, device="cpu", model_kwargs={"dtype": "auto"})
+        transformer, most_tokens = model[0].auto_model, model.max_seq_length
+    transformer.set_input_embeddings(_Int8Embedding(transformer.get_input_embeddings()))
+    transformer.config._attn_implementation = "eager"  # half as many steps, once exported
+    inputs = [name for name in _INPUTS if name in model.tokenizer("a")]
+    return _Positional(network, inputs).float().eval(), model.tokenizer, most_tokens

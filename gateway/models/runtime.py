@@ -1,5 +1,6 @@
 """Runs the converted models."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -9,26 +10,42 @@ import numpy as np
 import onnxruntime
 
 from gateway.language.examples import CLAUSE_LABELS, PAIR_LABELS
+from gateway.models.store import Recipe
 from gateway.models.tokenizing import LightTokenizer, Tokens
 from layers.contract import Vector
+
+log = logging.getLogger(__name__)
 
 HEADS = {"clause": CLAUSE_LABELS, "pair": PAIR_LABELS, "answer": ("no", "yes")}
 MOST_TOKENS = 256
 LETTERS_PER_TOKEN = 3.5
 
 
+def _options() -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # done when converting
+    options.log_severity_level = 3
+    return options
+
+
 class _Network:
     def __init__(self, folder: Path) -> None:
         self.tokenizer = LightTokenizer(folder)
-        options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # done when converting
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
-        self._inputs = [each.name for each in self._session.get_inputs()]
+        try:
+            self._session = onnxruntime.InferenceSession(folder / "model.onnx", _options(), ["CPUExecutionProvider"])
+            self._inputs = [each.name for each in self._session.get_inputs()]
+        except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors have no base class of their own
+            from gateway.models.export import load
+
+            log.warning(
+                "%s runs slowly, under PyTorch (%s). Delete it to convert it again.", folder, type(error).__name__
+            )
+            self._session = load(Recipe.read(folder))[0]
+            self._inputs = self._session.inputs
 
     def run(self, tokens: Tokens) -> list[Vector]:
-        feed = {"input_ids": tokens.ids, "attention_mask": [1] * len(tokens.ids), "token_type_ids": tokens.kinds}
+        feed = {"input_ids": tokens.ids, "token_type_ids": tokens.kinds}
         outputs = self._session.run(None, {name: np.array([feed[name]], np.int64) for name in self._inputs})
         return [np.asarray(output[0], np.float32) for output in outputs]
 

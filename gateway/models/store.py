@@ -1,8 +1,9 @@
 """Where converted models and trained adapters are kept."""
 
+import json
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from huggingface_hub.constants import HF_ASSETS_CACHE
 
@@ -12,10 +13,26 @@ from layers.fact import digest
 Role = Literal["embedding", "entailment", "reranking"]
 
 # Raise the first when converted files change, and the second when training does. They are then made again.
-CONVERSION, TRAINING = 1, 1
+CONVERSION, TRAINING = 2, 1
 
 CACHE = Path(HF_ASSETS_CACHE, "recuerda")  # shared by every home on the machine
 SHIPPED_ADAPTERS = Path(__file__).with_name("adapters")
+
+
+class Recipe(NamedTuple):
+    """What a converted model was made from."""
+
+    role: Role
+    source: str
+    adapter: str
+
+    @classmethod
+    def read(cls, folder: Path) -> "Recipe":
+        role, source, adapter = json.loads((folder / "recipe.json").read_bytes())
+        return cls(role, source, adapter and str(folder / adapter))
+
+    def write(self, folder: Path) -> None:
+        (folder / "recipe.json").write_text(json.dumps(self))
 
 
 def folder_of(role: Role, model: str) -> Path:
