@@ -18,11 +18,12 @@ test: .venv/installed-for-tests
 	$(BIN)/python -m gateway.models
 	$(BIN)/pytest -n 2
 
-bench: install
+bench: install .venv/mem0
+	$(BIN)/python -m benchmarks.speed $(if $(LOCOMO),--locomo $(LOCOMO))
 	$(BIN)/python -m benchmarks.understanding benchmarks/cases/validation
 	$(BIN)/python -m benchmarks.recollection benchmarks/cases/validation
 	$(BIN)/python -m benchmarks.sessions benchmarks/cases/validation
-	$(BIN)/python -m benchmarks.hung_cloud
+	$(BIN)/python -m benchmarks.archive $(if $(LOCOMO),--locomo $(LOCOMO)) $(if $(XQUAD),--xquad $(XQUAD))
 
 replay: .venv/installed-for-tests
 	$(BIN)/pytest -q -s tests/test_replay.py
@@ -39,6 +40,10 @@ constraints: .venv/installed-for-tests
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Recuerda needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+
+# In a folder of its own, since it needs older versions of some of our packages.
+.venv/mem0: | $(BIN)/python
+	$(BIN)/pip install --target $@ mem0ai==2.2.1
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install -c constraints.txt -e .

@@ -1,19 +1,76 @@
-"""A throw-away gateway with the default models, and no setting or key from the environment."""
+"""Throw-away gateways and servers, with the default models and no setting or key from the environment."""
 
+import http.client
+import json
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode, urlsplit
 
 from gateway.core import Gateway
 from gateway.settings import Settings
+from tests.server import TOKEN, Server, drop_settings_from_the_environment, eventually
+
+drop_settings_from_the_environment()
 
 
 @contextmanager
-def fresh_gateway(**settings: Any) -> Iterator[Gateway]:
-    with tempfile.TemporaryDirectory() as home, Gateway(Settings(home=Path(home), **settings)) as gateway:
+def fresh_gateway(home: Path | None = None, **settings: Any) -> Iterator[Gateway]:
+    with tempfile.TemporaryDirectory() as scratch, Gateway(Settings(home=home or Path(scratch), **settings)) as gateway:
         gateway.models.wait()
         if gateway.models.problem:
             raise SystemExit(gateway.models.problem)
         yield gateway
+
+
+class Running:
+    """A real server, asked over one connection by a client that adds little time of its own."""
+
+    def __init__(self, server: Server) -> None:
+        self.server, self._connection = server, http.client.HTTPConnection(urlsplit(server.url).netloc)
+
+    def save(self, text: str) -> Any:
+        return self._ask("POST", "/api/facts", json.dumps({"text": text}))
+
+    def recall(self, query: str, **options: object) -> Any:
+        return self._ask("GET", f"/api/recall?{urlencode({'q': query, **options})}", None)
+
+    def wait_until_idle(self) -> None:
+        eventually(lambda: not self.server.get("health")["pending"], 1800)
+
+    def megabytes(self, measure: str) -> float:
+        status = dict(
+            line.split(":") for line in Path(f"/proc/{self.server.process.pid}/status").read_text().splitlines()
+        )
+        return int(status[measure].split()[0]) * 1024 / 1e6
+
+    def _ask(self, method: str, path: str, body: str | None) -> Any:
+        for _ in range(2):  # the server closes a connection that has been idle
+            try:
+                self._connection.request(method, path, body, {"Authorization": f"Bearer {TOKEN}"})
+                response = self._connection.getresponse()
+                break
+            except ConnectionError:
+                self._connection.close()
+        answer = json.load(response)
+        assert response.status == 200, answer
+        return answer
+
+
+@contextmanager
+def running(home: Path, **environment: str) -> Iterator[Running]:
+    server = Server(home, home.with_suffix(".log"), {"RECUERDA_RECALL_DEADLINE_MS": ""} | environment)
+    try:
+        server.wait_until_ready()
+        yield Running(server)
+    finally:
+        server.stop()
+
+
+def milliseconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return 1000 * (time.perf_counter() - start)

@@ -16,7 +16,8 @@ from channels.hooks.project import space_of
 from channels.web import create_app
 from gateway.agents.grants import Grant
 from gateway.sessions.event import Event, Step
-from tests.support import RECUERDA, TOKEN, started
+from tests.server import RECUERDA, TOKEN
+from tests.support import started
 
 SPACE = "shop-g0a1b2c"
 AGENT = Grant("claude-code", SPACE)

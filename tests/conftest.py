@@ -14,22 +14,19 @@ from gateway.models.loader import Models
 from gateway.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS, RERANKING_MODELS, validated
 from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
+from tests.server import Server, drop_settings_from_the_environment
 from tests.standins.language_models import LanguageModelServer
 from tests.standins.mail_servers import MailServers
 from tests.standins.oauth import TokenServer
 from tests.standins.supermemory import Supermemory
 from tests.standins.twilio import Twilio
-from tests.support import Server, cloud_settings
+from tests.support import cloud_settings
 
 hypothesis_settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 hypothesis_settings.load_profile("quick")
 
-OUR_SETTINGS = ("RECUERDA_", "TWILIO_", "SUPERMEMORY_", "ANTHROPIC_", "OPENAI_")
-# No test may use a key or a home that happens to be in the environment.
-for name in [name for name in os.environ if name.startswith(OUR_SETTINGS)]:
-    del os.environ[name]
+drop_settings_from_the_environment()
 os.environ["CLAUDE_CONFIG_DIR"] = os.devnull
-os.environ.pop("CLAUDE_PROJECT_DIR", None)
 
 
 @pytest.fixture(scope="session")

@@ -1,15 +1,10 @@
 import json
 import os
-import re
 import subprocess
-import sys
-import time
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
-from pathlib import Path
 from types import SimpleNamespace
 
-import httpx2
 from playwright.sync_api import expect
 from twilio.request_validator import RequestValidator
 
@@ -17,9 +12,8 @@ from channels.web import create_app
 from channels.wiring import Channels
 from gateway.message import Message
 from gateway.settings import environment_name
+from tests.server import RECUERDA, TOKEN
 
-RECUERDA = str(Path(sys.executable).with_name("recuerda"))
-TOKEN = "a-token-for-the-tests"
 PHONE, TWILIO_TOKEN, PUBLIC_URL = "+15550000001", "test-token", "https://gw.example.com"
 OWNER, ASSISTANT, AUTHSERV = "owner@example.com", "assistant@example.net", "mx.example.net"
 SMS_SETTINGS = {"owner_phone": PHONE, "twilio_auth_token": TWILIO_TOKEN, "public_url": PUBLIC_URL}
@@ -48,14 +42,6 @@ def cloud_settings(cloud):
 
 def as_environment(settings):
     return {environment_name(name): str(value) for name, value in settings.items()}
-
-
-def eventually(check, seconds=30):
-    deadline = time.time() + seconds
-    while not (result := check()):
-        assert time.time() < deadline, "it never happened"
-        time.sleep(0.05)
-    return result
 
 
 def texts(items):
@@ -117,43 +103,6 @@ def run_json(home, *arguments, **options):
     done = run(home, *arguments, "--json", **options)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
-
-
-class Server:
-    """A real `recuerda serve` on a free loopback port."""
-
-    def __init__(self, home, log, environment, program=RECUERDA):
-        self.log = log
-        usual = {"RECUERDA_HOME": str(home), "RECUERDA_TOKEN": TOKEN, "RECUERDA_RECALL_DEADLINE_MS": "5000"}
-        with log.open("w") as output:
-            self.process = subprocess.Popen(
-                [program, "serve", "--port", "0"],
-                env=os.environ | usual | environment,
-                stdout=output,
-                stderr=output,
-                cwd="/",
-            )
-
-    def wait_until_ready(self):
-        def printed_link():
-            assert self.process.poll() is None, self.log.read_text()
-            return re.search(r"(http://\S+)/login\S+", self.log.read_text())
-
-        self.link, self.url = eventually(printed_link, 60).group(0, 1)
-        self.http = httpx2.Client(
-            base_url=self.url, headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60, trust_env=False
-        )
-        eventually(lambda: self.get("health")["ready"], 60)
-
-    def get(self, route, **query):
-        return self.http.get(f"/api/{route}", params=query).raise_for_status().json()
-
-    def post(self, route, **body):
-        return self.http.post(f"/api/{route}", json=body).raise_for_status().json()
-
-    def stop(self):
-        self.process.terminate()
-        return self.process.wait(30)
 
 
 def type_in_chat(page, text):

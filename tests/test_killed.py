@@ -5,7 +5,8 @@ from itertools import count
 
 import httpx2
 
-from tests.support import as_environment, cloud_settings, eventually, texts
+from tests.server import eventually
+from tests.support import as_environment, cloud_settings, texts
 
 
 def test_what_was_acknowledged_survives_sigkill_and_the_layers_agree(start_server, cloud, home):

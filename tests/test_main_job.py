@@ -12,12 +12,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import support
+from tests.server import eventually
 from tests.support import (
     MAIL_SETTINGS,
     SMS_SETTINGS,
     as_environment,
     cloud_settings,
-    eventually,
     mail,
     signed_sms,
     texts,

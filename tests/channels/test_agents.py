@@ -7,7 +7,8 @@ import pytest
 from channels.web import create_app
 from channels.wiring import Channels
 from tests.coding import AGENT, SPACE, hear, tell
-from tests.support import TOKEN, append, client_of, memory_file, texts
+from tests.server import TOKEN
+from tests.support import append, client_of, memory_file, texts
 
 TABS, ALLERGY = "I prefer tabs to spaces in Python", "My daughter is allergic to peanuts"
 

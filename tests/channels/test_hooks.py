@@ -10,7 +10,8 @@ import pytest
 from channels.hooks import transcript
 from channels.hooks.project import space_of
 from tests.coding import Session, entries, git, hosting, repository
-from tests.support import RECUERDA, TOKEN, append, archived_texts, eventually, files_holding, run
+from tests.server import RECUERDA, TOKEN, eventually
+from tests.support import append, archived_texts, files_holding, run
 
 DECISION = "We decided to use SQLite for orders, because the shop runs on one machine"
 

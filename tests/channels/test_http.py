@@ -7,7 +7,8 @@ import pytest
 from channels.web import create_app
 from channels.web.access import login_key
 from channels.wiring import Channels
-from tests.support import SMS_SETTINGS, TOKEN, files_holding, say, texts
+from tests.server import TOKEN
+from tests.support import SMS_SETTINGS, files_holding, say, texts
 
 
 @pytest.fixture

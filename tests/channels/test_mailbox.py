@@ -7,7 +7,8 @@ import pytest
 from channels.email import MailChannel
 from gateway.errors import SettingsError
 from layers.threads import in_background
-from tests.support import ASSISTANT, AUTHSERV, MAIL_SETTINGS, OWNER, eventually, files_holding, mail, texts
+from tests.server import eventually
+from tests.support import ASSISTANT, AUTHSERV, MAIL_SETTINGS, OWNER, files_holding, mail, texts
 
 FACT = "My daughter is allergic to sesame"
 

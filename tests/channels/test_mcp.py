@@ -8,7 +8,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.coding import SPACE, repository
-from tests.support import RECUERDA, texts
+from tests.server import RECUERDA
+from tests.support import texts
 
 RESOURCE = "recuerda://memory/MEMORY.md"
 

@@ -2,18 +2,8 @@
 
 import pytest
 
-from tests.support import (
-    MAIL_SETTINGS,
-    OWNER,
-    PHONE,
-    as_environment,
-    eventually,
-    files_holding,
-    mail,
-    say,
-    signed_sms,
-    started,
-)
+from tests.server import eventually
+from tests.support import MAIL_SETTINGS, OWNER, PHONE, as_environment, files_holding, mail, say, signed_sms, started
 
 SUNDAY_AT_NINE = "2026-03-15T09:00:05-07:00"
 

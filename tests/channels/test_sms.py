@@ -7,8 +7,9 @@ import pytest
 
 from channels.sms import channel as sms_channel
 from layers.fact import now
+from tests.server import eventually
 from tests.standins.twilio import NUMBER
-from tests.support import MAIL_SETTINGS, PHONE, PUBLIC_URL, client_of, eventually, say, signed_sms, started, texts
+from tests.support import MAIL_SETTINGS, PHONE, PUBLIC_URL, client_of, say, signed_sms, started, texts
 
 SECOND, STRANGER = "+15550000003", "+15550009999"
 

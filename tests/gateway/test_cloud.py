@@ -4,7 +4,8 @@ import pytest
 
 from gateway.sync.cloud import AUDIT_SECONDS, RECHECK_SECONDS
 from layers.supermemory import layer, transport
-from tests.support import cloud_settings, eventually, memory_file, say, texts
+from tests.server import eventually
+from tests.support import cloud_settings, memory_file, say, texts
 
 CASHEWS, NAMESPACE = "I'm allergic to cashews", "recuerda_personal"
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from gateway.models.loader import Models
-from tests.support import eventually, say, texts
+from tests.server import eventually
+from tests.support import say, texts
 
 EPIPEN = "my son needs his EpiPen packed for trips"
 

@@ -17,7 +17,8 @@ from gateway.errors import StorageError
 from gateway.message import Message
 from layers.contract import Query
 from layers.fact import now
-from tests.support import cloud_settings, eventually, memory_file, say, texts
+from tests.server import eventually
+from tests.support import cloud_settings, memory_file, say, texts
 
 LAYERS = ("sqlite", "markdown", "supermemory")
 COMBINATIONS = [set(down) for count in range(4) for down in itertools.combinations(LAYERS, count)]

@@ -21,7 +21,8 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from tests.support import ASSISTANT, eventually
+from tests.server import eventually
+from tests.support import ASSISTANT
 
 PASSWORD = "an-app-password"
 

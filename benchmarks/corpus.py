@@ -1,0 +1,80 @@
+"""Facts, messages and questions in any number, put together from the model-labelled examples."""
+
+import random
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from itertools import count, islice
+
+import numpy as np
+
+from gateway.archive.catalog import packed
+from gateway.archive.ingest import archived
+from gateway.core import Gateway
+from gateway.language import examples
+from gateway.language.tags import tags_for
+from gateway.message import Message
+from gateway.models.runtime import Encoder
+from layers.contract import Vector
+from layers.fact import Fact, Source
+
+START, PER_CONVERSATION = datetime(2024, 1, 1, tzinfo=UTC), 25
+
+
+@cache
+def sentences(*labels: str) -> list[str]:
+    found = [text for text, label in examples.clauses() if label in labels]
+    return random.Random(0).sample(found, len(found))
+
+
+def questions() -> Iterator[str]:
+    """Each differs from every other, so that no cache answers it."""
+    return iter(dict.fromkeys(question for _, question, _ in examples.answers()))
+
+
+def new_facts() -> Iterator[str]:
+    return iter(dict.fromkeys(fact for fact, _, _ in examples.answers()))
+
+
+def messages(number: int) -> list[tuple[Message, list[str]]]:
+    """Each of one to three sentences, which are given beside it."""
+    chance, pool, made = random.Random(1), sentences(*examples.CLAUSE_LABELS), []
+    for place in range(number):
+        said, conversation = chance.sample(pool, chance.randint(1, 3)), place // PER_CONVERSATION
+        at, speaker = START + timedelta(hours=4 * conversation), ("user", "assistant")[place % 2]
+        made.append((archived("api", str(conversation), str(place), speaker, ". ".join(said), at), said))
+    return made
+
+
+def fill(gateway: Gateway, fact_count: int, message_count: int) -> None:
+    """Straight into the stores. The vectors are synthetic: each is the mean of the real ones of its sentences."""
+    meaning, record = gateway.models.loaded, gateway.record
+    assert meaning
+    facts = [*islice(_facts(), fact_count)]
+    with gateway.keeper.exclusive():
+        gateway.keeper.commit([fact for fact, _ in facts])
+    vectors = np.stack([_mean(meaning.encoder, said) for _, said in facts])
+    record.sqlite.vectors.put(meaning.name, [fact for fact, _ in facts], vectors)
+
+    gateway.embedder.rebuild()
+    made = messages(message_count)
+    record.archive.put([message for message, _ in made])
+    parts = {message.text: said for message, said in made}
+    while waiting := record.editions.waiting(record.editions.all()[0], 5_000):
+        record.editions.fill([(each, packed(_mean(meaning.encoder, parts[each.text])[None])) for each in waiting])
+
+
+def _facts() -> Iterator[tuple[Fact, list[str]]]:
+    chance, pool = random.Random(2), sentences(*examples.TOPICS)
+    for number in count():
+        said = [pool[number % len(pool)], *chance.sample(pool, number >= len(pool))]
+        text, at = "; ".join(said), START + timedelta(hours=number)
+        yield Fact(text, tags=tags_for(text, None), said_at=at, sources=(Source("api", text, at),)), said
+
+
+def _mean(encoder: Encoder, said: Sequence[str]) -> Vector:
+    total = np.sum([_vector(encoder, each) for each in said], axis=0)
+    return np.asarray(total / np.linalg.norm(total), np.float32)
+
+
+_vector = cache(Encoder.encode_once)
