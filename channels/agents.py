@@ -6,11 +6,11 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from channels import shapes
+from channels.forms import InSpace, NewLink
 from channels.shapes import Json
 from gateway import inputs
 from gateway.agents.grants import Grant
 from gateway.core import Gateway
-from gateway.graph.linking import relation_named
 from gateway.sessions.event import Event
 from gateway.state.links import Link
 from layers.fact import DEFAULT_SPACE
@@ -18,31 +18,21 @@ from layers.fact import DEFAULT_SPACE
 Kind = Literal["fact", "preference", "decision", "attempt", "error", "learning", "task", "module", "session", "rule"]
 
 
-class InProject(BaseModel):
-    space: str | None = None
-
-
-class Note(InProject):
+class Note(InSpace):
     text: str
     kind: Kind = "fact"
     reason: str = ""
     supersedes: str = ""
 
 
-class Question(InProject):
+class Question(InSpace):
     query: str
     limit: int = 10
 
 
-class Unwanted(InProject):
+class Unwanted(InSpace):
     id: str
     reason: str = ""
-
-
-class NewLink(InProject):
-    source: str
-    relation: str
-    target: str
 
 
 def save(gateway: Gateway, grant: Grant, note: Note) -> Json:
@@ -69,7 +59,7 @@ def forget(gateway: Gateway, grant: Grant, unwanted: Unwanted) -> Json:
 
 
 def link(gateway: Gateway, grant: Grant, new: NewLink) -> Json:
-    return {"outcome": gateway.coding.desk.link(grant, new.source, relation_named(new.relation), new.target)}
+    return {"outcome": gateway.coding.desk.link(grant, new.link)}
 
 
 def why(gateway: Gateway, grant: Grant, question: Question) -> Json:
@@ -77,11 +67,11 @@ def why(gateway: Gateway, grant: Grant, question: Question) -> Json:
     return {"story": told.text, "entry": shapes.entry(told.fact), "causes": shapes.causes(told, shapes.entry)}
 
 
-def context(gateway: Gateway, grant: Grant, _: InProject) -> Json:
+def context(gateway: Gateway, grant: Grant, _: InSpace) -> Json:
     return {"text": gateway.coding.opener.for_agent(grant).text}
 
 
-def memory(gateway: Gateway, grant: Grant, _: InProject) -> Json:
+def memory(gateway: Gateway, grant: Grant, _: InSpace) -> Json:
     return {"text": gateway.coding.shared_file.text_for(grant)}
 
 
@@ -95,8 +85,8 @@ OPERATIONS: dict[str, tuple[type[BaseModel], Callable[[Gateway, Grant, Any], Jso
     "forget": (Unwanted, forget),
     "link": (NewLink, link),
     "why": (Question, why),
-    "context": (InProject, context),
-    "memory": (InProject, memory),
+    "context": (InSpace, context),
+    "memory": (InSpace, memory),
     "event": (Event, event),
 }
 

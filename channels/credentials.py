@@ -1,4 +1,4 @@
-"""Tells the owner's tokens from agents', and slows down whoever is guessing."""
+"""Tells the owner's tokens from agents', and counts wrong ones. A right bearer token is never refused."""
 
 import hmac
 import time

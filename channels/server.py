@@ -14,6 +14,7 @@ from a2wsgi import WSGIMiddleware
 from filelock import FileLock, Timeout
 from starlette.types import ASGIApp
 
+from channels import process
 from channels.credentials import Credentials
 from channels.hooks.connection import ADDRESS_FILE, SERVER_LOCK
 from channels.mcp.endpoint import Endpoint
@@ -28,9 +29,8 @@ from layers.files import write_atomically
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    for chatty in ("httpx", "httpx2", "mcp"):  # or each request is a line
-        logging.getLogger(chatty).setLevel(logging.WARNING)
+    process.start_logging(has_details=settings.log_details)
+    process.keep_memory_small()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn raises it again once it has stopped
     Home(settings.home).create()
     with _only_server(settings), _listen(host, port) as listener, Gateway(settings) as gateway:
@@ -53,6 +53,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
             print(f"From elsewhere: {settings.public_url}/login?key={login_key(settings, token)}", flush=True)
         config = uvicorn.Config(
             app,
+            log_config=None,
             log_level="warning",  # the access log would hold queries, which are the owner's words
             timeout_graceful_shutdown=5,
             h11_max_incomplete_event_size=1 << 20,  # so that a long query is refused by name

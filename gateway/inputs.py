@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
+from typing import TYPE_CHECKING
 
 from gateway.errors import InvalidInputError, TooLongError
 from gateway.language.secrets import redact
@@ -12,8 +13,12 @@ from gateway.message import Message
 from layers.fact import DEFAULT_SPACE, LONGEST_FACT, Fact, Origin, Source, now
 from layers.stamp import LABEL
 
+if TYPE_CHECKING:
+    from zipfile import ZipInfo
+
 LIMITS = {"fact": LONGEST_FACT, "message": 100_000, "query": 2_000, "thread": 1_000}
 MOST_BYTES = 30 * 1024 * 1024
+MOST_COMPRESSION, ALWAYS_FINE_BYTES = 200, 20 << 20  # of a zip, and the size up to which that is not asked
 MOST_RESULTS = 1_000
 MOST_TAGS = 20
 
@@ -33,6 +38,11 @@ def within_limit(value: str, what: str) -> None:
         raise TooLongError(
             f"A {what} may have at most {LIMITS[what]:,} characters, not {len(value):,}. Shorten or split it."
         )
+
+
+def is_unpacked_safely(member: "ZipInfo") -> bool:
+    """Stored or deflated. With any other method zipfile unpacks a block whole, whatever size it claims to have."""
+    return member.compress_type in (0, 8)
 
 
 def text(value: str, what: str) -> str:

@@ -1,10 +1,10 @@
 """How a fact stands to its neighbours: a duplicate, a replacement, a possible conflict, or new. It writes nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gateway.graph.choices import succession_of_choices
-from gateway.language.hints import NO_HINTS, Hints
+from gateway.language.hints import Hints
 from gateway.language.sameness import is_same
 from gateway.language.succession import Succession, succession
 from gateway.models.meaning import Meaning
@@ -17,8 +17,12 @@ from layers.fact import LOG_KINDS, RULE, Fact
 LEAST_READ = (0.05, 0.2, 0.2)  # the scores at which the nearest three are read
 
 
-def reconcile(fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None, hints: Hints = NO_HINTS) -> Saved:
-    candidates = _nearest_first(fact, [each for each in neighbours if _are_comparable(each, fact)], meaning, hints)
+def reconcile(
+    fact: Fact, neighbours: Sequence[Fact], cosines: Mapping[str, float], meaning: Meaning | None, hints: Hints
+) -> Saved:
+    candidates = _nearest_first(
+        fact, [each for each in neighbours if _are_comparable(each, fact)], cosines, meaning, hints
+    )
     if same := next((known for known, model in candidates if _repeats(known, fact, model, hints)), None):
         if same.private and not fact.accepted and same.text != fact.text:
             # Calling it a duplicate would show an agent the original.
@@ -81,10 +85,12 @@ def _follows(earlier: Fact, later: Fact, meaning: Meaning | None, *, is_hinted: 
 
 
 def _nearest_first(
-    fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None, hints: Hints
+    fact: Fact, neighbours: Sequence[Fact], cosines: Mapping[str, float], meaning: Meaning | None, hints: Hints
 ) -> list[tuple[Fact, Meaning | None]]:
     """The model is slow, so it reads only the nearest few. The rest are compared by their words."""
-    scores = score_texts(without_dates(fact.text), [(known.text, (), None) for known in neighbours], meaning)
+    scores = score_texts(
+        without_dates(fact.text), [(known.text, (), cosines.get(known.id)) for known in neighbours], meaning
+    )
     ranked = sorted(zip(scores, neighbours, strict=True), key=lambda each: -each[0])
     return [
         (

@@ -61,7 +61,7 @@ class Saver:
                 saved = Saved("saved", replace(fact, retired="expired"))
             else:
                 neighbours = [*filter(among, self._neighbours(fact, meaning, hints, but=instead_of))]
-                saved = reconcile(fact, neighbours, meaning, hints)
+                saved = self._reconcile(fact, neighbours, meaning, hints)
             if instead_of and (wrong := self._record.get([instead_of]).get(instead_of)):
                 retired = [*saved.replaced, replace(wrong, retired="edited", successor=saved.fact.id)]
                 saved = Saved("replaced", replace(saved.fact, private=saved.fact.private or wrong.private), retired)
@@ -105,9 +105,13 @@ class Saver:
         found |= self._record.get(hints.relations) if hints.relations else {}
         return [each for each in found.values() if each.current and each.space == fact.space and each.id != but]
 
+    def _reconcile(self, fact: Fact, neighbours: Sequence[Fact], meaning: Meaning | None, hints: Hints) -> Saved:
+        cosines = self._search.cosines(without_dates(fact.text), neighbours, meaning)
+        return reconcile(fact, neighbours, cosines, meaning, hints)
+
     def _recheck(self, fact: Fact, meaning: Meaning) -> None:
         found = self._search.neighbours(fact.text, fact.space, NEIGHBOURS, meaning)
-        saved = reconcile(fact, [each for each in found if not each.unchecked], meaning)
+        saved = self._reconcile(fact, [each for each in found if not each.unchecked], meaning, NO_HINTS)
         if saved.outcome != "duplicate":
             self.commit([saved.fact, *saved.replaced])
         elif fact.origin == "file":

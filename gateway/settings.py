@@ -90,6 +90,7 @@ class Settings(BaseModel):
     recall_deadline_ms: int = Field(500, ge=10, le=60_000)
     replies_per_hour: int = Field(120, ge=1)
     alert_after_minutes: float = Field(15, ge=0, le=100_000)
+    log_details: bool = False
     embedding_model: str = EMBEDDING_MODEL
     entailment_model: Several = Field(ENTAILMENT_MODELS, min_length=1)
     reranking_model: Several = RERANKING_MODELS

@@ -6,7 +6,7 @@ import time
 from layers.contract import LayerError
 
 FAILURES_TO_OPEN = 3
-PAUSE_SECONDS = 10.0
+PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 10.0, 600.0
 
 
 class Breaker:
@@ -27,7 +27,7 @@ class Breaker:
         with self._lock:
             self.problem = str(error)
             self._failures += 1
-            self._retry_at = time.monotonic() + max(PAUSE_SECONDS, error.retry_after)
+            self._retry_at = time.monotonic() + min(max(PAUSE_SECONDS, error.retry_after), LONGEST_PAUSE_SECONDS)
 
     def succeeded(self) -> None:
         with self._lock:

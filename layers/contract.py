@@ -39,12 +39,6 @@ class Query:
     traceable: bool = False  # leave out any hit whose source document cannot be told
 
 
-@dataclass(frozen=True)
-class Hit:
-    fact: Fact
-    cosine: float | None = None  # to the query's vector, from a layer that keeps vectors
-
-
 class Layer(Protocol):
     """Each method raises LayerError when the layer is down. `put` and `remove` are safe to repeat."""
 
@@ -54,7 +48,7 @@ class Layer(Protocol):
 
     def remove(self, ids: Sequence[str]) -> None: ...
 
-    def search(self, query: Query) -> Sequence[Hit]:
+    def search(self, query: Query) -> Sequence[Fact]:
         """Current facts that match, best first."""
 
     def list(self, space: str | None = None) -> Sequence[Fact]:

@@ -1,5 +1,6 @@
 """Careful file handling: a crash or a full disk leaves the old bytes intact."""
 
+import glob
 import json
 import os
 import tempfile
@@ -26,7 +27,8 @@ def signature(path: Path) -> Signature:
 def staged(path: Path, content: bytes, *, durable: bool = True) -> Iterator[Path]:
     """A complete temporary file beside `path`, ready to be renamed onto it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for leftover in path.parent.glob(f".{path.name}.*.tmp"):  # from a crash; it may hold text forgotten since
+    # From a crash; it may hold text forgotten since.
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
         leftover.unlink(missing_ok=True)
     descriptor, name = tempfile.mkstemp(prefix=f".{path.name}.", suffix=".tmp", dir=path.parent)
     try:

@@ -70,9 +70,10 @@ def stems(word: str) -> tuple[str, str]:
     return english or word, spanish or word
 
 
-def stem_keys(word: str) -> set[str]:
+@lru_cache(maxsize=20_000)  # so that indexes in memory share their strings
+def stem_keys(word: str) -> frozenset[str]:
     english, spanish = stems(word)
-    return {f"en:{english}", f"es:{spanish}"}
+    return frozenset([f"en:{english}", f"es:{spanish}"])
 
 
 def text_keys(text: str) -> set[str]:

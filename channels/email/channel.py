@@ -18,7 +18,7 @@ from channels.email.servers import check_settings
 from channels.email.text import own_words, subject_of
 from channels.email.wire import answers_us, message_ids, parsed, thread_of, written_at
 from gateway.core import Gateway
-from gateway.errors import InvalidInputError, RecuerdaError, StorageError
+from gateway.errors import InvalidInputError, RecuerdaError, StorageError, TooLongError
 from gateway.inputs import MOST_BYTES
 from gateway.jobs import Jobs
 from gateway.language.secrets import redact
@@ -72,6 +72,8 @@ class MailChannel:
                 return Outcome(False, reason)
             mail = parsed(raw)
             message, theirs = self._message(mail, raw), forwarded_in(mail)
+        except TooLongError as error:
+            return Outcome(False, str(error))
         except Exception as error:  # noqa: BLE001 - the parsers raise all sorts, and one mail must not block the rest
             return Outcome(False, f"It cannot be read as an email ({type(error).__name__}).")
         if not (message.text or theirs or message.details.has_media):

@@ -139,7 +139,7 @@ def _log_in(box: BaseMailBox, settings: Settings, tokens: Tokens) -> None:
     user, password = login_name(settings), settings.mail_password
     if tokens:
         # A refusal comes as a second challenge, which must be answered with nothing.
-        answers = iter([f"user={user}\1auth=Bearer {tokens.access_token()}\1\1".encode()])
+        answers = iter([tokens.proof_for(user).encode()])
         box.client.authenticate("XOAUTH2", lambda _: next(answers, b""))
     elif (user + password).isascii():
         box.login(user, password, None)

@@ -33,6 +33,10 @@ class Tokens:
     def __bool__(self) -> bool:
         return bool(self._settings.mail_oauth_refresh_token)
 
+    def proof_for(self, user: str) -> str:
+        """As XOAUTH2 wants it."""
+        return f"user={user}\1auth=Bearer {self.access_token()}\1\1"
+
     def access_token(self) -> str:
         with self._lock:
             if time.time() >= self._good_until:  # the wall clock, which runs on while the machine sleeps

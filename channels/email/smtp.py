@@ -1,6 +1,7 @@
 """Writes a threaded reply and hands it to the mail server."""
 
 import smtplib
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from email.message import EmailMessage
@@ -78,8 +79,14 @@ def _log_in(server: smtplib.SMTP, settings: Settings, tokens: Tokens) -> None:
         return
     user = login_name(settings)
     if tokens:
-        proof = f"user={user}\1auth=Bearer {tokens.access_token()}\1\1"
+        proof = tokens.proof_for(user)
         server.auth("XOAUTH2", lambda challenge=None: "" if challenge else proof)  # a challenge is a refusal
+    elif not (user + settings.mail_password).isascii():  # which smtplib cannot send, and would quote in its error
+        code, reason = server.docmd(
+            "AUTH", "PLAIN " + b64encode(f"\0{user}\0{settings.mail_password}".encode()).decode()
+        )
+        if code != 235:
+            raise smtplib.SMTPAuthenticationError(code, reason)
     elif settings.mail_password:
         server.login(user, settings.mail_password)
 

@@ -9,7 +9,10 @@ from email.message import EmailMessage
 from email.parser import BytesParser
 from email.utils import getaddresses, parsedate_to_datetime
 
+from gateway.errors import TooLongError
 from layers.fact import now
+
+MOST_HEADER_BYTES, MOST_LINES, MOST_PARTS = 512 << 10, 1_000_000, 5_000  # the parser makes an object of each
 
 _LENIENT = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
@@ -20,6 +23,10 @@ def parsed(raw: bytes, *, headers_only: bool = False) -> EmailMessage:
     if raw[:2] in (b"\xff\xfe", b"\xfe\xff"):
         raw = raw.decode("utf-16", "replace").encode()
     raw = raw.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if len(re.split(rb"\r?\n\r?\n", raw[: MOST_HEADER_BYTES + 4], maxsplit=1)[0]) > MOST_HEADER_BYTES:
+        raise TooLongError(f"An email's headers may be at most {MOST_HEADER_BYTES >> 10} KB.")
+    if raw.count(b"\n") > MOST_LINES or raw.count(b"\r") > MOST_LINES or raw.count(b"\n--") > MOST_PARTS:
+        raise TooLongError(f"An email may have at most {MOST_LINES:,} lines and {MOST_PARTS:,} parts.")
     if headers_only:  # the default policy raises on some broken Content-Types
         return BytesParser(policy=_LENIENT).parsebytes(raw, headersonly=True)
     return BytesParser(policy=email.policy.default).parsebytes(raw)

@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 
-LAST_MOMENT = 0.9  # seconds, after which it leaves whatever it is doing
+LAST_MOMENT = 0.85  # seconds, after which it leaves whatever it is doing
 
 
 def run(arguments: list[str]) -> None:

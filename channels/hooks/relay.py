@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from channels.hooks.transcript import Transcript
 
 # Seconds from the start: until when spooled events go first, when to prepare for the worst, and when to give up.
-FLUSHING, DOUBTING, GIVING_UP = 0.2, 0.3, 0.65
+FLUSHING, DOUBTING, GIVING_UP = 0.15, 0.25, 0.55
 UNHURRIED = 30  # for each request, once the agent is no longer waiting
 _REFUSED = (400, 401, 403, 413)  # sending it again would not help
 

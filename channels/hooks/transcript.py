@@ -12,7 +12,7 @@ from typing import Any
 
 from channels.hooks import dialect
 
-PIECE_BYTES = 1 << 20
+PIECE_BYTES, LONGEST_LINE = 1 << 20, 30 << 20
 BOOKMARKS_KEPT_SECONDS = 90 * 24 * 3600
 
 Json = dict[str, Any]
@@ -38,8 +38,10 @@ class Transcript:
 
     def next_piece(self) -> list[Json] | None:
         """Its steps. None at the end, where a line may be half written."""
-        lines = self._file.readlines(PIECE_BYTES)
-        if lines and not lines[-1].endswith(b"\n") and not _parsed(lines[-1]):
+        lines, end = [], self._file.tell() + PIECE_BYTES
+        while self._file.tell() < end and (line := self._file.readline(LONGEST_LINE)):
+            lines.append(line)
+        if lines and len(lines[-1]) < LONGEST_LINE and not lines[-1].endswith(b"\n") and not _parsed(lines[-1]):
             self._file.seek(-len(lines.pop()), os.SEEK_CUR)
         return [step for line in lines for step in self._steps(_parsed(line))] if lines else None
 

@@ -1,14 +1,19 @@
 """Claude Code's transcripts. The hooks read them too, and give a message the same id."""
 
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
 from channels.hooks.dialect import said_in
 from channels.imports.fields import Json, first_of, moment
 from channels.imports.sources import Source
 from gateway.archive.ingest import from_a_session
-from gateway.language.commands import off_the_record
 from gateway.message import Message
+from gateway.sessions.hushing import Hush, hush_after, is_kept
 from layers.fact import digest
 
 CHANNEL = "claude-code"
+
+T = TypeVar("T")
 
 
 def recognises(record: Json) -> bool:
@@ -17,8 +22,19 @@ def recognises(record: Json) -> bool:
 
 
 def messages(record: Json, source: Source) -> list[Message]:
-    if not (text := said_in(record)) or (record["type"] == "user" and off_the_record(text)):
+    if not (text := said_in(record)):
         return []
     session, own_id = first_of(record, "sessionId") or source.name.stem, first_of(record, "uuid", "timestamp")
     at = moment(record.get("timestamp"), source.changed_at)
     return [from_a_session(CHANNEL, session, own_id or digest(ascii(text)), record["type"], text, at)]
+
+
+def on_the_record(entries: Iterable[T]) -> Iterator[T]:
+    hush: Hush = ""
+    for each in entries:
+        if isinstance(each, Message) and each.channel == CHANNEL:
+            if each.speaker == "owner":
+                hush = hush_after(each.text, was_announced=hush == "next")
+            if not is_kept(hush, each.speaker):
+                continue
+        yield each

@@ -64,7 +64,8 @@ def entries(stream: IO[bytes], source: Source, settings: Settings) -> Iterator[E
     if "\0" in head or head.startswith("%PDF"):
         raise UnknownFormatError
     if is_json:
-        return _of_json(as_text(stream), source, is_lines=suffix in (".jsonl", ".ndjson") and head[:1] != "[")
+        is_lines = suffix in (".jsonl", ".ndjson") and head[:1] != "["
+        return claude_code.on_the_record(_of_json(as_text(stream), source, is_lines=is_lines))
     return notes.entries(as_text(stream), source, settings.zone)
 
 
@@ -86,7 +87,7 @@ def _of_json(text: IO[str], source: Source, *, is_lines: bool) -> Iterator[Entry
                     if isinstance(entry, Message) and title:
                         entry, title = replace(entry, subject=title), ""
                     yield Skipped(f"{each.where}, {entry.where}", entry.why) if isinstance(entry, Skipped) else entry
-            except (AttributeError, TypeError, KeyError):
+            except (AttributeError, TypeError, LookupError):
                 yield Skipped(each.where, "its messages are missing, or not shaped as in such an export")
         elif isinstance(each.value["memory"], str):
             memories.append(each.value)

@@ -1,7 +1,6 @@
 """Runs an import. Everything has an id that repeats, so one that was stopped is resumed by running it again."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -88,11 +87,17 @@ class Importer:
         with sources_in(path) as sources:
             total, before, is_known = sum(each.size for each in sources) or 1, 0, False
             for source in sources:
-                with suppress(formats.UnknownFormatError), source.open() as stream:
-                    self._import_source(
-                        path, source, stream, partial(self._tell, stream, before, status.st_size / total)
-                    )
+                try:
+                    with source.open() as stream:
+                        tell = partial(self._tell, stream, before, status.st_size / total)
+                        self._import_source(path, source, stream, tell)
                     is_known = True
+                except formats.UnknownFormatError:
+                    pass
+                except InvalidInputError as error:
+                    if len(sources) == 1:
+                        raise
+                    self._skip(source, Skipped("the whole file", str(error).rstrip(".")))
                 before += source.size
         marks.put(name, version + " unattended" * self.is_unattended)
         if is_named and is_known and entries_before == self._entries + self.report.skipped:

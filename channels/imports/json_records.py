@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 from channels.imports.sources import Skipped
+from gateway.errors import InvalidInputError
 
-LONGEST_RECORD = 64 << 20
+LONGEST_RECORD, MOST_NESTS, DEEPEST = 64 << 20, 2_000_000, 500
 _CHUNK = 1 << 20
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+("|\\?\Z)|[\[\]{},]', re.DOTALL)
 _WRAPPERS = ("results", "memories", "conversations")
@@ -37,6 +38,9 @@ def records(text: IO[str], *, is_lines: bool) -> Iterator[Record | Skipped]:
 def _parsed(where: str, piece: str) -> Iterator[Record | Skipped]:
     if len(piece) > LONGEST_RECORD:
         yield Skipped(where, f"it is longer than {LONGEST_RECORD >> 20} MB")
+        return
+    if piece.count("{") + piece.count("[") > MOST_NESTS:
+        yield Skipped(where, f"it has over {MOST_NESTS:,} objects and lists")
         return
     try:
         value = json.loads(piece.strip().removeprefix("\ufeff"), strict=False)
@@ -71,6 +75,8 @@ def _elements(text: IO[str]) -> Iterator[tuple[str, str]]:
                 break
             position, mark = token.end(), unread[token.start()]
             depth += (mark in "[{") - (mark in "]}")
+            if depth > DEEPEST:
+                raise InvalidInputError(f"Record {number + 1} is nested over {DEEPEST} deep, so this is no export.")
             if (depth, mark) in ((1, ","), (0, "]")) and unread[start : token.start()].strip():
                 yield f"record {(number := number + 1)}", unread[start : token.start()]
             if (depth, mark) in ((1, ","), (0, "]"), (1, "[")):

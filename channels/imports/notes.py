@@ -23,7 +23,7 @@ USUAL_LENGTH = 1500
 TELLS_APART = 6  # words; a shorter paragraph may mean something else under another heading
 
 # What must not be cut in two, or its second half would not be known for what it is.
-_SPANS = {"PRIVATE KEY-----": "-----END", f"<{CONTEXT_TAG}>": f"</{CONTEXT_TAG}>"}
+_SPANS = {"PRIVATE KEY-----": "-----END", rf"^\s*<{CONTEXT_TAG}>": f"</{CONTEXT_TAG}>"}
 _USUAL_HEADING = lexicon.wordset("""
     memory memories long term notes note general misc other facts key important user owner me my about profile personal
     info context preferences health family work projects tasks open pinned people decisions lessons learned active
@@ -76,7 +76,7 @@ def _paragraphs(text: IO[str]) -> Iterator[tuple[str, str]]:
             heading = titled[1].strip("# ")
         else:
             paragraph += line
-        closer = next((end for start, end in _SPANS.items() if start in line), closer)
+        closer = next((end for start, end in _SPANS.items() if re.search(start, line)), closer)
         closer = "" if closer in line else closer
     yield from [(heading, paragraph)] * any(map(str.isalnum, paragraph))
 

@@ -14,9 +14,9 @@ from typing import IO, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 from gateway.errors import InvalidInputError
+from gateway.inputs import ALWAYS_FINE_BYTES, MOST_COMPRESSION, is_unpacked_safely
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".zip", ".mbox", ".eml", ".md", ".markdown", ".txt")
-MOST_COMPRESSION, ALWAYS_FINE_BYTES = 200, 20 << 20
 READ_ERRORS = (OSError, BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
 
 _NOT_CONVERSATION = ("subagents", "tool-results", "node_modules", "__MACOSX")
@@ -75,6 +75,8 @@ def sources_in(path: Path) -> Iterator[list[Source]]:
             )
         if any(each.flag_bits & 1 for each in members):
             raise InvalidInputError("It is encrypted. Unzip it first.")
+        if not all(map(is_unpacked_safely, members)):
+            raise InvalidInputError("It is compressed by an unusual method. Unzip it first.")
         if "memory.db" in archive.namelist():
             raise InvalidInputError("It is a backup. Use `recuerda restore`.")
         yield [

@@ -14,9 +14,8 @@ from channels.mcp.tools import build
 from channels.shapes import Json
 from gateway.agents.grants import Grant
 from gateway.core import Gateway
-from gateway.inputs import MOST_BYTES
 
-PATH = "/mcp"
+PATH, MOST_BYTES = "/mcp", 1 << 20
 
 _caller: ContextVar[tuple[Grant, str | None]] = ContextVar("caller")  # with the space in its URL
 

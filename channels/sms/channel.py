@@ -93,7 +93,8 @@ class SmsChannel:
             reply = self._gateway.receive(message, waiting)
         except RecuerdaError as error:
             log.warning("A text message could not be handled: %s", error)
-            return str(error)  # Twilio does not redeliver after an error status, so tell the owner
+            # Twilio does not redeliver after an error status, so tell the owner.
+            return "" if text.sender in self._opt_outs else str(error)
         self._note_taken(text)
         return "" if reply.is_muted or text.sender in self._opt_outs else reply.text
 

@@ -9,6 +9,8 @@ from channels.sms.account import Text
 from channels.sms.channel import SmsChannel, has_webhook
 from layers.fact import now
 
+MOST_BYTES = 256 << 10
+
 
 def routes(channel: SmsChannel) -> Blueprint:
     sms, settings = Blueprint("sms", __name__), channel.settings
@@ -17,6 +19,7 @@ def routes(channel: SmsChannel) -> Blueprint:
     def check_signature() -> None:
         if not has_webhook(settings):
             abort(403, "The webhook is off. Set TWILIO_AUTH_TOKEN, RECUERDA_PUBLIC_URL and RECUERDA_OWNER_PHONE.")
+        request.max_content_length = MOST_BYTES  # it is read before anyone is known
         # Twilio signs the public address, which a proxy hides from us and a caller's headers could fake.
         query = request.query_string.decode(errors="replace")
         url = f"{settings.public_url}{request.path}{'?' * bool(query)}{query}"

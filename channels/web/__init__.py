@@ -10,8 +10,9 @@ from channels.credentials import Credentials
 from channels.web import api, pages
 from channels.web.access import Access
 from channels.wiring import Channels
-from gateway.errors import RecuerdaError
+from gateway.errors import RecuerdaError, StorageError
 from gateway.inputs import MOST_BYTES
+from layers.contract import LayerError
 
 _STATUSES = {"forbidden": 403, "not_found": 404, "ambiguous": 409, "too_long": 413, "storage_unavailable": 503}
 _HEADERS = {
@@ -26,11 +27,15 @@ def create_app(channels: Channels, tokens: Sequence[str], hosts: Sequence[str] =
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
     app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.before_request(_read_chunks_too)
     access = Access(app, channels.gateway.settings, Credentials(tokens, channels.gateway.coding.grants), hosts)
     app.register_blueprint(api.routes(channels))
     app.register_blueprint(pages.routes(access))
     app.register_blueprint(sms.routes(channels.texts))
     app.register_error_handler(RecuerdaError, _explain)
+    app.register_error_handler(
+        LayerError, lambda error: _explain(StorageError(f"{error}. `recuerda status` has the remedy."))
+    )
     app.register_error_handler(HTTPException, _explain_http)
     app.after_request(_add_headers)
     return app
@@ -43,12 +48,20 @@ def _explain(error: RecuerdaError) -> tuple[Response, int]:
 def _explain_http(error: HTTPException) -> tuple[Response, int]:
     code, message = error.name.lower().replace(" ", "_"), error.description
     if isinstance(error, RequestEntityTooLarge):
-        code, message = "too_long", f"A request or an email may be at most {MOST_BYTES >> 20} MB. Send less at a time."
+        most = request.max_content_length or MOST_BYTES
+        size = f"{most >> 20} MB" if most >> 20 else f"{most >> 10} KB"
+        code, message = "too_long", f"This request may be at most {size}. Send less at a time."
     elif error is request.routing_exception:
         message = f"There is no {request.method} at this address. docs/api.md lists the routes."
     elif error.code == 500:
         message = "Recuerda hit an unexpected error. The server's log has the details."
     return jsonify(error={"code": code, "message": message}), error.code or 500
+
+
+def _read_chunks_too() -> None:
+    """The adapter ends the stream when a chunked body does, but does not say so, and Flask would read none of it."""
+    if "chunked" in request.headers.get("Transfer-Encoding", "").lower():
+        request.environ["wsgi.input_terminated"] = True
 
 
 def _add_headers(response: Response) -> Response:

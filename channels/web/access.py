@@ -17,6 +17,7 @@ from gateway.settings import Settings
 from layers.fact import digest
 
 LINK_LIFETIME = timedelta(hours=1)
+MOST_FORM_BYTES = 64 << 10
 
 _OPEN = ("pages.login", "static")
 _SIGNED_BY_TWILIO, _FOR_AGENTS = "sms", "api.agent"
@@ -64,6 +65,8 @@ class Access:
         if request.blueprint == _SIGNED_BY_TWILIO:
             return None
         self._check_host()
+        if request.blueprint == "pages":
+            request.max_content_length = MOST_FORM_BYTES
         is_write = request.method not in ("GET", "HEAD", "OPTIONS")
         bearer = bearer_in(request.headers.get("Authorization", ""))
         if self._credentials.is_the_owners(bearer):

@@ -19,7 +19,7 @@ from gateway.privacy import may_send
 from gateway.recall.search import Search
 from gateway.results import Found, Saved, Told
 from gateway.saving import NEIGHBOURS
-from gateway.state.links import Link, Relation
+from gateway.state.links import Link
 from gateway.state.proposals import Proposal
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
@@ -81,9 +81,9 @@ class Desk:
                 raise StorageError(f"The proposal was not stored. {error}. Try again later.") from error
         return "proposed"
 
-    def link(self, grant: Grant, source: str, relation: Relation, target: str) -> Linked:
-        ends = [self.entry(grant, each).id for each in (source, target)]
-        return self.linker.link(Link(ends[0], relation, ends[1], by=grant.agent))
+    def link(self, grant: Grant, link: Link) -> Linked:
+        ends = [self.entry(grant, each).id for each in (link.source, link.target)]
+        return self.linker.link(Link(ends[0], link.relation, ends[1], by=grant.agent))
 
     def why(self, grant: Grant, id_or_question: str) -> Told:
         asked = inputs.text(id_or_question, "query")

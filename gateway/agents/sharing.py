@@ -1,6 +1,7 @@
 """Which personal facts are work preferences, which every agent may see. It goes by words, and errs towards keeping."""
 
 import re
+from functools import lru_cache
 
 from gateway.language import lexicon
 from layers.fact import RULE, Fact
@@ -70,6 +71,7 @@ def is_about_work(fact: Fact) -> bool:
     return is_a_work_preference(fact.text, is_a_taste="preference" in (fact.kind, *fact.tags))
 
 
+@lru_cache(maxsize=50_000)  # each session's start asks it of every personal fact
 def is_a_work_preference(text: str, *, is_a_taste: bool = False) -> bool:
     said = words(text)
     plain = " ".join(said)

@@ -18,7 +18,7 @@ Places = NDArray[np.int64]
 
 PAUSE_SECONDS = 6 * 3600  # a longer one ends a sitting
 _OUTLINE = np.dtype([(name, np.int64) for name in ("number", "at", "words", "traits", "thread", "space", "author")])
-_BLOCK = 2048  # rows that are widened to floats at a time, and still fit in the processor's cache
+_BLOCK = 256  # rows that are widened to floats at a time, and still fit in the processor's cache
 
 
 def packed(vectors: Vector) -> bytes:
@@ -95,12 +95,19 @@ class Catalog:
             self._read_vectors(edition, len(vector))
             places = shelf.places_of(self._owners[: self._rows])
             rows, nearest = np.flatnonzero(places >= 0), np.full(len(shelf), -np.inf, np.float32)
-            for block in np.split(rows, range(_BLOCK, len(rows), _BLOCK)):
-                np.maximum.at(nearest, places[block], self._scores(block, vector))
+            np.maximum.at(nearest, places[rows], self._scores(rows, vector))
         return np.where(np.isinf(nearest), np.float32("nan"), nearest)
 
     def _scores(self, rows: Places, vector: Vector) -> Vector:
-        return np.asarray(self._matrix[rows].astype(np.float32) @ vector / self._lengths[rows], np.float32)
+        """Where most rows are wanted, it is quicker to score them all than to pick those out first."""
+        is_most = 2 * len(rows) > self._rows
+        matrix = self._matrix[: self._rows] if is_most else self._matrix[rows]
+        scores, widened = np.empty(len(matrix), np.float32), np.empty((_BLOCK, len(vector)), np.float32)
+        for start in range(0, len(matrix), _BLOCK):
+            block = matrix[start : start + _BLOCK]
+            widened[: len(block)] = block
+            np.matmul(widened[: len(block)], vector, out=scores[start : start + _BLOCK])
+        return np.asarray((scores[rows] if is_most else scores) / self._lengths[rows], np.float32)
 
     def _reset(self) -> None:
         self._generation = self._record.database.generation

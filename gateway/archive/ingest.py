@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from gateway.errors import StorageError
 from gateway.inputs import LIMITS, clean
-from gateway.language.secrets import CONTEXT_TAG, redact
+from gateway.language.secrets import CONTEXT, redact
 from gateway.message import Details, Message
 from gateway.state.record import Record
 from gateway.sync.erasure import without_forgotten
@@ -25,7 +25,6 @@ BATCH_MESSAGES, BATCH_CHARACTERS = 100, 200_000  # a live message never waits fo
 MOST_TRIES = 8
 LIVE, TWINS_WITHIN = "live", timedelta(minutes=10)
 
-_CONTEXT = re.compile(rf"<{CONTEXT_TAG}>.*?(?:</{CONTEXT_TAG}>|\Z)", re.DOTALL)
 _ROLES: dict[str, Literal["owner", "assistant"]] = dict.fromkeys(["owner", "user", "human", "me"], "owner")
 _ROLES |= dict.fromkeys(["assistant", "ai"], "assistant")
 
@@ -62,7 +61,7 @@ def from_a_session(
 
 def without_context(text: str) -> str:
     """What we injected ourselves must not be learned again."""
-    return _CONTEXT.sub("", text)
+    return re.sub(CONTEXT, "", text)
 
 
 class Ingester:

@@ -9,10 +9,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from gateway.errors import RecuerdaError
 from gateway.home import Home
+from gateway.inputs import ALWAYS_FINE_BYTES, MOST_COMPRESSION, is_unpacked_safely
 from gateway.state.record import Record, open_record
 from gateway.sync.keeper import Keeper
 from layers.fact import iso, now
@@ -49,10 +51,13 @@ def opened(path: Path, beside: Path) -> Iterator[Record]:
         home = Home(scratch)
         try:
             with ZipFile(path) as bundle:
-                manifest = json.loads(bundle.read(MANIFEST))
+                manifest = _manifest(bundle)
                 if manifest["version"] > VERSION:
                     raise BadBackupError(f"{path} was made by a newer Recuerda. Upgrade Recuerda to restore it.")
-                if sum(each.file_size for each in bundle.infolist()) > shutil.disk_usage(scratch).free:
+                unpacked = sum(each.file_size for each in bundle.infolist())
+                if unpacked > max(MOST_COMPRESSION * path.stat().st_size, ALWAYS_FINE_BYTES):
+                    raise ValueError(f"it unpacks to over {MOST_COMPRESSION} times its size")
+                if unpacked > shutil.disk_usage(scratch).free:
                     raise BadBackupError(f"{path} does not fit in {beside} once unpacked. Free some space.")
                 bundle.extractall(scratch)
             if any(manifest[name] != count for name, count in _counts(home.database).items()):
@@ -67,7 +72,7 @@ def opened(path: Path, beside: Path) -> Iterator[Record]:
 
 def messages_in(path: Path) -> int:
     with suppress(*_UNREADABLE, OSError), ZipFile(path) as bundle:
-        return int(json.loads(bundle.read(MANIFEST))["messages"])
+        return int(_manifest(bundle)["messages"])
     return 0
 
 
@@ -81,6 +86,13 @@ def scratch_in(folder: Path) -> Iterator[Path]:
                 shutil.rmtree(leftover)
     with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=folder) as name:
         yield Path(name)
+
+
+def _manifest(bundle: ZipFile) -> dict[str, Any]:
+    if not all(map(is_unpacked_safely, bundle.infolist())):
+        raise ValueError("it is compressed by an unusual method")
+    with bundle.open(MANIFEST) as file:
+        return dict(json.loads(file.read(10_000)))
 
 
 def _counts(database: Path) -> dict[str, int]:

@@ -20,6 +20,7 @@ ORDINALS = synonyms("""
     4 fourth cuarto cuarta, 5 fifth quinto quinta, 6 sixth sexto sexta, 7 seventh septimo, 8 eighth octavo,
     9 ninth noveno, 10 tenth decimo, 11 eleventh, 12 twelfth, 15 fifteenth, 20 twentieth, 30 thirtieth
 """)
+_PARTS_OF_AN_HOUR = frozenset(["half", "quarter", "media", "cuarto"])
 _CLOCK = [
     (re.compile(r"(?:a )?(half|quarter) (past|to) (\w+)"), (2, 0, 1)),
     (re.compile(r"(\w+) (y|menos) (media|cuarto)"), (0, 2, 1)),
@@ -32,7 +33,7 @@ def read_number(words: Sequence[str]) -> tuple[str, int] | None:
 
 
 def _read_clock(words: Sequence[str]) -> tuple[str, int] | None:
-    for pattern, order in _CLOCK:
+    for pattern, order in () if _PARTS_OF_AN_HOUR.isdisjoint(words[:3]) else _CLOCK:
         if found := pattern.fullmatch(" ".join(words[:3])):
             hour, part, direction = (found.groups()[index] for index in order)
             if (hour := NUMBER_WORDS.get(hour, hour)).isdecimal() and len(hour) < 3:

@@ -6,6 +6,8 @@ from layers.words import fold, words
 
 REDACTED, FORGOTTEN = "[redacted]", "[forgotten]"
 CONTEXT_TAG = "recuerda-context"  # around what we tell an agent, so that it is never learned again
+# With no end it was cut short, unless the tag is only mentioned in a sentence.
+CONTEXT = rf"(?ms:<{CONTEXT_TAG}>(?:(?!<{CONTEXT_TAG}>).)*?</{CONTEXT_TAG}>|<{CONTEXT_TAG}>(?=[ \t]*$).*)"
 
 _BY_SHAPE = re.compile(
     r"""-----BEGIN[A-Z ]{1,30}PRIVATE[ ]KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END[A-Z ]{0,50}-----|\Z)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import ChainMap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
@@ -173,7 +174,8 @@ def parse(text: str) -> Statement:
     return Statement(text, tuple(tokens), language)
 
 
-def _read(typed: str, *, son_is_verb: bool, has_case: bool) -> list[Token]:
+@lru_cache(maxsize=20_000)
+def _read(typed: str, *, son_is_verb: bool, has_case: bool) -> Sequence[Token]:
     if idiom := _IDIOMS.get(re.sub(r"[\W_]", "", fold(typed))):
         return [Token(typed, idiom, idiom, _KINDS.get(idiom, "word"))]
     bare = re.sub(r"['’]s$", "", typed, flags=re.IGNORECASE)

@@ -13,7 +13,7 @@ from gateway.language.clauses import Clause, sentences, split
 from gateway.language.hints import NO_HINTS, Hints
 from gateway.language.joints import without_lead_in
 from gateway.language.pronouns import resolved_in_question
-from gateway.language.secrets import CONTEXT_TAG, FORGOTTEN, REDACTED, continues_a_secret, is_sensitive, secret_words
+from gateway.language.secrets import CONTEXT, FORGOTTEN, REDACTED, continues_a_secret, is_sensitive, secret_words
 from gateway.language.spotting import Spotted, in_question, in_statement
 from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
@@ -23,7 +23,7 @@ _FACT_CHANCE_BY_WORDS, _FAINT_CHANCE = 0.5, 0.02
 _QUESTION_CHANCE, _QUESTION_CHANCE_AFTER_WHAT = 0.35, 0.05
 
 _NOT_THE_OWNERS = re.compile(
-    rf"<{CONTEXT_TAG}>.*?(?:</{CONTEXT_TAG}>|\Z)|^```.*?(?:^```|\Z)|^[ \t]*>[^\n]*"
+    rf"{CONTEXT}|^```.*?(?:^```|\Z)|^[ \t]*>[^\n]*"
     r"|^[- ]*(?:begin )?(?:forwarded message|mensaje reenviado|original message|mensaje original)[-: ]*$.*",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )

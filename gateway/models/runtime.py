@@ -26,6 +26,7 @@ def _options() -> onnxruntime.SessionOptions:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # done when converting
     options.log_severity_level = 3
+    options.enable_cpu_mem_arena = False  # it would keep for good what the longest text once needed
     return options
 
 

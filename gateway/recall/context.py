@@ -1,6 +1,5 @@
 """What a new conversation opens with, gathered from every layer that answers."""
 
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -46,14 +45,13 @@ class Opener:
         return Context(listed, sections.opening(listed, self.zone, space), report)
 
     def _gather(self, space: str | None, *, wait_for_cloud: bool) -> tuple[list[Fact], Report]:
-        calls: dict[str, Callable[[], Sequence[Fact]]] = {
-            layer.name: partial(layer.list, space) for layer in (self.record.sqlite, self.record.markdown)
-        }
-        if self.cloud and wait_for_cloud:
-            calls[CLOUD] = partial(self.cloud.newest, space, self.deadline)
+        facts = {fact.id: fact for fact in self.record.current(space)}  # from the Markdown if SQLite is down
+        calls = {CLOUD: partial(self.cloud.newest, space, self.deadline)} if self.cloud and wait_for_cloud else {}
         answers, report = ask_all(calls, self.deadline)
-        known = current_versions(self.record, [fact for facts in answers.values() for fact in facts])
-        return [fact for fact in known.values() if space in (None, fact.space)], report
+        for layer in (self.record.sqlite, self.record.markdown):
+            report[layer.name] = "failed" if layer.health() else "ok"
+        facts = current_versions(self.record, answers.get(CLOUD, ())) | facts
+        return [fact for fact in facts.values() if space in (None, fact.space)], report
 
     def _finished(self, space: str | None) -> list[Fact]:
         with suppress(LayerError):

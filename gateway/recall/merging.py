@@ -9,7 +9,7 @@ from gateway.language.rewording import is_rewording
 from gateway.language.secrets import redact
 from gateway.models.meaning import Meaning
 from gateway.state.record import Record
-from layers.contract import Hit, LayerError, Query
+from layers.contract import LayerError, Query
 from layers.fact import Fact
 
 _WORTH_READING = 0.5
@@ -27,10 +27,10 @@ def current_versions(record: Record, facts: Collection[Fact]) -> dict[str, Fact]
 
 
 def merge(
-    record: Record, answers: Mapping[str, Sequence[Hit]], extra: Sequence[Fact], meaning: Meaning | None
+    record: Record, answers: Mapping[str, Sequence[Fact]], extra: Sequence[Fact], meaning: Meaning | None
 ) -> list[tuple[Fact, list[str]]]:
     """Each fact, with the layers that returned it. `extra` are Markdown lines that no layer's own search found."""
-    seen = [(name, hit.fact) for name, hits in answers.items() for hit in hits]
+    seen = [(name, fact) for name, found in answers.items() for fact in found]
     facts = current_versions(record, [*(fact for _, fact in seen), *extra])
     layers: dict[str, dict[str, None]] = defaultdict(dict)
     for name, fact in seen:
@@ -50,7 +50,7 @@ def _source_of(record: Record, memory: Fact, others: Collection[Fact], meaning: 
     candidates = [fact for fact in others if fact.space == memory.space and fact.id != memory.id]
     with suppress(LayerError):
         query = Query(memory.text, memory.space, 3)
-        stored = [*(hit.fact for hit in record.sqlite.search(query)), *record.sqlite.search_history(query)]
+        stored = [*record.sqlite.search(query), *record.sqlite.search_history(query)]
         candidates += record.get([fact.id for fact in stored]).values()
     candidates.sort(key=lambda fact: fact.origin == "cloud")
     if by_words := next((fact for fact in candidates if is_rewording(memory.text, fact.text, None)), None):

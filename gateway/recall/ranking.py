@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
+from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from gateway.language.attributes import as_state
@@ -18,8 +20,8 @@ def score_texts(
     query: str, texts: Sequence[tuple[str, Sequence[str], float | None]], meaning: Meaning | None
 ) -> list[float]:
     """Each text comes with its tags and, where a layer knew it, its cosine to the query."""
-    wanted = query_words(query)
-    held = [_held(wanted, " ".join([text, *{as_state(text[:2000])} - {text}, *tags])) for text, tags, _ in texts]
+    wanted = [(word, stem_keys(word) | _canonical(word)) for word in query_words(query)]
+    held = [_held(wanted, text, (*tags,)) for text, tags, _ in texts]
     # A word that few candidates have says more than one they all share.
     weights = [math.log(1 + (1 + len(texts)) / (1 + sum(each[i] for each in held))) for i in range(len(wanted))]
     scores = []
@@ -33,13 +35,25 @@ def score_texts(
     return scores
 
 
-def _held(wanted: Sequence[str], text: str) -> list[bool]:
-    keys, own = text_keys(text), set(words(text))
-    canonical = {token.key for token in parse(text[:2000]).content}
+def _held(wanted: Sequence[tuple[str, frozenset[str]]], text: str, tags: tuple[str, ...]) -> list[bool]:
+    """Each word comes with its keys. A long one may also be mistyped by a letter."""
+    keys, own = _keys_and_words(text, tags)
 
-    def has(word: str) -> bool:
-        if stem_keys(word) & keys or any(token.key in canonical for token in parse(word).content):
-            return True
-        return len(word) > 4 and word.isalpha() and any(OSA.distance(word, other, score_cutoff=1) <= 1 for other in own)
+    def is_mistyped(word: str) -> bool:
+        return (
+            len(word) > 4
+            and word.isalpha()
+            and bool(process.extractOne(word, own, scorer=OSA.distance, score_cutoff=1))
+        )
 
-    return [has(word) for word in wanted]
+    return [not keys.isdisjoint(its_keys) or is_mistyped(word) for word, its_keys in wanted]
+
+
+@lru_cache(maxsize=8192)
+def _keys_and_words(text: str, tags: tuple[str, ...]) -> tuple[frozenset[str], tuple[str, ...]]:
+    text = " ".join([text, *{as_state(text[:2000])} - {text}, *tags])
+    return frozenset(text_keys(text) | _canonical(text[:2000])), (*{*words(text)},)
+
+
+def _canonical(text: str) -> set[str]:
+    return {token.key for token in parse(text).content}

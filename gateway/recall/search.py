@@ -16,7 +16,7 @@ from gateway.recall.merging import merge
 from gateway.recall.ranking import LEAST_SCORE, score_texts
 from gateway.results import Found, Recalled
 from gateway.state.record import CLOUD, QDRANT, Record
-from layers.contract import Hit, Layer, LayerError, Query
+from layers.contract import Layer, LayerError, Query
 from layers.fact import Fact
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Search:
         # Where there are no facts, nothing needs the query's vector.
         may_compare = scope != "archive" and (self._cloud or self._qdrant or self._record.may_have_facts(space))
         query = self._query(text, space, max(limit, CANDIDATES), meaning if may_compare else None)
-        calls: dict[str, Callable[[], Sequence[Hit]]] = {}
+        calls: dict[str, Callable[[], Sequence[Fact]]] = {}
         if scope != "archive":
             calls = {layer.name: partial(layer.search, query) for layer in (self._record.sqlite, self._record.markdown)}
             if self._cloud and not locally:
@@ -89,13 +89,21 @@ class Search:
         query = self._query(text, space, limit, meaning)
         try:
             with self._timings.measuring("sqlite"):
-                found = [hit.fact for hit in self._record.sqlite.search(query)]
+                found = [*self._record.sqlite.search(query)]
         except LayerError:
             found = self._without_index(query, meaning)
             with suppress(LayerError):
-                found += [hit.fact for hit in self._record.markdown.search(query)]
+                found += self._record.markdown.search(query)
         known = self._record.get({*(fact.id for fact in found), *self._record.journal.facts()})
         return [fact for fact in known.values() if fact.current and space in (None, fact.space)]
+
+    def cosines(self, text: str, facts: Sequence[Fact], meaning: Meaning | None) -> dict[str, float]:
+        """From the stored vectors, which spares embedding those facts again."""
+        with suppress(LayerError):
+            if meaning and facts:
+                ids = [fact.id for fact in facts]
+                return self._record.sqlite.vectors.cosines(meaning.name, meaning.encoder.encode(text), ids)
+        return {}
 
     def _query(self, text: str, space: str | None, limit: int, meaning: Meaning | None) -> Query:
         query = Query(text, space, limit, timeout=self._deadline)
@@ -104,26 +112,26 @@ class Search:
         with self._timings.measuring("models"):
             return replace(query, vector=meaning.encoder.encode(text), model=meaning.name)
 
-    def _search_cloud(self, cloud: "SupermemoryLayer", query: Query) -> Sequence[Hit]:
+    def _search_cloud(self, cloud: "SupermemoryLayer", query: Query) -> Sequence[Fact]:
         text = safe_query(query.text, self._record.private())
         # A reworded hit could be a fact that must stay gone, so while there may be one, each hit must show its source.
         traceable = cloud.may_return(self._record.ledger.gone_ids)
         return cloud.search(replace(query, text=text, traceable=traceable)) if text else []
 
-    def _search_qdrant(self, qdrant: Layer, query: Query, meaning: Meaning | None) -> Sequence[Hit]:
+    def _search_qdrant(self, qdrant: Layer, query: Query, meaning: Meaning | None) -> Sequence[Fact]:
         text = safe_query(query.text, self._record.private())
         return qdrant.search(self._query(text, query.space, query.limit, meaning)) if text else []
 
-    def _rank(self, query: Query, answers: Mapping[str, Sequence[Hit]], meaning: Meaning | None) -> list[Found]:
+    def _rank(self, query: Query, answers: Mapping[str, Sequence[Fact]], meaning: Meaning | None) -> list[Found]:
         extra = [*self._record.journal.facts().values()]
         if "sqlite" not in answers:
             extra += self._without_index(query, meaning)
         if answers.keys() == {CLOUD} and self._cloud and meaning:
             with suppress(LayerError):  # the cloud alone is left, and its search may miss what our model would not
-                answers = {CLOUD: [*answers[CLOUD], *map(Hit, self._cloud.newest(query.space, query.timeout))]}
+                answers = {CLOUD: [*answers[CLOUD], *self._cloud.newest(query.space, query.timeout)]}
         merged = [each for each in merge(self._record, answers, extra, meaning) if query.space in (None, each[0].space)]
         merged.sort(key=lambda each: each[0].last_said, reverse=True)  # of equal scores, the newer comes first
-        cosines = {hit.fact.id: hit.cosine for hit in answers.get("sqlite", ())}
+        cosines = self.cosines(query.text, [fact for fact, _ in merged], meaning) if "sqlite" in answers else {}
         scores = score_texts(query.text, [(fact.text, fact.tags, cosines.get(fact.id)) for fact, _ in merged], meaning)
         return [
             Found(fact.id, fact.text, score, layers, fact) for (fact, layers), score in zip(merged, scores, strict=True)

@@ -100,13 +100,15 @@ def tagged(sections: Sections, zone: tzinfo, introduction: str) -> str:
 def _sorted(facts: Iterable[Fact], *, as_preferences: bool = False) -> Sections:
     """`as_preferences` is for personal facts that are there because they are work preferences."""
     sections: dict[str, list[Fact]] = {name: [] for name in _ORDER}
+    sizes = dict.fromkeys(_ORDER, 0)
     for fact in sorted(facts, key=lambda fact: fact.last_said, reverse=True):
         name = next(name for name, takes in _SECTIONS.items() if takes(fact))
         name = "preferences" if as_preferences and fact.space == DEFAULT_SPACE and name != "rules" else name
         section, most = sections[name], MOST_FINISHED if name == "finished" else MOST_PER_SECTION
-        size = sum(len(each.text) for each in section) + len(fact.text)
-        if not section or name == "rules" or (len(section) < most and size <= MOST_CHARACTERS_PER_SECTION):
+        has_room = len(section) < most and sizes[name] + len(fact.text) <= MOST_CHARACTERS_PER_SECTION
+        if has_room or not section or name == "rules":
             section.append(fact)
+            sizes[name] += len(fact.text)
     return sections
 
 

@@ -9,6 +9,7 @@ from layers.fact import new_id, now
 
 Moment = Annotated[AwareDatetime, AfterValidator(lambda at: min(inputs.moment(at, at.tzinfo), now()))]
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(inputs.clean)]
+Program = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")]
 
 
 class Step(BaseModel):
@@ -25,14 +26,14 @@ class Event(BaseModel):
     moment: Literal["start", "prompt", "tool", "turn", "end"]
     session: Name
     space: Name
-    program: Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")] = "claude-code"
+    program: Program = "claude-code"
     id: Name = Field(default_factory=new_id)
     at: Moment = Field(default_factory=now)
     is_fresh: bool = False  # the agent has lost what it was shown, to compaction or a clear
     subagent: str = ""  # which has a context of its own
     cue: str = ""  # the prompt, or the command or path of the coming tool call
     written: str = ""  # what that call is about to write
-    steps: list[Step] = Field(default_factory=list, max_length=20_000)
+    steps: list[Step] = Field(default_factory=list, max_length=20_000, fail_fast=True)
     is_late: bool = False  # it waited in a spool, so nobody will read the answer
 
     @property

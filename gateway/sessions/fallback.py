@@ -6,9 +6,15 @@ from gateway.agents.grants import Grant, Grants
 from gateway.home import Home
 from gateway.language.secrets import is_sensitive, redact
 from gateway.recall import sections
+from gateway.state.gone import gone_ids
 from layers.fact import DEFAULT_SPACE
 from layers.files import KeyedLog
 from layers.markdown import MarkdownLayer
+from layers.markdown.page import AUTO_LOADED, LEARNED_RULES, UNACCEPTED, WORK_LOG
+
+# To read every file of a large memory would take longer than a hook has.
+_PERSONAL_FILES = (AUTO_LOADED, "topics/preferences.md", "topics/rules.md")
+_PROJECT_FILES = (AUTO_LOADED, UNACCEPTED, WORK_LOG, LEARNED_RULES)
 
 
 def opening_from_markdown(home: Home, key: str, space: str, *, personal: bool) -> str:
@@ -17,11 +23,9 @@ def opening_from_markdown(home: Home, key: str, space: str, *, personal: bool) -
     if grant is None or not home.memory.is_dir():
         return ""
     grant, layer = grant.within(space), MarkdownLayer(home.memory, home.sync / "markdown")
-    gone = {
-        *KeyedLog(home.forgotten).read(),
-        *(k for k, each in KeyedLog(home.retired).read().items() if each["reason"]),
-    }
-    lines = [each for name in {DEFAULT_SPACE, space} for each in layer.as_written(name) if each.id not in gone]
+    gone = gone_ids(KeyedLog(home.forgotten), KeyedLog(home.retired))
+    written = [*layer.as_written(DEFAULT_SPACE, _PERSONAL_FILES), *layer.as_written(space, _PROJECT_FILES)]
+    lines = [each for each in written if each.id not in gone]
     # A line that was added by hand has not been checked for secrets yet.
     facts = [each for each in lines if each.kind != "note" or not (is_sensitive(each.text))]
     zone = datetime.now().astimezone().tzinfo

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from gateway import inputs
 from gateway.agents.grants import Grant
 from gateway.archive.ingest import Ingester, from_a_session, tidied
-from gateway.language import commands
 from gateway.language.secrets import FORGOTTEN
 from gateway.message import Message
 from gateway.sessions.event import Event, Step
 from gateway.sessions.extraction import Extractor
+from gateway.sessions.hushing import hush_after, is_kept
 from gateway.sessions.topics import is_a_new_topic
-from gateway.state.sessions import Hush, Topic
+from gateway.state.sessions import Topic
 
 MOST_RECENT, MOST_CALLS, MOST_UNREAD = 6, 200, 60
 
@@ -57,10 +57,11 @@ class Learner:
         stored = self.ingester.record.message(offered.id) or self.ingester.twin_of(message)
         is_known = stored.details.is_mined if stored else self._is_a_repeat(lesson, step, message)
         if step.kind == "owner":
-            topic.hushed = _hush(message.text, topic, stored if is_known else None)
+            was_announced = stored.text == FORGOTTEN if stored and is_known else topic.hushed == "next"
+            topic.hushed = hush_after(message.text, was_announced=was_announced)
         if is_known or not message.text:
             return
-        if topic.hushed and not (topic.hushed == "private" and step.kind == "owner"):
+        if not is_kept(topic.hushed, step.kind):
             lesson.read.append(replace(message, text=FORGOTTEN))
         else:
             self._read(lesson, stored or message)  # a watched folder may have brought it first
@@ -96,12 +97,3 @@ class Learner:
         if step.id not in topic.calls:
             topic.calls = [*topic.calls, *filter(None, [step.id])][-MOST_CALLS:]
             self.extractor.follow(topic, step)
-
-
-def _hush(prompt: str, topic: Topic, known: Message | None) -> Hush:
-    """What a prompt means for itself and the replies to it. `known` is the prompt as a hook brought it."""
-    if (rest := commands.off_the_record(prompt)) is not None:
-        return "exchange" if rest else "next"
-    if known.text == FORGOTTEN if known else topic.hushed == "next":
-        return "exchange"
-    return "private" if commands.in_private(prompt)[1] else ""

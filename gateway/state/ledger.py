@@ -12,6 +12,7 @@ from typing import Any
 
 from gateway.home import Home
 from gateway.language.clauses import sentences
+from gateway.state.gone import gone_ids
 from gateway.when.dating import without_dates
 from layers.fact import Fact, iso, now
 from layers.files import KeyedLog
@@ -42,7 +43,7 @@ class Ledger:
 
     @property
     def gone_ids(self) -> Collection[str]:
-        return {*self._forgotten.read(), *(key for key, entry in self._retired.read().items() if entry["reason"])}
+        return gone_ids(self._forgotten, self._retired)
 
     def is_gone(self, fact_id: str) -> bool:
         return fact_id in self._forgotten.read() or self.retirement(fact_id) is not None

@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
 
 from pydantic import TypeAdapter
 
+from gateway.sessions.hushing import Hush
 from layers.fact import iso, new_id, now
 from layers.sqlite import Database
-
-# What is kept out: this prompt and its replies, the next prompt too, or only the replies to a private one.
-Hush = Literal["", "exchange", "next", "private"]
 
 
 @dataclass

@@ -102,7 +102,7 @@ def _was_said_again(record: Record, message: Message, run: Sequence[str], entry:
     if iso(message.at) <= entry["at"]:
         return False
     alike = record.sqlite.search(Query(" ".join(run), entry["space"])) if message.source_id else []
-    return not message.source_id or any(record.ledger.covers(entry, hit.fact.text) for hit in alike)
+    return not message.source_id or any(record.ledger.covers(entry, fact.text) for fact in alike)
 
 
 def _blank_run(text: str, run: Sequence[str]) -> str:

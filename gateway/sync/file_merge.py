@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from rapidfuzz import fuzz, process
 
 from gateway.agents.sharing import is_a_work_preference
-from gateway.language.secrets import heads_secrets, is_sensitive
+from gateway.language.secrets import heads_secrets
 from gateway.language.tags import tags_for
 from gateway.privacy import is_a_secret
 from gateway.rules.states import in_state
@@ -66,9 +66,7 @@ class FileMerger:
         elif known is None:
             fact = replace(page.fact(line), text=place.text)
             fact = _taken_in_hand(fact) if fact.kind == RULE else fact  # its activations were lost with its row
-            self._keep(
-                place, replace(fact, private=fact.private or (fact.origin == "file" and is_sensitive(fact.text)))
-            )
+            self._keep(place, replace(fact, private=fact.private or (fact.origin == "file" and is_a_secret(fact))))
         elif retirement or is_reworded or (page.is_private and not known.private) or _was_handled(place, home, seen):
             self._update(place, known, home, seen)
 
@@ -100,7 +98,7 @@ class FileMerger:
             fact = replace(fact, expires_at=None, doubts=None)
         asks_for_privacy = fact.private and not known.private
         if page.is_private or (home and home.is_private):
-            fact = replace(fact, private=page.is_private or is_sensitive(text))
+            fact = replace(fact, private=page.is_private or is_a_secret(replace(fact, text=text)))
         if fact.kind == RULE and page.is_auto_loaded and home is not page:
             fact = in_state(fact, "permanent")
         fact = _taken_in_hand(fact) if fact.rule_state != known.rule_state else fact
@@ -110,7 +108,7 @@ class FileMerger:
         if text != known.text:
             self._merge.facts.append(replace(known, id=new_id(), retired="edited", successor=fact.id, sources=()))
             fact = replace(fact, text=text, said_at=now(), origin="file", tags=_tags(text, *fact.tags))
-            fact = replace(fact, private=fact.private or is_sensitive(text), sources=(Source("file", text, now()),))
+            fact = replace(fact, private=fact.private or is_a_secret(fact), sources=(Source("file", text, now()),))
         self._keep(place, fact, move=asks_for_privacy)
         self._merge.touched.add(fact.id)
 

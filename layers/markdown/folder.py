@@ -1,5 +1,6 @@
 """The Markdown files of every space, reloaded when they change on disk."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -41,8 +42,18 @@ class Folder:
 
 
 def _names(root: Path, suffix: str) -> Iterator[tuple[str, str]]:
-    spaces = {folder.name: folder for folder in root.glob("spaces/[!.]*")} | {DEFAULT_SPACE: root}
+    """It runs before every read and write, and pathlib would make it ten times slower."""
+    spaces = {name: f"{root}/spaces/{name}" for name in _listed(f"{root}/spaces")} | {DEFAULT_SPACE: str(root)}
     for space, folder in spaces.items():
-        yield from ((space, name) for name in (AUTO_LOADED, PRIVATE) if (folder / f"{name}{suffix}").exists())
-        for path in folder.glob(f"topics/[!.#]*.md{suffix}"):
-            yield space, f"topics/{path.name.removesuffix(suffix)}"
+        present = _listed(folder)
+        yield from ((space, name) for name in (AUTO_LOADED, PRIVATE) if name + suffix in present)
+        for name in _listed(f"{folder}/topics") if "topics" in present else ():
+            if name.endswith(f".md{suffix}") and not name.startswith("#"):
+                yield space, f"topics/{name.removesuffix(suffix)}"
+
+
+def _listed(folder: str) -> list[str]:
+    try:
+        return [name for name in os.listdir(folder) if not name.startswith(".")]  # noqa: PTH208
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []

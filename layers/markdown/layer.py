@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from layers.contract import Hit, LayerError, Query
+from layers.contract import LayerError, Query
 from layers.fact import DEFAULT_SPACE, Fact
 from layers.markdown import layout
 from layers.markdown.copies import FileCopy, IsDead, add_missing_prose, copy_of, is_unused, write_whole
@@ -42,7 +42,7 @@ class MarkdownLayer:
             for page, line in filter(None, map(self._find, ids)):
                 page.drop(line)
 
-    def search(self, query: Query) -> Sequence[Hit]:
+    def search(self, query: Query) -> Sequence[Fact]:
         with self.pages() as everything:
             pages = [page for page in everything if query.space in (None, page.space)]
             total = sum(len(page.lines) for page in pages)
@@ -51,16 +51,16 @@ class MarkdownLayer:
                 found = {(page, line) for page in pages for key in keys for line in page.by_key.get(key, ())}
                 # Rarer words count for more, and shorter lines break ties.
                 scores.update({each: math.log(1 + total / len(found)) + 1 / len(each[1].raw) for each in found})
-            return [Hit(page.fact(line)) for (page, line), _ in scores.most_common(query.limit)]
+            return [page.fact(line) for (page, line), _ in scores.most_common(query.limit)]
 
     def list(self, space: str | None = None) -> Sequence[Fact]:
         with self.pages() as pages:
             return [page.fact(line) for page in pages if space in (None, page.space) for line in page.by_id.values()]
 
-    def as_written(self, space: str) -> Sequence[Fact]:
-        """With the lines that have been added by hand and have no id yet."""
-        with self.pages() as pages:
-            return [page.fact(line) for page in pages if page.space == space for line in page.items]
+    def as_written(self, space: str, names: Sequence[str]) -> Sequence[Fact]:
+        """Only these files are read, with any lines that have been added by hand and have no id yet."""
+        pages = (self._folder.page(space, name) for name in names)
+        return [page.fact(line) for page in pages for line in page.items]
 
     def auto_loaded(self, space: str) -> str:
         with self.pages() as pages:
@@ -182,7 +182,9 @@ class MarkdownLayer:
                 return
             page.drop(line)
         kept = found[1] if found and found[1].text == fact.text and not found[1].parent else None
-        self._insert(self._folder.page(fact.space, layout.reserved_page(fact) or AUTO_LOADED), fact, kept)
+        self._insert(page := self._folder.page(fact.space, layout.reserved_page(fact) or AUTO_LOADED), fact, kept)
+        if page.is_auto_loaded and len(page.lines) % layout.FACTS_PER_TOPIC == 0:
+            self._fit(page)  # among thousands of facts, each insertion would pay for all the lines before it
 
     def _insert(self, page: Page, fact: Fact, as_written: Line | None = None) -> None:
         if page.unmerged:

@@ -52,8 +52,9 @@ class Line:
         return digest(self.text)
 
     @cached_property
-    def keys(self) -> set[str]:
-        return text_keys(" ".join([self.text, *(word for word in self.stamp.split() if word.startswith("#"))]))
+    def keys(self) -> tuple[str, ...]:
+        tags = (word for word in self.stamp.split() if word.startswith("#"))
+        return (*text_keys(" ".join([self.text, *tags])),)
 
     def write_stamp(self) -> None:
         if self.stamp != self.written:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from qdrant_client import models
 
-from layers.contract import Hit, Query, Vector
+from layers.contract import Query, Vector
 from layers.fact import Fact, digest
 from layers.qdrant.server import Server, within
 from layers.words import query_words, stem_keys, text_keys
@@ -61,7 +61,7 @@ class QdrantLayer:
             if ids and client.collection_exists(self._collection):
                 client.delete(self._collection, models.PointIdsList(points=[*map(_point_id, ids)]))
 
-    def search(self, query: Query) -> Sequence[Hit]:
+    def search(self, query: Query) -> Sequence[Fact]:
         self._server.breaker.check()
         wanted: dict[str, Any] = {_WORDS: _sparse(key for word in query_words(query.text) for key in stem_keys(word))}
         if query.vector is not None:
@@ -79,7 +79,7 @@ class QdrantLayer:
                 else []
             )
         found = _facts_in(point for answer in answers for point in answer.points)
-        return [*{fact.id: Hit(fact) for fact in found}.values()]
+        return [*{fact.id: fact for fact in found}.values()]
 
     def list(self, space: str | None = None) -> Sequence[Fact]:
         with self._server.client() as client:

@@ -3,12 +3,12 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from layers.contract import Hit, LayerError, Query
+from layers.contract import LayerError, Query
 from layers.fact import Fact, Source, iso
 from layers.sqlite.database import Database
 from layers.sqlite.terms import TermIndex, matching
@@ -21,6 +21,7 @@ _PLAIN = ("id", "text", "kind", "space", "person", "origin", "retired", "success
 _COLUMNS = (*_PLAIN, *_FLAGS, "tags", "said_at", "expires_at")
 _UPSERT = f"""INSERT INTO facts ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
     ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])} RETURNING number"""
+_LAST_CHANGE = "SELECT coalesce(max(number), 0) FROM fact_changes"
 
 
 class SqliteLayer:
@@ -29,10 +30,13 @@ class SqliteLayer:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.vectors = VectorIndex(database)
+        self._all: dict[str, Fact] = {}
+        self._all_as_of = 0, 0  # the database's generation, and its last change
 
     def put(self, facts: Sequence[Fact]) -> None:
         """Sources only accumulate: a fact read back from a layer that has none cannot wipe them."""
         with self._database.write() as connection:
+            _note_changes(connection, [fact.id for fact in facts])
             for fact in facts:
                 connection.execute(
                     """DELETE FROM fact_vectors WHERE fact_id =
@@ -49,21 +53,20 @@ class SqliteLayer:
 
     def remove(self, ids: Sequence[str]) -> None:
         with self._database.write() as connection:
+            _note_changes(connection, ids)
             for fact_id in ids:
                 for row in connection.execute("DELETE FROM facts WHERE id = ? RETURNING number", (fact_id,)).fetchall():
                     _TERMS.remove(connection, row[0])
             _TERMS.purge(connection)
 
-    def search(self, query: Query) -> Sequence[Hit]:
+    def search(self, query: Query) -> Sequence[Fact]:
         ids = [*self._by_words(query, retired=False)]
-        cosines = {}
         if query.vector is not None:
             ids += self.vectors.nearest(query.model, query.vector, query.space, query.limit)
-            cosines = self.vectors.cosines(query.model, query.vector, ids)
-        return [Hit(fact, cosines.get(fact.id)) for fact in self.get(ids) if fact.current]
+        return [fact for fact in self.get(ids) if fact.current]
 
     def list(self, space: str | None = None) -> Sequence[Fact]:
-        return self._select("retired IS NULL AND (?1 IS NULL OR space = ?1)", space)
+        return [fact for fact in self.everything() if fact.retired is None and space in (None, fact.space)]
 
     def health(self) -> str | None:
         try:
@@ -74,8 +77,11 @@ class SqliteLayer:
         return None
 
     def get(self, ids: Sequence[str]) -> Sequence[Fact]:
-        found = {fact.id: fact for fact in self._select("id IN (SELECT value FROM json_each(?))", json.dumps(ids))}
-        return [found[fact_id] for fact_id in dict.fromkeys(ids) if fact_id in found]
+        with self._database.read() as connection:
+            # A command that wants a few facts does not load them all for that.
+            is_loaded = self._all_as_of[0] == self._database.generation
+            found = self._in_memory(connection) if is_loaded else {fact.id: fact for fact in self._with_ids(ids)}
+            return [found[fact_id] for fact_id in dict.fromkeys(ids) if fact_id in found]
 
     def has_facts(self, space: str | None) -> bool:
         with self._database.read() as connection:
@@ -83,7 +89,8 @@ class SqliteLayer:
             return bool(connection.execute(query, (space,)).fetchone())
 
     def everything(self) -> Sequence[Fact]:
-        return self._select("1")
+        with self._database.read() as connection:
+            return [*self._in_memory(connection).values()]
 
     def following(self, fact_id: str, limit: int) -> Sequence[Fact]:
         """In the order of their ids."""
@@ -128,6 +135,23 @@ class SqliteLayer:
             )
             return [row[0] for row in rows]
 
+    def _in_memory(self, connection: sqlite3.Connection) -> Mapping[str, Fact]:
+        """Only what any process has changed since the last call is read again."""
+        (generation, seen), last = self._all_as_of, connection.execute(_LAST_CHANGE).fetchone()[0]
+        if generation != self._database.generation or last < seen:
+            self._all = {fact.id: fact for fact in self._select("1")}
+        elif last > seen:
+            ids = [row[0] for row in connection.execute("SELECT fact_id FROM fact_changes WHERE number > ?", (seen,))]
+            changed = {fact.id: fact for fact in self._with_ids(ids)}
+            for gone in {*ids} - changed.keys():
+                self._all.pop(gone, None)
+            self._all |= changed
+        self._all_as_of = self._database.generation, last
+        return self._all
+
+    def _with_ids(self, ids: Sequence[str]) -> Sequence[Fact]:
+        return self._select("id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+
     def _select(self, condition: str, *values: object) -> Sequence[Fact]:
         with self._database.read() as connection:
             rows = connection.execute(f"SELECT * FROM facts WHERE {condition} ORDER BY number", values).fetchall()
@@ -138,6 +162,10 @@ class SqliteLayer:
             ):
                 sources[fact_id].append(Source(channel, wording, datetime.fromisoformat(said_at), message_id))
         return [_fact(row, sources[row["id"]]) for row in rows]
+
+
+def _note_changes(connection: sqlite3.Connection, ids: Sequence[str]) -> None:
+    connection.executemany("INSERT OR REPLACE INTO fact_changes (fact_id) VALUES (?)", [(each,) for each in ids])
 
 
 def _fact(row: sqlite3.Row, sources: list[Source]) -> Fact:

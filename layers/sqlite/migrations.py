@@ -144,6 +144,7 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             details TEXT NOT NULL
         )""",
     ],
+    ["CREATE TABLE fact_changes (number INTEGER PRIMARY KEY AUTOINCREMENT, fact_id TEXT NOT NULL UNIQUE)"],
 ]
 
 

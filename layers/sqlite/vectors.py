@@ -1,9 +1,11 @@
 """Facts' vectors: stored in the database, scanned in memory. Vectors of different models are never compared."""
 
+import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from layers.contract import Vector
 from layers.fact import Fact
@@ -41,16 +43,16 @@ class VectorIndex:
             self._load(connection, model, len(vector))
             count = len(self._numbers)
             scores = self._matrix[:count] @ vector
-            wanted = self._spaces[:count] == hash(space) if space else np.ones(count, bool)
+            rows = np.flatnonzero(self._spaces[:count] == hash(space)) if space else np.arange(count)
             found: list[str] = []
-            for row in np.argsort(-scores):
-                if len(found) == limit:
-                    break
+            for best in _best_first(scores[rows], 2 * limit):
                 # The matrix only grows, so the table says which of its rows still count.
-                query = "SELECT fact_id FROM fact_vectors WHERE number = ?"
-                if wanted[row] and (live := connection.execute(query, (self._numbers[row],)).fetchone()):
-                    found.append(live[0])
-            return found
+                numbers = [self._numbers[row] for row in rows[best].tolist()]
+                query = "SELECT number, fact_id FROM fact_vectors WHERE number IN (SELECT value FROM json_each(?))"
+                live = dict(connection.execute(query, (json.dumps(numbers),)).fetchall())
+                if len(found := found + [live[each] for each in numbers if each in live]) >= limit:
+                    break
+            return found[:limit]
 
     def cosines(self, model: str, vector: Vector, ids: Sequence[str]) -> dict[str, float]:
         with self._database.read() as connection:
@@ -77,7 +79,16 @@ class VectorIndex:
         for number, blob, space in rows:
             row = len(self._numbers)
             if row == len(self._matrix):
-                self._matrix = np.resize(self._matrix, (max(256, 2 * row), width))
+                self._matrix = np.resize(self._matrix, (row * 5 // 4 + 256, width))
                 self._spaces = np.resize(self._spaces, len(self._matrix))
             self._matrix[row], self._spaces[row] = np.frombuffer(blob, np.float32), hash(space)
             self._numbers.append(number)
+
+
+def _best_first(scores: Vector, batch: int) -> Iterator[NDArray[np.int64]]:
+    """Their places, a batch at a time. The first batch is nearly always enough, and needs no sorting of the rest."""
+    scores = scores.copy()
+    for start in range(0, len(scores), batch):
+        best = np.argpartition(-scores, size := min(batch, len(scores) - start) - 1)[: size + 1]
+        yield best[np.argsort(-scores[best])]
+        scores[best] = -np.inf

@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from layers.breaker import Breaker
-from layers.contract import Hit, LayerError, LayerTimeoutError, Query
+from layers.contract import LayerError, LayerTimeoutError, Query
 from layers.fact import DEFAULT_SPACE, Fact, digest
 from layers.supermemory.copies import Copies, Copy
 from layers.supermemory.over_rest import PAGE_SIZE
@@ -49,12 +49,12 @@ class SupermemoryLayer:
                     self._delete(copy.documents)
                     self._copies.bury(fact_id, copy)
 
-    def search(self, query: Query) -> Sequence[Hit]:
+    def search(self, query: Query) -> Sequence[Fact]:
         search = self._transport.rest.search if query.traceable else self._transport.search
         results = self._gather(query, lambda namespace: search(namespace, query.text, query.limit))
         owners = self._copies.fact_ids_by_document() if any(result.document for _, result in results) else {}
         facts = (self._trace(result, space, owners, traceable=query.traceable) for space, result in results)
-        return [Hit(fact) for fact in facts if fact]
+        return [fact for fact in facts if fact]
 
     def list(self, space: str | None = None) -> Sequence[Fact]:
         """The facts that Recuerda put there, word for word."""

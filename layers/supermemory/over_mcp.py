@@ -28,7 +28,7 @@ _TEXT_ARGUMENT = {"save": "content", "search": "query"}
 _SPACE_ARGUMENTS = ("namespace", "containerTag")
 _EXTRAS: dict[Job, dict[str, object]] = {"save": {"action": "save"}, "search": {"includeProfile": False}}
 
-for _name in ("mcp", "httpx", "httpx2"):
+for _name in ("mcp.client", "mcp.shared"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)  # their failures reach the owner through health()
 
 

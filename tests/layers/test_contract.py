@@ -39,7 +39,7 @@ def layer(request, tmp_path):
 
 def found(layer, text, space=None):
     """Without the cloud's rewordings, which the gateway traces to their facts."""
-    return [hit.fact.id for hit in layer.search(Query(text, space, timeout=10)) if hit.fact.origin != "cloud"]
+    return [fact.id for fact in layer.search(Query(text, space, timeout=10)) if fact.origin != "cloud"]
 
 
 def test_an_empty_layer_is_healthy_and_finds_nothing(layer):

@@ -70,7 +70,7 @@ def test_it_answers_a_search_by_itself(layer):
     layer.put([Fact("Dentist is Dr Okafor"), Fact("Mis hijas estudian música"), Fact("我女儿对花生过敏")])
 
     for query, found in [("Who is my dentist again?", "Okafor"), ("HIJA musica", "hijas"), ("花生", "过敏")]:
-        assert [found in hit.fact.text for hit in layer.search(Query(query))] == [True]
+        assert [found in fact.text for fact in layer.search(Query(query))] == [True]
 
 
 def assert_within_budget(path):

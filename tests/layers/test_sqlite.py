@@ -51,8 +51,8 @@ def test_search_finds(layer, query, expected):
 )
 @example('english: "')
 def test_no_query_is_a_syntax_error(layer, query):
-    assert "Dentist is Dr Okafor" in [hit.fact.text for hit in layer.search(Query(f"okafor {query}"))]
-    assert {hit.fact.text for hit in layer.search(Query(query))} <= set(FACTS)
+    assert "Dentist is Dr Okafor" in [fact.text for fact in layer.search(Query(f"okafor {query}"))]
+    assert {fact.text for fact in layer.search(Query(query))} <= set(FACTS)
 
 
 def test_a_failed_migration_leaves_the_old_schema_usable(tmp_path):

@@ -1,10 +1,9 @@
 """The only routes that an agent's token opens."""
 
 from functools import partial
-from typing import Annotated
 
 from flask import Blueprint, g
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from channels import agents, shapes
 from channels.shapes import Json
@@ -13,13 +12,14 @@ from gateway import inputs
 from gateway.agents.grants import Grant
 from gateway.core import Gateway
 from gateway.errors import InvalidInputError
+from gateway.sessions.event import Program
 from layers.fact import DEFAULT_SPACE
 
 
 class Standing(BaseModel):
     """What an agent that runs on the owner's credentials is taken for."""
 
-    program: Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")] = "mcp"
+    program: Program = "mcp"
     personal: bool = False
     project: str | None = None  # its one space; by default, the one that it asks about
 

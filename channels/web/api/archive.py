@@ -7,8 +7,9 @@ from flask import Blueprint
 from pydantic import BaseModel, ConfigDict, Field
 
 from channels import shapes
+from channels.forms import InSpace
 from channels.shapes import Json
-from channels.web.api.forms import InSpace, read
+from channels.web.api.forms import read
 from gateway import inputs
 from gateway.archive.ingest import archived
 from gateway.core import Gateway
@@ -31,7 +32,7 @@ class NewConversation(InSpace):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     id: Name
-    messages: list[Said]
+    messages: list[Said] = Field(fail_fast=True)
 
 
 class Place(BaseModel):

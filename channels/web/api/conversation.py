@@ -2,13 +2,14 @@
 
 from typing import Literal
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 from pydantic import BaseModel
 
 from channels import shapes
 from channels.email import MailChannel
+from channels.forms import InSpace
 from channels.shapes import Json
-from channels.web.api.forms import InSpace, read
+from channels.web.api.forms import read, read_body
 from channels.web.api.streaming import streamed_reply
 from gateway.chat.phrases import Voice
 from gateway.core import Gateway
@@ -50,7 +51,7 @@ def routes(gateway: Gateway, mail: MailChannel) -> Blueprint:
 
     @api.post("/mail")
     def take_mail() -> Json:
-        outcome = mail.take(request.get_data())
+        outcome = mail.take(read_body())
         return outcome._asdict() | {"saved": shapes.facts(outcome.saved)}
 
     @api.get("/reminders")

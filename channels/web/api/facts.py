@@ -1,14 +1,15 @@
 """Routes that save, find, change and forget facts."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from flask import Blueprint
 from pydantic import BaseModel, Field
 
 from channels import shapes
+from channels.forms import InSpace
 from channels.shapes import Json
-from channels.web.api.forms import InSpace, read
+from channels.web.api.forms import read
 from gateway import inputs
 from gateway.conflicts import Keep
 from gateway.core import Gateway
@@ -16,10 +17,12 @@ from gateway.errors import InvalidInputError
 from gateway.recall.search import Scope
 from layers.fact import Fact, iso
 
+Tags = Annotated[list[str], Field(fail_fast=True)]
+
 
 class NewFact(InSpace):
     text: str
-    tags: list[str] | None = None
+    tags: Tags | None = None
     kind: str | None = None
     said_at: datetime | None = None
     pinned: bool = False
@@ -30,7 +33,7 @@ class NewFact(InSpace):
 
 class FactChange(BaseModel):
     text: str | None = None
-    tags: list[str] | None = None
+    tags: Tags | None = None
     pinned: bool | None = None
     private: bool | None = None
     accept: bool = False

@@ -6,14 +6,13 @@ from flask import Blueprint
 from pydantic import BaseModel
 
 from channels import shapes
+from channels.forms import InSpace, NewLink
 from channels.shapes import Json
-from channels.web.api.forms import InSpace, read
+from channels.web.api.forms import read
 from gateway import inputs
 from gateway.core import Gateway
 from gateway.errors import NoSuchFactError
 from gateway.graph import cypher
-from gateway.graph.linking import relation_named
-from gateway.state.links import Link
 from layers.fact import RULE, RuleState, iso
 
 WAIT_FOR_HOOKS_SECONDS = 30
@@ -22,16 +21,6 @@ WAIT_FOR_HOOKS_SECONDS = 30
 class View(InSpace):
     id: str = ""
     limit: int = 100
-
-
-class Ends(BaseModel):
-    source: str
-    relation: str
-    target: str
-
-    @property
-    def link(self) -> Link:
-        return Link(self.source, relation_named(self.relation), self.target)
 
 
 class RuleChange(BaseModel):
@@ -73,11 +62,11 @@ def routes(gateway: Gateway) -> Blueprint:
 
     @api.post("/links")
     def link() -> Json:
-        return {"outcome": coding.linker.link(read(Ends).link)}
+        return {"outcome": coding.linker.link(read(NewLink).link)}
 
     @api.delete("/links")
     def unlink() -> Json:
-        coding.linker.unlink(read(Ends).link)
+        coding.linker.unlink(read(NewLink).link)
         return {"outcome": "removed"}
 
     @api.get("/rules")

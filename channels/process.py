@@ -1,0 +1,43 @@
+"""How the server's process logs, and uses memory."""
+
+import ctypes
+import logging
+import traceback
+from contextlib import suppress
+from typing import Any
+
+from gateway.language.secrets import redact
+
+_M_MMAP_THRESHOLD, _M_ARENA_MAX, _M_TRIM_THRESHOLD = -3, -8, -1
+
+
+class _Discreet(logging.Formatter):
+    """An unexpected error may quote whatever it was working on, so only its kind and its place are logged."""
+
+    def __init__(self, *, has_details: bool) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s")
+        self._has_details = has_details
+
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
+
+    def formatException(self, ei: Any) -> str:
+        if self._has_details:
+            return super().formatException(ei)
+        kind, _, frames = ei
+        return f"{''.join(traceback.format_tb(frames))}{kind.__name__}. RECUERDA_LOG_DETAILS=true would show its text."
+
+
+def start_logging(*, has_details: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Discreet(has_details=has_details))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    for chatty in ("httpx", "httpx2", "mcp"):  # or each request is a line
+        logging.getLogger(chatty).setLevel(logging.WARNING)
+
+
+def keep_memory_small() -> None:
+    """Left alone, glibc gives each thread a heap of its own, and keeps what large arrays leave behind."""
+    with suppress(OSError, AttributeError):
+        for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_THRESHOLD, 8 << 20), (_M_TRIM_THRESHOLD, 32 << 20)):
+            ctypes.CDLL(None).mallopt(option, value)
