@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install test bench replay adapters classifier constraints
+.PHONY: run install test bench faults replay adapters classifier constraints
 
 run: .venv/installed
 	$(BIN)/recuerda serve $(ARGS)
@@ -24,6 +24,9 @@ bench: install .venv/mem0
 	$(BIN)/python -m benchmarks.recollection benchmarks/cases/validation
 	$(BIN)/python -m benchmarks.sessions benchmarks/cases/validation
 	$(BIN)/python -m benchmarks.archive $(if $(LOCOMO),--locomo $(LOCOMO)) $(if $(XQUAD),--xquad $(XQUAD))
+
+faults: .venv/installed-for-tests
+	$(BIN)/python -m tests.faults $(ARGS)
 
 replay: .venv/installed-for-tests
 	$(BIN)/pytest -q -s tests/test_replay.py

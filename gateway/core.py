@@ -55,7 +55,7 @@ from gateway.results import Browsed, Conflict, Context, Forgotten, Health, Recal
 from gateway.routes import Routes
 from gateway.saving import Saver
 from gateway.settings import Settings, load_settings
-from gateway.state.record import CLOUD, QDRANT, open_record
+from gateway.state.record import CLOUD, QDRANT, Record
 from gateway.sync.cloud import connect_cloud
 from gateway.sync.keeper import Keeper
 from gateway.sync.qdrant import QdrantSync
@@ -76,7 +76,7 @@ class Gateway:
             settings.embedding_model, settings.entailment_model, settings.reranking_model
         )
         remotes = [CLOUD] * bool(settings.supermemory_api_key) + [QDRANT] * bool(settings.qdrant_url)
-        self.record = record = open_record(self.home, remotes)
+        self.record = record = Record(self.home, remotes)
         self.keeper = keeper = Keeper(record, self.home.sync / "write.lock")
         self.cloud = cloud = connect_cloud(settings, self.home, record, keeper)
         self.qdrant = qdrant = QdrantSync(settings, self.home, record, keeper, models) if settings.qdrant_url else None

@@ -86,9 +86,13 @@ class Backups:
             with FileLock(self._home.sync / "backup.lock", mode=0o600), bundle.scratch_in(folder) as scratch:
                 self._keeper.catch_up()
                 draft = scratch / f"recuerda-{kind}-{datetime.now(UTC):{_STAMP}}.zip"
+                with self._record.database.write():  # so that no message is half way in
+                    backed_up = self._record.spare.end()
                 bundle.write(self._home, self._record, self._keeper, draft)
                 with bundle.opened(draft, scratch):
                     put_in_place(draft, folder / draft.name)
+                if kind == "backup":
+                    self._record.spare.drop_until(backed_up)
                 _rotate(folder, kind, self._settings.backups_kept if kind == "backup" else SNAPSHOTS_KEPT)
                 return folder / draft.name
         except (OSError, LayerError, sqlite3.Error) as error:
@@ -101,14 +105,15 @@ class Backups:
     def _send(self, path: Path) -> list[str]:
         """One way that fails does not keep it from the other."""
         sent, failures = [], {}
-        for setting, send in (
-            (self._settings.backup_folder, self._copy),
-            (self._settings.backup_command, self._hand_over),
-        ):
+        ways = {
+            "folder": (self._settings.backup_folder, self._copy),
+            "command": (self._settings.backup_command, self._hand_over),
+        }
+        for name, (setting, send) in ways.items():
             try:
                 sent += [send(path)] if setting else []
             except StorageError as error:
-                failures[send.__name__] = {"problem": f"The backup is in {path.parent} only. {error}"}
+                failures[name] = {"problem": f"The backup is in {path.parent} only. {error}"}
         with suppress(OSError):
             self._failures.rewrite(failures)
         if failures:

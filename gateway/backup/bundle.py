@@ -15,7 +15,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from gateway.errors import RecuerdaError
 from gateway.home import Home
 from gateway.inputs import ALWAYS_FINE_BYTES, MOST_COMPRESSION, is_unpacked_safely
-from gateway.state.record import Record, open_record
+from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
 from layers.fact import iso, now
 
@@ -65,7 +65,7 @@ def opened(path: Path, beside: Path) -> Iterator[Record]:
         except (*_UNREADABLE, TypeError, OSError) as error:
             remedy = "For an export, use `recuerda import`" if path.suffix != ".zip" else f"Use another from {beside}"
             raise BadBackupError(f"{path} is no sound backup ({error}). {remedy}.") from error
-        record = open_record(home, remotes=())
+        record = Record(home, remotes=())
         with closing(record.database):
             yield record
 

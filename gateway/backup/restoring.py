@@ -62,8 +62,9 @@ class Restorer:
         return False
 
     def _recover(self) -> None:
+        self.merger.merge(self.merger.record.spare.everything())
         damaged = [path for path in self.home.damaged_files() if path.name.startswith(self.home.database.name)]
-        if damaged:  # first, since it is newer than any backup
+        if damaged:  # next, since it is newer than any backup
             salvaged = self.merger.merge(_salvaged(damaged[-1], self.home.backups), trusts_markdown=True)
             log.warning("%d messages could still be read from %s.", salvaged["messages"], damaged[-1].name)
         try:

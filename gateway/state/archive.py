@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime
 
 import numpy as np
@@ -14,11 +14,12 @@ from pydantic import TypeAdapter
 from gateway.archive.traits import traits_of
 from gateway.language.secrets import FORGOTTEN
 from gateway.message import Details, Message
+from gateway.state.spare import MESSAGE, Spare
 from layers.fact import DEFAULT_SPACE, iso
 from layers.sqlite import Database
 from layers.sqlite.terms import TermIndex, matching, matching_in_order
 
-MESSAGE, _DETAILS = TypeAdapter(Message), TypeAdapter(Details)
+_DETAILS = TypeAdapter(Details)
 SEARCHED = "(speaker != 'assistant' OR source_id != '')"  # our own replies merely repeat what was said
 
 _TERMS = TermIndex("message_terms")
@@ -31,27 +32,31 @@ _SAME_CONVERSATION = "channel = ? AND thread = ? AND space IS ?"
 
 
 class Archive:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, spare: Spare) -> None:
+        self._database, self._spare = database, spare
 
     def put(self, messages: Sequence[Message]) -> list[Message]:
         """Returns those that were not there before."""
-        added = []
+        added, stored, is_scrubbing = [], [], False
         with self._database.write() as connection:
             for message in messages:
                 before = connection.execute("SELECT subject, text FROM messages WHERE id = ?", (message.id,)).fetchone()
                 details = _DETAILS.dump_json(message.details, exclude_defaults=True).decode()
                 values = vars(message) | {"at": iso(message.at), "details": details}
-                values["arrived"] = message.arrived or (0 if message.source_id else _next_arrival(connection))
-                number = connection.execute(_UPSERT, values).fetchone()[0]
-                added += [message] * (before is None)
+                arrived = message.arrived or (0 if message.source_id else _next_arrival(connection))
+                number = connection.execute(_UPSERT, values | {"arrived": arrived}).fetchone()[0]
+                stored.append(replace(message, arrived=arrived))
+                if before is None:
+                    added.append(message)
                 if before is None or tuple(before) != (message.subject, message.text):
+                    is_scrubbing |= before is not None
                     _index(connection, number, message.subject, message.text)
                     connection.execute(
                         f"""INSERT OR REPLACE INTO message_vectors (edition, message) SELECT editions.number, ?1
                             FROM editions, messages WHERE messages.number = ?1 AND {SEARCHED}""",
                         (number,),
                     )
+            self._spare.put_messages(stored, is_erasing=is_scrubbing)
         return added
 
     def index_again(self, after: int, limit: int) -> int | None:

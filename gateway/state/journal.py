@@ -3,14 +3,10 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from gateway.message import Message
-from gateway.state.archive import MESSAGE
+from gateway.state.spare import FACT, MESSAGE
 from layers.fact import Fact
 from layers.files import KeyedLog
-
-_FACT = TypeAdapter(Fact)
 
 
 class Journal:
@@ -22,12 +18,12 @@ class Journal:
 
     def add(self, facts: Sequence[Fact], messages: Sequence[Message]) -> None:
         self._log.add(
-            {f"fact {fact.id}": {"fact": _FACT.dump_python(fact, mode="json")} for fact in facts}
+            {f"fact {fact.id}": {"fact": FACT.dump_python(fact, mode="json")} for fact in facts}
             | {f"message {each.id}": {"message": MESSAGE.dump_python(each, mode="json")} for each in messages}
         )
 
     def facts(self) -> dict[str, Fact]:
-        facts = (_FACT.validate_python(entry["fact"]) for entry in self._log.read().values() if "fact" in entry)
+        facts = (FACT.validate_python(entry["fact"]) for entry in self._log.read().values() if "fact" in entry)
         return {fact.id: fact for fact in facts}
 
     def messages(self) -> dict[str, Message]:

@@ -134,9 +134,9 @@ class Ledger:
         """And revivals, whose reason is null."""
         self._note({fact.id: {"reason": fact.retired, "successor": fact.successor} for fact in facts})
 
-    def note_removals(self, reminders: Mapping[str, bool]) -> None:
-        """Whether each reminder, by its id, has been cancelled."""
-        self._note({key: {"reason": "removed" if gone else None, "successor": None} for key, gone in reminders.items()})
+    def note_removals(self, ids: Mapping[str, bool]) -> None:
+        """Whether each is gone: a reminder, or a fact of which only the id is known."""
+        self._note({key: {"reason": "removed" if gone else None, "successor": None} for key, gone in ids.items()})
 
     def corrected(self, fact: Fact) -> Fact:
         """It may have been retired or revived since this copy of it was made."""

@@ -20,6 +20,7 @@ from gateway.state.outbox import Outbox
 from gateway.state.proposals import Proposals
 from gateway.state.reminders import Reminders
 from gateway.state.sessions import Sessions
+from gateway.state.spare import Spare
 from layers.contract import LayerError
 from layers.fact import Fact
 from layers.markdown import MarkdownLayer
@@ -31,12 +32,20 @@ CLOUD, QDRANT = "supermemory", "qdrant"
 
 
 class Record:
-    def __init__(
-        self, database: Database, markdown: MarkdownLayer, journal: Journal, ledger: Ledger, remotes: Sequence[str]
-    ) -> None:
-        self.database, self.markdown, self.journal, self.ledger = database, markdown, journal, ledger
-        self.sqlite, self.archive, self.outbox = SqliteLayer(database), Archive(database), Outbox(database)
-        self.reminders, self.editions, self.marks = Reminders(database, ledger), Editions(database), Marks(database)
+    def __init__(self, home: Home, remotes: Sequence[str]) -> None:
+        self.database = database = Database(home.database)
+        self.markdown = MarkdownLayer(home.memory, home.sync / "markdown")
+        self.journal, self.ledger, self.spare = Journal(home.journal), Ledger(home), Spare(home.spare)
+        self.sqlite, self.archive, self.outbox = (
+            SqliteLayer(database),
+            Archive(database, self.spare),
+            Outbox(database),
+        )
+        self.reminders, self.editions, self.marks = (
+            Reminders(database, self.ledger),
+            Editions(database),
+            Marks(database),
+        )
         self.links, self.proposals = Links(database), Proposals(database)
         self.activations, self.sessions = Activations(database), Sessions(database)
         self.remotes = remotes  # the layers that are told of each change through the outbox
@@ -149,6 +158,7 @@ class Record:
 
     def _apply(self, facts: Sequence[Fact], messages: Sequence[Message], erased: Sequence[str]) -> None:
         self.sqlite.put(facts)
+        self.spare.put_facts(facts)
         added = self.archive.put(messages)
         changed = [message for message in messages if message not in added]
         for message in added:
@@ -177,8 +187,3 @@ class Record:
             lines = [fact for fact in self.markdown.list() if wanted(fact) and not self.ledger.is_gone(fact.id)]
             return [replace(fact, text=redact(fact.text)) for fact in lines]
         return []
-
-
-def open_record(home: Home, remotes: Sequence[str]) -> Record:
-    markdown = MarkdownLayer(home.memory, home.sync / "markdown")
-    return Record(Database(home.database), markdown, Journal(home.journal), Ledger(home), remotes)

@@ -31,7 +31,9 @@ class Merge:
     dead: list[Place]  # lines to take out
     cut_short: list[Page]
     touched: set[str] = field(default_factory=set)  # lines that are the owner's from now on
-    undecided: set[str] = field(default_factory=set)  # removed lines whose fact cannot be read just now
+    # Removed lines whose fact cannot be read just now: a few are retired by id, and many wait.
+    removed_unread: set[str] = field(default_factory=set)
+    undecided: set[str] = field(default_factory=set)
 
 
 class FileMerger:
@@ -129,6 +131,8 @@ class FileMerger:
                 removed[fact.space].append(fact)
             elif fact is None and not self._ledger.is_gone(fact_id):
                 self._merge.undecided.add(fact_id)
+        if len(self._merge.undecided) < BULK_IF_HALF:
+            self._merge.removed_unread, self._merge.undecided = self._merge.undecided, set()
         for space, facts in removed.items():
             total = sum(fact.current and fact.space == space for fact in self._known.values())
             is_bulk = len(facts) >= ALWAYS_BULK or len(facts) >= max(BULK_IF_HALF, total / 2)

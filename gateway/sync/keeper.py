@@ -112,6 +112,7 @@ class Keeper:
     def erase_from_record(self, facts: Sequence[Fact], messages: Sequence[Message]) -> bool:
         """`messages` are as they stand once scrubbed."""
         record, ids = self._record, [fact.id for fact in facts]
+        record.spare.remove_facts(ids)
         with suppress(LayerError, OSError):
             if record.store(messages=messages, erased=ids, erased_reminders=reminders_repeating(record, facts)):
                 return record.database.shred(wait=True)
@@ -187,6 +188,7 @@ class Keeper:
                     if not self._journal(merge.facts):
                         raise LayerError("Hand edits cannot be taken in until there is free disk space.")
                 self._record.ledger.note_retirements(merge.facts)
+                self._record.ledger.note_removals(dict.fromkeys(merge.removed_unread, True))
                 for page in merge.cut_short:
                     page.set_aside()
                 for page, line in merge.dead:

@@ -1,0 +1,1 @@
+"""The fault harness: python -m tests.faults [--rounds N] [--seed N] [--folder F]"""

@@ -1,0 +1,39 @@
+"""A real server with all three channels and a cloud, which can be killed and started again."""
+
+import threading
+from itertools import count
+
+from tests.server import Server, eventually
+from tests.support import MAIL_SETTINGS, SMS_SETTINGS, as_environment, cloud_settings
+
+
+class Rig:
+    def __init__(self, home, logs, cloud, mail_servers, *, has_models):
+        self.home, self.cloud, self.mail_servers = home, cloud, mail_servers
+        settings = SMS_SETTINGS | MAIL_SETTINGS | mail_servers.settings | cloud_settings(cloud)
+        settings |= {
+            "replies_per_hour": 100_000,
+            "recall_deadline_ms": 500,
+            "mail_poll_seconds": 1,
+            "log_details": True,
+        }
+        settings |= {} if has_models else {"embedding_model": "off"}
+        self._environment = as_environment(settings) | {"SSL_CERT_FILE": str(mail_servers.authority_file)}
+        self._logs, self.server = (logs / f"server-{number}.log" for number in count()), None
+        self.editing = threading.Lock()  # the owner has one editor
+
+    def start(self):
+        """Unless it is running."""
+        if self.server is None or self.server.process.poll() is not None:
+            self.server = Server(self.home, next(self._logs), self._environment)
+            self.server.wait_until_ready()
+
+    def wait_until_sound(self):
+        def is_sound():
+            health = self.server.get("health")
+            return {health["layers"]["sqlite"], health["layers"]["markdown"]} == {"ok"}
+
+        eventually(is_sound, 120)
+
+    def markdown_files(self):
+        return sorted(self.home.glob("memory/**/[!.]*.md"))
