@@ -19,6 +19,7 @@ class Owner:
         self.facts = set()  # acknowledged or written by hand, and still true
         self.by_hand, self.ended, self.forgotten = set(), set(), set()
         self.to_forget = set()  # asked for, with no answer yet
+        self._before = {}  # the code that a changed line had
         self.settled = set()  # facts that an earlier round has seen in place
 
     def chat(self, chance):
@@ -49,7 +50,9 @@ class Owner:
         answer = self._post("/api/forget", json={"text": f"box {code}"})
         if '"forgotten"' in answer or (is_again and "not_found" in answer):
             self.to_forget.remove(code)
-            self.forgotten.add(code)
+            while code:  # its earlier wordings go with it
+                self.forgotten.add(code)
+                code = self._before.get(code)
 
     def edit(self, chance):
         """Adds, changes or removes a line. The file is read, and a moment later written over, as an editor does."""
@@ -66,6 +69,7 @@ class Owner:
             (draft := path.with_name(".draft")).write_text(text)
             draft.replace(path)
             self.facts.discard(old)
+            self._before[code] = old
             self.ended |= {old} - {None}
             self.by_hand |= {code} - {None}
             self.facts.update({code} - {None})

@@ -25,8 +25,9 @@ class Rig:
     def start(self):
         """Unless it is running."""
         if self.server is None or self.server.process.poll() is not None:
-            self.server = Server(self.home, next(self._logs), self._environment)
-            self.server.wait_until_ready()
+            server = Server(self.home, next(self._logs), self._environment)
+            server.wait_until_ready()
+            self.server = server
 
     def wait_until_sound(self):
         def is_sound():
