@@ -87,7 +87,8 @@ def read_locomo(path: Path) -> tuple[list[dict[str, Any]], list[Question]]:
             ids |= {message["id"] for message in messages}
         for each in sample["qa"]:
             evidence = ids.intersection(re.findall(r"D\d+:\d+", " ".join(each["evidence"])))
-            questions += [Question(each["question"], space, evidence, each["category"])] * bool(evidence)
+            if evidence:
+                questions.append(Question(each["question"], space, evidence, each["category"]))
     return conversations, [each for each in questions if each.category in CATEGORIES]
 
 

@@ -28,7 +28,8 @@ def learning(gateway: Gateway, cases: list[Case], *, verbose: bool) -> None:
         new = [fact for fact in gateway.facts() if fact.id not in before and fact.kind != "session"]
         kept = {"rule" if "preference" in fact.tags else fact.kind for fact in new}
         for kind in KINDS:
-            counts.update([(kind, "labelled")] * (kind in case["keep"]) + [(kind, "kept")] * (kind in kept))
+            counts[kind, "labelled"] += kind in case["keep"]
+            counts[kind, "kept"] += kind in kept
             counts[kind, "right"] += kind in case["keep"] and kind in kept
         counts["none", "labelled"] += not case["keep"]
         counts["none", "kept"] += bool(kept and not case["keep"])
@@ -56,7 +57,7 @@ def prompting(gateway: Gateway, projects: list[Case], *, verbose: bool) -> None:
             needed, unrelated = {*step["applies"]}, told - {*step["applies"], *step["may"]}
             for index in needed:
                 kind = "rules" if memories[index].kind == "rule" else "others"
-                counts.update([kind, *[f"{kind} told"] * (index in told)])
+                counts.update({kind: 1, f"{kind} told": index in told})
             counts.update(
                 told=len(told), unrelated=len(unrelated), quiet=not needed, broken=bool(unrelated) > bool(needed)
             )

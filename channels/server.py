@@ -15,7 +15,6 @@ from filelock import FileLock, Timeout
 from starlette.types import ASGIApp
 
 from channels import process
-from channels.credentials import Credentials
 from channels.hooks.connection import ADDRESS_FILE, SERVER_LOCK
 from channels.mcp.endpoint import Endpoint
 from channels.web import create_app
@@ -38,8 +37,9 @@ def serve(settings: Settings, host: str, port: int) -> None:
         # Commands on this machine get a token of their own: their shell may lack the server's environment.
         local_token = secrets.token_urlsafe(32)
         channels = Channels(gateway)
-        web_app = WSGIMiddleware(create_app(channels, [token, local_token], [host]), workers=32)  # type: ignore[arg-type]
-        app = Endpoint(gateway, Credentials([token, local_token], gateway.coding.grants), cast("ASGIApp", web_app))
+        web_app = create_app(channels, [token, local_token], [host])
+        adapted = cast("ASGIApp", WSGIMiddleware(web_app, workers=32))  # type: ignore[arg-type]
+        app = Endpoint(gateway, web_app.extensions["credentials"], adapted)
         url = _url(host, listener.getsockname()[1])
         address = settings.home / ADDRESS_FILE
         try:

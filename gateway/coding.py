@@ -1,14 +1,11 @@
 """The parts that serve coding agents, wired together: the graph, the rules, agents' requests and their sessions."""
 
-from datetime import tzinfo
-
 from filelock import FileLock
 
 from gateway.agents.desk import Desk
 from gateway.agents.grants import Grants
 from gateway.agents.shared_file import SharedFile
 from gateway.archive.ingest import Ingester
-from gateway.archive.mining import Miner
 from gateway.archive.search import ArchiveSearch
 from gateway.conflicts import Conflicts
 from gateway.graph.linking import Linker
@@ -18,10 +15,12 @@ from gateway.home import Home
 from gateway.jobs import Jobs
 from gateway.llm.briefing import Briefer
 from gateway.llm.model import LanguageModel
+from gateway.models.loader import Models
 from gateway.recall.context import Opener
 from gateway.recall.search import Search
 from gateway.rules.book import Rulebook
 from gateway.rules.dream import Dreamer
+from gateway.saving import Saver
 from gateway.sessions.extraction import Extractor
 from gateway.sessions.learning import Learner
 from gateway.sessions.listener import Listener
@@ -29,13 +28,18 @@ from gateway.sessions.notes import Notes
 from gateway.sessions.prompting import Prompter
 from gateway.sessions.reading import TopicReader
 from gateway.sessions.spool import Spool
+from gateway.state.record import Record
+from gateway.sync.keeper import Keeper
 
 
 class Coding:
     def __init__(
         self,
         home: Home,
-        miner: Miner,
+        record: Record,
+        keeper: Keeper,
+        saver: Saver,
+        models: Models,
         ingester: Ingester,
         search: Search,
         archive: ArchiveSearch,
@@ -43,23 +47,23 @@ class Coding:
         conflicts: Conflicts,
         briefer: Briefer,
         llm: LanguageModel | None,
-        zone: tzinfo,
     ) -> None:
-        record, keeper, saver = miner.record, miner.keeper, miner.saver
         self.opener = opener
         self.walker = walker = Walker(record)
-        self.linker, self.storyteller = Linker(record, keeper, saver, walker), Storyteller(walker, search, zone)
+        self.linker = linker = Linker(record, keeper, saver, walker)
+        self.storyteller = Storyteller(walker, search, saver.zone)
         self.book = Rulebook(record, keeper, saver, walker)
-        self.dreamer = Dreamer(self.book, conflicts, miner.models, zone)
-        self.grants, self.shared_file = Grants(home.agents), SharedFile(record, keeper, home.shared_memory)
-        self.desk = Desk(record, keeper, miner, search, archive, self.linker, self.storyteller)
-        notes, lock = Notes(miner, self.linker), FileLock(home.sync / "spool.lock", mode=0o600)
-        prompter, learner = (
-            Prompter(record, miner.models, opener, self.desk),
-            Learner(ingester, Extractor(miner, notes, self.book), bool(llm)),
-        )
+        self.dreamer = Dreamer(record, keeper, saver, walker, self.book, conflicts, models, saver.zone)
+        self.grants = Grants(home.agents)
+        self.shared_file = SharedFile(record, keeper, home.shared_memory)
+        self.desk = Desk(record, keeper, saver, models, search, archive, linker, self.storyteller)
+
+        notes, lock = Notes(record, keeper, saver, walker), FileLock(home.sync / "spool.lock", mode=0o600)
+        extractor = Extractor(record, saver, models, linker, notes, self.book)
+        learner = Learner(record, models, ingester, notes, extractor, has_language_model=bool(llm))
+        prompter = Prompter(record, models, opener, self.desk)
         self.listener = Listener(record, self.grants, prompter, learner, Spool(home.spool), lock)
-        self.reader = TopicReader(llm, briefer, notes, lock) if llm else None
+        self.reader = TopicReader(record, linker, llm, briefer, notes, lock) if llm else None
 
     def start(self, jobs: Jobs) -> None:
         jobs.every(0.5, lambda: self.listener.drain(seconds=1.5))

@@ -26,13 +26,13 @@ class Conflicts:
         return [conflict for fact in self.record.current(space) if (conflict := self.of(fact))]
 
     def of(self, newer: Fact) -> Conflict | None:
-        older = self.record.get([newer.doubts]).get(newer.doubts) if newer.doubts and newer.current else None
+        older = self.record.fact(newer.doubts) if newer.current else None
         return Conflict(newer, older) if older and older.current else None
 
     def settle(self, newer_id: str, keep: Keep) -> Saved:
         """The fact that loses goes to history."""
         with self.keeper.exclusive():
-            fact = self.record.get([newer_id]).get(newer_id)
+            fact = self.record.fact(newer_id)
             if not (fact and (conflict := self.of(fact))):
                 raise NotFoundError("No open conflict has that id. `recuerda conflicts` shows them.")
             kept, other = replace(conflict.newer, doubts=None), conflict.older

@@ -23,7 +23,6 @@ from gateway.chat.delivery import Replies
 from gateway.chat.keeping import Keeping
 from gateway.chat.lookups import Lookups
 from gateway.chat.off_record import OffRecord
-from gateway.chat.phrases import Voice
 from gateway.chat.recollection import Recollection
 from gateway.chat.reminder_list import ReminderList
 from gateway.chat.reminding import Reminding
@@ -37,7 +36,6 @@ from gateway.forgetting import Forgetter
 from gateway.graph.stories import FAIRLY_NEAR
 from gateway.health.alerts import Alerts
 from gateway.health.monitor import Monitor
-from gateway.health.timings import Timings
 from gateway.home import Home
 from gateway.indexing import Indexer
 from gateway.jobs import Jobs
@@ -59,6 +57,9 @@ from gateway.state.record import CLOUD, QDRANT, Record
 from gateway.sync.cloud import connect_cloud
 from gateway.sync.keeper import Keeper
 from gateway.sync.qdrant import QdrantSync
+from gateway.timings import Timings
+from gateway.upkeep import Upkeep
+from gateway.voice import Voice
 from layers.contract import LayerError
 from layers.fact import Fact, Origin
 from layers.threads import in_background
@@ -75,35 +76,43 @@ class Gateway:
         self.models = models = models or Models(
             settings.embedding_model, settings.entailment_model, settings.reranking_model
         )
-        remotes = [CLOUD] * bool(settings.supermemory_api_key) + [QDRANT] * bool(settings.qdrant_url)
+        remotes = [
+            name for name, is_set in ((CLOUD, settings.supermemory_api_key), (QDRANT, settings.qdrant_url)) if is_set
+        ]
         self.record = record = Record(self.home, remotes)
         self.keeper = keeper = Keeper(record, self.home.sync / "write.lock")
         self.cloud = cloud = connect_cloud(settings, self.home, record, keeper)
         self.qdrant = qdrant = QdrantSync(settings, self.home, record, keeper, models) if settings.qdrant_url else None
         remote, deadline = cloud.layer if cloud else None, settings.recall_deadline_ms / 1000
+
         self._timings = timings = Timings()
         self.ingester = Ingester(record, keeper, self.home.sync / "ingest.lock")
         self.backups, self.merger = Backups(settings, self.home, record, keeper), Merger(record, keeper, self.ingester)
         self.restorer = Restorer(self.home, self.merger, settings.backup_folder)
         self.embedder = embedder = Embedder(record, models, lambda: self.backups.make("snapshot"))
         self.archive_search = ArchiveSearch(record, models, qdrant.mirror if qdrant else None, settings.zone)
+
         self._search = search = Search(
             record, self.archive_search, remote, qdrant.layer if qdrant else None, models, deadline, timings
         )
         self._browser = Browser(record, search, cloud)
         self._indexer = Indexer(record, keeper, models)
         self._saver = saver = Saver(record, keeper, search, self._indexer, models, cloud, settings.zone)
-        self.miner = Miner(record, keeper, saver, models)
+        self.miner = Miner(record, self.ingester, saver, models)
         self.reindexer = Reindexer(record, keeper, models, self._indexer, embedder, self.backups)
         self._conflicts = Conflicts(record, keeper, saver)
         self.editor, self.agenda = Editor(record, keeper, saver), Agenda(record.reminders)
         self._opener = Opener(record, remote, deadline, settings.zone)
+
         llm = LanguageModel(settings, timings) if settings.llm else None
         reminders = ReminderList(record.reminders, settings.zone)
         briefer = Briefer(record, settings.zone, settings.llm_budget_characters)
         self.coding = coding = Coding(
             self.home,
-            self.miner,
+            record,
+            keeper,
+            saver,
+            models,
             self.ingester,
             search,
             self.archive_search,
@@ -111,11 +120,11 @@ class Gateway:
             self._conflicts,
             briefer,
             llm,
-            settings.zone,
         )
         self._forgetter = Forgetter(
             record, keeper, search, self.archive_search, models, cloud, coding.listener, coding.shared_file
         )
+
         recollection = Recollection(self.archive_search, models, settings.zone)
         responder = Responder(
             models,
@@ -131,6 +140,7 @@ class Gateway:
             record, keeper, models, responder, self._opener, off_record, self.replies, settings.replies_per_hour
         )
         self.courier = Courier(record, keeper, self.routes, self.home.sync, settings.zone)
+
         self.monitor = Monitor(
             self.home,
             record,
@@ -146,6 +156,9 @@ class Gateway:
         )
         lasting = timedelta(minutes=settings.alert_after_minutes)
         self.alerts = Alerts(self.monitor, record, keeper, self.routes, self.home.sync / "alerts.jsonl", lasting)
+        self._upkeep = Upkeep(
+            record, keeper, saver, self._indexer, embedder, self.reindexer, self.backups, self.restorer
+        )
         self._jobs: Jobs | None = None
 
     @classmethod
@@ -293,13 +306,9 @@ class Gateway:
         self._jobs = jobs = Jobs()
         self.models.start(warm=True)
         self.keeper.catch_up()
-        jobs.every(1, self._maintain)
-        jobs.every(0.5, self._maintain_archive)
-        jobs.every(600, self._back_up, at_once=False)
+        self._upkeep.start(jobs)
         jobs.every(1, self.courier.run, at_once=False)  # by then the channels have added their routes
         jobs.every(3600, self.courier.sweep)
-        jobs.every(600, lambda: self.keeper.catch_up(thoroughly=True), at_once=False)
-        jobs.every(24 * 3600, self._verify_database)
         jobs.every(300, self.models.start, at_once=False)
         jobs.every(15, self._conversation.finish_abandoned)
         self.coding.start(jobs)
@@ -340,22 +349,3 @@ class Gateway:
         if self._jobs is None:
             self.restorer.recover()
         self._saver.expire()
-
-    def _maintain(self) -> None:
-        self._refresh()
-        while self._jobs and not self._jobs.stopping and self._indexer.catch_up(most=32):
-            pass
-        self._saver.recheck(most=10)
-
-    def _maintain_archive(self) -> None:
-        self.restorer.recover()
-        while self._jobs and not self._jobs.stopping and self.reindexer.step() | self.embedder.work(seconds=0.3):
-            pass
-
-    def _back_up(self) -> None:
-        if self.restorer.recover():  # a backup of a database that has lost its archive would be no use
-            self.backups.run_nightly()
-
-    def _verify_database(self) -> None:
-        with suppress(LayerError):
-            self.record.database.verify()

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from gateway import inputs
 from gateway.errors import NoSuchFactError, NotFoundError, StorageError
-from gateway.language.secrets import redact
 from gateway.privacy import is_a_secret
 from gateway.results import Saved
 from gateway.saving import Saver
@@ -35,7 +34,7 @@ class Editor:
         channel: str = "api",
     ) -> Saved:
         """New words make a new fact, so that an old copy of a file cannot pass the old words off as an edit."""
-        words = None if text is None else inputs.text(redact(inputs.text(text, "fact")), "fact")
+        words = None if text is None else inputs.fact_text(text)
         with self.keeper.exclusive():
             before = self._get(fact_id, current=True)
             fact = replace(
@@ -110,7 +109,7 @@ class Editor:
         return replace(fact, retired=None, successor=None, private=is_private)
 
     def _get(self, fact_id: str, *, current: bool) -> Fact:
-        fact = self.record.get([fact_id]).get(fact_id)
+        fact = self.record.fact(fact_id)
         if fact is None or fact.current != current:
             raise NoSuchFactError("current" if current else "retired")
         return fact

@@ -37,3 +37,8 @@ class StorageError(RecuerdaError):
 
 class SettingsError(RecuerdaError):
     code = "bad_settings"
+
+
+def error_body(code: str, message: str | None) -> dict[str, object]:
+    """How every channel that speaks JSON reports one."""
+    return {"error": {"code": code, "message": message}}

@@ -4,24 +4,24 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from gateway.agents.grants import is_project
 from gateway.agents.shared_file import SharedFile
 from gateway.archive.search import ArchiveSearch
-from gateway.graph.choices import ABOUT_CHOOSING
+from gateway.language.choices import ABOUT_CHOOSING
 from gateway.language.clauses import sentences, split
 from gateway.language.pairs import judge
 from gateway.language.sameness import is_same
+from gateway.language.scrubbing import scrub, without_titles
+from gateway.language.software import keys_in
 from gateway.language.statement import parse
 from gateway.message import Message
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
 from gateway.recall.search import Search
 from gateway.results import Forgotten
-from gateway.rules.vocabulary import keys_in
 from gateway.sessions.listener import Listener
+from gateway.spaces import is_project
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
-from gateway.sync.erasure import scrub, without_titles
 from gateway.sync.keeper import Keeper
 from layers.contract import LayerError, Query
 from layers.fact import DEFAULT_SPACE, Fact, Source

@@ -52,12 +52,21 @@ def text(value: str, what: str) -> str:
     return cleaned
 
 
+def tidy(value: str) -> str:
+    """As it may be stored."""
+    return redact(clean(value))
+
+
+def fact_text(value: str) -> str:
+    return text(redact(text(value, "fact")), "fact")  # redacting can lengthen it
+
+
 def message(value: Message) -> Message:
     """Secrets are redacted here, before anything is stored, logged or sent on."""
     return replace(
         value,
         text=clean(value.text) and redact(text(value.text, "message")),
-        subject=redact(clean(value.subject)),
+        subject=tidy(value.subject),
         thread=value.thread and text(value.thread, "thread"),
         space=space(value.space),
         at=min(value.at, now()),
@@ -67,7 +76,7 @@ def message(value: Message) -> Message:
 def draft(
     words: str, *, kind: str, space: str | None, origin: Origin, channel: str, said_at: datetime | None = None
 ) -> Fact:
-    words, moment = text(redact(text(words, "fact")), "fact"), said_at or now()  # redacting can lengthen it
+    words, moment = fact_text(words), said_at or now()
     fact = Fact(words, kind=label(kind, "kind"), space=space or DEFAULT_SPACE, said_at=moment, origin=origin)
     return replace(fact, sources=(Source(channel, words, moment),))
 

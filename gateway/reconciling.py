@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from gateway.graph.choices import succession_of_choices
+from gateway.language.choices import succession_of_choices
 from gateway.language.hints import Hints
 from gateway.language.sameness import is_same
 from gateway.language.succession import Succession, succession
@@ -38,7 +38,7 @@ def reconcile(
         if any(source.message_id in messages for source in known.sources):
             continue  # things said in one breath are all meant
         if known.last_said > fact.said_at:
-            outranks = known.accepted or not (fact.accepted or hints.is_its_own)
+            outranks = known.accepted or not (fact.accepted or hints.never_replaces)
             if outranks and _follows(fact, known, model) == "replaces":
                 return Saved("saved", replace(fact, retired="replaced", successor=known.id))  # it arrived late
         elif fact.accepted or not known.accepted or fact.origin == "agent":
@@ -46,9 +46,10 @@ def reconcile(
             verdict = _follows(known, fact, None if outdated else model, is_hinted=is_hinted)
             if known.accepted and not fact.accepted:  # an agent's word only puts the question to the owner
                 verdict = "unsure" if verdict == "replaces" else "no"
-            verdict = "unsure" if verdict == "replaces" and hints.is_its_own else verdict
-            outdated += [replace(known, retired="replaced", successor=fact.id)] * (verdict == "replaces")
-            doubted += [known] * (verdict == "unsure" and (fact.accepted or known.accepted))
+            if verdict == "replaces" and not hints.never_replaces:
+                outdated.append(replace(known, retired="replaced", successor=fact.id))
+            elif verdict != "no" and (fact.accepted or known.accepted):
+                doubted.append(known)
     if fact.kind == "decision" and len(outdated) > 1:  # "drop Redis" may mean the cache or the queue
         outdated, doubted = [], outdated
     if not outdated:

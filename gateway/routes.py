@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from gateway.backoff import Backoff
 from gateway.message import Message
-from gateway.state.outbox import Backoff
 from layers.fact import now
 
 TIMELINE = "timeline"
@@ -42,5 +42,8 @@ class Routes:
         if route != message.channel:  # an address on one channel means nothing on another
             message = replace(message, details=replace(message.details, envelope={}))
         is_sent = self._routes[route](message)
-        self._backoffs[route].succeeded() if is_sent else self._backoffs[route].failed()
+        if is_sent:
+            self._backoffs[route].succeeded()
+        else:
+            self._backoffs[route].failed()
         return is_sent

@@ -5,10 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 
+from gateway import inputs
 from gateway.errors import StorageError
 from gateway.indexing import Indexer
 from gateway.language.hints import NO_HINTS, Hints
+from gateway.language.secrets import FORGOTTEN
 from gateway.language.tags import tags_for
+from gateway.message import Message
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
 from gateway.privacy import is_a_secret
@@ -18,11 +21,12 @@ from gateway.results import Report, Saved
 from gateway.rules.states import in_state
 from gateway.state.record import CLOUD, Record
 from gateway.sync.cloud import CloudSync
+from gateway.sync.erasure import without_forgotten
 from gateway.sync.keeper import Keeper
 from gateway.when.dating import without_dates
 from gateway.when.expiry import expiry
 from layers.contract import LayerError
-from layers.fact import ENTRY_KINDS, RULE, Fact, now
+from layers.fact import ENTRY_KINDS, RULE, Fact, digest, now
 from layers.words import words
 
 NEIGHBOURS = 10
@@ -62,12 +66,30 @@ class Saver:
             else:
                 neighbours = [*filter(among, self._neighbours(fact, meaning, hints, but=instead_of))]
                 saved = self._reconcile(fact, neighbours, meaning, hints)
-            if instead_of and (wrong := self._record.get([instead_of]).get(instead_of)):
+            if instead_of and (wrong := self._record.fact(instead_of)):
                 retired = [*saved.replaced, replace(wrong, retired="edited", successor=saved.fact.id)]
                 saved = Saved("replaced", replace(saved.fact, private=saved.fact.private or wrong.private), retired)
             if saved.outcome != "duplicate":
                 saved = replace(saved, fact=replace(saved.fact, tags=tags, kind=kind))
             return replace(saved, layers=self.commit([saved.fact, *saved.replaced]))
+
+    def save_once(self, fact: Fact, hints: Hints = NO_HINTS) -> Saved | None:
+        """The same words are taken once, whatever has become of them since. None if they are gone."""
+        text = inputs.fact_text(fact.text)
+        fact_id = digest(f"{fact.space} {' '.join(words(text)) or text}")
+        with self._keeper.in_turn():
+            if (known := self._record.fact(fact_id)) and known.current:
+                return Saved("duplicate", known)
+            if known or self._record.ledger.is_gone(fact_id) or self.repeats_forgotten(replace(fact, text=text)):
+                return None
+            sources = tuple(replace(each, wording=inputs.tidy(each.wording)) for each in fact.sources)
+            draft = replace(fact, id=fact_id, text=text, said_at=min(fact.said_at, now()), sources=sources)
+            return self.save(draft, hints=hints)
+
+    def repeats_forgotten(self, fact: Fact) -> bool:
+        as_said = Message("import", fact.text, space=fact.space, at=fact.said_at, source_id=fact.id)
+        is_changed = without_forgotten(self._record, as_said).text != fact.text
+        return is_changed or FORGOTTEN in fact.text or bool(self._record.ledger.forgotten_at(fact.text, fact.space))
 
     def with_expiry(self, fact: Fact) -> Fact:
         lasts = fact.kind in (RULE, *ENTRY_KINDS) or fact.private  # a task that is overdue is still to do
@@ -97,7 +119,7 @@ class Saver:
                 return
             for fact_id in [fact.id for fact in waiting[:most]]:
                 with self._keeper.exclusive():
-                    if (fact := self._record.get([fact_id]).get(fact_id)) and fact.current:
+                    if (fact := self._record.fact(fact_id)) and fact.current:
                         self._recheck(replace(fact, unchecked=False), meaning)
 
     def _neighbours(self, fact: Fact, meaning: Meaning | None, hints: Hints, but: str | None) -> list[Fact]:

@@ -84,7 +84,10 @@ class Session:
     def use(self, tool, error=None, **given):
         call = {"tool_name": tool, "tool_input": given, "tool_use_id": f"toolu_{uuid.uuid4().hex}"}
         context = self.context("PreToolUse", **call)
-        self.hook("PostToolUseFailure", error=error, **call) if error else self.hook("PostToolUse", **call)
+        if error:
+            self.hook("PostToolUseFailure", error=error, **call)
+        else:
+            self.hook("PostToolUse", **call)
         self.write("assistant", [{"type": "tool_use", "id": call["tool_use_id"], "name": tool, "input": given}])
         result = {"type": "tool_result", "tool_use_id": call["tool_use_id"], "content": error or "ok"}
         self.write("user", [result | {"is_error": bool(error)}])

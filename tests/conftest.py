@@ -23,6 +23,7 @@ from tests.standins.twilio import Twilio
 from tests.support import cloud_settings
 
 hypothesis_settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+hypothesis_settings.register_profile("long", hypothesis_settings.get_profile("quick"), max_examples=2_000)
 hypothesis_settings.load_profile("quick")
 
 drop_settings_from_the_environment()

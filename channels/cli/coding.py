@@ -6,9 +6,9 @@ from urllib.parse import quote
 import click
 
 from channels.cli import coding_output as lines
-from channels.cli.client import connect
 from channels.cli.options import json_option, space_option
 from channels.cli.output import show
+from channels.client import connect
 from channels.hooks.project import space_of
 
 _STATES = {"promote": "permanent", "confirm": "confirmed", "draft": "draft", "archive": "archived"}
@@ -93,7 +93,7 @@ def hook(program: str | None, personal: bool) -> None:
     """Take a coding agent's event, as JSON on stdin, and print any context for it. It always exits 0."""
     from channels.hooks import run
 
-    run([*(["--agent", program] if program else []), *["--personal"] * personal])
+    run([*(["--agent", program] if program else []), *(["--personal"] if personal else [])])
 
 
 @click.command()

@@ -48,15 +48,16 @@ def rule(shown: Json) -> Iterator[str]:
     ]
     if shown["activations"]:
         notes[-1] += f" from {local(shown['first_activated'])[:10]} to {local(shown['last_activated'])[:10]}"
-    notes += ["not your words"] * (shown["origin"] not in ("owner", "file")) + ["you have said otherwise"] * shown[
-        "disputed"
-    ]
+    if shown["origin"] not in ("owner", "file"):
+        notes.append("not your words")
+    if shown["disputed"]:
+        notes.append("you have said otherwise")
     yield f"{shown['id']:<12}  {shown['state']:<9}  {' '.join(shown['text'].split())}\n{'':<25}{'; '.join(notes)}"
 
 
 def graph(result: Json) -> Iterator[str]:
     for entry in result["entries"]:
-        state = " (superseded)" * entry["superseded"]
+        state = " (superseded)" if entry["superseded"] else ""
         yield f"{entry['id']:<12}  {entry['kind']:<8}  {' '.join(entry['text'].split())}{state}"
         for link in (each for each in result["links"] if each["source"] == entry["id"]):
             yield f"{'':<24}{link['relation'].replace('_', ' ')} {link['target']}"

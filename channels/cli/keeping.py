@@ -12,8 +12,8 @@ import click
 from filelock import Timeout
 
 from channels.cli import output
-from channels.cli.client import connect, has_server, settings_with_advice
 from channels.cli.options import json_option
+from channels.client import connect, has_server, settings_with_advice
 from gateway.errors import InvalidInputError, RecuerdaError
 
 if TYPE_CHECKING:
@@ -141,3 +141,6 @@ def _progress(doing: str, **units: Any) -> "tqdm":
 def _advance(bar: "tqdm", done: int, total: int) -> None:
     bar.total = total
     bar.update(done - bar.n)
+
+
+COMMANDS = (import_files, export, backup, restore, reindex)

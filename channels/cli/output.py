@@ -25,10 +25,11 @@ def show(result: Json, as_json: bool, lines: Callable[[Json], Iterable[str]]) ->
 
 
 def fact_line(fact: Json) -> str:
-    notes = [fact["kind"]] * (fact.get("kind", "fact") not in ("fact", *fact.get("tags", ())))
+    notes = [] if fact.get("kind", "fact") in ("fact", *fact.get("tags", ())) else [fact["kind"]]
     notes += [f"#{tag}" for tag in fact.get("tags", ())]
     notes += [f"space {fact['space']}"] if fact.get("space", "personal") != "personal" else []
-    notes += [flag for flag in ("pinned", "private") if fact.get(flag)] + [fact["retired"]] * bool(fact.get("retired"))
+    notes += [flag for flag in ("pinned", "private") if fact.get(flag)]
+    notes += [fact["retired"]] if fact.get("retired") else []
     notes += [f"until {fact['expires_at']}"] if fact.get("expires_at") else []
     origins = {"agent": "saved by an agent", "import": "imported", "cloud": "from another Supermemory client"}
     notes += [origins[fact["origin"]]] if fact.get("origin") in origins else []
@@ -82,7 +83,7 @@ def status(result: Json) -> Iterator[str]:
     rows = {"server": result["server"] or "not running"}
     for part in result["parts"]:
         notes = [f"{part['latency_ms']:g} ms"] if part["latency_ms"] is not None else []
-        notes += [f"{part['backlog']} waiting"] * bool(part["backlog"])
+        notes += [f"{part['backlog']} waiting"] if part["backlog"] else []
         rows[part["name"]] = f"{result['models'] if part['name'] == 'models' else part['state']:<7} {', '.join(notes)}"
     rows["facts"] = result["facts"]
     yield from (f"{name:<12} {value}".rstrip() for name, value in rows.items())
@@ -105,7 +106,7 @@ def imported(result: Json) -> Iterator[str]:
     if more := result["skipped"] - len(result["problems"]):
         yield f"Skipped {count(more, 'more record')}."
     yield from (f"Not imported: {failure}" for failure in result["failures"])
-    unchanged = f"; {result['unchanged_files']:,} had not changed" * bool(result["unchanged_files"])
+    unchanged = f"; {result['unchanged_files']:,} had not changed" if result["unchanged_files"] else ""
     yield f"Read {count(result['files'], 'file')}{unchanged}. New: {_counts(result)}."
     if result["unreviewed"]:
         yield "Imported facts stay out of MEMORY.md until you accept them, on the web app's Review page."
@@ -121,7 +122,7 @@ def backed_up(result: Json) -> Iterable[str]:
 
 
 def restored(result: Json) -> Iterable[str]:
-    prose = f", and {count(result['prose'], 'line')} of your own notes," * bool(result["prose"])
+    prose = f", and {count(result['prose'], 'line')} of your own notes," if result["prose"] else ""
     return [
         *result["passed_over"],
         f"Put back {_counts(result)}{prose} from {result['path']}.",

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from channels.cli import client
+from channels import client
 from channels.connect.edits import Edit, planned
 from channels.connect.programs import Plan
 from channels.hooks.connection import Connection, home_folder

@@ -81,7 +81,7 @@ def in_toml(change: Callable[[Table], None]) -> Rewrite:
         written = tomlkit.dumps(document).rstrip()
         if tomllib.loads(written) != intended:
             raise ValueError("a table added to it would take in the dotted keys' neighbours")
-        return text if intended == tomllib.loads(text) else written + _line_end(text) * bool(written)
+        return text if intended == tomllib.loads(text) else written and written + _line_end(text)
 
     return rewrite
 

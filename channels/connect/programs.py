@@ -51,7 +51,8 @@ class Plan:
                 ours = ({"matcher": tools} if tools else {}) | {"hooks": [hook]}
                 present = _groups(settings, event)
                 if not (self.is_wanted and ours in present):
-                    place(settings, ["hooks", event], [*_without_ours(present), *[ours] * self.is_wanted])
+                    others = _without_ours(present)
+                    place(settings, ["hooks", event], [*others, ours] if self.is_wanted else others)
 
         return in_json(change)
 

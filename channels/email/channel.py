@@ -17,13 +17,13 @@ from channels.email.sender import refusal, sender_of
 from channels.email.servers import check_settings
 from channels.email.text import own_words, subject_of
 from channels.email.wire import answers_us, message_ids, parsed, thread_of, written_at
+from gateway.backoff import Backoff
 from gateway.core import Gateway
 from gateway.errors import InvalidInputError, RecuerdaError, StorageError, TooLongError
 from gateway.inputs import MOST_BYTES
 from gateway.jobs import Jobs
 from gateway.language.secrets import redact
 from gateway.message import Details, Message
-from gateway.state.outbox import Backoff
 from layers.fact import Fact, digest
 
 log = logging.getLogger(__name__)

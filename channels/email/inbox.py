@@ -15,7 +15,7 @@ from channels.email.wire import message_ids, parsed, raw_headers
 from gateway.errors import StorageError
 from gateway.settings import Settings
 from layers.fact import digest
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 
 log = logging.getLogger(__name__)
 

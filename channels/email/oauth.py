@@ -12,7 +12,7 @@ from channels.email.servers import TIMEOUT_SECONDS, tls
 from gateway.errors import RecuerdaError
 from gateway.settings import Settings
 from layers.fact import digest
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 
 RENEW_EARLY_SECONDS = 120
 

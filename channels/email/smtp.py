@@ -29,7 +29,7 @@ def compose(reply: Message, own_address: str) -> EmailMessage:
     mail["Reply-To"] = own_address  # a provider may rewrite a plus-address in From
     # A subject that still holds "=?" after decoding would be decoded a second time here.
     subject, is_reply = REPLY_PREFIX.sub("", reply.subject).replace("=?", "= ?"), "in_reply_to" in envelope
-    mail["Subject"] = f"{'Re: ' * is_reply}{subject}".strip()
+    mail["Subject"] = (f"Re: {subject}" if is_reply else subject).strip()
     mail["Date"] = format_datetime(reply.at)
     # The same on a retry, so that a mailbox can drop the second copy.
     mail["Message-ID"] = f"<recuerda.{digest(reply.id)}@{own_address.rpartition('@')[2]}>"

@@ -32,7 +32,7 @@ def relay(reported: "Json", program: str, *, personal: bool) -> "Json":
     if program and not connection.token:
         advice = f"Recuerda is not connected. Run `recuerda connect {program}`."
         return {"systemMessage": advice} if name == "SessionStart" else {}
-    courier = Courier(connection, {"session": session or "unnamed", "space": space, "personal": personal})
+    courier = Relay(connection, {"session": session or "unnamed", "space": space, "personal": personal})
     event = dialect.event_of(reported, root)
     if name in dialect.READS_THE_TRANSCRIPT:
         courier.send_turn(event, reported, root)
@@ -43,7 +43,7 @@ def relay(reported: "Json", program: str, *, personal: bool) -> "Json":
     return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}} if context else {}
 
 
-class Courier:
+class Relay:
     def __init__(self, connection: Connection, common: "Json") -> None:
         self._connection = connection
         self._common: Json = common | {"program": connection.program}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from channels.hooks.dialect import text_blocks
 from channels.imports.fields import Json, first_of, moment
-from channels.imports.sources import Skipped, Source
+from channels.imports.sources import ExportFile, Skipped
 from gateway.archive.ingest import archived
 from gateway.message import Message
 from layers.fact import digest
@@ -25,7 +25,7 @@ def recognises(record: Json) -> bool:
     return bool({"mapping", "chat_messages", "messages"} & record.keys())
 
 
-def messages(record: Json, source: Source) -> Iterator[Message | Skipped]:
+def messages(record: Json, source: ExportFile) -> Iterator[Message | Skipped]:
     is_tree, title = "mapping" in record, first_of(record, "title", "name")
     listed: list[Any] = _kept_branch(record) if is_tree else record.get("chat_messages") or record.get("messages") or []
     channel = "chatgpt" if is_tree else "claude-ai" if "uuid" in record or "chat_messages" in record else "file"

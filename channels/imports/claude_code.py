@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from channels.hooks.dialect import said_in
 from channels.imports.fields import Json, first_of, moment
-from channels.imports.sources import Source
+from channels.imports.sources import ExportFile
 from gateway.archive.ingest import from_a_session
 from gateway.message import Message
 from gateway.sessions.hushing import Hush, hush_after, is_kept
@@ -21,7 +21,7 @@ def recognises(record: Json) -> bool:
     return is_said or "sessionId" in record or record.get("type") in ("summary", "file-history-snapshot")
 
 
-def messages(record: Json, source: Source) -> list[Message]:
+def messages(record: Json, source: ExportFile) -> list[Message]:
     if not (text := said_in(record)):
         return []
     session, own_id = first_of(record, "sessionId") or source.name.stem, first_of(record, "uuid", "timestamp")

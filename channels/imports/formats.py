@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from channels.imports import chats, claude_code, mailboxes, mem0, notes
 from channels.imports.fields import Json, first_of
-from channels.imports.json_records import Record, records
-from channels.imports.sources import Skipped, Source, as_text
+from channels.imports.json_records import JsonRecord, records
+from channels.imports.sources import ExportFile, Skipped, as_text
 from gateway.backup import contents
 from gateway.errors import InvalidInputError, RecuerdaError
 from gateway.message import Message
@@ -56,7 +56,7 @@ def exported_items(stream: IO[bytes]) -> Iterator[contents.Item | Skipped]:
         yield Skipped("the end", "the export was cut short, so some of it is missing")
 
 
-def entries(stream: IO[bytes], source: Source, settings: Settings) -> Iterator[Entry]:
+def entries(stream: IO[bytes], source: ExportFile, settings: Settings) -> Iterator[Entry]:
     head, suffix = _head(stream).lstrip(), source.name.suffix.lower()
     is_json = suffix in (".json", ".jsonl", ".ndjson") or bool(re.match(r'(?:\[\s*)?\{\s*"', head))
     if suffix in (".mbox", ".eml") or mailboxes.OPENING.match(head):
@@ -75,7 +75,7 @@ def _head(stream: IO[bytes]) -> str:
     return head
 
 
-def _of_json(text: IO[str], source: Source, *, is_lines: bool) -> Iterator[Entry]:
+def _of_json(text: IO[str], source: ExportFile, *, is_lines: bool) -> Iterator[Entry]:
     title, memories = "", list[Json]()
     for each in _known(records(text, is_lines=is_lines)):
         if isinstance(each, Skipped):
@@ -96,16 +96,16 @@ def _of_json(text: IO[str], source: Source, *, is_lines: bool) -> Iterator[Entry
     yield from mem0.facts(memories, source)
 
 
-def _known(found: Iterable[Record | Skipped]) -> Iterator[Record | Skipped]:
+def _known(found: Iterable[JsonRecord | Skipped]) -> Iterator[JsonRecord | Skipped]:
     """Each record is told by its own shape, so a bad first one does not hide the format."""
     doubtful, is_known = list[Skipped](), False
     for each in found:
-        record = each.value if isinstance(each, Record) and isinstance(each.value, dict) else {}
+        record = each.value if isinstance(each, JsonRecord) and isinstance(each.value, dict) else {}
         fits = bool(_reader_of(record)) or mem0.recognises(record)
         if not (fits or (is_known and "type" in record)):  # that would be a new kind of transcript line
             doubtful.append(each if isinstance(each, Skipped) else Skipped(each.where, "its shape is not known"))
         if is_known := is_known or fits:
-            yield from [*doubtful, *[each] * fits]
+            yield from [*doubtful, each] if fits else doubtful
             doubtful.clear()
         elif len(doubtful) > MOST_UNKNOWN_RECORDS:
             break
@@ -115,7 +115,7 @@ def _known(found: Iterable[Record | Skipped]) -> Iterator[Record | Skipped]:
         raise UnknownFormatError
 
 
-def _reader_of(record: Json) -> Callable[[Json, Source], Iterable[Entry]] | None:
+def _reader_of(record: Json) -> Callable[[Json, ExportFile], Iterable[Entry]] | None:
     if claude_code.recognises(record):
         return claude_code.messages
     return chats.messages if chats.recognises(record) else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from channels.imports import formats, mailboxes
-from channels.imports.sources import READ_ERRORS, Skipped, Source, files_under, sources_in
+from channels.imports.sources import READ_ERRORS, ExportFile, Skipped, files_under, sources_in
 from gateway.archive.ingest import BATCH_MESSAGES
 from gateway.core import Gateway
 from gateway.errors import InvalidInputError, RecuerdaError, StorageError
@@ -80,7 +80,8 @@ class Importer:
         marks, name, status = self.gateway.record.marks, f"imported {path!a} {self.space!a}", path.stat()
         version = f"{status.st_size} {status.st_mtime_ns}"
         # An unattended scan takes less from a file than the command does.
-        if marks.get(name) in (version, f"{version} unattended" * self.is_unattended) and not (self.mines or is_named):
+        taken = f"{version} unattended" if self.is_unattended else version
+        if marks.get(name) in (version, taken) and not (self.mines or is_named):
             self.report.unchanged_files += 1
             return
         entries_before = self._entries + self.report.skipped
@@ -99,14 +100,14 @@ class Importer:
                         raise
                     self._skip(source, Skipped("the whole file", str(error).rstrip(".")))
                 before += source.size
-        marks.put(name, version + " unattended" * self.is_unattended)
+        marks.put(name, taken)
         if is_named and is_known and entries_before == self._entries + self.report.skipped:
             self._skip(sources[0], Skipped("the whole file", "it holds no message or memory"))
         if not is_known:
             raise formats.UnknownFormatError
         self.report.files += 1
 
-    def _import_source(self, path: Path, source: Source, stream: IO[bytes], tell: Callable[[], None]) -> None:
+    def _import_source(self, path: Path, source: ExportFile, stream: IO[bytes], tell: Callable[[], None]) -> None:
         if not formats.is_own_export(stream):
             entries = self._sound(formats.entries(stream, source, self.gateway.settings), source, tell)
             while batch := [*islice(entries, BATCH_MESSAGES)]:
@@ -138,13 +139,13 @@ class Importer:
         self.report.facts += facts
         self.report.unreviewed += facts
 
-    def _adopt(self, fact: Fact, source: Source) -> None:
+    def _adopt(self, fact: Fact, source: ExportFile) -> None:
         try:
             self._count_unreviewed(self.gateway.miner.adopt(replace(fact, space=self.space or DEFAULT_SPACE)))
         except InvalidInputError as error:
             self._skip(source, Skipped("a memory", str(error).rstrip(".")))
 
-    def _sound(self, entries: Iterable[T | Skipped], source: Source, tell: Callable[[], None]) -> Iterator[T]:
+    def _sound(self, entries: Iterable[T | Skipped], source: ExportFile, tell: Callable[[], None]) -> Iterator[T]:
         for each in entries:
             tell()
             if isinstance(each, Skipped):
@@ -152,7 +153,7 @@ class Importer:
             else:
                 yield each
 
-    def _skip(self, source: Source, skipped: Skipped) -> None:
+    def _skip(self, source: ExportFile, skipped: Skipped) -> None:
         self.report.skipped += 1
         if len(self.report.problems) < MOST_REPORTED:
             self.report.problems.append(f"{source.name}, {skipped.where}: {skipped.why}.")

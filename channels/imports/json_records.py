@@ -17,12 +17,12 @@ _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+("|\\?\Z)|[\[\]{},]', re.DOTALL)
 _WRAPPERS = ("results", "memories", "conversations")
 
 
-class Record(NamedTuple):
+class JsonRecord(NamedTuple):
     where: str
     value: Any
 
 
-def records(text: IO[str], *, is_lines: bool) -> Iterator[Record | Skipped]:
+def records(text: IO[str], *, is_lines: bool) -> Iterator[JsonRecord | Skipped]:
     head = text.read(_CHUNK).lstrip()
     text.seek(0)
     if head.startswith("[") and not is_lines:
@@ -35,7 +35,7 @@ def records(text: IO[str], *, is_lines: bool) -> Iterator[Record | Skipped]:
         yield from _parsed(where, piece)
 
 
-def _parsed(where: str, piece: str) -> Iterator[Record | Skipped]:
+def _parsed(where: str, piece: str) -> Iterator[JsonRecord | Skipped]:
     if len(piece) > LONGEST_RECORD:
         yield Skipped(where, f"it is longer than {LONGEST_RECORD >> 20} MB")
         return
@@ -49,11 +49,11 @@ def _parsed(where: str, piece: str) -> Iterator[Record | Skipped]:
         return
     wrapped = next((name for name in _WRAPPERS if isinstance(value, dict) and isinstance(value.get(name), list)), None)
     if wrapped is None:
-        yield Record(where, value)
+        yield JsonRecord(where, value)
         return
     for number, each in enumerate(value[wrapped], 1):
         is_memory = wrapped != "conversations" and isinstance(each, dict) and "content" in each
-        yield Record(f"record {number}", {"memory": each["content"]} | each if is_memory else each)
+        yield JsonRecord(f"record {number}", {"memory": each["content"]} | each if is_memory else each)
 
 
 def _lines(text: IO[str]) -> Iterator[tuple[str, str]]:
@@ -76,7 +76,7 @@ def _elements(text: IO[str]) -> Iterator[tuple[str, str]]:
             position, mark = token.end(), unread[token.start()]
             depth += (mark in "[{") - (mark in "]}")
             if depth > DEEPEST:
-                raise InvalidInputError(f"Record {number + 1} is nested over {DEEPEST} deep, so this is no export.")
+                raise InvalidInputError(f"JsonRecord {number + 1} is nested over {DEEPEST} deep, so this is no export.")
             if (depth, mark) in ((1, ","), (0, "]")) and unread[start : token.start()].strip():
                 yield f"record {(number := number + 1)}", unread[start : token.start()]
             if (depth, mark) in ((1, ","), (0, "]"), (1, "[")):

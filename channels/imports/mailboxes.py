@@ -41,11 +41,13 @@ def _mails(stream: IO[bytes]) -> Iterator[bytes]:
     mail = bytearray()
     while line := stream.readline(1 << 20):
         if _SEPARATOR.match(line[:500]):
-            yield from [bytes(mail)] * bool(mail.strip())
+            if mail.strip():
+                yield bytes(mail)
             mail.clear()
         elif len(mail) <= MOST_BYTES:
             mail += re.sub(rb"^>(>*From )", rb"\1", line) if line[:1] == b">" else line
-    yield from [bytes(mail)] * bool(mail.strip())
+    if mail.strip():
+        yield bytes(mail)
 
 
 def _read(raw: bytes, owners: Collection[str]) -> list[Message]:
@@ -54,7 +56,9 @@ def _read(raw: bytes, owners: Collection[str]) -> list[Message]:
         raise ValueError
     own_id = "".join(message_ids(mail, "Message-ID")[:1]) or hashlib.sha256(raw.strip()).hexdigest()[:24]
     name, address = parseaddr(plain_header(mail, "From"))
-    speaker = "owner" if sender_of(mail) in owners else f"{name} <{address}>" if name else address
+    # In brackets unless it is plainly an address, or "From: me" would name the owner.
+    author = f"{name} <{address}>".strip() if name or (address and "@" not in address) else address
+    speaker = "owner" if sender_of(mail) in owners else author
     thread, at = [*thread_of(mail), own_id][0], written_at(mail)
     read = [replace(archived(CHANNEL, thread, own_id, speaker, own_words(mail), at), subject=subject_of(mail))]
     if theirs := forwarded_in(mail):

@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from channels.imports.fields import Json, first_of, moment
-from channels.imports.sources import Source
-from layers.fact import Fact
-from layers.fact import Source as Occasion
+from channels.imports.sources import ExportFile
+from layers.fact import Fact, Source
 
 
 def recognises(record: Json) -> bool:
     return "memory" in record
 
 
-def facts(records: Sequence[Json], source: Source) -> Iterator[Fact]:
+def facts(records: Sequence[Json], source: ExportFile) -> Iterator[Fact]:
     """mem0 leaves out the subject, so where there are several users each fact is given its user's name."""
     is_shared = len({first_of(each, "user_id") for each in records} - {""}) > 1
     for record in records:
         user, at = first_of(record, "user_id"), record.get("updated_at") or record.get("created_at")
-        text, said_at = f"{user}: " * bool(is_shared and user) + record["memory"].strip(), moment(at, source.changed_at)
-        yield Fact(text, said_at=said_at, sources=(Occasion("mem0", text, said_at),))
+        text, said_at = record["memory"].strip(), moment(at, source.changed_at)
+        text = f"{user}: {text}" if is_shared and user else text
+        yield Fact(text, said_at=said_at, sources=(Source("mem0", text, said_at),))

@@ -8,15 +8,14 @@ from datetime import date, datetime, time, tzinfo
 from pathlib import Path
 from typing import IO
 
-from channels.imports.sources import Source
+from channels.imports.sources import ExportFile
 from gateway.archive.ingest import archived, without_context
 from gateway.archive.mining import facts_listed_in
 from gateway.inputs import LIMITS, MOST_BYTES
 from gateway.language import lexicon
 from gateway.language.secrets import CONTEXT_TAG, heads_secrets, redact
 from gateway.message import Message
-from layers.fact import Fact, digest
-from layers.fact import Source as Occasion
+from layers.fact import Fact, Source, digest
 from layers.words import words
 
 USUAL_LENGTH = 1500
@@ -33,7 +32,7 @@ _NO_FACT = re.compile(r"~~.*~~\W*|\W*(?:tbd|todo|n/?a|none|nothing)(?: yet)?\W*"
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
 
 
-def entries(text: IO[str], source: Source, zone: tzinfo) -> Iterator[Message | Fact]:
+def entries(text: IO[str], source: ExportFile, zone: tzinfo) -> Iterator[Message | Fact]:
     day = _day_in(source.name.name)
     at = datetime.combine(day, time(12), zone) if day else source.changed_at
     is_curated = source.name.name == "MEMORY.md" and not _is_claude_codes(Path(source.name))
@@ -43,7 +42,7 @@ def entries(text: IO[str], source: Source, zone: tzinfo) -> Iterator[Message | F
     def message(heading: str, paragraph: str) -> Message:
         # Known by its words, so that an edit elsewhere in the file, or renaming the file, adds nothing.
         said = words(paragraph) or [paragraph]
-        key = digest(ascii([heading * (len(said) < TELLS_APART), said]))
+        key = digest(ascii([heading if len(said) < TELLS_APART else "", said]))
         made = archived(channel, str(day or ""), key, speaker, paragraph, at)
         return replace(made, subject=heading, thread=f"{source.name.parent.name}/{source.name.name}")
 
@@ -59,7 +58,7 @@ def entries(text: IO[str], source: Source, zone: tzinfo) -> Iterator[Message | F
                 f"{heading}: {line}" if names_its_subject else line,
                 said_at=said.at,
                 private=heads_secrets(heading),
-                sources=(Occasion(channel, line, said.at, said.id),),
+                sources=(Source(channel, line, said.at, said.id),),
             )
 
 
@@ -70,7 +69,8 @@ def _paragraphs(text: IO[str]) -> Iterator[tuple[str, str]]:
         titled = None if is_fenced or closer else _HEADING.match(line)
         is_break = titled or not (line.strip() or is_fenced) or len(paragraph) > USUAL_LENGTH
         if (is_break and not closer) or len(paragraph) > MOST_BYTES:
-            yield from [(heading, paragraph)] * any(map(str.isalnum, paragraph))
+            if any(map(str.isalnum, paragraph)):
+                yield heading, paragraph
             paragraph = ""
         if titled:
             heading = titled[1].strip("# ")
@@ -78,7 +78,8 @@ def _paragraphs(text: IO[str]) -> Iterator[tuple[str, str]]:
             paragraph += line
         closer = next((end for start, end in _SPANS.items() if re.search(start, line)), closer)
         closer = "" if closer in line else closer
-    yield from [(heading, paragraph)] * any(map(str.isalnum, paragraph))
+    if any(map(str.isalnum, paragraph)):
+        yield heading, paragraph
 
 
 def _day_in(name: str) -> date | None:

@@ -37,7 +37,7 @@ class Skipped(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class ExportFile:
     name: PurePath
     size: int
     changed_at: datetime
@@ -57,13 +57,13 @@ def files_under(path: Path, home: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def sources_in(path: Path) -> Iterator[list[Source]]:
+def sources_in(path: Path) -> Iterator[list[ExportFile]]:
     status = path.stat()
     changed_at = datetime.fromtimestamp(status.st_mtime, UTC)
     with path.open("rb") as file:
         is_zip = file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
     if not is_zip:
-        yield [Source(path, status.st_size, changed_at, lambda: path.open("rb"))]
+        yield [ExportFile(path, status.st_size, changed_at, lambda: path.open("rb"))]
         return
     with ZipFile(path) as archive:
         members = [each for each in archive.infolist() if _is_wanted_member(PurePath(each.filename))]
@@ -80,7 +80,7 @@ def sources_in(path: Path) -> Iterator[list[Source]]:
         if "memory.db" in archive.namelist():
             raise InvalidInputError("It is a backup. Use `recuerda restore`.")
         yield [
-            Source(path / each.filename.lstrip("/"), each.file_size, changed_at, partial(archive.open, each))
+            ExportFile(path / each.filename.lstrip("/"), each.file_size, changed_at, partial(archive.open, each))
             for each in members
         ]
 

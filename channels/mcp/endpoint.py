@@ -14,6 +14,7 @@ from channels.mcp.tools import build
 from channels.shapes import Json
 from gateway.agents.grants import Grant
 from gateway.core import Gateway
+from gateway.errors import error_body
 
 PATH, MOST_BYTES = "/mcp", 1 << 20
 
@@ -47,7 +48,7 @@ class Endpoint:
             if not (grant := Grant("mcp", personal=True) if is_the_owners else self._credentials.grant_for(bearer)):
                 raise self._credentials.refusal(bearer)
         except HTTPException as error:
-            body = {"error": {"code": error.name.lower().replace(" ", "_"), "message": error.description}}
+            body = error_body(error.name.lower().replace(" ", "_"), error.description)
             return JSONResponse(body, error.code or 401, {"WWW-Authenticate": "Bearer"})
         _caller.set((grant, request.query_params.get("space")))
         return self._mcp_app

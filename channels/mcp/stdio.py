@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from channels.cli import client
+from channels import client
 from channels.hooks.connection import Connection, home_folder
 from channels.hooks.project import root_of, space_of
 from channels.mcp.tools import build

@@ -26,7 +26,7 @@ class Interview:
     def ask(self, field: str, question: str, default: str = "", *, secret: bool = False, optional: bool = False) -> str:
         """Again, until the answer is one that the setting takes."""
         present = self[field] or default
-        shown = f" [{'kept hidden' if secret else present}]" if present else " (optional)" * optional
+        shown = f" [{'kept hidden' if secret else present}]" if present else " (optional)" if optional else ""
         while True:
             hidden = secret and sys.stdin.isatty()
             answer = click.prompt(f"  {question}{shown}", "", hide_input=hidden, show_default=False).strip() or present

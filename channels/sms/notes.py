@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from layers.fact import iso, now
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 
 Kind = Literal["opt", "polled", "taken", "sending", "sent", "undelivered"]
 

@@ -22,7 +22,7 @@ def routes(channel: SmsChannel) -> Blueprint:
         request.max_content_length = MOST_BYTES  # it is read before anyone is known
         # Twilio signs the public address, which a proxy hides from us and a caller's headers could fake.
         query = request.query_string.decode(errors="replace")
-        url = f"{settings.public_url}{request.path}{'?' * bool(query)}{query}"
+        url = settings.public_url + request.path + (f"?{query}" if query else "")
         signature = request.headers.get("X-Twilio-Signature", "")
         if not RequestValidator(settings.twilio_auth_token).validate(url, request.form, signature):
             abort(403, "The signature is wrong. Twilio's webhook must be exactly RECUERDA_PUBLIC_URL followed by /sms.")

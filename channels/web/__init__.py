@@ -10,7 +10,7 @@ from channels.credentials import Credentials
 from channels.web import api, pages
 from channels.web.access import Access
 from channels.wiring import Channels
-from gateway.errors import RecuerdaError, StorageError
+from gateway.errors import RecuerdaError, StorageError, error_body
 from gateway.inputs import MOST_BYTES
 from layers.contract import LayerError
 
@@ -28,7 +28,8 @@ def create_app(channels: Channels, tokens: Sequence[str], hosts: Sequence[str] =
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.before_request(_read_chunks_too)
-    access = Access(app, channels.gateway.settings, Credentials(tokens, channels.gateway.coding.grants), hosts)
+    app.extensions["credentials"] = credentials = Credentials(tokens, channels.gateway.coding.grants)
+    access = Access(app, channels.gateway.settings, credentials, hosts)
     app.register_blueprint(api.routes(channels))
     app.register_blueprint(pages.routes(access))
     app.register_blueprint(sms.routes(channels.texts))
@@ -42,7 +43,7 @@ def create_app(channels: Channels, tokens: Sequence[str], hosts: Sequence[str] =
 
 
 def _explain(error: RecuerdaError) -> tuple[Response, int]:
-    return jsonify(error={"code": error.code, "message": str(error)}), _STATUSES.get(error.code, 400)
+    return jsonify(error_body(error.code, str(error))), _STATUSES.get(error.code, 400)
 
 
 def _explain_http(error: HTTPException) -> tuple[Response, int]:
@@ -55,7 +56,7 @@ def _explain_http(error: HTTPException) -> tuple[Response, int]:
         message = f"There is no {request.method} at this address. docs/api.md lists the routes."
     elif error.code == 500:
         message = "Recuerda hit an unexpected error. The server's log has the details."
-    return jsonify(error={"code": code, "message": message}), error.code or 500
+    return jsonify(error_body(code, message)), error.code or 500
 
 
 def _read_chunks_too() -> None:

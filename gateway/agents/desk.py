@@ -6,35 +6,37 @@ from typing import Literal
 
 from gateway import inputs
 from gateway.agents.grants import Grant
-from gateway.archive.mining import Miner
 from gateway.archive.search import ArchiveSearch
-from gateway.chat.phrases import Voice
 from gateway.errors import NotAllowedError, NotFoundError, StorageError
 from gateway.graph.linking import Linked, Linker
 from gateway.graph.stories import Storyteller
 from gateway.language.detection import language_of
+from gateway.language.lexicon import wordset
 from gateway.language.sameness import is_same
-from gateway.language.secrets import redact
+from gateway.models.loader import Models
 from gateway.privacy import may_send
 from gateway.recall.search import Search
 from gateway.results import Found, Saved, Told
-from gateway.saving import NEIGHBOURS
+from gateway.saving import NEIGHBOURS, Saver
 from gateway.state.links import Link
 from gateway.state.proposals import Proposal
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
+from gateway.voice import Voice
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact
 from layers.words import words
 
 MOST_HITS = 50
+_NEVER_NAMES = wordset("because since porque it its we the they this that there no es el la los las")
 
 
 @dataclass(frozen=True)
 class Desk:
     record: Record
     keeper: Keeper
-    miner: Miner
+    saver: Saver
+    models: Models
     search: Search
     archive: ArchiveSearch
     linker: Linker
@@ -44,12 +46,12 @@ class Desk:
         space = DEFAULT_SPACE if is_personal else grant.space or DEFAULT_SPACE
         draft = inputs.draft(with_reason(text, reason), kind=kind, space=space, origin="agent", channel=grant.agent)
         # Its project's messages are checked against what was forgotten there and in personal memory.
-        if self.miner.repeats_forgotten(replace(draft, space=grant.space or space)):
+        if self.saver.repeats_forgotten(replace(draft, space=grant.space or space)):
             raise NotAllowedError("The owner had that forgotten, so only they can say it again. Leave it out.")
         # It is compared only with what the agent may see, and the answer says nothing of privacy: or it could guess.
-        near = self.search.neighbours(draft.text, None, NEIGHBOURS, meaning := self.miner.models.get())
+        near = self.search.neighbours(draft.text, None, NEIGHBOURS, meaning := self.models.get())
         is_private = any(each.private and is_same(each.text, draft.text, meaning) for each in near)
-        saved = self.miner.saver.save(replace(draft, private=is_private), among=grant.may_see)
+        saved = self.saver.save(replace(draft, private=is_private), among=grant.may_see)
         return replace(saved, fact=replace(saved.fact, private=False))
 
     def recall(self, grant: Grant, query: str, limit: int) -> list[Found]:
@@ -76,7 +78,7 @@ class Desk:
                 self.keeper.retract(fact)
                 return "forgotten"
             try:
-                self.record.proposals.put(Proposal(fact.id, grant.agent, redact(inputs.clean(reason))[:500]))
+                self.record.proposals.put(Proposal(fact.id, grant.agent, inputs.tidy(reason)[:500]))
             except LayerError as error:
                 raise StorageError(f"The proposal was not stored. {error}. Try again later.") from error
         return "proposed"
@@ -97,7 +99,7 @@ class Desk:
         return self.storyteller.tell(fact, Voice(language_of(asked)), grant.may_see)
 
     def entry(self, grant: Grant, fact_id: str) -> Fact:
-        fact = self.linker.walker.entry(inputs.clean(fact_id))
+        fact = self.storyteller.walker.entry(inputs.clean(fact_id))
         if not (fact and grant.may_see(fact)):
             raise NotFoundError("There is no entry with that id. `recall` and `save` give the ids.")
         return fact
@@ -114,11 +116,7 @@ def with_reason(text: str, reason: str) -> str:
     if not (reason := inputs.clean(reason)):
         return text
     joint = "porque" if language_of(f"{text} {reason}") == "es" else "because"
-    opening = "" if words(reason)[:1] in (["because"], ["porque"], ["since"]) else f"{joint} "
-    reason = reason[0].lower() + reason[1:] if words(reason)[:1] in _SMALL_WORDS and reason[1:2].islower() else reason
+    first = "".join(words(reason)[:1])
+    opening = "" if first in ("because", "porque", "since") else f"{joint} "
+    reason = reason[0].lower() + reason[1:] if first in _NEVER_NAMES and reason[1:2].islower() else reason
     return f"{inputs.text(text, 'fact').rstrip('.')}, {opening}{reason}"
-
-
-_SMALL_WORDS = [
-    [word] for word in "because since porque it its we the they this that there no es el la los las".split()
-]

@@ -9,19 +9,14 @@ from pathlib import Path
 
 from gateway.agents.sharing import NOT_SHARED, is_about_work
 from gateway.errors import InvalidInputError, NotAllowedError, NotFoundError, StorageError
+from gateway.spaces import is_project
 from layers.fact import DEFAULT_SPACE, Fact, iso, now
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 
 TOKEN_PREFIX = "rca_"
 
-_PROJECT = re.compile(r".+-g[0-9a-f]{6}")
 _CHANNELS = ("api", "cli", "email", "file", "mcp", "sms", "web")  # an agent's name is its entries' channel
 _NAME = re.compile(r"[a-z0-9][a-z0-9._@-]{0,63}")
-
-
-def is_project(space: str | None) -> bool:
-    """Whether it is named as a repository's space is."""
-    return bool(space and _PROJECT.fullmatch(space))
 
 
 @dataclass(frozen=True)

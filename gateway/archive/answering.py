@@ -19,7 +19,7 @@ BEYOND_DOUBT = 0.6  # likewise; so near, a name may just be in the other languag
 
 
 @dataclass(frozen=True)
-class Reading:
+class Quotation:
     question: str
     speakers: Sequence[str]  # those that the question names, as folded words
     found: Candidate

@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.archive.traits import Trait
+from gateway.language.traits import Trait
 from gateway.state.editions import Edition
 from gateway.state.record import Record
 from layers.contract import Vector

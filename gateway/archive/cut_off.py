@@ -18,7 +18,9 @@ def worth_showing(evidence: Evidence, ranks: NDArray[np.float32], *, is_language
     if question.is_exact:
         return evidence.has_phrases >= 1
     if not question.words:  # "what did Ana say yesterday?"
-        asked = [evidence.is_spoken_by_them] * bool(question.authors) + [evidence.is_in_period] * bool(question.period)
+        asked = [evidence.is_spoken_by_them] if question.authors else []
+        if question.period:
+            asked.append(evidence.is_in_period)
         return np.asarray(np.all(asked, axis=0)) if asked else np.zeros(len(ranks), bool)
     # With a speaker or a time, the query is plainly about this archive.
     is_anchored = bool(question.authors or evidence.is_in_period.any())

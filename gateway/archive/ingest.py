@@ -12,8 +12,8 @@ from typing import Literal
 from filelock import FileLock
 
 from gateway.errors import StorageError
-from gateway.inputs import LIMITS, clean
-from gateway.language.secrets import CONTEXT, redact
+from gateway.inputs import LIMITS, clean, tidy
+from gateway.language.secrets import CONTEXT
 from gateway.message import Details, Message
 from gateway.state.record import Record
 from gateway.sync.erasure import without_forgotten
@@ -78,6 +78,11 @@ class Ingester:
         """How many were new. One that is there already is left as it is."""
         return sum(map(self._add, _batches([part for message in messages for part in _in_parts(message)])))
 
+    def note_mined(self, ids: Sequence[str]) -> None:
+        with self.keeper.exclusive():
+            if stored := self.record.archive.get(ids):  # as they stand now
+                self.record.store_messages([replace(m, details=replace(m.details, is_mined=True)) for m in stored])
+
     def twin_of(self, message: Message) -> Message | None:
         """The same words, if a hook brought them before the transcript had them."""
         if message.source_id in ("", LIVE):
@@ -113,13 +118,13 @@ class Ingester:
 def tidied(message: Message) -> Message:
     return replace(
         message,
-        text=redact(clean(without_context(message.text))),
-        subject=redact(clean(message.subject))[:500],
+        text=tidy(without_context(message.text)),
+        subject=tidy(message.subject)[:500],
         thread=clean(message.thread),
-        source_id=clean(message.source_id) or "?" * bool(message.source_id),
+        source_id=message.source_id and (clean(message.source_id) or "?"),
         at=min(message.at, now()),
         answered=True,
-        details=replace(message.details, author=redact(clean(message.details.author))[:200], envelope={}),
+        details=replace(message.details, author=tidy(message.details.author)[:200], envelope={}),
     )
 
 

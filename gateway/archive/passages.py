@@ -31,7 +31,7 @@ def excerpt(text: str, wanted: Sequence[str], nearest: float = 0) -> str:
         return text[:EXCERPT_CHARACTERS]
     held = [sum(bool(stem_keys(word) & keys) for word in wanted) for keys in map(text_keys, parts)]
     best = max(range(len(parts)), key=lambda place: held[place] + 1.5 * (place == int(nearest * len(parts))))
-    return "… " * (best > 0) + parts[best] + " …" * (best < len(parts) - 1)
+    return ("… " if best > 0 else "") + parts[best] + (" …" if best < len(parts) - 1 else "")
 
 
 def _pieces(text: str, size_of: Callable[[str], int], room: int, coarseness: int = 0) -> Iterator[tuple[str, int]]:

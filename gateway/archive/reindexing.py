@@ -56,12 +56,18 @@ class Reindexer:
                 self._embedder.foreground.stand_by()
                 with record.database.write():
                     last = record.archive.index_again(int(after), MESSAGES_A_STEP)
-                    marks.put(MESSAGES, str(last)) if last else marks.drop(MESSAGES)
+                    if last:
+                        marks.put(MESSAGES, str(last))
+                    else:
+                        marks.drop(MESSAGES)
             elif (after := marks.get(FACTS)) is not None:
                 self._embedder.foreground.stand_by()
                 with self._keeper.exclusive():
                     record.sqlite.put(facts := record.sqlite.following(after, FACTS_A_STEP))
                 self._indexer.add(facts)
-                marks.put(FACTS, facts[-1].id) if facts else marks.drop(FACTS)
+                if facts:
+                    marks.put(FACTS, facts[-1].id)
+                else:
+                    marks.drop(FACTS)
             return after is not None
         return False

@@ -172,5 +172,5 @@ class ArchiveSearch:
         message = candidate.message
         earlier = [each.text[-300:] for each in self.earlier(message, 1)]
         asked = [sentence for text in earlier for sentence in sentences(text) if sentence.endswith("?")][-1:]
-        said = f"{message.details.author}: " * bool(message.details.author) + candidate.excerpt
+        said = f"{author}: {candidate.excerpt}" if (author := message.details.author) else candidate.excerpt
         return reranker.relevance(query, " ".join([*asked, message.subject, said]))

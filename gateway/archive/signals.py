@@ -8,7 +8,7 @@ import numpy as np
 
 from gateway.archive.catalog import Places, Shelf
 from gateway.archive.question import Question
-from gateway.archive.traits import Trait
+from gateway.language.traits import Trait
 from layers.contract import Vector
 
 DAY = 86_400

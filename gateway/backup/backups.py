@@ -14,17 +14,18 @@ from typing import Literal, NamedTuple
 
 from filelock import FileLock
 
+from gateway.backoff import Backoff
 from gateway.backup import bundle
 from gateway.errors import RecuerdaError, StorageError
 from gateway.home import Home
 from gateway.jobs import last_night
 from gateway.language.secrets import redact
 from gateway.settings import Settings
-from gateway.state.outbox import Backoff
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
 from layers.contract import LayerError
-from layers.files import KeyedLog, put_in_place
+from layers.files import put_in_place
+from layers.keyed_log import KeyedLog
 
 log = logging.getLogger(__name__)
 
@@ -139,12 +140,14 @@ class Backups:
 
     def _hand_over(self, path: Path) -> str:
         words = shlex.split(self._settings.backup_command)
-        command = [word.replace("{}", str(path)) for word in words] + [str(path)] * all("{}" not in w for w in words)
+        command = [word.replace("{}", str(path)) for word in words]
+        if command == words:
+            command.append(str(path))
         command[0] = os.path.expanduser(command[0])  # noqa: PTH111 - pathlib would drop a leading ./
         try:
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=COMMAND_SECONDS)
             said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
-            cause = done.returncode and f"exited with {done.returncode}" + f" ({redact(said)})" * bool(said)
+            cause = done.returncode and f"exited with {done.returncode}" + (f" ({redact(said)})" if said else "")
         except subprocess.TimeoutExpired:
             cause = "did not finish within an hour"
         except OSError as error:

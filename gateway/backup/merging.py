@@ -8,8 +8,7 @@ from itertools import chain, islice
 from gateway.archive.ingest import BATCH_MESSAGES, Ingester
 from gateway.backup.contents import Item, Tombstone
 from gateway.errors import StorageError
-from gateway.inputs import clean
-from gateway.language.secrets import redact
+from gateway.inputs import tidy
 from gateway.message import Message
 from gateway.state.activations import Activation
 from gateway.state.links import Link
@@ -84,14 +83,14 @@ class Merger:
         def is_forgotten(fact: Fact) -> bool:
             at = ledger.forgotten_at(fact.text, fact.space, besides=known_then)
             return fact.id in ledger.forgotten_ids or bool(
-                at and at >= fact.last_said and not self.record.get([fact.id])
+                at and at >= fact.last_said and not self.record.fact(fact.id)
             )
 
         return [each for each in items if isinstance(each, Fact) and is_forgotten(each)]
 
     def _as_it_stands(self, fact: Fact) -> Fact:
         """It may have been retired since."""
-        return replace(self.record.ledger.corrected(fact), text=redact(clean(fact.text)))
+        return replace(self.record.ledger.corrected(fact), text=tidy(fact.text))
 
     def _put_back(self, files: Sequence[FileCopy], offered: Sequence[Fact]) -> int:
         if not files:

@@ -9,10 +9,9 @@ from itertools import islice
 from gateway.chat.keeping import follows_a_secret
 from gateway.chat.reminder_list import ReminderList
 from gateway.chat.turn import Turn
-from gateway.inputs import LIMITS, clean
+from gateway.inputs import LIMITS, tidy
 from gateway.language.clauses import sentences
 from gateway.language.lexicon import VERBS
-from gateway.language.secrets import redact
 from gateway.language.understanding import Draft, own_words
 from gateway.llm import extraction
 from gateway.llm.briefing import Briefer, Briefing
@@ -60,7 +59,7 @@ class Assistant:
         briefing = self.briefer.brief(turn.message, text, near)
         # A small model can go on listing facts until the deadline, and leave no time for the reply.
         longest = min(400 + 8 * len(text), 20_000)
-        prompt = Prompt(extraction.INSTRUCTIONS, briefing.text, extraction.Proposals.model_json_schema(), longest)
+        prompt = Prompt(extraction.INSTRUCTIONS, briefing.text, extraction.Findings.model_json_schema(), longest)
         answer = self.model.complete(prompt, deadline=turn.waiting.deadline)
         turn.has_model = answer is not None  # one wait is enough
         proposed = extraction.grounded(
@@ -80,7 +79,7 @@ class Assistant:
         done = turn.sentences if turn.used else turn.sentences[:receipts]  # our "I don't know" need not be the model's
         briefing = self.briefer.brief(message, message.text, [*recalled.values()], [*done, *self._coming(turn)])
         written = self.model.complete(Prompt(INSTRUCTIONS, briefing.text), turn.waiting.on_text, turn.waiting.deadline)
-        if not _is_a_reply(text := redact(clean(written or ""))):
+        if not _is_a_reply(text := tidy(written or "")):
             return
         # If it says nothing of the fact that we found, ours stands beside it, so that a wrong answer shows.
         keeps_ours = turn.used and not _share_repeated(turn.used[0], text, query)

@@ -7,12 +7,12 @@ from datetime import timedelta
 
 from gateway.chat.delivery import Replies
 from gateway.chat.off_record import OffRecord, Standing
-from gateway.chat.phrases import Voice
 from gateway.chat.requests import SPOOFABLE_CHANNELS
 from gateway.chat.responder import Responder
 from gateway.chat.turn import Turn
 from gateway.errors import StorageError
 from gateway.language.detection import reply_language
+from gateway.language.scrubbing import scrub
 from gateway.language.secrets import FORGOTTEN
 from gateway.language.understanding import understand
 from gateway.message import Details, Message, Waiting
@@ -20,8 +20,8 @@ from gateway.models.loader import Models
 from gateway.recall.context import Opener
 from gateway.results import Reply
 from gateway.state.record import Record
-from gateway.sync.erasure import scrub
 from gateway.sync.keeper import Keeper
+from gateway.voice import Voice
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, now
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from gateway.backoff import Backoff
 from gateway.errors import StorageError
 from gateway.language.secrets import FORGOTTEN
 from gateway.message import Message
-from gateway.state.outbox import Backoff
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
 from layers.contract import LayerError

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from gateway.chat.phrases import quoted
 from gateway.chat.turn import Turn
 from gateway.conflicts import Conflicts
 from gateway.inputs import LIMITS
@@ -17,6 +16,7 @@ from gateway.message import Message
 from gateway.results import Saved
 from gateway.saving import Saver
 from gateway.state.record import Record
+from gateway.voice import quoted
 from gateway.when import wording
 from gateway.when.dating import with_dates, without_dates
 from layers.fact import Fact, Source

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gateway.errors import StorageError
 from gateway.language import commands
 from gateway.message import Message
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 
 
 class Standing(NamedTuple):

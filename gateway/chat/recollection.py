@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from gateway.archive.answering import Reading
+from gateway.archive.answering import Quotation
 from gateway.archive.candidate import SURE, Candidate
 from gateway.archive.catalog import PAUSE_SECONDS
 from gateway.archive.question import asks_about_talk
@@ -94,9 +94,9 @@ class Recollection:
         changes = [each.found for each in self._readings(question, space, since) if each.is_about_whom_it_asks]
         return [best.found, *changes[:1]]
 
-    def _readings(self, question: str, space: str | None, found: Sequence[Candidate]) -> list[Reading]:
+    def _readings(self, question: str, space: str | None, found: Sequence[Candidate]) -> list[Quotation]:
         speakers, meaning = self.search.speakers_in(question, space), self.models.loaded
-        return [Reading(question, speakers, each, self.search.earlier(each.message, 6), meaning) for each in found]
+        return [Quotation(question, speakers, each, self.search.earlier(each.message, 6), meaning) for each in found]
 
     def _quote(self, turn: Turn, found: Candidate) -> None:
         message, text = found.message, " ".join((found.excerpt or found.message.subject).split())

@@ -34,13 +34,13 @@ _LIST_BELOW = re.compile(
 class Reminding:
     record: Record
     zone: tzinfo
-    list: ReminderList
+    reminders: ReminderList
 
     def act(self, turn: Turn, text: str) -> str:
         """Does what the text asks about reminders, and returns the rest of it."""
         text, earlier = _LIST_BELOW.sub(_on_one_line, text), ""
         try:
-            if len(text) < 200 and (self.list.follow_up(turn, text) or self._follow_up(turn, text)):
+            if len(text) < 200 and (self.reminders.follow_up(turn, text) or self._follow_up(turn, text)):
                 return ""
             for sentence in [*islice(sentences(text), MOST_CLAUSES)]:
                 if len(sentence) <= LIMITS["fact"]:
@@ -51,12 +51,15 @@ class Reminding:
         return text.strip()
 
     def _act_on(self, turn: Turn, sentence: str, earlier: str) -> str:
-        if self.list.act_on(turn, sentence):
+        if self.reminders.act_on(turn, sentence):
             return ""
-        calendar = self.list.calendar(turn.message)
+        calendar = self.reminders.calendar(turn.message)
         if (move := managing.to_move(sentence)) and (when := amending.only_a_time(move[1], calendar)):
-            chosen = self.list.meant_by(turn, move[0])
-            self._move(turn, chosen, when) if len(chosen) == 1 else turn.say("no_single_reminder")
+            chosen = self.reminders.meant_by(turn, move[0])
+            if len(chosen) == 1:
+                self._move(turn, chosen, when)
+            else:
+                turn.say("no_single_reminder")
             return ""
         requests = [*asking.requests_in(sentence, calendar, earlier)]
         for request in requests:
@@ -68,8 +71,8 @@ class Reminding:
         if not (turn.previous and turn.previous.details.about):
             return False
         details, is_awaited = turn.previous.details, turn.previous.details.awaits == "time"
-        when = amending.only_a_time(text, self.list.calendar(turn.message), loosely=is_awaited)
-        if when and turn.recent and (just_set := self.list.among(details.reminders)):
+        when = amending.only_a_time(text, self.reminders.calendar(turn.message), loosely=is_awaited)
+        if when and turn.recent and (just_set := self.reminders.among(details.reminders)):
             self._move(turn, just_set, when)
         elif when and is_awaited and (request := self._unfinished(self.record.message(details.about))):
             self._set(turn, request._replace(when=amending.amended(request.when, when)), details.about)
@@ -81,7 +84,7 @@ class Reminding:
         requests: list[Request] = []
         earlier = ""
         for sentence in islice(sentences(asked.text), MOST_CLAUSES):
-            requests += asking.requests_in(sentence[: LIMITS["fact"]], self.list.calendar(asked), earlier)
+            requests += asking.requests_in(sentence[: LIMITS["fact"]], self.reminders.calendar(asked), earlier)
             earlier = sentence[: LIMITS["fact"]].rstrip(".!")
         return requests[-1] if requests else None
 
@@ -114,7 +117,7 @@ class Reminding:
             new = Reminder(key, text, plan, due, asked_in, turn.message.channel, turn.voice.language, turn.space)
             twin = next((each for each in waiting if _gist(each) == _gist(new)), new)  # asked for twice, it is one
             self.record.reminders.put([new := replace(new, id=twin.id)])
-            turn.say("reminder_set", reminder=self.list.described(turn, new))
+            turn.say("reminder_set", reminder=self.reminders.described(turn, new))
             turn.note(reminders=(*turn.details.reminders, new.id))
         return True
 

@@ -6,16 +6,16 @@ import secrets
 from collections.abc import Sequence
 from datetime import timedelta
 
-from gateway.chat.phrases import quoted
 from gateway.chat.recollection import Recollection
 from gateway.chat.turn import Turn
 from gateway.editing import Editor
 from gateway.forgetting import Forgetter
+from gateway.language.scrubbing import without_titles
 from gateway.language.understanding import understand
 from gateway.message import Details, Message
 from gateway.state.record import Record
-from gateway.sync.erasure import without_titles
 from gateway.sync.keeper import Keeper
+from gateway.voice import quoted
 from layers.fact import Fact, now
 
 SPOOFABLE_CHANNELS = ("sms",)
@@ -58,11 +58,17 @@ class Requests:
         ids = asked.details.to_forget if now() - asked.at <= CONFIRM_WITHIN else ()
         if asked.details.code and (asked.details.to_forget or len(answer) == CODE_DIGITS):
             is_right = ids and hmac.compare_digest(answer.encode(), asked.details.code.encode())
-            self._forget(turn, ids) if is_right else turn.say("wrong_code")
+            if is_right:
+                self._forget(turn, ids)
+            else:
+                turn.say("wrong_code")
             turn.note(code="spent")
         elif asked.details.to_forget:
             chosen = [*self._record.get(ids[int(answer) - 1 : int(answer)]).values()]
-            self._forget_or_ask_for_code(turn, chosen) if chosen else turn.say("no_match")
+            if chosen:
+                self._forget_or_ask_for_code(turn, chosen)
+            else:
+                turn.say("no_match")
         return bool(turn.sentences)
 
     def undo(self, turn: Turn) -> None:

@@ -60,7 +60,7 @@ class Linker:
         if not (newer.current and older.current) or newer.space != older.space:
             raise InvalidInputError("Only a current entry can supersede another, and both must be in one space.")
         if agent and older.accepted:
-            doubted = self.record.get([newer.doubts or ""]).get(newer.doubts or "")
+            doubted = self.record.fact(newer.doubts)
             if doubted and doubted.current and doubted.id != older.id:
                 raise InvalidInputError("That entry already waits for the owner's review. Save another for this one.")
             self.saver.commit([replace(newer, doubts=older.id)])

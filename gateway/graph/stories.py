@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from gateway.chat.phrases import Voice
 from gateway.graph.walking import Walker
 from gateway.language.lexicon import wordset
+from gateway.language.software import keys_in
 from gateway.language.statement import parse
 from gateway.recall.search import CANDIDATES, Search
 from gateway.results import Cause, Told
-from gateway.rules.vocabulary import keys_in
+from gateway.voice import Voice
 from gateway.when import wording
 from layers.fact import ENTRY_KINDS, RULE, Fact
 

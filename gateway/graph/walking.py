@@ -61,7 +61,8 @@ class Walker:
             for _, other in self.beside(waiting.pop(0)):
                 if other.id not in entries and len(entries) < most:
                     entries[other.id] = other
-                    waiting += [other] * (other.kind != "session")
+                    if other.kind != "session":
+                        waiting.append(other)
         return self._drawn(entries.values())
 
     def whole(self, space: str | None, most: int | None = None) -> Drawn:
@@ -79,7 +80,7 @@ class Walker:
 
     def entry(self, fact_id: str) -> Fact | None:
         """As it is worded now. None if the owner has taken it out."""
-        fact = self.record.get([fact_id]).get(fact_id)
+        fact = self.record.fact(fact_id)
         for later in reversed(self.record.successors(fact) if fact and fact.retired in REWORDED else []):
             fact = later if fact and fact.retired in REWORDED else fact
         return fact if fact and fact.retired in (None, "replaced", "done", "expired") else None

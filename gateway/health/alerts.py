@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from gateway.chat.phrases import Voice
 from gateway.errors import StorageError
 from gateway.health.monitor import Monitor
 from gateway.message import Details, Message
@@ -14,8 +13,9 @@ from gateway.results import Part
 from gateway.routes import TIMELINE, Routes
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
+from gateway.voice import Voice
 from layers.fact import iso, now
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 
 # A part must work this long before its next failure is news. A restart forgets problems, so it looks like a recovery.
 MENDED_AFTER = timedelta(hours=1)

@@ -15,13 +15,13 @@ from gateway.backup import bundle
 from gateway.backup.backups import made_at
 from gateway.errors import RecuerdaError
 from gateway.health.monitor import Monitor
-from gateway.health.timings import Timings
 from gateway.llm.model import LanguageModel
 from gateway.llm.providers import Prompt
 from gateway.results import Check
 from gateway.settings import Settings, load_settings, mistyped_in
 from gateway.state.record import CLOUD, QDRANT
 from gateway.sync.cloud import cloud_layer
+from gateway.timings import Timings
 from layers.contract import LayerError, Query
 from layers.fact import Fact, now
 from layers.threads import in_background
@@ -128,10 +128,8 @@ class Probes:
             raise RecuerdaError(f"{last} Run `recuerda backup`, and keep the server running so that it makes them.")
         with bundle.opened(latest, latest.parent):
             is_sent_on = settings.backup_folder or settings.backup_command
-        return (
-            f"{last} It is sound."
-            + " For a copy elsewhere, set RECUERDA_BACKUP_FOLDER or RECUERDA_BACKUP_COMMAND." * (not is_sent_on)
-        )
+        advice = "" if is_sent_on else " For a copy elsewhere, set RECUERDA_BACKUP_FOLDER or RECUERDA_BACKUP_COMMAND."
+        return f"{last} It is sound.{advice}"
 
     def _cloud(self) -> str:
         cloud = self.monitor.cloud

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from gateway.archive.embedding import Embedder
 from gateway.backup.backups import Backups, made_at
-from gateway.health.timings import Timings
 from gateway.home import Home
 from gateway.indexing import Indexer
 from gateway.llm.model import LanguageModel
@@ -16,6 +15,7 @@ from gateway.sessions.listener import Listener
 from gateway.state.record import CLOUD, QDRANT, Record
 from gateway.sync.cloud import CloudSync
 from gateway.sync.qdrant import QdrantSync
+from gateway.timings import Timings
 from layers.contract import LayerError
 from layers.fact import iso
 

@@ -25,11 +25,8 @@ def rewordings(question: str, facts: Iterable[str]) -> list[str]:
         named = next((token for token in asked.tokens if token.word in (name.word, f"{name.word}s")), None)
         related = next((token for token in asked.tokens if _may_be(token, person)), None)
         if named and not related:
-            found.append(
-                question.replace(
-                    named.typed, f"{mine} {person.bare}" + "'s" * (named.word != name.word or named.has_clitic), 1
-                )
-            )
+            ending = "'s" if named.word != name.word or named.has_clitic else ""
+            found.append(question.replace(named.typed, f"{mine} {person.bare}{ending}", 1))
         elif related and not named:
             found.append(re.sub(rf"(?i)\b(?:my|our|mi) {re.escape(related.bare)}", name.bare, question, count=1))
     return [each for each in dict.fromkeys(found) if each != question][:MOST_REWORDINGS]

@@ -5,8 +5,8 @@ import re
 from gateway.language.lexicon import any_of
 from layers.words import words
 
-_PLEASE = any_of("please, pls, plz, porfa, por favor")
-_POLITE = rf"¿?(?:(?:{_PLEASE}|(?:can|could|would) (?:you|u)|puedes|podr[ií]as)[ ,]+)*"
+PLEASE = any_of("please, pls, plz, porfa, por favor")
+_POLITE = rf"¿?(?:(?:{PLEASE}|(?:can|could|would) (?:you|u)|puedes|podr[ií]as)[ ,]+)*"
 _REMEMBER = any_of("""reme?m?e?ber, rmbr, keep in mind, (?:make a )?note(?= that| for|:)(?: for later)?, save this,
     (?:jot|write) (?:this )?down, for future reference, (?:don['’]?t|do not|never) (?:let me )?forget, recuerda,
     record[aá]r?, acu[eé]rdate(?: de)?, acordate, ap[uú]nta(?:te)?, anota, gu[aá]rda(?:me)? esto, ten en cuenta,
@@ -17,12 +17,12 @@ _ABOUT = any_of("""about, that, the fact that, what i (?:said|told you) about, d
 
 _TO_REMEMBER = re.compile(rf"{_POLITE}{_REMEMBER}\b[ ,:]*(?:(?:that|this|que|q|esto)\b[ ,:]*)?", re.IGNORECASE)
 _TO_FORGET = re.compile(rf"{_POLITE}{_FORGET}\b[ ,:]*(?:{_ABOUT} +)?(.+)", re.IGNORECASE)
-_THANKS = re.compile(rf"(?:,? (?:{_PLEASE}|thanks|thank you|gracias))+$", re.IGNORECASE)
+_THANKS = re.compile(rf"(?:,? (?:{PLEASE}|thanks|thank you|gracias))+$", re.IGNORECASE)
 _TAKE_BACK = any_of("""undo, deshaz(?:lo)?, deshacer, (?:scratch|strike|revert) that, take that back, b[oó]rralo,
     (?:don['’]?t|do not) save that, no lo guardes""")
 _JUST_NOW = any_of("that, it, this, the last (?:thing|one|change), eso, lo [uú]ltimo")
 _UNDO = re.compile(
-    rf"(?:(?:oops|no|wait|sorry|uy)[ ,]+)*{_POLITE}{_TAKE_BACK}(?: (?:{_JUST_NOW}|{_PLEASE}))*[ .!]*", re.I
+    rf"(?:(?:oops|no|wait|sorry|uy)[ ,]+)*{_POLITE}{_TAKE_BACK}(?: (?:{_JUST_NOW}|{PLEASE}))*[ .!]*", re.I
 )
 _PRIVATELY = any_of("""(?:keep|save) (?:this|it) (?:private(?:ly)?|secret), this is (?:private|confidential), privately,
     esto es (?:privado|confidencial), (?:gu[aá]rdalo |guarda esto )?en privado""")
@@ -39,12 +39,12 @@ _OFF = "|".join(
 )
 _OFF_THE_RECORD = re.compile(
     rf"[(\[]?{_POLITE}(?:(?:this is|that['’]?s|keep (?:this|it|that)|let['’]?s go|go|esto es|esto va) )?"
-    rf"\b(?:{_OFF})\b(?: (?:now|{_PLEASE}))?[\s,:.!)\]-]*",
+    rf"\b(?:{_OFF})\b(?: (?:now|{PLEASE}))?[\s,:.!)\]-]*",
     re.IGNORECASE,
 )
 _ON = any_of("back on (?:the )?record, on (?:the )?record(?= again| now| please|\\W*$), (?:ya puedes|vuelve a) guardar")
 _ON_THE_RECORD = re.compile(
-    rf"(?:(?:ok|okay|vale),? )?(?:we['’]?re |go )?{_ON}(?: (?:again|now|{_PLEASE}))*(?:[,.:!]+ *|$)", re.IGNORECASE
+    rf"(?:(?:ok|okay|vale),? )?(?:we['’]?re |go )?{_ON}(?: (?:again|now|{PLEASE}))*(?:[,.:!]+ *|$)", re.IGNORECASE
 )
 _WHAT_IS_KNOWN = re.compile(
     r"(?:what (?:all |else )?do (?:you|u) (?:know|remember)|qu?[eé]? (?:m[aá]s )?(?:sabes|recuerdas))"

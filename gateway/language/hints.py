@@ -8,8 +8,8 @@ from typing import Literal
 @dataclass(frozen=True)
 class Hints:
     relations: Mapping[str, Literal["same", "replaces"]] = field(default_factory=dict)  # by the id of a known fact
-    # Only it, or another program, saw a fact here. Such a fact ends no other without the owner's word.
-    is_its_own: bool = False
+    # For a fact that only it, or another program, saw: that ends no other without the owner's word.
+    never_replaces: bool = False
 
 
 NO_HINTS = Hints()

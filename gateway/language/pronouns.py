@@ -44,7 +44,7 @@ def resolved(text: str, previous: str) -> str:
         owner = _something(before) if found[0].lower() == "its" else _someone(before, found[0])
         return f"{owner}'s{text[found.end() :]}" if owner else text
     if (found := _THING.match(text)) and not _WEATHER_OR_TIME.match(text) and (thing := _something(before)):
-        return thing + " is" * bool(found[1]) + text[found.end() :]
+        return thing + (" is" if found[1] else "") + text[found.end() :]
     if before.language != "es" or not (someone := _someone(before)):
         return text
     if found := _SU.match(text):
@@ -65,7 +65,7 @@ def resolved_in_question(question: str, previous: str) -> str:
         or not (someone := _someone(parse(previous), found[0]))
     ):
         return question
-    return question[: found.start()] + someone + "'s" * bool(found[1]) + question[found.end() :]
+    return question[: found.start()] + someone + ("'s" if found[1] else "") + question[found.end() :]
 
 
 def _is_a_name(pronoun: re.Match[str], text: str) -> bool:
@@ -85,7 +85,7 @@ def _after_a_question(text: str, question: Statement) -> str:
     is_a_name = all(token.is_capitalised for token in last) and not question.kin and len(_names(question)) <= 1
     found = _PERSON.match(text)
     is_meant = found and is_a_name and not _is_a_name(found, text)
-    return f"{thing}{' is' * bool(found[1])}{text[found.end() :]}" if found and is_meant else ""
+    return f"{thing}{(' is' if found[1] else '')}{text[found.end() :]}" if found and is_meant else ""
 
 
 def _someone(statement: Statement, pronoun: str = "") -> str:

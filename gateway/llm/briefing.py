@@ -1,6 +1,5 @@
 """What the language model is shown: marked as data, within a budget, and with nothing private in it."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from gateway.language.secrets import FORGOTTEN, heads_secrets, names_a_secret, redact
+from gateway.llm.wire import as_data, render
 from gateway.message import Message
 from gateway.privacy import gives_away, may_leave, may_send
 from gateway.state.record import Record
@@ -33,13 +33,13 @@ class Briefer:
     budget: int
 
     def may_send(self, message: Message) -> bool:
-        return may_send(message, self._private())
+        return may_send(message, self.private())
 
     def brief(
         self, message: Message, text: str, recalled: Sequence[Fact], notes: Sequence[str] | None = None
     ) -> Briefing:
         """Without `notes`, which say what the gateway has done, it is for finding facts and needs no MEMORY.md."""
-        private, room = self._private(), {name: int(self.budget * share) for name, share in _SHARES.items()}
+        private, room = self.private(), {name: int(self.budget * share) for name, share in _SHARES.items()}
         shareable = [fact for fact in recalled if may_leave(fact) and not gives_away(fact.text, private)]
         rows = [
             as_data({"number": n, "text": f.text, "said": self._day(f), "by": f.origin})
@@ -59,9 +59,9 @@ class Briefer:
             "owner_message": [as_data(_clipped(text, room["message"]))],
         }
         if notes is not None:
-            left = self.budget - len(_render(blocks)) - 50
+            left = self.budget - len(render(blocks)) - 50
             blocks["memory_file"] = _within(self._memory_lines(message.space or DEFAULT_SPACE, private), left)
-        return Briefing(_render(blocks), shareable[: len(rows)], thread[len(thread) - len(lines) :])
+        return Briefing(render(blocks), shareable[: len(rows)], thread[len(thread) - len(lines) :])
 
     def _memory_lines(self, space: str, private: Sequence[Fact]) -> list[str]:
         with suppress(LayerError):
@@ -91,7 +91,7 @@ class Briefer:
             and each.text not in ("", FORGOTTEN)
         ]
 
-    def _private(self) -> list[Fact]:
+    def private(self) -> list[Fact]:
         return [fact for fact in self.record.private() if fact.retired != "undone"]
 
     def _line(self, message: Message, room: int) -> str:
@@ -117,11 +117,6 @@ def _without_secrets(lines: Iterable[str]) -> Iterator[str]:
             yield line
 
 
-def as_data(value: object) -> str:
-    """With no "<" in it, nothing that anyone wrote can close a block or open another."""
-    return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
-
-
 def _clipped(text: str, room: int) -> str:
     """The middle goes, since a request tends to stand at one end."""
     clipped, half = text, room // 2
@@ -138,7 +133,3 @@ def _within(lines: Iterable[str], room: int) -> list[str]:
             break
         kept.append(line)
     return kept
-
-
-def _render(blocks: dict[str, list[str]]) -> str:
-    return "\n".join(line for name, lines in blocks.items() if lines for line in (f"<{name}>", *lines, f"</{name}>"))

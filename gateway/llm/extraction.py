@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-
 from gateway.inputs import clean
 from gateway.language.hints import Hints
 from gateway.language.statement import parse
 from gateway.language.understanding import MOST_CLAUSES, Draft
 from gateway.llm.grounding import source_of
+from gateway.llm.wire import Answer
 from gateway.models.meaning import Meaning
 from layers.fact import Fact
 
@@ -33,28 +32,22 @@ For each fact give:
 Answer with JSON: {"facts": [...]}. Most messages have none."""
 
 
-class Proposal(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Finding(Answer):
     quote: str
     text: str
     relation: Literal["new", "same", "replaces"]
     number: int
 
 
-class Proposals(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    facts: list[Proposal]
+class Findings(Answer):
+    facts: list[Finding]
 
 
 def grounded(answer: str, message: str, before: str, recalled: Sequence[Fact], meaning: Meaning | None) -> list[Draft]:
-    try:
-        proposals = Proposals.model_validate_json(answer.removeprefix("```json").strip("`")).facts
-    except ValidationError:
+    if (found := Findings.read(answer)) is None:
         return []
     drafts: list[Draft] = []
-    for each in proposals[:MOST_CLAUSES]:
+    for each in found.facts[:MOST_CLAUSES]:
         text = " ".join(clean(each.text).split())
         wording = source_of(text, each.quote.strip(), message, before, meaning)
         # Two facts from the same words could not be forgotten one at a time.
@@ -77,7 +70,7 @@ def combined(local: Sequence[Draft], proposed: Sequence[Draft]) -> list[Draft]:
             relations = {key: relation for each in theirs for key, relation in each.hints.relations.items()}
             drafts.append(replace(ours, hints=Hints(relations)))
         unused = [each for each in unused if each not in theirs]
-    return drafts + [replace(each, hints=replace(each.hints, is_its_own=True)) for each in unused]
+    return drafts + [replace(each, hints=replace(each.hints, never_replaces=True)) for each in unused]
 
 
 def _overlap(first: str, second: str) -> bool:

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import cached_property
 
-from gateway.health.timings import Timings
+from gateway.backoff import Backoff
 from gateway.llm.providers import Prompt, Provider, provider_for
 from gateway.settings import Settings
-from gateway.state.outbox import Backoff
+from gateway.timings import Timings
 from layers.threads import in_background
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ WATCHED_PATIENCE = 4
 
 _THOUGHTS = re.compile(r"\s*<think>.*?(?:</think>\s*|\Z)|\s*<(?:t(?:h(?:i(?:nk?)?)?)?)?\Z", re.DOTALL)
 
-Listener = Callable[[str], None]
+OnText = Callable[[str], None]
 
 
 class LanguageModel:
@@ -31,7 +31,7 @@ class LanguageModel:
     def problem(self) -> str | None:
         return self._backoff.problem
 
-    def complete(self, prompt: Prompt, on_text: Listener | None = None, deadline: float | None = None) -> str | None:
+    def complete(self, prompt: Prompt, on_text: OnText | None = None, deadline: float | None = None) -> str | None:
         # A reply that someone is watching grow may take longer. The SDK still gives up on a silence.
         seconds = self._settings.llm_timeout_seconds * (WATCHED_PATIENCE if on_text else 1)
         seconds = min(seconds, deadline - time.monotonic()) if deadline else seconds
@@ -57,7 +57,7 @@ class LanguageModel:
         return provider_for(self._settings)
 
 
-def _read(provider: Provider, prompt: Prompt, on_text: Listener | None, is_abandoned: threading.Event) -> str:
+def _read(provider: Provider, prompt: Prompt, on_text: OnText | None, is_abandoned: threading.Event) -> str:
     whole = shown = ""
     with closing(provider(prompt)) as pieces:
         for piece in pieces:

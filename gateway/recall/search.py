@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from gateway.archive.search import ArchiveSearch
-from gateway.health.timings import Timings
 from gateway.models.loader import Models
 from gateway.models.meaning import Meaning
 from gateway.privacy import safe_query
@@ -16,6 +15,7 @@ from gateway.recall.merging import merge
 from gateway.recall.ranking import LEAST_SCORE, score_texts
 from gateway.results import Found, Recalled
 from gateway.state.record import CLOUD, QDRANT, Record
+from gateway.timings import Timings
 from layers.contract import Layer, LayerError, Query
 from layers.fact import Fact
 

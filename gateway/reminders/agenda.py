@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 
-from gateway.chat.phrases import Voice
 from gateway.errors import NotFoundError, StorageError
 from gateway.state.reminders import Reminder, Reminders
+from gateway.voice import Voice
 from gateway.when import wording
 from layers.contract import LayerError
 from layers.fact import now

@@ -7,16 +7,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from gateway.language import lexicon
+from gateway.language.commands import PLEASE
 from gateway.language.joints import without_lead_in
 from gateway.language.lexicon import any_of
 from gateway.language.statement import parse
 from gateway.when.parts import Calendar, Parts
 from gateway.when.phrases import Phrase, find, in_step, joined, without
 
-PLEASE = any_of("please, pls, plz, porfa, por favor, porfis, thanks, thank you, gracias")
+COURTESY = any_of(f"{PLEASE}, porfis, thanks, thank you, gracias")
 _WOULD_YOU = any_of("""(?:can|could|would|will) (?:you|u), i(?: need| want| would like|.?d like) you to,
     (?:don.?t forget|remember|be sure) to, puedes, podrias, podes, (?:necesito|quiero) que""")
-POLITE = rf"(?:(?:{PLEASE}|{_WOULD_YOU})[ ,]+)*"
+POLITE = rf"(?:(?:{COURTESY}|{_WOULD_YOU})[ ,]+)*"
 NOUN = "(?:reminders?|recordatorios?)"
 _REMIND = any_of(rf"""remind (?:me|us), (?:set|add|create|make|schedule|put)(?: up| me)?(?: an?)? {NOUN}(?: for me)?,
     i (?:need|want) an? {NOUN}, (?:recuerda|recorda|recordar|recuerde|acuerda)me(?:lo)?, ha(?:z|ce)me acordar,
@@ -40,7 +41,7 @@ _ASKS = re.compile(
     r"|qué|cu[aá]l|d[oó]nde|cuándo|si)\b"
 )
 _STANDS_FOR_IT = re.compile(r"(?:again|it|that|this|then|eso|esto|ello|otra vez|de nuevo)?")
-_TRAILING = re.compile(rf"(?:[\s,.;:!?]|\b(?:{PLEASE}|ok|vale|and|y|so|but|pero|asi que|also|then))+$")
+_TRAILING = re.compile(rf"(?:[\s,.;:!?]|\b(?:{COURTESY}|ok|vale|and|y|so|but|pero|asi que|also|then))+$")
 _OF_THE_THING = re.compile(r"\b(?:for|para|del?|of|is|es|was|from|to|a|my|mi) $")
 _UNREAD = re.compile(r"(?:between|except|unless|entre|menos|excepto|salvo)\b|and\b|y\b")
 _SNOOZE = "in 10 minutes"

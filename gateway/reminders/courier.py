@@ -7,7 +7,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gateway.chat.phrases import Voice
 from gateway.errors import StorageError
 from gateway.language.secrets import FORGOTTEN
 from gateway.message import Details, Message
@@ -16,6 +15,7 @@ from gateway.state.outbox import Entry
 from gateway.state.record import Record
 from gateway.state.reminders import Reminder
 from gateway.sync.keeper import Keeper
+from gateway.voice import Voice
 from gateway.when import wording
 from layers.contract import LayerError
 from layers.fact import iso, now

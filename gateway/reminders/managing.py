@@ -9,7 +9,7 @@ from gateway.language import lexicon
 from gateway.language.joints import without_lead_in
 from gateway.language.lexicon import any_of
 from gateway.language.statement import parse
-from gateway.reminders.asking import NOUN, PLEASE, POLITE
+from gateway.reminders.asking import COURTESY, NOUN, POLITE
 from gateway.state.reminders import Reminder
 from gateway.when.clock import time_of
 from gateway.when.parts import Calendar, Parts
@@ -30,7 +30,7 @@ _SHOW = any_of("""what, which, any, do i have, have i got, list, show, tell me, 
 _THAT_ARE_SET = any_of(r"""do, did, have, i, got, set, are, there, pending, active, scheduled, coming, up, for, this,
     week, today, tomorrow, tengo, hay, para, hoy, manana, pendientes, activos, puestos, \w+ados""")
 _TO_LIST = re.compile(
-    rf"¿?{POLITE}(?:(?:{_SHOW}[\w' ]{{0,25}}?\b|(?:my|mis) )?{NOUN}(?: (?:{_THAT_ARE_SET}|{PLEASE}))*"
+    rf"¿?{POLITE}(?:(?:{_SHOW}[\w' ]{{0,25}}?\b|(?:my|mis) )?{NOUN}(?: (?:{_THAT_ARE_SET}|{COURTESY}))*"
     r"|what (?:did i ask you to remind|are you reminding) me(?: of| about)?|que te pedi que me recordaras)\W*"
 )
 _TAKES_BACK = re.compile(

@@ -69,7 +69,7 @@ class Rulebook:
         if state not in PRIORITY:
             raise InvalidInputError(f"The state must be one of {', '.join(PRIORITY)}.")
         with self.keeper.exclusive():
-            rule = self.record.get([rule_id]).get(rule_id)
+            rule = self.record.fact(rule_id)
             if not (rule and rule.current and rule.kind == RULE):
                 raise NotFoundError("There is no rule with that id. `recuerda rules` shows the ids.")
             is_adopted = not rule.accepted and state in ("confirmed", "permanent")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import timedelta, tzinfo
 from itertools import combinations
 
-from gateway.chat.phrases import Voice
 from gateway.conflicts import Conflicts
 from gateway.errors import StorageError
+from gateway.graph.walking import Walker
 from gateway.jobs import last_night
 from gateway.language.sameness import is_same
 from gateway.message import Details, Message
@@ -18,6 +18,10 @@ from gateway.results import Dreamt, Rule
 from gateway.rules.book import Rulebook
 from gateway.rules.states import DISPUTED, PRIORITY
 from gateway.rules.triggers import trigger_of
+from gateway.saving import Saver
+from gateway.state.record import Record
+from gateway.sync.keeper import Keeper
+from gateway.voice import Voice
 from layers.contract import LayerError
 from layers.fact import RULE, Fact, RuleState, iso, new_id, now
 
@@ -57,6 +61,10 @@ def _say_the_same(first: Fact, second: Fact, meaning: Meaning | None) -> bool:
 
 @dataclass(frozen=True)
 class Dreamer:
+    record: Record
+    keeper: Keeper
+    saver: Saver
+    walker: Walker
     book: Rulebook
     conflicts: Conflicts
     models: Models
@@ -65,13 +73,13 @@ class Dreamer:
     def run_nightly(self) -> None:
         """Also makes up for a night when the machine was off."""
         with suppress(LayerError, StorageError):
-            if (self.book.record.marks.get(_DREAMT) or "") < iso(last_night(self.zone)):
+            if (self.record.marks.get(_DREAMT) or "") < iso(last_night(self.zone)):
                 self.dream()
 
     def dream(self) -> Dreamt:
-        record = self.book.record
+        record = self.record
         try:
-            with self.book.keeper.exclusive():
+            with self.keeper.exclusive():
                 record.marks.get(_DREAMT)  # raises if the database is down, where every rule would look idle
                 changes = {"merged": self._merge(), **self._advance()}
                 self._doubt_contradictions()
@@ -85,7 +93,7 @@ class Dreamer:
         return Dreamt(changes, conflicts, digest)
 
     def latest_digest(self) -> Message | None:
-        return self.book.record.last_reply("web", DIGEST)
+        return self.record.last_reply("web", DIGEST)
 
     def _merge(self) -> list[Fact]:
         """The owner's wording stays, so an agent's rule never gains their authority by merging."""
@@ -99,9 +107,9 @@ class Dreamer:
                 kept.append(fact)
             else:
                 kept[place] = first = replace(
-                    kept[place], sources=(*kept[place].sources, *fact.sources * fact.accepted)
+                    kept[place], sources=(*kept[place].sources, *(fact.sources if fact.accepted else ()))
                 )
-                self.book.saver.commit([first, replace(fact, retired="duplicate", successor=first.id)])
+                self.saver.commit([first, replace(fact, retired="duplicate", successor=first.id)])
                 merged.append(fact)
         return merged
 
@@ -114,41 +122,42 @@ class Dreamer:
 
     def _doubt_contradictions(self) -> None:
         """Each pair once: if the owner keeps both, that stands."""
-        marks = self.book.record.marks
+        marks = self.record.marks
         live = sorted((each for each in self.book.rules() if each.state != "archived"), key=lambda r: r.fact.said_at)
         for older, newer in combinations(live, 2):
             if older.fact.space == newer.fact.space and newer.trigger.opposes(older.trigger):
-                fact, mark = self.book.record.get([newer.fact.id])[newer.fact.id], f"opposed {older.fact.id}"
+                fact, mark = self.record.get([newer.fact.id])[newer.fact.id], f"opposed {older.fact.id}"
                 listed = (marks.get(mark) or "").split()
                 if fact.id not in listed and (fact.doubts == older.fact.id or not self.conflicts.of(fact)):
                     if not older.is_disputed:  # or it was listed when the owner said it
-                        self.book.saver.commit([replace(fact, doubts=older.fact.id)])
+                        self.saver.commit([replace(fact, doubts=older.fact.id)])
                     marks.put(mark, " ".join([*listed, fact.id]))
 
     def _news(self) -> dict[str, list[Fact]]:
         """Not by time, since what waited in a spool was said before the last digest."""
-        record, news = self.book.record, {}
+        record, news = self.record, {}
         learned = [fact for kind in (RULE, "decision", "learning") for fact in record.of_kind(kind)]
         for name, facts in (("learned", learned), ("disputed", [each for each in learned if DISPUTED in each.tags])):
             seen = {*(record.marks.get(f"digested {name}") or "").split()}
             record.marks.put(f"digested {name}", " ".join(fact.id for fact in facts))
-            news[name] = [fact for fact in facts if seen.isdisjoint(self.book.walker.ids_of(fact))]
+            news[name] = [fact for fact in facts if seen.isdisjoint(self.walker.ids_of(fact))]
         return news
 
     def _write_digest(self, changes: Mapping[str, Sequence[Fact]], conflicts: int) -> str:
         """It is a message in the timeline, so that it is backed up, and scrubbed with what it names."""
-        voice = Voice(self.book.record.latest_language())
+        voice = Voice(self.record.latest_language())
         lines, named = [], list[Fact]()
         for name, facts in changes.items():
             if facts := [fact for fact in facts if not fact.private]:
                 lines += [voice.say(f"dream_{name}"), *(f"• {fact.text}" for fact in facts[:MOST_NAMED])]
-                lines += [voice.say("dream_more", count=len(facts) - MOST_NAMED)] * (len(facts) > MOST_NAMED)
+                if len(facts) > MOST_NAMED:
+                    lines.append(voice.say("dream_more", count=len(facts) - MOST_NAMED))
                 named += facts[:MOST_NAMED]
-        text = "\n".join(
-            [*(lines or [voice.say("dream_nothing")]), *[voice.say("dream_review", count=conflicts)] * bool(conflicts)]
-        )
+        text = "\n".join(lines) or voice.say("dream_nothing")
+        if conflicts:
+            text += "\n" + voice.say("dream_review", count=conflicts)
         if lines:
             details = Details(mentioned=tuple(fact.id for fact in named), language=voice.language)
             digest = Message("web", text, f"{DIGEST}:{new_id()}", DIGEST, None, "assistant", answered=True)
-            self.book.record.store_messages([replace(digest, details=details)])
+            self.record.store_messages([replace(digest, details=details)])
         return text

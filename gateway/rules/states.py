@@ -12,4 +12,4 @@ PRIORITY: Sequence[RuleState] = ("permanent", "confirmed", "draft", "archived")
 def in_state(rule: Fact, state: RuleState, tags: Collection[str] = ()) -> Fact:
     """It is no longer disputed, unless `tags` say so."""
     kept = [tag for tag in rule.tags if tag not in (*PRIORITY, DISPUTED)]
-    return replace(rule, tags=(*kept, *[state] * (state != "permanent"), *tags))
+    return replace(rule, tags=(*kept, *tags) if state == "permanent" else (*kept, state, *tags))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from gateway.language.lexicon import any_of
-from gateway.rules.vocabulary import ACTIVITIES, are_rivals, key_of
+from gateway.language.software import ACTIVITIES, are_rivals, key_of
 from layers.words import fold, words
 
 _CUES = {

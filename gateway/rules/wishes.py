@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from gateway.language.lexicon import any_of
+from gateway.language.prose import Sentence
 from gateway.rules.triggers import Trigger, trigger_of
-from gateway.sessions.prose import Sentence
 from layers.words import fold
 
 _FOR_NOW = any_of(r"""for now, right now, this time, (?:this|for) once, yet, today, tonight, for the moment,

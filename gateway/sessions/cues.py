@@ -3,7 +3,7 @@
 import re
 
 from gateway.language.lexicon import any_of
-from gateway.sessions.prose import Sentence
+from gateway.language.prose import Sentence
 from layers.fact import RULE
 
 _LASTING = any_of(r"""from now on, going forward, in (?:the )?future, next time, as a rule, by convention, any ?more,

@@ -5,22 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from gateway.agents.sharing import is_a_work_preference
-from gateway.archive.mining import Miner
+from gateway.graph.linking import Linker
 from gateway.language import commands, lexicon
 from gateway.language.hints import Hints
 from gateway.language.lexicon import any_of
+from gateway.language.prose import Sentence, sentences_of
 from gateway.language.secrets import FORGOTTEN, REDACTED
+from gateway.language.work_preferences import is_a_work_preference
 from gateway.message import Message
+from gateway.models.loader import Models
 from gateway.rules.book import Rulebook
 from gateway.rules.wishes import is_passing, wishes_in
+from gateway.saving import Saver
 from gateway.sessions import fixes
 from gateway.sessions.event import Step
 from gateway.sessions.finishing import reports_done
 from gateway.sessions.notes import Notes
-from gateway.sessions.prose import Sentence, sentences_of
 from gateway.sessions.spotting import Spotted, entries_in
 from gateway.state.links import Link
+from gateway.state.record import Record
 from gateway.state.sessions import Topic
 from gateway.sync.erasure import without_forgotten
 from layers.fact import DEFAULT_SPACE, RULE, Fact, Origin, Source
@@ -34,22 +37,25 @@ _FIRST_PERSON = ("i", "im", "ive", "my", "mi", "mis", "yo", "soy", "tengo", "viv
 
 @dataclass(frozen=True)
 class Extractor:
-    miner: Miner
+    record: Record
+    saver: Saver
+    models: Models
+    linker: Linker
     notes: Notes
     book: Rulebook
 
     def read(self, topic: Topic, message: Message) -> None:
         by_owner = message.speaker == "owner"
         # The owner may say again what they once had forgotten; an agent may not.
-        text = without_forgotten(self.miner.record, replace(message, source_id="") if by_owner else message).text
+        text = without_forgotten(self.record, replace(message, source_id="") if by_owner else message).text
         said = sentences_of(commands.in_private(text)[0], message.speaker)
         self._finish_tasks(topic, message, said)
         tastes = [each for each in said if by_owner and _is_a_taste(each)]
         for each in tastes:
             # A hook speaks for the owner, but with an agent's token, so outside the project it retires nothing.
             draft = replace(_draft(topic, message, Spotted("fact", (each,))), space=DEFAULT_SPACE, tags=("preference",))
-            self.miner.saver.save(draft, hints=Hints(is_its_own=True))
-        found = entries_in(said, message.speaker, self.miner.models.get())
+            self.saver.save(draft, hints=Hints(never_replaces=True))
+        found = entries_in(said, message.speaker, self.models.get())
         entries = [each for each in found if not (each.sentences[0] in tastes or _is_about_family(each.text))]
         for draft in (_draft(topic, message, each) for each in entries):
             if draft.kind == RULE:
@@ -68,7 +74,7 @@ class Extractor:
         for fix in fixes.follow(topic.failures, step):
             is_whole = REDACTED not in fix.rule and FORGOTTEN not in fix.rule
             error = self.notes.keep(topic, noted("error", fixes.described(fix.failure))) if is_whole else None
-            if error and (rule := self.miner.once(noted(RULE, fix.rule))):
+            if error and (rule := self.saver.save_once(noted(RULE, fix.rule))):
                 self.notes.link(topic, error, "led_to", rule.fact)
 
     def _heed(self, draft: Fact, sentence: Sentence) -> None:
@@ -79,19 +85,19 @@ class Extractor:
             draft = replace(draft, text=commands.to_remember(draft.text) or draft.text)
             if _is_about_family(draft.text) or words(draft.text)[0] in _FIRST_PERSON:
                 draft = replace(draft, space=DEFAULT_SPACE, origin="import")  # beyond the token's reach, so for review
-            self.miner.saver.save(draft)
+            self.saver.save(draft)
 
     def _finish_tasks(self, topic: Topic, message: Message, said: Sequence[Sentence]) -> None:
         """On an agent's word, one of the owner's tasks only goes to review."""
-        tasks = [each for each in self.miner.record.of_kind("task") if each.space == topic.space]
+        tasks = [each for each in self.record.of_kind("task") if each.space == topic.space]
         for task in (each for each in tasks if each.said_at <= message.at):
             report = next((each for each in said if reports_done(each, task.text)), None)
             if report and (message.speaker == "owner" or not task.accepted):
-                self.notes.linker.finish(task, Source(message.channel, task.text, message.at))
+                self.linker.finish(task, Source(message.channel, task.text, message.at))
             elif report:
-                saved = self.miner.once(_draft(topic, message, Spotted("fact", (report,))))
+                saved = self.saver.save_once(_draft(topic, message, Spotted("fact", (report,))))
                 if saved and saved.outcome == "saved" and saved.fact.current and not saved.fact.doubts:
-                    self.notes.linker.link(Link(saved.fact.id, "supersedes", task.id, topic.agent))
+                    self.linker.link(Link(saved.fact.id, "supersedes", task.id, topic.agent))
 
 
 def _draft(topic: Topic, message: Message, entry: Spotted) -> Fact:

@@ -8,7 +8,7 @@ from gateway.language.secrets import is_sensitive, redact
 from gateway.recall import sections
 from gateway.state.gone import gone_ids
 from layers.fact import DEFAULT_SPACE
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 from layers.markdown import MarkdownLayer
 from layers.markdown.page import AUTO_LOADED, LEARNED_RULES, UNACCEPTED, WORK_LOG
 

@@ -3,8 +3,8 @@
 import re
 
 from gateway.language.lexicon import any_of
-from gateway.rules.vocabulary import keys_in
-from gateway.sessions.prose import Sentence
+from gateway.language.prose import Sentence
+from gateway.language.software import keys_in
 from layers.words import words
 
 ABOUT_TIMING = keys_in("""todo still need remaining left next session follow up later tomorrow

@@ -7,10 +7,13 @@ from gateway.agents.grants import Grant
 from gateway.archive.ingest import Ingester, from_a_session, tidied
 from gateway.language.secrets import FORGOTTEN
 from gateway.message import Message
+from gateway.models.loader import Models
 from gateway.sessions.event import Event, Step
 from gateway.sessions.extraction import Extractor
 from gateway.sessions.hushing import hush_after, is_kept
+from gateway.sessions.notes import Notes
 from gateway.sessions.topics import is_a_new_topic
+from gateway.state.record import Record
 from gateway.state.sessions import Topic
 
 MOST_RECENT, MOST_CALLS, MOST_UNREAD = 6, 200, 60
@@ -29,13 +32,16 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Learner:
+    record: Record
+    models: Models
     ingester: Ingester
+    notes: Notes
     extractor: Extractor
     has_language_model: bool
 
     def take(self, grant: Grant, event: Event) -> None:
         """Safe to repeat: a message is marked as read when it is archived, which comes last."""
-        record, session = self.ingester.record, f"{event.space} {event.session}"
+        record, session = self.record, f"{event.space} {event.session}"
         topic = record.sessions.open_topic(session) or Topic(session, event.space, grant.agent, event.at)
         lesson = Lesson(event, topic, recent=record.archive.get(topic.recent))
         for step in event.steps:
@@ -44,7 +50,7 @@ class Learner:
             else:
                 self._hear(lesson, step)
         self.ingester.add(lesson.read)
-        self.extractor.miner.note_mined([each.id for each in lesson.read])
+        self.ingester.note_mined([each.id for each in lesson.read])
         lesson.topic.is_open = event.moment != "end"
         for each in (*lesson.closed, lesson.topic):
             record.sessions.put(each)
@@ -54,7 +60,7 @@ class Learner:
         event, topic = lesson.event, lesson.topic
         offered = from_a_session(event.program, event.session, step.id, step.kind, step.text, step.at, event.id)
         message = tidied(replace(offered, space=event.space))
-        stored = self.ingester.record.message(offered.id) or self.ingester.twin_of(message)
+        stored = self.record.message(offered.id) or self.ingester.twin_of(message)
         is_known = stored.details.is_mined if stored else self._is_a_repeat(lesson, step, message)
         if step.kind == "owner":
             was_announced = stored.text == FORGOTTEN if stored and is_known else topic.hushed == "next"
@@ -75,7 +81,7 @@ class Learner:
 
     def _read(self, lesson: Lesson, message: Message) -> None:
         by_owner, old = message.speaker == "owner", lesson.topic
-        if by_owner and is_a_new_topic(message, lesson.recent, self.extractor.miner.models.loaded):
+        if by_owner and is_a_new_topic(message, lesson.recent, self.models.loaded):
             lesson.closed.append(replace(old, is_open=False))
             lesson.topic = Topic(old.session, old.space, old.agent, message.at, calls=old.calls, hushed=old.hushed)
             lesson.recent = []
@@ -93,7 +99,7 @@ class Learner:
         )
         # Even one that a hook reported: only the transcript shows which decision it came after.
         if step.kind == "edit" and step.text:
-            self.extractor.notes.note_edit(topic, step.text, step.at)
+            self.notes.note_edit(topic, step.text, step.at)
         if step.id not in topic.calls:
             topic.calls = [*topic.calls, *filter(None, [step.id])][-MOST_CALLS:]
             self.extractor.follow(topic, step)

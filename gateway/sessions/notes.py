@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from gateway.archive.mining import Miner
-from gateway.graph.linking import Linker
-from gateway.rules.vocabulary import keys_in, situation_in
+from gateway.graph.walking import Walker
+from gateway.language.software import keys_in, situation_in
+from gateway.saving import Saver
 from gateway.state.links import Link, Relation
+from gateway.state.record import Record
 from gateway.state.sessions import Topic
+from gateway.sync.keeper import Keeper
 from layers.fact import Fact, Source, digest
 
 MOST_EARLIER, MOST_MODULES = 12, 3
@@ -27,12 +29,14 @@ _RELATIONS: dict[tuple[str, str], Relation] = {
 
 @dataclass(frozen=True)
 class Notes:
-    miner: Miner
-    linker: Linker
+    record: Record
+    keeper: Keeper
+    saver: Saver
+    walker: Walker
 
     def keep(self, topic: Topic, draft: Fact, *, links: bool = True) -> Fact | None:
         """What an agent says is taken once, whatever has become of it since. The owner can say a thing again."""
-        saved = self.miner.saver.save(draft) if draft.accepted else self.miner.once(draft)
+        saved = self.saver.save(draft) if draft.accepted else self.saver.save_once(draft)
         if not (saved and saved.fact.current):
             return None
         fact = saved.fact
@@ -44,26 +48,27 @@ class Notes:
 
     def note(self, topic: Topic, fact: Fact) -> None:
         topic.entries.append(fact.id)
-        topic.in_hand += [fact.id] * (fact.kind == "decision")
+        if fact.kind == "decision":
+            topic.in_hand.append(fact.id)
         if session := self._session(topic, fact):
             self.link(topic, session, "led_to", fact)
 
     def link(self, topic: Topic, source: Fact, relation: Relation, target: Fact) -> None:
-        self.miner.record.links.put([Link(source.id, relation, target.id, topic.agent)])
+        self.record.links.put([Link(source.id, relation, target.id, topic.agent)])
 
     def note_edit(self, topic: Topic, path: str, at: datetime) -> None:
         """The first files that change after a decision are the modules that it shaped."""
         if "test" in situation_in(path) or path.startswith(("/", "..")) or len(path) > 200:
             return
         source = Source(topic.agent, path, at)
-        for decision in self.miner.record.get(topic.in_hand).values():
-            shaped = [other for _, other in self.linker.walker.beside(decision) if other.kind == "module"]
+        for decision in self.record.get(topic.in_hand).values():
+            shaped = [other for _, other in self.walker.beside(decision) if other.kind == "module"]
             draft = Fact(path, kind="module", space=topic.space, said_at=at, origin="agent", sources=(source,))
-            if len(shaped) < MOST_MODULES and (saved := self.miner.once(draft)):
+            if len(shaped) < MOST_MODULES and (saved := self.saver.save_once(draft)):
                 self.link(topic, decision, "led_to", saved.fact)
 
     def earlier(self, topic: Topic) -> Sequence[Fact]:
-        return [*self.miner.record.get(topic.entries[-MOST_EARLIER:]).values()]
+        return [*self.record.get(topic.entries[-MOST_EARLIER:]).values()]
 
     def _link_to_earlier(self, topic: Topic, fact: Fact) -> None:
         """To those that share a word with it; a decision also to the attempt or the learning just before it."""
@@ -77,12 +82,10 @@ class Notes:
 
     def _session(self, topic: Topic, first: Fact) -> Fact | None:
         """It is named by its time alone, since any words of the owner's might have to be forgotten."""
-        record, session_id = self.miner.record, digest(f"session {topic.session}")
-        with self.miner.keeper.exclusive():
-            if not (record.ledger.is_gone(session_id) or record.get([session_id])):
-                text = (
-                    f"Session with {topic.agent} on {first.said_at.astimezone(self.miner.saver.zone):%Y-%m-%d at %H:%M}"
-                )
+        record, session_id = self.record, digest(f"session {topic.session}")
+        with self.keeper.exclusive():
+            if not (record.ledger.is_gone(session_id) or record.fact(session_id)):
+                text = f"Session with {topic.agent} on {first.said_at.astimezone(self.saver.zone):%Y-%m-%d at %H:%M}"
                 session = Fact(text, session_id, "session", space=topic.space, said_at=first.said_at, origin="agent")
-                self.miner.saver.commit([replace(session, sources=(Source(topic.agent, text, first.said_at),))])
-            return record.get([session_id]).get(session_id)
+                self.saver.commit([replace(session, sources=(Source(topic.agent, text, first.said_at),))])
+            return record.fact(session_id)

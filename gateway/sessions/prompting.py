@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from gateway.agents.desk import Desk
 from gateway.agents.grants import Grant
 from gateway.inputs import LIMITS
+from gateway.language.software import ACTIVITIES, keys_in, programs_in, situation_in
 from gateway.language.understanding import own_words
 from gateway.models.loader import Models
 from gateway.recall.context import Opener
 from gateway.recall.sections import MOST_FOR_AN_AGENT, fitted, tagged
 from gateway.rules.triggers import Situation, trigger_of
-from gateway.rules.vocabulary import ACTIVITIES, keys_in, programs_in, situation_in
 from gateway.sessions.event import Event
 from gateway.sessions.fixes import only_looks
 from gateway.state.record import Record

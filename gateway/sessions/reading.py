@@ -7,21 +7,23 @@ from datetime import timedelta
 from typing import Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, ValidationError
 
 from gateway.errors import RecuerdaError
+from gateway.graph.linking import Linker
 from gateway.inputs import clean
 from gateway.language.secrets import FORGOTTEN, REDACTED
+from gateway.language.software import keys_in
 from gateway.language.statement import parse
 from gateway.language.understanding import own_words
-from gateway.llm.briefing import Briefer, as_data
+from gateway.llm.briefing import Briefer
 from gateway.llm.model import LanguageModel
 from gateway.llm.providers import Prompt
+from gateway.llm.wire import Answer, as_data, render
 from gateway.message import Message
 from gateway.privacy import gives_away
-from gateway.rules.vocabulary import keys_in
 from gateway.sessions.notes import Notes
 from gateway.state.links import Link, Relation
+from gateway.state.record import Record
 from gateway.state.sessions import Topic
 from layers.contract import LayerError
 from layers.fact import Fact, Source, now
@@ -52,30 +54,28 @@ learning supports a decision, an error blocks a task, a newer decision supersede
 Answer with JSON: {"entries": [...], "links": [...]}. Many topics have none."""
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Entry(_Strict):
+class NewEntry(Answer):
     number: int
     kind: Literal["decision", "attempt", "error", "learning", "task"]
     text: str
     quote: str
 
 
-class Edge(_Strict):
+class Edge(Answer):
     source: int
     relation: Relation
     target: int
 
 
-class Notebook(_Strict):
-    entries: list[Entry]
+class Notebook(Answer):
+    entries: list[NewEntry]
     links: list[Edge]
 
 
 @dataclass(frozen=True)
 class TopicReader:
+    record: Record
+    linker: Linker
     model: LanguageModel
     briefer: Briefer
     notes: Notes
@@ -83,7 +83,7 @@ class TopicReader:
 
     def run(self) -> None:
         """A topic waits for as long as the model is down."""
-        record = self.briefer.record
+        record = self.record
         with suppress(LayerError, RecuerdaError, Timeout):
             for topic in record.sessions.unread_topics(now() - QUIET):
                 messages, known = self._within_budget(record.archive.get(topic.unread)), self._known(topic)
@@ -107,15 +107,13 @@ class TopicReader:
         return messages
 
     def _known(self, topic: Topic) -> list[Fact]:
-        record, private = self.briefer.record, self.briefer.record.private()
-        decisions = [each for each in record.of_kind("decision") if each.space == topic.space]
+        private = self.briefer.private()
+        decisions = [each for each in self.record.of_kind("decision") if each.space == topic.space]
         facts = {each.id: each for each in (*decisions, *self.notes.earlier(topic)) if each.current}.values()
         return [each for each in facts if not (each.private or gives_away(each.text, private))][-MOST_KNOWN:]
 
     def _keep(self, topic: Topic, answer: str, messages: Sequence[Message], known: Sequence[Fact]) -> None:
-        try:
-            notebook = Notebook.model_validate_json(answer.removeprefix("```json").strip("`"))
-        except ValidationError:
+        if (notebook := Notebook.read(answer)) is None:
             return
         numbered = dict(enumerate(known, 1))
         for entry in (each for each in notebook.entries[:MOST_ENTRIES] if each.number not in numbered):
@@ -127,7 +125,7 @@ class TopicReader:
             source, target = numbered.get(edge.source), numbered.get(edge.target)
             if source and target and (edge.relation != "supersedes" or source.said_at >= target.said_at):
                 with suppress(RecuerdaError):  # such as an entry that is linked to itself
-                    self.notes.linker.link(Link(source.id, edge.relation, target.id, topic.agent))
+                    self.linker.link(Link(source.id, edge.relation, target.id, topic.agent))
 
 
 def _prompt(messages: Sequence[Message], known: Sequence[Fact], budget: int) -> Prompt:
@@ -137,11 +135,11 @@ def _prompt(messages: Sequence[Message], known: Sequence[Fact], budget: int) -> 
         ],
         "messages": [{"by": each.speaker, "text": own_words(each.text)[: budget // 4]} for each in messages],
     }
-    lines = (line for name, rows in blocks.items() for line in (f"<{name}>", *map(as_data, rows), f"</{name}>"))
-    return Prompt(INSTRUCTIONS, "\n".join(lines), Notebook.model_json_schema(), 8_000)
+    shown = render({name: [*map(as_data, rows)] for name, rows in blocks.items()})
+    return Prompt(INSTRUCTIONS, shown, Notebook.model_json_schema(), 8_000)
 
 
-def _grounded(entry: Entry, messages: Sequence[Message], topic: Topic) -> Fact | None:
+def _grounded(entry: NewEntry, messages: Sequence[Message], topic: Topic) -> Fact | None:
     """Its quote is in a message, and the topic holds most of its words and all of its numbers."""
     text, quote = " ".join(clean(entry.text).split()), entry.quote.strip()
     message = next((each for each in messages if quote in own_words(each.text)), None)

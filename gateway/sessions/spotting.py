@@ -4,16 +4,16 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from gateway.graph.choices import ABOUT_CHOOSING, ALTERNATIVE, REASON
+from gateway.language.choices import ABOUT_CHOOSING, ALTERNATIVE, REASON
 from gateway.language.lexicon import any_of
+from gateway.language.prose import Sentence
+from gateway.language.software import keys_in
 from gateway.models.meaning import Meaning
 from gateway.rules.triggers import trigger_of
-from gateway.rules.vocabulary import keys_in
 from gateway.rules.wishes import is_passing, lifts_a_rule
 from gateway.sessions.classifier import classify
 from gateway.sessions.cues import cued
 from gateway.sessions.finishing import ABOUT_TIMING
-from gateway.sessions.prose import Sentence
 from layers.fact import RULE
 
 # The least chance that a sentence is worth keeping. An agent says far more, and a rule is only a draft at first.

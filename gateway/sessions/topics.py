@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from gateway.language.lexicon import any_of
+from gateway.language.software import keys_in
 from gateway.message import Message
 from gateway.models.meaning import Meaning
-from gateway.rules.vocabulary import keys_in
 from layers.words import fold
 
 PAUSE = timedelta(minutes=45)

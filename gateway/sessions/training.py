@@ -14,10 +14,10 @@ from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from gateway.language.prose import sentences_of
 from gateway.models.convert import obtain
 from gateway.models.runtime import Encoder
 from gateway.sessions.classifier import LABELS, MEANING_SCALE, WEIGHTS, features, key, tokens
-from gateway.sessions.prose import sentences_of
 from gateway.settings import EMBEDDING_MODEL
 
 COMMON, LEAST_SEEN = 8, 2  # in how many sentences a word, and a feature, must be

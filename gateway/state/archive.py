@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from gateway.archive.traits import traits_of
 from gateway.language.secrets import FORGOTTEN
+from gateway.language.traits import traits_of
 from gateway.message import Details, Message
 from gateway.state.spare import MESSAGE, Spare
 from layers.fact import DEFAULT_SPACE, iso

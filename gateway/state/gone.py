@@ -1,6 +1,6 @@
 """The ids that must not come back. A hook reads them too, so this imports little."""
 
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 
 
 def gone_ids(forgotten: KeyedLog, retired: KeyedLog) -> set[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from gateway.message import Message
 from gateway.state.spare import FACT, MESSAGE
 from layers.fact import Fact
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 
 
 class Journal:

@@ -15,7 +15,7 @@ from gateway.language.clauses import sentences
 from gateway.state.gone import gone_ids
 from gateway.when.dating import without_dates
 from layers.fact import Fact, iso, now
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 from layers.words import content_words, words
 
 Entry = dict[str, Any]

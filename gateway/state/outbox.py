@@ -3,7 +3,6 @@
 An entry holds only an id. What it names is read when its turn comes, so forgotten text never waits in a queue.
 """
 
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -33,24 +32,3 @@ class Outbox:
     def done(self, entry: Entry) -> None:
         with self._database.write() as connection:
             connection.execute("DELETE FROM outbox WHERE number = ? AND item_id = ?", entry)
-
-
-class Backoff:
-    """Waits half as long as the trouble has lasted, from one second up to ten minutes."""
-
-    def __init__(self) -> None:
-        self._failing_since: float | None = None
-        self._retry_at = 0.0
-        self.problem: str | None = None
-
-    @property
-    def due(self) -> bool:
-        return time.monotonic() >= self._retry_at
-
-    def failed(self, problem: str | None = None, at_least: float = 0) -> None:
-        moment, self.problem = time.monotonic(), problem
-        self._failing_since = self._failing_since or moment
-        self._retry_at = moment + min(max((moment - self._failing_since) / 2, at_least, 1), 600)
-
-    def succeeded(self) -> None:
-        self._failing_since, self._retry_at, self.problem = None, 0.0, None

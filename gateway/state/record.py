@@ -36,16 +36,9 @@ class Record:
         self.database = database = Database(home.database)
         self.markdown = MarkdownLayer(home.memory, home.sync / "markdown")
         self.journal, self.ledger, self.spare = Journal(home.journal), Ledger(home), Spare(home.spare)
-        self.sqlite, self.archive, self.outbox = (
-            SqliteLayer(database),
-            Archive(database, self.spare),
-            Outbox(database),
-        )
-        self.reminders, self.editions, self.marks = (
-            Reminders(database, self.ledger),
-            Editions(database),
-            Marks(database),
-        )
+        self.sqlite, self.archive = SqliteLayer(database), Archive(database, self.spare)
+        self.reminders, self.outbox = Reminders(database, self.ledger), Outbox(database)
+        self.editions, self.marks = Editions(database), Marks(database)
         self.links, self.proposals = Links(database), Proposals(database)
         self.activations, self.sessions = Activations(database), Sessions(database)
         self.remotes = remotes  # the layers that are told of each change through the outbox
@@ -53,6 +46,9 @@ class Record:
 
     def get(self, ids: Collection[str]) -> dict[str, Fact]:
         return self._facts(lambda: self.sqlite.get([*ids]), lambda fact: fact.id in ids)
+
+    def fact(self, fact_id: str | None) -> Fact | None:
+        return self.get([fact_id]).get(fact_id) if fact_id else None
 
     def everything(self) -> dict[str, Fact]:
         return self._facts(self.sqlite.everything, lambda _: True)
@@ -89,8 +85,8 @@ class Record:
     def successors(self, fact: Fact) -> list[Fact]:
         """The newest first."""
         line = {fact.id: fact}
-        while (key := fact.successor) and key not in line and (found := self.get([key])):
-            fact = line[key] = found[key]
+        while (key := fact.successor) and key not in line and (found := self.fact(key)):
+            fact = line[key] = found
         return [*line.values()][:0:-1]
 
     def message(self, message_id: str) -> Message | None:

@@ -11,12 +11,12 @@ from urllib.parse import urljoin
 
 from filelock import FileLock, Timeout
 
+from gateway.backoff import Backoff
 from gateway.errors import StorageError
 from gateway.home import Home
 from gateway.privacy import may_leave
 from gateway.results import Status
 from gateway.settings import Settings
-from gateway.state.outbox import Backoff
 from gateway.state.record import CLOUD, Record
 from gateway.sync.keeper import Keeper
 from gateway.sync.remote import AUDIT_SECONDS, must_go, restore_lost
@@ -106,7 +106,7 @@ class CloudSync:
             for entry in self._record.outbox.waiting(CLOUD) if open_lanes else ():
                 if self._closed.is_set() or not open_lanes:
                     return
-                fact = self._record.get([entry.item_id]).get(entry.item_id)
+                fact = self._record.fact(entry.item_id)
                 lane = "put" if fact and may_leave(fact) else "remove"
                 if lane in open_lanes and self._deliver(lane, entry.item_id, fact):
                     self._record.outbox.done(entry)

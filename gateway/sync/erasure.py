@@ -1,24 +1,19 @@
 """Takes a forgotten fact out of the messages and reminders that said it or repeated it."""
 
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from gateway.agents.grants import is_project
-from gateway.language import lexicon
-from gateway.language.clauses import sentences, split
+from gateway.language.clauses import split
+from gateway.language.scrubbing import blank_run, repeats, scrub, without_titles
 from gateway.language.secrets import FORGOTTEN, secret_words
-from gateway.language.statement import Statement, parse
 from gateway.message import Message
+from gateway.spaces import is_project
 from gateway.state.ledger import Entry, wordings_of
 from gateway.state.record import Record
-from gateway.when.phrases import in_step
 from layers.contract import LayerError, Query
 from layers.fact import DEFAULT_SPACE, Fact, iso
-from layers.words import content_words, query_words, stem_keys, text_keys, words
-
-_TITLE = re.compile(r"\b(?i:dra?|doctora?|mrs?|ms|miss|sra?|señora?|don|doña|prof|professor)\.? (?=[A-ZÁÉÍÓÚÑ])")
+from layers.words import content_words, query_words, stem_keys, text_keys
 
 
 def scrubbed_messages(record: Record, facts: Sequence[Fact]) -> list[Message]:
@@ -73,7 +68,7 @@ def giveaways(record: Record, facts: Sequence[Fact], scrubbed: Sequence[Message]
         None, (record.message(each.id) for each in scrubbed if each.source_id or each.speaker != "assistant")
     )
     clauses = {each.wording for message in before for each in split(f"{message.subject}\n{message.text}")}
-    return telling | {clause for clause in clauses if _repeats(clause, telling)}
+    return telling | {clause for clause in clauses if repeats(clause, telling)}
 
 
 def without_forgotten(record: Record, message: Message) -> Message:
@@ -93,7 +88,7 @@ def without_forgotten(record: Record, message: Message) -> Message:
         return message
     text, subject = (scrub(each, wordings, (), is_source=False) for each in (message.text, message.subject))
     for run in runs:
-        text, subject = _blank_run(text, run), _blank_run(subject, run)
+        text, subject = blank_run(text, run), blank_run(subject, run)
     return replace(message, text=text, subject=subject)
 
 
@@ -105,26 +100,14 @@ def _was_said_again(record: Record, message: Message, run: Sequence[str], entry:
     return not message.source_id or any(record.ledger.covers(entry, fact.text) for fact in alike)
 
 
-def _blank_run(text: str, run: Sequence[str]) -> str:
-    pattern = r"(?:['’]\w\w?)?[\W_]+".join("['’]?".join(map(re.escape, word)) for word in run)
-    for found in reversed([*re.finditer(rf"(?<![^\W_]){pattern}(?![^\W_])", in_step(text))]):
-        text = text[: found.start()] + FORGOTTEN + text[found.end() :]
-    return text
-
-
 def reminders_repeating(record: Record, facts: Sequence[Fact]) -> list[str]:
     facts = [fact for fact in facts if not record.ledger.was_retracted(fact.id)]
     spaces, telling = {fact.space for fact in facts}, _telling(facts)
     with suppress(LayerError):
         return [
-            each.id for each in record.reminders.everything() if each.space in spaces and _repeats(each.text, telling)
+            each.id for each in record.reminders.everything() if each.space in spaces and repeats(each.text, telling)
         ]
     return []
-
-
-def without_titles(text: str) -> str:
-    """People drop the "Dr." when they speak of someone."""
-    return _TITLE.sub("", text)
 
 
 def _telling(facts: Sequence[Fact]) -> set[str]:
@@ -133,48 +116,6 @@ def _telling(facts: Sequence[Fact]) -> set[str]:
     telling |= {each for fact in facts if len(content_words(each := without_titles(fact.text))) > 1}
     # A code gives the fact away whatever words stand around it.
     return telling | {word for fact in facts if fact.private for word in secret_words(fact.text) if _is_code(word)}
-
-
-def scrub(text: str, wordings: Collection[str], spared: Collection[str], *, is_source: bool) -> str:
-    """`spared` are the words that other facts came from, which stay."""
-    for wording in sorted(wordings, key=len, reverse=True) if is_source else ():
-        if not any(wording in other for other in spared):
-            text = _blank(text, wording)
-    for clause in dict.fromkeys(each.wording for each in split(text)):
-        if not any(other in clause for other in spared) and _repeats(clause, wordings):
-            text = _blank(text, clause)
-    # No one clause holds all of "we chose X, because Y".
-    if compound := [each for each in wordings if len(split(each)) > 1]:
-        for sentence in [*sentences(text)]:
-            if not any(other in sentence for other in spared) and _repeats(sentence, compound):
-                text = _blank(text, sentence)
-    return text
-
-
-def _blank(text: str, wording: str) -> str:
-    edge = "[A-Za-z0-9]"
-    words_only = wording.rstrip(".!?") or wording  # the full stop stays, to keep the next sentence apart
-    return re.sub(f"(?<!{edge}){re.escape(words_only)}(?!{edge})", FORGOTTEN, text)
-
-
-def _repeats(clause: str, wordings: Iterable[str]) -> bool:
-    """Whether it has all the words of the fact, about the same people. One word alone proves too little."""
-    keys = text_keys(clause)
-    for wording in wordings:
-        needed = content_words(wording)
-        if len(needed) < 2:
-            if f" {' '.join(words(wording))} " in f" {' '.join(words(clause))} " and words(wording):
-                return True
-        elif all(stem_keys(word) & keys for word in needed) and _same_people(parse(clause), parse(wording)):
-            return True
-    return False
-
-
-def _same_people(clause: Statement, wording: Statement) -> bool:
-    """A question about where Marta lives does not repeat where the owner does."""
-    names = [token for token in clause.tokens[1:] if token.is_name]
-    is_about_another = lexicon.SELF.isdisjoint(clause.words) and not all(map(wording.has, names))
-    return clause.kin == wording.kin and not (is_about_another and not wording.subject)
 
 
 def _is_code(word: str) -> bool:

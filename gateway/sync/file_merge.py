@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 
 from rapidfuzz import fuzz, process
 
-from gateway.agents.sharing import is_a_work_preference
 from gateway.language.secrets import heads_secrets
 from gateway.language.tags import tags_for
+from gateway.language.work_preferences import is_a_work_preference
 from gateway.privacy import is_a_secret
 from gateway.rules.states import in_state
 from gateway.state.ledger import Ledger
@@ -91,7 +91,7 @@ class FileMerger:
 
     def _update(self, place: Place, known: Fact, home: Page | None, seen: Seen | None) -> None:
         (page, line), text = place, place.text
-        fact = replace(known, space=page.space, held=page.is_for_review, retired=None, successor=None)
+        fact = replace(known, space=page.space, held=page.is_held, retired=None, successor=None)
         if seen and line.written not in ("", seen.written) and not page.stale:
             edited = page.fact(line)
             fact = replace(fact, tags=edited.tags, kind=edited.kind, pinned=edited.pinned, private=edited.private)
@@ -125,7 +125,7 @@ class FileMerger:
             if fact_id in self._lines.matched or page.blank or seen.since > page.revision:
                 continue  # it is here, or it was lost rather than removed, and will be written again
             fact = self._known.get(fact_id)
-            if fact and fact.current and page.is_for_review:
+            if fact and fact.current and page.is_held:
                 self._merge.facts.append(replace(fact, retired="removed", held=False))
             elif fact and fact.current:
                 removed[fact.space].append(fact)
@@ -160,7 +160,8 @@ def _was_handled(place: Place, home: Page | None, seen: Seen | None) -> bool:
 def _kind(text: str, tags: Sequence[str], space: str) -> str:
     """Among personal facts, a heading "Rules" may well head the rules of the house."""
     is_for_agents = space != DEFAULT_SPACE or is_a_work_preference(text, is_a_taste=True)
-    return next((kind for kind in ("decision", *[RULE] * is_for_agents, "task") if kind in tags), "fact")
+    kinds = ("decision", RULE, "task") if is_for_agents else ("decision", "task")
+    return next((kind for kind in kinds if kind in tags), "fact")
 
 
 def _is_like(text: str, others: Sequence[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The only writer of facts. It saves to the local layers side by side, and catches up one that missed something."""
+"""Holds the one write lock, saves to the local layers side by side, and catches up one that missed something."""
 
 import logging
 import threading
@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gateway.errors import StorageError
-from gateway.inputs import clean
-from gateway.language.secrets import FORGOTTEN, redact
+from gateway.inputs import tidy
+from gateway.language.secrets import FORGOTTEN
 from gateway.message import Message
 from gateway.results import Report
 from gateway.state.record import Record
@@ -90,20 +90,20 @@ class Keeper:
     def erase(self, facts: Sequence[Fact]) -> Report:
         """The ledger is written first: with it, any layer that misses this is cleaned when it returns."""
         messages = scrubbed_messages(self._record, facts)
-        try:
+        with _in_the_ledger():
             self._record.ledger.forget(facts, giveaways(self._record, facts, messages))
-        except OSError as error:
-            raise StorageError(f"Nothing was forgotten ({error.strerror}). Free some disk space and retry.") from error
         return self._erase(facts, messages)
 
     def retract(self, fact: Fact) -> Report:
         """For an agent that takes back its own entry. No one's words are scrubbed, save our replies that repeat it."""
-        self._forget_ids([fact.id])
+        with _in_the_ledger():
+            self._record.ledger.forget_ids([fact.id])
         return self._erase([fact], scrubbed_messages(self._record, [fact]))
 
     def erase_messages(self, messages: Sequence[Message]) -> Report:
         ids = [message.id for message in messages]
-        self._forget_ids(ids)
+        with _in_the_ledger():
+            self._record.ledger.forget_ids(ids)
         blanked = [replace(message, text=FORGOTTEN, subject="") for message in messages]
         in_sqlite = self.erase_from_record([], [*blanked, *replies_quoting(self._record, ids)])
         self._behind |= not in_sqlite
@@ -130,12 +130,6 @@ class Keeper:
             in_markdown = self._repair()
         self._behind |= not in_sqlite
         return {"sqlite": "ok" if in_sqlite else "queued", "markdown": "ok" if in_markdown else "queued"}
-
-    def _forget_ids(self, ids: Sequence[str]) -> None:
-        try:
-            self._record.ledger.forget_ids(ids)
-        except OSError as error:
-            raise StorageError(f"Nothing was forgotten ({error.strerror}). Free some disk space and retry.") from error
 
     def _is_due(self) -> bool:
         if self._record.sqlite.health() is None and self._generation != self._record.database.generation:
@@ -210,7 +204,15 @@ class Keeper:
         return True
 
 
+@contextmanager
+def _in_the_ledger() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"Nothing was forgotten ({error.strerror}). Free some disk space and retry.") from error
+
+
 def _agrees(line: Fact | None, fact: Fact) -> bool:
     if line is None or (write_stamp(line), line.space) != (write_stamp(fact), fact.space):
         return False
-    return line.text == fact.text or redact(clean(line.text)) == fact.text
+    return line.text == fact.text or tidy(line.text) == fact.text

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from gateway.inputs import clean
-from gateway.language.secrets import redact
+from gateway.inputs import tidy
 from layers.fact import Fact
 from layers.markdown import Page
 from layers.markdown.lines import Line
@@ -25,7 +24,7 @@ class Place(NamedTuple):
     @property
     def text(self) -> str:
         """The line stays as the owner wrote it, but a key pasted into it goes no further."""
-        return redact(clean(self.line.text))
+        return tidy(self.line.text)
 
 
 @dataclass
@@ -104,8 +103,8 @@ class LineMatcher:
             page, line = place
             is_edited = bool(seen and line.digest != seen.digest)
             in_another_space = home is not None and page.space != home.space
-            is_outdated = page.stale and page is not home and not (home and home.is_for_review)
-            return is_edited, in_another_space, page.is_for_review, is_outdated, page is home
+            is_outdated = page.stale and page is not home and not (home and home.is_held)
+            return is_edited, in_another_space, page.is_held, is_outdated, page is home
 
         chosen, *others = sorted(rivals, key=weakness)
         for other in others:

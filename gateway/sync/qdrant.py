@@ -6,12 +6,12 @@ from contextlib import suppress
 from filelock import FileLock, Timeout
 
 from gateway.archive.mirror import Mirror
+from gateway.backoff import Backoff
 from gateway.errors import SettingsError, StorageError
 from gateway.home import Home
 from gateway.models.loader import Models
 from gateway.privacy import may_leave
 from gateway.settings import Settings
-from gateway.state.outbox import Backoff
 from gateway.state.record import QDRANT, Record
 from gateway.sync.keeper import Keeper
 from gateway.sync.remote import AUDIT_SECONDS, must_go, restore_lost

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gateway.inputs import LIMITS, clean
-from gateway.language.secrets import redact
+from gateway.inputs import LIMITS, tidy
 from gateway.privacy import is_a_secret, may_leave
 from gateway.state.record import Record
 from gateway.sync.keeper import Keeper
@@ -24,7 +23,7 @@ def restore_lost(record: Record, keeper: Keeper, remote: Sequence[Fact], layer: 
     if problem := record.sqlite.health() or record.markdown.health():
         raise LayerError(problem)  # without both, we cannot tell what is lost
     known, ledger, lost = record.get({fact.id for fact in remote}), record.ledger, []
-    for fact in (replace(each, text=redact(clean(each.text))) for each in remote if each.id not in known):
+    for fact in (replace(each, text=tidy(each.text)) for each in remote if each.id not in known):
         if ledger.is_gone(fact.id) or not 0 < len(fact.text) <= LIMITS["fact"]:
             continue
         if not ledger.forgotten_at(fact.text, fact.space) or fact.accepted:

@@ -52,7 +52,7 @@ def how_often(repeat: Repeat, language: str) -> str:
     every, unit = ("cada", _SPANISH_UNITS[repeat.unit]) if language == "es" else ("every", repeat.unit)
     if repeat.every == 1:
         return f"{every} {names or unit}"
-    return f"{every} {repeat.every} {unit}{'es' if unit == 'mes' else 's'}" + f" ({names})" * bool(names)
+    return f"{every} {repeat.every} {unit}{'es' if unit == 'mes' else 's'}" + (f" ({names})" if names else "")
 
 
 def _month(value: date, language: str) -> str:

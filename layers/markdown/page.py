@@ -75,7 +75,7 @@ class Page:
         return self.name == PRIVATE
 
     @property
-    def is_for_review(self) -> bool:
+    def is_held(self) -> bool:
         return self.name == HELD
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from layers.fact import Origin
-from layers.files import KeyedLog
+from layers.keyed_log import KeyedLog
 
 
 @dataclass(frozen=True)

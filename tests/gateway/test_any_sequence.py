@@ -1,4 +1,4 @@
-"""Saves, hand edits, forgetting, stale copies and lost files in any order, against a plain model of what is true."""
+"""Saves, hand edits, forgetting, syncing and lost files in any order, against a plain model of what is true."""
 
 import shutil
 import tempfile
@@ -11,29 +11,35 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from gateway.core import Gateway
-from gateway.settings import Settings
+from gateway.settings import validated
 from layers.markdown import layout
-from tests.support import append, edit, files_holding, memory_file, remove_lines, texts
+from tests.support import append, cloud_settings, edit, files_holding, memory_file, remove_lines, texts
 
 any_fact = st.integers(0, 100)
 with_a_fact = precondition(lambda self: self.current)
+with_a_cloud = precondition(lambda self: self.cloud)
 
 
 class Memory(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, cloud, later):
         super().__init__()
+        self.cloud, self.later, self.private = cloud, later, set()
         self.home = Path(tempfile.mkdtemp())
         self.names = (f"thing{number}x" for number in count())
         self.current, self.forgotten, self.in_editor = [], [], None
         self.open()
 
     def open(self):
-        self.gateway = Gateway(Settings(home=self.home, embedding_model="off"))
+        remote = cloud_settings(self.cloud) | {"supermemory_transport": "rest"} if self.cloud else {}
+        self.gateway = Gateway(validated({"home": self.home, "embedding_model": "off", **remote}))
         self.gateway.facts()
 
     def teardown(self):
         self.gateway.close()
         shutil.rmtree(self.home)
+        if self.cloud:
+            self.cloud.recover()
+            self.cloud.clear()
 
     def pick(self, choice):
         text = self.current[choice % len(self.current)]
@@ -42,6 +48,8 @@ class Memory(RuleBasedStateMachine):
     @rule(tag=st.sampled_from(["health", "other"]), private=st.booleans())
     def save(self, tag, private):
         self.current.append(self.gateway.save(f"I own {next(self.names)}", tags=[tag], private=private).fact.text)
+        if private:
+            self.private.add(self.current[-1])
 
     @rule()
     def move_house(self):
@@ -71,6 +79,8 @@ class Memory(RuleBasedStateMachine):
         text, path = self.pick(choice)
         self.current[self.current.index(text)] = changed = f"I changed {next(self.names)}"
         edit(path, text, changed)
+        if text in self.private:
+            self.private.add(changed)
         self.in_editor = None
 
     @with_a_fact
@@ -96,10 +106,27 @@ class Memory(RuleBasedStateMachine):
     def restart(self, lost):
         self.gateway.close()
         if (path := self.home / lost).exists():
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
         if lost == "sync":
             self.in_editor = None  # without the notes an old copy cannot be told from an edit
         self.open()
+
+    @with_a_cloud
+    @rule(fault=st.sampled_from([402, "garbage"]))
+    def try_a_failing_cloud(self, fault):
+        self.cloud.fail(fault)
+        self.gateway.cloud.run()
+
+    @with_a_cloud
+    @rule()
+    def sync(self):
+        self.cloud.recover()
+        self.later(3601)
+        self.gateway.cloud.run()
+        assert sorted(text.partition("\n")[0] for text in self.cloud.texts()) == sorted({*self.current} - self.private)
 
     @invariant()
     def the_layers_hold_what_is_true(self):
@@ -111,9 +138,10 @@ class Memory(RuleBasedStateMachine):
 LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
-@pytest.mark.parametrize("most_lines", [199, 14])
-def test_any_sequence(monkeypatch, most_lines):
+@pytest.mark.parametrize(("most_lines", "has_cloud"), [(199, True), (14, False)])
+def test_any_sequence(monkeypatch, cloud, later, most_lines, has_cloud):
     monkeypatch.setattr(layout, "MOST_LINES", most_lines)
     monkeypatch.setattr("layers.markdown.page.SETTLE_SECONDS", 0)
 
-    run_state_machine_as_test(Memory, settings=settings(max_examples=30, stateful_step_count=25))
+    how_many = settings(max_examples=settings().max_examples // 2, stateful_step_count=25)
+    run_state_machine_as_test(lambda: Memory(cloud if has_cloud else None, later), settings=how_many)

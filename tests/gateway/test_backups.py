@@ -54,7 +54,10 @@ def lose_database(gateway, how="delete"):
     gateway.record.database.shred(wait=True)
     gateway.close()
     path = gateway.home.database
-    path.unlink() if how == "delete" else path.write_bytes(how(path.read_bytes()))
+    if how == "delete":
+        path.unlink()
+    else:
+        path.write_bytes(how(path.read_bytes()))
 
 
 def test_an_export_reads_back_whole_and_adds_nothing_the_second_time(lived_in, open_gateway, tmp_path):

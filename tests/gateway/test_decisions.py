@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from gateway.graph import cypher
+from gateway.language.prose import Sentence
 from gateway.sessions.finishing import reports_done
-from gateway.sessions.prose import Sentence
 from gateway.state.links import Link
 from layers.fact import now
 from tests.coding import AGENT, SPACE, entries, hear, tell

@@ -204,7 +204,10 @@ def test_an_agent_cannot_draw_out_a_private_fact_by_saving_its_gist(gateway):
 @pytest.mark.parametrize("by_hand", [True, False])
 def test_a_stale_copy_does_not_undo_privacy(gateway, dose, by_hand):
     gateway.facts()
-    append(memory_file(gateway), "- I take sertraline 50mg\n") if by_hand else gateway.save("I take sertraline 50mg")
+    if by_hand:
+        append(memory_file(gateway), "- I take sertraline 50mg\n")
+    else:
+        gateway.save("I take sertraline 50mg")
     fact, in_editor = gateway.facts()[0], memory_file(gateway).read_text()
     gateway.editor.change(fact.id, private=True)
 

@@ -5,9 +5,13 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 
 from gateway.models.loader import Models
+from gateway.models.runtime import Encoder
+from gateway.models.store import folder_of
+from gateway.settings import EMBEDDING_MODEL
 from tests.server import eventually
 from tests.support import say, texts
 
@@ -60,6 +64,19 @@ def test_after_a_change_of_model_vectors_are_redone_and_never_mixed(gateway, ope
     assert not switched.record.sqlite.vectors.nearest("another", other.loaded.encoder.encode("tea"), None, 5)
     assert switched.recall("qué vehículo conduzco").hits[0].text == "My car is a blue Kia"
     assert (switched.health().pending, gateway.health().pending) == (0, 3)
+
+
+def test_the_weights_are_eight_bit_and_a_model_that_will_not_load_falls_back_on_its_source(models, tmp_path, caplog):
+    folder = folder_of("embedding", EMBEDDING_MODEL)
+    graph = onnx.load(folder / "model.onnx", load_external_data=False).graph
+    for path in folder.iterdir():
+        if path.name != "model.onnx":
+            (tmp_path / path.name).symlink_to(path)
+    (tmp_path / "model.onnx").write_bytes(b"damaged")
+
+    assert "MatMulNBits" in {node.op_type for node in graph.node}
+    assert Encoder(tmp_path).encode(EPIPEN) @ models.loaded.encoder.encode(EPIPEN) > 0.999
+    assert "under PyTorch" in caplog.text
 
 
 def test_the_model_runtime_keeps_no_telemetry(tmp_path):

@@ -11,10 +11,10 @@ from channels.forms import InSpace
 from channels.shapes import Json
 from channels.web.api.forms import read, read_body
 from channels.web.api.streaming import streamed_reply
-from gateway.chat.phrases import Voice
 from gateway.core import Gateway
 from gateway.message import Message
 from gateway.reminders.agenda import when
+from gateway.voice import Voice
 
 
 class NewMessage(InSpace):

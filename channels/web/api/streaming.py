@@ -10,7 +10,7 @@ from flask import Response
 
 from channels import shapes
 from gateway.core import Gateway
-from gateway.errors import RecuerdaError
+from gateway.errors import RecuerdaError, error_body
 from gateway.message import Message, Waiting
 from gateway.results import Reply
 from layers.threads import in_background
@@ -43,7 +43,7 @@ def _last_event(answering: Future[Reply]) -> str:
     if not isinstance(error, RecuerdaError):
         log.error("A message could not be handled", exc_info=error)
         error = RecuerdaError("Recuerda hit an unexpected error. The server's log has the details.")
-    return _event("error", {"error": {"code": error.code, "message": str(error)}})
+    return _event("error", error_body(error.code, str(error)))
 
 
 def _event(name: str, data: shapes.Json) -> str:

@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from gateway.language.lexicon import any_of
+from gateway.language.prose import plainly
+from gateway.language.software import keys_in
 from gateway.language.succession import Succession
-from gateway.rules.vocabulary import keys_in
-from layers.words import fold
 
 _BECAUSE = any_of("because, since, so that, given that, due to, to avoid, porque, ya que, dado que, para que, para no")
 REASON = re.compile(rf"\b(?:{_BECAUSE}|so (?:we|it|there)|as (?:it|we|they))\b")
@@ -27,8 +27,7 @@ class Choice(NamedTuple):
 
 
 def choice_in(decision: str) -> Choice:
-    plain = " ".join(re.sub(r"[^\w,]+", " ", re.sub("['’]", "", fold(decision.partition(". ")[0]))).split())
-    plain = REASON.split(plain)[0]
+    plain = REASON.split(plainly(decision.partition(". ")[0]))[0]
     dropped, purpose = (keys_in(" ".join(each.findall(plain))) for each in (ALTERNATIVE, _PURPOSE))
     return Choice(keys_in(ALTERNATIVE.sub("", plain)) - purpose - ABOUT_CHOOSING, dropped, purpose)
 

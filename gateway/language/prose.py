@@ -55,6 +55,11 @@ _LEAD_IN = re.compile(rf"(?:(?:(?P<rebuke>{_REBUKE})|{_FILLER})\b[\s,.!:;—–-
 _TAIL = re.compile(r"(?:,? (?:please|thanks|por favor|gracias|ok))*[\s.!]*$", re.IGNORECASE)
 
 
+def plainly(text: str) -> str:
+    """For patterns: folded, with no apostrophes, and with no punctuation but commas."""
+    return " ".join(re.sub(r"[^\w,]+", " ", re.sub("['’]", "", fold(text))).split())
+
+
 @dataclass(frozen=True)
 class Sentence:
     wording: str  # as it stands in the message
@@ -64,8 +69,7 @@ class Sentence:
 
     @cached_property
     def plain(self) -> str:
-        """For patterns: folded, with no apostrophes, and with no punctuation but commas."""
-        return " ".join(re.sub(r"[^\w,]+", " ", re.sub("['’]", "", fold(self.text))).split())
+        return plainly(self.text)
 
     @property
     def is_question(self) -> bool:
@@ -96,7 +100,8 @@ def sentences_of(message: str, speaker: str) -> list[Sentence]:
             rest = rest[: tail.start()] if (tail := _TAIL.search(rest)) else rest
             rest = re.sub(r"^not to\b", "don't", rest)  # after "I told you"
             sentence = Sentence(wording, rest, _listed_as(heading, rest), bool(lead and lead["rebuke"]))
-            found += [sentence] * any(map(str.isalnum, rest))
+            if any(map(str.isalnum, rest)):
+                found.append(sentence)
     return found
 
 
