@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests import support
-from tests.server import eventually
+from tests.server import Server, eventually
 from tests.support import (
     MAIL_SETTINGS,
     SMS_SETTINGS,
@@ -93,7 +92,7 @@ def test_it_installs_outside_the_checkout_and_does_the_main_job(tmp_path, home, 
     )
     assert str(place) in location
 
-    server = support.Server(home, tmp_path / "log", as_environment(SMS_SETTINGS), program=place / "bin/recuerda")
+    server = Server(home, tmp_path / "log", as_environment(SMS_SETTINGS), program=place / "bin/recuerda")
     try:
         server.wait_until_ready()
         for path in (server.link, "/static/chat.js", "/static/style.css"):

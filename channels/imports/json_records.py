@@ -76,7 +76,7 @@ def _elements(text: IO[str]) -> Iterator[tuple[str, str]]:
             position, mark = token.end(), unread[token.start()]
             depth += (mark in "[{") - (mark in "]}")
             if depth > DEEPEST:
-                raise InvalidInputError(f"JsonRecord {number + 1} is nested over {DEEPEST} deep, so this is no export.")
+                raise InvalidInputError(f"Record {number + 1} is nested over {DEEPEST} deep, so this is no export.")
             if (depth, mark) in ((1, ","), (0, "]")) and unread[start : token.start()].strip():
                 yield f"record {(number := number + 1)}", unread[start : token.start()]
             if (depth, mark) in ((1, ","), (0, "]"), (1, "[")):

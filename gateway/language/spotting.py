@@ -87,7 +87,8 @@ def _stand_alone(spans: Sequence[Span], words: Sequence[str], clause: Clause) ->
         if _governs(between) or is_a_heading or not own.content or (is_about_another and not has_subject):
             return False
         is_a_piece = all(token.is_value for token in own.content) or own.words[-1] in ("and", "y")
-        if is_a_piece or (previous and own.words[0] in lexicon.INDEFINITES):
+        is_a_condition = not lexicon.SUBORDINATORS.isdisjoint(own.words[:2]) and "," not in span.text
+        if is_a_piece or is_a_condition or (previous and own.words[0] in lexicon.INDEFINITES):
             return False
         if lexicon.PRONOUNS & {*own.words[:1]} or (previous and parse(without_lead_in(f"{between.text} .")).content):
             return False

@@ -17,6 +17,7 @@ from gateway.language.secrets import CONTEXT, FORGOTTEN, REDACTED, continues_a_s
 from gateway.language.spotting import Spotted, in_question, in_statement
 from gateway.language.statement import parse
 from gateway.models.meaning import Meaning
+from gateway.when.expiry import names_its_end
 
 MOST_CLAUSES, MOST_QUESTIONS = 60, 3
 _FACT_CHANCE_BY_WORDS, _FAINT_CHANCE = 0.5, 0.02
@@ -167,7 +168,8 @@ def _read(clause: Clause, message: str, meaning: Meaning | None, *, insisted: bo
     if clause.has_question_mark or _ASKS.match(statement.plain) or (meaning and chances["question"] > bar):
         return "question", in_question(clause, message, meaning) if meaning else []
     gives_code = is_sensitive(clause.text) and bool(secret_words(clause.text))
-    is_plain = (gives_code or tells_of_a_move(statement)) and lexicon.QUESTION_WORDS.isdisjoint(statement.words[:4])
+    is_plain = gives_code or tells_of_a_move(statement) or names_its_end(clause.text)
+    is_plain &= lexicon.QUESTION_WORDS.isdisjoint(statement.words[:4])
     by_words = whole if chances["fact"] > _FACT_CHANCE_BY_WORDS else []
     spotted = in_statement(clause, message, meaning) if meaning else by_words
     if spotted or (is_plain and chances["fact"] > _FAINT_CHANCE):

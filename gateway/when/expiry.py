@@ -58,6 +58,12 @@ def expiry(text: str, said_at: datetime, zone: tzinfo) -> datetime | None:
     return datetime.combine(last + timedelta(days=1), time(), zone).astimezone(UTC)
 
 
+def names_its_end(text: str) -> bool:
+    """A state with a last day, as in "we are away until Monday"."""
+    phrases = find(text, calendar_at(datetime.now(UTC), UTC, text))
+    return any(each.parts.until for each in phrases) and bool(_STATE.fullmatch(parse(without(text, phrases)).plain))
+
+
 def is_an_event(text: str) -> bool:
     return bool(re.search(rf"\b(?:{_BOOKINGS}|{_OCCASIONS})\b", parse(text).plain))
 

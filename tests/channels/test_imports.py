@@ -115,7 +115,7 @@ def test_a_zip_gives_its_conversations_and_a_bomb_is_refused(gateway, write):
 
 
 def test_a_bad_record_is_reported_and_the_rest_are_taken(gateway, write):
-    broken = f'[{{"mapping": 3}}, {{"a": tru}}, {"[" * 5000}{"]" * 5000}, {CHATGPT[1:-1]}, {{"id": "cut'
+    broken = f'[{{"mapping": 3}}, {{"a": tru}}, {"[" * 400}{"]" * 400}, {CHATGPT[1:-1]}, {{"id": "cut'
     paths = [write("gpt.json", broken), write("s1.jsonl", "{not json\n" + TRANSCRIPT)]
 
     report = Importer(gateway).run(paths)

@@ -29,7 +29,7 @@ class Owner:
 
     def text(self, chance):
         code, text = self._something()
-        form = signed_sms(text, f"SM{code}")
+        form = signed_sms(text, f"SM{code[2:-1]}")
         answers = [self._post("/sms", **form) for _ in range(chance.choice([1, 1, 2]))]  # it may be delivered twice
         if code in "".join(answers):
             self._acknowledged(code, "sms")

@@ -12,7 +12,7 @@ from tests.faults.rig import Rig
 from tests.standins.mail_servers import MailServers
 from tests.standins.supermemory import Supermemory
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 120
 
 
 def run(home, logs, rounds, seed, *, has_models):

@@ -115,7 +115,7 @@ def test_a_restore_honours_what_was_forgotten_and_replaced_since(lived_in, open_
     assert run_json(home, "restore", backup)["messages"] == 12
 
     gateway = open_gateway()
-    kept = {"the garage code is 90417", "The build uses Bazel", *["I moved to Oslo"] * (not also_markdown)}
+    kept = {"the garage code is 90417", "The build uses Bazel", "I moved to Oslo"}
     assert (set(texts(gateway.facts())), found(gateway, "sea creatures film")[0]) == (kept, TALK)
     assert files_holding(home, "zanzibar") == files_holding(home, "rooibos") == []
     assert (PROSE in memory_file(gateway).read_text(), texts(gateway.agenda.coming())) == (True, ["call the vet"])

@@ -203,8 +203,8 @@ def test_a_full_disk_leaves_the_old_bytes_and_refuses_the_save(gateway):
     with files_limited_to(len(before) // 2):
         with pytest.raises(StorageError, match="free space"):
             gateway.save(EPIPEN)
-        recalled = gateway.recall("rooibos")
         assert gateway.record.markdown.health()
+        recalled = gateway.recall("rooibos")
 
     assert texts(recalled.hits) == ["I drink rooibos"] == texts(gateway.facts())
     assert memory_file(gateway).read_bytes() == before

@@ -41,7 +41,7 @@ def layer(tmp_path_factory):
     ],
 )
 def test_search_finds(layer, query, expected):
-    assert expected in layer.search(Query(query))[0].fact.text
+    assert expected in layer.search(Query(query))[0].text
 
 
 @given(
