@@ -61,11 +61,10 @@ class Forgetter:
         restated = {fact.id: [*self._restatements(fact), *self._echoes(fact)] for fact in self.record.get(ids).values()}
         with self.keeper.exclusive():
             facts = [*self.record.get(ids).values()]
-            everything = {
-                each.id: replace(each, sources=(*each.sources, *restated.get(each.id, ())))
-                for fact in facts
-                for each in (fact, *self._other_versions(fact))
-            }
+            everything: dict[str, Fact] = {}
+            for each in (version for fact in facts for version in (fact, *self._other_versions(fact))):
+                known = everything.get(each.id) or replace(each, sources=(*restated.get(each.id, ()),))
+                everything[each.id] = replace(known, sources=(*known.sources, *each.sources))
             report = self.keeper.erase([*everything.values()]) if facts else {}
             self.shared_file.update()
         if self.cloud:
@@ -116,7 +115,7 @@ class Forgetter:
 
     def _other_versions(self, fact: Fact) -> list[Fact]:
         """Earlier wordings, merged duplicates and exact copies, which would each give it away."""
-        versions = self.record.ancestors(fact.id, ("edited", "duplicate"))
+        versions = self.record.ancestors(fact.id, ("edited", "duplicate")) + self.record.spare.versions_of(fact.id)
         alike = self.search.neighbours(fact.text, fact.space, 20, None) if fact.current else []
         with suppress(LayerError):
             alike += self.record.sqlite.search_history(Query(fact.text, fact.space, 20))

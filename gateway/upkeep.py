@@ -41,7 +41,8 @@ class Upkeep:
         self.saver.recheck(most=10)
 
     def _tend_archive(self, jobs: Jobs) -> None:
-        self.restorer.recover()
+        if self.restorer.recover():
+            self.backups.refill_spare()
         while not jobs.stopping and self.reindexer.step() | self.embedder.work(seconds=0.3):
             pass
 

@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 SNAPSHOTS_KEPT = 2
 COMMAND_SECONDS, RETRY_SECONDS = 3600, 1800
 
+_LAST_BACKED_UP = "last message backed up"
+
 Kind = Literal["backup", "snapshot"]  # a snapshot comes before a reindex, and stays here
 
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
@@ -56,6 +58,7 @@ class Backups:
     def __init__(self, settings: Settings, home: Home, record: Record, keeper: Keeper) -> None:
         self._settings, self._home, self._record, self._keeper = settings, home, record, keeper
         self._failures, self._backoff = KeyedLog(home.sync / "backup.jsonl"), Backoff()
+        self._refills = Backoff()
 
     def latest(self) -> Path | None:
         return next(iter(listed(self._home.backups, "backup")), None)
@@ -88,17 +91,30 @@ class Backups:
                 self._keeper.catch_up()
                 draft = scratch / f"recuerda-{kind}-{datetime.now(UTC):{_STAMP}}.zip"
                 with self._record.database.write():  # so that no message is half way in
-                    backed_up = self._record.spare.end()
+                    backed_up, last_message = self._record.spare.end(), self._record.archive.last_number()
                 bundle.write(self._home, self._record, self._keeper, draft)
                 with bundle.opened(draft, scratch):
                     put_in_place(draft, folder / draft.name)
                 if kind == "backup":
+                    self._record.marks.put(_LAST_BACKED_UP, str(last_message))
                     self._record.spare.drop_until(backed_up)
                 _rotate(folder, kind, self._settings.backups_kept if kind == "backup" else SNAPSHOTS_KEPT)
                 return folder / draft.name
         except (OSError, LayerError, sqlite3.Error) as error:
             cause = str(getattr(error, "strerror", None) or error).rstrip(".")
             raise StorageError(f"No {kind} could be made ({cause}). Check the free space in {folder}.") from error
+
+    def refill_spare(self) -> None:
+        """It has a gap after a full disk, and is missing in a home that never had one."""
+        record = self._record
+        if record.spare.is_whole or not self._refills.due:
+            return
+        with suppress(LayerError, StorageError), self._keeper.exclusive(), record.database.write():
+            messages = record.archive.everything(after=int(record.marks.get(_LAST_BACKED_UP) or 0))
+            if record.spare.refill([*record.everything().values()], messages):
+                self._refills.succeeded()
+            else:
+                self._refills.failed("The spare copy cannot be written.")
 
     def _is_due(self, latest: Path) -> bool:
         return made_at(latest) < last_night(self._settings.zone)

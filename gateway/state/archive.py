@@ -91,8 +91,11 @@ class Archive:
         with self._database.read() as connection:
             return int(connection.execute("SELECT count(*) FROM messages").fetchone()[0])
 
-    def everything(self) -> Iterator[Message]:
-        after = 0
+    def last_number(self) -> int:
+        with self._database.read() as connection:
+            return int(connection.execute("SELECT coalesce(max(number), 0) FROM messages").fetchone()[0])
+
+    def everything(self, after: int = 0) -> Iterator[Message]:
         while True:
             with self._database.read() as connection:
                 query = "SELECT * FROM messages WHERE number > ? ORDER BY number LIMIT 200"

@@ -35,7 +35,7 @@ class Record:
     def __init__(self, home: Home, remotes: Sequence[str]) -> None:
         self.database = database = Database(home.database)
         self.markdown = MarkdownLayer(home.memory, home.sync / "markdown")
-        self.journal, self.ledger, self.spare = Journal(home.journal), Ledger(home), Spare(home.spare)
+        self.journal, self.ledger, self.spare = Journal(home.journal), Ledger(home), Spare(home)
         self.sqlite, self.archive = SqliteLayer(database), Archive(database, self.spare)
         self.reminders, self.outbox = Reminders(database, self.ledger), Outbox(database)
         self.editions, self.marks = Editions(database), Marks(database)

@@ -115,6 +115,7 @@ class Keeper:
         record.spare.remove_facts(ids)
         with suppress(LayerError, OSError):
             if record.store(messages=messages, erased=ids, erased_reminders=reminders_repeating(record, facts)):
+                record.journal.clear()  # a line that a full disk cut short may be all it holds
                 return record.database.shred(wait=True)
             record.journal.add((), messages)
             record.journal.purge(ids)

@@ -32,7 +32,8 @@ class Rig:
     def wait_until_sound(self):
         def is_sound():
             health = self.server.get("health")
-            return {health["layers"]["sqlite"], health["layers"]["markdown"]} == {"ok"}
+            has_a_spare = (self.home / "sync/spare-is-whole").exists()
+            return has_a_spare and {health["layers"]["sqlite"], health["layers"]["markdown"]} == {"ok"}
 
         eventually(is_sound, 120)
 

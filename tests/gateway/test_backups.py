@@ -296,3 +296,29 @@ def test_a_later_export_brings_its_edits_removals_and_privacy(lived_in, open_gat
 
     assert {(f.text, f.private) for f in other.facts()} == {(f.text, f.private) for f in lived_in.facts()}
     assert [word in memory_file(other).read_text() for word in ("mate", "rooibos", "Porto")] == [True, False, False]
+
+
+def test_the_spare_copy_is_filled_again_with_what_no_backup_has(gateway, open_gateway):
+    say(gateway, "Hello there")
+    gateway.backups.back_up()
+    say(gateway, TALK)
+    gateway.home.spare.unlink()
+
+    gateway.backups.refill_spare()
+
+    spared = texts(gateway.record.spare.everything())
+    assert TALK in spared and "Hello there" not in spared
+    lose_database(gateway)
+    (reopened := open_gateway()).facts()
+    assert {TALK, "Hello there"} <= {*archived_texts(reopened)}
+
+
+def test_a_line_edited_while_the_database_was_lost_is_forgotten_in_its_first_wording_too(gateway, open_gateway, home):
+    say(gateway, "remember my locker is at Zanzibar gym")
+    lose_database(gateway)
+    edit(home / "memory/MEMORY.md", "Zanzibar gym", "the pool")
+
+    (reopened := open_gateway()).forget("my locker")
+    reopened.facts()
+
+    assert files_holding(home, "zanzibar") == []
