@@ -73,6 +73,13 @@ class Saver:
                 saved = replace(saved, fact=replace(saved.fact, tags=tags, kind=kind))
             return replace(saved, layers=self.commit([saved.fact, *saved.replaced]))
 
+    def save_unless_forgotten_since(self, draft: Fact, instead_of: str | None, hints: Hints) -> Saved | None:
+        """A message may be acted on long after it was said, and a second time after a crash."""
+        with self._keeper.exclusive():
+            ledger = self._record.ledger
+            at = ledger.has_forgotten_since(draft.said_at) and ledger.forgotten_at(draft.text, draft.space)
+            return None if at and at > draft.said_at else self.save(draft, instead_of, hints)
+
     def save_once(self, fact: Fact, hints: Hints = NO_HINTS) -> Saved | None:
         """The same words are taken once, whatever has become of them since. None if they are gone."""
         text = inputs.fact_text(fact.text)

@@ -29,7 +29,8 @@ class Keeping:
     conflicts: Conflicts
 
     def keep(self, turn: Turn, drafts: Sequence[Draft], instead_of: str | None = None) -> None:
-        self._report(turn, [self.saver.save(self._fact(turn, draft), instead_of, draft.hints) for draft in drafts])
+        saved = (self.saver.save_unless_forgotten_since(self._fact(turn, d), instead_of, d.hints) for d in drafts)
+        self._report(turn, [*filter(None, saved)])
 
     def follow_up(self, turn: Turn, previous: Message) -> bool:
         """Whether the message settled a doubt, corrected the last fact, or answered the question that we could not."""

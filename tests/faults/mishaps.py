@@ -64,7 +64,7 @@ def damaged_database(rig, chance):
 @contextmanager
 def truncated_markdown(rig, chance):
     with rig.editing:
-        rig.server.get("facts")  # an edit that was never read cannot outlive its file
+        rig.server.post("messages", text="Thanks")  # it reads the edits, which could not else outlive their file
         path = chance.choice(rig.markdown_files())
         with path.open("r+b") as file:
             file.truncate(chance.choice([0, chance.randrange(path.stat().st_size + 1)]))

@@ -60,6 +60,8 @@ class Owner:
         with self._rig.editing, suppress(OSError):
             path = self._rig.home / "memory/MEMORY.md"
             text = path.read_text()
+            if "recuerda revision" not in text and action == "remove":
+                return  # in a file that was cut short, a line that is missing counts as lost
             old = self._take(chance, self.settled & {*CODE.findall(text)}) if action != "add" else None
             if old and action == "remove":
                 text, code = re.sub(f".*{old}.*\n", "", text), None

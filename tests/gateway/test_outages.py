@@ -220,6 +220,17 @@ def test_a_message_stored_before_a_crash_is_acted_on_afterwards(gateway, open_ga
     assert texts(eventually(restarted.facts)) == [EPIPEN]
 
 
+def test_a_message_acted_on_after_its_fact_was_forgotten_saves_nothing(gateway, clock):
+    clock("2026-03-14T10:00Z")
+    fact = gateway.save(EPIPEN).fact
+    gateway.record.store_messages([late := Message("sms", EPIPEN, at=now() - timedelta(minutes=5))])
+    gateway.record.ledger.forget([fact])  # as when the database was away, and the message out of reach
+
+    gateway.receive(late)
+
+    assert gateway.facts() == []
+
+
 def test_concurrent_saves_of_one_fact_make_one_fact(open_gateway):
     gateways, outcomes = [open_gateway(), open_gateway()], []
     threads = [
