@@ -105,13 +105,13 @@ class Backups:
             raise StorageError(f"No {kind} could be made ({cause}). Check the free space in {folder}.") from error
 
     def refill_spare(self) -> None:
-        """It has a gap after a full disk, and is missing in a home that never had one."""
+        """It has a gap after a full disk or a kill, and is missing in a home that never had one."""
         record = self._record
         if record.spare.is_whole or not self._refills.due:
             return
         with suppress(LayerError, StorageError), self._keeper.exclusive(), record.database.write():
             messages = record.archive.everything(after=int(record.marks.get(_LAST_BACKED_UP) or 0))
-            if record.spare.refill([*record.everything().values()], messages):
+            if record.spare.is_whole or record.spare.refill([*record.everything().values()], messages):
                 self._refills.succeeded()
             else:
                 self._refills.failed("The spare copy cannot be written.")

@@ -127,9 +127,9 @@ class Record:
         """Write to SQLite, after whatever waits in the journal. False if it cannot be written."""
         try:
             waiting = bool(self.journal)
-            with self.database.write(wait=not waiting):
+            alive = [each for each in self.journal.facts().values() if each.id not in self.ledger.forgotten_ids]
+            with self.spare.following([*alive, *facts]), self.database.write(wait=not waiting):
                 if waiting:
-                    alive = [each for each in self.journal.facts().values() if each.id not in self.ledger.forgotten_ids]
                     self._apply(alive, [*self.journal.messages().values()], ())
                 self._apply(facts, messages, erased)
                 self.reminders.remove(erased_reminders)
@@ -154,7 +154,6 @@ class Record:
 
     def _apply(self, facts: Sequence[Fact], messages: Sequence[Message], erased: Sequence[str]) -> None:
         self.sqlite.put(facts)
-        self.spare.put_facts(facts)
         added = self.archive.put(messages)
         changed = [message for message in messages if message not in added]
         for message in added:

@@ -27,17 +27,22 @@ class Spare:
     def __init__(self, home: Home) -> None:
         self._path = home.spare
         self._whole = home.sync / "spare-is-whole"  # a file can be removed even when the disk is full
+        self._whole_until_now = home.sync / "spare-was-whole"
 
     @property
     def is_whole(self) -> bool:
         return self._whole.exists() and self._path.exists()
 
-    def put_facts(self, facts: Sequence[Fact]) -> bool:
-        """Sources only accumulate, since a fact that is rebuilt from the Markdown has none."""
-        kept = self._facts("id IN (SELECT value FROM json_each(?))", [each.id for each in facts]) if facts else []
-        sources = {each.id: each.sources for each in kept}
-        whole = [replace(f, sources=(*dict.fromkeys((*sources.get(f.id, ()), *f.sources)),)) for f in facts]
-        return self._change(_PUT, [("fact", each.id, FACT.dump_json(each)) for each in whole], is_erasing=False)
+    @contextmanager
+    def following(self, facts: Sequence[Fact]) -> Iterator[None]:
+        """Takes the facts only once they are committed. A kill in between leaves it to be refilled."""
+        is_marked = bool(facts) and _renamed(self._whole, self._whole_until_now)
+        try:
+            yield
+            self._put_facts(facts)
+        finally:
+            if is_marked:
+                _renamed(self._whole_until_now, self._whole)
 
     def put_messages(self, messages: Sequence[Message], *, is_erasing: bool) -> bool:
         rows = [("message", each.id, MESSAGE.dump_json(each)) for each in messages]
@@ -49,7 +54,7 @@ class Spare:
             with self._connected():
                 pass
             batches = iter(lambda: [*islice(messages, _BATCH)], [])
-            if all(self.put_messages(each, is_erasing=False) for each in batches) and self.put_facts(facts):
+            if all(self.put_messages(each, is_erasing=False) for each in batches) and self._put_facts(facts):
                 self._whole.parent.mkdir(mode=0o700, exist_ok=True)
                 self._whole.touch(mode=0o600)
         return self.is_whole
@@ -77,6 +82,18 @@ class Spare:
     def drop_until(self, end: int) -> None:
         self._change("DELETE FROM items WHERE number <= ?", [(end,)], is_erasing=False)
 
+    def _put_facts(self, facts: Sequence[Fact]) -> bool:
+        """Sources only accumulate, since a fact that is rebuilt from the Markdown has none."""
+        kept = self._facts("id IN (SELECT value FROM json_each(?))", [each.id for each in facts]) if facts else []
+        sources = {each.id: each.sources for each in kept}
+        whole = [replace(f, sources=(*dict.fromkeys((*sources.get(f.id, ()), *f.sources)),)) for f in facts]
+        return self._change(_PUT, [("fact", each.id, FACT.dump_json(each)) for each in whole], is_erasing=False)
+
+    def _note_gap(self) -> None:
+        with suppress(OSError):
+            for mark in (self._whole, self._whole_until_now):
+                mark.unlink(missing_ok=True)
+
     def _facts(self, condition: str, value: object) -> list[Fact]:
         with suppress(sqlite3.Error, OSError, ValueError), self._connected() as connection:
             rows = connection.execute(
@@ -101,8 +118,7 @@ class Spare:
                 with self._connected() as connection:
                     connection.executemany(statement, rows)
         except (sqlite3.Error, OSError) as error:
-            with suppress(OSError):
-                self._whole.unlink(missing_ok=True)
+            self._note_gap()
             if is_erasing or getattr(error, "sqlite_errorcode", 0) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 with suppress(OSError):
                     for suffix in ("", "-journal"):
@@ -113,7 +129,7 @@ class Spare:
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
         if not self._path.exists():
-            self._whole.unlink(missing_ok=True)
+            self._note_gap()
             self._path.touch(mode=0o600)
         with closing(sqlite3.connect(self._path)) as connection, connection:
             connection.executescript(
@@ -121,3 +137,10 @@ class Spare:
                 f"CREATE TABLE IF NOT EXISTS {_TABLE}"
             )
             yield connection
+
+
+def _renamed(path: Path, to: Path) -> bool:
+    with suppress(OSError):
+        path.replace(to)
+        return True
+    return False
