@@ -18,7 +18,7 @@ _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _RULE = re.compile(r"\s*([-*_=])(?:\s*\1){2,}\s*")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _FRONT_MATTER = re.compile(r"---[\r\n]+\w+:.{0,5000}?[\r\n]---", re.DOTALL)
-REVISION = re.compile(r"<!-- recuerda revision (\d{1,15})[^>]*-->")
+REVISION = re.compile(r"<!-- recuerda revision (\d{1,15})[^<>\r\n]*-->")
 LINKS = "<!-- recuerda topics -->"
 
 # An item is a fact. Prose can be searched. The trailer is ours, and is written anew each time.
@@ -57,10 +57,12 @@ class Line:
         return (*text_keys(" ".join([self.text, *tags])),)
 
     def write_stamp(self) -> None:
+        """Where the old one stands, since moving it could make a heading or a fence of the line."""
         if self.stamp != self.written:
-            bare = _STAMP.sub("", self.raw)
-            body = bare.rstrip("\r\n")
-            self.raw, self.written = f"{body} <!-- {self.stamp} -->{bare[len(body) :]}", self.stamp
+            old = _STAMP.search(self.raw)
+            place = old.start() if old else len(self.raw.rstrip("\r\n"))
+            self.raw = f"{self.raw[:place]} <!-- {self.stamp} -->{_STAMP.sub('', self.raw[place:])}"
+            self.written = self.stamp
 
 
 def parse(content: str) -> list[Line]:
@@ -94,7 +96,7 @@ def parse(content: str) -> list[Line]:
 
 def _classify(raw: str) -> Line:
     body = re.sub(r"[\r\n]+|\xa0", " ", raw).rstrip()
-    if REVISION.fullmatch(body.strip()) or body.endswith(LINKS):
+    if REVISION.fullmatch(body.strip()) or body.endswith(LINKS) or _is_torn_revision(body):
         return Line(raw, "trailer")
     if _RULE.fullmatch(body):
         return Line(raw)
@@ -112,6 +114,11 @@ def _classify(raw: str) -> Line:
     if not (bullet or mark) or len(text) > LONGEST_FACT:
         return Line(raw, "prose", text)
     return Line(raw, "item", text, written=mark, stamp=mark, indent=len(indent.expandtabs(4)), is_task=box == " ")
+
+
+def _is_torn_revision(body: str) -> bool:
+    """Left in a file that was cut short, it would open a comment around whatever is added below."""
+    return len(body) > len("<!-- ") and "<!-- recuerda revision 0 --".startswith(re.sub(r"\d+", "0", body))
 
 
 def _plain(markdown: str) -> str:

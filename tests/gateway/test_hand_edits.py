@@ -159,6 +159,26 @@ def test_a_file_cut_short_at_any_point_loses_nothing_and_adds_nothing(gateway, p
         assert sorted(texts(gateway.record.markdown.list())) == sorted([LEEDS, MISO, TEA])
 
 
+@pytest.mark.parametrize("lost", [2, 5, 12])
+def test_a_file_cut_in_its_last_comment_takes_edits_as_before(gateway, path, lost):
+    path.write_bytes(path.read_bytes()[:-lost] + b"\n- I play the oboe\n")
+    assert "I play the oboe" in texts(gateway.facts())
+    assert path.read_text().count("<!-- recuerda") == 1
+
+    remove_lines(path, "oboe")
+
+    assert texts(gateway.facts()) == [LEEDS, MISO, TEA]
+
+
+def test_a_line_that_starts_with_its_id_stays_a_fact_when_the_file_is_written(gateway, path):
+    append(path, "<!-- id:abcdefgh23 --># 12 is my locker")
+    gateway.save("I drive a Kia")
+
+    append(path, "- I play the oboe")
+
+    assert "# 12 is my locker" in texts(gateway.facts())
+
+
 @pytest.mark.parametrize("keep", [True, False])
 def test_a_bulk_removal_waits_for_review(gateway, path, keep):
     append(path, "".join(f"- Shelf {number} holds books\n" for number in range(12)))
