@@ -70,7 +70,7 @@ def test_any_markdown_file_settles_and_still_takes_a_fact(data):
     with new_gateway() as gateway, pytest.MonkeyPatch.context() as patch:
         patch.setattr("layers.markdown.page.SETTLE_SECONDS", 0)
         for text in ("I drink rooibos", "Mi coche es un Kia azul"):
-            gateway.save(text)
+            gateway.save(text, said_at=now().replace(year=2020, day=1))
         path = memory_file(gateway)
         path.write_bytes(damaged(data, path.read_bytes() + b"\nMy own note.\n\n- [ ] Call Ana\n  - about the keys\n"))
         before = texts(gateway.facts())

@@ -13,7 +13,7 @@ from layers.words import text_keys
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _STAMP = re.compile(rf" ?<!-- ?({stamp.PATTERN}) ?-->")
 _COMMENT = re.compile(r"<!--.{0,2000}?-->")
-_BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,9}[.)])[ \t]+(?:\[([ xX])\][ \t]+)?(.*)")
+_BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,9}[.)])[ \t]+(?:\[([ xX])\](?:[ \t]+|$))?(.*)")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _RULE = re.compile(r"\s*([-*_=])(?:\s*\1){2,}\s*")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
@@ -61,7 +61,8 @@ class Line:
         if self.stamp != self.written:
             old = _STAMP.search(self.raw)
             place = old.start() if old else len(self.raw.rstrip("\r\n"))
-            self.raw = f"{self.raw[:place]} <!-- {self.stamp} -->{_STAMP.sub('', self.raw[place:])}"
+            gap = "" if old and old[0].startswith("<") else " "
+            self.raw = f"{self.raw[:place]}{gap}<!-- {self.stamp} -->{_STAMP.sub('', self.raw[place:])}"
             self.written = self.stamp
 
 
@@ -72,8 +73,11 @@ def parse(content: str) -> list[Line]:
     for raw in _LINE.findall(content):
         offset += len(raw)
         line = _classify(raw)
-        if line.written or line.role == "trailer":
+        if line.written:
             closer = ""  # a fence left open must not swallow the facts below it
+        elif line.role == "trailer":
+            if closer and REVISION.search(raw):  # it stays where it is, to go on ending that fence
+                line, closer = Line(raw), ""
         elif front_matter and offset - len(raw) < front_matter.end():
             line = Line(raw)
         elif closer:

@@ -170,6 +170,17 @@ def test_a_file_cut_in_its_last_comment_takes_edits_as_before(gateway, path, los
     assert texts(gateway.facts()) == [LEEDS, MISO, TEA]
 
 
+def test_a_fence_left_open_never_swallows_what_was_added_at_the_end(gateway, path):
+    edit(path, "<!-- recuerda revision", "```\n<!-- recuerda revision")
+    append(path, "- Ana\n  - allergic to kiwi\n")
+    for text in ("I drive a Kia", "My son is called Leo"):
+        gateway.save(text)
+        append(path, "\nA note.\n")
+
+    assert "Ana: allergic to kiwi" in texts(gateway.facts())
+    assert path.read_text().count("<!-- recuerda revision") == 2
+
+
 def test_a_line_that_starts_with_its_id_stays_a_fact_when_the_file_is_written(gateway, path):
     append(path, "<!-- id:abcdefgh23 --># 12 is my locker")
     gateway.save("I drive a Kia")

@@ -57,6 +57,10 @@ def test_parsing_loses_no_character(content):
     assert "".join(line.raw for line in parse(content)) == content
 
 
+def test_an_empty_task_is_no_fact():
+    assert [line.role for line in parse("- [ ] \n- [x] \n- [x]")] == ["other"] * 3
+
+
 def test_a_fact_is_rebuilt_from_its_line_alone(layer, tmp_path):
     said_at = datetime(2025, 3, 1, 9, 30, tzinfo=UTC)
     fact = Fact("Ship on Fridays", kind="decision", tags=("niño", "a-b"), space="shop", said_at=said_at, pinned=True)
