@@ -98,7 +98,8 @@ class Memory(RuleBasedStateMachine):
     @precondition(lambda self: self.in_editor)
     @rule()
     def save_the_old_copy_with_a_new_line(self):
-        self.current.append(f"I wrote {next(self.names)}")
+        """Worded unlike the others: in an old copy, a line that resembles a private fact is kept private."""
+        self.current.append(f"An editor that was left open holds {next(self.names)}")
         self.in_editor += f"- {self.current[-1]}\n"
         memory_file(self.gateway).write_text(self.in_editor)
 
