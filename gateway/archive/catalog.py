@@ -31,7 +31,7 @@ def unpacked(blob: bytes, width: int) -> Vector:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True), np.float32)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shelf:
     """The messages of one space, conversation by conversation. Every array has a place for each."""
 

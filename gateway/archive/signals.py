@@ -6,12 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from gateway.archive.bearing import DAY, Bearing, bearing_of
 from gateway.archive.catalog import Places, Shelf
 from gateway.archive.question import Question
-from gateway.language.traits import Trait
 from layers.contract import Vector
 
-DAY = 86_400
 # In a small archive everything may be near, so some unrelated messages are imagined beside them.
 _IMAGINED, _USUAL_SPREAD = 20, 0.12
 # Grouped as the benchmark reports them. docs/benchmarks.md says how they were set.
@@ -53,9 +52,7 @@ class Evidence:
     @cached_property
     def coverage_of_exchange(self) -> Vector:
         """The same, counting the question that it answers."""
-        return np.asarray(
-            self._rarity @ np.maximum(self._held, self._from(self._held * self.shelf.has(Trait.ASKS), -1))
-        )
+        return np.asarray(self._rarity @ np.maximum(self._held, self._from(self._held * self._bearing.asks, -1)))
 
     @cached_property
     def coverage_nearby(self) -> Vector:
@@ -88,6 +85,8 @@ class Evidence:
     def is_named(self) -> Vector:
         """It is by a speaker whom the question names, or mentions them where they are not there to speak."""
         spoke = self.is_spoken_by_them
+        if not len(self.name_places):
+            return spoke
         return np.asarray(np.maximum(spoke, self._marks([self.name_places])[0] * (1 - self._best_in_sitting(spoke))))
 
     @cached_property
@@ -101,7 +100,7 @@ class Evidence:
             "words": rarity @ held,
             "exchange": self.coverage_of_exchange,
             "window": self.coverage_nearby,
-            "sitting": rarity @ self._best_in_sitting(held),
+            "sitting": (rarity @ np.maximum.reduceat(held, self.shelf.starts, axis=1))[self.shelf.sitting],
         }
         shares = {name: self._in_context(shares["words"], each) for name, each in shares.items()}
         # Half way between the share itself and its share of the best: a weak best match is still weak.
@@ -113,36 +112,41 @@ class Evidence:
         standing = self.standing
         return {
             "meaning": standing,
-            "meaning_asked": self._leaning * self._from(standing * self.shelf.has(Trait.ASKS), -1),
-            "meaning_earlier": self._leaning * self._from(standing, -2),
+            "meaning_asked": self._bearing.leaning * self._from(standing * self._bearing.asks, -1),
+            "meaning_earlier": self._bearing.leaning * self._from(standing, -2),
             "meaning_sitting": self._in_context(standing, self._best_in_sitting(standing)),
         }
 
     def _of_circumstances(self) -> dict[str, Vector]:
-        at, period = self.shelf["at"], self.question.period
-        later = (at - period[1]) / DAY if period else np.full(len(at), -1)
+        soon_after = np.zeros(len(self.shelf), np.float32)
+        if period := self.question.period:  # things are told after they happen
+            later = (self.shelf["at"] - period[1]) / DAY
+            soon_after = np.exp(-np.abs(later) / 7) * (later >= 0)
         return {
             "speaker": self.is_named,
             "in_period": self.is_in_period,
-            "soon_after": np.exp(-np.abs(later) / 7) * (later >= 0),  # things are told after they happen
-            "recency": 1 / (1 + (at.max() - at) / (180 * DAY)),
+            "soon_after": soon_after,
+            "recency": self._bearing.recency,
         }
 
     def _of_manner(self) -> dict[str, Vector]:
-        shelf = self.shelf
+        bearing = self._bearing
         return {
-            "tells_when": shelf.has(Trait.TELLS_WHEN),
-            "when_asked": shelf.has(Trait.TELLS_WHEN) * self.question.asks_when,
-            "ends_asking": shelf.has(Trait.ENDS_ASKING),
-            "names": (shelf.has(Trait.NAMES_ONE) + shelf.has(Trait.NAMES_SEVERAL)) / 2,
-            "lateness": self._leaning * np.log1p(np.minimum(np.arange(len(shelf)) - shelf.starts[shelf.sitting], 30)),
+            "tells_when": bearing.tells_when,
+            "when_asked": bearing.tells_when * self.question.asks_when,
+            "ends_asking": bearing.ends_asking,
+            "names": bearing.names,
+            "lateness": bearing.lateness,
         }
 
     @cached_property
+    def _bearing(self) -> Bearing:
+        return bearing_of(self.shelf)
+
+    @cached_property
     def _held(self) -> Vector:
-        """A row for each word. As in BM25, a word says less in a long message."""
-        lengths = self.shelf["words"] / max(self.shelf["words"].mean(), 25)
-        return np.asarray(self._marks(self.word_places) * (1 / (0.75 + 0.25 * np.clip(lengths, 1, 6))), np.float32)
+        """A row for each word."""
+        return np.asarray(self._marks(self.word_places) * self._bearing.word_weight)
 
     @cached_property
     def _rarity(self) -> Vector:
@@ -150,13 +154,8 @@ class Evidence:
         rarity = np.log1p((len(self.shelf) + 20 - counts) / (counts + 0.5))
         return np.asarray(rarity / (rarity.sum() or 1), np.float32)
 
-    @cached_property
-    def _leaning(self) -> Vector:
-        """How much a message leans on those around it. A long one stands alone."""
-        return np.clip((120 - self.shelf["words"]) / 50, 0, 1).astype(np.float32)
-
     def _in_context(self, alone: Vector, with_others: Vector) -> Vector:
-        return alone + self._leaning * (with_others - alone)
+        return alone + self._bearing.leaning * (with_others - alone)
 
     def _marks(self, places: Sequence[Places]) -> Vector:
         marks = np.zeros((len(places), len(self.shelf)), np.float32)
@@ -166,8 +165,7 @@ class Evidence:
 
     def _from(self, values: Vector, step: int) -> Vector:
         """What the message `step` places on has, within the sitting."""
-        sitting = self.shelf.sitting
-        return np.asarray(np.roll(values, -step, axis=-1) * (np.roll(sitting, -step) == sitting))
+        return np.asarray(np.roll(values, -step, axis=-1) * self._bearing.has_neighbour[step])
 
     def _best_in_sitting(self, values: Vector) -> Vector:
-        return np.asarray(np.maximum.reduceat(values, self.shelf.starts, axis=-1)[..., self.shelf.sitting])
+        return np.asarray(np.maximum.reduceat(values, self.shelf.starts)[self.shelf.sitting])

@@ -113,7 +113,9 @@ class SqliteLayer:
         return self._select("unchecked AND retired IS NULL")
 
     def expired_by(self, moment: datetime) -> Sequence[Fact]:
-        return self._select("expires_at <= ? AND retired IS NULL AND NOT pinned", iso(moment))
+        # Asked apart, since SQLite would sooner scan the table in order than use the index and sort.
+        expired = "SELECT number FROM facts WHERE expires_at <= ? AND retired IS NULL AND NOT pinned"
+        return self._select(f"number IN ({expired})", iso(moment))
 
     def predecessors(self, fact_id: str) -> Sequence[Fact]:
         return self._select("successor = ?", fact_id)
