@@ -10,6 +10,7 @@ DEFAULT_SPACE = "personal"
 PROSE_PREFIX = "prose-"  # starts the id of a Fact that represents a sentence of the owner's prose
 OWNER = "owner"
 LONGEST_FACT = 2_000
+NOT_SECRET = "not-secret"  # the tag of a fact that the owner has marked as not private
 
 # "cloud" marks a memory that Supermemory returned and that matches no local fact; it is never stored.
 Origin = Literal["owner", "file", "agent", "import", "cloud"]

@@ -1,5 +1,5 @@
-"""Local storage. `Store` gives access to the facts, the message archive and the other tables in SQLite.
+"""Local storage: all SQL and all locking. Other packages use `store.Store`, and need not know what database it has.
 
-Some files are kept outside the database to survive its failure: the `journal` (writes that wait for it), the
-`recovery_copy` (data that no backup has yet) and the `tombstones` (what was forgotten or retired).
+`records` has the tables and the reads, and `store` adds locks, writes, erasure and repair. Some files are kept outside
+the database to survive its failure: see `recovery` and `tombstones`. `export` and `snapshots` serve the backups.
 """

@@ -14,9 +14,9 @@ from pydantic import TypeAdapter
 from gateway.base.message import Details, Message
 from gateway.nlp.secrets import FORGOTTEN
 from gateway.nlp.traits import traits_of
-from gateway.store.recovery_copy import MESSAGE, RecoveryCopy
+from gateway.store.recovery import MESSAGE, RecoveryCopy
 from layers.fact import DEFAULT_SPACE, iso
-from layers.sqlite import Database
+from layers.sqlite import AMONG, Database
 from layers.sqlite.terms import TermIndex, matching, matching_in_order
 
 _DETAILS = TypeAdapter(Details)
@@ -28,11 +28,12 @@ _UPSERT = f"""INSERT INTO messages ({", ".join(_COLUMNS)}) VALUES ({", ".join(f"
     ON CONFLICT (id) DO UPDATE SET text = :text, subject = :subject, answered = :answered, details = :details,
         speaker = :speaker, at = :at
     RETURNING number"""
-_AMONG = "IN (SELECT value FROM json_each(?))"
 _SAME_CONVERSATION = "channel = ? AND thread = ? AND space IS ?"
 
 
 class Archive:
+    """The messages table. Each write also goes to the recovery copy."""
+
     def __init__(self, database: Database, recovery_copy: RecoveryCopy) -> None:
         self._database, self._recovery_copy = database, recovery_copy
 
@@ -74,23 +75,17 @@ class Archive:
             _TERMS.purge(connection)
 
     def get(self, ids: Sequence[str]) -> list[Message]:
-        return self._select(f"WHERE id {_AMONG}", json.dumps(ids))
+        return self._select(f"WHERE id {AMONG}", ids)
 
     def numbered(self, numbers: Sequence[int]) -> dict[int, Message]:
-        with self._database.read() as connection:
-            rows = connection.execute(f"SELECT * FROM messages WHERE number {_AMONG}", (json.dumps(numbers),))
-            return {row["number"]: message_in(row) for row in rows}
+        rows = self._database.rows(f"SELECT * FROM messages WHERE number {AMONG}", numbers)
+        return {row["number"]: _message(row) for row in rows}
 
     def known(self, ids: Collection[str]) -> set[str]:
-        with self._database.read() as connection:
-            return {
-                row[0]
-                for row in connection.execute(f"SELECT id FROM messages WHERE id {_AMONG}", (json.dumps([*ids]),))
-            }
+        return {*self._database.column(f"SELECT id FROM messages WHERE id {AMONG}", ids)}
 
     def ids(self) -> set[str]:
-        with self._database.read() as connection:
-            return {row[0] for row in connection.execute("SELECT id FROM messages")}
+        return {*self._database.column("SELECT id FROM messages")}
 
     def among(self, ids: Sequence[str]) -> Iterator[Message]:
         """Like `get`, but reads in batches, for more messages than should be in memory at once."""
@@ -100,20 +95,14 @@ class Archive:
         return self._select("WHERE instr(text, ?1) OR instr(subject, ?1)", FORGOTTEN)
 
     def count(self) -> int:
-        with self._database.read() as connection:
-            return int(connection.execute("SELECT count(*) FROM messages").fetchone()[0])
+        return self._database.number("SELECT count(*) FROM messages")
 
     def last_number(self) -> int:
-        with self._database.read() as connection:
-            return int(connection.execute("SELECT coalesce(max(number), 0) FROM messages").fetchone()[0])
+        return self._database.number("SELECT max(number) FROM messages")
 
     def everything(self, after: int = 0) -> Iterator[Message]:
-        while True:
-            with self._database.read() as connection:
-                query = "SELECT * FROM messages WHERE number > ? ORDER BY number LIMIT 200"
-                if not (rows := connection.execute(query, (after,)).fetchall()):
-                    return
-            yield from map(message_in, rows)
+        while rows := self._database.rows("SELECT * FROM messages WHERE number > ? ORDER BY number LIMIT 200", after):
+            yield from map(_message, rows)
             after = rows[-1]["number"]
 
     def last_reply(self, channel: str, thread: str) -> Message | None:
@@ -146,27 +135,20 @@ class Archive:
         return self._select("WHERE NOT answered ORDER BY number")
 
     def count_replies(self, channel: str, since: datetime) -> int:
-        with self._database.read() as connection:
-            query = "SELECT count(*) FROM messages WHERE channel = ? AND at >= ? AND speaker = 'assistant'"
-            return int(connection.execute(query, (channel, iso(since))).fetchone()[0])
+        query = "SELECT count(*) FROM messages WHERE channel = ? AND at >= ? AND speaker = 'assistant'"
+        return self._database.number(query, channel, iso(since))
 
-    def outlines(self, after: int) -> list[sqlite3.Row]:
-        """Returns the ranking features, without the text, of the next batch of searchable messages."""
-        with self._database.read() as connection:
-            return connection.execute(
-                f"""SELECT number, CAST(strftime('%s', at) AS INTEGER), words, traits, channel || ' ' || thread,
-                        coalesce(space, '{DEFAULT_SPACE}'), coalesce(json_extract(details, '$.author'), '')
-                    FROM messages WHERE number > ? AND {SEARCHED} ORDER BY number LIMIT 5000""",
-                (after,),
-            ).fetchall()
+    def outlines(self, after: int) -> list[tuple[int, int, int, int, str, str, str]]:
+        """Returns the next batch of searchable messages as (number, time, words, traits, thread, space, author)."""
+        query = f"""SELECT number, CAST(strftime('%s', at) AS INTEGER), words, traits, channel || ' ' || thread,
+                coalesce(space, '{DEFAULT_SPACE}'), coalesce(json_extract(details, '$.author'), '')
+            FROM messages WHERE number > ? AND {SEARCHED} ORDER BY number LIMIT 5000"""
+        return [*map(tuple, self._database.rows(query, after))]
 
     def holding(self, words: Sequence[str]) -> NDArray[np.int64]:
         """Returns the numbers of the messages that contain these words consecutively."""
-        with self._database.read() as connection:
-            query = "SELECT group_concat(rowid) FROM message_terms WHERE message_terms MATCH ?"
-            return np.fromstring(
-                connection.execute(query, (matching_in_order(words),)).fetchone()[0] or "", np.int64, sep=","
-            )
+        query = "SELECT group_concat(rowid) FROM message_terms WHERE message_terms MATCH ?"
+        return np.fromstring(self._database.column(query, matching_in_order(words))[0] or "", np.int64, sep=",")
 
     def containing(self, words: Sequence[str]) -> list[Message]:
         clause = "JOIN message_terms ON message_terms.rowid = number WHERE message_terms MATCH ?"
@@ -176,15 +158,14 @@ class Archive:
         return self._select("WHERE source_id = '' AND instr(details, ?)", f'"{fact_id}"')
 
     def quoting(self, ids: Sequence[str]) -> list[Message]:
-        quotes = f"SELECT 1 FROM json_each(details, '$.quoted') WHERE value {_AMONG}"
-        return self._select(f"WHERE source_id = '' AND EXISTS ({quotes})", json.dumps(ids)) if ids else []
+        quotes = f"SELECT 1 FROM json_each(details, '$.quoted') WHERE value {AMONG}"
+        return self._select(f"WHERE source_id = '' AND EXISTS ({quotes})", ids) if ids else []
 
     def _select(self, clause: str, *values: object) -> list[Message]:
-        with self._database.read() as connection:
-            return [message_in(row) for row in connection.execute(f"SELECT messages.* FROM messages {clause}", values)]
+        return [*map(_message, self._database.rows(f"SELECT messages.* FROM messages {clause}", *values))]
 
 
-def message_in(row: sqlite3.Row) -> Message:
+def _message(row: sqlite3.Row) -> Message:
     return MESSAGE.validate_python(dict(row) | {"details": json.loads(row["details"])})
 
 

@@ -4,7 +4,6 @@ Versions are never mixed. Every searchable message has a row in every version, w
 The schema calls a version an "edition".
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,10 +11,12 @@ import numpy as np
 
 from gateway.store.archive import SEARCHED
 from layers.contract import Vector
-from layers.sqlite import Database
+from layers.sqlite import AMONG, Database
 
 
 class EmbeddingVersion(NamedTuple):
+    """One set of vectors. The live one serves searches while another is built."""
+
     number: int
     model: str
     chunking: int
@@ -23,19 +24,22 @@ class EmbeddingVersion(NamedTuple):
 
 
 class Unembedded(NamedTuple):
+    """A message that waits for its vectors."""
+
     row: int
     message: int
     text: str
 
 
 class EmbeddingVersions:
+    """The versions, and each message's vectors in them."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def all(self) -> list[EmbeddingVersion]:
         """Returns the live version, then the one being built, if any."""
-        with self._database.read() as connection:
-            return [EmbeddingVersion(*row) for row in connection.execute("SELECT * FROM editions ORDER BY number")]
+        return [EmbeddingVersion(*row) for row in self._database.rows("SELECT * FROM editions ORDER BY number")]
 
     def serving(self, model: str) -> EmbeddingVersion | None:
         """Returns the version for this model: the live one or, after a model change, the partly built one."""
@@ -43,16 +47,14 @@ class EmbeddingVersions:
 
     def open(self, model: str, chunking: int) -> None:
         """Starts a new version, discarding any unfinished one. The first version is live immediately."""
-        with self._database.write() as connection:
-            connection.execute("DELETE FROM editions WHERE NOT is_live")
-            connection.execute(
-                "INSERT INTO editions VALUES (NULL, ?, ?, NOT EXISTS (SELECT 1 FROM editions))", (model, chunking)
-            )
+        with self._database.write():
+            self.abandon()
+            statement = "INSERT INTO editions VALUES (NULL, ?, ?, NOT EXISTS (SELECT 1 FROM editions))"
+            self._database.execute(statement, model, chunking)
             self._queue_missing()
 
     def abandon(self) -> None:
-        with self._database.write() as connection:
-            connection.execute("DELETE FROM editions WHERE NOT is_live")
+        self._database.execute("DELETE FROM editions WHERE NOT is_live")
 
     def switch_to(self, version: EmbeddingVersion) -> bool:
         """Makes the version live and deletes the others. Returns False instead if some message is not embedded yet."""
@@ -68,69 +70,52 @@ class EmbeddingVersions:
 
     def count_waiting(self, version: EmbeddingVersion | None) -> int:
         """Counts the messages that are not embedded yet: all searchable ones if there is no version."""
-        with self._database.read() as connection:
-            if version is None:
-                return int(connection.execute(f"SELECT count(*) FROM messages WHERE {SEARCHED}").fetchone()[0])
-            query = "SELECT count(*) FROM message_vectors INDEXED BY unembedded WHERE edition = ? AND vectors IS NULL"
-            return int(connection.execute(query, (version.number,)).fetchone()[0])
+        if version is None:
+            return self._database.number(f"SELECT count(*) FROM messages WHERE {SEARCHED}")
+        query = "SELECT count(*) FROM message_vectors INDEXED BY unembedded WHERE edition = ? AND vectors IS NULL"
+        return self._database.number(query, version.number)
 
     def waiting(self, version: EmbeddingVersion, limit: int) -> list[Unembedded]:
         """Returns messages that are not embedded yet, newest first."""
-        with self._database.read() as connection:
-            rows = connection.execute(
-                """SELECT v.number, message, ltrim(subject || char(10) || text, char(10))
-                   FROM message_vectors v INDEXED BY unembedded JOIN messages ON messages.number = message
-                   WHERE edition = ? AND vectors IS NULL ORDER BY message DESC LIMIT ?""",
-                (version.number, limit),
-            )
-            return [Unembedded(*row) for row in rows]
+        query = """SELECT v.number, message, ltrim(subject || char(10) || text, char(10))
+            FROM message_vectors v INDEXED BY unembedded JOIN messages ON messages.number = message
+            WHERE edition = ? AND vectors IS NULL ORDER BY message DESC LIMIT ?"""
+        return [Unembedded(*row) for row in self._database.rows(query, version.number, limit)]
 
     def fill(self, embedded: Sequence[tuple[Unembedded, bytes]]) -> None:
         """Stores vectors. A message that changed in the meantime has a new row, and is skipped."""
-        with self._database.write() as connection:
-            connection.executemany(
-                """INSERT OR REPLACE INTO message_vectors (edition, message, vectors)
-                   SELECT edition, message, ? FROM message_vectors WHERE number = ?""",
-                [(vectors, each.row) for each, vectors in embedded],
-            )
+        statement = """INSERT OR REPLACE INTO message_vectors (edition, message, vectors)
+            SELECT edition, message, ? FROM message_vectors WHERE number = ?"""
+        self._database.execute_many(statement, [(vectors, each.row) for each, vectors in embedded])
 
     def changes(
         self, version: EmbeddingVersion, after: int, batch: int = 2000
     ) -> Iterator[list[tuple[int, int, bytes | None]]]:
         """Yields batches of (row number, message number, vectors). Every change to a row gives it a higher number."""
         query = """SELECT number, message, vectors FROM message_vectors
-                   WHERE number > ? AND +edition = ? ORDER BY number LIMIT ?"""
-        while True:
-            with self._database.read() as connection:
-                rows = connection.execute(query, (after, version.number, batch)).fetchall()
-            if not rows:
-                return
-            yield rows
+            WHERE number > ? AND +edition = ? ORDER BY number LIMIT ?"""
+        while rows := self._database.rows(query, after, version.number, batch):
+            yield [*map(tuple, rows)]
             after = rows[-1][0]
 
     def changed_since(self, version: EmbeddingVersion, after: int, limit: int) -> list[int]:
         """Returns the numbers of the messages whose rows changed after row number `after`."""
-        with self._database.read() as connection:
-            query = "SELECT message FROM message_vectors WHERE number > ? AND +edition = ? LIMIT ?"
-            return [row[0] for row in connection.execute(query, (after, version.number, limit))]
+        query = "SELECT message FROM message_vectors WHERE number > ? AND +edition = ? LIMIT ?"
+        return self._database.column(query, after, version.number, limit)
 
     def vectors_of(self, version: EmbeddingVersion, messages: Sequence[int]) -> dict[int, bytes]:
-        with self._database.read() as connection:
-            query = """SELECT message, vectors FROM message_vectors
-                       WHERE edition = ? AND message IN (SELECT value FROM json_each(?)) AND length(vectors)"""
-            return {row[0]: row[1] for row in connection.execute(query, (version.number, json.dumps(messages)))}
+        query = f"SELECT * FROM message_vectors WHERE edition = ? AND message {AMONG} AND length(vectors)"
+        return {row["message"]: row["vectors"] for row in self._database.rows(query, version.number, messages)}
 
     def count_embedded(self, version: EmbeddingVersion) -> int:
-        with self._database.read() as connection:
-            query = "SELECT count(*) FROM message_vectors WHERE edition = ? AND length(vectors)"
-            return int(connection.execute(query, (version.number,)).fetchone()[0])
+        query = "SELECT count(*) FROM message_vectors WHERE edition = ? AND length(vectors)"
+        return self._database.number(query, version.number)
 
     def _queue_missing(self) -> None:
-        with self._database.write() as connection:
-            connection.execute(
-                f"""INSERT OR IGNORE INTO message_vectors (edition, message)
-                    SELECT editions.number, messages.number FROM editions, messages WHERE {SEARCHED}"""
-            )
+        self._database.execute(
+            f"""INSERT OR IGNORE INTO message_vectors (edition, message)
+                SELECT editions.number, messages.number FROM editions, messages WHERE {SEARCHED}"""
+        )
 
 
 def packed(vectors: Vector) -> bytes:

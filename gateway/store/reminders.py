@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter
 
 from gateway.nlp.when.schedule import Schedule
-from gateway.store.checkpoints import JobCheckpoints
+from gateway.store.jobs import JobCheckpoints
 from gateway.store.tombstones import Tombstones
 from layers.contract import LayerError
 from layers.fact import iso
@@ -25,6 +25,8 @@ _UNDELIVERED = f"FROM outbox WHERE destination = '{QUEUE}' AND item_id LIKE 'rem
 
 @dataclass(frozen=True)
 class Reminder:
+    """A text to send on a schedule."""
+
     id: str
     text: str
     schedule: Schedule
@@ -45,18 +47,12 @@ class _Copy(BaseModel):
 _REMINDER = TypeAdapter(Reminder)
 
 
-def reminder_in(details: str) -> Reminder:
-    return _REMINDER.validate_json(details)
-
-
 class Reminders:
+    """The reminders table. Each change is also written to the file, and the newer of the two wins."""
+
     def __init__(self, database: Database, tombstones: Tombstones, path: Path) -> None:
-        self._database, self._tombstones, self._path, self._checkpoints = (
-            database,
-            tombstones,
-            path,
-            JobCheckpoints(database),
-        )
+        self._database, self._tombstones, self._path = database, tombstones, path
+        self._checkpoints = JobCheckpoints(database)
         self._compared = -1  # the generation of the database that is known to agree with the file
 
     def put(self, reminders: Sequence[Reminder]) -> None:
@@ -85,6 +81,10 @@ class Reminders:
 
     def everything(self) -> list[Reminder]:
         return self._select("1")
+
+    def count_stored(self) -> int:
+        """Counts the rows as they are, including any whose erasure was interrupted."""
+        return self._database.number("SELECT count(*) FROM reminders")
 
     def last_known(self) -> list[Reminder]:
         """Returns all reminders, from the file if the database is down."""
@@ -137,7 +137,7 @@ class Reminders:
             due = {key: datetime.fromisoformat(at) for _, key, at in (row[0].split(":", 2) for row in waiting)}
             reminders = [
                 replace(each, due=due[each.id]) if each.id in due and not each.removed_at else each
-                for each in (reminder_in(row[0]) for row in connection.execute("SELECT details FROM reminders"))
+                for each in map(_REMINDER.validate_json, self._database.column("SELECT details FROM reminders"))
             ]
             self._write(_Copy(version=self._version(), reminders=reminders))
             self._compared = self._database.generation
@@ -156,6 +156,5 @@ class Reminders:
 
     def _select(self, condition: str, *values: object) -> list[Reminder]:
         self.catch_up()
-        with self._database.read() as connection:
-            rows = connection.execute(f"SELECT details FROM reminders WHERE {condition} ORDER BY due, rowid", values)
-            return [reminder_in(row[0]) for row in rows]
+        query = f"SELECT details FROM reminders WHERE {condition} ORDER BY due, rowid"
+        return [*map(_REMINDER.validate_json, self._database.column(query, *values))]

@@ -1,14 +1,24 @@
-"""The state of each coding session: which facts the agent has been shown, and the current topic."""
+"""The state of each coding session: its current topic, and which facts the agent has been told."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Literal
 
 from pydantic import TypeAdapter
 
 from gateway.nlp.session_privacy import Exclusion
 from layers.fact import iso, new_id, now
-from layers.sqlite import Database
+from layers.sqlite import AMONG, Database
+
+ANY_PERSONAL_FACT = "personal-memory"  # used as a fact id when the agent read the memory with the owner's access
+
+# An entry is "unchecked" if it was saved before sessions were tracked.
+Role = Literal["told", "saved", "unchecked"]
+
+_TOLD_FIRST = "told.session = entry.session AND told.role = 'told' AND told.number < entry.number"
+_REFRESHED_AFTER = timedelta(minutes=10)
 
 
 @dataclass
@@ -45,6 +55,8 @@ _TOPIC = TypeAdapter(Topic)
 
 
 class Sessions:
+    """Topics, and the facts that a session has been shown and need not be shown again."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -55,21 +67,18 @@ class Sessions:
             return {each for each in ids if connection.execute(query, (session, each, iso(now()))).rowcount}
 
     def shown(self, session: str) -> set[str]:
-        with self._database.read() as connection:
-            return {row[0] for row in connection.execute("SELECT fact_id FROM shown WHERE session = ?", (session,))}
+        return {*self._database.column("SELECT fact_id FROM shown WHERE session = ?", session)}
 
     def start_afresh(self, session: str) -> None:
         """Clears the record of what the session has been shown."""
-        with self._database.write() as connection:
-            connection.execute("DELETE FROM shown WHERE session = ?", (session,))
+        self._database.execute("DELETE FROM shown WHERE session = ?", session)
 
     def put(self, topic: Topic) -> None:
-        with self._database.write() as connection:
-            if topic.is_open or topic.unread:
-                row = topic.id, topic.session, topic.is_open, iso(topic.at), _TOPIC.dump_json(topic).decode()
-                connection.execute("INSERT OR REPLACE INTO topics VALUES (?, ?, ?, ?, ?)", row)
-            else:
-                connection.execute("DELETE FROM topics WHERE id = ?", (topic.id,))
+        if topic.is_open or topic.unread:
+            row = topic.id, topic.session, topic.is_open, iso(topic.at), _TOPIC.dump_json(topic).decode()
+            self._database.execute("INSERT OR REPLACE INTO topics VALUES (?, ?, ?, ?, ?)", *row)
+        else:
+            self._database.execute("DELETE FROM topics WHERE id = ?", topic.id)
 
     def topic(self, topic_id: str) -> Topic | None:
         return next(iter(self._topics("id = ?", topic_id)), None)
@@ -82,15 +91,91 @@ class Sessions:
         return self._topics(f"{is_unread} AND (NOT is_open OR at <= ?)", iso(quiet_since))
 
     def drop_failures(self) -> None:
-        with self._database.write() as connection:
-            connection.execute("UPDATE topics SET details = json_remove(details, '$.failures')")
+        self._database.execute("UPDATE topics SET details = json_remove(details, '$.failures')")
+
+    def drop_topics(self) -> bool:
+        """Deletes every topic, and returns whether there was one."""
+        return bool(self._database.execute("DELETE FROM topics"))
 
     def sweep(self, before: datetime) -> None:
-        with self._database.write() as connection:
-            for table in ("shown", "topics"):
-                connection.execute(f"DELETE FROM {table} WHERE at < ?", (iso(before),))
+        for table in ("shown", "topics"):
+            self._database.execute(f"DELETE FROM {table} WHERE at < ?", iso(before))
 
     def _topics(self, condition: str, *values: object) -> list[Topic]:
-        with self._database.read() as connection:
-            rows = connection.execute(f"SELECT details FROM topics WHERE {condition} ORDER BY at", values)
-            return [_TOPIC.validate_json(row[0]) for row in rows]
+        query = f"SELECT details FROM topics WHERE {condition} ORDER BY at"
+        return [*map(_TOPIC.validate_json, self._database.column(query, *values))]
+
+
+class Disclosures:
+    """Which facts each session was told, and which entries it saved afterwards. Only ids are kept."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def is_known(self, session: str) -> bool:
+        return bool(self._database.column("SELECT id FROM agent_sessions WHERE id = ?", session))
+
+    def sessions(self, agent: str, space: str, active_since: datetime | None) -> list[str]:
+        """Returns the agent's session ids. An empty space matches any; with no `active_since`, ended ones count too."""
+        return self._database.column(
+            """SELECT id FROM agent_sessions
+               WHERE agent = ?1 AND (space = ?2 OR '' IN (space, ?2)) AND (?3 IS NULL OR active_at >= ?3)""",
+            agent,
+            space,
+            active_since and iso(active_since),
+        )
+
+    def mark_active(self, session: str, agent: str, space: str) -> None:
+        is_recent = "SELECT id FROM agent_sessions WHERE id = ? AND active_at > ?"
+        if not self._database.column(is_recent, session, iso(now() - _REFRESHED_AFTER)):
+            self._database.execute(
+                "INSERT OR REPLACE INTO agent_sessions VALUES (?, ?, ?, ?)", session, agent, space, iso(now())
+            )
+
+    def mark_ended(self, sessions: Collection[str]) -> None:
+        if sessions:
+            self._database.execute(f"UPDATE agent_sessions SET active_at = NULL WHERE id {AMONG}", sessions)
+
+    def add(self, sessions: Collection[str], role: Role, fact_ids: Collection[str]) -> None:
+        if sessions and fact_ids:
+            self._database.execute(
+                """INSERT OR IGNORE INTO session_facts (session, fact_id, role, after_message)
+                   SELECT session.value, fact.value, ?, (SELECT coalesce(max(number), 0) FROM messages)
+                   FROM json_each(?) session, json_each(?) fact""",
+                role,
+                sessions,
+                fact_ids,
+            )
+
+    def told(self, sessions: Collection[str]) -> list[str]:
+        query = f"SELECT DISTINCT fact_id FROM session_facts WHERE role = 'told' AND session {AMONG}"
+        return self._database.column(query, sessions)
+
+    def told_before_message(self, message_id: str) -> list[str]:
+        """Returns the ids told before a message, by arrival order: a transcript may use another machine's clock."""
+        return self._database.column(
+            """SELECT fact_id FROM messages JOIN session_facts ON session = space || ' ' || thread
+               WHERE id = ? AND role = 'told' AND after_message < messages.number""",
+            message_id,
+        )
+
+    def told_before_entry(self, entry_id: str) -> list[str]:
+        return self._database.column(
+            f"""SELECT DISTINCT told.fact_id FROM session_facts entry JOIN session_facts told ON {_TOLD_FIRST}
+                WHERE entry.fact_id = ? AND entry.role != 'told'""",
+            entry_id,
+        )
+
+    def entries_to_check(self, tag: str) -> list[str]:
+        """Returns the unchecked entries, and those saved after their session was told a fact now private or tagged."""
+        return self._database.column(
+            f"""SELECT fact_id FROM session_facts WHERE role = 'unchecked' UNION
+                SELECT entry.fact_id FROM facts CROSS JOIN session_facts told ON told.fact_id = facts.id
+                CROSS JOIN session_facts entry ON {_TOLD_FIRST} AND entry.role = 'saved'
+                WHERE facts.private OR instr(facts.tags, ?)""",
+            json.dumps(tag),
+        )
+
+    def mark_checked(self, entry_id: str, *, is_final: bool) -> None:
+        change = "DELETE FROM session_facts" if is_final else "UPDATE OR IGNORE session_facts SET role = 'saved'"
+        self._database.execute(f"{change} WHERE fact_id = ? AND role != 'told'", entry_id)

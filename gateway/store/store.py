@@ -1,181 +1,277 @@
-"""Reads and writes facts and messages: SQLite overlaid with the journal, or the Markdown while SQLite is down."""
+"""The `Store`: locks, writes to both local layers, erasure, and repair of a layer that missed a write."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import suppress
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 
 from gateway.base.errors import StorageError
 from gateway.base.home import Home
 from gateway.base.message import Message
-from gateway.nlp.secrets import FORGOTTEN, redact
-from gateway.store.activations import Activations
-from gateway.store.archive import Archive
-from gateway.store.checkpoints import JobCheckpoints
-from gateway.store.embedding_versions import EmbeddingVersions
-from gateway.store.journal import Journal
-from gateway.store.links import Links
-from gateway.store.outbox import Outbox
-from gateway.store.proposals import Proposals
-from gateway.store.recovery_copy import RecoveryCopy
-from gateway.store.reminders import Reminders
-from gateway.store.sessions import Sessions
-from gateway.store.tombstones import Tombstones
+from gateway.base.results import Report
+from gateway.nlp.inputs import tidy
+from gateway.nlp.secrets import FORGOTTEN
+from gateway.store.erasure import giveaways, reminders_repeating, replies_quoting, scrubbed_messages
+from gateway.store.file_merge import FileMerger
+from gateway.store.locks import POLL_SECONDS, Locks
+from gateway.store.records import Records
 from layers.contract import LayerError
-from layers.fact import Fact
-from layers.markdown import MarkdownLayer
-from layers.sqlite import Database, SqliteLayer
+from layers.fact import PROSE_PREFIX, Fact
+from layers.keyed_log import KeyedLog
+from layers.markdown import UnmergedEditError
+from layers.stamp import write_stamp
+from layers.threads import in_background
 
 log = logging.getLogger(__name__)
 
 CLOUD, QDRANT = "supermemory", "qdrant"
+LOCK_SECONDS = 60
 
 
-class Store:
-    """Owns the database and the local files, and exposes each group of tables as an attribute."""
+class Store(Records):
+    """A home's local storage. It is safe to share between threads, and to open from several processes.
 
-    def __init__(self, home: Home, remotes: Sequence[str]) -> None:
-        self.home = home
-        self.database = database = Database(home.database)
-        self.markdown = MarkdownLayer(home.memory, home.sync / "markdown")
-        self.journal, self.tombstones, self.recovery_copy = Journal(home.journal), Tombstones(home), RecoveryCopy(home)
-        self.sqlite, self.archive = SqliteLayer(database), Archive(database, self.recovery_copy)
-        self.reminders = Reminders(database, self.tombstones, home.reminders)
-        self.outbox = Outbox(database, self.reminders.note_delivery)
-        self.embedding_versions, self.checkpoints = EmbeddingVersions(database), JobCheckpoints(database)
-        self.links, self.proposals = Links(database, home.links), Proposals(database)
-        self.activations, self.sessions = Activations(database), Sessions(database)
-        self.remotes = remotes  # the layers that are told of each change through the outbox
-        self.write_problem: str | None = None
+    Each method that writes takes the write lock itself. Use `lock` around a read and the write that depends on it.
+    """
 
-    def get(self, ids: Collection[str]) -> dict[str, Fact]:
-        return self._facts(lambda: self.sqlite.get([*ids]), lambda fact: fact.id in ids)
+    def __init__(self, home: Home, remotes: Sequence[str] = ()) -> None:
+        super().__init__(home, remotes)
+        self.database, self.sqlite = self._database, self.facts  # TRANSITION
+        self.changes = 0  # goes up whenever this process may have changed a fact
+        self.repairs = 0  # each repair may have added facts that have no vector yet
+        self.after_erasure: list[Callable[[], None]] = []  # called once the write lock has been released
+        self._locks = Locks(home.sync)
+        self._states: dict[str, KeyedLog] = {}
+        self._behind = True  # a layer may have missed something
+        self._has_erased = False
+        self._repaired_generation = 0
 
-    def fact(self, fact_id: str | None) -> Fact | None:
-        return self.get([fact_id]).get(fact_id) if fact_id else None
+    @contextmanager
+    def lock(self, timeout: float = LOCK_SECONDS) -> Iterator[None]:
+        """Takes the write lock, and first repairs the layers if they differ. Take it before a `transaction`."""
+        with self._locks.write(timeout) as is_outermost:
+            if is_outermost and self._needs_repair():
+                self._repair()
+            yield
+            if has_erased := is_outermost and self._has_erased:
+                self._has_erased = False
+        for listener in self.after_erasure if has_erased else ():
+            listener()
 
-    def everything(self) -> dict[str, Fact]:
-        return self._facts(self.sqlite.everything, lambda _: True)
+    def lock_in_turn(self) -> AbstractContextManager[None]:
+        """Like `lock`, after a short pause. For long loops, which would otherwise starve other processes."""
+        time.sleep(3 * POLL_SECONDS)
+        return self.lock()
 
-    def current(self, space: str | None = None) -> list[Fact]:
-        facts = self._facts(lambda: self.sqlite.list(space), lambda fact: fact.current and space in (None, fact.space))
-        return [*facts.values()]
+    def job_lock(self, name: str, timeout: float = 0) -> AbstractContextManager[object]:
+        """Lets one thread in all processes run a job. Raises TimeoutError after `timeout` seconds; -1 waits forever."""
+        return self._locks.job(name, timeout)
 
-    def of_kind(self, kind: str) -> list[Fact]:
-        return [*self._facts(lambda: self.sqlite.of_kind(kind), lambda f: f.current and f.kind == kind).values()]
+    def state(self, name: str) -> KeyedLog:
+        """Returns a small durable dictionary that works while the database is down. It must hold no private text."""
+        return self._states.setdefault(name, KeyedLog(self.home.sync / f"{name}.jsonl"))
 
-    def may_have_facts(self, space: str | None) -> bool:
-        with suppress(LayerError):
-            return self.sqlite.has_facts(space)
-        return True
+    def catch_up(self, *, thoroughly: bool = False, timeout: float = 0.1) -> None:
+        """Applies hand edits and replays missed writes. Gives up if another writer holds the lock past `timeout`."""
+        self._behind |= thoroughly
+        if self._needs_repair():
+            with suppress(StorageError), self.lock(timeout):
+                pass
 
-    def private(self) -> list[Fact]:
-        return [*self._facts(self.sqlite.private, lambda fact: fact.private).values()]
-
-    def predecessors(self, fact_id: str) -> list[Fact]:
-        return [*self._facts(lambda: self.sqlite.predecessors(fact_id), lambda f: f.successor == fact_id).values()]
-
-    def ancestors(self, fact_id: str, reasons: Collection[str] | None = None) -> list[Fact]:
-        """Returns the facts that this one replaced, recursively. With `reasons`, follows only those retirements."""
-        found: dict[str, Fact] = {}
-        waiting = [fact_id]
-        while waiting:
-            for fact in self.predecessors(waiting.pop(0)):
-                if fact.id not in (fact_id, *found) and (reasons is None or fact.retired in reasons):
-                    found[fact.id] = fact
-                    waiting.append(fact.id)
-        return [*found.values()]
-
-    def successors(self, fact: Fact) -> list[Fact]:
-        """Returns the chain of facts that replaced this one, newest first."""
-        line = {fact.id: fact}
-        while (key := fact.successor) and key not in line and (found := self.fact(key)):
-            fact = line[key] = found
-        return [*line.values()][:0:-1]
-
-    def message(self, message_id: str) -> Message | None:
-        with suppress(LayerError):
-            return self.journal.messages().get(message_id) or next(iter(self.archive.get([message_id])), None)
-        return None
-
-    def latest_messages(self, limit: int, before: str = "") -> list[Message]:
-        stored: list[Message] = []
-        with suppress(LayerError):
-            stored = self.archive.latest(limit, before)
-        ids = {message.id for message in stored}
-        waiting = {
-            key: each for key, each in self.journal.messages().items() if key in ids or not (before or each.source_id)
-        }
-        return [*({message.id: message for message in stored} | waiting).values()][-limit:]
-
-    def latest_language(self) -> str:
-        """Returns the language of the last reply on any channel."""
-        replies = [each for each in self.latest_messages(5) if each.speaker == "assistant"]
-        return replies[-1].details.language if replies else "en"
-
-    def last_reply(self, channel: str, thread: str) -> Message | None:
-        for message in reversed(self.journal.messages().values()):
-            if (message.speaker, message.channel, message.thread) == ("assistant", channel, thread):
-                return message
-        with suppress(LayerError):
-            return self.archive.last_reply(channel, thread)
-        return None
-
-    def write(self, facts: Sequence[Fact] = (), messages: Sequence[Message] = (), erased: Sequence[str] = ()) -> bool:
-        """Replays the journal and then writes to SQLite. Returns False if the write fails."""
-        try:
-            waiting = bool(self.journal)
-            alive = [each for each in self.journal.facts().values() if each.id not in self.tombstones.forgotten_ids]
-            with self.recovery_copy.following([*alive, *facts]), self.database.write(wait=not waiting):
-                if waiting:
-                    self._apply(alive, [*self.journal.messages().values()], ())
-                self._apply(facts, messages, erased)
-                self.write_problem = None
-            if waiting:
-                self.journal.clear()
-        except (LayerError, OSError) as error:
-            if str(error) != self.write_problem:
-                log.warning("%s", error)
-            self.write_problem = str(error)
-            return False
-        return True
+    def commit(self, facts: Sequence[Fact]) -> Report:
+        """Writes the facts to both local layers in parallel. Returns only once one of them holds the facts durably."""
+        with self.lock():
+            writing = in_background(lambda: self.markdown.put(facts))
+            in_database = self.write(facts)
+            problem = writing.exception()
+            if problem and not isinstance(problem, LayerError):
+                raise problem
+            is_busy = isinstance(problem, UnmergedEditError)
+            if not in_database:
+                journaled = (problem is None or is_busy) and self._journal(facts)
+                if problem and not journaled:
+                    raise StorageError(f"Nothing was saved. {str(self.write_problem).rstrip('.')}. {problem}")
+            self.changes += 1
+            self.tombstones.note_retirements(facts)
+            self._behind |= bool(problem) or not in_database
+            in_markdown = self._repair() if is_busy else problem is None
+        return {"sqlite": "ok" if in_database else "failed", "markdown": "ok" if in_markdown else "failed"}
 
     def write_messages(self, messages: Sequence[Message]) -> None:
+        """Stores messages durably: in the journal, if the database is down."""
         try:
-            if not self.write(messages=messages):
-                self.journal.add((), messages)
+            with self.lock():
+                if not self.write(messages=messages):
+                    self.journal.add((), messages)
         except OSError as error:
             raise StorageError(
                 f"The message could not be stored ({error.strerror}). Free some disk space and send it again."
             ) from error
 
-    def _apply(self, facts: Sequence[Fact], messages: Sequence[Message], erased: Sequence[str]) -> None:
-        self.sqlite.put(facts)
-        added = self.archive.put(messages)
-        changed = [message for message in messages if message not in added]
-        for message in added:
-            if message.speaker == "assistant" and message.details.envelope:
-                self.outbox.add(message.channel, [message.id])
-        if erased:
-            self.sqlite.remove(erased)
-            self.sessions.drop_failures()  # their text may repeat an erased fact
-        if erased or any(FORGOTTEN in each.text + each.subject for each in changed):
-            self.archive.purge()
-        for remote in self.remotes:
-            self.outbox.add(remote, [*(fact.id for fact in facts), *erased])
+    def update_message(self, key: str, change: Callable[[Message], Message], timeout: float = LOCK_SECONDS) -> None:
+        """Atomically replaces the message with this id, if there is one, by `change(message)`."""
+        with self.lock(timeout):
+            if message := self.message(key):
+                self.write_messages([change(message)])
 
-    def _facts(self, read: Callable[[], Iterable[Fact]], wanted: Callable[[Fact], bool]) -> dict[str, Fact]:
+    def erase(self, facts: Sequence[Fact]) -> Report:
+        """Erases facts, and scrubs the messages and reminders that reveal them."""
+        with self._erasing():
+            messages = scrubbed_messages(self, facts)
+            self.tombstones.forget(facts, giveaways(self, facts, messages))
+            return self._erase_facts(facts, messages)
+
+    def retract(self, fact: Fact) -> Report:
+        """Erases an entry that an agent withdraws. Only the gateway's own replies that repeat it are scrubbed."""
+        with self._erasing():
+            self.tombstones.forget_ids([fact.id])
+            return self._erase_facts([fact], scrubbed_messages(self, [fact]))
+
+    def erase_messages(self, messages: Sequence[Message]) -> Report:
+        """Blanks messages, and the replies that quote them."""
+        ids = [message.id for message in messages]
+        blanked = [replace(message, text=FORGOTTEN, subject="") for message in messages]
+        with self._erasing():
+            self.tombstones.forget_ids(ids)
+            return {"sqlite": "ok" if self._erase_rows([], [*blanked, *replies_quoting(self, ids)]) else "queued"}
+
+    def erase_reminders(self, ids: Sequence[str]) -> None:
+        with self._erasing():
+            self.reminders.erase(ids)
+            self._erase_rows([], [])
+
+    def scrub_messages(self, scrubbed: Sequence[Message]) -> None:
+        """Stores messages from which something was taken out, and leaves no trace of their earlier text."""
+        with self._erasing():
+            self._erase_rows([], scrubbed)
+
+    def compact(self) -> bool:
+        """Rewrites the database and the recovery copy without deleted text. False if it must be tried again later."""
+        path = self._database.path
+        if shutil.disk_usage(path).free <= 2 * path.stat().st_size:
+            return False
+        with self.lock():
+            self.recovery_copy.compact()
+            return self._database.compact()
+
+    @contextmanager
+    def _erasing(self) -> Iterator[None]:
+        """Wraps an erasure. Its first write is the tombstone, so that a layer that is down is cleaned on its return."""
+        with self.lock():
+            try:
+                yield
+            except OSError as error:
+                message = f"Nothing was forgotten ({error.strerror}). Free some disk space and retry."
+                raise StorageError(message) from error
+            self._has_erased = True
+
+    def _erase_facts(self, facts: Sequence[Fact], scrubbed: Sequence[Message]) -> Report:
+        in_database = self._erase_rows(facts, scrubbed)
+        self.changes += 1
         try:
-            facts = {fact.id: fact for fact in read()}
+            self.markdown.remove([fact.id for fact in facts])
+            for note in (fact for fact in facts if fact.id.startswith(PROSE_PREFIX)):
+                self.markdown.remove_prose(note.space, note.text)
+            in_markdown = True
         except LayerError:
-            facts = {fact.id: fact for fact in self._from_markdown(wanted)}
-        forgotten = self.tombstones.forgotten_ids
-        return {
-            key: fact for key, fact in (facts | self.journal.facts()).items() if wanted(fact) and key not in forgotten
-        }
+            in_markdown = self._repair()
+        self._behind |= not in_database
+        return {"sqlite": "ok" if in_database else "queued", "markdown": "ok" if in_markdown else "queued"}
 
-    def _from_markdown(self, wanted: Callable[[Fact], bool]) -> list[Fact]:
+    def _erase_rows(self, facts: Sequence[Fact], scrubbed: Sequence[Message]) -> bool:
+        """Deletes the facts and stores the scrubbed messages. Returns whether the database is now clean."""
+        ids, is_clean = [fact.id for fact in facts], False
+        self.tombstones.note_erasure()
+        self.recovery_copy.remove_facts(ids)
+        with suppress(OSError):
+            self.reminders.erase(reminders_repeating(self, facts))
+        with suppress(LayerError, OSError):
+            if self.write(messages=scrubbed, erased=ids):
+                self.journal.clear()  # it may hold only a partial line, written on a full disk
+                is_clean = self._database.shred(wait=True)
+            else:
+                self.journal.add((), scrubbed)
+                self.journal.purge(ids)
+        self._behind |= not is_clean
+        return is_clean
+
+    def _needs_repair(self) -> bool:
+        if self.facts.health() is None and self._repaired_generation != self.generation:
+            return True
+        with suppress(LayerError), self.markdown.pages() as pages:
+            if any(page.unmerged for page in pages):
+                return True
+        return self._behind or bool(self.journal)
+
+    def _repair(self) -> bool:
+        """Repairs the database and merges the files. Returns whether the Markdown now agrees with the database."""
+        in_sqlite = self._repair_database()
+        in_markdown = False
+        for _ in range(3):  # the owner may save again while we merge
+            try:
+                self._merge_files(database_is_healthy=self.facts.health() is None)
+                in_markdown = True
+            except UnmergedEditError:
+                continue
+            except LayerError as error:
+                if not self._behind:
+                    log.warning("%s", error)
+            break
         with suppress(LayerError):
-            lines = [fact for fact in self.markdown.list() if wanted(fact) and not self.tombstones.is_gone(fact.id)]
-            return [replace(fact, text=redact(fact.text)) for fact in lines]
-        return []
+            self.links.catch_up()
+        self._behind = not (in_sqlite and in_markdown)
+        self.repairs, self.changes = self.repairs + 1, self.changes + 1
+        return in_markdown
+
+    def _repair_database(self) -> bool:
+        """Replays the journal and completes interrupted erasures. Returns whether nothing is left to do."""
+        try:
+            if self.journal and not self.write():
+                return False
+            self.reminders.catch_up()
+            unerased = self.facts.get([*self.tombstones.forgotten_ids])
+            self._repaired_generation = self.generation
+            if unerased:
+                return self._erase_rows(unerased, scrubbed_messages(self, unerased))
+            return self._database.shred(wait=False)
+        except LayerError:
+            return False
+
+    def _merge_files(self, *, database_is_healthy: bool) -> None:
+        with self.markdown.pages() as pages:
+            known = self.everything()
+            merge = FileMerger(pages, known, self.tombstones).run()
+            try:
+                if merge.facts and not self.write(merge.facts):
+                    self._behind = True
+                    if not self._journal(merge.facts):
+                        raise LayerError("Hand edits cannot be taken in until there is free disk space.")
+                self.tombstones.note_retirements(merge.facts)
+                self.tombstones.note_removals(dict.fromkeys(merge.removed_unread, True))
+                for page in merge.cut_short:
+                    page.set_aside()
+                for page, line in merge.dead:
+                    page.drop(line)
+                for page in pages:
+                    page.accept(merge.touched, keep_missing=() if database_is_healthy else merge.undecided)
+                lines = {line.id: page.fact(line) for page in pages for line in page.items}
+                known |= {fact.id: fact for fact in merge.facts}
+                self.markdown.settle([f for f in known.values() if f.current and not _agrees(lines.get(f.id), f)])
+            except (LayerError, OSError):
+                self.markdown.reload()
+                raise
+
+    def _journal(self, facts: Sequence[Fact]) -> bool:
+        try:
+            self.journal.add(facts, ())
+        except OSError:
+            return False
+        return True
+
+
+def _agrees(line: Fact | None, fact: Fact) -> bool:
+    if line is None or (write_stamp(line), line.space) != (write_stamp(fact), fact.space):
+        return False
+    return line.text == fact.text or tidy(line.text) == fact.text

@@ -1,6 +1,6 @@
 """The database file, and the layer that keeps facts in it."""
 
-from layers.sqlite.database import Database
+from layers.sqlite.database import AMONG, Database
 from layers.sqlite.layer import SqliteLayer
 
-__all__ = ["Database", "SqliteLayer"]
+__all__ = ["AMONG", "Database", "SqliteLayer"]

@@ -1,12 +1,14 @@
 """Connections to memory.db, which may be locked, deleted or damaged at any moment."""
 
+import json
 import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -15,6 +17,8 @@ from layers.files import aside_path, signature
 from layers.sqlite.migrations import migrate
 
 log = logging.getLogger(__name__)
+
+AMONG = "IN (SELECT value FROM json_each(?))"  # its parameter is a collection
 
 BUSY_MS = 1000
 REOPEN_SECONDS, CHECKPOINT_SECONDS = 5.0, 0.1
@@ -58,6 +62,27 @@ class Database:
                 yield connection
             for callback in dict.fromkeys(callbacks):
                 callback()
+
+    def rows(self, query: str, *values: object) -> list[sqlite3.Row]:
+        """Runs a query. It sees only what is committed, even inside `write`."""
+        with self.read() as connection:
+            return connection.execute(query, _parameters(values)).fetchall()
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.rows(query, *values)]
+
+    def number(self, query: str, *values: object) -> int:
+        """Runs a query for one aggregate, such as a count. NULL is returned as 0."""
+        return int(self.column(query, *values)[0] or 0)
+
+    def execute(self, statement: str, *values: object) -> int:
+        """Runs a statement and returns how many rows it changed."""
+        with self.write() as connection:
+            return connection.execute(statement, _parameters(values)).rowcount
+
+    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.write() as connection:
+            connection.executemany(statement, rows)
 
     def after_commit(self, callback: Callable[[], None]) -> None:
         """Call it inside `write`. The callback runs once, if the outermost transaction commits."""
@@ -185,3 +210,11 @@ class Database:
     @staticmethod
     def _companions(path: Path) -> list[Path]:
         return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm")]
+
+
+def _parameters(values: Sequence[object]) -> list[object]:
+    """Encodes each collection as JSON, for `AMONG`."""
+    return [
+        json.dumps([*each]) if isinstance(each, Collection) and not isinstance(each, str | bytes) else each
+        for each in values
+    ]

@@ -10,7 +10,7 @@ from typing import Any
 
 from layers.contract import LayerError, Query
 from layers.fact import Fact, Source, iso
-from layers.sqlite.database import Database
+from layers.sqlite.database import AMONG, Database
 from layers.sqlite.terms import TermIndex, matching
 from layers.sqlite.vectors import VectorIndex
 from layers.words import query_words
@@ -26,6 +26,8 @@ _LAST_CHANGE = "SELECT coalesce(max(number), 0) FROM fact_changes"
 
 
 class SqliteLayer:
+    """The facts table. Every fact is cached in memory once all of them have been read."""
+
     name = "sqlite"
 
     def __init__(self, database: Database) -> None:
@@ -72,8 +74,7 @@ class SqliteLayer:
 
     def health(self) -> str | None:
         try:
-            with self._database.read() as connection:
-                connection.execute("SELECT 1 FROM facts LIMIT 1").fetchall()
+            self.has_facts(None)
         except LayerError as error:
             return str(error)
         return None
@@ -86,9 +87,8 @@ class SqliteLayer:
             return [found[fact_id] for fact_id in dict.fromkeys(ids) if fact_id in found]
 
     def has_facts(self, space: str | None) -> bool:
-        with self._database.read() as connection:
-            query = f"SELECT 1 FROM facts WHERE {'space = ?' if space else '? IS NULL'} LIMIT 1"
-            return bool(connection.execute(query, (space,)).fetchone())
+        query = f"SELECT 1 FROM facts WHERE {'space = ?' if space else '? IS NULL'} LIMIT 1"
+        return bool(self._database.rows(query, space))
 
     def everything(self) -> Sequence[Fact]:
         with self._database.read() as connection:
@@ -107,9 +107,8 @@ class SqliteLayer:
 
     def changed_since(self, change: int, limit: int) -> dict[str, int]:
         """Maps the id of each fact written or removed after that change to the number of its latest change."""
-        with self._database.read() as connection:
-            query = "SELECT fact_id, number FROM fact_changes WHERE number > ? ORDER BY number LIMIT ?"
-            return dict(connection.execute(query, (change, limit)).fetchall())
+        query = "SELECT fact_id, number FROM fact_changes WHERE number > ? ORDER BY number LIMIT ?"
+        return {row[0]: row[1] for row in self._database.rows(query, change, limit)}
 
     def of_kind(self, kind: str) -> Sequence[Fact]:
         return self._select("kind = ? AND retired IS NULL", kind)
@@ -133,21 +132,16 @@ class SqliteLayer:
         return self._select("successor = ?", fact_id)
 
     def said_in(self, message_ids: Sequence[str]) -> Sequence[Fact]:
-        sourced = "SELECT fact_id FROM sources WHERE message_id IN (SELECT value FROM json_each(?))"
-        return self._select(f"id IN ({sourced})", json.dumps(message_ids))
+        return self._select(f"id IN (SELECT fact_id FROM sources WHERE message_id {AMONG})", message_ids)
 
     def search_history(self, query: Query) -> Sequence[Fact]:
         return self.get(self._by_words(query, retired=True))
 
     def _by_words(self, query: Query, *, retired: bool) -> Sequence[str]:
-        with self._database.read() as connection:
-            rows = connection.execute(
-                """SELECT id FROM fact_terms JOIN facts ON number = fact_terms.rowid
-                   WHERE fact_terms MATCH ?1 AND (?2 IS NULL OR space = ?2) AND (retired IS NOT NULL) = ?3
-                   ORDER BY bm25(fact_terms), number DESC LIMIT ?4""",
-                (matching(query_words(query.text)), query.space, retired, query.limit),
-            )
-            return [row[0] for row in rows]
+        statement = """SELECT id FROM fact_terms JOIN facts ON number = fact_terms.rowid
+            WHERE fact_terms MATCH ?1 AND (?2 IS NULL OR space = ?2) AND (retired IS NOT NULL) = ?3
+            ORDER BY bm25(fact_terms), number DESC LIMIT ?4"""
+        return self._database.column(statement, matching(query_words(query.text)), query.space, retired, query.limit)
 
     def _in_memory(self, connection: sqlite3.Connection) -> Mapping[str, Fact]:
         """Returns the cache of all facts, rereading only those that any process changed since the last call."""
@@ -164,17 +158,14 @@ class SqliteLayer:
         return self._all
 
     def _with_ids(self, ids: Sequence[str]) -> Sequence[Fact]:
-        return self._select("id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+        return self._select(f"id {AMONG}", ids)
 
     def _select(self, condition: str, *values: object) -> Sequence[Fact]:
-        with self._database.read() as connection:
-            rows = connection.execute(f"SELECT * FROM facts WHERE {condition} ORDER BY number", values).fetchall()
-            sources = defaultdict(list)
-            for fact_id, channel, wording, said_at, message_id in connection.execute(
-                f"SELECT * FROM sources WHERE fact_id IN (SELECT id FROM facts WHERE {condition}) ORDER BY rowid",
-                values,
-            ):
-                sources[fact_id].append(Source(channel, wording, datetime.fromisoformat(said_at), message_id))
+        rows = self._database.rows(f"SELECT * FROM facts WHERE {condition} ORDER BY number", *values)
+        query = f"SELECT * FROM sources WHERE fact_id IN (SELECT id FROM facts WHERE {condition}) ORDER BY rowid"
+        sources = defaultdict(list)
+        for fact_id, channel, wording, said_at, message_id in self._database.rows(query, *values):
+            sources[fact_id].append(Source(channel, wording, datetime.fromisoformat(said_at), message_id))
         return [_fact(row, sources[row["id"]]) for row in rows]
 
 

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from layers.contract import Vector
 from layers.fact import Fact
-from layers.sqlite.database import Database
+from layers.sqlite.database import AMONG, Database
 
 _UNINDEXED = """FROM facts WHERE retired IS NULL
     AND NOT EXISTS (SELECT 1 FROM fact_vectors WHERE fact_id = facts.id AND model = ?)"""
 
 
 class VectorIndex:
+    """One vector for each current fact, with a matrix in memory that grows as rows are added."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._reset(None, 0)
@@ -30,13 +32,11 @@ class VectorIndex:
             )
 
     def unindexed(self, model: str, limit: int) -> list[Fact]:
-        with self._database.read() as connection:
-            rows = connection.execute(f"SELECT id, text {_UNINDEXED} ORDER BY number DESC LIMIT ?", (model, limit))
-            return [Fact(row["text"], row["id"]) for row in rows]
+        rows = self._database.rows(f"SELECT text, id {_UNINDEXED} ORDER BY number DESC LIMIT ?", model, limit)
+        return [Fact(*row) for row in rows]
 
     def count_unindexed(self, model: str) -> int:
-        with self._database.read() as connection:
-            return int(connection.execute(f"SELECT count(*) {_UNINDEXED}", (model,)).fetchone()[0])
+        return self._database.number(f"SELECT count(*) {_UNINDEXED}", model)
 
     def nearest(self, model: str, vector: Vector, space: str | None, limit: int) -> list[str]:
         with self._database.read() as connection:
@@ -48,19 +48,16 @@ class VectorIndex:
             for best in _best_first(scores[rows], 2 * limit):
                 # Rows are never removed from the matrix, so the table says which are still valid.
                 numbers = [self._numbers[row] for row in rows[best].tolist()]
-                query = "SELECT number, fact_id FROM fact_vectors WHERE number IN (SELECT value FROM json_each(?))"
+                query = f"SELECT number, fact_id FROM fact_vectors WHERE number {AMONG}"
                 live = dict(connection.execute(query, (json.dumps(numbers),)).fetchall())
                 if len(found := found + [live[each] for each in numbers if each in live]) >= limit:
                     break
             return found[:limit]
 
     def cosines(self, model: str, vector: Vector, ids: Sequence[str]) -> dict[str, float]:
-        with self._database.read() as connection:
-            rows = connection.execute(
-                f"SELECT fact_id, vector FROM fact_vectors WHERE model = ? AND fact_id IN ({','.join('?' * len(ids))})",
-                (model, *ids),
-            )
-            return {fact_id: float(np.frombuffer(blob, np.float32) @ vector) for fact_id, blob in rows}
+        query = f"SELECT fact_id, vector FROM fact_vectors WHERE model = ? AND fact_id {AMONG}"
+        rows = self._database.rows(query, model, ids)
+        return {fact_id: float(np.frombuffer(blob, np.float32) @ vector) for fact_id, blob in rows}
 
     def _reset(self, key: tuple[str, int] | None, width: int) -> None:
         self._key = key

@@ -14,11 +14,11 @@ from pathlib import Path
 from gateway.base.errors import InvalidInputError
 from gateway.base.message import Message
 from gateway.nlp.secrets import FORGOTTEN
-from gateway.ops.backup.contents import Item, Tombstone, as_json, item_from
 from gateway.ops.backup.salvage import FRAGMENTS
+from gateway.store.erasure import forgotten_among, is_forgotten, scrubbed_messages, without_forgotten
+from gateway.store.export import Item, Tombstone, as_json, item_from
 from gateway.store.reminders import Reminder
 from gateway.store.store import Store
-from gateway.sync.erasure import forgotten_among, is_forgotten, scrubbed_messages, without_forgotten
 from layers.contract import LayerError
 from layers.fact import Fact, iso
 from layers.files import put_in_place, scratch_file, write_atomically

@@ -11,7 +11,7 @@ from typing import Literal
 
 from gateway.base.home import Home
 from gateway.ops.backup.bundle import SCRATCH, drop_leftovers
-from gateway.ops.backup.contents import FORMAT
+from gateway.store.export import FORMAT
 from layers.keyed_log import KeyedLog
 
 Format = Literal["backup", "database", "export", "markdown"]

@@ -49,15 +49,17 @@ class CopyEraser:
         self._done_version, self._next_scan = "", 0.0
         self._rewritten: set[Path] = set()  # backups rewritten in this run; the second folder gets copies of them
         self._started: list[Future[None]] = []
+        store.after_erasure.append(self._start)
 
     @contextmanager
     def following(self) -> Iterator[None]:
-        """If the block erases something, starts cleaning the copies in the background and waits briefly for it."""
-        before = self._writer.erasures
         yield
-        if self._writer.erasures != before:
-            self._started = [in_background(self._run_when_free), *(each for each in self._started if not each.done())]
-            wait(self._started[:1], WAIT_SECONDS)
+
+    def _start(self) -> None:
+        """Starts cleaning the copies in the background. Waits briefly for it, unless an earlier run is still busy."""
+        running = [each for each in self._started if not each.done()]
+        self._started = [*running, in_background(self._run_when_free)]
+        wait(self._started, 0 if running else WAIT_SECONDS)
 
     def finish(self) -> None:
         """Waits for the cleaning to finish. Called before a command that ran without a server exits."""

@@ -10,11 +10,11 @@ from gateway.base.message import Message
 from gateway.base.owner_zone import LearnedZone, OwnerZone
 from gateway.base.results import Link
 from gateway.nlp.inputs import tidy
-from gateway.ops.backup.contents import Item, Tombstone
 from gateway.store.activations import Activation
+from gateway.store.erasure import forgotten_among, is_forgotten, scrubbed_messages
+from gateway.store.export import Item, Tombstone
 from gateway.store.reminders import Reminder
 from gateway.store.store import Store
-from gateway.sync.erasure import forgotten_among, is_forgotten, scrubbed_messages
 from gateway.sync.ingest import BATCH_MESSAGES, Ingester
 from gateway.sync.write_coordinator import WriteCoordinator
 from layers.fact import Fact, now

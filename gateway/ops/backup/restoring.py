@@ -14,10 +14,10 @@ from gateway.base.errors import NotFoundError, RecuerdaError, StorageError
 from gateway.base.home import Home
 from gateway.base.message import Message
 from gateway.ops.backup import bundle, salvage
-from gateway.ops.backup.contents import Tombstone, items_of
 from gateway.ops.backup.copies import listed, made_at
 from gateway.ops.backup.encryption import Keys, MissingKeyError
 from gateway.ops.backup.merging import Merger
+from gateway.store.export import Tombstone, items_of
 from layers.contract import LayerError
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from typing import Any
 
 from gateway.base.errors import InvalidInputError
 from gateway.base.message import Message
-from gateway.ops.backup.contents import Item, item_from
+from gateway.store.export import Item, item_from
 from layers.fact import Fact, Source, digest
 from layers.sqlite import salvage
 from layers.sqlite.migrations import migrate

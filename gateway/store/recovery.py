@@ -1,8 +1,11 @@
-"""A second copy of the facts and messages that no backup has yet, in case the database is damaged."""
+"""The two files that hold facts and messages in case the database fails.
+
+The journal takes the writes that the database refuses. The recovery copy repeats the writes that it accepts.
+"""
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
@@ -13,6 +16,7 @@ from pydantic import TypeAdapter
 from gateway.base.home import Home
 from gateway.base.message import Message
 from layers.fact import Fact
+from layers.keyed_log import KeyedLog
 
 FACT, MESSAGE = TypeAdapter(Fact), TypeAdapter(Message)
 
@@ -21,14 +25,50 @@ _BATCH = 200
 _PUT = "INSERT OR REPLACE INTO items (kind, id, item) VALUES (?, ?, ?)"
 
 
+class Journal:
+    """Holds facts and messages durably while the database cannot be written, until they are replayed into it."""
+
+    def __init__(self, path: Path) -> None:
+        self._log = KeyedLog(path)
+
+    def __len__(self) -> int:
+        return len(self._log.read())
+
+    def add(self, facts: Sequence[Fact], messages: Sequence[Message]) -> None:
+        self._log.add(
+            {f"fact {fact.id}": {"fact": FACT.dump_python(fact, mode="json")} for fact in facts}
+            | {f"message {each.id}": {"message": MESSAGE.dump_python(each, mode="json")} for each in messages}
+        )
+
+    def facts(self) -> dict[str, Fact]:
+        facts = (FACT.validate_python(entry["fact"]) for entry in self._log.read().values() if "fact" in entry)
+        return {fact.id: fact for fact in facts}
+
+    def messages(self) -> dict[str, Message]:
+        entries = self._log.read().values()
+        messages = (MESSAGE.validate_python(entry["message"]) for entry in entries if "message" in entry)
+        return {message.id: message for message in messages}
+
+    def purge(self, fact_ids: Collection[str]) -> None:
+        """Rewrites the journal without these facts, and without the earlier text of scrubbed messages."""
+        self._log.rewrite(
+            {key: entry for key, entry in self._log.read().items() if key.removeprefix("fact ") not in fact_ids}
+        )
+
+    def clear(self) -> None:
+        self._log.rewrite({})
+
+
 class RecoveryCopy:
-    """Never synced to disk: the database protects against a power cut, and this copy against corruption."""
+    """A second copy of the facts and messages that no backup has yet.
+
+    It is never synced to disk: the database protects against a power cut, and this copy against corruption.
+    """
 
     def __init__(self, home: Home) -> None:
         self._path = home.recovery_copy
-        self._complete_marker = (
-            home.sync / "spare-is-whole"
-        )  # a marker file, since a file can be removed even on a full disk
+        # Markers are files, since a file can be removed or renamed even on a full disk.
+        self._complete_marker = home.sync / "spare-is-whole"
         self._pending_marker = home.sync / "spare-was-whole"
 
     @property

@@ -9,16 +9,15 @@ from dataclasses import dataclass, field, replace
 
 from rapidfuzz import fuzz, process
 
-from gateway.access.privacy import NOT_SECRET
 from gateway.base.fact_versions import sources_for
 from gateway.base.rule_states import in_state
 from gateway.nlp.secrets import is_secrets_heading, redact
 from gateway.nlp.sensitivity.classifier import is_plainly_secret
 from gateway.nlp.tags import tags_for
 from gateway.nlp.work_preferences import is_a_work_preference
+from gateway.store.line_matching import ALIKE, LineMatcher, Place
 from gateway.store.tombstones import Tombstones
-from gateway.sync.line_matching import ALIKE, LineMatcher, Place
-from layers.fact import DEFAULT_SPACE, RULE, Fact, Source, new_id, now
+from layers.fact import DEFAULT_SPACE, NOT_SECRET, RULE, Fact, Source, new_id, now
 from layers.markdown import Page
 from layers.markdown.layout import heading_tag
 from layers.markdown.page import LEARNED_RULES, Seen
