@@ -128,12 +128,11 @@ def ingest_lock(gateway: "Gateway") -> Iterator[None]:
 
 def embed(gateway: "Gateway") -> int:
     """Embeds the pending messages unless a server is running. Returns how many are still pending."""
-    if not has_server() and (total := gateway.embedder.pending()):
-        gateway.models.wait()
+    if not has_server() and (total := gateway.archive.index_state().pending):
         with progress("Indexing", unit=" messages") as bar:
-            while gateway.embedder.work(seconds=1):
-                advance(bar, total - gateway.embedder.pending(), total)
-    return gateway.embedder.pending()
+            for pending in gateway.archive.embed():
+                advance(bar, total - pending, total)
+    return gateway.archive.index_state().pending
 
 
 def progress(doing: str, **units: Any) -> "tqdm":

@@ -35,7 +35,7 @@ def import_files(
 ) -> None:
     """Archive the transcripts, chats, exports, mail and notes in PATHS. Run it again to resume."""
     from channels.imports import Importer
-    from gateway.nlp import inputs
+    from gateway.base import inputs
 
     with open_gateway() as gateway:
         importer = Importer(gateway, inputs.space(space), mine, owner_names=owner, dates=dates, as_notes=as_notes)
@@ -50,7 +50,7 @@ def import_files(
 
 
 def _ask_owner(source: "ExportFile", speakers: Sequence[str]) -> Sequence[str]:
-    from gateway.nlp.inputs import clean
+    from gateway.base.inputs import clean
 
     listed = [f"{number:>3}  {clean(name)}" for number, name in enumerate(speakers, 1)]
     click.echo("\n".join([f"\nWho are you in {clean(str(source.name))}?", *listed, "  0  None of them"]), err=True)

@@ -11,7 +11,7 @@ from channels.cli import output
 from channels.cli.options import json_option, space_option
 from channels.client import Client, connect
 from gateway.base.errors import RecuerdaError
-from gateway.nlp.inputs import MOST_BYTES
+from gateway.base.inputs import MOST_BYTES
 from layers.threads import in_background
 
 

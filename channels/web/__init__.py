@@ -11,7 +11,7 @@ from channels.web import api, pages
 from channels.web.access import Access
 from channels.wiring import Channels
 from gateway.base.errors import RecuerdaError, StorageError, error_body
-from gateway.nlp.inputs import MOST_BYTES
+from gateway.base.inputs import MOST_BYTES
 from layers.contract import LayerError
 
 _STATUSES = {

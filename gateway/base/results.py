@@ -1,4 +1,4 @@
-"""What the gateway's operations return."""
+"""The values that the gateway's operations take and return."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +11,35 @@ from layers.fact import Fact, now
 
 Status = Literal["ok", "queued", "timeout", "failed", "off"]
 Report = dict[str, Status]  # the outcome for each layer
+Scope = Literal["all", "facts", "archive"]  # what a recall searches
+Keep = Literal["both", "newer", "older"]  # how a conflict is settled
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A fact's text and tags as they were when an edit began, for detecting concurrent changes."""
+
+    text: str
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One message of a conversation that is posted to the archive."""
+
+    id: str
+    speaker: str
+    text: str
+    at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class IndexState:
+    """The progress of indexing the archive."""
+
+    under_way: bool  # whether a reindex is running
+    pending: int  # messages that have no vector yet
+    problem: str | None
 
 
 @dataclass(frozen=True)

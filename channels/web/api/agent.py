@@ -11,9 +11,9 @@ from channels.shapes import Json
 from channels.web.api.forms import read
 from gateway.access.grants import Grant
 from gateway.app.gateway import Gateway
+from gateway.base import inputs
 from gateway.base.errors import InvalidInputError
 from gateway.coding.sessions.event import Program
-from gateway.nlp import inputs
 from layers.fact import DEFAULT_SPACE
 
 

@@ -1,5 +1,6 @@
 """Routes that add to the archive, read it and reindex it."""
 
+from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated
 
@@ -11,10 +12,8 @@ from channels.forms import InSpace
 from channels.shapes import Json
 from channels.web.api.forms import read
 from gateway.app.gateway import Gateway
-from gateway.base.errors import RecuerdaError
-from gateway.nlp import inputs
-from gateway.sync.ingest import archived
-from layers.fact import now
+from gateway.base import inputs
+from gateway.base.results import Turn
 
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
 
@@ -47,32 +46,24 @@ def routes(gateway: Gateway) -> Blueprint:
 
     @api.post("/conversations")
     def add_conversation() -> Json:
-        sent, messages, at = read(NewConversation), [], now()
-        space = inputs.space(sent.space)
-        for place, each in enumerate(sent.messages):
-            try:
-                inputs.within_limit(each.text, "message")
-                at = inputs.moment(each.at, gateway.settings.zone) if each.at else at
-            except RecuerdaError as error:
-                raise type(error)(f"`messages.{place}`: {error} Nothing was archived.") from None
-            speaker = "owner" if each.speaker == sent.owner else each.speaker
-            messages.append(archived("api", sent.id, each.id, speaker, each.text, at, space=space))
-        added = gateway.ingester.add(messages)
-        return {"id": sent.id, "added": added, "skipped": len(messages) - added}
+        sent = read(NewConversation)
+        turns = [Turn(**dict(each)) for each in sent.messages]
+        added = gateway.archive.add(sent.id, turns, space=sent.space, owner=sent.owner)
+        return {"id": sent.id, "added": added, "skipped": len(turns) - added}
 
     @api.get("/conversations")
     def read_conversation() -> Json:
-        place = read(Window)
-        return {"messages": [shapes.message(each, {}) for each in gateway.around(place.id, place.before, place.after)]}
+        window = read(Window)
+        messages = gateway.archive.around(window.id, window.before, window.after)
+        return {"messages": [shapes.message(each, {}) for each in messages]}
 
     @api.get("/reindex")
     def reindexing() -> Json:
-        is_under_way, problem = gateway.reindexer.is_under_way(), gateway.embedder.problem or gateway.models.problem
-        return {"under_way": is_under_way, "pending": gateway.embedder.pending(), "problem": problem}
+        return asdict(gateway.archive.index_state())
 
     @api.post("/reindex")
     def reindex() -> Json:
-        snapshot = gateway.reindexer.begin()
-        return {"snapshot": snapshot and str(snapshot), "messages": gateway.store.archive.count()} | reindexing()
+        snapshot = gateway.archive.reindex()
+        return {"snapshot": snapshot and str(snapshot), "messages": gateway.archive.count()} | reindexing()
 
     return api

@@ -11,11 +11,9 @@ from channels.forms import InSpace
 from channels.shapes import Json
 from channels.web.api.forms import read
 from gateway.app.gateway import Gateway
+from gateway.base import inputs
 from gateway.base.errors import InvalidInputError
-from gateway.facts.conflicts import Keep
-from gateway.facts.editing import Seen
-from gateway.nlp import inputs
-from gateway.search.recall import Scope
+from gateway.base.results import Keep, Scope, Seen
 from layers.fact import Fact, iso
 
 Tags = Annotated[list[str], Field(fail_fast=True)]

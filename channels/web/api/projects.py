@@ -10,9 +10,9 @@ from channels.forms import InSpace, NewLink
 from channels.shapes import Json
 from channels.web.api.forms import read
 from gateway.app.gateway import Gateway
+from gateway.base import inputs
 from gateway.base.errors import NoSuchFactError
 from gateway.coding.graph import cypher
-from gateway.nlp import inputs
 from layers.fact import RULE, RuleState, iso
 
 WAIT_FOR_HOOKS_SECONDS = 30

@@ -1,0 +1,181 @@
+"""Builds the upper half of the gateway on a `Core`, and starts and stops the background work of both halves."""
+
+from concurrent.futures import wait
+from datetime import timedelta
+
+from gateway.base.jobs import Jobs
+from gateway.base.notifier import Notifier
+from gateway.chat.assistant import Assistant
+from gateway.chat.conversation import Conversation
+from gateway.chat.delivery import Replies
+from gateway.chat.forgetting import Forgetting
+from gateway.chat.keeping import FactRecorder
+from gateway.chat.lookups import Lookups
+from gateway.chat.off_record import OffRecord
+from gateway.chat.recollection import ArchiveAnswers
+from gateway.chat.reminder_list import ReminderList
+from gateway.chat.reminding import Reminding
+from gateway.chat.responder import Responder
+from gateway.chat.undoing import Undoing
+from gateway.coding.services import Coding
+from gateway.core import Core
+from gateway.facts.forgetting import Forgetter
+from gateway.facts.import_extraction import ImportFactExtractor
+from gateway.ops.backup.backups import Backups
+from gateway.ops.backup.erasing import CopyEraser
+from gateway.ops.backup.merging import Merger
+from gateway.ops.backup.restoring import Restorer
+from gateway.ops.health.alerts import Alerts
+from gateway.ops.health.monitor import Monitor
+from gateway.ops.maintenance import Maintenance
+from gateway.ops.reindexing import Reindexer
+from gateway.reminders.agenda import Agenda
+from gateway.reminders.dispatcher import ReminderDispatcher
+from gateway.search.archive.embedding import Embedder
+from gateway.search.browsing import Browser
+from gateway.sync.secret_screening import Screening
+from layers.threads import in_background
+
+LAST_SEND_SECONDS = 3.0
+SPOOL_SECONDS = 30  # how long forgetting waits for queued hook events
+
+
+class Services:
+    """The services for chat, coding agents, reminders, backups and health."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._jobs: Jobs | None = None
+        settings, home, models, store, writer = core.settings, core.home, core.models, core.store, core.writer
+
+        self.backups = Backups(settings, home, store, writer)
+        self.merger = Merger(store, writer, core.ingester)
+        self.restorer = Restorer(home, self.merger, settings.backup_folder)
+        self.copy_eraser = CopyEraser(store, writer, self.backups, self.restorer)
+
+        self.embedder = embedder = Embedder(store, models, lambda: self.backups.make("snapshot"))
+        self.reindexer = Reindexer(store, writer, models, core.indexer, embedder, self.backups)
+        self.browser = Browser(store, core.search, core.cloud)
+        self.screening = Screening(store, writer, models)
+        self.fact_extractor = ImportFactExtractor(store, core.ingester, core.saver, models)
+
+        self.coding = coding = Coding(
+            home,
+            store,
+            writer,
+            core.saver,
+            models,
+            core.ingester,
+            core.search,
+            core.archive_search,
+            core.context_builder,
+            core.conflicts,
+            core.prompt_builder,
+            core.llm,
+        )
+        self.forgetter = Forgetter(
+            store,
+            writer,
+            core.search,
+            core.archive_search,
+            models,
+            core.cloud,
+            lambda: coding.hook_handler.drain(wait=SPOOL_SECONDS),
+            coding.shared_file.update,
+        )
+
+        reminders = ReminderList(store.reminders, settings.zone)
+        recollection = ArchiveAnswers(core.archive_search, models, settings.zone)
+        undoing = Undoing(store, writer, core.editor, reminders, settings.zone)
+        responder = Responder(
+            models,
+            FactRecorder(store, core.saver, core.conflicts),
+            Lookups(store, models, core.search, core.context_builder, recollection, coding.explainer, settings.zone),
+            Forgetting(store, self.forgetter, undoing),
+            undoing,
+            Reminding(store, settings.zone, reminders),
+            Assistant(core.llm, core.prompt_builder, core.search, models, reminders) if core.llm else None,
+        )
+
+        off_record = OffRecord(home.sync / "off_record.jsonl")
+        self.replies, self.notifier = Replies(store, writer, home.sync), Notifier()
+        self.conversation = Conversation(
+            store, writer, models, responder, core.context_builder, off_record, self.replies, settings.replies_per_hour
+        )
+
+        self.agenda = Agenda(store.reminders)
+        self.dispatcher = ReminderDispatcher(store, writer, self.notifier, home.sync, settings.zone)
+
+        self.monitor = Monitor(
+            home,
+            store,
+            models,
+            core.indexer,
+            embedder,
+            self.backups,
+            core.cloud,
+            core.qdrant,
+            core.llm,
+            coding.hook_handler,
+            core.timings,
+        )
+        alert_after = timedelta(minutes=settings.alert_after_minutes)
+        self.alerts = Alerts(self.monitor, store, writer, self.notifier, home.sync / "alerts.jsonl", alert_after)
+
+        self._maintenance = Maintenance(
+            store, writer, core.saver, core.indexer, embedder, self.reindexer, self.backups, self.restorer
+        )
+
+    def start(self) -> Jobs:
+        """Starts the background jobs."""
+        core = self._core
+        self._jobs = jobs = Jobs()
+        core.models.start(warm=True)
+        core.writer.catch_up()
+        self._maintenance.start(jobs)
+        jobs.every(0.5, lambda: self.screening.run(most=100))
+        jobs.every(1, self.copy_eraser.run_if_due)
+        jobs.every(1, self.dispatcher.run, at_once=False)  # gives channels time to register with the notifier
+        jobs.every(3600, self.dispatcher.sweep)
+        jobs.every(300, core.models.start, at_once=False)
+        jobs.every(15, self.conversation.finish_abandoned)
+        self.coding.start(jobs)
+        if core.cloud:
+            jobs.every(0.5, core.cloud.run)
+        if core.qdrant:
+            jobs.every(0.5, core.qdrant.run)
+        return jobs
+
+    def refresh(self) -> None:
+        """Brings the facts up to date for a read: applies hand edits, hides secrets and expires what is over."""
+        self._core.writer.catch_up()
+        if self._jobs is None:
+            self.restorer.recover()
+        self.screening.run(most=10 if self._jobs else 500)
+        self._core.saver.expire()
+
+    def catch_up(self) -> None:
+        """Refreshes the facts and, if no background jobs are running, does the indexing that a search depends on."""
+        self.refresh()
+        if self._jobs is None and self._core.models.get():
+            self.coding.hook_handler.drain(seconds=5)
+            self._core.indexer.catch_up(most=500)
+            self.embedder.work(seconds=2)
+
+    def close(self) -> None:
+        """Stops the jobs, and makes one last attempt to send to the remote layers. What is left stays queued."""
+        core = self._core
+        if self._jobs and not self._jobs.stopping:
+            self._jobs.stop()
+        if core.cloud:
+            wait([in_background(core.cloud.send if self._jobs else core.cloud.run_if_needed)], LAST_SEND_SECONDS)
+            core.cloud.close()
+        if core.qdrant:
+            if core.qdrant.backlog():
+                wait([in_background(core.qdrant.run)], LAST_SEND_SECONDS)
+            core.qdrant.close()
+        self.coding.shared_file.follow()
+        if self._jobs is None:
+            self.copy_eraser.finish()
+        core.models.close()
+        core.store.database.close()

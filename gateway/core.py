@@ -1,0 +1,58 @@
+"""Builds the lower half of the gateway: the store, the search and the services that save and edit facts."""
+
+from gateway.base.home import Home
+from gateway.base.settings import Settings
+from gateway.base.timings import Timings
+from gateway.facts.conflicts import Conflicts
+from gateway.facts.editing import Editor
+from gateway.facts.saving import Saver
+from gateway.llm.model import LanguageModel
+from gateway.llm.prompt_builder import PromptBuilder
+from gateway.llm.providers import prompt_budget
+from gateway.models.loader import Models
+from gateway.search.archive.search import ArchiveSearch
+from gateway.search.context import ContextBuilder
+from gateway.search.indexing import Indexer
+from gateway.search.recall import Search
+from gateway.store.store import CLOUD, QDRANT, Store
+from gateway.sync.cloud import connect_cloud
+from gateway.sync.ingest import Ingester
+from gateway.sync.qdrant import QdrantSync
+from gateway.sync.write_coordinator import WriteCoordinator
+
+
+class Core:
+    """The services of one home that chat, coding agents, reminders and operations are all built on."""
+
+    def __init__(self, settings: Settings, models: Models | None = None) -> None:
+        self.settings, zone = settings, settings.zone
+        self.home = home = Home(settings.home)
+        home.create()
+        self.timings = timings = Timings()
+        self.models = models = models or Models(
+            settings.embedding_model, settings.entailment_model, settings.reranking_model
+        )
+
+        remotes = [
+            name for name, is_set in ((CLOUD, settings.supermemory_api_key), (QDRANT, settings.qdrant_url)) if is_set
+        ]
+        self.store = store = Store(home, remotes)
+        self.writer = writer = WriteCoordinator(store, home.sync / "write.lock")
+        self.cloud = cloud = connect_cloud(settings, home, store, writer, models)
+        self.qdrant = qdrant = QdrantSync(settings, home, store, writer, models) if settings.qdrant_url else None
+        self.ingester = Ingester(store, writer, home.sync / "ingest.lock")
+
+        remote, deadline = cloud.layer if cloud else None, settings.recall_deadline_ms / 1000
+        self.archive_search = ArchiveSearch(store, models, qdrant.mirror if qdrant else None, zone)
+        self.search = Search(
+            store, self.archive_search, remote, qdrant.layer if qdrant else None, models, deadline, timings
+        )
+        self.context_builder = ContextBuilder(store, remote, deadline, zone)
+        self.indexer = Indexer(store, writer, models)
+
+        self.saver = saver = Saver(store, writer, self.search, self.indexer, models, cloud, zone)
+        self.editor = Editor(store, writer, saver)
+        self.conflicts = Conflicts(store, writer, saver, models)
+
+        self.llm = LanguageModel(settings, timings) if settings.llm else None
+        self.prompt_builder = PromptBuilder(store, zone, prompt_budget(settings), models)
