@@ -1,7 +1,6 @@
 """The archive as channels see it: posting and reading conversations, and the state of its index."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from gateway.base import inputs
@@ -12,7 +11,6 @@ from gateway.core import Core
 from gateway.ops.reindexing import Reindexer
 from gateway.search.archive.embedding import Embedder
 from gateway.sync.ingest import archived
-from layers.contract import LayerError
 from layers.fact import now
 
 
@@ -20,13 +18,8 @@ class Archive:
     """Every message that was said or imported."""
 
     def __init__(self, core: Core, embedder: Embedder, reindexer: Reindexer) -> None:
-        self._store, self._ingester, self._models, self._zone = (
-            core.store,
-            core.ingester,
-            core.models,
-            core.settings.zone,
-        )
-        self._embedder, self._reindexer = embedder, reindexer
+        self._store, self._ingester, self._models = core.store, core.ingester, core.models
+        self._embedder, self._reindexer, self._zone = embedder, reindexer, core.settings.zone
 
     def add(self, conversation: str, turns: Sequence[Turn], *, space: str | None, owner: str | None) -> int:
         """Archives a conversation without acting on it, and returns how many messages were new.
@@ -48,11 +41,7 @@ class Archive:
         """Returns a message with its neighbours in the same conversation, in order."""
         if not (message := self._store.message(message_id)):
             raise NotFoundError("No message has that id. A hit of GET /api/recall gives one as its `id`.")
-        earlier, later = list[Message](), list[Message]()
-        with suppress(LayerError):
-            earlier, later = self._store.archive.around(message, before, after)
-        journaled = self._store.journal.messages()
-        return [journaled.get(each.id, each) for each in (*earlier, message, *later)]
+        return self._store.around(message, before, after)
 
     def count(self) -> int:
         return self._store.archive.count()

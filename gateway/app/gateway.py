@@ -105,7 +105,7 @@ class Gateway:
         if scope not in get_args(Scope):
             raise InvalidInputError(f"The scope must be one of {', '.join(get_args(Scope))}.")
         query, space, limit = inputs.text(query, "query"), inputs.space(space), inputs.limit(limit)
-        self.catch_up()
+        self._services.catch_up(for_agent=for_agent)
         with self._services.embedder.foreground.working():
             return self._core.search.recall(
                 query, space, limit, scope, for_agent=for_agent, deep=deep, with_superseded=True
@@ -133,7 +133,7 @@ class Gateway:
     def why(self, id_or_text: str, *, space: str | None = None, language: str | None = None) -> FactDetails:
         """Explains a fact, given by its id or its words, or the decision that a question asks about."""
         asked, explainer = inputs.text(id_or_text, "query"), self._services.coding.explainer
-        self.catch_up()
+        self._services.catch_up()
         try:
             subject = explainer.subject_of(asked, inputs.space(space)) if asks_why(asked) else None
             fact = subject or self._named(asked, space)
@@ -145,15 +145,13 @@ class Gateway:
 
     def forget(self, id_or_text: str, *, space: str | None = None) -> Forgotten:
         """Erases a message or a fact by its id, or the one fact that the text describes."""
-        with self._services.copy_eraser.following():
-            if message := self._core.store.message(inputs.clean(id_or_text)):
-                return self._services.forgetter.forget_message(message)
-            return self._services.forgetter.forget_described(inputs.text(id_or_text, "query"), inputs.space(space))
+        if message := self._core.store.message(inputs.clean(id_or_text)):
+            return self._services.forgetter.forget_message(message)
+        return self._services.forgetter.forget_described(inputs.text(id_or_text, "query"), inputs.space(space))
 
     def forget_id(self, fact_id: str) -> Forgotten:
-        with self._services.copy_eraser.following():
-            forgotten = self._services.forgetter.forget([fact_id])
-        if not forgotten.facts:
+        """Erases the fact with exactly this id."""
+        if not (forgotten := self._services.forgetter.forget([fact_id])).facts:
             raise NoSuchFactError
         return forgotten
 
@@ -179,11 +177,7 @@ class Gateway:
             theirs = replace(forwarded, id=message.forwarded_id, speaker="other", answered=True)
             forwarded = inputs.message(replace(theirs, text=theirs.text[: inputs.LIMITS["message"]]))
         self._core.saver.expire()
-        with (
-            self._services.copy_eraser.following(),
-            self._core.timings.measuring(message.channel),
-            self._services.embedder.foreground.working(),
-        ):
+        with self._core.timings.measuring(message.channel), self._services.embedder.foreground.working():
             return self._services.conversation.receive(message, waiting, forwarded)
 
     def history(self, limit: int, before: str = "") -> list[Message]:
@@ -192,13 +186,13 @@ class Gateway:
         return self._core.store.latest_messages(inputs.limit(limit), before)
 
     def health(self) -> Health:
-        self._core.writer.catch_up()
-        self._services.screening.run(most=10)
+        self._core.store.catch_up()
+        self._services.screen()
         return self.monitor.health()
 
     def catch_up(self) -> None:
         """Applies hand edits and queued work, so that a search that follows finds them."""
-        self._services.catch_up()
+        self._services.catch_up(for_agent=True)
 
     def wait_for_models(self) -> None:
         """Loads the models, which are downloaded on first use."""
@@ -213,7 +207,7 @@ class Gateway:
 
     def _named(self, id_or_text: str, space: str | None) -> Fact:
         wanted, space = inputs.text(id_or_text, "query"), inputs.space(space)
-        self._core.writer.catch_up()
+        self._core.store.catch_up()
         facts = [*self._core.store.get([wanted]).values()] or self._services.forgetter.matcher.named(wanted, space)
         if not facts:
             raise NotFoundError("No fact matches that. `recuerda list` shows the ids.")

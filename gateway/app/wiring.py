@@ -1,6 +1,7 @@
 """Builds the upper half of the gateway on a `Core`, and starts and stops the background work of both halves."""
 
 from concurrent.futures import wait
+from contextlib import suppress
 from datetime import timedelta
 
 from gateway.base.jobs import Jobs
@@ -27,13 +28,13 @@ from gateway.ops.backup.merging import Merger
 from gateway.ops.backup.restoring import Restorer
 from gateway.ops.health.alerts import Alerts
 from gateway.ops.health.monitor import Monitor
-from gateway.ops.maintenance import Maintenance
 from gateway.ops.reindexing import Reindexer
 from gateway.reminders.agenda import Agenda
 from gateway.reminders.dispatcher import ReminderDispatcher
 from gateway.search.archive.embedding import Embedder
 from gateway.search.browsing import Browser
 from gateway.sync.secret_screening import Screening
+from layers.contract import LayerError
 from layers.threads import in_background
 
 LAST_SEND_SECONDS = 3.0
@@ -122,23 +123,23 @@ class Services:
         alert_after = timedelta(minutes=settings.alert_after_minutes)
         self.alerts = Alerts(self.monitor, store, writer, self.notifier, home.sync / "alerts.jsonl", alert_after)
 
-        self._maintenance = Maintenance(
-            store, writer, core.saver, core.indexer, embedder, self.reindexer, self.backups, self.restorer
-        )
-
     def start(self) -> Jobs:
         """Starts the background jobs."""
         core = self._core
         self._jobs = jobs = Jobs()
         core.models.start(warm=True)
-        core.writer.catch_up()
-        self._maintenance.start(jobs)
+        core.store.catch_up()
+        jobs.every(1, lambda: self._maintain_facts(jobs))
+        jobs.every(0.5, lambda: self._maintain_archive(jobs))
         jobs.every(0.5, lambda: self.screening.run(most=100))
         jobs.every(1, self.copy_eraser.run_if_due)
         jobs.every(1, self.dispatcher.run, at_once=False)  # gives channels time to register with the notifier
-        jobs.every(3600, self.dispatcher.sweep)
-        jobs.every(300, core.models.start, at_once=False)
         jobs.every(15, self.conversation.finish_abandoned)
+        jobs.every(300, core.models.start, at_once=False)
+        jobs.every(600, self._back_up, at_once=False)
+        jobs.every(600, lambda: core.store.catch_up(thoroughly=True), at_once=False)
+        jobs.every(3600, self.dispatcher.sweep)
+        jobs.every(24 * 3600, self._verify_database)
         self.coding.start(jobs)
         if core.cloud:
             jobs.every(0.5, core.cloud.run)
@@ -146,17 +147,22 @@ class Services:
             jobs.every(0.5, core.qdrant.run)
         return jobs
 
-    def refresh(self) -> None:
+    def refresh(self, *, for_agent: bool = False) -> None:
         """Brings the facts up to date for a read: applies hand edits, hides secrets and expires what is over."""
-        self._core.writer.catch_up()
+        self._core.store.catch_up()
         if self._jobs is None:
             self.restorer.recover()
-        self.screening.run(most=10 if self._jobs else 500)
+        self.screen(for_agent=for_agent)
         self._core.saver.expire()
 
-    def catch_up(self) -> None:
+    def screen(self, *, for_agent: bool = False) -> None:
+        """Looks for secrets in unscreened facts. If a job is doing that, only an agent's request waits for it."""
+        if self._jobs is None or for_agent:
+            self.screening.run(most=10 if self._jobs else 500)
+
+    def catch_up(self, *, for_agent: bool = False) -> None:
         """Refreshes the facts and, if no background jobs are running, does the indexing that a search depends on."""
-        self.refresh()
+        self.refresh(for_agent=for_agent)
         if self._jobs is None and self._core.models.get():
             self.coding.hook_handler.drain(seconds=5)
             self._core.indexer.catch_up(most=500)
@@ -178,4 +184,26 @@ class Services:
         if self._jobs is None:
             self.copy_eraser.finish()
         core.models.close()
-        core.store.database.close()
+        core.store.close()
+
+    def _maintain_facts(self, jobs: Jobs) -> None:
+        core = self._core
+        core.store.catch_up()
+        core.saver.expire()
+        while not jobs.stopping and core.indexer.catch_up(most=32):
+            pass
+        core.saver.recheck(most=10)
+
+    def _maintain_archive(self, jobs: Jobs) -> None:
+        if self.restorer.recover():
+            self.backups.refill_recovery_copy()
+        while not jobs.stopping and self.reindexer.step() | self.embedder.work(seconds=0.3):
+            pass
+
+    def _back_up(self) -> None:
+        if self.restorer.recover():  # a backup of a database that has lost its archive would be no use
+            self.backups.run_nightly()
+
+    def _verify_database(self) -> None:
+        with suppress(LayerError):
+            self._core.store.verify()
