@@ -93,3 +93,8 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def cause_of(error: Exception) -> str:
+    """Returns an error's text without its number or full stop, for use inside a sentence."""
+    return str(getattr(error, "strerror", None) or error).rstrip(".")

@@ -82,7 +82,7 @@ def test_its_backup_restores_and_loses_only_what_was_forgotten(release, open_hom
     if is_cleaned:
         open_home().close()
 
-    other.restorer.restore(backup)
+    other.backups.restore(backup)
 
     with zipfile.ZipFile(backup) as bundle:
         is_in_backup = any(b"zanzib" in bundle.read(name).lower() for name in bundle.namelist())

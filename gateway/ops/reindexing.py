@@ -1,8 +1,8 @@
 """Rebuilds every index from the stored text in small steps, while the old indexes keep serving searches."""
 
-import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from gateway.base.errors import StorageError
 from gateway.models.loader import Models
@@ -10,7 +10,6 @@ from gateway.ops.backup.backups import Backups
 from gateway.search.archive.embedding import Embedder
 from gateway.search.indexing import Indexer
 from gateway.store.store import Store
-from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
 
 MESSAGES, FACTS = "reindexed messages", "reindexed facts"  # checkpoints that hold the last item done
@@ -18,28 +17,24 @@ MESSAGES_PER_STEP, FACTS_PER_STEP = 100, 8
 
 
 class Reindexer:
-    def __init__(
-        self,
-        store: Store,
-        writer: WriteCoordinator,
-        models: Models,
-        indexer: Indexer,
-        embedder: Embedder,
-        backups: Backups,
-    ) -> None:
-        self._store, self._writer, self._models = store, writer, models
-        self._indexer, self._embedder, self._backups = indexer, embedder, backups
-        self._start_lock = threading.Lock()
+    """Runs a reindex. Its progress is in checkpoints, so another process can resume it."""
+
+    def __init__(self, store: Store, *args: Any) -> None:  # TRANSITION
+        self._store = store
+        self._models: Models = args[-4]
+        self._indexer: Indexer = args[-3]
+        self._embedder: Embedder = args[-2]
+        self._backups: Backups = args[-1]
 
     def begin(self) -> Path | None:
         """Takes a snapshot, starts a reindex and returns the snapshot's path. Returns None if one is under way."""
         try:
-            with self._start_lock:
+            with self._store.job_lock("reindex", timeout=-1):
                 if self.is_under_way():
                     return None
                 snapshot = self._backups.make("snapshot")
-                self._writer.catch_up(thoroughly=True)
-                with self._store.database.write():
+                self._store.catch_up(thoroughly=True)
+                with self._store.transaction():
                     self._store.checkpoints.put(MESSAGES, "0")
                     self._store.checkpoints.put(FACTS, "")
                     if self._models.state != "off":
@@ -60,7 +55,7 @@ class Reindexer:
         with suppress(LayerError, StorageError):
             if (after := checkpoints.get(MESSAGES)) is not None:
                 self._embedder.foreground.wait_for_foreground()
-                with store.database.write():
+                with store.transaction():
                     last = store.archive.index_again(int(after), MESSAGES_PER_STEP)
                     if last:
                         checkpoints.put(MESSAGES, str(last))
@@ -68,8 +63,8 @@ class Reindexer:
                         checkpoints.drop(MESSAGES)
             elif (after := checkpoints.get(FACTS)) is not None:
                 self._embedder.foreground.wait_for_foreground()
-                with self._writer.exclusive():
-                    store.sqlite.put(facts := store.sqlite.following(after, FACTS_PER_STEP))
+                with self._store.lock():
+                    store.facts.put(facts := store.facts.following(after, FACTS_PER_STEP))
                 self._indexer.add(facts)
                 if facts:
                     checkpoints.put(FACTS, facts[-1].id)

@@ -25,7 +25,7 @@ from gateway.store.reminders import Reminder
 from gateway.store.tombstones import Entry
 from layers.contract import LayerError
 from layers.fact import Fact, iso, now
-from layers.files import put_in_place, scratch_file
+from layers.files import cause_of, put_in_place, scratch_file
 from layers.markdown import FileCopy
 from layers.stamp import PATTERN, write_stamp
 
@@ -121,7 +121,7 @@ def export_to(store: Records, target: Path | IO[bytes]) -> dict[str, int]:
                     counts = _write(store, file)
                 put_in_place(draft, target)
     except (LayerError, OSError) as error:
-        cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+        cause = cause_of(error)
         raise StorageError(f"The export failed ({cause}). Check the path, the disk and `recuerda status`.") from error
     return {f"{name}s": counts[name] for name in ("fact", "message", "reminder")}
 

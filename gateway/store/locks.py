@@ -1,8 +1,10 @@
-"""Locks that hold across threads and processes, as files in the home."""
+"""Locks that hold across threads and processes, and the temporary folders that a lock marks as in use."""
 
+import secrets
+import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -10,6 +12,7 @@ from filelock import FileLock
 from gateway.base.errors import StorageError
 
 POLL_SECONDS = 0.005
+SCRATCH = ".scratch-"
 
 
 class Locks:
@@ -43,3 +46,36 @@ class Locks:
         if name not in self._files:
             self._files.setdefault(name, FileLock(self._folder / f"{name}.lock", mode=0o600))  # another thread may win
         return self._files[name]
+
+
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """Yields a temporary folder inside `folder`, with a lock file that marks it as in use.
+
+    /tmp is not used, because it may be small and is not protected as the home is.
+    """
+    folder.mkdir(mode=0o700, exist_ok=True)
+    drop_leftovers(folder)
+    scratch = folder / f"{SCRATCH}{secrets.token_hex(8)}"
+    with _owning(scratch):
+        scratch.mkdir(mode=0o700)
+        yield scratch
+
+
+def drop_leftovers(folder: Path) -> None:
+    """Removes scratch folders left by a crash. They may hold text that has since been forgotten."""
+    for leftover in filter(Path.is_dir, folder.glob(f"{SCRATCH}*")):
+        with suppress(OSError, NotImplementedError), _owning(leftover):
+            pass
+
+
+@contextmanager
+def _owning(scratch: Path) -> Iterator[None]:
+    """Locks a scratch folder, and removes it on exit."""
+    with FileLock(lock := scratch.with_name(f"{scratch.name}.lock"), timeout=0, mode=0o600):
+        try:
+            yield
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(PermissionError):  # Windows cannot delete an open file; filelock does it on release
+                lock.unlink(missing_ok=True)

@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 CLOUD, QDRANT = "supermemory", "qdrant"
 LOCK_SECONDS = 60
 
+_LAST_BACKED_UP = "last message backed up"
+
 
 class Store(Records):
     """A home's local storage. It is safe to share between threads, and to open from several processes.
@@ -146,6 +148,24 @@ class Store(Records):
         """Stores messages from which something was taken out, and leaves no trace of their earlier text."""
         with self._erasing():
             self._erase_rows([], scrubbed)
+
+    @contextmanager
+    def backing_up(self) -> Iterator[None]:
+        """Wraps the making of a backup. If it succeeds, the recovery copy drops what the backup now holds."""
+        with self.lock(), self.transaction():  # so that no write is in progress
+            end, last_message = self.recovery_copy.end(), self.archive.last_number()
+        yield
+        self.checkpoints.put(_LAST_BACKED_UP, str(last_message))
+        self.recovery_copy.drop_until(end)
+
+    def refill_recovery_copy(self) -> bool:
+        """Fills any gap that a full disk or a kill left in the recovery copy. Returns whether it is now complete."""
+        copy = self.recovery_copy
+        if copy.is_whole:
+            return True
+        with self.lock(), self.transaction():
+            messages = self.archive.everything(after=int(self.checkpoints.get(_LAST_BACKED_UP) or 0))
+            return copy.is_whole or copy.refill([*self.everything().values()], messages)
 
     def compact(self) -> bool:
         """Rewrites the database and the recovery copy without deleted text. False if it must be tried again later."""

@@ -3,25 +3,21 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import Literal
-
-from filelock import FileLock
 
 from gateway.base.errors import StorageError
 from gateway.base.message import Details, Message
 from gateway.nlp.inputs import LIMITS, clean, tidy
 from gateway.nlp.secrets import CONTEXT
+from gateway.store.erasure import without_forgotten
 from gateway.store.store import Store
-from gateway.sync.erasure import without_forgotten
-from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, digest, now
 
-BATCH_MESSAGES, BATCH_CHARACTERS = 100, 200_000  # a live message never waits for more than one batch
+BATCH_MESSAGES, BATCH_CHARACTERS = 100, 200_000
 MAX_TRIES = 8
 LIVE, TWINS_WITHIN = "live", timedelta(minutes=10)
 
@@ -65,14 +61,14 @@ def without_context(text: str) -> str:
 
 
 class Ingester:
-    def __init__(self, store: Store, writer: WriteCoordinator, lock_path: Path) -> None:
-        self.store, self.writer, self._lock = store, writer, FileLock(lock_path, mode=0o600)
+    """Writes imported messages in small batches, so that a live message never waits long."""
 
-    @contextmanager
-    def alone(self, timeout: float = -1) -> Iterator[None]:
+    def __init__(self, store: Store, *_: object) -> None:  # TRANSITION
+        self._store = store
+
+    def alone(self, timeout: float = -1) -> AbstractContextManager[object]:
         """Allows one import, scan or restore at a time, across processes."""
-        with self._lock.acquire(timeout):
-            yield
+        return self._store.job_lock("ingest", timeout)
 
     def add(self, messages: Sequence[Message]) -> int:
         """Archives the messages and returns how many were new. Existing ones are left unchanged."""
@@ -81,26 +77,26 @@ class Ingester:
     def correct(self, messages: Sequence[Message], *, with_times: bool) -> list[Message]:
         """Updates the speakers, and optionally the times, of stored messages. Returns those that changed."""
         offered, changed = {each.id: each for each in messages}, []
-        with self.writer.in_turn():
-            for old in self.store.archive.get([*offered]):
+        with self._store.lock_in_turn():
+            for old in self._store.archive.get([*offered]):
                 new = tidied(offered[old.id])
                 details = replace(old.details, author=new.details.author)
                 new = replace(old, speaker=new.speaker, details=details, at=new.at if with_times else old.at)
                 changed += [new] if new != old else []
             if changed:
-                self.store.write_messages(changed)
+                self._store.write_messages(changed)
         return changed
 
     def mark_mined(self, ids: Sequence[str]) -> None:
-        with self.writer.exclusive():
-            if stored := self.store.archive.get(ids):  # reread, as they may have changed
-                self.store.write_messages([replace(m, details=replace(m.details, is_mined=True)) for m in stored])
+        with self._store.lock():
+            if stored := self._store.archive.get(ids):  # reread, as they may have changed
+                self._store.write_messages([replace(m, details=replace(m.details, is_mined=True)) for m in stored])
 
     def twin_of(self, message: Message) -> Message | None:
         """Returns the copy of a transcript message that a hook delivered earlier, or None."""
         if message.source_id in ("", LIVE):
             return None
-        alike = self.store.archive.with_ids_from(_twins_prefix(message))
+        alike = self._store.archive.with_ids_from(_twins_prefix(message))
         return next(
             (each for each in alike if each.thread == message.thread or abs(each.at - message.at) <= TWINS_WITHIN), None
         )
@@ -108,10 +104,10 @@ class Ingester:
     def _add(self, batch: Sequence[Message]) -> int:
         for _ in range(MAX_TRIES):
             try:
-                known = self.store.archive.known([message.id for message in batch])
+                known = self._store.archive.known([message.id for message in batch])
                 new = {each.id: tidied(each) for each in reversed(batch) if each.id not in known}
                 said = (each for each in reversed(new.values()) if each.text or each.subject or not each.source_id)
-                return self._store([each for each in said if not self.twin_of(each)])
+                return self._write([each for each in said if not self.twin_of(each)])
             except LayerError as error:
                 problem = str(error).rstrip(".")
                 time.sleep(0.25)
@@ -119,13 +115,13 @@ class Ingester:
             f"The archive cannot be written ({problem}). Mend that and try again; nothing is added twice."
         )
 
-    def _store(self, messages: Sequence[Message]) -> int:
+    def _write(self, messages: Sequence[Message]) -> int:
         if not messages:
             return 0
-        with self.writer.in_turn(), self.store.database.write():
-            known = self.store.archive.known([message.id for message in messages])
-            new = [without_forgotten(self.store, each) for each in messages if each.id not in known]
-            return len(self.store.archive.put(new))
+        with self._store.lock_in_turn(), self._store.transaction():
+            known = self._store.archive.known([message.id for message in messages])
+            new = [without_forgotten(self._store, each) for each in messages if each.id not in known]
+            return len(self._store.archive.put(new))
 
 
 def tidied(message: Message) -> Message:

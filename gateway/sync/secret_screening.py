@@ -4,8 +4,9 @@ import json
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from gateway.access.privacy import NOT_SECRET, is_a_secret, may_leave
+from gateway.access.privacy import is_a_secret, may_leave
 from gateway.base.errors import StorageError
 from gateway.base.spaces import is_project
 from gateway.models.loaded import LoadedModels
@@ -14,19 +15,21 @@ from gateway.nlp.clauses import sentences
 from gateway.nlp.secrets import continues_a_secret, is_secrets_heading, redact
 from gateway.nlp.sensitivity.classifier import VERSION, is_secret
 from gateway.store.store import Store
-from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
-from layers.fact import Fact, digest
+from layers.fact import NOT_SECRET, Fact, digest
 from layers.markdown import Passage
 
 MAX_WORDS_UNDER_A_LABEL = 4
 
 
 class Screening:
-    def __init__(self, store: Store, writer: WriteCoordinator, models: Models) -> None:
-        self._store, self._writer, self._models = store, writer, models
+    """Makes the secrets that it finds private. Checkpoints record how far it has got."""
+
+    def __init__(self, store: Store, *args: Any) -> None:  # TRANSITION
+        self._store = store
+        self._models: Models = args[-1]
         self._running = threading.Lock()
-        self._files_judged_at: tuple[int, bool] | None = None  # (writer.repairs, whether the model was loaded)
+        self._files_judged_at: tuple[int, bool] | None = None  # (store.repairs, whether the model was loaded)
 
     def may_send(self, fact: Fact) -> bool:
         """The last check before a fact goes to a remote layer. Returns False while the model is still loading."""
@@ -54,18 +57,14 @@ class Screening:
 
     def _judge_facts(self, most: int) -> bool:
         """Checks changed facts and returns whether more remain. Those checked by keywords alone are redone later."""
-        checkpoints, by_model, by_words = (
-            self._store.checkpoints,
-            f"secrets {VERSION} {self._models.name}",
-            f"secrets {VERSION}",
-        )
+        checkpoints = self._store.checkpoints
+        by_model, by_words = f"secrets {VERSION} {self._models.name}", f"secrets {VERSION}"
         done = int(checkpoints.get(by_model) or 0)
-        if not self._store.sqlite.changed_since(done, 1):
+        if not self._store.facts.changed_since(done, 1):
             return False
         nlp = self._models.get()
-        changed = self._store.sqlite.changed_since(
-            done if nlp else max(done, int(checkpoints.get(by_words) or 0)), most
-        )
+        after = done if nlp else max(done, int(checkpoints.get(by_words) or 0))
+        changed = self._store.facts.changed_since(after, most)
         for fact in self._store.get([*changed]).values():
             if may_leave(fact) and is_a_secret(fact, nlp):
                 self._make_private(fact.id, fact.text)
@@ -75,7 +74,7 @@ class Screening:
 
     def _judge_files(self, nlp: LoadedModels | None, most: int) -> bool:
         """Checks the owner's prose, and items whose label marks them as secret. Returns whether all are checked."""
-        state = self._writer.repairs, bool(nlp)
+        state = self._store.repairs, bool(nlp)
         if state == self._files_judged_at:
             return True
         passages = {digest(f"{VERSION} {each.label} {each.text}"): each for each in self._store.markdown.passages()}
@@ -106,15 +105,15 @@ class Screening:
             return False
         end = found[-1] + 1 if found else 0
         end += end < len(said) and continues_a_secret(said[end])
-        with self._writer.exclusive():
+        with self._store.lock():
             self._store.markdown.make_private(passage, [] if by_label else said[found[0] : end])
-        self._writer.catch_up(thoroughly=True)
+        self._store.catch_up(thoroughly=True)
         return True
 
     def _make_private(self, fact_id: str, judged: str | None) -> bool:
-        with self._writer.exclusive():
+        with self._store.lock():
             fact = self._store.fact(fact_id)
             if fact is None or not may_leave(fact) or NOT_SECRET in fact.tags or judged not in (None, fact.text):
                 return False
-            self._writer.commit([replace(fact, private=True)])
+            self._store.commit([replace(fact, private=True)])
             return True

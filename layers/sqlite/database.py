@@ -110,12 +110,12 @@ class Database:
         """Writes a copy with no trace of deleted rows, on a separate connection so that nothing is blocked."""
         with self._using("read"):
             pass  # creates the file if it is missing, or sets it aside if it is damaged
-        with closing(self._connect()) as connection:
-            try:
+        try:
+            with closing(self._connect()) as connection:
                 connection.execute("VACUUM INTO ?", (str(target),))
-            except sqlite3.Error:
-                self.verify()
-                raise
+        except sqlite3.Error as error:
+            self.verify()
+            raise LayerError(str(error)) from error
 
     def close(self) -> None:
         with self._locks["write"], self._locks["read"]:

@@ -11,10 +11,9 @@ import pytest
 from channels.imports import Importer
 from gateway.base.errors import StorageError
 from gateway.ops.backup.bundle import BadBackupError
-from gateway.ops.backup.contents import items_of
 from gateway.ops.backup.copies import listed
-from gateway.ops.backup.exporting import export_to
 from gateway.search.archive import embedding
+from gateway.store.export import items_of
 from layers.fact import now
 from layers.markdown import FileCopy
 from tests.support import (
@@ -62,7 +61,7 @@ def lose_database(gateway, how="delete"):
 
 def test_an_export_reads_back_whole_and_adds_nothing_the_second_time(lived_in, open_gateway, tmp_path):
     lived_in.forget("my locker")
-    export_to(lived_in.store, file := tmp_path / "all.jsonl")
+    lived_in.backups.export(file := tmp_path / "all.jsonl")
     other = open_gateway(home=tmp_path / "other")
 
     reports = [Importer(other).run([file]) for _ in range(2)]
@@ -81,7 +80,7 @@ def test_an_export_reads_back_whole_and_adds_nothing_the_second_time(lived_in, o
 
 
 def test_an_older_export_brings_back_nothing_forgotten_and_overwrites_nothing(lived_in, open_gateway, tmp_path):
-    export_to(lived_in.store, file := tmp_path / "all.jsonl")
+    lived_in.backups.export(file := tmp_path / "all.jsonl")
     other = open_gateway(home=tmp_path / "other")
     other.save("My cat is called Miso")
     other.forget(other.save("My locker is at Zanzibar gym.").fact.id)
@@ -95,7 +94,7 @@ def test_an_older_export_brings_back_nothing_forgotten_and_overwrites_nothing(li
 def test_a_fact_said_again_after_it_was_forgotten_survives_an_export(gateway, open_gateway, tmp_path):
     gateway.forget(gateway.save("My locker is at Zanzibar gym").fact.id)
     gateway.save("My locker is at Zanzibar gym")
-    export_to(gateway.store, file := tmp_path / "all.jsonl")
+    gateway.backups.export(file := tmp_path / "all.jsonl")
 
     Importer(other := open_gateway(home=tmp_path / "other")).run([file])
 
@@ -140,7 +139,7 @@ def test_after_damage_the_archive_comes_from_the_last_good_backup(lived_in, open
     assert (found(gateway, "octopuses")[0], found(gateway, "zanzibar")) == (TALK, [])
     assert gateway.history(1)[0].text.startswith("I'll remind you")
     with pytest.raises(BadBackupError, match="no sound backup"):
-        gateway.restorer.restore(newest)
+        gateway.backups.restore(newest)
 
 
 def test_messages_since_the_backup_are_read_out_of_the_damaged_file(gateway, open_gateway, later):
@@ -248,7 +247,11 @@ def test_a_change_of_model_or_chunking_takes_a_snapshot_and_embeds_again(
     gateway.embedder.work(seconds=600)
 
     [new] = gateway.store.embedding_versions.all()
-    assert (new != old, len(listed(gateway.home.backups, "snapshot")), found(gateway, "sea creatures film")[0]) == (
+    assert (
+        new != old,
+        len(listed(gateway.home.backups, kind="snapshot")),
+        found(gateway, "sea creatures film")[0],
+    ) == (
         True,
         1,
         TALK,
@@ -270,11 +273,11 @@ def test_a_file_that_was_lost_with_the_database_comes_back_unasked(lived_in, ope
 def test_a_restore_leaves_edited_prose_alone_and_brings_back_lost_prose(lived_in):
     lived_in.backups.back_up()
     edit(memory_file(lived_in), PROSE, "These are newer notes.")
-    assert (lived_in.restorer.restore().added["prose"], PROSE in memory_file(lived_in).read_text()) == (0, False)
+    assert (lived_in.backups.restore().added["prose"], PROSE in memory_file(lived_in).read_text()) == (0, False)
 
     memory_file(lived_in).unlink()
     lived_in.facts()
-    assert (lived_in.restorer.restore().added["prose"], PROSE in memory_file(lived_in).read_text()) == (1, True)
+    assert (lived_in.backups.restore().added["prose"], PROSE in memory_file(lived_in).read_text()) == (1, True)
 
 
 def test_a_cancelled_reminder_stays_so_and_a_new_one_is_salvaged(gateway, open_gateway, later):
@@ -294,12 +297,12 @@ def test_a_cancelled_reminder_stays_so_and_a_new_one_is_salvaged(gateway, open_g
 
 
 def test_a_later_export_brings_its_edits_removals_and_privacy(lived_in, open_gateway, tmp_path, clock):
-    export_to(lived_in.store, older := tmp_path / "older.jsonl")
+    lived_in.backups.export(older := tmp_path / "older.jsonl")
     clock((now() + timedelta(hours=1)).isoformat())
     edit(memory_file(lived_in), "rooibos", "mate")
     remove_lines(memory_file(lived_in), "Zanzibar")
     lived_in.save("I moved to Porto", private=True)
-    export_to(lived_in.store, newer := tmp_path / "newer.jsonl")
+    lived_in.backups.export(newer := tmp_path / "newer.jsonl")
     other = open_gateway(home=tmp_path / "other")
 
     for file in (older, newer, older):
@@ -315,7 +318,7 @@ def test_the_recovery_copy_is_filled_again_with_what_no_backup_has(gateway, open
     say(gateway, TALK)
     gateway.home.recovery_copy.unlink()
 
-    gateway.backups.refill_recovery_copy()
+    gateway.backups.keep_recoverable()
 
     spared = texts(gateway.store.recovery_copy.everything())
     assert TALK in spared and "Hello there" not in spared

@@ -7,8 +7,8 @@ import pytest
 
 from gateway.base.message import Message
 from gateway.base.results import Link
-from gateway.ops.backup import salvage
-from gateway.ops.backup.contents import items_of
+from gateway.store import snapshots
+from gateway.store.export import items_of
 from layers.markdown import FileCopy
 from tests.support import files_holding, say, texts
 
@@ -78,7 +78,7 @@ def test_a_reminder_that_fired_but_could_not_be_sent_is_sent_once(start, lose, c
 
 def test_an_older_database_that_is_put_back_repeats_and_loses_no_reminder(start, clock, sent):
     say(gateway := start(), "remind me at 5pm to buy milk", "sms")
-    gateway.store.database.copy_to(old := gateway.home.root.with_name("old.db"))
+    gateway.store.copy_to(old := gateway.home.root.with_name("old.db"))
     say(gateway, "remind me tomorrow at 9am to call the vet", "sms")
     clock("2026-03-14T17:00:30Z")
     gateway.dispatcher.run()
@@ -95,7 +95,7 @@ def test_a_reminder_that_is_erased_while_the_database_is_locked_stays_gone(start
     outsider = sqlite3.connect(gateway.home.database, isolation_level=None)
     outsider.execute("BEGIN IMMEDIATE")
 
-    gateway.writer.erase_reminders([each.id for each in gateway.agenda.coming()])
+    gateway.store.erase_reminders([each.id for each in gateway.agenda.coming()])
     outsider.close()
 
     assert str(gateway.home.reminders) not in files_holding(home, "sertraline")
@@ -125,7 +125,7 @@ def test_every_row_is_read_from_a_file_with_no_header_and_from_its_log(start, tm
         subprocess.run(["cp", f"{gateway.home.database}{suffix}", tmp_path / f"copy{suffix}"], check=True)
     (copy := tmp_path / "copy").write_bytes(bytes(100) + copy.read_bytes()[100:])
 
-    read = [each for each in salvage.items_in(copy) if getattr(each, "channel", "") != salvage.FRAGMENTS]
+    read = [each for each in snapshots.items_in(copy) if getattr(each, "channel", "") != snapshots.FRAGMENTS]
 
     stored = [each for each in items_of(gateway.store) if not isinstance(each, FileCopy)]
     assert (len(read), [each for each in stored if each not in read]) == (len(stored), [])

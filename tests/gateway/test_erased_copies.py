@@ -20,7 +20,6 @@ from gateway.base.message import Message
 from gateway.ops.backup import erasing
 from gateway.ops.backup.copies import listed
 from gateway.ops.backup.encryption import MissingKeyError
-from gateway.ops.backup.exporting import export_to
 from layers import files
 from tests.support import (
     append,
@@ -90,7 +89,7 @@ def test_backups_lose_the_fact_and_restore_everything_else(gateway, open_home, d
     assert holding(gateway, "zanzib", disk) == []
     for number, path in enumerate([*listed(gateway.home.backups), *listed(disk)]):
         other = open_home(home=tmp_path / f"other{number}")
-        other.restorer.restore(path, str(gateway.backups.keys.path))
+        other.backups.restore(path, str(gateway.backups.keys.path))
         assert (texts(other.facts()), PROSE in memory_file(other).read_text()) == ([CAT], True)
         assert archived_texts(other) == archived_texts(gateway)
 
@@ -132,19 +131,19 @@ def test_messages_that_only_a_backup_has_are_cleaned_and_kept(gateway, open_home
     gateway.forget(LOCKER)
 
     assert holding(gateway, "zanzib") == []
-    gateway.restorer.restore()
+    gateway.backups.restore()
     assert "We saw an axolotl. [forgotten]." in archived_texts(gateway)
 
 
 def test_forgetting_one_item_of_a_list_leaves_the_others_in_the_copies(open_home, home, tmp_path):
     (gateway := open_home()).save("Mateo is allergic to peanuts and amoxicillin")
     backup = gateway.backups.make("backup")
-    export_to(gateway.store, export := home / "all.jsonl")
+    gateway.backups.export(export := home / "all.jsonl")
 
     gateway.forget("Mateo is allergic to amoxicillin")
 
     assert holding(gateway, "amoxicil") == []
-    (restored := open_home(home=tmp_path / "restored")).restorer.restore(backup)
+    (restored := open_home(home=tmp_path / "restored")).backups.restore(backup)
     Importer(imported := open_home(home=tmp_path / "imported")).run([export])
     assert texts(restored.facts()) == texts(imported.facts()) == ["Mateo is allergic to peanuts"]
 
@@ -179,12 +178,12 @@ def test_a_disk_that_was_away_is_cleaned_when_it_returns(gateway, disk, tmp_path
     gateway.backups.back_up()
     disk.rename(tmp_path / "away")
     gateway.forget(LOCKER)
-    gateway.copy_eraser.run_if_due()
+    gateway.backups.eraser.run_if_due()
     (tmp_path / "away").rename(disk)
     local = gateway.backups.latest().stat().st_ino
 
     later(60)
-    gateway.copy_eraser.run_if_due()
+    gateway.backups.eraser.run_if_due()
 
     assert (holding(gateway, "zanzib", disk), gateway.backups.latest().stat().st_ino) == ([], local)
 
@@ -195,7 +194,7 @@ def test_on_a_new_machine_a_later_backup_keeps_an_untouched_one_from_reviving_it
     gateway.forget(LOCKER)
     shutil.copy(gateway.backups.make("backup"), remote)
 
-    (other := open_home(home=tmp_path / "other")).restorer.restore(remote / old)
+    (other := open_home(home=tmp_path / "other")).backups.restore(remote / old)
 
     assert (texts(other.facts()), files_holding(other.home.root, "zanzib")) == ([CAT], [])
 
@@ -233,7 +232,7 @@ def test_a_damaged_file_is_left_as_it_is_until_something_is_forgotten(gateway, o
     (gateway := open_home()).facts()
     later(10)
 
-    gateway.copy_eraser.run_if_due()
+    gateway.backups.eraser.run_if_due()
 
     assert [path.read_bytes() for path in gateway.home.damaged_files()] == [before]
 
@@ -252,14 +251,14 @@ def test_a_damaged_backup_gives_way_to_what_can_be_read_of_it(gateway, open_home
 
     [kept] = path.parent.glob("*.damaged-*")
     assert (holding(gateway, "zanzib", disk), path.exists()) == ([], False)
-    (other := open_home(home=tmp_path / "other")).restorer.restore(kept, str(gateway.backups.keys.path))
+    (other := open_home(home=tmp_path / "other")).backups.restore(kept, str(gateway.backups.keys.path))
     assert (texts(other.facts()), PROSE in memory_file(other).read_text()) == ([CAT], True)
 
 
 def test_other_copies_in_the_home_are_cleaned_too(gateway, open_home, home, tmp_path):
     content = memory_file(gateway).read_text()
-    export_to(gateway.store, export := home / "all.jsonl")
-    gateway.store.database.copy_to(home / "memory.db.bak")
+    gateway.backups.export(export := home / "all.jsonl")
+    gateway.store.copy_to(home / "memory.db.bak")
     memory_file(gateway, "MEMORY.md~").write_text(content)
     memory_file(gateway, "MEMORY.md.damaged-1").write_text(f"{PROSE}\n- my locker is at Zanzib")
     memory_file(gateway, "MEMORY.md.damaged-2").write_text(content.replace("my locker", "\0" * 900))
@@ -275,6 +274,7 @@ def test_other_copies_in_the_home_are_cleaned_too(gateway, open_home, home, tmp_
 
 def test_files_that_only_look_like_ours_are_left_alone(gateway, home, disk):
     name = gateway.backups.back_up().path.name
+    gateway.backups.keys.note_shown()
     paths = [home / each for each in ("recuerda-source.zip", "memory.db.gz", "letter.age", f"backups/{name}.sha256")]
     for path in (paths := [*paths, disk / f"{name}.gpg"]):
         path.write_bytes(b"not ours")
@@ -284,7 +284,7 @@ def test_files_that_only_look_like_ours_are_left_alone(gateway, home, disk):
 
     gateway.forget(LOCKER)
 
-    assert ({path: path.read_bytes() for path in before}, gateway.backups.copies.problems()) == (before, [])
+    assert ({path: path.read_bytes() for path in before}, gateway.backups.problems()) == (before, [])
 
 
 def test_what_leaves_is_encrypted_and_restores_on_a_new_machine_with_the_key(gateway, home, disk, tmp_path):
@@ -307,11 +307,11 @@ def test_a_missing_or_wrong_key_is_named_and_those_backups_are_not_rotated(gatew
     gateway.backups.back_up()
     [theirs], other = listed(disk), open_home(home=tmp_path / "other", backup_folder=str(disk), backups_kept=1)
     with pytest.raises(MissingKeyError, match="--key"):
-        other.restorer.restore()
+        other.backups.restore()
     with pytest.raises(MissingKeyError, match="does not open"):
-        other.restorer.restore(disk, str(pyrage.x25519.Identity.generate()))
+        other.backups.restore(disk, str(pyrage.x25519.Identity.generate()))
     with pytest.raises(InvalidInputError, match="mistyped"):
-        other.restorer.restore(disk, gateway.backups.keys.current()[:-3] + "QQQ")
+        other.backups.restore(disk, gateway.backups.keys.current()[:-3] + "QQQ")
 
     newest = [other.backups.back_up().path for _ in range(2)][-1]
 
@@ -353,8 +353,8 @@ def test_what_is_behind_a_link_is_backed_up_and_restored(gateway, open_home, tmp
     backup = gateway.backups.make("backup")
     for page in pages:
         page.write_text("")
-    gateway.restorer.restore()
-    (other := open_home(home=tmp_path / "other")).restorer.restore(backup)
+    gateway.backups.restore()
+    (other := open_home(home=tmp_path / "other")).backups.restore(backup)
 
     for restored in (pages, [other.home.root / page.relative_to(gateway.home.root) for page in pages]):
         assert all("notes" in page.read_text().lower() for page in restored)

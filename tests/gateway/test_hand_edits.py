@@ -218,7 +218,7 @@ def test_a_hand_edit_is_taken_in_while_sqlite_is_down_and_replayed(gateway, path
     database.rmdir()
     database.with_name("away").rename(database)
 
-    assert texts(gateway.facts()) == [LEEDS, TEA, "Dentist is Dr Okafor"] == texts(gateway.store.sqlite.list())
+    assert texts(gateway.facts()) == [LEEDS, TEA, "Dentist is Dr Okafor"] == texts(gateway.store.facts.list())
 
 
 FREE_FORM = """---

@@ -31,7 +31,7 @@ def outage(gateway, cloud, down):
     """Real failures that bind root too: a folder where the database belongs, and a file where the folder does."""
     database, memory = gateway.home.database, gateway.home.memory
     if "sqlite" in down:
-        gateway.store.database.close()
+        gateway.store.close()
         database.rename(database.with_name("database away"))
         database.mkdir()
     if "markdown" in down:
@@ -50,9 +50,9 @@ def outage(gateway, cloud, down):
 
 
 def assert_layers_hold(gateway, expected):
-    gateway.writer.catch_up()
+    gateway.store.catch_up()
     gateway.cloud.run()
-    for layer in (gateway.store.sqlite, gateway.store.markdown, gateway.cloud.layer):
+    for layer in (gateway.store.facts, gateway.store.markdown, gateway.cloud.layer):
         assert sorted(texts(layer.list())) == sorted(expected), layer.name
     assert set(gateway.health().layers.values()) == {"ok"}
     assert not gateway.home.journal.exists()
@@ -124,7 +124,7 @@ def test_deleting_the_database_loses_no_current_fact(gateway, open_gateway, runn
 
     assert len(before) == 5
     assert everything(gateway) == before
-    assert gateway.store.sqlite.search(Query("Porto"))
+    assert gateway.store.facts.search(Query("Porto"))
     assert texts(gateway.recall("¿en qué ciudad vivo?").hits)[0] == "I moved to Porto"
 
 
@@ -145,7 +145,7 @@ def test_a_truncated_database_is_kept_and_rebuilt(gateway, open_gateway, running
     assert [path.stat().st_size for path in gateway.home.damaged_files()] == [size]
     assert "set aside" in " ".join(gateway.health().problems)
     eventually(lambda: gateway.health().layers["sqlite"] == "ok")
-    assert texts(gateway.facts()) == texts(gateway.store.sqlite.list()) == [EPIPEN]
+    assert texts(gateway.facts()) == texts(gateway.store.facts.list()) == [EPIPEN]
 
 
 def test_with_both_local_layers_gone_the_cloud_restores_them(connected, cloud, open_gateway):
@@ -180,7 +180,7 @@ def test_a_message_that_arrives_during_a_write_lock_is_saved_once(gateway):
     outsider.execute("ROLLBACK")
 
     assert say(gateway, EPIPEN, "sms", id="sms:1").is_repeat
-    assert [len(fact.sources) for fact in gateway.store.sqlite.list()] == [1, 1]
+    assert [len(fact.sources) for fact in gateway.store.facts.list()] == [1, 1]
     assert [message.speaker for message in gateway.history(10)] == ["owner", "assistant"]
 
 
@@ -257,4 +257,4 @@ def test_two_processes_save_25_facts_each(gateway, home):
     processes = [subprocess.Popen([sys.executable, "-c", script, home, name], env=environment) for name in "AB"]
 
     assert [process.wait(120) for process in processes] == [0, 0]
-    assert len(gateway.store.sqlite.list()) == len(set(texts(gateway.store.markdown.list()))) == 50
+    assert len(gateway.store.facts.list()) == len(set(texts(gateway.store.markdown.list()))) == 50

@@ -14,7 +14,6 @@ import time_machine
 
 from gateway.app.gateway import Gateway
 from gateway.base.settings import validated
-from gateway.ops.backup.exporting import export_to
 from tests.support import append, archive, client_of, edit, memory_file, say, started
 
 ROUTES = ["facts?limit=1000", "facts?retired=true", "messages?limit=1000", "reminders", "graph?space=shop", "rules"]
@@ -61,7 +60,7 @@ if __name__ == "__main__":
             gateway.models.wait()
             token = live(gateway, client := client_of(started(gateway)))
             answers = {f"/api/{route}": client.get(f"/api/{route}").json for route in ROUTES}
-            export_to(gateway.store, folder / "export.jsonl")
+            gateway.backups.export(folder / "export.jsonl")
         (home / "AGENTS.md").unlink()  # it names paths of this machine
         (folder / "answers.json").write_text(json.dumps({"agent_token": token, "answers": answers}) + "\n")
         with tarfile.open(folder / "home.tar.gz", "w:gz") as archive_file:

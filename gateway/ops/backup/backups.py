@@ -1,87 +1,128 @@
-"""Makes a nightly backup, verifies it, sends it to the configured destinations and removes old ones."""
+"""The `Backups` service. It makes a nightly backup, verifies it, sends it elsewhere and removes old ones."""
 
 import logging
 import os
 import shlex
-import sqlite3
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
-
-from filelock import FileLock
+from typing import IO, Any, Literal, NamedTuple, cast
 
 from gateway.base.backoff import Backoff
-from gateway.base.errors import RecuerdaError, StorageError
-from gateway.base.home import Home
-from gateway.base.jobs import last_night
+from gateway.base.errors import InvalidInputError, RecuerdaError, StorageError
+from gateway.base.jobs import Jobs, last_night
 from gateway.base.settings import Settings
 from gateway.nlp.secrets import redact
-from gateway.ops.backup import bundle
-from gateway.ops.backup.copies import STAMP, Copies, listed, made_at
+from gateway.ops.backup import bundle, restoring
+from gateway.ops.backup.copies import LOCK, STAMP, Copies, fingerprint, listed, made_at
 from gateway.ops.backup.encryption import SUFFIX, Keys, MissingKeyError
+from gateway.ops.backup.erasing import NewCopyEraser
+from gateway.store.export import export_to
+from gateway.store.locks import scratch_in
 from gateway.store.store import Store
-from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
-from layers.files import copy_into_place, put_in_place
-from layers.keyed_log import KeyedLog
+from layers.files import cause_of, copy_into_place, put_in_place
 
 log = logging.getLogger(__name__)
 
 SNAPSHOTS_KEPT = 2
 COMMAND_SECONDS, RETRY_SECONDS = 3600, 1800
 
-_LAST_BACKED_UP = "last message backed up"
-
 Kind = Literal["backup", "snapshot"]  # a snapshot is taken before a reindex, and is never sent elsewhere
 
 
 class Made(NamedTuple):
+    """A new backup, and the destinations that have a copy."""
+
     path: Path
     sent_to: list[str]
 
 
 class Backups:
-    def __init__(self, settings: Settings, home: Home, store: Store, writer: WriteCoordinator) -> None:
-        self._settings, self._home, self._store, self._writer = settings, home, store, writer
-        self._failures, self._backoff = KeyedLog(home.sync / "backup.jsonl"), Backoff()
-        self._refills, self._resend = Backoff(), home.sync / "backup-was-rewritten"
-        self.keys, self.copies = Keys(home), Copies(home, settings.backup_folder)
-        self.uncleaned = 0  # how many copies the current erasure has yet to clean
-        self.lock = FileLock(home.sync / "backup.lock", mode=0o600)  # held while any backup is written or removed
+    """Backs up, restores and exports one home, and erases what is forgotten from its backups."""
+
+    def __init__(self, settings: Settings, first: Any, *old: Any) -> None:
+        store = cast("Store", old[0] if old else first)  # TRANSITION
+        self._store = store
+        self._settings, self._folder = settings, self._store.home.backups
+        self._sent = store.state("backup")  # which file was last sent, and each destination's problem
+        self._backoff, self._refills = Backoff(), Backoff()
+        self.keys, self._copies = Keys(store.home), Copies(store, settings.backup_folder)
+        self.eraser = NewCopyEraser(store, self._copies, self.keys)
 
     @property
     def encrypts(self) -> bool:
         settings = self._settings
         return settings.backup_encryption and bool(settings.backup_folder or settings.backup_command)
 
+    @property
+    def uncleaned(self) -> int:
+        """How many copies may still hold something that was forgotten."""
+        return self.eraser.uncleaned
+
+    def start(self, jobs: Jobs) -> None:
+        jobs.every(0.5, self.keep_recoverable)
+        jobs.every(1, self.eraser.run_if_due)
+        jobs.every(600, self.run_nightly, at_once=False)
+        jobs.every(24 * 3600, self._verify)
+
+    def close(self) -> None:
+        """Finishes erasing from the copies. For a process that ran no jobs."""
+        self.eraser.finish()
+
     def latest(self) -> Path | None:
-        return next((path for path in listed(self._home.backups, "backup") if path.suffix == ".zip"), None)
+        return next((path for path in listed(self._folder, kind="backup") if path.suffix == ".zip"), None)
 
     def problems(self) -> list[str]:
-        noted = [failure["problem"] for failure in self._failures.read().values()]
-        is_resolved = (latest := self.latest()) and not self._is_due(latest) and not noted
-        problems = noted or ([self._backoff.problem] if self._backoff.problem and not is_resolved else [])
+        problems = [entry["problem"] for entry in self._sent.read().values() if "problem" in entry]
+        if not problems and self._backoff.problem and self._is_due():
+            problems.append(self._backoff.problem)
         if self.encrypts and self.keys.needs_showing:
             problems.append(
                 "The backups that leave this machine are encrypted, and their key is only here. "
                 "Run `recuerda backup --show-key`, and keep the key somewhere else."
             )
-        return [*problems, *self.copies.problems()]
+        return [*problems, *self._copies.problems()]
 
-    def note_rewritten(self, path: Path) -> None:
-        """If the newest backup was rewritten, schedules it to be sent again, to overwrite the command's copy."""
-        if path == self.latest():
-            self._resend.touch(mode=0o600)
+    def restore(self, path: Path | None = None, key: str = "") -> restoring.Restored:
+        """Restores the given backup, or the newest sound one. `key` is a key or the path of a key file."""
+        return restoring.restore(self._store, self._copies.folders, path, Keys(self._store.home, key))
+
+    def recover(self) -> bool:
+        """Refills the database if it is new. Returns False if that has yet to be done."""
+        return restoring.recover(self._store, self._copies.folders)
+
+    def keep_recoverable(self) -> None:
+        """Refills a new database, and then any gap in the recovery copy."""
+        if self.recover() and self._refills.due:
+            with suppress(LayerError, StorageError):
+                if self._store.refill_recovery_copy():
+                    self._refills.succeeded()
+                else:
+                    self._refills.failed()
+
+    refill_recovery_copy = keep_recoverable  # TRANSITION
+
+    def export(self, target: Path | IO[bytes]) -> dict[str, int]:
+        """Writes everything as JSON Lines. Returns the numbers of facts, messages and reminders."""
+        root = self._store.home.root.resolve()
+        if isinstance(target, Path) and target.exists() and target.resolve().is_relative_to(root):
+            raise InvalidInputError(
+                f"{target} is in Recuerda's own folder, and would be overwritten. Give another name."
+            )
+        self._store.catch_up()
+        return export_to(self._store, target)
 
     def run_nightly(self) -> None:
-        """Makes a backup if one is due, including a missed one, and retries a failed send."""
+        """Makes a backup if one is due. Sends the latest again if that failed, or if an erasure has rewritten it."""
+        if not (self._backoff.due and self.recover()):  # a backup without the archive would be no use
+            return
         try:
-            if self._backoff.due and (not (latest := self.latest()) or self._is_due(latest)):
+            if self._is_due():
                 self.back_up()
-            elif self._backoff.due and latest and (self._failures.read() or self._resend.exists()):
+            elif (latest := self.latest()) and self._sent.read().get("sent") != {"file": fingerprint(latest)}:
                 self._send(latest)
         except RecuerdaError as error:
             log.warning("%s", error)
@@ -93,45 +134,34 @@ class Backups:
         return Made(path, self._send(path))
 
     def make(self, kind: Kind) -> Path:
-        folder = self._home.backups
+        """Writes a verified backup in the home, and sends it nowhere."""
+        store, folder = self._store, self._folder
         try:
-            with self.lock, bundle.scratch_in(folder) as scratch:
-                self._writer.catch_up()
+            with store.job_lock(LOCK, timeout=-1), scratch_in(folder) as scratch:
+                with store.lock():  # so that no erasure is in progress
+                    version = "" if store.journal else store.tombstones.version()
                 draft = scratch / f"recuerda-{kind}-{datetime.now(UTC):{STAMP}}.zip"
-                with self._writer.exclusive(), self._store.database.write():  # so that no write is in progress
-                    backed_up, last_message = self._store.recovery_copy.end(), self._store.archive.last_number()
-                    version = "" if self._store.journal else self._store.tombstones.version()
-                bundle.write(self._store, draft, self._writer.exclusive())
-                put_in_place(draft, path := folder / draft.name)
-                self.copies.note_clean(path, version)
-                if kind == "backup":
-                    self._store.checkpoints.put(_LAST_BACKED_UP, str(last_message))
-                    self._store.recovery_copy.drop_until(backed_up)
+                with store.backing_up() if kind == "backup" else nullcontext():
+                    bundle.write(store, draft, store.lock())
+                    put_in_place(draft, path := folder / draft.name)
+                    self._copies.note_clean(path, version)
                 self._rotate(folder, kind, path)
                 return path
-        except (OSError, LayerError, sqlite3.Error) as error:
-            cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+        except (OSError, LayerError, ValueError) as error:
+            cause = cause_of(error)
             raise StorageError(f"No {kind} could be made ({cause}). Check the free space in {folder}.") from error
 
-    def refill_recovery_copy(self) -> None:
-        """Rebuilds the recovery copy if it is missing or has a gap, as after a full disk or a killed process."""
-        store = self._store
-        if store.recovery_copy.is_whole or not self._refills.due:
-            return
-        with suppress(LayerError, StorageError), self._writer.exclusive(), store.database.write():
-            messages = store.archive.everything(after=int(store.checkpoints.get(_LAST_BACKED_UP) or 0))
-            if store.recovery_copy.is_whole or store.recovery_copy.refill([*store.everything().values()], messages):
-                self._refills.succeeded()
-            else:
-                self._refills.failed("The recovery copy cannot be written.")
+    def _is_due(self) -> bool:
+        return not (latest := self.latest()) or made_at(latest) < last_night(self._settings.zone)
 
-    def _is_due(self, latest: Path) -> bool:
-        return made_at(latest) < last_night(self._settings.zone)
+    def _verify(self) -> None:
+        """Looks for damage that no query has run into yet. The store sets a damaged database aside."""
+        with suppress(LayerError):
+            self._store.verify()
 
     def _send(self, path: Path) -> list[str]:
         """Sends the backup to the second folder and the command. A failure of one does not stop the other."""
-        sent, failures = [], {}
-        self._resend.unlink(missing_ok=True)
+        sent, failures, file = [], {}, fingerprint(path)
         ways = {
             "folder": (self._settings.backup_folder, self._copy),
             "command": (self._settings.backup_command, self._run_command),
@@ -142,7 +172,7 @@ class Backups:
             except (StorageError, MissingKeyError) as error:
                 failures[name] = {"problem": f"The backup is in {path.parent} only. {error}"}
         with suppress(OSError):
-            self._failures.rewrite(failures)
+            self._sent.rewrite(failures or {"sent": {"file": file}})
         if failures:
             raise StorageError(" ".join(failure["problem"] for failure in failures.values()))
         self._backoff.succeeded()
@@ -151,7 +181,7 @@ class Backups:
     @contextmanager
     def _to_send(self, path: Path) -> Iterator[Path]:
         if self.encrypts:
-            with bundle.scratch_in(self._home.backups) as scratch:
+            with scratch_in(self._folder) as scratch:
                 self.keys.encrypt(path, encrypted := scratch / f"{path.name}{SUFFIX}")
                 yield encrypted
         else:
@@ -161,15 +191,14 @@ class Backups:
         folder = Path(self._settings.backup_folder)
         try:
             folder.mkdir(mode=0o700, exist_ok=True)  # not its parents: they may be a disk that is not mounted
-            with self.lock, self._to_send(path) as sent:
+            with self._store.job_lock(LOCK, timeout=-1), self._to_send(path) as sent:
                 copy_into_place(sent, folder / sent.name)
-                if self.copies.is_clean(path, version := self._store.tombstones.version()):
-                    self.copies.note_clean(folder / sent.name, version)
+                if self._copies.is_clean(path, version := self._store.tombstones.version()):
+                    self._copies.note_clean(folder / sent.name, version)
                 self._rotate(folder, "backup", path)
         except OSError as error:
             raise StorageError(
-                f"It cannot be copied to {folder} ({error.strerror or error}). "
-                "Mount it, or correct RECUERDA_BACKUP_FOLDER."
+                f"It cannot be copied to {folder} ({cause_of(error)}). Mount it, or correct RECUERDA_BACKUP_FOLDER."
             ) from error
         return str(folder)
 
@@ -195,9 +224,9 @@ class Backups:
     def _rotate(self, folder: Path, kind: Kind, newest: Path) -> None:
         """Deletes old backups, but keeps one that has more messages than the newest: it may be their last copy."""
         sizes = {}
-        old = listed(folder, kind)[self._settings.backups_kept if kind == "backup" else SNAPSHOTS_KEPT :]
+        old = listed(folder, kind=kind)[self._settings.backups_kept if kind == "backup" else SNAPSHOTS_KEPT :]
         for path in (newest, *old):
             with suppress(MissingKeyError):  # it belongs to another home, so it is not removed
-                sizes[path] = bundle.manifest_of(path, self._home.backups, self.keys).get("messages", 0)
+                sizes[path] = bundle.manifest_of(path, self._folder, self.keys).get("messages", 0)
         for path in sizes.keys() - {newest, max(sizes, key=sizes.__getitem__)}:
             path.unlink()

@@ -14,11 +14,11 @@ from pathlib import Path
 from gateway.base.errors import InvalidInputError
 from gateway.base.message import Message
 from gateway.nlp.secrets import FORGOTTEN
-from gateway.ops.backup.salvage import FRAGMENTS
 from gateway.store.erasure import forgotten_among, is_forgotten, scrubbed_messages, without_forgotten
 from gateway.store.export import Item, Tombstone, as_json, item_from
+from gateway.store.records import Records
 from gateway.store.reminders import Reminder
-from gateway.store.store import Store
+from gateway.store.snapshots import FRAGMENTS
 from layers.contract import LayerError
 from layers.fact import Fact, iso
 from layers.files import put_in_place, scratch_file, write_atomically
@@ -37,14 +37,21 @@ class Cleaner:
     An instance reads the home once, so make a new one after each erasure.
     """
 
-    def __init__(self, home: Store) -> None:
+    def __init__(self, home: Records) -> None:
         self._home, self._tombstones = home, home.tombstones
 
-    def clean_store(self, old: Store) -> bool:
-        """Cleans an old store. The deleted bytes stay in its file until it is copied with `Database.copy_to`."""
+    def clean_unpacked(self, old: Records, *, is_damaged: bool = False) -> bool:
+        """Cleans the database and the Markdown of an unpacked backup."""
+        is_changed = self.clean_store(old)
+        kept = {fact.text for fact in old.facts.everything()}
+        cleaned = [self.clean_markdown(path, kept, is_damaged=is_damaged) for path in old.home.markdown_files()]
+        return is_changed or any(cleaned)
+
+    def clean_store(self, old: Records) -> bool:
+        """Cleans an old store. The deleted bytes stay in its file until it is copied with `copy_to`."""
         known_then, had_journal = {*old.tombstones.forgotten_ids}, bool(old.journal)
         _store(old)
-        facts = old.sqlite.everything()
+        facts = old.facts.everything()
         dead = forgotten_among(self._home, facts, known_then)
         reworded = [now for each in facts if (now := self._fact(each)) is not each]
         old.tombstones.adopt(self._tombstones.entries)
@@ -53,17 +60,16 @@ class Cleaner:
         for each in old.archive.among([*only_there, *self._scrubbed]):
             if (clean := self._message(messages.get(each.id, each))) != each:
                 messages[each.id] = clean
-        with old.database.write() as connection:
-            has_topics = connection.execute("DELETE FROM topics").rowcount  # never restored, and they quote errors
-            stored = connection.execute("SELECT count(*) FROM reminders").fetchone()[0]
+        has_topics = old.sessions.drop_topics()  # they are never restored, and they quote errors
+        stored = old.reminders.count_stored()
         old.reminders.erase([each.id for each in old.reminders.everything() if self._is_dead(each)])
         if not (dead or reworded or messages or has_topics or had_journal or stored > len(old.reminders.everything())):
             return False
-        rests = [rest for each in dead for rest in self._rest_of(each) if not old.sqlite.get([rest.id])]
+        rests = [rest for each in dead for rest in self._rest_of(each) if not old.facts.get([rest.id])]
         _store(old, [*reworded, *rests], [*messages.values()])
-        old.sqlite.remove([each.id for each in dead])
+        old.facts.remove([each.id for each in dead])
         old.archive.purge()
-        if old.database.generation != 1:
+        if old.generation != 1:
             raise LayerError("its database is damaged")
         return True
 
@@ -187,7 +193,7 @@ class Cleaner:
         return {each.id for each in self._home.reminders.everything()}
 
 
-def _store(old: Store, facts: Sequence[Fact] = (), messages: Sequence[Message] = ()) -> None:
+def _store(old: Records, facts: Sequence[Fact] = (), messages: Sequence[Message] = ()) -> None:
     if not old.write(facts, messages):
         raise LayerError(str(old.write_problem))
 

@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from gateway.base.home import Home
-from gateway.ops.backup.bundle import SCRATCH, drop_leftovers
 from gateway.store.export import FORMAT
-from layers.keyed_log import KeyedLog
+from gateway.store.locks import SCRATCH, drop_leftovers
+from gateway.store.store import Store
 
 Format = Literal["backup", "database", "export", "markdown"]
 
+LOCK = "backup"  # the job lock that is held while any copy is written or removed
 STAMP = "%Y%m%dT%H%M%S.%fZ"
 DRAFT_SECONDS = 60
 
@@ -24,9 +24,9 @@ _DRAFT = re.compile(r"\..+\.\w{8}\.tmp")
 _NO_COPIES_IN = ("sync", "spool", "connections")
 
 
-def listed(folder: Path, kind: str = "") -> list[Path]:
-    """Returns the backups and snapshots in a folder, newest first."""
-    named = ((_BACKUP.fullmatch(path.name), path) for path in folder.glob("recuerda-*"))
+def listed(*folders: Path, kind: str = "") -> list[Path]:
+    """Returns the backups and snapshots in the folders, newest first."""
+    named = ((_BACKUP.fullmatch(path.name), path) for folder in folders for path in folder.glob("recuerda-*"))
     return sorted((path for name, path in named if name and kind in ("", name[1])), key=made_at, reverse=True)
 
 
@@ -43,11 +43,11 @@ def has_our_name(backup: Path) -> bool:
 
 
 class Copies:
-    """Call the `note_` methods only while holding the backup lock."""
+    """The copies in the home and in the second folder. Call the `note_` methods only while holding `LOCK`."""
 
-    def __init__(self, home: Home, second_folder: str) -> None:
-        self._home, self._notes = home, KeyedLog(home.sync / "copies.jsonl")
-        self._folders = [home.backups, *map(Path, filter(None, [second_folder]))]
+    def __init__(self, store: Store, second_folder: str) -> None:
+        self._home, self._notes = store.home, store.state("copies")
+        self.folders = [store.home.backups, *map(Path, filter(None, [second_folder]))]
 
     def uncleaned(self, version: str) -> dict[Path, Format]:
         """Returns the copies still to clean. Backups are slowest, so they come last, the home's before the others."""
@@ -59,20 +59,20 @@ class Copies:
         return found
 
     def is_clean(self, path: Path, version: str) -> bool:
-        return self._notes.read().get(str(path)) == _note(path, version)
+        return self._notes.read().get(str(path)) == {"version": version, "file": fingerprint(path)}
 
     def note_clean(self, path: Path, version: str) -> None:
-        self._note(path, _note(path, version))
+        self._note(path, {"version": version, "file": fingerprint(path)})
 
     def note_problem(self, path: Path, problem: str) -> None:
         self._note(path, {"problem": problem})
 
     def problems(self) -> list[str]:
-        return [note["problem"] for path, note in self._notes.read().items() if "problem" in note and _exists(path)]
+        return [note["problem"] for note in self._present().values() if "problem" in note]
 
     def drop_drafts(self) -> None:
         """Removes temporary files left by a crash during a write."""
-        for folder in self._folders:
+        for folder in self.folders:
             drop_leftovers(folder)
         for path in self._files():
             with suppress(OSError):
@@ -81,9 +81,12 @@ class Copies:
 
     def _note(self, path: Path, note: dict[str, str]) -> None:
         with suppress(OSError):  # the file is then checked again on a later run
-            self._notes.rewrite(
-                {key: old for key, old in self._notes.read().items() if _exists(key)} | {str(path): note}
-            )
+            self._notes.rewrite(self._present() | {str(path): note})
+
+    def _present(self) -> dict[str, dict[str, str]]:
+        """Returns the notes about files that still exist."""
+        notes = self._notes.read()
+        return {path: notes[path] for path in filter(os.path.exists, notes)}
 
     def _files(self) -> Iterator[Path]:
         """Yields the files that may be copies. Outside the home, only files that Recuerda named or recorded."""
@@ -93,8 +96,8 @@ class Copies:
             folders[:] = [each for each in folders if each not in skipped and not each.startswith((SCRATCH, ".git"))]
             yield from (Path(folder, name) for name in names)
         yield from (*home.damaged_files(), *home.in_memory("*.md*"))
-        yield from map(Path, filter(_exists, self._notes.read()))
-        for folder_path in self._folders:
+        yield from map(Path, self._present())
+        for folder_path in self.folders:
             with suppress(OSError):
                 yield from filter(has_our_name, folder_path.glob("recuerda-*"))
                 yield from folder_path.glob(".recuerda-*.tmp")
@@ -116,10 +119,7 @@ class Copies:
         return None
 
 
-def _note(path: Path, version: str) -> dict[str, str]:
+def fingerprint(path: Path) -> str:
+    """A value that changes whenever the file is rewritten."""
     status = path.stat()
-    return {"version": version, "file": f"{status.st_size} {status.st_mtime_ns}"}
-
-
-def _exists(path: str) -> bool:
-    return os.path.exists(path)  # noqa: PTH110 - never raises
+    return f"{status.st_size} {status.st_mtime_ns}"

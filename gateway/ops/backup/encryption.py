@@ -15,15 +15,18 @@ _COMMENT = "# This opens Recuerda's encrypted backups. Keep a copy on another ma
 
 
 class MissingKeyError(RecuerdaError):
+    """The home has no key that opens a backup."""
+
     code = "missing_key"
 
 
 class Keys:
     """The first key in the file encrypts. Any others came with backups from another home."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, offered: str = "") -> None:
+        """`offered` is a key or a key file for a restore. The key is stored once it has decrypted a backup."""
         self.path, self._shown = home.root / "backup.key", home.sync / "backup-key-shown"
-        self._offered: list[str] = []
+        self._offered = _offered_keys(offered) if offered else []
 
     @property
     def needs_showing(self) -> bool:
@@ -41,18 +44,6 @@ class Keys:
 
     def note_shown(self) -> None:
         self._shown.touch(mode=0o600)
-
-    def offer(self, key_or_file: str) -> None:
-        """Offers a key or key file for a restore. The key is stored once it has decrypted a backup."""
-        text = key_or_file
-        with suppress(OSError, RuntimeError), Path(key_or_file).expanduser().open("rb") as file:
-            text = file.read(100_000).decode(errors="ignore").replace("\0", "")
-        self._offered = _keys_in(text)
-        if not self._offered:
-            raise InvalidInputError(
-                "That is no backup key, or it is mistyped. Give the file backup.key from the old home, "
-                "or the line in it that starts with AGE-SECRET-KEY-1."
-            )
 
     def encrypt(self, source: Path, target: Path) -> None:
         import pyrage
@@ -96,6 +87,18 @@ class Keys:
 def is_encrypted(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(19) == b"age-encryption.org/"
+
+
+def _offered_keys(key_or_file: str) -> list[str]:
+    text = key_or_file
+    with suppress(OSError, RuntimeError), Path(key_or_file).expanduser().open("rb") as file:
+        text = file.read(100_000).decode(errors="ignore").replace("\0", "")
+    if not (keys := _keys_in(text)):
+        raise InvalidInputError(
+            "That is no backup key, or it is mistyped. Give the file backup.key from the old home, "
+            "or the line in it that starts with AGE-SECRET-KEY-1."
+        )
+    return keys
 
 
 def _keys_in(text: str) -> list[str]:

@@ -5,33 +5,27 @@ next run finishes the work. Erasures that come close together share one run.
 """
 
 import logging
-import shutil
-import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from gateway.base.errors import RecuerdaError
 from gateway.base.home import Home
-from gateway.base.message import Message
-from gateway.base.results import Link
-from gateway.ops.backup import bundle, salvage
-from gateway.ops.backup.backups import Backups
+from gateway.ops.backup import bundle, restoring
 from gateway.ops.backup.cleaning import Cleaner
-from gateway.ops.backup.copies import Format, has_our_name, made_at
-from gateway.ops.backup.encryption import SUFFIX, MissingKeyError, is_encrypted
-from gateway.ops.backup.restoring import Restorer
-from gateway.store.activations import Activation
-from gateway.store.reminders import Reminder
+from gateway.ops.backup.copies import LOCK, Copies, Format, has_our_name, made_at
+from gateway.ops.backup.encryption import SUFFIX, Keys, MissingKeyError, is_encrypted
+from gateway.store import snapshots
+from gateway.store.locks import scratch_in
+from gateway.store.records import Records
 from gateway.store.store import Store
-from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
-from layers.fact import Fact, iso
-from layers.files import aside_path, copy_into_place
+from layers.fact import iso
+from layers.files import aside_path, cause_of, copy_into_place
 from layers.threads import in_background
 
 log = logging.getLogger(__name__)
@@ -39,27 +33,29 @@ log = logging.getLogger(__name__)
 WAIT_SECONDS, RESCAN_SECONDS, RETRY_SECONDS = 2.0, 20, 600
 
 _COMPACTED = "compacted at erasure"
-_FAILURES = (RecuerdaError, LayerError, OSError, ValueError, sqlite3.Error)
+_FAILURES = (RecuerdaError, LayerError, OSError, ValueError)
 
 
-class CopyEraser:
-    def __init__(self, store: Store, writer: WriteCoordinator, backups: Backups, restorer: Restorer) -> None:
-        self._store, self._writer, self._backups, self._restorer = store, writer, backups, restorer
-        self._home, self._copies = store.home, backups.copies
-        self._done_version, self._next_scan = "", 0.0
-        self._rewritten: set[Path] = set()  # backups rewritten in this run; the second folder gets copies of them
-        self._started: list[Future[None]] = []
-        store.after_erasure.append(self._start)
+class CopyEraser:  # TRANSITION
+    def __init__(self, _store: object, _writer: object, backups: Any, _restorer: object) -> None:
+        self.finish, self.run_if_due = backups.close, backups.eraser.run_if_due
 
     @contextmanager
     def following(self) -> Iterator[None]:
         yield
 
-    def _start(self) -> None:
-        """Starts cleaning the copies in the background. Waits briefly for it, unless an earlier run is still busy."""
-        running = [each for each in self._started if not each.done()]
-        self._started = [*running, in_background(self._run_when_free)]
-        wait(self._started, 0 if running else WAIT_SECONDS)
+
+class NewCopyEraser:
+    """Cleans the copies after each erasure in this process, and whenever `run_if_due` finds one that is not clean."""
+
+    def __init__(self, store: Store, copies: Copies, keys: Keys) -> None:
+        self._store, self._copies, self._keys = store, copies, keys
+        self._folder = store.home.backups
+        self.uncleaned = 0  # how many copies the current run has yet to clean
+        self._done_version, self._next_scan = "", 0.0
+        self._rewritten: set[Path] = set()  # backups rewritten in this run; the second folder gets copies of them
+        self._started: list[Future[None]] = []
+        store.after_erasure.append(self._start)
 
     def finish(self) -> None:
         """Waits for the cleaning to finish. Called before a command that ran without a server exits."""
@@ -72,48 +68,52 @@ class CopyEraser:
         """Runs periodically, because a disk may have been mounted or another process may have erased something."""
         with suppress(*_FAILURES):
             if time.monotonic() >= self._next_scan or self._done_version != self._store.tombstones.version():
-                with self._backups.lock.acquire(timeout=0):
-                    self._run()
+                self._run(timeout=0)
 
-    def _run_when_free(self) -> None:
-        with suppress(*_FAILURES), self._backups.lock:
-            self._run()
+    def _start(self) -> None:
+        """Starts a run in the background. Waits briefly for it, unless an earlier run is still busy."""
+        running = [each for each in self._started if not each.done()]
+        self._started = [*running, in_background(lambda: self._run(timeout=-1))]
+        wait(self._started, 0 if running else WAIT_SECONDS)
 
-    def _run(self) -> None:
-        tombstones = self._store.tombstones
-        version = tombstones.version()
-        if tombstones.forgotten_ids:
-            self._compact(version)
-            self._copies.drop_drafts()
-            if self._copies.uncleaned(version):
-                if not self._restorer.recover():  # until it is recovered, the home's contents are unknown
+    def _run(self, timeout: float) -> None:
+        with suppress(*_FAILURES), self._store.job_lock(LOCK, timeout):
+            version = self._store.tombstones.version()
+            if self._store.tombstones.forgotten_ids:
+                self._compact(version)
+                self._copies.drop_drafts()
+                if self._copies.uncleaned(version) and not (version := self._clean_all()):
                     return
-                with self._writer.exclusive():  # so that no erasure is in progress
-                    version = tombstones.version()
-                if self._store.journal:  # some writes have not reached the database yet
-                    return
-                cleaner, waiting = Cleaner(self._store), self._copies.uncleaned(version)
-                self._rewritten.clear()
-                for done, (path, kind) in enumerate(waiting.items()):
-                    self._backups.uncleaned = len(waiting) - done
-                    self._clean(path, kind, cleaner, version)
-                    if tombstones.version() != version:
-                        return
-        self._backups.uncleaned = 0
-        self._done_version = version
-        self._next_scan = time.monotonic() + (RETRY_SECONDS if self._copies.problems() else RESCAN_SECONDS)
+            self.uncleaned, self._done_version = 0, version
+            self._next_scan = time.monotonic() + (RETRY_SECONDS if self._copies.problems() else RESCAN_SECONDS)
 
     def _compact(self, version: str) -> None:
-        """Compacts the database and the recovery copy. If the disk is too full, a later run does it."""
-        store, path = self._store, self._store.database.path
+        """Compacts the store. If the disk is too full, a later run does it."""
+        store = self._store
         with suppress(LayerError):
-            if store.checkpoints.get(_COMPACTED) != version and shutil.disk_usage(path).free > 2 * path.stat().st_size:
-                for cached in self._home.root.glob("connections/*/contexts/*"):  # the contexts that hooks cached
+            if store.checkpoints.get(_COMPACTED) != version:
+                for cached in store.home.root.glob("connections/*/contexts/*"):  # the contexts that hooks cached
                     cached.unlink(missing_ok=True)
-                with self._writer.exclusive():
-                    store.recovery_copy.compact()
-                    if store.database.compact():
-                        store.checkpoints.put(_COMPACTED, version)
+                if store.compact():
+                    store.checkpoints.put(_COMPACTED, version)
+
+    def _clean_all(self) -> str:
+        """Cleans every copy. Returns the tombstones' version that they now agree with, or "" if it must be redone."""
+        store = self._store
+        if not restoring.recover(store, self._copies.folders):  # until then, the home's contents are unknown
+            return ""
+        with store.lock():  # so that no erasure is in progress
+            version = store.tombstones.version()
+        if store.journal:  # some writes have not reached the database yet
+            return ""
+        cleaner, waiting = Cleaner(store), self._copies.uncleaned(version)
+        self._rewritten.clear()
+        for done, (path, kind) in enumerate(waiting.items()):
+            self.uncleaned = len(waiting) - done
+            self._clean(path, kind, cleaner, version)
+            if store.tombstones.version() != version:
+                return ""
+        return version
 
     def _clean(self, path: Path, kind: Format, cleaner: Cleaner, version: str) -> None:
         try:
@@ -128,111 +128,59 @@ class CopyEraser:
             self._copies.note_clean(path, version)
         except _FAILURES as error:
             self._store.archive.count()  # raises if the home's own database has failed
-            cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+            cause = cause_of(error)
             problem = f"What you forgot cannot be erased from {path} yet ({cause}). Mend that, or delete the file."
             log.warning("%s", problem)
             self._copies.note_problem(path, problem)
 
     def _clean_backup(self, path: Path, cleaner: Cleaner) -> Path:
         """Cleans a backup and returns its path, which changes if it was damaged."""
-        scratch, keys = self._home.backups, self._backups.keys
-        if (original := self._home.backups / path.name.removesuffix(SUFFIX)) in self._rewritten:
+        if (original := self._folder / path.name.removesuffix(SUFFIX)) in self._rewritten:
             self._replace_with(original, path)
             return path
         try:
-            with bundle.opened(path, scratch, keys) as old:
-                if _clean_unpacked(old, cleaner):
+            with bundle.opened(path, self._folder, self._keys) as old:
+                if cleaner.clean_unpacked(old):
                     self._replace_backup(path, old)
                     self._rewritten.add(path)
-                    self._backups.note_rewritten(path)
-        except (bundle.DamagedBackupError, MissingKeyError) as error:
-            if not has_our_name(path):  # some other zip, or someone else's age file
-                return path
-            if isinstance(error, MissingKeyError):
+        except MissingKeyError:
+            if has_our_name(path):  # any other is someone else's age file
                 raise
-            if self._may_hold_something_forgotten(path):
-                return self._replace_damaged_backup(path, cleaner)
+        except bundle.DamagedBackupError:
+            if has_our_name(path) and self._may_hold_something_forgotten(path):
+                with bundle.salvaged(path, self._folder, self._keys) as old:
+                    cleaner.clean_unpacked(old, is_damaged=True)
+                    # It gets a name that a restore never picks by default.
+                    path = path if ".damaged-" in path.name else path.rename(aside_path(path))
+                    self._replace_backup(path, old)
         return path
 
-    def _replace_damaged_backup(self, path: Path, cleaner: Cleaner) -> Path:
-        """Replaces a damaged backup with what could be read, under a name that a restore never picks by default."""
-        with bundle.scratch_in(self._home.backups) as scratch:
-            plain, unpacked = path, Home(scratch / "home")
-            if is_encrypted(path):
-                with suppress(ValueError):
-                    self._backups.keys.decrypt(path, plain := scratch / "backup.zip")
-            unpacked.root.mkdir()
-            if plain.exists() and plain.stat().st_size:
-                salvage.unpack(plain, unpacked.root)
-            unpacked.database.touch()
-            with _salvaged(unpacked.database.rename(scratch / "damaged"), unpacked) as old:
-                _clean_unpacked(old, cleaner, is_damaged=True)
-                path = path if ".damaged-" in path.name else path.rename(aside_path(path))
-                self._replace_backup(path, old)
-        return path
-
-    def _replace_backup(self, path: Path, old: Store) -> None:
-        with bundle.scratch_in(self._home.backups) as scratch:
+    def _replace_backup(self, path: Path, old: Records) -> None:
+        with scratch_in(self._folder) as scratch:
             bundle.write(old, draft := scratch / "backup.zip", made_at=iso(made_at(path)))
             self._replace_with(draft, path)
 
     def _replace_with(self, plain: Path, path: Path) -> None:
         """Overwrites `path` with `plain`, encrypting it if `path` was encrypted."""
-        with bundle.scratch_in(self._home.backups) as scratch:
+        with scratch_in(self._folder) as scratch:
             if is_encrypted(path):
-                self._backups.keys.encrypt(plain, plain := scratch / "backup.age")
+                self._keys.encrypt(plain, plain := scratch / "backup.age")
             copy_into_place(plain, path)
 
     def _clean_database(self, path: Path, cleaner: Cleaner) -> None:
         """Cleans a database copy. A damaged one is replaced by a sound one with all the readable rows and text."""
-        try:
-            with bundle.scratch_in(self._home.backups) as scratch:
-                for suffix in ("", "-wal"):
-                    with suppress(FileNotFoundError):
-                        shutil.copyfile(f"{path}{suffix}", f"{Home(scratch).database}{suffix}")
-                bundle.counts(Home(scratch).database)
-                old = Store(Home(scratch), remotes=())
-                with closing(old.database):
-                    self._replace_database(path, old, cleaner)
-        except sqlite3.DatabaseError as error:
-            if isinstance(error, sqlite3.OperationalError) and "no such table" not in str(error):
-                raise
-            if ".damaged-" in path.name:  # any other may be another program's file
-                with bundle.scratch_in(self._home.backups) as scratch, _salvaged(path, Home(scratch)) as old:
-                    self._replace_database(path, old, cleaner)
 
-    def _replace_database(self, path: Path, old: Store, cleaner: Cleaner) -> None:
-        if cleaner.clean_store(old) or self._may_hold_something_forgotten(path):
-            old.database.copy_to(draft := old.home.root / "clean.db")
-            bundle.counts(draft)
-            copy_into_place(draft, path)
-            for suffix in ("-wal", "-shm"):
-                Path(f"{path}{suffix}").unlink(missing_ok=True)
+        def clean(open_copy: Callable[[Path, Home], AbstractContextManager[Records]]) -> None:
+            with scratch_in(self._folder) as scratch, open_copy(path, Home(scratch)) as old:
+                if cleaner.clean_store(old) or self._may_hold_something_forgotten(path):
+                    snapshots.overwrite(path, old)
+
+        try:
+            clean(snapshots.opened)
+        except snapshots.DamagedDatabaseError:
+            if ".damaged-" in path.name:  # any other may be another program's file
+                clean(snapshots.salvaged)
 
     def _may_hold_something_forgotten(self, path: Path) -> bool:
         """Whether anything was forgotten since the file was made. An index or log may hold it even if no row does."""
         return self._store.tombstones.has_forgotten_since(made_at(path) - timedelta(seconds=1))
-
-
-def _clean_unpacked(old: Store, cleaner: Cleaner, *, is_damaged: bool = False) -> bool:
-    is_changed = cleaner.clean_store(old)
-    kept = {fact.text for fact in old.sqlite.everything()}
-    cleaned = [cleaner.clean_markdown(path, kept, is_damaged=is_damaged) for path in old.home.markdown_files()]
-    return is_changed or any(cleaned)
-
-
-@contextmanager
-def _salvaged(damaged: Path, into: Home) -> Iterator[Store]:
-    store, items = Store(into, remotes=()), salvage.items_in(damaged)
-    links, activations = list[Link](), list[Activation]()
-    with closing(store.database):
-        with store.database.write():
-            while batch := [*islice(items, 500)]:
-                store.sqlite.put([each for each in batch if isinstance(each, Fact)])
-                store.reminders.put([each for each in batch if isinstance(each, Reminder)])
-                store.archive.put([each for each in batch if isinstance(each, Message)])
-                links += [each for each in batch if isinstance(each, Link)]
-                activations += [each for each in batch if isinstance(each, Activation)]
-            store.links.put(links)
-            store.activations.put(activations)
-        yield store

@@ -1,120 +1,222 @@
-"""Restores from a backup: on request, and automatically when the database was lost."""
+"""Adds to the home what a backup or an export has and the home lacks: on request, or when the database was lost.
+
+Existing data stays, and forgotten data stays gone.
+"""
 
 import logging
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import takewhile
+from dataclasses import replace
+from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import NamedTuple
-
-from filelock import Timeout
+from typing import Any, NamedTuple
 
 from gateway.base.errors import NotFoundError, RecuerdaError, StorageError
-from gateway.base.home import Home
 from gateway.base.message import Message
-from gateway.ops.backup import bundle, salvage
+from gateway.base.owner_zone import LearnedZone, OwnerZone
+from gateway.base.results import Link
+from gateway.nlp.inputs import tidy
+from gateway.ops.backup import bundle
 from gateway.ops.backup.copies import listed, made_at
 from gateway.ops.backup.encryption import Keys, MissingKeyError
-from gateway.ops.backup.merging import Merger
-from gateway.store.export import Tombstone, items_of
+from gateway.store import snapshots
+from gateway.store.erasure import forgotten_among, is_forgotten, scrubbed_messages
+from gateway.store.export import Item, Tombstone, items_of
+from gateway.store.graph import Activation
+from gateway.store.reminders import Reminder
+from gateway.store.store import Store
+from gateway.sync.ingest import BATCH_MESSAGES, Ingester
 from layers.contract import LayerError
+from layers.fact import Fact, now
+from layers.markdown import FileCopy, parse
 
 log = logging.getLogger(__name__)
 
-RECOVERED = "recovered"  # a database without this checkpoint is new, and may have replaced a lost one
+_RECOVERED = "recovered"  # a database without this checkpoint is new, and may have replaced a lost one
+_UNUSABLE = (bundle.BadBackupError, MissingKeyError)
 
 
 class Restored(NamedTuple):
+    """The backup that was restored, and how many items of each kind it added."""
+
     path: Path
     added: Counter[str]
     passed_over: list[str]  # why newer backups were not used
 
 
-@dataclass
-class Restorer:
-    home: Home
-    merger: Merger
-    second_folder: str
-    _checked_generation: int = field(default=-1, init=False)
+def restore(store: Store, folders: Sequence[Path], path: Path | None, keys: Keys) -> Restored:
+    """Restores the backup at `path`, or else the newest sound one in that folder or in `folders`."""
+    with Ingester(store).alone():
+        try:
+            if path and not path.is_dir():
+                later = [each for each in listed(path.parent, *folders[1:]) if made_at(each) > made_at(path)]
+                _adopt_tombstones(store, later, keys)
+                return _from_first_sound(store, [path], keys)
+            if backups := listed(path) if path else listed(*folders):
+                return _from_first_sound(store, backups, keys)
+        except (LayerError, OSError) as error:
+            raise StorageError(f"The restore stopped: {error}. Mend that and run it again.") from error
+    raise NotFoundError(f"There is no backup in {path or folders[0]}. Name one, or make one with `recuerda backup`.")
 
-    def restore(self, path: Path | None = None, key: str = "") -> Restored:
-        """Restores the backup at `path`, or else the newest sound one in that folder or the usual folders.
 
-        `key` is a key or the path of a key file.
-        """
-        keys = Keys(self.home)
-        if key:
-            keys.offer(key)
-        with self.merger.ingester.alone():
-            try:
-                if path and not path.is_dir():
-                    self._learn_what_was_forgotten_after(path, keys)
-                    return self._from_first_sound([path], keys, unasked=False)
-                return self._from_first_sound(self._all(path), keys, unasked=False)
-            except (LayerError, OSError) as error:
-                raise StorageError(f"The restore stopped: {error}. Mend that and run it again.") from error
+def recover(store: Store, folders: Sequence[Path]) -> bool:
+    """Refills a new database from the recovery copy, a damaged database and the backups in `folders`.
+
+    Returns whether recovery is complete. The current facts come from the Markdown.
+    """
+    with suppress(LayerError, StorageError, OSError):
+        if not store.checkpoints.get(_RECOVERED):
+            with Ingester(store).alone(timeout=0):
+                _refill(store, folders)
+                store.checkpoints.put(_RECOVERED, "yes")
+        return True
+    return False
+
+
+def _refill(store: Store, folders: Sequence[Path]) -> None:
+    home = store.home
+    merge(store, store.recovery_copy.everything())
+    if damaged := [path for path in home.damaged_files() if path.name.startswith(home.database.resolve().name)]:
+        items = snapshots.items_in(damaged[-1])  # next, since it is newer than any backup
+        rows = (each for each in items if not (isinstance(each, Message) and each.channel == snapshots.FRAGMENTS))
+        salvaged = merge(store, rows, trusts_markdown=True)
+        log.warning("%d messages could still be read from %s.", salvaged["messages"], damaged[-1].name)
+    try:
+        if listed(home.backups):
+            restored = _from_first_sound(store, listed(*folders), Keys(home), trusts_markdown=True)
+            log.warning("%d messages came back from %s.", restored.added["messages"], restored.path.name)
+    except _UNUSABLE as error:
+        log.warning("%s", error)
+
+
+def _adopt_tombstones(store: Store, backups: Sequence[Path], keys: Keys) -> None:
+    """Merges the tombstones of the first sound backup, since a new machine has no record of what was forgotten."""
+    for path in backups:
+        with suppress(*_UNUSABLE), bundle.opened(path, store.home.backups, keys) as old:
+            merge(store, takewhile(lambda item: isinstance(item, Tombstone), items_of(old)))
+            return
+
+
+def _from_first_sound(store: Store, paths: Sequence[Path], keys: Keys, *, trusts_markdown: bool = False) -> Restored:
+    errors: list[RecuerdaError] = []
+    for path in paths:
+        try:
+            with bundle.opened(path, store.home.backups, keys) as old:
+                return Restored(path, merge(store, items_of(old), trusts_markdown=trusts_markdown), [*map(str, errors)])
+        except _UNUSABLE as error:
+            errors.append(error)
+    if len(paths) == 1 or isinstance(errors[0], MissingKeyError):
+        raise errors[0]
+    raise bundle.BadBackupError(f"None of the backups is sound. {errors[0]}")
+
+
+def merge(store: Store, items: Iterable[Item], *, trusts_markdown: bool = False) -> Counter[str]:
+    """Adds the items of a backup or an export, and returns how many facts, messages and reminders were new.
+
+    With `trusts_markdown`, the home's Markdown decides which facts are current.
+    """
+    rest, head = iter(items), list[Item]()
+    for item in rest:
+        if isinstance(item, Message):
+            rest = chain([item], rest)
+            break
+        head.append(item)
+    added = _merge_head(store, head, trusts_markdown=trusts_markdown)
+    while batch := [*islice(rest, BATCH_MESSAGES)]:
+        added["messages"] += Ingester(store).add([each for each in batch if isinstance(each, Message)])
+        if strays := [each for each in batch if not isinstance(each, Message)]:
+            added.update(_merge_head(store, strays, trusts_markdown=trusts_markdown))
+    # The copy has the forgotten fact's text, so messages that repeat it in other words can be found too.
+    if dead := _forgotten(store, head):
+        with store.lock():
+            store.scrub_messages(scrubbed_messages(store, dead))
+    return added
+
+
+def _merge_head(store: Store, items: Sequence[Item], *, trusts_markdown: bool) -> Counter[str]:
+    offered = [each for each in items if isinstance(each, Fact)]
+    with store.lock():
+        store.tombstones.adopt({each.id: each.as_entry() for each in items if isinstance(each, Tombstone)})
+        present, is_unused = store.everything(), store.markdown.is_unused()
+        files: Sequence[FileCopy] = [each for each in items if isinstance(each, FileCopy)]
+        dead = {each.id for each in _forgotten(store, items)}
+        # `corrected` applies any retirement since the copy was made.
+        alive = [replace(store.tombstones.corrected(f), text=tidy(f.text)) for f in offered if f.id not in dead]
+        # If the home already has facts, the new ones are compared with them by meaning later.
+        new = [replace(each, unchecked=each.unchecked or not is_unused) for each in alive if each.id not in present]
+        if trusts_markdown:
+            files = store.markdown.lost_among(files)
+            lost = {line.id or line.text for file in files for line in parse(file.text)}
+            new = [each for each in new if each.retired or is_unused or lost & {each.id, each.text}]
+        known = [(present[each.id], each) for each in alive if each.id in present]
+        sourced = [replace(ours, sources=its.sources) for ours, its in known if {*its.sources} - {*ours.sources}]
+        if not store.write([*new, *sourced]):
+            raise StorageError(f"Nothing more can be put back. {store.write_problem}")
+        store.tombstones.note_retirements(new)
+        changed = [fact for ours, its in known if (fact := _updated_from(ours, its)) != ours]
+        if changed and not trusts_markdown:
+            store.commit(changed)
+        prose = _put_back(store, files, offered)
+        reminders = _missing(store, [each for each in items if isinstance(each, Reminder)])
+        store.reminders.put(reminders)
+        for zone in (each for each in items if isinstance(each, LearnedZone)):
+            OwnerZone(store.home.root).adopt(zone)
+    store.catch_up(thoroughly=True, timeout=60)
+    store.links.put_back([each for each in items if isinstance(each, Link)])  # now that their facts are there
+    store.activations.put([each for each in items if isinstance(each, Activation)])
+    return Counter(facts=len(new), reminders=len(reminders), prose=prose)
+
+
+def _forgotten(store: Store, items: Sequence[Item]) -> list[Fact]:
+    known_then = {each.id for each in items if isinstance(each, Tombstone)}
+    return forgotten_among(store, (each for each in items if isinstance(each, Fact)), known_then)
+
+
+def _put_back(store: Store, files: Sequence[FileCopy], offered: Sequence[Fact]) -> int:
+    if not files:
+        return 0
+    tombstones, facts = store.tombstones, {fact.id: fact for fact in store.current()}
+    current = {(fact.text, fact.space) for fact in facts.values()}
+    ended = {(fact.text, fact.space) for fact in offered} - current
+    elsewhere = {fact.id for fact in store.markdown.list()}
+
+    def is_dead(line_id: str, text: str, space: str) -> bool:
+        is_outdated = line_id in facts and facts[line_id].text != text
+        if tombstones.is_gone(line_id) or line_id in elsewhere or is_outdated:
+            return True
+        is_forgotten = any(entry["space"] == space for _, entry in tombstones.forgotten_in(text))
+        return (text, space) not in current and ((text, space) in ended or is_forgotten)
+
+    return store.markdown.put_back(files, is_dead)
+
+
+def _missing(store: Store, reminders: Sequence[Reminder]) -> list[Reminder]:
+    """Returns the reminders to restore. A one-off reminder that is past due was probably sent, and is skipped."""
+    present, missing = {each.id for each in store.reminders.everything()}, []
+    for each in reminders:
+        is_coming = each.due and (each.due > now() or each.schedule.repeat)
+        is_new = each.id not in present and not store.tombstones.is_gone(each.id)
+        if is_coming and is_new and not is_forgotten(store, each):
+            missing.append(each)
+    return missing
+
+
+def _updated_from(ours: Fact, theirs: Fact) -> Fact:
+    """Updates our fact from the copy, which may be newer. Never revives a fact or makes one public."""
+    fact = replace(theirs, sources=ours.sources) if theirs.said_at > ours.said_at and ours.current else ours
+    if theirs.retired and ours.current and ours.last_said <= theirs.last_said:
+        fact = replace(fact, retired=theirs.retired, successor=theirs.successor)
+    return replace(fact, private=ours.private or theirs.private)
+
+
+class Restorer:  # TRANSITION
+    def __init__(self, _home: object, merger: Any, second_folder: str) -> None:
+        self._store = merger.store
+        self._folders = [self._store.home.backups, *map(Path, filter(None, [second_folder]))]
 
     def recover(self) -> bool:
-        """Refills a new database from the recovery copy, a damaged database and the backups.
+        return recover(self._store, self._folders)
 
-        Returns whether recovery is complete. The current facts come from the Markdown.
-        """
-        store = self.merger.store
-        with suppress(LayerError, StorageError, OSError, Timeout):
-            if self._checked_generation != store.database.generation and not store.checkpoints.get(RECOVERED):
-                with self.merger.ingester.alone(timeout=0):
-                    self._recover()
-                    store.checkpoints.put(RECOVERED, "yes")
-            self._checked_generation = store.database.generation
-            return True
-        return False
-
-    def _recover(self) -> None:
-        self.merger.merge(self.merger.store.recovery_copy.everything())
-        damaged = [
-            path for path in self.home.damaged_files() if path.name.startswith(self.home.database.resolve().name)
-        ]
-        if damaged:  # next, since it is newer than any backup
-            items = salvage.items_in(damaged[-1])
-            rows = (each for each in items if not (isinstance(each, Message) and each.channel == salvage.FRAGMENTS))
-            salvaged = self.merger.merge(rows, trusts_markdown=True)
-            log.warning("%d messages could still be read from %s.", salvaged["messages"], damaged[-1].name)
-        try:
-            if listed(self.home.backups):
-                restored = self._from_first_sound(self._all(None), Keys(self.home), unasked=True)
-                log.warning("%d messages came back from %s.", restored.added["messages"], restored.path.name)
-        except (bundle.BadBackupError, MissingKeyError) as error:
-            log.warning("%s", error)
-
-    def _all(self, folder: Path | None) -> list[Path]:
-        folders = [folder] if folder else [self.home.backups, *map(Path, filter(None, [self.second_folder]))]
-        if not (found := sorted((each for one in folders for each in listed(one)), key=made_at, reverse=True)):
-            raise NotFoundError(f"There is no backup in {folders[0]}. Name one, or make one with `recuerda backup`.")
-        return found
-
-    def _learn_what_was_forgotten_after(self, path: Path, keys: Keys) -> None:
-        """Merges the tombstones of a later backup, since a new machine has no record of what was forgotten."""
-        folders = [path.parent, *map(Path, filter(None, [self.second_folder]))]
-        later = [each for folder in folders for each in listed(folder) if made_at(each) > made_at(path)]
-        for newest in sorted(later, key=made_at, reverse=True):
-            with (
-                suppress(bundle.BadBackupError, MissingKeyError),
-                bundle.opened(newest, self.home.backups, keys) as old,
-            ):
-                self.merger.merge(takewhile(lambda item: isinstance(item, Tombstone), items_of(old)))
-                return
-
-    def _from_first_sound(self, paths: list[Path], keys: Keys, *, unasked: bool) -> Restored:
-        errors: list[RecuerdaError] = []
-        for path in paths:
-            try:
-                with bundle.opened(path, self.home.backups, keys) as old:
-                    return Restored(
-                        path, self.merger.merge(items_of(old), trusts_markdown=unasked), [*map(str, errors)]
-                    )
-            except (bundle.BadBackupError, MissingKeyError) as error:
-                errors.append(error)
-        if len(paths) == 1 or isinstance(errors[0], MissingKeyError):
-            raise errors[0]
-        raise bundle.BadBackupError(f"None of the backups is sound. {errors[0]}")
+    def restore(self, path: Path | None = None, key: str = "") -> Restored:
+        return restore(self._store, self._folders, path, Keys(self._store.home, key))

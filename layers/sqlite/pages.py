@@ -20,6 +20,8 @@ _MALFORMED = (ValueError, IndexError, KeyError, struct.error)
 
 
 class DamagedFile:
+    """The pages of a database file, read with no help from its header or its schema."""
+
     def __init__(self, places: dict[int, tuple[IO[bytes], int]]) -> None:
         self._places = places  # the file and the offset of each page
         self._understood = {1} if self._page(1).startswith(b"SQLite format 3") else set()

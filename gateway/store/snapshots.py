@@ -1,24 +1,29 @@
-"""Extracts what is still readable from a damaged database or a damaged backup."""
+"""Copies of the database as files: checking one, opening one, and salvaging what is readable of a damaged one."""
 
 import json
-import mmap
 import re
+import shutil
 import sqlite3
-import struct
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from gateway.base.errors import InvalidInputError
+from gateway.base.home import Home
 from gateway.base.message import Message
+from gateway.base.results import Link
 from gateway.store.export import Item, item_from
+from gateway.store.graph import Activation
+from gateway.store.records import Records
+from gateway.store.reminders import Reminder
 from layers.fact import Fact, Source, digest
-from layers.sqlite import salvage
+from layers.files import copy_into_place
+from layers.sqlite import pages
 from layers.sqlite.migrations import migrate
 
 FRAGMENTS = "fragments"  # the channel name for text that belongs to no readable row
@@ -27,14 +32,64 @@ _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 _TEXT = re.compile(r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufffd]{12,}")
 # SQLite stores a row's values with no separator. This matches the values that are found next to a text.
 _NEIGHBOUR = re.compile(r'\d{4}-\d\d-\d\dT[\d:]{8}Z|owner|assistant|(?:fact|task|rule|decision)\[|\{"')
-_MEMBER = re.compile(rb"PK\x03\x04.{26}", re.DOTALL)
-_MEMBER_NAME = re.compile(r"memory\.db|[\w.]+\.(?:jsonl?|key)|memory(?:/[^./\\\0][^/\\\0]*)+\.md")
+
+
+class DamagedDatabaseError(ValueError):
+    """The file is damaged, or is no database of Recuerda's, so trying again will not help."""
+
+
+def check(path: Path) -> dict[str, int]:
+    """Checks a copy's integrity and returns its numbers of facts and messages. Raises OSError if it cannot tell."""
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as connection:
+            if connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+                raise DamagedDatabaseError("its database failed the integrity check")
+            tables = ("facts", "messages")
+            return {name: connection.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in tables}
+    except sqlite3.Error as error:
+        may_pass = isinstance(error, sqlite3.OperationalError) and "no such table" not in str(error)
+        raise (OSError if may_pass else DamagedDatabaseError)(str(error)) from error
+
+
+def opened(path: Path, scratch: Home) -> closing[Records]:
+    """Checks a copy and opens it in an empty home. The file itself is not changed."""
+    for suffix in ("", "-wal"):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{path}{suffix}", f"{scratch.database}{suffix}")
+    check(scratch.database)
+    return closing(Records(scratch))
+
+
+@contextmanager
+def salvaged(damaged: Path, scratch: Home) -> Iterator[Records]:
+    """Opens a new database, in a home that has none, with all that can be read of a damaged one."""
+    items, links, activations = items_in(damaged), list[Link](), list[Activation]()
+    with closing(Records(scratch)) as records:
+        with records.transaction():
+            while batch := [*islice(items, 500)]:
+                records.facts.put([each for each in batch if isinstance(each, Fact)])
+                records.reminders.put([each for each in batch if isinstance(each, Reminder)])
+                records.archive.put([each for each in batch if isinstance(each, Message)])
+                links += [each for each in batch if isinstance(each, Link)]
+                activations += [each for each in batch if isinstance(each, Activation)]
+            records.links.put(links)
+            records.activations.put(activations)
+        yield records
+
+
+def overwrite(path: Path, records: Records) -> None:
+    """Replaces a copy by a checked copy of this database, which must be in a temporary home."""
+    records.copy_to(draft := records.home.root / "clean.db")
+    check(draft)
+    copy_into_place(draft, path)
+    for suffix in ("-wal", "-shm"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def items_in(path: Path) -> Iterator[Item]:
     """Yields the readable items of a damaged database, ending with the messages and then the text fragments."""
     columns, items, sources = _columns(), list[Item](), defaultdict[str, list[Source]](list)
-    with salvage.opened(path) as file, closing(sqlite3.connect("")) as waiting:
+    with pages.opened(path) as file, closing(sqlite3.connect("")) as waiting:
         waiting.execute("CREATE TABLE messages (number INTEGER PRIMARY KEY, item TEXT)")  # too many for memory
         for number, values in file.rows():
             with suppress(ValueError, TypeError, KeyError, InvalidInputError):
@@ -57,19 +112,6 @@ def items_in(path: Path) -> Iterator[Item]:
             yield from (_fragment(_NEIGHBOUR.sub(r"\n\g<0>\n", run)) for run in runs)
 
 
-def unpack(backup: Path, folder: Path) -> None:
-    """Extracts each zip member as far as it is readable, without the central directory that a truncated file lacks."""
-    with backup.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        for start in [found.end() for found in _MEMBER.finditer(content)]:
-            name_size, extra_size = struct.unpack_from("<HH", content, start - 4)
-            if _MEMBER_NAME.fullmatch(name := content[start : start + min(name_size, 250)].decode(errors="replace")):
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                inflater, offset = zlib.decompressobj(-zlib.MAX_WBITS), start + name_size + extra_size
-                with (folder / name).open("wb") as member, suppress(zlib.error):
-                    while not inflater.eof and (chunk := content[offset : (offset := offset + 1024)]):
-                        member.write(inflater.decompress(chunk))
-
-
 def _is_from_an_index(run: str) -> bool:
     """Whether the text is only ids or lower-case stems.
 
@@ -78,7 +120,7 @@ def _is_from_an_index(run: str) -> bool:
     return " " not in run or bool(re.fullmatch(r"[^\W_A-Z]*", run[4:-4].replace(" ", "")))
 
 
-def _table_of(values: list[salvage.Value]) -> str:
+def _table_of(values: list[pages.Value]) -> str:
     """Infers a row's table from the types of its values, because a page does not name its table."""
     match values:
         case [None, str(), str(), str(), str(tags), _, _, _, _, int(), int(), *_] if tags.startswith("["):
