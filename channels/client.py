@@ -4,12 +4,14 @@ import http.client
 import json
 import os
 import secrets
+import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from typing import TYPE_CHECKING, Any, Literal
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 
 import click
 
@@ -17,11 +19,13 @@ from channels.hooks.connection import home_folder, running_server
 from gateway.base.errors import RecuerdaError
 
 if TYPE_CHECKING:
+    from flask import Flask
+
     from gateway.base.settings import Settings
 
 TIMEOUT_SECONDS, CLOUD_CHECK_SECONDS = 120, 5
 
-Need = Literal["models", "jobs", "cloud", "mail"]
+Need = Literal["models", "jobs", "cloud", "channels", "mail"]
 Transport = Callable[[str, str, bytes | None], bytes]
 
 
@@ -95,20 +99,40 @@ def _over_http(url: str, token: str, method: str, path: str, body: bytes | None)
 @contextmanager
 def _in_process(needs: Collection[Need], agents_token: str) -> Iterator[Transport]:
     # Imported here so that a command that finds a server stays quick.
-    from channels.web import create_app
-    from channels.wiring import Channels
+    from channels import web
     from gateway.app.gateway import Gateway
 
     with Gateway(settings_with_advice()) as gateway:
-        token, channels = secrets.token_urlsafe(32), Channels(gateway)
-        caller = create_app(channels, [token]).test_client()
+        token = secrets.token_urlsafe(32)
+        if "channels" in needs or "mail" in needs:
+            from channels.wiring import Channels
+
+            app = web.create_app(channels := Channels(gateway), [token])
+        else:
+            app = web.create_api(gateway, [token])
         if "models" in needs:
-            gateway.models.wait()
+            gateway.wait_for_models()
         if "jobs" in needs:
             gateway.start()
         if "cloud" in needs and gateway.cloud:
             gateway.cloud.check(CLOUD_CHECK_SECONDS)
-        headers = {"Authorization": f"Bearer {agents_token or token}"}
-        yield lambda method, path, body: caller.open(path, method=method, data=body, headers=headers).data
+        yield partial(_over_wsgi, app, agents_token or token)
         if "mail" in needs:
             channels.mail.send_replies()
+
+
+def _over_wsgi(app: "Flask", token: str, method: str, target: str, body: bytes | None) -> bytes:
+    """Calls the app as a WSGI server would."""
+    path, _, query = target.partition("?")
+    environ = {
+        "REQUEST_METHOD": method,
+        "PATH_INFO": unquote(path, "latin-1"),
+        "QUERY_STRING": query,
+        "CONTENT_LENGTH": str(len(body or b"")),
+        "HTTP_HOST": "localhost",
+        "HTTP_AUTHORIZATION": f"Bearer {token}",
+        "wsgi.url_scheme": "http",
+        "wsgi.input": BytesIO(body or b""),
+        "wsgi.errors": sys.stderr,
+    }
+    return b"".join(app(environ, lambda *_: BytesIO().write))

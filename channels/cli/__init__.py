@@ -1,11 +1,10 @@
 """The `recuerda` command."""
 
-import json
 from typing import Any
 
 import click
 
-from channels.cli import backups, coding, facts, importing, messages, running
+from channels.cli import coding, data, facts, output, running
 from gateway.base.errors import RecuerdaError, error_body
 
 
@@ -17,7 +16,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except RecuerdaError as error:
             if as_json:
-                click.echo(json.dumps(error_body(error.code, str(error))))
+                output.show_json(error_body(error.code, str(error)))
             raise click.ClickException(str(error)) from error
 
 
@@ -27,6 +26,6 @@ def main() -> None:
     """One memory for your assistant, kept in RECUERDA_HOME (~/.recuerda)."""
 
 
-for group in (facts, messages, running, importing, backups, coding):
+for group in (facts, running, data, coding):
     for command in group.COMMANDS:
         main.add_command(command)

@@ -5,9 +5,8 @@ from urllib.parse import quote
 
 import click
 
-from channels.cli import coding_output as lines
-from channels.cli.options import json_option, space_option
-from channels.cli.output import show
+from channels.cli import output
+from channels.cli.output import json_option, show, space_option
 from channels.client import connect
 from channels.hooks.project import space_of
 
@@ -28,15 +27,13 @@ _connected = click.option("--agent", "program", help="Use the connection that `r
 @click.option("--token", default="", help="That gateway's token. Only the agent's own is kept. `-` asks for it.")
 @_dry_run
 @json_option
-def connect_agent(
-    program: str, project: bool, personal: bool, url: str, token: str, dry_run: bool, as_json: bool
-) -> None:
+def connect_agent(program: str, project: bool, personal: bool, url: str, token: str, dry_run: bool) -> None:
     """Add Recuerda to the settings of AGENT: claude-code, codex, cursor or openclaw."""
     from channels.connect.connecting import Connector
 
     token = click.prompt("The gateway's token", hide_input=True, err=True) if token == "-" else token
     connector = Connector(program, Path.cwd() if project else None, dry_run)
-    show(connector.connect(url.strip(), token.strip(), personal=personal), as_json, lines.connected)
+    show(connector.connect(url.strip(), token.strip(), personal=personal), output.connected)
 
 
 @click.command()
@@ -44,11 +41,11 @@ def connect_agent(
 @_project
 @_dry_run
 @json_option
-def disconnect(program: str, project: bool, dry_run: bool, as_json: bool) -> None:
+def disconnect(program: str, project: bool, dry_run: bool) -> None:
     """Take Recuerda out of the settings of AGENT, and revoke its token."""
     from channels.connect.connecting import Connector
 
-    show(Connector(program, Path.cwd() if project else None, dry_run).disconnect(), as_json, lines.disconnected)
+    show(Connector(program, Path.cwd() if project else None, dry_run).disconnect(), output.disconnected)
 
 
 @click.command()
@@ -70,14 +67,13 @@ def agents(
     share: str | None,
     unshare: str | None,
     revoke: str | None,
-    as_json: bool,
 ) -> None:
     """List the connected agents, or change what one may see."""
     if not add and bool(allow or disallow) != bool(space or each_project):
         raise click.UsageError("--allow and --disallow go with --space or --each-project.")
     with connect() as client:
         if add:
-            show(client.post("agents", name=add, space=space, each_project=each_project), as_json, lines.added)
+            show(client.post("agents", name=add, space=space, each_project=each_project), output.agent_added)
             return
         if name := allow or disallow:
             also = {space for each in client.get("agents")["agents"] if each["name"] == name for space in each["also"]}
@@ -91,7 +87,7 @@ def agents(
                 client.change("PATCH", f"agents/{quote(name, safe='')}", personal=personal)
         if revoke:
             client.change("DELETE", f"agents/{quote(revoke, safe='')}")
-        show(client.get("agents"), as_json, lines.agents)
+        show(client.get("agents"), output.agents)
 
 
 @click.command()
@@ -121,47 +117,47 @@ def hook(program: str | None, personal: bool) -> None:
 @click.argument("words", metavar="[ID or TEXT]", nargs=-1)
 @space_option
 @json_option
-def rules(action: str, words: tuple[str, ...], space: str | None, as_json: bool) -> None:
+def rules(action: str, words: tuple[str, ...], space: str | None) -> None:
     """List the rules, add a permanent one, or move one to another state. `promote` makes it permanent."""
     if bool(words) == (action == "list"):
         raise click.UsageError("`list` takes nothing more, `add` takes a rule's text, and the rest take its id.")
     with connect("models") as client:
         if action == "list":
-            show(client.get("rules", space=space), as_json, lines.rules)
+            show(client.get("rules", space=space), output.rules)
         elif action == "add":
-            show(client.post("rules", text=" ".join(words), space=space, channel="cli"), as_json, lines.rule)
+            show(client.post("rules", text=" ".join(words), space=space, channel="cli"), output.rule)
         else:
             route = f"rules/{quote(' '.join(words), safe='')}"
-            show(client.change("PATCH", route, state=_STATES[action], channel="cli"), as_json, lines.rule)
+            show(client.change("PATCH", route, state=_STATES[action], channel="cli"), output.rule)
 
 
 @click.command()
 @json_option
-def dream(as_json: bool) -> None:
+def dream() -> None:
     """Do the nightly pass over the rules now, and print its digest."""
     with connect("models") as client:
-        show(client.post("dream"), as_json, lambda result: [result["digest"]])
+        show(client.post("dream"), lambda result: [result["digest"]])
 
 
 @click.command()
 @click.option("--cypher", is_flag=True, help="Print statements that load it into Neo4j.")
 @space_option
 @json_option
-def graph(cypher: bool, space: str | None, as_json: bool) -> None:
+def graph(cypher: bool, space: str | None) -> None:
     """Print the decision graph."""
     with connect("models") as client:
         if cypher:
-            show(client.get("graph/cypher", space=space), as_json, lambda result: result["statements"])
+            show(client.get("graph/cypher", space=space), lambda result: result["statements"])
         else:
-            show(client.get("graph", space=space, limit=1000), as_json, lines.graph)
+            show(client.get("graph", space=space, limit=1000), output.graph)
 
 
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False), default=".")
 @json_option
-def space(folder: str, as_json: bool) -> None:
+def space(folder: str) -> None:
     """Print the space of the repository that FOLDER is in."""
-    show({"space": space_of(folder)}, as_json, lambda result: [result["space"]])
+    show({"space": space_of(folder)}, lambda result: [result["space"]])
 
 
 COMMANDS = (connect_agent, disconnect, agents, mcp, hook, rules, dream, graph, space)

@@ -1,4 +1,4 @@
-"""Formats results for the terminal."""
+"""Prints results: as JSON, or as the lines of text that each function here makes from one kind of result."""
 
 import json
 import re
@@ -11,17 +11,49 @@ import click
 Json = dict[str, Any]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_NEXT_STEPS = {
+    "claude-code": "It takes effect in the next session.",
+    "codex": "Start Codex, and trust the new hooks when it asks.",
+    "cursor": "Restart Cursor.",
+    "openclaw": "Restart OpenClaw's gateway.",
+}
+_KEEP_THE_KEY = (
+    "Keep a copy of the key off this machine, in a password manager or on paper: without it, nobody can restore "
+    "those backups. On a new machine, run `recuerda restore FILE --key KEY`."
+)
+
+space_option = click.option("--space", help="Stay inside this space, such as a project.")
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, is_given: context.meta.update(json=is_given),
+    help="Print JSON, in the same shape as the HTTP API.",
+)
 
 
-def show(result: Json, as_json: bool, lines: Callable[[Json], Iterable[str]]) -> None:
-    if as_json:
-        click.echo(json.dumps(result, ensure_ascii=False))
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("json"))
+
+
+def show(result: Json, lines: Callable[[Json], Iterable[str]]) -> None:
+    """Prints the result as JSON if the command was given --json, and otherwise as `lines` words it."""
+    if wants_json():
+        show_json(result)
         return
     for line in lines(result):
-        click.echo(_CONTROL.sub("", line))  # untrusted text must not send control codes to the terminal
+        show_text(line)
     for layer, status in result.get("layers", {}).items():
         if status in ("failed", "timeout") and "problems" not in result:
             click.echo(f"Note: the {layer} layer reported {status}. `recuerda status` has more.", err=True)
+
+
+def show_json(result: Json) -> None:
+    click.echo(json.dumps(result, ensure_ascii=False))
+
+
+def show_text(text: str) -> None:
+    click.echo(_CONTROL.sub("", text))  # untrusted text must not send control codes to the terminal
 
 
 def fact_line(fact: Json) -> str:
@@ -64,6 +96,16 @@ def hits(result: Json) -> Iterable[str]:
 
 def facts(result: Json) -> Iterable[str]:
     return map(fact_line, result["facts"]) if result["facts"] else ["No facts."]
+
+
+def forgotten(result: Json) -> Iterator[str]:
+    yield from [f"Forgotten: {each['text']}" for each in result["facts"]] or ["Forgotten: the message."]
+    yield from (f"Its history went too: {each['text']}" for each in result["earlier"])
+    yield from (f"Reminder removed: {each['text']}" for each in result["reminders"])
+    yield from (f"Still kept: {each['id']}  {each['text']}" for each in result["kept"])
+    if result["mentions"]:
+        yield "It is still mentioned in these. To remove one, give its id to `recuerda forget`:"
+        yield from (f"  {each['id']}  ({each['kind']}) {each['text']}" for each in result["mentions"])
 
 
 def story(result: Json) -> Iterator[str]:
@@ -130,8 +172,16 @@ def exported(result: Json) -> Iterable[str]:
     return [f"Wrote {_counts(result)} to {result['path']}. It holds your private facts, so keep it safe."]
 
 
-def backed_up(result: Json) -> Iterable[str]:
-    return [f"Backed up to {result['path']}, and verified.", *(f"Sent on to {each}." for each in result["sent_to"])]
+def backed_up(result: Json) -> Iterator[str]:
+    yield f"Backed up to {result['path']}, and verified."
+    yield from (f"Sent on to {each}." for each in result["sent_to"])
+    if result["key_file"]:
+        yield f"What was sent is encrypted. Its key is in {result['key_file']}; `recuerda backup --show-key` prints it."
+        yield _KEEP_THE_KEY
+
+
+def backup_key(result: Json) -> list[str]:
+    return [result["key"], f"This key is in {result['key_file']}.", _KEEP_THE_KEY]
 
 
 def restored(result: Json) -> Iterable[str]:
@@ -146,6 +196,79 @@ def restored(result: Json) -> Iterable[str]:
 def reindexed(result: Json) -> Iterator[str]:
     yield f"A snapshot is in {result['snapshot']}." if result["snapshot"] else "Resumed an earlier reindex."
     yield f"Indexed every fact and {count(result['messages'], 'message')} again."
+
+
+def connected(result: Json) -> Iterator[str]:
+    yield from _files(result)
+    if agent := result["agent"]:
+        yield f"Connected as {agent['name']}. It sees {_view(agent)}. {_NEXT_STEPS[result['program']]}"
+
+
+def disconnected(result: Json) -> Iterator[str]:
+    yield from _files(result)
+    if not result["dry_run"]:
+        yield result["problem"] or f"{result['program']} is disconnected. What it saved stays."
+
+
+def agents(result: Json) -> Iterator[str]:
+    yield from (f"{each['name']}  since {local(each['since'])}, sees {_view(each)}" for each in result["agents"])
+    if not result["agents"]:
+        yield "No agent is connected. Try `recuerda connect claude-code`."
+
+
+def agent_added(agent: Json) -> Iterator[str]:
+    yield f"{agent['name']} sees {_view(agent)}. Its token is shown only now:\n{agent['token']}"
+
+
+def rules(result: Json) -> Iterator[str]:
+    yield from (line for each in result["rules"] for line in rule(each))
+    if not result["rules"]:
+        yield "No rules yet. They come from your corrections in coding sessions, or from `recuerda rules add`."
+
+
+def rule(shown: Json) -> Iterator[str]:
+    notes = [
+        shown["space"],
+        f"on {', '.join(shown['trigger']) or 'every session'}",
+        count(shown["activations"], "activation"),
+    ]
+    if shown["activations"]:
+        notes[-1] += f" from {local(shown['first_activated'])[:10]} to {local(shown['last_activated'])[:10]}"
+    if shown["origin"] not in ("owner", "file"):
+        notes.append("not your words")
+    if shown["disputed"]:
+        notes.append("you have said otherwise")
+    yield f"{shown['id']:<12}  {shown['state']:<9}  {' '.join(shown['text'].split())}\n{'':<25}{'; '.join(notes)}"
+
+
+def graph(result: Json) -> Iterator[str]:
+    for entry in result["entries"]:
+        state = " (superseded)" if entry["superseded"] else ""
+        yield f"{entry['id']:<12}  {entry['kind']:<8}  {' '.join(entry['text'].split())}{state}"
+        for link in (each for each in result["links"] if each["source"] == entry["id"]):
+            yield f"{'':<24}{link['relation'].replace('_', ' ')} {link['target']}"
+    if not result["entries"]:
+        yield "The graph is empty. It grows from coding sessions; see `recuerda connect`."
+
+
+def _files(result: Json) -> Iterator[str]:
+    for file in result["files"]:
+        if result["dry_run"]:
+            yield f"Would change {file['path']}:\n{file['diff']}\n"
+        else:
+            yield (
+                f"Changed {file['path']}; the old one is {file['backup']}"
+                if file["backup"]
+                else f"Wrote {file['path']}"
+            )
+    if not result["files"]:
+        yield "No file needs changing."
+
+
+def _view(agent: Json) -> str:
+    project = "the project that it is working in" if agent["each_project"] else "the first project that it works in"
+    project = ", ".join([f"the project {agent['space']}" if agent["space"] else project, *agent["also"]])
+    return "all of your memory, private facts apart" if agent["personal"] else f"{project}, and your work preferences"
 
 
 def _still_to_index(result: Json) -> list[str]:

@@ -1,14 +1,19 @@
-"""Commands that set Recuerda up, run it and report its health."""
+"""Commands that set Recuerda up, run it, talk to it and report its health."""
 
 import sys
+import time
+from contextlib import suppress
+from typing import BinaryIO
 
 import click
 
 from channels.cli import output
-from channels.cli.options import json_option
-from channels.client import connect, has_server, settings_with_advice
+from channels.cli.output import json_option, show, space_option
+from channels.client import Client, connect, has_server, settings_with_advice
 from channels.hooks.connection import home_folder
 from gateway.base.errors import RecuerdaError
+from gateway.base.inputs import MOST_BYTES
+from layers.threads import in_background
 
 
 @click.command()
@@ -23,33 +28,33 @@ def serve(host: str, port: int) -> None:
 
 @click.command()
 @json_option
-def login(as_json: bool) -> None:
+def login() -> None:
     """Print a link that logs a browser in. It works once, within an hour."""
     if not has_server():
         raise RecuerdaError(f"No server is running on {home_folder()}. Run `recuerda serve`, or set RECUERDA_HOME.")
     with connect() as client:
-        output.show(client.post("login"), as_json, output.login_links)
+        show(client.post("login"), output.login_links)
 
 
 @click.command()
 @json_option
-def status(as_json: bool) -> None:
+def status() -> None:
     """Show how each layer and channel is doing, and what to do about one that is not."""
-    with connect("models", "cloud") as client:
-        output.show(client.get("health") | {"server": client.server_url}, as_json, output.status)
+    with connect("models", "cloud", "channels") as client:
+        show(client.get("health") | {"server": client.server_url}, output.status)
 
 
 @click.command()
 @json_option
-def doctor(as_json: bool) -> None:
+def doctor() -> None:
     """Try every layer and channel, and give the remedy for any that fails."""
     try:
-        with connect() as client:
+        with connect("channels") as client:
             result = client.post("doctor") | {"server": client.server_url}
     except RecuerdaError as error:
         check = {"name": "settings" if error.code == "bad_settings" else "server", "state": "failed"}
         result = {"ok": False, "checks": [check | {"detail": str(error), "latency_ms": None}], "server": None}
-    output.show(result, as_json, output.checks)
+    show(result, output.checks)
     sys.exit(0 if result["ok"] else 1)
 
 
@@ -62,4 +67,54 @@ def setup(service: str | None) -> None:
     sys.exit(0 if setup.run(service) else 1)
 
 
-COMMANDS = (serve, login, status, doctor, setup)
+@click.command()
+@space_option
+@json_option
+def chat(space: str | None) -> None:
+    """Talk to the assistant, a message a line. Ctrl-D ends it."""
+    is_live = sys.stdin.isatty() and not output.wants_json()
+    with connect("models", "jobs") as client:
+        if is_live:
+            click.echo("\n".join(client.get("context", space=space)["text"].splitlines()[1:-1]) + "\n")
+            in_background(lambda: _show_reminders(client))
+        while True:
+            click.echo("> " if is_live else "", nl=False)
+            if not (line := sys.stdin.buffer.readline().decode(errors="replace")):
+                return
+            try:
+                if line.strip():
+                    result = client.post("messages", text=line, space=space, channel="cli")
+                    show(result, lambda answer: [answer["reply"]])
+            except RecuerdaError as error:
+                click.echo(f"Error: {error}", err=True)
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"), default="-")
+@json_option
+def mail(file: BinaryIO) -> None:
+    """Take one raw email through the same checks as IMAP. Always prints JSON."""
+    raw = file.read(MOST_BYTES + 1)
+    if len(raw) > MOST_BYTES:
+        reason = f"An email may be at most {MOST_BYTES >> 20} MB."
+        output.show_json({"accepted": False, "reason": reason, "text": "", "saved": [], "reply": None})
+        return
+    with connect("models", "mail") as client:
+        output.show_json(client.send("POST", "mail", raw))
+
+
+def _show_reminders(client: Client) -> None:
+    """Prints the reminders and alerts sent since the owner last wrote, then polls for new ones."""
+    seen: set[str] = set()
+    while True:
+        with suppress(RecuerdaError):
+            messages = client.get("messages")["messages"]
+            last = max((at for at, each in enumerate(messages) if each["speaker"] == "owner"), default=0)
+            for message in messages[0 if seen else last :]:
+                if (message["reminder"] or message["alert"]) and message["id"] not in seen:
+                    output.show_text(f"\n{message['text']}")
+            seen |= {message["id"] for message in messages}
+        time.sleep(3)
+
+
+COMMANDS = (chat, mail, serve, login, status, doctor, setup)

@@ -1,18 +1,23 @@
 """The Flask app: the web app, the JSON API, and Twilio's webhook."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from flask import Flask, Response, jsonify, request
+from flask.json.provider import DefaultJSONProvider
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from channels import sms
+from channels import to_json
 from channels.credentials import Credentials
 from channels.web import api, pages
 from channels.web.access import Access
-from channels.wiring import Channels
-from gateway.base.errors import RecuerdaError, StorageError, error_body
+from gateway.app.gateway import Gateway
+from gateway.base.errors import UNEXPECTED, RecuerdaError, StorageError, error_body
 from gateway.base.inputs import MOST_BYTES
 from layers.contract import LayerError
+
+if TYPE_CHECKING:
+    from channels.wiring import Channels
 
 _STATUSES = {
     "forbidden": 403,
@@ -30,16 +35,31 @@ _HEADERS = {
 }
 
 
-def create_app(channels: Channels, tokens: Sequence[str], hosts: Sequence[str] = ()) -> Flask:
+class _Json(DefaultJSONProvider):
+    default = staticmethod(to_json.encode)
+    sort_keys = False
+
+
+def create_app(channels: "Channels", tokens: Sequence[str], hosts: Sequence[str] = ()) -> Flask:
+    """Builds the whole app: the API, the pages, and the routes of the other channels."""
+    from channels import sms
+
+    app = create_api(channels.gateway, tokens, hosts)
+    app.register_blueprint(pages.routes(app.extensions["access"]))
+    app.register_blueprint(api.channel_routes(channels), name="api.channels")
+    app.register_blueprint(sms.routes(channels.texts))
+    return app
+
+
+def create_api(gateway: Gateway, tokens: Sequence[str], hosts: Sequence[str] = ()) -> Flask:
+    """Builds an app with only the routes that need no other channel, which is enough for most commands."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
-    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.json = _Json(app)
     app.before_request(_allow_chunked_body)
-    app.extensions["credentials"] = credentials = Credentials(tokens, channels.gateway.coding.grants)
-    app.extensions["access"] = access = Access(app, channels.gateway.settings, credentials, hosts)
-    app.register_blueprint(api.routes(channels, access.links))
-    app.register_blueprint(pages.routes(access))
-    app.register_blueprint(sms.routes(channels.texts))
+    app.extensions["credentials"] = credentials = Credentials(tokens, gateway.coding.grants)
+    app.extensions["access"] = access = Access(app, gateway.settings, credentials, hosts)
+    app.register_blueprint(api.routes(gateway, access.links))
     app.register_error_handler(RecuerdaError, _error_response)
     app.register_error_handler(
         LayerError, lambda error: _error_response(StorageError(f"{error}. `recuerda status` has the remedy."))
@@ -62,7 +82,7 @@ def _http_error_response(error: HTTPException) -> tuple[Response, int]:
     elif error is request.routing_exception:
         message = f"There is no {request.method} at this address. docs/api.md lists the routes."
     elif error.code == 500:
-        message = "Recuerda hit an unexpected error. The server's log has the details."
+        message = UNEXPECTED
     return jsonify(error_body(code, message)), error.code or 500
 
 

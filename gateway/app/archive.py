@@ -1,17 +1,32 @@
 """The archive as channels see it: posting and reading conversations, and the state of its index."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field
 
 from gateway.base import inputs
 from gateway.base.errors import NotFoundError, RecuerdaError
 from gateway.base.message import Message
-from gateway.base.results import IndexState, Turn
+from gateway.base.results import IndexState
 from gateway.core import Core
 from gateway.ops.reindexing import Reindexer
 from gateway.search.archive.embedding import Embedder
 from gateway.sync.ingest import archived
-from layers.fact import now
+from layers.fact import Fact, now
+
+Name = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True)]
+
+
+class Turn(BaseModel, coerce_numbers_to_str=True):
+    """One message of a conversation that is posted to the archive."""
+
+    id: Name
+    speaker: Annotated[str, Field(max_length=200)] = ""
+    text: str
+    at: datetime | None = None
 
 
 class Archive:
@@ -42,6 +57,10 @@ class Archive:
         if not (message := self._store.message(message_id)):
             raise NotFoundError("No message has that id. A hit of GET /api/recall gives one as its `id`.")
         return self._store.around(message, before, after)
+
+    def facts_of(self, messages: Sequence[Message]) -> dict[str, Fact]:
+        """Returns, by id, the facts that the messages saved or used. Forgotten facts are left out."""
+        return self._store.get({key for each in messages for key in (*each.details.saved, *each.details.used)})
 
     def count(self) -> int:
         return self._store.archive.count()

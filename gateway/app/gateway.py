@@ -29,6 +29,7 @@ from gateway.base.settings import Settings, load_settings
 from gateway.base.translator import Translator
 from gateway.coding.graph.explaining import FAIRLY_NEAR
 from gateway.core import Core
+from gateway.facts.forget_targets import without_secret
 from gateway.models.loader import Models
 from gateway.nlp.commands import asks_why
 from gateway.nlp.detection import language_of
@@ -146,14 +147,14 @@ class Gateway:
     def forget(self, id_or_text: str, *, space: str | None = None) -> Forgotten:
         """Erases a message or a fact by its id, or the one fact that the text describes."""
         if message := self._core.store.message(inputs.clean(id_or_text)):
-            return self._services.forgetter.forget_message(message)
-        return self._services.forgetter.forget_described(inputs.text(id_or_text, "query"), inputs.space(space))
+            return _masked(self._services.forgetter.forget_message(message))
+        return _masked(self._services.forgetter.forget_described(inputs.text(id_or_text, "query"), inputs.space(space)))
 
     def forget_id(self, fact_id: str) -> Forgotten:
         """Erases the fact with exactly this id."""
         if not (forgotten := self._services.forgetter.forget([fact_id])).facts:
             raise NoSuchFactError
-        return forgotten
+        return _masked(forgotten)
 
     def conflicts(self, *, space: str | None = None) -> list[Conflict]:
         self._services.refresh()
@@ -215,3 +216,8 @@ class Gateway:
             options = "".join(f"\n  {fact.id}  {fact.text}" for fact in facts)
             raise AmbiguousError(f"Several facts match. Give the id of one:{options}")
         return facts[0]
+
+
+def _masked(forgotten: Forgotten) -> Forgotten:
+    private = [fact for facts in forgotten.lists.values() for fact in facts if fact.private]
+    return replace(forgotten, masked={fact.id: without_secret(fact).text for fact in private})

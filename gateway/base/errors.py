@@ -1,5 +1,7 @@
 """Failures the owner can act on. Each message names the cause and the remedy."""
 
+UNEXPECTED = "Recuerda hit an unexpected error. The server's log has the details."
+
 
 class RecuerdaError(Exception):
     code = "error"

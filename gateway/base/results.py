@@ -24,16 +24,6 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class Turn:
-    """One message of a conversation that is posted to the archive."""
-
-    id: str
-    speaker: str
-    text: str
-    at: datetime | None = None
-
-
-@dataclass(frozen=True)
 class IndexState:
     """The progress of indexing the archive."""
 
@@ -173,6 +163,11 @@ class Forgotten:
     reminders: Sequence[Fact] = ()  # reminders that repeated the facts, and were erased too
     kept: Sequence[Fact] = ()  # the remainder of a partly erased fact, or the current version of an old one
     mentions: Sequence[Fact] = ()  # facts, reminders and sentences that still reveal the facts
+    masked: Mapping[str, str] = field(default_factory=dict)  # by id, the text of each private one without its secret
+
+    @property
+    def lists(self) -> dict[str, Sequence[Fact]]:
+        return {name: getattr(self, name) for name in ("facts", "earlier", "reminders", "kept", "mentions")}
 
 
 @dataclass(frozen=True)
@@ -203,6 +198,8 @@ class Part:
     latency_ms: float | None = None
     backlog: int = 0
     problems: Sequence[str] = ()
+    group: Literal["layers", "channels", "models"] = "channels"  # its section of the Status page
+    setup: str = ""  # the command that turns it on, such as "recuerda setup sms"
 
 
 @dataclass(frozen=True)

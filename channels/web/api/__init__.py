@@ -1,24 +1,48 @@
 """The JSON API. docs/api.md is its reference."""
 
+from typing import TYPE_CHECKING
+
 from flask import Blueprint, request
 
-from channels.shapes import Json
-from channels.web.api import agent, archive, conversation, facts, projects, status
+from channels.to_json import Json
+from channels.web.api import coding, facts, messages
+from channels.web.api.parsing import JsonBlueprint, read_body
 from channels.web.logins import LoginLinks
-from channels.wiring import Channels
+from gateway.app.gateway import Gateway
+from gateway.base.results import Health
+
+if TYPE_CHECKING:
+    from channels.wiring import Channels
 
 
-def routes(channels: Channels, links: LoginLinks) -> Blueprint:
-    api = Blueprint("api", __name__, url_prefix="/api")
-    api.register_blueprint(conversation.routes(channels.gateway, channels.mail))
-    api.register_blueprint(archive.routes(channels.gateway))
-    api.register_blueprint(facts.routes(channels.gateway))
-    api.register_blueprint(projects.routes(channels.gateway))
-    api.register_blueprint(agent.routes(channels.gateway))
-    api.register_blueprint(status.routes(channels))
+def routes(gateway: Gateway, links: LoginLinks) -> Blueprint:
+    """The routes that need no other channel."""
+    api = JsonBlueprint("api", __name__, url_prefix="/api")
+    for group in (facts.routes, messages.routes, coding.owner_routes, coding.agent_routes):
+        api.register_blueprint(group(gateway))
+
+    @api.get("/health")
+    def health() -> Health:
+        return gateway.health()
 
     @api.post("/login")
     def issue_login_links() -> Json:
-        return links.issue(request.host_url, channels.gateway.settings.public_url)
+        return links.issue(request.host_url, gateway.settings.public_url)
+
+    return api
+
+
+def channel_routes(channels: "Channels") -> Blueprint:
+    """The routes that need the other channels."""
+    api = JsonBlueprint("channels", __name__, url_prefix="/api")
+
+    @api.post("/mail")
+    def take_mail() -> Json:
+        return channels.mail.take(read_body())._asdict()
+
+    @api.post("/doctor")
+    def doctor() -> Json:
+        checks = channels.check()
+        return {"ok": all(each.state != "failed" for each in checks), "checks": checks}
 
     return api

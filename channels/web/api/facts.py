@@ -4,172 +4,152 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from flask import Blueprint
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from channels import shapes
-from channels.forms import InSpace
-from channels.shapes import Json
-from channels.web.api.forms import read
+from channels.to_json import Json, encode
+from channels.web.api.parsing import JsonBlueprint
 from gateway.app.gateway import Gateway
 from gateway.base import inputs
 from gateway.base.errors import InvalidInputError
-from gateway.base.results import Keep, Scope, Seen
+from gateway.base.results import Context, FactDetails, Forgotten, Keep, Recalled, Saved, Scope, Seen
 from layers.fact import Fact, iso
 
 Tags = Annotated[list[str], Field(fail_fast=True)]
 
 
-class NewFact(InSpace):
-    text: str
-    tags: Tags | None = None
-    kind: str | None = None
-    said_at: datetime | None = None
-    pinned: bool = False
-    private: bool = False
-    agent: bool = False
-    channel: Literal["api", "cli"] = "api"
-
-
-class FactChange(BaseModel):
-    text: str | None = None
-    tags: Tags | None = None
-    pinned: bool | None = None
-    private: bool | None = None
-    accept: bool = False
-    channel: Literal["api", "web"] = "api"
-    seen: Seen | None = None
-
-
-class Listing(InSpace):
-    limit: int = inputs.MOST_RESULTS
-    cursor: str = ""
-    retired: bool = False
-
-
-class Browsing(InSpace):
-    q: str = ""
-    tag: str = ""
-    channel: str = ""
-    retired: bool = False
-    limit: int = 50
-    offset: int = Field(0, ge=0)
-
-
-class WhyQuery(InSpace):
-    q: str
-    language: Literal["en", "es"] | None = None
-
-
-class Question(InSpace):
-    q: str
-    limit: int = 10
-    scope: Scope = "all"
-    deep: bool = False
-    agent: bool = False
-
-
-class Description(InSpace):
-    text: str
-
-
-class ReviewDecision(BaseModel):
-    keep: bool
-    ids: set[str] | None = None
-
-
-class ConflictDecision(BaseModel):
-    keep: Keep
-
-
 def routes(gateway: Gateway) -> Blueprint:
-    api = Blueprint("facts", __name__)
+    api = JsonBlueprint("facts", __name__)
 
     @api.post("/facts")
-    def save() -> Json:
-        new = read(NewFact)
-        options = new.model_dump(include={"space", "said_at", "pinned", "private", "channel"})
-        return shapes.saved(
-            gateway.save(new.text, tags=new.tags or (), kind=new.kind or "fact", by_agent=new.agent, **options)
+    def save(
+        *,
+        text: str,
+        tags: Tags | None = None,
+        kind: str | None = None,
+        space: str | None = None,
+        said_at: datetime | None = None,
+        pinned: bool = False,
+        private: bool = False,
+        agent: bool = False,
+        channel: Literal["api", "cli"] = "api",
+    ) -> Saved:
+        return gateway.save(
+            text,
+            tags=tags or (),
+            kind=kind or "fact",
+            space=space,
+            said_at=said_at,
+            pinned=pinned,
+            private=private,
+            by_agent=agent,
+            channel=channel,
         )
 
     @api.get("/facts")
-    def list_facts() -> Json:
-        asked = read(Listing)
-        facts = sorted(gateway.facts(space=asked.space, retired=asked.retired), key=lambda fact: fact.said_at)
-        rest = _after(facts, asked.cursor) if asked.cursor else facts
-        page = rest[: inputs.limit(asked.limit)]
-        return {"facts": shapes.facts(page), "next": _cursor(page[-1]) if len(rest) > len(page) else None}
+    def list_facts(
+        *, space: str | None = None, limit: int = inputs.MOST_RESULTS, cursor: str = "", retired: bool = False
+    ) -> Json:
+        facts = sorted(gateway.facts(space=space, retired=retired), key=lambda fact: fact.said_at)
+        rest = _after(facts, cursor) if cursor else facts
+        page = rest[: inputs.limit(limit)]
+        return {"facts": page, "next": _cursor(page[-1]) if len(rest) > len(page) else None}
 
     @api.patch("/facts/<fact_id>")
-    def change(fact_id: str) -> Json:
-        return shapes.saved(gateway.editor.change(fact_id, **dict(read(FactChange))))
+    def change(
+        fact_id: str,
+        *,
+        text: str | None = None,
+        tags: Tags | None = None,
+        pinned: bool | None = None,
+        private: bool | None = None,
+        accept: bool = False,
+        channel: Literal["api", "web"] = "api",
+        seen: Seen | None = None,
+    ) -> Saved:
+        return gateway.editor.change(
+            fact_id, text=text, tags=tags, pinned=pinned, private=private, accept=accept, channel=channel, seen=seen
+        )
 
     @api.post("/facts/<fact_id>/undo")
     def undo(fact_id: str) -> Json:
         undone, restored = gateway.editor.undo(fact_id)
-        return {"undone": shapes.facts(undone), "restored": shapes.facts(restored)}
+        return {"undone": undone, "restored": restored}
 
     @api.post("/facts/<fact_id>/restore")
-    def restore(fact_id: str) -> Json:
-        return shapes.saved(gateway.editor.restore(fact_id))
+    def restore(fact_id: str) -> Saved:
+        return gateway.editor.restore(fact_id)
 
     @api.delete("/facts/<fact_id>")
-    def forget_by_id(fact_id: str) -> Json:
-        return shapes.forgotten(gateway.forget_id(fact_id))
+    def forget_by_id(fact_id: str) -> Forgotten:
+        return gateway.forget_id(fact_id)
 
     @api.post("/forget")
-    def forget() -> Json:
-        described = read(Description)
-        return shapes.forgotten(gateway.forget(described.text, space=described.space))
+    def forget(*, text: str, space: str | None = None) -> Forgotten:
+        return gateway.forget(text, space=space)
 
     @api.get("/review")
     def list_for_review() -> Json:
         facts = gateway.facts()
         return {
-            "conflicts": [shapes.conflict(each) for each in gateway.conflicts()],
-            "held": shapes.facts([fact for fact in facts if fact.held]),
-            "unaccepted": shapes.facts([fact for fact in facts if fact.awaits_review]),
+            "conflicts": gateway.conflicts(),
+            "held": [fact for fact in facts if fact.held],
+            "unaccepted": [fact for fact in facts if fact.awaits_review],
             "proposals": [
-                {"fact": shapes.fact(fact), "agent": proposal.by, "reason": proposal.reason}
+                {"fact": fact, "agent": proposal.by, "reason": proposal.reason}
                 for fact, proposal in gateway.editor.proposals()
             ],
         }
 
     @api.post("/review")
-    def review() -> Json:
-        verdict = read(ReviewDecision)
-        return {"facts": shapes.facts(gateway.editor.review(keep=verdict.keep, ids=verdict.ids))}
+    def review(*, keep: bool, ids: set[str] | None = None) -> Json:
+        return {"facts": gateway.editor.review(keep=keep, ids=ids)}
+
+    @api.delete("/proposals/<fact_id>")
+    def decline(fact_id: str) -> Json:
+        gateway.editor.decline(fact_id)
+        return {"kept": fact_id}
 
     @api.get("/conflicts")
-    def list_conflicts() -> Json:
-        return {"conflicts": [shapes.conflict(each) for each in gateway.conflicts(space=read(InSpace).space)]}
+    def list_conflicts(*, space: str | None = None) -> Json:
+        return {"conflicts": gateway.conflicts(space=space)}
 
     @api.post("/conflicts/<fact_id>")
-    def settle(fact_id: str) -> Json:
-        return shapes.saved(gateway.settle(fact_id, keep=read(ConflictDecision).keep))
+    def settle(fact_id: str, *, keep: Keep) -> Saved:
+        return gateway.settle(fact_id, keep=keep)
 
     @api.get("/recall")
-    def recall() -> Json:
-        asked = read(Question)
-        found = gateway.recall(
-            asked.q, space=asked.space, limit=asked.limit, scope=asked.scope, for_agent=asked.agent, deep=asked.deep
-        )
-        return shapes.recalled(found)
+    def recall(
+        *,
+        q: str,
+        space: str | None = None,
+        limit: int = 10,
+        scope: Scope = "all",
+        deep: bool = False,
+        agent: bool = False,
+    ) -> Recalled:
+        return gateway.recall(q, space=space, limit=limit, scope=scope, for_agent=agent, deep=deep)
 
     @api.get("/browse")
-    def browse() -> Json:
-        asked = read(Browsing)
-        found = gateway.browse(asked.q, space=asked.space, tag=asked.tag, channel=asked.channel, retired=asked.retired)
-        return shapes.browsed(found, asked.offset, inputs.limit(asked.limit))
+    def browse(
+        *,
+        q: str = "",
+        space: str | None = None,
+        tag: str = "",
+        channel: str = "",
+        retired: bool = False,
+        limit: int = 50,
+        offset: Annotated[int, Field(ge=0)] = 0,
+    ) -> Json:
+        found = gateway.browse(q, space=space, tag=tag, channel=channel, retired=retired)
+        return {**encode(found), "facts": found.facts[offset:][: inputs.limit(limit)], "total": len(found.facts)}
 
     @api.get("/why")
-    def why() -> Json:
-        asked = read(WhyQuery)
-        return shapes.story(gateway.why(asked.q, space=asked.space, language=asked.language))
+    def why(*, q: str, space: str | None = None, language: Literal["en", "es"] | None = None) -> FactDetails:
+        return gateway.why(q, space=space, language=language)
 
     @api.get("/context")
-    def context() -> Json:
-        return shapes.context(gateway.context(space=read(InSpace).space))
+    def context(*, space: str | None = None) -> Context:
+        return gateway.context(space=space)
 
     return api
 

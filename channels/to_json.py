@@ -1,0 +1,157 @@
+"""The JSON form of the gateway's results, the same over HTTP and on the command line.
+
+`encode` is the `default` hook for `json.dumps`. A result with no function of its own here is written field by field.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from datetime import datetime
+from functools import singledispatch
+from pathlib import Path
+from typing import Any
+
+from gateway.access.grants import Grant
+from gateway.base import results
+from gateway.base.message import Message
+from gateway.coding.rules.book import Rule
+from gateway.nlp.rule_triggers import keywords_of
+from gateway.store.reminders import Reminder
+from layers.fact import Fact, iso
+
+Json = dict[str, Any]
+
+
+@singledispatch
+def encode(value: Any) -> Any:
+    return _pick(value, *(field.name for field in fields(value)))
+
+
+encode.register(datetime, iso)
+encode.register(Path, str)
+
+
+@encode.register
+def fact(value: Fact) -> Json:
+    return {
+        **_pick(value, "id", "text", "kind", "tags", "space", "origin", "pinned", "private", "held"),
+        **_pick(value, "retired", "successor", "said_at", "starts_at", "expires_at"),
+        "superseded": value.is_superseded,
+        "state": "current" if value.current else "retired",
+        "sources": [
+            {"channel": s.channel, "text": s.wording, "said_at": s.said_at, "message_id": s.message_id or None}
+            for s in value.sources
+        ],
+    }
+
+
+@encode.register
+def conflict(value: results.Conflict) -> Json:
+    return {"id": value.newer.id, "newer": value.newer, "older": value.older}
+
+
+@encode.register
+def hit(value: results.Found) -> Json:
+    found = fact(value.fact) if value.fact else {}
+    if value.message:
+        found = _message_fields(value.message) | _pick(value, "message_id", "excerpt")
+    return found | _pick(value, "id", "text", "score", "layers")
+
+
+@encode.register
+def details(value: results.FactDetails) -> Json:
+    explanation = {"story": value.told.text, "causes": causes(value.told, fact)}
+    return _pick(value, "fact", "history", "layers", "file") | explanation
+
+
+def causes(value: results.Explanation, convert: Callable[[Fact], Json]) -> list[Json]:
+    return [convert(each.fact) | _pick(each, "relation", "of", "depth") for each in value.causes]
+
+
+@encode.register
+def forgotten(value: results.Forgotten) -> Json:
+    listed = {
+        name: [{"id": each.id, "kind": each.kind, "text": value.masked.get(each.id, each.text)} for each in facts]
+        for name, facts in value.lists.items()
+    }
+    return {"forgotten": [*(each.id for each in value.facts), *value.message_ids], **listed, "layers": value.layers}
+
+
+@encode.register
+def reply(value: results.Reply) -> Json:
+    return {
+        "reply": value.text,
+        "reply_id": value.id,
+        "saved": value.saved,
+        "used": value.used,
+        "off_record": value.is_off_record,
+        **({"context": value.context} if value.context else {}),
+    }
+
+
+def message(value: Message, known: Mapping[str, Fact]) -> Json:
+    """Includes those of the message's facts that are in `known`."""
+    return _message_fields(value) | {
+        "reminder": value.speaker == "assistant" and value.id.startswith("reminder:"),
+        "alert": value.id.startswith("alert:"),
+        "quoted": value.details.quoted,
+        "media": value.details.has_media,
+        "saved": [known[key] for key in value.details.saved if key in known],
+        "used": [known[key] for key in value.details.used if key in known],
+    }
+
+
+def reminder(value: Reminder, when: str) -> Json:
+    return _pick(value, "id", "text", "channel", "space", "due") | {
+        "repeats": bool(value.schedule.repeat),
+        "when": when,
+    }
+
+
+@encode.register
+def link(value: results.Link) -> Json:
+    return _pick(value, "source", "relation", "target")
+
+
+@encode.register
+def rule(value: Rule) -> Json:
+    return fact(value.fact) | {
+        "state": value.state,
+        "disputed": value.is_disputed,
+        "trigger": keywords_of(value.fact.text),
+        "activations": value.tally.total,
+        "first_activated": value.tally.first,
+        "last_activated": value.tally.last,
+        **_pick(value.tally, "matches", "sessions"),
+    }
+
+
+@encode.register
+def consolidation(value: results.ConsolidationResult) -> Json:
+    return {**value.changes, "conflicts": value.conflicts, "digest": value.digest}
+
+
+@encode.register
+def agent(value: Grant) -> Json:
+    return {"name": value.agent} | _pick(value, "space", "each_project", "also", "personal", "since")
+
+
+def entry(value: Fact) -> Json:
+    """A fact as an agent sees it. Sources are left out, since their wording may reveal more than the fact."""
+    state = "superseded" if value.is_superseded else value.retired or value.rule_state or "current"
+    return _pick(value, "id", "text", "kind", "space", "origin") | {"said_at": iso(value.said_at), "state": state}
+
+
+def hit_for_an_agent(value: results.Found) -> Json:
+    if found := value.message:
+        return {"text": value.text, "kind": "message", "speaker": found.speaker, "said_at": iso(found.at)}
+    assert value.fact
+    return entry(value.fact)
+
+
+def _message_fields(value: Message) -> Json:
+    plain = _pick(value, "id", "channel", "speaker", "text", "subject", "space", "at")
+    return plain | {"author": value.details.author or None, "conversation": value.thread}
+
+
+def _pick(value: object, *names: str) -> Json:
+    return {name: getattr(value, name) for name in names}

@@ -1,0 +1,132 @@
+"""Routes for the chat, the archive and reminders."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Annotated, Literal
+
+from flask import Blueprint, Response
+from pydantic import Field
+
+from channels import to_json
+from channels.to_json import Json
+from channels.web.api.parsing import JsonBlueprint
+from gateway.app.archive import Name, Turn
+from gateway.app.gateway import Gateway
+from gateway.base.errors import UNEXPECTED, RecuerdaError, error_body
+from gateway.base.inputs import MOST_RESULTS
+from gateway.base.message import Details, Message, Waiting
+from gateway.base.results import IndexState, Reply
+from gateway.base.translator import Translator
+from gateway.base.zones import of_device
+from gateway.reminders.agenda import when, zone_in_use
+from layers.threads import in_background
+
+log = logging.getLogger(__name__)
+
+DeviceZone = Annotated[str, Field(max_length=100)]  # the IANA name of the time zone of the caller's device
+Count = Annotated[int, Field(ge=0, le=MOST_RESULTS)]
+
+
+def routes(gateway: Gateway) -> Blueprint:
+    api = JsonBlueprint("messages", __name__)
+
+    @api.post("/messages")
+    def send_message(
+        *,
+        text: str,
+        space: str | None = None,
+        thread: str | None = None,
+        channel: Literal["web", "cli"] = "web",
+        stream: bool = False,
+        timezone: DeviceZone = "",
+    ) -> Reply | Response:
+        details = Details(zone=timezone if of_device(timezone) else "")
+        message = Message(channel, text, thread=thread or "", space=space, details=details)
+        return _streamed_reply(gateway, message) if stream else gateway.receive(message)
+
+    @api.get("/messages")
+    def list_messages(*, limit: int = 100, before: str = "") -> Json:
+        messages = gateway.history(limit, before)
+        known = gateway.archive.facts_of(messages)
+        return {"messages": [to_json.message(each, known) for each in messages]}
+
+    @api.post("/conversations")
+    def add_conversation(
+        *,
+        id: Name,
+        space: str | None = None,
+        owner: Name | None = None,
+        messages: Annotated[list[Turn], Field(fail_fast=True)],
+    ) -> Json:
+        added = gateway.archive.add(id, messages, space=space, owner=owner)
+        return {"id": id, "added": added, "skipped": len(messages) - added}
+
+    @api.get("/conversations")
+    def read_conversation(*, id: str, before: Count = 10, after: Count = 10) -> Json:
+        return {"messages": [to_json.message(each, {}) for each in gateway.archive.around(id, before, after)]}
+
+    @api.get("/reindex")
+    def index_state() -> IndexState:
+        return gateway.archive.index_state()
+
+    @api.post("/reindex")
+    def reindex() -> Json:
+        archive = gateway.archive
+        return {"snapshot": archive.reindex(), "messages": archive.count(), **to_json.encode(archive.index_state())}
+
+    @api.get("/reminders")
+    def list_reminders(*, language: Literal["en", "es"] = "en", timezone: DeviceZone = "") -> Json:
+        zone, translator = gateway.settings.zone, Translator(language)
+        return {
+            "reminders": [to_json.reminder(each, when(each, zone, translator)) for each in gateway.reminders.coming()],
+            "timezone_note": zone_in_use(zone, translator, of_device(timezone)),
+        }
+
+    @api.delete("/reminders/<reminder_id>")
+    def remove_reminder(reminder_id: str) -> Json:
+        gateway.reminders.remove(reminder_id)
+        return {"removed": reminder_id}
+
+    @api.post("/timezone")
+    def offer_timezone(*, timezone: DeviceZone = "") -> Json:
+        zone = gateway.settings.zone
+        with suppress(OSError):  # the next page offers it again
+            zone.learn_from_browser(timezone)
+        gateway.dispatcher.follow_zone()
+        return {"timezone": str(zone), "source": zone.source}
+
+    return api
+
+
+def _streamed_reply(gateway: Gateway, message: Message) -> Response:
+    """Sends server-sent events: pieces of text as a language model writes them, then the full reply.
+
+    The message is handled completely even if the client disconnects.
+    """
+    pieces: SimpleQueue[str | None] = SimpleQueue()
+    answering = in_background(lambda: gateway.receive(message, Waiting(pieces.put)))
+    answering.add_done_callback(lambda _: pieces.put(None))
+    if (first := pieces.get()) is None:
+        answering.result()  # nothing has been sent yet, so an error can still set the HTTP status
+
+    def events() -> Iterator[str]:
+        piece = first
+        while piece is not None:
+            yield _event("text", {"text": piece})
+            piece = pieces.get()
+        if (error := answering.exception()) is None:
+            yield _event("done", answering.result())
+        elif isinstance(error, RecuerdaError):
+            yield _event("error", error_body(error.code, str(error)))
+        else:
+            log.error("A message could not be handled", exc_info=error)
+            yield _event("error", error_body(RecuerdaError.code, UNEXPECTED))
+
+    return Response(events(), mimetype="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+def _event(name: str, data: object) -> str:
+    return f"event: {name}\ndata: {json.dumps(data, default=to_json.encode)}\n\n"
