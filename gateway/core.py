@@ -40,7 +40,7 @@ class Core:
         self.writer = writer = WriteCoordinator(store, home.sync / "write.lock")
         self.cloud = cloud = connect_cloud(settings, home, store, writer, models)
         self.qdrant = qdrant = QdrantSync(settings, home, store, writer, models) if settings.qdrant_url else None
-        self.ingester = Ingester(store, writer, home.sync / "ingest.lock")
+        self.ingester = Ingester(store)
 
         remote, deadline = cloud.layer if cloud else None, settings.recall_deadline_ms / 1000
         self.archive_search = ArchiveSearch(store, models, qdrant.mirror if qdrant else None, zone)

@@ -1,7 +1,6 @@
 """Builds the upper half of the gateway on a `Core`, and starts and stops the background work of both halves."""
 
 from concurrent.futures import wait
-from contextlib import suppress
 from datetime import timedelta
 
 from gateway.base.jobs import Jobs
@@ -23,9 +22,7 @@ from gateway.core import Core
 from gateway.facts.forgetting import Forgetter
 from gateway.facts.import_extraction import ImportFactExtractor
 from gateway.ops.backup.backups import Backups
-from gateway.ops.backup.erasing import CopyEraser
 from gateway.ops.backup.merging import Merger
-from gateway.ops.backup.restoring import Restorer
 from gateway.ops.health.alerts import Alerts
 from gateway.ops.health.monitor import Monitor
 from gateway.ops.reindexing import Reindexer
@@ -34,7 +31,6 @@ from gateway.reminders.dispatcher import ReminderDispatcher
 from gateway.search.archive.embedding import Embedder
 from gateway.search.browsing import Browser
 from gateway.sync.secret_screening import Screening
-from layers.contract import LayerError
 from layers.threads import in_background
 
 LAST_SEND_SECONDS = 3.0
@@ -49,15 +45,13 @@ class Services:
         self._jobs: Jobs | None = None
         settings, home, models, store, writer = core.settings, core.home, core.models, core.store, core.writer
 
-        self.backups = Backups(settings, home, store, writer)
-        self.merger = Merger(store, writer, core.ingester)
-        self.restorer = Restorer(home, self.merger, settings.backup_folder)
-        self.copy_eraser = CopyEraser(store, writer, self.backups, self.restorer)
+        self.backups = self.restorer = Backups(settings, store)  # `restorer` and `merger` go once channels have moved
+        self.merger = Merger(store)
 
         self.embedder = embedder = Embedder(store, models, lambda: self.backups.make("snapshot"))
-        self.reindexer = Reindexer(store, writer, models, core.indexer, embedder, self.backups)
+        self.reindexer = Reindexer(store, models, core.indexer, embedder, self.backups)
         self.browser = Browser(store, core.search, core.cloud)
-        self.screening = Screening(store, writer, models)
+        self.screening = Screening(store, models)
         self.fact_extractor = ImportFactExtractor(store, core.ingester, core.saver, models)
 
         self.coding = coding = Coding(
@@ -132,14 +126,12 @@ class Services:
         jobs.every(1, lambda: self._maintain_facts(jobs))
         jobs.every(0.5, lambda: self._maintain_archive(jobs))
         jobs.every(0.5, lambda: self.screening.run(most=100))
-        jobs.every(1, self.copy_eraser.run_if_due)
         jobs.every(1, self.dispatcher.run, at_once=False)  # gives channels time to register with the notifier
         jobs.every(15, self.conversation.finish_abandoned)
         jobs.every(300, core.models.start, at_once=False)
-        jobs.every(600, self._back_up, at_once=False)
         jobs.every(600, lambda: core.store.catch_up(thoroughly=True), at_once=False)
         jobs.every(3600, self.dispatcher.sweep)
-        jobs.every(24 * 3600, self._verify_database)
+        self.backups.start(jobs)
         self.coding.start(jobs)
         if core.cloud:
             jobs.every(0.5, core.cloud.run)
@@ -151,7 +143,7 @@ class Services:
         """Brings the facts up to date for a read: applies hand edits, hides secrets and expires what is over."""
         self._core.store.catch_up()
         if self._jobs is None:
-            self.restorer.recover()
+            self.backups.recover()
         self.screen(for_agent=for_agent)
         self._core.saver.expire()
 
@@ -182,7 +174,7 @@ class Services:
             core.qdrant.close()
         self.coding.shared_file.follow()
         if self._jobs is None:
-            self.copy_eraser.finish()
+            self.backups.close()
         core.models.close()
         core.store.close()
 
@@ -195,15 +187,5 @@ class Services:
         core.saver.recheck(most=10)
 
     def _maintain_archive(self, jobs: Jobs) -> None:
-        if self.restorer.recover():
-            self.backups.refill_recovery_copy()
         while not jobs.stopping and self.reindexer.step() | self.embedder.work(seconds=0.3):
             pass
-
-    def _back_up(self) -> None:
-        if self.restorer.recover():  # a backup of a database that has lost its archive would be no use
-            self.backups.run_nightly()
-
-    def _verify_database(self) -> None:
-        with suppress(LayerError):
-            self._core.store.verify()
