@@ -45,7 +45,7 @@ class Services:
         self._jobs: Jobs | None = None
         settings, home, models, store, writer = core.settings, core.home, core.models, core.store, core.writer
 
-        self.backups = self.restorer = Backups(settings, store)  # `restorer` and `merger` go once channels have moved
+        self.backups = Backups(settings, store)
         self.merger = Merger(store)
 
         self.embedder = embedder = Embedder(store, models, lambda: self.backups.make("snapshot"))

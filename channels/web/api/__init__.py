@@ -21,11 +21,11 @@ def routes(gateway: Gateway, links: LoginLinks) -> Blueprint:
     for group in (facts.routes, messages.routes, coding.owner_routes, coding.agent_routes):
         api.register_blueprint(group(gateway))
 
-    @api.get("/health")
+    @api.view("GET", "/health")
     def health() -> Health:
         return gateway.health()
 
-    @api.post("/login")
+    @api.view("POST", "/login")
     def issue_login_links() -> Json:
         return links.issue(request.host_url, gateway.settings.public_url)
 
@@ -36,11 +36,11 @@ def channel_routes(channels: "Channels") -> Blueprint:
     """The routes that need the other channels."""
     api = JsonBlueprint("channels", __name__, url_prefix="/api")
 
-    @api.post("/mail")
+    @api.view("POST", "/mail")
     def take_mail() -> Json:
         return channels.mail.take(read_body())._asdict()
 
-    @api.post("/doctor")
+    @api.view("POST", "/doctor")
     def doctor() -> Json:
         checks = channels.check()
         return {"ok": all(each.state != "failed" for each in checks), "checks": checks}

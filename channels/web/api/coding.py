@@ -44,7 +44,7 @@ def owner_routes(gateway: Gateway) -> Blueprint:
     api = JsonBlueprint("coding", __name__)
     coding: Coding = gateway.coding
 
-    @api.get("/graph")
+    @api.view("GET", "/graph")
     def graph(*, space: str | None = None, id: str = "", limit: int = 100) -> Json:
         gateway.catch_up()
         entry, limit = coding.walker.entry(id), inputs.limit(limit)
@@ -53,57 +53,57 @@ def owner_routes(gateway: Gateway) -> Blueprint:
         drawn = coding.walker.around(entry, limit) if entry else coding.walker.whole(inputs.space(space), limit)
         return {**encode(drawn), "spaces": coding.walker.spaces()}
 
-    @api.get("/graph/cypher")
+    @api.view("GET", "/graph/cypher")
     def export_graph(*, space: str | None = None) -> Json:
         gateway.catch_up()
         return {"statements": [*cypher.statements(coding.walker.whole(inputs.space(space)))]}
 
-    @api.post("/links")
+    @api.view("POST", "/links")
     def link() -> Json:
         return {"outcome": coding.linker.link(read(NewLink).link)}
 
-    @api.delete("/links")
+    @api.view("DELETE", "/links")
     def unlink() -> Json:
         coding.linker.unlink(read(NewLink).link)
         return {"outcome": "removed"}
 
-    @api.get("/rules")
+    @api.view("GET", "/rules")
     def list_rules(*, space: str | None = None) -> Json:
         gateway.catch_up()
         rules, digest = coding.book.rules(inputs.space(space)), coding.consolidator.latest_digest()
         return {"rules": rules, "digest": digest and {"text": digest.text, "at": digest.at}}
 
-    @api.post("/rules")
+    @api.view("POST", "/rules")
     def add_rule(*, text: str, space: str | None = None, channel: Via = "api") -> Rule:
         saved = gateway.save(text, kind=RULE, space=space, channel=channel)
         return coding.book.set_state(saved.fact.id, "permanent", channel)  # it may have been a draft
 
-    @api.patch("/rules/<rule_id>")
+    @api.view("PATCH", "/rules/<rule_id>")
     def change_rule(rule_id: str, *, state: RuleState, channel: Via = "api") -> Rule:
         return coding.book.set_state(rule_id, state, channel)
 
-    @api.post("/dream")
+    @api.view("POST", "/dream")
     def consolidate_rules() -> ConsolidationResult:
         coding.hook_handler.drain(WAIT_FOR_HOOKS_SECONDS)
         return coding.consolidator.dream()
 
-    @api.get("/agents")
+    @api.view("GET", "/agents")
     def list_agents() -> Json:
         return {"agents": coding.grants.all()}
 
-    @api.post("/agents")
+    @api.view("POST", "/agents")
     def add_agent(*, name: str, space: str | None = None, personal: bool = False, each_project: bool = False) -> Json:
         grant, token = coding.grants.issue(name, inputs.space(space), personal=personal, each_project=each_project)
         coding.shared_file.update(create=True)
         return {**encode(grant), "token": token}
 
-    @api.patch("/agents/<name>")
+    @api.view("PATCH", "/agents/<name>")
     def share(
         name: str, *, personal: bool | None = None, each_project: bool | None = None, also: list[str] | None = None
     ) -> Grant:
         return coding.grants.change(name, personal=personal, each_project=each_project, also=also)
 
-    @api.delete("/agents/<name>")
+    @api.view("DELETE", "/agents/<name>")
     def revoke(name: str) -> Grant:
         return coding.grants.revoke(name)
 
@@ -125,14 +125,14 @@ def agent_routes(gateway: Gateway) -> Blueprint:
     for name in agents.OPERATIONS:
         api.add_url_rule(f"/{name}", name, partial(perform, name), methods=["POST"])
 
-    @api.get("")
+    @api.view("GET", "")
     def own_grant() -> Grant:
         if "grant" not in g:
             raise InvalidInputError("This route is for an agent's own token. The owner's is GET /api/agents.")
         grant: Grant = g.grant
         return grant
 
-    @api.delete("")
+    @api.view("DELETE", "")
     def leave() -> Grant:
         grant: Grant = gateway.coding.grants.revoke(own_grant().agent)
         return grant

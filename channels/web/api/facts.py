@@ -20,7 +20,7 @@ Tags = Annotated[list[str], Field(fail_fast=True)]
 def routes(gateway: Gateway) -> Blueprint:
     api = JsonBlueprint("facts", __name__)
 
-    @api.post("/facts")
+    @api.view("POST", "/facts")
     def save(
         *,
         text: str,
@@ -45,7 +45,7 @@ def routes(gateway: Gateway) -> Blueprint:
             channel=channel,
         )
 
-    @api.get("/facts")
+    @api.view("GET", "/facts")
     def list_facts(
         *, space: str | None = None, limit: int = inputs.MOST_RESULTS, cursor: str = "", retired: bool = False
     ) -> Json:
@@ -54,7 +54,7 @@ def routes(gateway: Gateway) -> Blueprint:
         page = rest[: inputs.limit(limit)]
         return {"facts": page, "next": _cursor(page[-1]) if len(rest) > len(page) else None}
 
-    @api.patch("/facts/<fact_id>")
+    @api.view("PATCH", "/facts/<fact_id>")
     def change(
         fact_id: str,
         *,
@@ -70,24 +70,24 @@ def routes(gateway: Gateway) -> Blueprint:
             fact_id, text=text, tags=tags, pinned=pinned, private=private, accept=accept, channel=channel, seen=seen
         )
 
-    @api.post("/facts/<fact_id>/undo")
+    @api.view("POST", "/facts/<fact_id>/undo")
     def undo(fact_id: str) -> Json:
         undone, restored = gateway.editor.undo(fact_id)
         return {"undone": undone, "restored": restored}
 
-    @api.post("/facts/<fact_id>/restore")
+    @api.view("POST", "/facts/<fact_id>/restore")
     def restore(fact_id: str) -> Saved:
         return gateway.editor.restore(fact_id)
 
-    @api.delete("/facts/<fact_id>")
+    @api.view("DELETE", "/facts/<fact_id>")
     def forget_by_id(fact_id: str) -> Forgotten:
         return gateway.forget_id(fact_id)
 
-    @api.post("/forget")
+    @api.view("POST", "/forget")
     def forget(*, text: str, space: str | None = None) -> Forgotten:
         return gateway.forget(text, space=space)
 
-    @api.get("/review")
+    @api.view("GET", "/review")
     def list_for_review() -> Json:
         facts = gateway.facts()
         return {
@@ -100,24 +100,24 @@ def routes(gateway: Gateway) -> Blueprint:
             ],
         }
 
-    @api.post("/review")
+    @api.view("POST", "/review")
     def review(*, keep: bool, ids: set[str] | None = None) -> Json:
         return {"facts": gateway.editor.review(keep=keep, ids=ids)}
 
-    @api.delete("/proposals/<fact_id>")
+    @api.view("DELETE", "/proposals/<fact_id>")
     def decline(fact_id: str) -> Json:
         gateway.editor.decline(fact_id)
         return {"kept": fact_id}
 
-    @api.get("/conflicts")
+    @api.view("GET", "/conflicts")
     def list_conflicts(*, space: str | None = None) -> Json:
         return {"conflicts": gateway.conflicts(space=space)}
 
-    @api.post("/conflicts/<fact_id>")
+    @api.view("POST", "/conflicts/<fact_id>")
     def settle(fact_id: str, *, keep: Keep) -> Saved:
         return gateway.settle(fact_id, keep=keep)
 
-    @api.get("/recall")
+    @api.view("GET", "/recall")
     def recall(
         *,
         q: str,
@@ -129,7 +129,7 @@ def routes(gateway: Gateway) -> Blueprint:
     ) -> Recalled:
         return gateway.recall(q, space=space, limit=limit, scope=scope, for_agent=agent, deep=deep)
 
-    @api.get("/browse")
+    @api.view("GET", "/browse")
     def browse(
         *,
         q: str = "",
@@ -143,11 +143,11 @@ def routes(gateway: Gateway) -> Blueprint:
         found = gateway.browse(q, space=space, tag=tag, channel=channel, retired=retired)
         return {**encode(found), "facts": found.facts[offset:][: inputs.limit(limit)], "total": len(found.facts)}
 
-    @api.get("/why")
+    @api.view("GET", "/why")
     def why(*, q: str, space: str | None = None, language: Literal["en", "es"] | None = None) -> FactDetails:
         return gateway.why(q, space=space, language=language)
 
-    @api.get("/context")
+    @api.view("GET", "/context")
     def context(*, space: str | None = None) -> Context:
         return gateway.context(space=space)
 

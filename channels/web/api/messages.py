@@ -33,7 +33,7 @@ Count = Annotated[int, Field(ge=0, le=MOST_RESULTS)]
 def routes(gateway: Gateway) -> Blueprint:
     api = JsonBlueprint("messages", __name__)
 
-    @api.post("/messages")
+    @api.view("POST", "/messages")
     def send_message(
         *,
         text: str,
@@ -47,13 +47,13 @@ def routes(gateway: Gateway) -> Blueprint:
         message = Message(channel, text, thread=thread or "", space=space, details=details)
         return _streamed_reply(gateway, message) if stream else gateway.receive(message)
 
-    @api.get("/messages")
+    @api.view("GET", "/messages")
     def list_messages(*, limit: int = 100, before: str = "") -> Json:
         messages = gateway.history(limit, before)
         known = gateway.archive.facts_of(messages)
         return {"messages": [to_json.message(each, known) for each in messages]}
 
-    @api.post("/conversations")
+    @api.view("POST", "/conversations")
     def add_conversation(
         *,
         id: Name,
@@ -64,20 +64,20 @@ def routes(gateway: Gateway) -> Blueprint:
         added = gateway.archive.add(id, messages, space=space, owner=owner)
         return {"id": id, "added": added, "skipped": len(messages) - added}
 
-    @api.get("/conversations")
+    @api.view("GET", "/conversations")
     def read_conversation(*, id: str, before: Count = 10, after: Count = 10) -> Json:
         return {"messages": [to_json.message(each, {}) for each in gateway.archive.around(id, before, after)]}
 
-    @api.get("/reindex")
+    @api.view("GET", "/reindex")
     def index_state() -> IndexState:
         return gateway.archive.index_state()
 
-    @api.post("/reindex")
+    @api.view("POST", "/reindex")
     def reindex() -> Json:
         archive = gateway.archive
         return {"snapshot": archive.reindex(), "messages": archive.count(), **to_json.encode(archive.index_state())}
 
-    @api.get("/reminders")
+    @api.view("GET", "/reminders")
     def list_reminders(*, language: Literal["en", "es"] = "en", timezone: DeviceZone = "") -> Json:
         zone, translator = gateway.settings.zone, Translator(language)
         return {
@@ -85,12 +85,12 @@ def routes(gateway: Gateway) -> Blueprint:
             "timezone_note": zone_in_use(zone, translator, of_device(timezone)),
         }
 
-    @api.delete("/reminders/<reminder_id>")
+    @api.view("DELETE", "/reminders/<reminder_id>")
     def remove_reminder(reminder_id: str) -> Json:
         gateway.reminders.remove(reminder_id)
         return {"removed": reminder_id}
 
-    @api.post("/timezone")
+    @api.view("POST", "/timezone")
     def offer_timezone(*, timezone: DeviceZone = "") -> Json:
         zone = gateway.settings.zone
         with suppress(OSError):  # the next page offers it again

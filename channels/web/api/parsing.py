@@ -18,13 +18,13 @@ View = TypeVar("View", bound=Callable[..., Any])
 
 
 class JsonBlueprint(Blueprint):
-    """A blueprint whose views take the request's fields as keyword-only arguments, validated by their annotations.
+    """A blueprint whose views are plain typed functions."""
 
-    A view returns a `Response`, or anything that `channels.to_json` can encode.
-    """
+    def view(self, method: str, rule: str) -> Callable[[View], View]:
+        """Registers a view. Its keyword-only arguments are the request's fields, validated by their annotations.
 
-    def route(self, rule: str, **options: Any) -> Callable[[View], View]:
-        register = super().route(rule, **options)
+        It returns a `Response`, or anything that `channels.to_json` can encode.
+        """
 
         def decorate(view: View) -> View:
             get_form = cache(lambda: _form_of(view))  # on first use, since a command calls only one view
@@ -35,7 +35,7 @@ class JsonBlueprint(Blueprint):
                 result = view(**from_path, **dict(read(form)) if form else {})
                 return result if isinstance(result, Response) else jsonify(result)
 
-            register(respond)
+            self.add_url_rule(rule, view_func=respond, methods=[method])
             return view
 
         return decorate
