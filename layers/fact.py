@@ -51,6 +51,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Fact:
+    """One remembered statement. Rules and the entries of the decision graph are facts of other kinds."""
+
     text: str
     id: str = field(default_factory=new_id)
     kind: str = "fact"
@@ -106,13 +108,9 @@ class Fact:
             return None
         if "archived" in self.tags:
             return "archived"
-        return (
-            "draft"
-            if "draft" in self.tags or not self.accepted
-            else "confirmed"
-            if "confirmed" in self.tags
-            else "permanent"
-        )
+        if "draft" in self.tags or not self.accepted:
+            return "draft"
+        return "confirmed" if "confirmed" in self.tags else "permanent"
 
     @property
     def is_in_force(self) -> bool:

@@ -9,6 +9,7 @@ import pytest
 
 from channels.imports import Importer
 from gateway.ops.backup.copies import listed
+from tests.internals import internals
 from tests.support import client_of, files_holding, found, memory_file, started, texts
 
 RELEASES = sorted(path.parent for path in Path(__file__).with_name("releases").glob("*/home.tar.gz"))
@@ -88,5 +89,5 @@ def test_its_backup_restores_and_loses_only_what_was_forgotten(release, open_hom
         is_in_backup = any(b"zanzib" in bundle.read(name).lower() for name in bundle.namelist())
     assert is_in_backup == bool(files_holding(other.home.root, "zanzib")) == (not is_cleaned)
     assert {*texts(open_home().facts())} - {*texts(other.facts())} == {"Book the boiler check"}
-    assert (len(other.agenda.coming()), len(other.store.links.everything())) == (3, 1)
+    assert (len(other.agenda.coming()), len(internals(other).store.links.everything())) == (3, 1)
     assert (found(other, "octopuses")[0], PROSE in memory_file(other).read_text()) == (TALK, True)

@@ -56,7 +56,7 @@ class Reindexer:
             if (after := checkpoints.get(MESSAGES)) is not None:
                 self._embedder.foreground.wait_for_foreground()
                 with store.transaction():
-                    last = store.archive.index_again(int(after), MESSAGES_PER_STEP)
+                    last = store.archive.reindex(int(after), MESSAGES_PER_STEP)
                     if last:
                         checkpoints.put(MESSAGES, str(last))
                     else:
@@ -64,7 +64,7 @@ class Reindexer:
             elif (after := checkpoints.get(FACTS)) is not None:
                 self._embedder.foreground.wait_for_foreground()
                 with self._store.lock():
-                    store.facts.put(facts := store.facts.following(after, FACTS_PER_STEP))
+                    store.facts.put(facts := store.facts.after(after, FACTS_PER_STEP))
                 self._indexer.add(facts)
                 if facts:
                     checkpoints.put(FACTS, facts[-1].id)

@@ -61,7 +61,7 @@ class Archive:
             self._recovery_copy.put_messages(stored, is_erasing=is_scrubbing)
         return added
 
-    def index_again(self, after: int, limit: int) -> int | None:
+    def reindex(self, after: int, limit: int) -> int | None:
         """Reindexes a batch from the stored text. Returns the last message number done, or None if none is left."""
         with self._database.write() as connection:
             query = "SELECT number, subject, text FROM messages WHERE number > ? ORDER BY number LIMIT ?"

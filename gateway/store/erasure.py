@@ -21,13 +21,13 @@ def scrubbed_messages(store: Records, facts: Sequence[Fact]) -> list[Message]:
     """Returns scrubbed versions of the messages that reveal these facts."""
     ids, facts = {fact.id for fact in facts}, [fact for fact in facts if not store.tombstones.was_retracted(fact.id)]
     spaces = {fact.space for fact in facts}
-    wordings, telling = wordings_of(facts), _revealing_wordings(facts)
+    wordings, revealing = wordings_of(facts), _distinctive_wordings(facts)
     sources = {each.message_id for fact in facts for each in fact.sources}
     found: dict[str, Message] = {}
     spared: set[str] = set()
     with suppress(LayerError):  # the tombstones cause the erasure to be redone once the database is back
         groups = [store.archive.get([*sources]), *map(store.archive.mentioning, ids)]
-        groups += [store.archive.containing(query_words(wording)) for wording in telling]
+        groups += [store.archive.containing(query_words(wording)) for wording in revealing]
         found = {message.id: message for group in groups for message in group}
         others = [fact for fact in store.facts.said_in([*found]) if fact.id not in ids]
         spared = {source.wording for fact in others for source in fact.sources}
@@ -36,10 +36,10 @@ def scrubbed_messages(store: Records, facts: Sequence[Fact]) -> list[Message]:
         details, is_source = message.details, message.id in sources
         is_about_it = ids & details.fact_ids
         if is_about_it or is_source or any(_may_repeat(message, space) for space in spaces):
-            unwanted = wordings | telling if is_source else telling
+            unwanted = wordings | revealing if is_source else revealing
             text = FORGOTTEN if is_about_it else scrub(message.text, unwanted, spared, is_source=is_source)
             subject = scrub(message.subject, unwanted, spared, is_source=False)
-            if is_source and text != message.text and _gives_away(subject, wordings):
+            if is_source and text != message.text and _shares_a_word(subject, wordings):
                 subject = FORGOTTEN
             if (text, subject) != (message.text, message.subject):
                 changed.append(replace(message, text=text, subject=subject))
@@ -51,7 +51,7 @@ def _may_repeat(message: Message, space: str) -> bool:
     return message.space in (None, space) or (space == DEFAULT_SPACE and is_project(message.space))
 
 
-def _gives_away(title: str, wordings: Iterable[str]) -> bool:
+def _shares_a_word(title: str, wordings: Iterable[str]) -> bool:
     """Whether a title shares a content word with the wordings. One is enough, as a title summarises its message."""
     return any(stem_keys(word) & text_keys(title) for wording in wordings for word in content_words(wording))
 
@@ -62,14 +62,14 @@ def replies_quoting(store: Records, message_ids: Sequence[str]) -> list[Message]
     return []
 
 
-def giveaways(store: Records, facts: Sequence[Fact], scrubbed: Sequence[Message]) -> set[str]:
+def revealing_wordings(store: Records, facts: Sequence[Fact], scrubbed: Sequence[Message]) -> set[str]:
     """Returns the facts' wordings and the clauses found to repeat them, which later imports must scrub."""
-    telling = _revealing_wordings(facts)
+    revealing = _distinctive_wordings(facts)
     before = filter(
         None, (store.message(each.id) for each in scrubbed if each.source_id or each.speaker != "assistant")
     )
     clauses = {each.wording for message in before for each in split(f"{message.subject}\n{message.text}")}
-    return telling | {clause for clause in clauses if repeats(clause, telling)}
+    return revealing | {clause for clause in clauses if repeats(clause, revealing)}
 
 
 def forgotten_among(store: Records, facts: Iterable[Fact], known_then: Collection[str]) -> list[Fact]:
@@ -128,17 +128,17 @@ def _was_said_again(store: Records, message: Message, run: Sequence[str], entry:
 
 def reminders_repeating(store: Records, facts: Sequence[Fact]) -> list[str]:
     facts = [fact for fact in facts if not store.tombstones.was_retracted(fact.id)]
-    spaces, telling = {fact.space for fact in facts}, _revealing_wordings(facts)
+    spaces, revealing = {fact.space for fact in facts}, _distinctive_wordings(facts)
     reminders = store.reminders.last_known() if facts else []
-    return [each.id for each in reminders if each.space in spaces and repeats(each.text, telling)]
+    return [each.id for each in reminders if each.space in spaces and repeats(each.text, revealing)]
 
 
-def _revealing_wordings(facts: Sequence[Fact]) -> set[str]:
+def _distinctive_wordings(facts: Sequence[Fact]) -> set[str]:
     """Returns the wordings to scrub in any message. A vague one ("I'm allergic") is scrubbed only in its source."""
-    telling = {each for each in wordings_of(facts) if len(content_words(each)) > 1} | {fact.text for fact in facts}
-    telling |= {each for fact in facts if len(content_words(each := without_titles(fact.text))) > 1}
+    revealing = {each for each in wordings_of(facts) if len(content_words(each)) > 1} | {fact.text for fact in facts}
+    revealing |= {each for fact in facts if len(content_words(each := without_titles(fact.text))) > 1}
     # A code reveals the fact in any context.
-    return telling | {word for fact in facts if fact.private for word in secret_words(fact.text) if _is_code(word)}
+    return revealing | {word for fact in facts if fact.private for word in secret_words(fact.text) if _is_code(word)}
 
 
 def _is_code(word: str) -> bool:

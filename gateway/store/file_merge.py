@@ -6,28 +6,126 @@ docs/memory-files.md lists the cases.
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
 from gateway.base.fact_versions import sources_for
 from gateway.base.rule_states import in_state
+from gateway.nlp.inputs import tidy
 from gateway.nlp.secrets import is_secrets_heading, redact
 from gateway.nlp.sensitivity.classifier import is_plainly_secret
 from gateway.nlp.tags import tags_for
 from gateway.nlp.work_preferences import is_a_work_preference
-from gateway.store.line_matching import ALIKE, LineMatcher, Place
 from gateway.store.tombstones import Tombstones
 from layers.fact import DEFAULT_SPACE, NOT_SECRET, RULE, Fact, Source, new_id, now
-from layers.markdown import Page
+from layers.markdown import Line, Page
 from layers.markdown.layout import heading_tag
-from layers.markdown.page import LEARNED_RULES, Seen
+from layers.markdown.page import LEARNED_RULES, BaseLine
 from layers.stamp import write_stamp
 
 ALWAYS_BULK, BULK_IF_HALF = 10, 5
+ALIKE = 70  # the similarity, out of 100, at which a line counts as an edit of another
+
+
+class Place(NamedTuple):
+    """A line and the file that it is in."""
+
+    page: Page
+    line: Line
+
+    @property
+    def text(self) -> str:
+        """The line's text, tidied and redacted. A pasted key stays in the file but is not stored elsewhere."""
+        return tidy(self.line.text)
+
+
+class LineMatcher:
+    """Works out which line is which fact, whatever the owner moved, copied, retyped or cut."""
+
+    def __init__(self, pages: Sequence[Page], known: Mapping[str, Fact]) -> None:
+        self._known = known
+        self._present = {line.id for page in pages for line in page.items}
+        self._without_line: dict[str, list[Fact]] = defaultdict(list)
+        for fact in known.values():
+            if fact.id not in self._present and fact.retired in (None, "removed", "replaced"):
+                self._without_line[fact.text].append(fact)
+        # Where each fact's line was at the last merge.
+        self.base = {fact_id: (page, base) for page in pages for fact_id, base in page.base.items()}
+        # The half line at the end of each file that was cut short.
+        self.torn = [Place(page, page.lines[-1]) for page in pages if self._ends_torn(page)]
+        self.copies: list[Place] = []  # the same line twice, as half-way through a move
+
+        claims = self._by_id([Place(page, line) for page in pages for line in page.items])
+        self.new = claims.pop("", [])
+        self.matched = {fact_id: self._choose(fact_id, candidates) for fact_id, candidates in claims.items()}
+
+    def _by_id(self, places: Sequence[Place]) -> dict[str, list[Place]]:
+        """Gives each recognisable line its stamp back, and groups the lines by id. New lines have an empty id."""
+        places = [place for place in places if place not in self.torn]
+        for recognise in (self._recognise_by_text, self._recognise_reworded):
+            for place in places:
+                if not place.line.id and (stamp := recognise(place)):
+                    place.line.stamp = stamp
+                    self._present.add(place.line.id)
+        claims: dict[str, list[Place]] = defaultdict(list)
+        for place in places:
+            claims[place.line.id].append(place)
+        return claims
+
+    def _ends_torn(self, page: Page) -> bool:
+        last = page.lines[-1] if page.lines and page.stale and not page.revision else None
+        if last is None or last.id or last.raw.endswith(("\n", "\r")):
+            return False
+        is_unclosed = "<!" in last.raw and "-->" not in last.raw
+        return is_unclosed or any(Line.of(fact, "").raw.startswith(last.raw) for fact in self._missing_from(page))
+
+    def _recognise_by_text(self, place: Place) -> str | None:
+        """Returns the stamp for an id-less line with a known fact's text: it moved, lost its stamp or came back."""
+        base = self.base
+        for fact in self._without_line.get(place.text, ()):
+            is_retyped = fact.retired == "replaced" and not place.page.stale
+            left_its_file = fact.id in base and base[fact.id][0].unmerged
+            if fact.id not in self._present and not is_retyped and (fact.space == place.page.space or left_its_file):
+                return base[fact.id][1].stamp if fact.id in base else write_stamp(fact)
+        return None
+
+    def _recognise_reworded(self, place: Place) -> str | None:
+        """Returns the stamp for a line that was edited before its id had been written to the file."""
+        base = place.page.base
+        unstamped = {
+            fact.id: fact.text
+            for fact in self._missing_from(place.page)
+            if not base[fact.id].written and base[fact.id].since <= place.page.revision
+        }
+        match = process.extractOne(place.text, unstamped, scorer=fuzz.ratio, score_cutoff=ALIKE)
+        return base[match[2]].stamp if match else None
+
+    def _missing_from(self, page: Page) -> list[Fact]:
+        return [self._known[key] for key in page.base if key not in self._present and key in self._known]
+
+    def _choose(self, fact_id: str, candidates: list[Place]) -> Place:
+        """Picks the fact's line among several with its id. An edited copy is a new fact; an exact copy is a move."""
+        home, base = self.base.get(fact_id, (None, None))
+
+        def rank(place: Place) -> tuple[bool, ...]:
+            page, line = place
+            is_edited = bool(base and line.digest != base.digest)
+            in_another_space = home is not None and page.space != home.space
+            is_outdated = page.stale and page is not home and not (home and home.is_held)
+            return is_edited, in_another_space, page.is_held, is_outdated, page is home
+
+        chosen, *others = sorted(candidates, key=rank)
+        for other in others:
+            is_copy = other.text == chosen.text and (other.page.space == chosen.page.space or other.page.stale)
+            (self.copies if is_copy else self.new).append(other)
+        return chosen
 
 
 @dataclass
 class Merge:
+    """What a merge found, for the store to apply."""
+
     facts: list[Fact]  # to store
     dead: list[Place]  # lines to take out
     cut_short: list[Page]
@@ -38,11 +136,13 @@ class Merge:
 
 
 class FileMerger:
+    """Decides what each added, changed, moved or missing line means for its fact."""
+
     def __init__(self, pages: Sequence[Page], known: Mapping[str, Fact], tombstones: Tombstones) -> None:
         corrections = tombstones.corrections(known)
         self._known, self._tombstones = {**known, **{fact.id: fact for fact in corrections}}, tombstones
         self._private = [fact.text for fact in self._known.values() if fact.private and fact.current]
-        self._lines = lines = LineMatcher(pages, self._known).run()
+        self._lines = lines = LineMatcher(pages, self._known)
         self._merge = Merge(corrections, [*lines.copies, *lines.torn], [place.page for place in lines.torn])
 
     def run(self) -> Merge:
@@ -55,16 +155,16 @@ class FileMerger:
 
     def _compare(self, place: Place) -> None:
         (page, line), known = place, self._known.get(place.line.id)
-        home, seen = self._lines.base.get(line.id, (None, None))
+        home, base = self._lines.base.get(line.id, (None, None))
         # Only the owner changes a fact's words, so a line that differs from the store is the newer of the two.
-        is_reworded = bool(seen and line.digest != seen.digest) or bool(known and place.text != known.text)
+        is_reworded = bool(base and line.digest != base.digest) or bool(known and place.text != known.text)
         retirement = known.retired if known else self._tombstones.retirement(line.id)
         is_forgotten = line.id in self._tombstones.forgotten_ids
-        if is_forgotten and (self._tombstones.forgotten_at(place.text, page.space) or (page.stale and not seen)):
+        if is_forgotten and (self._tombstones.forgotten_at(place.text, page.space) or (page.stale and not base)):
             self._merge.dead.append(place)
         elif (is_forgotten or retirement) and is_reworded:
             self._add(place)
-        elif is_forgotten or (retirement and not _was_restored(page, seen, retirement)):
+        elif is_forgotten or (retirement and not _was_restored(page, base, retirement)):
             self._merge.dead.append(place)
         elif known is None:
             fact = replace(page.fact(line), text=place.text)
@@ -76,9 +176,9 @@ class FileMerger:
             retirement
             or is_reworded
             or (page.is_private and not known.private)
-            or _was_moved_or_restamped(place, home, seen)
+            or _was_moved_or_restamped(place, home, base)
         ):
-            self._update(place, known, home, seen)
+            self._update(place, known, home, base)
 
     def _add(self, place: Place) -> None:
         (page, line), text = place, place.text
@@ -95,10 +195,10 @@ class FileMerger:
         self._keep(place, replace(fact, private=private, sources=(Source("file", text, fact.said_at),)))
         self._merge.touched.add(fact.id)
 
-    def _update(self, place: Place, known: Fact, home: Page | None, seen: Seen | None) -> None:
+    def _update(self, place: Place, known: Fact, home: Page | None, base: BaseLine | None) -> None:
         (page, line), text = place, place.text
         fact = replace(known, space=page.space, held=page.is_held, retired=None, successor=None)
-        if seen and line.written not in ("", seen.written) and not page.stale:
+        if base and line.written not in ("", base.written) and not page.stale:
             edited = page.fact(line)
             fact = replace(fact, tags=edited.tags, kind=edited.kind, pinned=edited.pinned, private=edited.private)
             fact = replace(fact, starts_at=edited.starts_at, expires_at=edited.expires_at, doubts=edited.doubts)
@@ -127,8 +227,8 @@ class FileMerger:
 
     def _retire_missing(self) -> None:
         removed: dict[str, list[Fact]] = defaultdict(list)
-        for fact_id, (page, seen) in self._lines.base.items():
-            if fact_id in self._lines.matched or page.blank or seen.since > page.revision:
+        for fact_id, (page, base) in self._lines.base.items():
+            if fact_id in self._lines.matched or page.blank or base.since > page.revision:
                 continue  # the line is present, or was lost rather than removed and will be written again
             fact = self._known.get(fact_id)
             if fact and fact.current and page.is_held:
@@ -156,17 +256,17 @@ def _reset_idle_time(rule: Fact) -> Fact:
     return replace(rule, sources=(*rule.sources, Source("file", rule.text, now())))
 
 
-def _was_restored(page: Page, seen: Seen | None, retirement: str) -> bool:
+def _was_restored(page: Page, base: BaseLine | None, retirement: str) -> bool:
     """Whether the owner restored a retired fact's line. One left by a failed write or a stale file does not count."""
-    return seen is None and (retirement == "removed" or (bool(page.latest_revision) and not page.stale))
+    return base is None and (retirement == "removed" or (bool(page.latest_revision) and not page.stale))
 
 
-def _was_moved_or_restamped(place: Place, home: Page | None, seen: Seen | None) -> bool:
+def _was_moved_or_restamped(place: Place, home: Page | None, base: BaseLine | None) -> bool:
     """Whether the owner moved the line or edited its stamp."""
     page, line = place
-    if seen is None:
+    if base is None:
         return False
-    return page is not home or (not page.stale and (line.written, line.heading) != (seen.written, seen.heading))
+    return page is not home or (not page.stale and (line.written, line.heading) != (base.written, base.heading))
 
 
 def _kind(text: str, tags: Sequence[str], space: str) -> str:

@@ -27,7 +27,7 @@ class Links:
             self._log.add({each.key: {"by": each.by, "at": iso(each.at)} for each in links})
             self._insert(links)
 
-    def put_back(self, links: Sequence[Link]) -> None:
+    def restore(self, links: Sequence[Link]) -> None:
         """Adds links from a backup or an export, except those that have been removed since."""
         self.put([each for each in links if each.key not in self._log.read()])
         self.catch_up()

@@ -42,7 +42,7 @@ class Records:
         self.facts, self.archive = SqliteLayer(database), Archive(database, self.recovery_copy)
         self.vectors, self.embedding_versions = self.facts.vectors, EmbeddingVersions(database)
         self.reminders = Reminders(database, self.tombstones, home.reminders)
-        self.outbox, self.checkpoints = Outbox(database, self.reminders.note_delivery), JobCheckpoints(database)
+        self.outbox, self.checkpoints = Outbox(database, self.reminders.record_delivery), JobCheckpoints(database)
         self.links, self.proposals = Links(database, home.links), Proposals(database)
         self.activations = Activations(database)
         self.sessions, self.disclosures = Sessions(database), Disclosures(database)
@@ -161,7 +161,7 @@ class Records:
         try:
             waiting = bool(self.journal)
             alive = [each for each in self.journal.facts().values() if each.id not in self.tombstones.forgotten_ids]
-            with self.recovery_copy.following([*alive, *facts]), self._database.write(wait=not waiting):
+            with self.recovery_copy.copying([*alive, *facts]), self._database.write(wait=not waiting):
                 if waiting:
                     self._apply(alive, [*self.journal.messages().values()], ())
                 self._apply(facts, messages, erased)

@@ -72,12 +72,12 @@ class RecoveryCopy:
         self._pending_marker = home.sync / "spare-was-whole"
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         """Whether the copy has missed no write since it was last filled."""
         return self._complete_marker.exists() and self._path.exists()
 
     @contextmanager
-    def following(self, facts: Sequence[Fact]) -> Iterator[None]:
+    def copying(self, facts: Sequence[Fact]) -> Iterator[None]:
         """Copies the facts after the block commits them. A kill in between leaves the copy marked as incomplete."""
         is_marked = bool(facts) and _renamed(self._complete_marker, self._pending_marker)
         try:
@@ -100,7 +100,7 @@ class RecoveryCopy:
             if all(self.put_messages(each, is_erasing=False) for each in batches) and self._put_facts(facts):
                 self._complete_marker.parent.mkdir(mode=0o700, exist_ok=True)
                 self._complete_marker.touch(mode=0o600)
-        return self.is_whole
+        return self.is_complete
 
     def versions_of(self, fact_id: str) -> list[Fact]:
         """Returns the fact and its earlier wordings, which a database that is being rebuilt may still lack."""

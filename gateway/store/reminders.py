@@ -58,12 +58,12 @@ class Reminders:
     def put(self, reminders: Sequence[Reminder]) -> None:
         if reminders:
             self._change(reminders, ())
-            self._tombstones.note_removals({each.id: bool(each.removed_at) for each in reminders})
+            self._tombstones.record_removals({each.id: bool(each.removed_at) for each in reminders})
 
     def remove(self, ids: Iterable[str]) -> None:
         if removed := [*ids]:
             self._change((), removed)
-            self._tombstones.note_removals(dict.fromkeys(removed, True))
+            self._tombstones.record_removals(dict.fromkeys(removed, True))
 
     def erase(self, ids: Collection[str]) -> None:
         """Deletes reminders permanently. They are removed from the file even while the database is down."""
@@ -75,7 +75,7 @@ class Reminders:
                 self._compared = -1
                 self._write(self._read())
 
-    def note_delivery(self, destination: str) -> None:
+    def record_delivery(self, destination: str) -> None:
         if destination == QUEUE:
             self._change((), ())
 

@@ -13,7 +13,7 @@ from gateway.base.message import Message
 from gateway.base.results import Report
 from gateway.nlp.inputs import tidy
 from gateway.nlp.secrets import FORGOTTEN
-from gateway.store.erasure import giveaways, reminders_repeating, replies_quoting, scrubbed_messages
+from gateway.store.erasure import reminders_repeating, replies_quoting, revealing_wordings, scrubbed_messages
 from gateway.store.file_merge import FileMerger
 from gateway.store.locks import POLL_SECONDS, Locks
 from gateway.store.records import Records
@@ -96,7 +96,7 @@ class Store(Records):
                 if problem and not journaled:
                     raise StorageError(f"Nothing was saved. {str(self.write_problem).rstrip('.')}. {problem}")
             self.changes += 1
-            self.tombstones.note_retirements(facts)
+            self.tombstones.record_retirements(facts)
             self._behind |= bool(problem) or not in_database
             in_markdown = self._repair() if is_busy else problem is None
         return {"sqlite": "ok" if in_database else "failed", "markdown": "ok" if in_markdown else "failed"}
@@ -122,7 +122,7 @@ class Store(Records):
         """Erases facts, and scrubs the messages and reminders that reveal them."""
         with self._erasing():
             messages = scrubbed_messages(self, facts)
-            self.tombstones.forget(facts, giveaways(self, facts, messages))
+            self.tombstones.forget(facts, revealing_wordings(self, facts, messages))
             return self._erase_facts(facts, messages)
 
     def retract(self, fact: Fact) -> Report:
@@ -161,11 +161,11 @@ class Store(Records):
     def refill_recovery_copy(self) -> bool:
         """Fills any gap that a full disk or a kill left in the recovery copy. Returns whether it is now complete."""
         copy = self.recovery_copy
-        if copy.is_whole:
+        if copy.is_complete:
             return True
         with self.lock(), self.transaction():
             messages = self.archive.everything(after=int(self.checkpoints.get(_LAST_BACKED_UP) or 0))
-            return copy.is_whole or copy.refill([*self.everything().values()], messages)
+            return copy.is_complete or copy.refill([*self.everything().values()], messages)
 
     def compact(self) -> bool:
         """Rewrites the database and the recovery copy without deleted text. False if it must be tried again later."""
@@ -203,7 +203,7 @@ class Store(Records):
     def _erase_rows(self, facts: Sequence[Fact], scrubbed: Sequence[Message]) -> bool:
         """Deletes the facts and stores the scrubbed messages. Returns whether the database is now clean."""
         ids, is_clean = [fact.id for fact in facts], False
-        self.tombstones.note_erasure()
+        self.tombstones.record_erasure()
         self.recovery_copy.remove_facts(ids)
         with suppress(OSError):
             self.reminders.erase(reminders_repeating(self, facts))
@@ -268,8 +268,8 @@ class Store(Records):
                     self._behind = True
                     if not self._journal(merge.facts):
                         raise LayerError("Hand edits cannot be taken in until there is free disk space.")
-                self.tombstones.note_retirements(merge.facts)
-                self.tombstones.note_removals(dict.fromkeys(merge.removed_unread, True))
+                self.tombstones.record_retirements(merge.facts)
+                self.tombstones.record_removals(dict.fromkeys(merge.removed_unread, True))
                 for page in merge.cut_short:
                     page.set_aside()
                 for page, line in merge.dead:

@@ -30,6 +30,8 @@ def wordings_of(facts: Sequence[Fact]) -> set[str]:
 
 
 class Tombstones:
+    """Forgotten wordings are kept as keyed hashes, so that they can be recognised but not read."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self._forgotten = KeyedLog(home.forgotten)
@@ -62,8 +64,8 @@ class Tombstones:
         """Adds the entries from an export or a backup that are not known here."""
         self._forgotten.add({name: entry for name, entry in entries.items() if name not in self.forgotten_ids})
 
-    def forget(self, facts: Sequence[Fact], telling: Collection[str] = ()) -> None:
-        """Records the facts as forgotten. `telling` are the wordings that reveal them in any context."""
+    def forget(self, facts: Sequence[Fact], revealing: Collection[str] = ()) -> None:
+        """Records the facts as forgotten. `revealing` are the wordings that reveal them in any context."""
         entries: dict[str, Entry] = {
             fact.id: {
                 "at": iso(now()),
@@ -72,14 +74,14 @@ class Tombstones:
             }
             for fact in facts
         }
-        if runs := {self._hash(wording): _fingerprint(words(wording)) for wording in telling if words(wording)}:
+        if runs := {self._hash(wording): _fingerprint(words(wording)) for wording in revealing if words(wording)}:
             entries[facts[0].id]["runs"] = runs
-        bags = [bag for bag in map(_bag, telling) if 1 < len(bag) <= LARGEST_BAG]
+        bags = [bag for bag in map(_bag, revealing) if 1 < len(bag) <= LARGEST_BAG]
         if bags:
             entries[facts[0].id]["bags"] = {self._hash(" ".join(bag)): [*map(_checksum, bag)] for bag in bags}
         self._forgotten.add(entries)
 
-    def note_erasure(self) -> None:
+    def record_erasure(self) -> None:
         """Changes `version` by deleting a token file, which works even on a full disk."""
         with suppress(OSError):
             self._home.erasure_token.unlink()
@@ -146,13 +148,13 @@ class Tombstones:
         times = [entries[name]["at"] for name in names if entries[name]["space"] == space and name not in besides]
         return datetime.fromisoformat(max(times)) if times else None
 
-    def note_retirements(self, facts: Sequence[Fact]) -> None:
+    def record_retirements(self, facts: Sequence[Fact]) -> None:
         """Logs whether each fact is retired. A restored fact is logged with a null reason."""
-        self._note({fact.id: {"reason": fact.retired, "successor": fact.successor} for fact in facts})
+        self._record({fact.id: {"reason": fact.retired, "successor": fact.successor} for fact in facts})
 
-    def note_removals(self, ids: Mapping[str, bool]) -> None:
+    def record_removals(self, ids: Mapping[str, bool]) -> None:
         """Logs whether each id is removed. For reminders, and for facts of which only the id is known."""
-        self._note({key: {"reason": "removed" if gone else None, "successor": None} for key, gone in ids.items()})
+        self._record({key: {"reason": "removed" if gone else None, "successor": None} for key, gone in ids.items()})
 
     def corrected(self, fact: Fact) -> Fact:
         """Returns the fact with its logged retirement state, which may be newer than this copy of it."""
@@ -165,7 +167,7 @@ class Tombstones:
         listed = (known[key] for key in self._retired.read() if key in known)
         return [right for fact in listed if (right := self.corrected(fact)) is not fact]
 
-    def _note(self, retirements: dict[str, Entry]) -> None:
+    def _record(self, retirements: dict[str, Entry]) -> None:
         with suppress(OSError):  # the log is only a fallback, in case the database is lost or restored
             self._retired.add({key: new for key, new in retirements.items() if new["reason"] != self.retirement(key)})
 

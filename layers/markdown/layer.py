@@ -12,21 +12,21 @@ from pathlib import Path
 from layers.contract import LayerError, Query
 from layers.fact import DEFAULT_SPACE, Fact
 from layers.markdown import layout
-from layers.markdown.copies import FileCopy, IsDead, add_missing_prose, copy_of, is_unused, write_whole
 from layers.markdown.folder import Folder
 from layers.markdown.lines import Line, parse
-from layers.markdown.page import AUTO_LOADED, PRIVATE, Page, UnmergedEditError
+from layers.markdown.page import AUTO_LOADED, PRIVATE, FileCopy, IsDead, Page, UnmergedEditError
 from layers.markdown.passages import Passage, cut, passages_in
-from layers.markdown.stray_copies import remove_lines
 from layers.stamp import write_stamp
 from layers.words import query_words, stem_keys
 
 
 class MarkdownLayer:
+    """The files under `root`. `bases` is the folder for their merge bases."""
+
     name = "markdown"
 
-    def __init__(self, root: Path, notes: Path) -> None:
-        self._folder = Folder(root, notes)
+    def __init__(self, root: Path, bases: Path) -> None:
+        self._folder = Folder(root, bases)
         self._lock = threading.RLock()
         self._write_problem: str | None = None
 
@@ -42,8 +42,7 @@ class MarkdownLayer:
     def remove(self, ids: Sequence[str]) -> None:
         with self._writing():
             texts = {line.text for _, line in filter(None, map(self._find, ids))}
-            for path in self._folder.stray_copies():
-                remove_lines(path, ids, texts)
+            self._folder.remove_from_stray_copies(ids, texts)
             for page, line in filter(None, map(self._find, ids)):
                 page.drop(line)
 
@@ -69,9 +68,7 @@ class MarkdownLayer:
 
     def auto_loaded(self, space: str) -> str:
         with self.pages() as pages:
-            return "".join(
-                line.raw for page in pages if page.is_auto_loaded and page.space == space for line in page.lines
-            )
+            return "".join(page.text for page in pages if page.is_auto_loaded and page.space == space)
 
     def file_of(self, fact_id: str) -> Path | None:
         with self.pages():
@@ -140,23 +137,22 @@ class MarkdownLayer:
 
     def copies(self) -> Sequence[FileCopy]:
         with self.pages() as pages:
-            return [*filter(None, map(copy_of, pages))]
+            return [*filter(None, map(Page.copy, pages))]
 
     def is_unused(self) -> bool:
         with self.pages() as pages:
-            return all(map(is_unused, pages))
+            return all(page.is_unused for page in pages)
 
     def lost_among(self, files: Sequence[FileCopy]) -> Sequence[FileCopy]:
         """Returns the copies whose file here is missing or has no facts or prose."""
         with self.pages() as pages:
-            in_use = {(page.space, page.name) for page in pages if not is_unused(page)}
+            in_use = {(page.space, page.name) for page in pages if not page.is_unused}
         return [copy for copy in files if (copy.space, copy.name) not in in_use]
 
-    def put_back(self, files: Sequence[FileCopy], is_dead: IsDead) -> int:
-        """Restores unused files whole, and only prose to the others. Returns the number of prose lines restored."""
+    def restore(self, files: Sequence[FileCopy], is_dead: IsDead) -> int:
+        """Restores files from their copies, as `Page.restore` does. Returns the number of prose lines restored."""
         with self._writing():
-            pages = [(self._folder.page(copy.space, copy.name), copy) for copy in files]
-            return sum((write_whole if is_unused(p) else add_missing_prose)(p, copy, is_dead) for p, copy in pages)
+            return sum(self._folder.page(copy.space, copy.name).restore(copy, is_dead) for copy in files)
 
     def reload(self) -> None:
         """Discards the in-memory changes of a failed merge."""
@@ -200,7 +196,7 @@ class MarkdownLayer:
         # A line on the move is written to its new file first, so that a crash cannot lose it.
         dirty = [page for page in self._folder.pages if page.dirty]
         for page in sorted(
-            dirty, key=lambda page: (page.by_id.keys() <= page.seen.keys(), not page.is_private, page.is_auto_loaded)
+            dirty, key=lambda page: (page.by_id.keys() <= page.base.keys(), not page.is_private, page.is_auto_loaded)
         ):
             if not page.is_auto_loaded:
                 for line in page.items:

@@ -116,5 +116,5 @@ def fits(lines: list[Line], share: float = 1.0) -> bool:
 
 def is_movable(page: Page, line: Line) -> bool:
     """Whether a line may be moved to another file: Recuerda wrote it and the owner has not touched it."""
-    seen = page.seen.get(line.id)
-    return not (line.has_children or line.parent or (seen and seen.touched) or page.fact(line).origin == "file")
+    base = page.base.get(line.id)
+    return not (line.has_children or line.parent or (base and base.touched) or page.fact(line).origin == "file")

@@ -27,6 +27,8 @@ Role = Literal["item", "prose", "heading", "trailer", "other"]
 
 @dataclass(eq=False)
 class Line:
+    """One line of a file, as written and as understood."""
+
     raw: str  # with its line end; a wrapped item has several
     role: Role = "other"
     text: str = ""

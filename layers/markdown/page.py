@@ -1,14 +1,15 @@
-"""One Markdown file, and its note: a JSON record of the file's state when it was last merged or written."""
+"""One Markdown file, and its merge base: a JSON record of the file's state when it was last merged or written."""
 
 import codecs
 import json
 import os
+import re
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -27,13 +28,18 @@ LEARNED_RULES = "topics/learned-rules.md"
 WORK_LOG = "topics/work-log.md"
 SETTLE_SECONDS = 0.05
 
+_NAME = re.compile(r"MEMORY\.md|private\.md|topics/[^./\\\0][^/\\\0]{0,200}\.md")
+_SPACE = re.compile(r"[^./\\\0][^/\\\0]{0,200}")
+
+IsDead = Callable[[str, str, str], bool]  # takes a line's id, text and space; true if the line must not be restored
+
 
 class UnmergedEditError(LayerError):
     """The owner changed the file since it was merged, so writing now would overwrite them."""
 
 
-class Seen(NamedTuple):
-    """A line as last merged: the base of the three-way merge. It holds no text."""
+class BaseLine(NamedTuple):
+    """A line as it was last merged. It holds no text."""
 
     digest: str
     written: str
@@ -43,10 +49,25 @@ class Seen(NamedTuple):
     touched: bool  # the owner wrote, edited or placed it
 
 
+@dataclass(frozen=True)
+class FileCopy:
+    """A file's text, as a backup or an export holds it."""
+
+    space: str
+    name: str
+    text: str
+
+    def __post_init__(self) -> None:
+        if not (_NAME.fullmatch(self.name) and _SPACE.fullmatch(self.space)):
+            raise ValueError("it names no file of the memory folder")
+
+
 class Page:
-    def __init__(self, space: str, name: str, path: Path, note_path: Path) -> None:
-        self.space, self.name, self.path, self._note_path = space, name, path, note_path
-        self._signatures = self._settled_signature(), signature(note_path)
+    """A file's lines as read from disk, with the changes that have yet to be written."""
+
+    def __init__(self, space: str, name: str, path: Path, base_path: Path) -> None:
+        self.space, self.name, self.path, self._base_path = space, name, path, base_path
+        self._signatures = self._settled_signature(), signature(base_path)
         if path.exists() and not path.is_file():
             raise LayerError(f"{path} is not a regular file. Move it out of the way.")
         content = path.read_bytes() if path.exists() else b""
@@ -61,10 +82,10 @@ class Page:
         self.blank = not text.strip()
         self.dirty = False
         self._content_digest = digest(text)
-        self.seen: dict[str, Seen] = {}
+        self.base: dict[str, BaseLine] = {}
         self.own_headings: set[str] = set()
         self.latest_revision, self._merged_digest = 0, digest("")
-        self._read_note()
+        self._read_base()
         self._restore_stamps()
 
     @property
@@ -81,8 +102,8 @@ class Page:
 
     @property
     def outdated(self) -> bool:
-        """Whether the file or its note changed on disk since this object read or wrote it."""
-        return self._signatures != (signature(self.path), signature(self._note_path))
+        """Whether the file or its merge base changed on disk since this object read or wrote it."""
+        return self._signatures != (signature(self.path), signature(self._base_path))
 
     @property
     def unmerged(self) -> bool:
@@ -96,6 +117,14 @@ class Page:
     @property
     def items(self) -> list[Line]:
         return [line for line in self.lines if line.role == "item"]
+
+    @property
+    def is_unused(self) -> bool:
+        return not any(line.role in ("item", "prose") for line in self.lines)
+
+    @property
+    def text(self) -> str:
+        return "".join(line.raw for line in self.lines)
 
     @cached_property
     def by_id(self) -> dict[str, Line]:
@@ -126,7 +155,7 @@ class Page:
         """Removes a line, and its heading if Recuerda added it and the section is now empty."""
         position = self.lines.index(line)
         if self.by_id.get(line.id) is line:
-            self.seen.pop(line.id, None)
+            self.base.pop(line.id, None)
         del self.lines[position]
         before = next((index for index in reversed(range(position)) if self.lines[index].raw.strip()), None)
         after = next((index for index in range(position, len(self.lines)) if self.lines[index].raw.strip()), None)
@@ -148,16 +177,37 @@ class Page:
 
     def accept(self, touched: Collection[str], keep_missing: Iterable[str]) -> None:
         """Takes the file's present content as the base for the next merge."""
-        seen = {fact_id: self.seen[fact_id] for fact_id in keep_missing if fact_id in self.seen}
+        base = {fact_id: self.base[fact_id] for fact_id in keep_missing if fact_id in self.base}
         for line in self.items:
-            before = self.seen.get(line.id)
+            before = self.base.get(line.id)
             since = before.since if before else self.revision
             was_touched = line.id in touched or bool(before and before.touched)
-            seen[line.id] = Seen(line.digest, line.written, line.stamp, line.heading, since, was_touched)
-        if self.unmerged or seen != self.seen:
-            self.seen, self._merged_digest = seen, self._content_digest
-            self._write_note()
+            base[line.id] = BaseLine(line.digest, line.written, line.stamp, line.heading, since, was_touched)
+        if self.unmerged or base != self.base:
+            self.base, self._merged_digest = base, self._content_digest
+            self._write_base()
         self.changed(needs_writing=self.stale or self.unreadable)
+
+    def copy(self) -> FileCopy | None:
+        return FileCopy(self.space, self.name, self.text) if self.lines and _NAME.fullmatch(self.name) else None
+
+    def restore(self, copy: FileCopy, is_dead: IsDead) -> int:
+        """Restores an unused file whole, and only prose to any other. Returns the number of prose lines restored.
+
+        A later version of the same file that has prose is left alone, since the owner removed whatever it lacks.
+        """
+        offered = parse(copy.text)
+        alive = [line for line in offered if not (line.text and is_dead(line.id, line.text, self.space))]
+        prose = [line for line in alive if line.role == "prose"]
+        if self.is_unused:
+            write_atomically(self.path, "".join(line.raw for line in alive).encode())
+        elif _keys(self.lines) & _keys(offered) and any(line.role == "prose" for line in self.lines):
+            return 0
+        else:
+            for line in prose:
+                self.lines += [Line(self.newline), Line(line.raw.rstrip("\r\n") + self.newline, "prose", line.text)]
+                self.changed()
+        return len(prose)
 
     def set_aside(self) -> None:
         """Saves a copy of the file under another name, before it is rewritten."""
@@ -171,7 +221,7 @@ class Page:
             self.set_aside()
         revision = max(self.revision, self.latest_revision) + 1
         self.lines = self.rendered(links, revision)
-        text = "".join(line.raw for line in self.lines)
+        text = self.text
         self._swap_in(codecs.BOM_UTF8 * self._bom + text.encode())
         self.links, self.revision, self.latest_revision = links, revision, revision
         self._content_digest = self._merged_digest = digest(text)
@@ -180,10 +230,10 @@ class Page:
         for line in self.lines:
             line.heading = heading = line.heading if line.role == "heading" else heading
             if line.role == "item":
-                before = self.seen.get(line.id)
+                before = self.base.get(line.id)
                 since, touched = (before.since, before.touched) if before else (revision, False)
-                self.seen[line.id] = Seen(line.digest, line.written, line.stamp, heading, since, touched)
-        self._write_note()
+                self.base[line.id] = BaseLine(line.digest, line.written, line.stamp, heading, since, touched)
+        self._write_base()
 
     def rendered(self, links: str, revision: int) -> list[Line]:
         """Returns the lines with a new trailer at the end."""
@@ -216,7 +266,7 @@ class Page:
         """Returns the file's signature once it stops changing, since many editors empty a file before writing it."""
         found = signature(self.path)
         for _ in range(10):
-            is_fresh = abs(time.time() - found[2] / 1e9) < SETTLE_SECONDS if found else self._note_path.exists()
+            is_fresh = abs(time.time() - found[2] / 1e9) < SETTLE_SECONDS if found else self._base_path.exists()
             if not is_fresh:
                 break
             time.sleep(SETTLE_SECONDS)
@@ -225,37 +275,41 @@ class Page:
                 break
         return found
 
-    def _read_note(self) -> None:
-        with suppress(OSError, ValueError, KeyError, TypeError):  # without the note, every line just looks new
-            note = json.loads(self._note_path.read_bytes())
-            self.seen = {fact_id: Seen(*values) for fact_id, values in note["lines"].items()}
-            self.own_headings = set(note["headings"])
-            self.latest_revision, self._merged_digest = note["revision"], note["digest"]
+    def _read_base(self) -> None:
+        with suppress(OSError, ValueError, KeyError, TypeError):  # without a base, every line just looks new
+            saved = json.loads(self._base_path.read_bytes())
+            self.base = {fact_id: BaseLine(*values) for fact_id, values in saved["lines"].items()}
+            self.own_headings = set(saved["headings"])
+            self.latest_revision, self._merged_digest = saved["revision"], saved["digest"]
 
-    def _write_note(self) -> None:
-        note = {
+    def _write_base(self) -> None:
+        saved = {
             "revision": max(self.revision, self.latest_revision),
             "digest": self._merged_digest,
             "headings": sorted(self.own_headings),
-            "lines": self.seen,
+            "lines": self.base,
         }
-        write_atomically(self._note_path, json.dumps(note).encode(), durable=False)
-        self._signatures = self._signatures[0], signature(self._note_path)
+        write_atomically(self._base_path, json.dumps(saved).encode(), durable=False)
+        self._signatures = self._signatures[0], signature(self._base_path)
 
     def _restore_stamps(self) -> None:
-        """Gives each line its pending stamp from the note, and recognises unstamped lines by their text."""
+        """Gives each line its pending stamp from the base, and recognises unstamped lines by their text."""
         stamped = {line.id for line in self.items}
         unclaimed = defaultdict(list)
-        for fact_id, seen in self.seen.items():
+        for fact_id, base in self.base.items():
             if fact_id not in stamped:
-                unclaimed[seen.digest].append(seen)
+                unclaimed[base.digest].append(base)
         for line in self.items:
-            if line.id in self.seen and self.seen[line.id].written == line.written:
-                line.stamp = self.seen[line.id].stamp
+            if line.id in self.base and self.base[line.id].written == line.written:
+                line.stamp = self.base[line.id].stamp
             elif not line.id and (same := unclaimed[line.digest]):
-                match = next((seen for seen in same if seen.heading == line.heading), same[0])
+                match = next((base for base in same if base.heading == line.heading), same[0])
                 same.remove(match)
                 line.stamp = match.stamp
+
+
+def _keys(lines: Iterable[Line]) -> set[str]:
+    return {line.id or line.text for line in lines if line.role in ("item", "prose")}
 
 
 def decode(content: bytes) -> str:

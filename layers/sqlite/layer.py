@@ -39,7 +39,7 @@ class SqliteLayer:
     def put(self, facts: Sequence[Fact]) -> None:
         """Inserts or updates facts. Sources are only added, so a fact read from another layer cannot wipe them."""
         with self._database.write() as connection:
-            _note_changes(connection, [fact.id for fact in facts])
+            _record_changes(connection, [fact.id for fact in facts])
             for fact in facts:
                 connection.execute(
                     """DELETE FROM fact_vectors WHERE fact_id =
@@ -57,7 +57,7 @@ class SqliteLayer:
 
     def remove(self, ids: Sequence[str]) -> None:
         with self._database.write() as connection:
-            _note_changes(connection, ids)
+            _record_changes(connection, ids)
             for fact_id in ids:
                 for row in connection.execute("DELETE FROM facts WHERE id = ? RETURNING number", (fact_id,)).fetchall():
                     _TERMS.remove(connection, row[0])
@@ -94,7 +94,7 @@ class SqliteLayer:
         with self._database.read() as connection:
             return [*self._in_memory(connection).values()]
 
-    def following(self, fact_id: str, limit: int) -> Sequence[Fact]:
+    def after(self, fact_id: str, limit: int) -> Sequence[Fact]:
         """Returns up to `limit` facts whose ids come after `fact_id`, in id order."""
         page = "id IN (SELECT id FROM facts WHERE id > ? ORDER BY id LIMIT ?)"
         return sorted(self._select(page, fact_id, limit), key=lambda fact: fact.id)
@@ -169,7 +169,7 @@ class SqliteLayer:
         return [_fact(row, sources[row["id"]]) for row in rows]
 
 
-def _note_changes(connection: sqlite3.Connection, ids: Sequence[str]) -> None:
+def _record_changes(connection: sqlite3.Connection, ids: Sequence[str]) -> None:
     connection.executemany("INSERT OR REPLACE INTO fact_changes (fact_id) VALUES (?)", [(each,) for each in ids])
 
 

@@ -12,6 +12,8 @@ MAX_WORDS = 200
 
 @dataclass(frozen=True)
 class TermIndex:
+    """The full-text index of one table, whose rows have the same numbers."""
+
     table: str
 
     def put(self, connection: sqlite3.Connection, number: int, text: str) -> int:

@@ -13,6 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from gateway.app.gateway import Gateway
 from gateway.base.settings import validated
 from layers.markdown import layout
+from tests.internals import internals
 from tests.support import append, cloud_settings, edit, files_holding, memory_file, remove_lines, texts
 
 any_fact = st.integers(0, 100)
@@ -119,20 +120,20 @@ class Memory(RuleBasedStateMachine):
     @rule(fault=st.sampled_from([402, "garbage"]))
     def try_a_failing_cloud(self, fault):
         self.cloud.fail(fault)
-        self.gateway.cloud.run()
+        internals(self.gateway).cloud.run()
 
     @with_a_cloud
     @rule()
     def sync(self):
         self.cloud.recover()
         self.later(3601)
-        self.gateway.cloud.run()
+        internals(self.gateway).cloud.run()
         assert sorted(text.partition("\n")[0] for text in self.cloud.texts()) == sorted({*self.current} - self.private)
 
     @invariant()
     def the_layers_hold_what_is_true(self):
         assert sorted(texts(self.gateway.facts())) == sorted(self.current)
-        assert sorted(texts(self.gateway.store.markdown.list())) == sorted(self.current)
+        assert sorted(texts(internals(self.gateway).store.markdown.list())) == sorted(self.current)
         assert not any(files_holding(self.home, text) for text in self.forgotten[-2:])
 
 

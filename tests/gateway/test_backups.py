@@ -16,6 +16,8 @@ from gateway.search.archive import embedding
 from gateway.store.export import items_of
 from layers.fact import now
 from layers.markdown import FileCopy
+from tests.database import checkpoint, run_sql
+from tests.internals import internals
 from tests.support import (
     append,
     archive,
@@ -46,11 +48,11 @@ def lived_in(gateway):
 
 
 def everything(gateway):
-    return [each for each in items_of(gateway.store) if not isinstance(each, FileCopy)]
+    return [each for each in items_of(internals(gateway).store) if not isinstance(each, FileCopy)]
 
 
 def lose_database(gateway, how="delete"):
-    gateway.store.database.shred(wait=True)
+    checkpoint(gateway)
     gateway.close()
     path = gateway.home.database
     if how == "delete":
@@ -207,34 +209,31 @@ def test_a_backup_that_cannot_be_sent_is_kept_reported_and_sent_later(open_gatew
 
 
 def test_a_reindex_serves_meanwhile_resumes_and_switches_only_when_whole(lived_in, open_gateway, home):
-    with lived_in.store.database.write() as connection:
-        connection.execute("DELETE FROM message_terms")
-    [old], before = lived_in.store.embedding_versions.all(), everything(lived_in)
+    run_sql(lived_in, "DELETE FROM message_terms")
+    first = internals(lived_in)
+    versions = first.store.embedding_versions
+    [old], before = versions.all(), everything(lived_in)
 
-    assert lived_in.reindexer.begin().exists()
-    lived_in.embedder.work(seconds=0)
-    with lived_in.store.database.write() as connection:
-        connection.execute("DELETE FROM message_vectors WHERE edition != ? AND message = 1", (old.number,))
-    new = lived_in.store.embedding_versions.all()[1]
-    assert (lived_in.store.embedding_versions.switch_to(new), lived_in.store.embedding_versions.serving(old.model)) == (
-        False,
-        old,
-    )
-    assert lived_in.archive_search.hits("sea creatures film", None, 1, beside=None, deep=False)[0].text == TALK
+    assert first.reindexer.begin().exists()
+    first.embedder.work(seconds=0)
+    run_sql(lived_in, "DELETE FROM message_vectors WHERE edition != ? AND message = 1", old.number)
+    new = versions.all()[1]
+    assert (versions.switch_to(new), versions.serving(old.model)) == (False, old)
+    assert first.archive_search.hits("sea creatures film", None, 1, beside=None, deep=False)[0].text == TALK
 
-    resumed = open_gateway()
-    assert resumed.reindexer.begin() is None
-    while resumed.reindexer.step() | resumed.embedder.work(seconds=1):
+    second = internals(resumed := open_gateway())
+    assert second.reindexer.begin() is None
+    while second.reindexer.step() | second.embedder.work(seconds=1):
         pass
-    assert (resumed.store.embedding_versions.all(), everything(resumed)) == ([new._replace(is_live=True)], before)
-    assert (found(resumed, '"about octopuses"'), resumed.reindexer.is_under_way()) == ([TALK], False)
+    assert (versions.all(), everything(resumed)) == ([new._replace(is_live=True)], before)
+    assert (found(resumed, '"about octopuses"'), second.reindexer.is_under_way()) == ([TALK], False)
 
 
 @pytest.mark.parametrize("change", ["model", "chunking"])
 def test_a_change_of_model_or_chunking_takes_a_snapshot_and_embeds_again(
     lived_in, open_gateway, models, monkeypatch, change
 ):
-    [old] = lived_in.store.embedding_versions.all()
+    [old] = internals(lived_in).store.embedding_versions.all()
     if change == "chunking":
         monkeypatch.setattr(embedding, "CHUNKING", 99)
     else:
@@ -242,11 +241,11 @@ def test_a_change_of_model_or_chunking_takes_a_snapshot_and_embeds_again(
         monkeypatch.setattr(models, "loaded", replace(models.loaded, name="another"))
     gateway = open_gateway()
 
-    assert gateway.embedder.pending() == 7
-    assert gateway.archive_search.hits("octopuses", None, 1, beside=None, deep=False)[0].text == TALK
-    gateway.embedder.work(seconds=600)
+    assert internals(gateway).embedder.pending() == 7
+    assert internals(gateway).archive_search.hits("octopuses", None, 1, beside=None, deep=False)[0].text == TALK
+    internals(gateway).embedder.work(seconds=600)
 
-    [new] = gateway.store.embedding_versions.all()
+    [new] = internals(gateway).store.embedding_versions.all()
     assert (
         new != old,
         len(listed(gateway.home.backups, kind="snapshot")),
@@ -320,7 +319,7 @@ def test_the_recovery_copy_is_filled_again_with_what_no_backup_has(gateway, open
 
     gateway.backups.keep_recoverable()
 
-    spared = texts(gateway.store.recovery_copy.everything())
+    spared = texts(internals(gateway).store.recovery_copy.everything())
     assert TALK in spared and "Hello there" not in spared
     lose_database(gateway)
     (reopened := open_gateway()).facts()

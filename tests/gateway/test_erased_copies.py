@@ -21,6 +21,8 @@ from gateway.ops.backup import erasing
 from gateway.ops.backup.copies import listed
 from gateway.ops.backup.encryption import MissingKeyError
 from layers import files
+from tests.database import checkpoint
+from tests.internals import internals
 from tests.support import (
     append,
     archived_texts,
@@ -74,7 +76,7 @@ def holding(gateway, word, *folders):
 
 
 def damage(gateway, how):
-    gateway.store.database.shred(wait=True)
+    checkpoint(gateway)
     gateway.close()
     gateway.home.database.write_bytes(how(gateway.home.database.read_bytes()))
 
@@ -95,7 +97,7 @@ def test_backups_lose_the_fact_and_restore_everything_else(gateway, open_home, d
 
 
 def test_an_erased_message_and_an_earlier_wording_leave_the_backups(gateway):
-    gateway.ingester.add([Message("notes", "We saw an axolotl", "note", source_id="1")])
+    internals(gateway).ingester.add([Message("notes", "We saw an axolotl", "note", source_id="1")])
     gateway.backups.back_up()
     edit(memory_file(gateway), "Zanzibar gym", "the pool")
 
@@ -121,7 +123,7 @@ def test_a_forgotten_reminder_is_in_no_file_and_the_others_stay(gateway, open_ho
 
 
 def test_messages_that_only_a_backup_has_are_cleaned_and_kept(gateway, open_home, tmp_path):
-    gateway.ingester.add([Message("notes", f"We saw an axolotl. {LOCKER}.", "note", source_id="1")])
+    internals(gateway).ingester.add([Message("notes", f"We saw an axolotl. {LOCKER}.", "note", source_id="1")])
     backup = shutil.move(gateway.backups.make("backup"), tmp_path)
     gateway.close()
     gateway.home.database.unlink()
@@ -178,12 +180,12 @@ def test_a_disk_that_was_away_is_cleaned_when_it_returns(gateway, disk, tmp_path
     gateway.backups.back_up()
     disk.rename(tmp_path / "away")
     gateway.forget(LOCKER)
-    gateway.backups.eraser.run_if_due()
+    gateway.backups.finish_erasing()
     (tmp_path / "away").rename(disk)
     local = gateway.backups.latest().stat().st_ino
 
     later(60)
-    gateway.backups.eraser.run_if_due()
+    gateway.backups.finish_erasing()
 
     assert (holding(gateway, "zanzib", disk), gateway.backups.latest().stat().st_ino) == ([], local)
 
@@ -210,8 +212,8 @@ def test_on_a_new_machine_a_later_backup_keeps_an_untouched_one_from_reviving_it
 )
 def test_a_damaged_database_loses_the_fact_and_keeps_the_rest(gateway, open_home, later, how):
     story = "It began with an axolotl. " + "Then it rained. " * 600
-    gateway.ingester.add([Message("notes", story, "note", source_id="1")])
-    gateway.ingester.add([Message("notes", "Padding. " * 2000, "last", source_id="2")])
+    internals(gateway).ingester.add([Message("notes", story, "note", source_id="1")])
+    internals(gateway).ingester.add([Message("notes", "Padding. " * 2000, "last", source_id="2")])
     damage(gateway, how)
     (gateway := open_home()).facts()
     later(10)
@@ -232,7 +234,7 @@ def test_a_damaged_file_is_left_as_it_is_until_something_is_forgotten(gateway, o
     (gateway := open_home()).facts()
     later(10)
 
-    gateway.backups.eraser.run_if_due()
+    gateway.backups.finish_erasing()
 
     assert [path.read_bytes() for path in gateway.home.damaged_files()] == [before]
 
@@ -240,7 +242,7 @@ def test_a_damaged_file_is_left_as_it_is_until_something_is_forgotten(gateway, o
 @pytest.mark.parametrize("where", ["home", "disk"])
 def test_a_damaged_backup_gives_way_to_what_can_be_read_of_it(gateway, open_home, disk, tmp_path, where):
     noise = secrets.token_hex(45_000)
-    gateway.ingester.add([Message("notes", noise, "note", source_id="1")])
+    internals(gateway).ingester.add([Message("notes", noise, "note", source_id="1")])
     path = gateway.backups.back_up().path
     if where == "disk":
         path.unlink()  # or the copy would be made again from it
@@ -258,7 +260,7 @@ def test_a_damaged_backup_gives_way_to_what_can_be_read_of_it(gateway, open_home
 def test_other_copies_in_the_home_are_cleaned_too(gateway, open_home, home, tmp_path):
     content = memory_file(gateway).read_text()
     gateway.backups.export(export := home / "all.jsonl")
-    gateway.store.copy_to(home / "memory.db.bak")
+    internals(gateway).store.copy_to(home / "memory.db.bak")
     memory_file(gateway, "MEMORY.md~").write_text(content)
     memory_file(gateway, "MEMORY.md.damaged-1").write_text(f"{PROSE}\n- my locker is at Zanzib")
     memory_file(gateway, "MEMORY.md.damaged-2").write_text(content.replace("my locker", "\0" * 900))

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from layers.markdown import page
+from tests.internals import internals
 from tests.support import append, edit, memory_file, remove_lines, say, texts
 
 LEEDS, MISO, TEA = "I live in Leeds", "My cat is called Miso", "I drink rooibos"
@@ -67,7 +68,7 @@ def test_a_stale_copy_keeps_newer_facts_and_the_owners_line(gateway, path):
     path.write_text(in_editor + "- Dentist is Dr Okafor\n")
 
     expected = {MISO, "my son needs his EpiPen packed for trips", "I moved to Porto", "Dentist is Dr Okafor"}
-    assert set(texts(gateway.facts())) == expected == set(texts(gateway.store.markdown.list()))
+    assert set(texts(gateway.facts())) == expected == set(texts(internals(gateway).store.markdown.list()))
     assert "rooibos" not in path.read_text()
 
 
@@ -104,7 +105,7 @@ def test_an_edit_that_lands_in_the_middle_of_a_save_is_kept(gateway, path, monke
     monkeypatch.setattr(page, "staged", edit_then_stage)
 
     assert gateway.save("I drive a Kia").layers["markdown"] == "ok"
-    assert {"Dentist is Dr Okafor", "I drive a Kia"} <= set(texts(gateway.store.markdown.list()))
+    assert {"Dentist is Dr Okafor", "I drive a Kia"} <= set(texts(internals(gateway).store.markdown.list()))
 
 
 def test_a_line_can_move_between_files_in_two_saves(gateway, path):
@@ -156,7 +157,7 @@ def test_a_file_cut_short_at_any_point_loses_nothing_and_adds_nothing(gateway, p
         path.write_bytes(content[: len(content) * share // 100])
 
         assert texts(gateway.facts()) == [LEEDS, MISO, TEA]
-        assert sorted(texts(gateway.store.markdown.list())) == sorted([LEEDS, MISO, TEA])
+        assert sorted(texts(internals(gateway).store.markdown.list())) == sorted([LEEDS, MISO, TEA])
 
 
 @pytest.mark.parametrize("lost", [2, 5, 12])
@@ -201,7 +202,7 @@ def test_a_bulk_removal_waits_for_review(gateway, path, keep):
     assert "Shelf" not in path.read_text()
     assert "12 lines" in " ".join(gateway.health().problems)
     gateway.editor.review(keep=keep)
-    assert len(gateway.facts()) == len(gateway.store.markdown.list()) == (15 if keep else 3)
+    assert len(gateway.facts()) == len(internals(gateway).store.markdown.list()) == (15 if keep else 3)
     assert not gateway.health().problems
 
 
@@ -218,7 +219,9 @@ def test_a_hand_edit_is_taken_in_while_sqlite_is_down_and_replayed(gateway, path
     database.rmdir()
     database.with_name("away").rename(database)
 
-    assert texts(gateway.facts()) == [LEEDS, TEA, "Dentist is Dr Okafor"] == texts(gateway.store.facts.list())
+    assert (
+        texts(gateway.facts()) == [LEEDS, TEA, "Dentist is Dr Okafor"] == texts(internals(gateway).store.facts.list())
+    )
 
 
 FREE_FORM = """---
@@ -271,7 +274,7 @@ def test_a_free_form_file_is_adopted_without_loss(open_gateway, tmp_path, newlin
     assert newline != "\r\n" or written.count(b"\n") == written.count(b"\r\n")
     kept = [line.partition(" <!-- id:")[0] for line in written.decode("utf-8-sig").splitlines()]
     assert kept[: len(FREE_FORM.splitlines())] == FREE_FORM.splitlines()
-    assert texts(gateway.store.markdown.list()) == [*FREE_FORM_FACTS, "I drive a Kia"]
+    assert texts(internals(gateway).store.markdown.list()) == [*FREE_FORM_FACTS, "I drive a Kia"]
     assert texts(open_gateway(home=tmp_path / "other").facts()) == [*FREE_FORM_FACTS, "I drive a Kia"]
 
 

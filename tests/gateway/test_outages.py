@@ -17,6 +17,7 @@ from gateway.base.errors import StorageError
 from gateway.base.message import Message
 from layers.contract import Query
 from layers.fact import now
+from tests.internals import internals
 from tests.server import eventually
 from tests.support import cloud_settings, memory_file, say, texts
 
@@ -31,7 +32,7 @@ def outage(gateway, cloud, down):
     """Real failures that bind root too: a folder where the database belongs, and a file where the folder does."""
     database, memory = gateway.home.database, gateway.home.memory
     if "sqlite" in down:
-        gateway.store.close()
+        internals(gateway).store.close()
         database.rename(database.with_name("database away"))
         database.mkdir()
     if "markdown" in down:
@@ -50,9 +51,9 @@ def outage(gateway, cloud, down):
 
 
 def assert_layers_hold(gateway, expected):
-    gateway.store.catch_up()
-    gateway.cloud.run()
-    for layer in (gateway.store.facts, gateway.store.markdown, gateway.cloud.layer):
+    internals(gateway).store.catch_up()
+    internals(gateway).cloud.run()
+    for layer in (internals(gateway).store.facts, internals(gateway).store.markdown, internals(gateway).cloud.layer):
         assert sorted(texts(layer.list())) == sorted(expected), layer.name
     assert set(gateway.health().layers.values()) == {"ok"}
     assert not gateway.home.journal.exists()
@@ -61,7 +62,7 @@ def assert_layers_hold(gateway, expected):
 @every_combination
 def test_saving_with_layers_down(connected, cloud, later, down):
     connected.save("I live in Leeds")
-    connected.cloud.run()
+    internals(connected).cloud.run()
 
     with outage(connected, cloud, down):
         if {"sqlite", "markdown"} <= down:
@@ -70,7 +71,7 @@ def test_saving_with_layers_down(connected, cloud, later, down):
             expected = "I live in Leeds"
         else:
             saved = connected.save("I moved to Porto")
-            connected.cloud.run()
+            internals(connected).cloud.run()
             expected = "I moved to Porto"
             assert saved.outcome == "replaced"
             assert saved.layers == {name: "failed" if name in down else "ok" for name in LAYERS} | {
@@ -87,7 +88,7 @@ def test_saving_with_layers_down(connected, cloud, later, down):
 def test_recalling_with_layers_down(connected, cloud, down):
     for text in (EPIPEN, "I live in Leeds", "I moved to Porto"):
         connected.save(text)
-        connected.cloud.run()
+        internals(connected).cloud.run()
 
     with outage(connected, cloud, down):
         recalled = connected.recall("what must I bring for my son when we travel?", scope="facts")
@@ -124,7 +125,7 @@ def test_deleting_the_database_loses_no_current_fact(gateway, open_gateway, runn
 
     assert len(before) == 5
     assert everything(gateway) == before
-    assert gateway.store.facts.search(Query("Porto"))
+    assert internals(gateway).store.facts.search(Query("Porto"))
     assert texts(gateway.recall("¿en qué ciudad vivo?").hits)[0] == "I moved to Porto"
 
 
@@ -145,18 +146,18 @@ def test_a_truncated_database_is_kept_and_rebuilt(gateway, open_gateway, running
     assert [path.stat().st_size for path in gateway.home.damaged_files()] == [size]
     assert "set aside" in " ".join(gateway.health().problems)
     eventually(lambda: gateway.health().layers["sqlite"] == "ok")
-    assert texts(gateway.facts()) == texts(gateway.store.facts.list()) == [EPIPEN]
+    assert texts(gateway.facts()) == texts(internals(gateway).store.facts.list()) == [EPIPEN]
 
 
 def test_with_both_local_layers_gone_the_cloud_restores_them(connected, cloud, open_gateway):
     for text in (EPIPEN, "I live in Leeds"):
         connected.save(text)
     connected.save("We ship on Fridays", space="shop")
-    connected.cloud.run()
+    internals(connected).cloud.run()
     connected.save("I moved to Porto")
     cloud.fail(500, "delete")
-    connected.cloud.send()
-    connected.cloud.close()
+    internals(connected).cloud.send()
+    internals(connected).cloud.close()
     connected.close()
     cloud.recover()
     connected.home.database.unlink()
@@ -180,7 +181,7 @@ def test_a_message_that_arrives_during_a_write_lock_is_saved_once(gateway):
     outsider.execute("ROLLBACK")
 
     assert say(gateway, EPIPEN, "sms", id="sms:1").is_repeat
-    assert [len(fact.sources) for fact in gateway.store.facts.list()] == [1, 1]
+    assert [len(fact.sources) for fact in internals(gateway).store.facts.list()] == [1, 1]
     assert [message.speaker for message in gateway.history(10)] == ["owner", "assistant"]
 
 
@@ -203,7 +204,7 @@ def test_a_full_disk_leaves_the_old_bytes_and_refuses_the_save(gateway):
     with files_limited_to(len(before) // 2):
         with pytest.raises(StorageError, match="free space"):
             gateway.save(EPIPEN)
-        assert gateway.store.markdown.health()
+        assert internals(gateway).store.markdown.health()
         recalled = gateway.recall("rooibos")
 
     assert texts(recalled.hits) == ["I drink rooibos"] == texts(gateway.facts())
@@ -213,7 +214,7 @@ def test_a_full_disk_leaves_the_old_bytes_and_refuses_the_save(gateway):
 
 
 def test_a_message_stored_before_a_crash_is_acted_on_afterwards(gateway, open_gateway):
-    gateway.store.write_messages([Message("sms", EPIPEN, at=now() - timedelta(minutes=5))])
+    internals(gateway).store.write_messages([Message("sms", EPIPEN, at=now() - timedelta(minutes=5))])
     restarted = open_gateway()
     restarted.start()
 
@@ -223,8 +224,8 @@ def test_a_message_stored_before_a_crash_is_acted_on_afterwards(gateway, open_ga
 def test_a_message_acted_on_after_its_fact_was_forgotten_saves_nothing(gateway, clock):
     clock("2026-03-14T10:00Z")
     fact = gateway.save(EPIPEN).fact
-    gateway.store.write_messages([late := Message("sms", EPIPEN, at=now() - timedelta(minutes=5))])
-    gateway.store.tombstones.forget([fact])  # as when the database was away, and the message out of reach
+    internals(gateway).store.write_messages([late := Message("sms", EPIPEN, at=now() - timedelta(minutes=5))])
+    internals(gateway).store.tombstones.forget([fact])  # as when the database was away, and the message out of reach
 
     gateway.receive(late)
 
@@ -257,4 +258,4 @@ def test_two_processes_save_25_facts_each(gateway, home):
     processes = [subprocess.Popen([sys.executable, "-c", script, home, name], env=environment) for name in "AB"]
 
     assert [process.wait(120) for process in processes] == [0, 0]
-    assert len(gateway.store.facts.list()) == len(set(texts(gateway.store.markdown.list()))) == 50
+    assert len(internals(gateway).store.facts.list()) == len(set(texts(internals(gateway).store.markdown.list()))) == 50

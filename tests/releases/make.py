@@ -14,6 +14,7 @@ import time_machine
 
 from gateway.app.gateway import Gateway
 from gateway.base.settings import validated
+from tests.internals import internals
 from tests.support import append, archive, client_of, edit, memory_file, say, started
 
 ROUTES = ["facts?limit=1000", "facts?retired=true", "messages?limit=1000", "reminders", "graph?space=shop", "rules"]
@@ -57,7 +58,7 @@ if __name__ == "__main__":
     (folder := Path(sys.argv[1])).mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, time_machine.travel(datetime(2026, 3, 14, 10, tzinfo=UTC)):
         with Gateway(validated({"home": (home := Path(scratch, "home")), "timezone": "Europe/Madrid"})) as gateway:
-            gateway.models.wait()
+            internals(gateway).models.wait()
             token = live(gateway, client := client_of(started(gateway)))
             answers = {f"/api/{route}": client.get(f"/api/{route}").json for route in ROUTES}
             gateway.backups.export(folder / "export.jsonl")

@@ -144,7 +144,7 @@ class Backups:
                 with store.backing_up() if kind == "backup" else nullcontext():
                     bundle.write(store, draft, store.lock())
                     put_in_place(draft, path := folder / draft.name)
-                    self._copies.note_clean(path, version)
+                    self._copies.record_clean(path, version)
                 self._rotate(folder, kind, path)
                 return path
         except (OSError, LayerError, ValueError) as error:
@@ -194,7 +194,7 @@ class Backups:
             with self._store.job_lock(LOCK, timeout=-1), self._to_send(path) as sent:
                 copy_into_place(sent, folder / sent.name)
                 if self._copies.is_clean(path, version := self._store.tombstones.version()):
-                    self._copies.note_clean(folder / sent.name, version)
+                    self._copies.record_clean(folder / sent.name, version)
                 self._rotate(folder, "backup", path)
         except OSError as error:
             raise StorageError(

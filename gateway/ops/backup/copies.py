@@ -43,7 +43,7 @@ def has_our_name(backup: Path) -> bool:
 
 
 class Copies:
-    """The copies in the home and in the second folder. Call the `note_` methods only while holding `LOCK`."""
+    """The copies in the home and in the second folder. Call the `record_` methods only while holding `LOCK`."""
 
     def __init__(self, store: Store, second_folder: str) -> None:
         self._home, self._notes = store.home, store.state("copies")
@@ -61,11 +61,11 @@ class Copies:
     def is_clean(self, path: Path, version: str) -> bool:
         return self._notes.read().get(str(path)) == {"version": version, "file": fingerprint(path)}
 
-    def note_clean(self, path: Path, version: str) -> None:
-        self._note(path, {"version": version, "file": fingerprint(path)})
+    def record_clean(self, path: Path, version: str) -> None:
+        self._record(path, {"version": version, "file": fingerprint(path)})
 
-    def note_problem(self, path: Path, problem: str) -> None:
-        self._note(path, {"problem": problem})
+    def record_problem(self, path: Path, problem: str) -> None:
+        self._record(path, {"problem": problem})
 
     def problems(self) -> list[str]:
         return [note["problem"] for note in self._present().values() if "problem" in note]
@@ -79,7 +79,7 @@ class Copies:
                 if _DRAFT.fullmatch(path.name) and time.time() - path.stat().st_mtime > DRAFT_SECONDS:
                     path.unlink()
 
-    def _note(self, path: Path, note: dict[str, str]) -> None:
+    def _record(self, path: Path, note: dict[str, str]) -> None:
         with suppress(OSError):  # the file is then checked again on a later run
             self._notes.rewrite(self._present() | {str(path): note})
 

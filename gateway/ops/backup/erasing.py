@@ -125,13 +125,13 @@ class NewCopyEraser:
                 cleaner.clean_export(path.resolve())
             else:
                 cleaner.clean_markdown(path, is_damaged=".damaged-" in path.name)
-            self._copies.note_clean(path, version)
+            self._copies.record_clean(path, version)
         except _FAILURES as error:
             self._store.archive.count()  # raises if the home's own database has failed
             cause = cause_of(error)
             problem = f"What you forgot cannot be erased from {path} yet ({cause}). Mend that, or delete the file."
             log.warning("%s", problem)
-            self._copies.note_problem(path, problem)
+            self._copies.record_problem(path, problem)
 
     def _clean_backup(self, path: Path, cleaner: Cleaner) -> Path:
         """Cleans a backup and returns its path, which changes if it was damaged."""

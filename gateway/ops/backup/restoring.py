@@ -153,17 +153,17 @@ def _merge_head(store: Store, items: Sequence[Item], *, trusts_markdown: bool) -
         sourced = [replace(ours, sources=its.sources) for ours, its in known if {*its.sources} - {*ours.sources}]
         if not store.write([*new, *sourced]):
             raise StorageError(f"Nothing more can be put back. {store.write_problem}")
-        store.tombstones.note_retirements(new)
+        store.tombstones.record_retirements(new)
         changed = [fact for ours, its in known if (fact := _updated_from(ours, its)) != ours]
         if changed and not trusts_markdown:
             store.commit(changed)
-        prose = _put_back(store, files, offered)
+        prose = _restore_files(store, files, offered)
         reminders = _missing(store, [each for each in items if isinstance(each, Reminder)])
         store.reminders.put(reminders)
         for zone in (each for each in items if isinstance(each, LearnedZone)):
             OwnerZone(store.home.root).adopt(zone)
     store.catch_up(thoroughly=True, timeout=60)
-    store.links.put_back([each for each in items if isinstance(each, Link)])  # now that their facts are there
+    store.links.restore([each for each in items if isinstance(each, Link)])  # now that their facts are there
     store.activations.put([each for each in items if isinstance(each, Activation)])
     return Counter(facts=len(new), reminders=len(reminders), prose=prose)
 
@@ -173,7 +173,7 @@ def _forgotten(store: Store, items: Sequence[Item]) -> list[Fact]:
     return forgotten_among(store, (each for each in items if isinstance(each, Fact)), known_then)
 
 
-def _put_back(store: Store, files: Sequence[FileCopy], offered: Sequence[Fact]) -> int:
+def _restore_files(store: Store, files: Sequence[FileCopy], offered: Sequence[Fact]) -> int:
     if not files:
         return 0
     tombstones, facts = store.tombstones, {fact.id: fact for fact in store.current()}
@@ -188,7 +188,7 @@ def _put_back(store: Store, files: Sequence[FileCopy], offered: Sequence[Fact]) 
         is_forgotten = any(entry["space"] == space for _, entry in tombstones.forgotten_in(text))
         return (text, space) not in current and ((text, space) in ended or is_forgotten)
 
-    return store.markdown.put_back(files, is_dead)
+    return store.markdown.restore(files, is_dead)
 
 
 def _missing(store: Store, reminders: Sequence[Reminder]) -> list[Reminder]:
