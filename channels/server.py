@@ -1,5 +1,6 @@
 """One process for the web app, the API, MCP, SMS, mail and the background jobs."""
 
+import ctypes
 import json
 import logging
 import os
@@ -8,32 +9,36 @@ import shlex
 import signal
 import socket
 import sys
+import traceback
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from typing import cast
+from contextlib import AbstractContextManager, suppress
+from typing import Any, cast
 
 import uvicorn
 from a2wsgi import WSGIMiddleware
 from filelock import FileLock, Timeout
 from starlette.types import ASGIApp
 
-from channels import process
 from channels.cli import output
 from channels.hooks.connection import ADDRESS_FILE, SERVER_LOCK
 from channels.mcp.endpoint import Endpoint
 from channels.web import create_app
-from channels.web.logins import LoginLinks
+from channels.web.access import LoginLinks
 from channels.wiring import Channels
 from gateway.app.gateway import Gateway
 from gateway.base.errors import RecuerdaError
 from gateway.base.home import Home, own_command
+from gateway.base.redaction import redact
 from gateway.base.settings import Settings
 from layers.files import write_atomically
 
+_M_MMAP_THRESHOLD, _M_ARENA_MAX, _M_TRIM_THRESHOLD = -3, -8, -1
+
 
 def serve(settings: Settings, host: str, port: int) -> None:
-    process.start_logging(has_details=settings.log_details)
-    process.keep_memory_small()
+    """Runs the server until it is interrupted or terminated."""
+    start_logging(has_details=settings.log_details)
+    _keep_memory_small()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until there is a server to stop
     Home(settings.home).create()
     with _lock_home(settings), _listen(host, port) as listener, Gateway(settings) as gateway:
@@ -100,3 +105,37 @@ def _listen(host: str, port: int) -> socket.socket:
 def _url(host: str, port: int) -> str:
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
+
+
+class _RedactingFormatter(logging.Formatter):
+    """Redacts secrets. An exception's message may quote the owner, so by default only its type and stack are logged."""
+
+    def __init__(self, *, has_details: bool) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s")
+        self._has_details = has_details
+
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
+
+    def formatException(self, ei: Any) -> str:
+        if self._has_details:
+            return super().formatException(ei)
+        kind, _, frames = ei
+        return f"{''.join(traceback.format_tb(frames))}{kind.__name__}. RECUERDA_LOG_DETAILS=true would show its text."
+
+
+def start_logging(*, has_details: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_RedactingFormatter(has_details=has_details))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    for chatty in ("httpx", "httpx2", "mcp"):  # they log every request
+        logging.getLogger(chatty).setLevel(logging.WARNING)
+
+
+def _keep_memory_small() -> None:
+    """By default glibc gives each thread its own heap, and keeps the memory of large arrays after they are freed."""
+    if sys.platform != "linux":
+        return
+    with suppress(OSError, AttributeError):  # not every C library has mallopt
+        for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_THRESHOLD, 8 << 20), (_M_TRIM_THRESHOLD, 32 << 20)):
+            ctypes.CDLL(None).mallopt(option, value)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from channels import process
 from channels.web import create_app
 from channels.wiring import Channels
 from tests.server import RECUERDA, TOKEN

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from flask import Blueprint, request
 
 from channels.to_json import Json
+from channels.web.access import LoginLinks
 from channels.web.api import coding, facts, messages
 from channels.web.api.parsing import JsonBlueprint, read_body
-from channels.web.logins import LoginLinks
 from gateway.app.gateway import Gateway
 from gateway.base.results import Health
 
