@@ -16,8 +16,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from benchmarks.harness import fresh_gateway
-from channels.web import create_app
-from channels.wiring import Channels
+from channels.web import create_api
 from gateway.app.gateway import Gateway
 from gateway.search.archive.signals import WEIGHTS
 
@@ -44,11 +43,11 @@ class Archive:
     """A fresh home, reached only through the API."""
 
     def __init__(self, conversations: Sequence[Mapping[str, Any]], gateway: Gateway) -> None:
-        self._client = create_app(Channels(gateway), ["t"]).test_client()
+        self._client = create_api(gateway, ["t"]).test_client()
         self._client.environ_base["HTTP_AUTHORIZATION"] = "Bearer t"
         for conversation in conversations:
             assert self._client.post("/api/conversations", json=conversation).status_code == 200
-        while gateway.embedder.work(seconds=10):
+        for _ in gateway.archive.embed():
             pass
 
     def ask(self, questions: Sequence[Question], **options: object) -> list[Answer]:

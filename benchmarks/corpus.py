@@ -17,6 +17,7 @@ from gateway.store.embedding_versions import packed
 from gateway.sync.ingest import archived
 from layers.contract import Vector
 from layers.fact import Fact, Source
+from tests.internals import internals
 
 START, PER_CONVERSATION = datetime(2024, 1, 1, tzinfo=UTC), 25
 
@@ -48,20 +49,20 @@ def messages(number: int) -> list[tuple[Message, list[str]]]:
 
 def fill(gateway: Gateway, fact_count: int, message_count: int) -> None:
     """Straight into the stores. The vectors are synthetic: each is the mean of the real ones of its sentences."""
-    nlp, record = gateway.models.loaded, gateway.store
+    services = internals(gateway)
+    nlp, store = services.models.loaded, services.store
     assert nlp
     facts = [*islice(_facts(), fact_count)]
-    with gateway.writer.exclusive():
-        gateway.writer.commit([fact for fact, _ in facts])
+    store.commit([fact for fact, _ in facts])
     vectors = np.stack([_mean(nlp.encoder, said) for _, said in facts])
-    record.sqlite.vectors.put(nlp.name, [fact for fact, _ in facts], vectors)
+    store.vectors.put(nlp.name, [fact for fact, _ in facts], vectors)
 
-    gateway.embedder.rebuild()
+    services.embedder.rebuild()
     made = messages(message_count)
-    record.archive.put([message for message, _ in made])
+    store.archive.put([message for message, _ in made])
     parts = {message.text: said for message, said in made}
-    while waiting := record.embedding_versions.waiting(record.embedding_versions.all()[0], 5_000):
-        record.embedding_versions.fill([(each, packed(_mean(nlp.encoder, parts[each.text])[None])) for each in waiting])
+    while waiting := store.embedding_versions.waiting(store.embedding_versions.all()[0], 5_000):
+        store.embedding_versions.fill([(each, packed(_mean(nlp.encoder, parts[each.text])[None])) for each in waiting])
 
 
 def _facts() -> Iterator[tuple[Fact, list[str]]]:

@@ -12,6 +12,7 @@ from urllib.parse import urlencode, urlsplit
 
 from gateway.app.gateway import Gateway
 from gateway.base.settings import Settings
+from tests.internals import internals
 from tests.server import TOKEN, Server, drop_settings_from_the_environment, eventually
 
 drop_settings_from_the_environment()
@@ -20,9 +21,9 @@ drop_settings_from_the_environment()
 @contextmanager
 def fresh_gateway(home: Path | None = None, **settings: Any) -> Iterator[Gateway]:
     with tempfile.TemporaryDirectory() as scratch, Gateway(Settings(home=home or Path(scratch), **settings)) as gateway:
-        gateway.models.wait()
-        if gateway.models.problem:
-            raise SystemExit(gateway.models.problem)
+        gateway.wait_for_models()
+        if problem := internals(gateway).models.problem:
+            raise SystemExit(problem)
         yield gateway
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks.archive import Archive
 from benchmarks.harness import fresh_gateway
 from gateway.base.message import Message
+from tests.internals import internals
 
 KINDS = {"talk": "about a conversation", "plain": "plain"}
 
@@ -28,9 +29,10 @@ def main(folder: Path, *, verbose: bool) -> None:
     outcomes: dict[str, list[str]] = defaultdict(list)
     with fresh_gateway(recall_deadline_ms=10_000) as gateway:
         Archive(conversations, gateway)
+        store = internals(gateway).store
         for number, case in enumerate(each for each in cases if "question" in each):
             reply = gateway.receive(Message("web", case["question"], thread=str(number)))
-            quoted = [message.source_id for each in reply.used if (message := gateway.store.message(each.id))]
+            quoted = [message.source_id for each in reply.used if (message := store.message(each.id))]
             outcome = "silent" if not quoted else "right" if quoted[0] in case["answers"] else "wrong"
             outcomes[f"{KINDS[case['kind']]}, {'' if case['answers'] else 'un'}answerable"].append(outcome)
             if verbose and outcome != ("right" if case["answers"] else "silent"):

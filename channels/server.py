@@ -37,7 +37,7 @@ _M_MMAP_THRESHOLD, _M_ARENA_MAX, _M_TRIM_THRESHOLD = -3, -8, -1
 
 def serve(settings: Settings, host: str, port: int) -> None:
     """Runs the server until it is interrupted or terminated."""
-    start_logging(has_details=settings.log_details)
+    _start_logging(has_details=settings.log_details)
     _keep_memory_small()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until there is a server to stop
     Home(settings.home).create()
@@ -107,7 +107,7 @@ def _url(host: str, port: int) -> str:
     return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
 
 
-class _RedactingFormatter(logging.Formatter):
+class RedactingFormatter(logging.Formatter):
     """Redacts secrets. An exception's message may quote the owner, so by default only its type and stack are logged."""
 
     def __init__(self, *, has_details: bool) -> None:
@@ -124,9 +124,9 @@ class _RedactingFormatter(logging.Formatter):
         return f"{''.join(traceback.format_tb(frames))}{kind.__name__}. RECUERDA_LOG_DETAILS=true would show its text."
 
 
-def start_logging(*, has_details: bool) -> None:
+def _start_logging(*, has_details: bool) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_RedactingFormatter(has_details=has_details))
+    handler.setFormatter(RedactingFormatter(has_details=has_details))
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     for chatty in ("httpx", "httpx2", "mcp"):  # they log every request
         logging.getLogger(chatty).setLevel(logging.WARNING)

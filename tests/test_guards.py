@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from channels.server import RedactingFormatter
 from channels.web import create_app
 from channels.wiring import Channels
 from tests.server import RECUERDA, TOKEN
@@ -136,6 +137,6 @@ def test_the_log_holds_no_secret_and_no_message(start_server, home):
 def test_an_unexpected_errors_text_is_logged_only_on_request_and_never_a_key(has_details):
     error = KeyError(" ".join(["Zorblatt", "sk-" + "a1" * 20]))
     record = logging.makeLogRecord({"msg": "It failed", "exc_info": (KeyError, error, None)})
-    line = process._RedactingFormatter(has_details=has_details).format(record)
+    line = RedactingFormatter(has_details=has_details).format(record)
 
     assert ("KeyError" in line, "Zorblatt" in line, "a1a1" in line) == (True, has_details, False)

@@ -6,6 +6,7 @@ import pytest
 
 from channels.web import create_app
 from channels.wiring import Channels
+from tests.internals import internals
 from tests.server import TOKEN
 from tests.support import SMS_SETTINGS, files_holding, say, texts
 
@@ -197,7 +198,7 @@ def test_an_agents_fact_waits_for_review_until_it_is_accepted(owner, gateway, ho
 def test_an_earlier_wording_comes_back_in_its_place_and_as_private_as_the_edit(owner, gateway):
     first = gateway.save("I take sertraline").fact
     edited = owner.patch(f"/api/facts/{first.id}", json={"text": "I take Zoloft", "private": True}).json["fact"]
-    assert {fact.id for fact in gateway.store.private()} == {first.id, edited["id"]}
+    assert {fact.id for fact in internals(gateway).store.private()} == {first.id, edited["id"]}
 
     owner.post(f"/api/facts/{first.id}/restore")
     assert [(fact.text, fact.private) for fact in gateway.facts()] == [(first.text, True)]
