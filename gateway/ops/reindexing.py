@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from gateway.base.errors import StorageError
 from gateway.models.loader import Models
@@ -19,12 +18,9 @@ MESSAGES_PER_STEP, FACTS_PER_STEP = 100, 8
 class Reindexer:
     """Runs a reindex. Its progress is in checkpoints, so another process can resume it."""
 
-    def __init__(self, store: Store, *args: Any) -> None:  # TRANSITION
-        self._store = store
-        self._models: Models = args[-4]
-        self._indexer: Indexer = args[-3]
-        self._embedder: Embedder = args[-2]
-        self._backups: Backups = args[-1]
+    def __init__(self, store: Store, models: Models, indexer: Indexer, embedder: Embedder, backups: Backups) -> None:
+        self._store, self._models = store, models
+        self._indexer, self._embedder, self._backups = indexer, embedder, backups
 
     def begin(self) -> Path | None:
         """Takes a snapshot, starts a reindex and returns the snapshot's path. Returns None if one is under way."""

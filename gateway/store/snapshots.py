@@ -86,6 +86,18 @@ def overwrite(path: Path, records: Records) -> None:
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
+def last_damaged(home: Home) -> Path | None:
+    """Returns the database that was most recently set aside."""
+    return max(
+        (path for path in home.damaged_files() if path.name.startswith(home.database.resolve().name)), default=None
+    )
+
+
+def rows_in(path: Path) -> Iterator[Item]:
+    """Like `items_in`, without the fragments, including any that an earlier cleaning stored in the file."""
+    return (each for each in items_in(path) if not (isinstance(each, Message) and each.channel == FRAGMENTS))
+
+
 def items_in(path: Path) -> Iterator[Item]:
     """Yields the readable items of a damaged database, ending with the messages and then the text fragments."""
     columns, items, sources = _columns(), list[Item](), defaultdict[str, list[Source]](list)

@@ -227,7 +227,7 @@ class Store(Records):
 
     def _repair(self) -> bool:
         """Repairs the database and merges the files. Returns whether the Markdown now agrees with the database."""
-        in_sqlite = self._repair_database()
+        in_database = self._repair_database()
         in_markdown = False
         for _ in range(3):  # the owner may save again while we merge
             try:
@@ -241,7 +241,7 @@ class Store(Records):
             break
         with suppress(LayerError):
             self.links.catch_up()
-        self._behind = not (in_sqlite and in_markdown)
+        self._behind = not (in_database and in_markdown)
         self.repairs, self.changes = self.repairs + 1, self.changes + 1
         return in_markdown
 

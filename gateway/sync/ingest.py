@@ -63,7 +63,7 @@ def without_context(text: str) -> str:
 class Ingester:
     """Writes imported messages in small batches, so that a live message never waits long."""
 
-    def __init__(self, store: Store, *_: object) -> None:  # TRANSITION
+    def __init__(self, store: Store) -> None:
         self._store = store
 
     def alone(self, timeout: float = -1) -> AbstractContextManager[object]:

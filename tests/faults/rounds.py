@@ -6,7 +6,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.faults import checks
-from tests.faults.mishaps import MISHAPS, kill
+from tests.faults.failures import FAILURES, kill
 from tests.faults.owner import Owner
 from tests.faults.rig import Rig
 from tests.standins.mail_servers import MailServers
@@ -17,7 +17,7 @@ PATIENCE_SECONDS, ROUNDS_A_BACKUP = 120, 6
 
 def run(home, logs, rounds, seed, *, has_models):
     """Counts of what happened. The seed fixes what is done and when, but not how threads and processes interleave."""
-    chance, counts, mishaps = random.Random(seed), Counter(), []
+    chance, counts, failures = random.Random(seed), Counter(), []
     with Supermemory() as cloud, MailServers() as mail_servers:
         rig = Rig(home, logs, cloud, mail_servers, has_models=has_models)
         owner = Owner(rig)
@@ -25,12 +25,12 @@ def run(home, logs, rounds, seed, *, has_models):
             rig.start()
             rig.server.post("doctor")  # by then it has looked in the mailbox, and later mail is new to it
             for number in range(1, rounds + 1):
-                mishaps = mishaps or chance.sample(MISHAPS, len(MISHAPS))
-                mishap = mishaps.pop()
-                is_killed_too = mishap is not kill and chance.random() < 0.2
-                counts.update([mishap.__name__, *["kill"] * is_killed_too])
-                print(f"round {number}: {mishap.__name__}{' and kill' * is_killed_too}", flush=True)
-                _play(rig, owner, mishap, is_killed_too, random.Random(chance.random()))
+                failures = failures or chance.sample(FAILURES, len(FAILURES))
+                failure = failures.pop()
+                is_killed_too = failure is not kill and chance.random() < 0.2
+                counts.update([failure.__name__, *["kill"] * is_killed_too])
+                print(f"round {number}: {failure.__name__}{' and kill' * is_killed_too}", flush=True)
+                _play(rig, owner, failure, is_killed_too, random.Random(chance.random()))
                 _settle(rig, owner)
                 if number % ROUNDS_A_BACKUP == 2:
                     rig.back_up()
@@ -45,7 +45,7 @@ def run(home, logs, rounds, seed, *, has_models):
     )
 
 
-def _play(rig, owner, mishap, is_killed_too, chance):
+def _play(rig, owner, failure, is_killed_too, chance):
     def keep_at(action, times, own_chance):
         for _ in range(times):
             time.sleep(own_chance.uniform(0, 0.5))
@@ -55,7 +55,7 @@ def _play(rig, owner, mishap, is_killed_too, chance):
     with ThreadPoolExecutor(len(work)) as threads:
         busy = [threads.submit(keep_at, *each, random.Random(chance.random())) for each in work.items()]
         time.sleep(chance.uniform(0, 0.7))
-        with mishap(rig, chance):
+        with failure(rig, chance):
             time.sleep(chance.uniform(0.1, 0.8))
             if is_killed_too:
                 rig.server.process.kill()

@@ -129,7 +129,7 @@ def test_every_row_is_read_from_a_file_with_no_header_and_from_its_log(start, tm
         subprocess.run(["cp", f"{gateway.home.database}{suffix}", tmp_path / f"copy{suffix}"], check=True)
     (copy := tmp_path / "copy").write_bytes(bytes(100) + copy.read_bytes()[100:])
 
-    read = [each for each in snapshots.items_in(copy) if getattr(each, "channel", "") != snapshots.FRAGMENTS]
+    read = [*snapshots.rows_in(copy)]
 
     stored = [each for each in items_of(internals(gateway).store) if not isinstance(each, FileCopy)]
     assert (len(read), [each for each in stored if each not in read]) == (len(stored), [])

@@ -180,12 +180,12 @@ def test_a_disk_that_was_away_is_cleaned_when_it_returns(gateway, disk, tmp_path
     gateway.backups.back_up()
     disk.rename(tmp_path / "away")
     gateway.forget(LOCKER)
-    gateway.backups.finish_erasing()
+    gateway.backups.close()
     (tmp_path / "away").rename(disk)
     local = gateway.backups.latest().stat().st_ino
 
     later(60)
-    gateway.backups.finish_erasing()
+    gateway.backups.close()
 
     assert (holding(gateway, "zanzib", disk), gateway.backups.latest().stat().st_ino) == ([], local)
 
@@ -234,7 +234,7 @@ def test_a_damaged_file_is_left_as_it_is_until_something_is_forgotten(gateway, o
     (gateway := open_home()).facts()
     later(10)
 
-    gateway.backups.finish_erasing()
+    gateway.backups.close()
 
     assert [path.read_bytes() for path in gateway.home.damaged_files()] == [before]
 

@@ -84,8 +84,7 @@ def assert_within_budget(path):
 
 
 def test_after_300_facts_an_allergy_is_auto_loaded_and_the_overflow_is_linked(gateway):
-    with internals(gateway).store.lock():
-        internals(gateway).store.commit([Fact(f"Box {number} in the attic holds old cables") for number in range(300)])
+    internals(gateway).store.commit([Fact(f"Box {number} in the attic holds old cables") for number in range(300)])
     gateway.save("I'm allergic to penicillin")
     gateway.save("The spare key is in the birdhouse", pinned=True)
 
@@ -100,14 +99,12 @@ def test_lines_that_the_owner_touched_never_move_and_room_is_refilled(gateway):
     path = memory_file(gateway)
     gateway.save("The ladder is in the shed")
     edit(path, "the shed", "the garage")
-    with internals(gateway).store.lock():
-        allergies = [Fact(f"Pollen number {number} makes me sneeze", tags=("health",)) for number in range(150)]
-        internals(gateway).store.commit(allergies)
+    allergies = [Fact(f"Pollen number {number} makes me sneeze", tags=("health",)) for number in range(150)]
+    internals(gateway).store.commit(allergies)
     assert "in the garage" in path.read_text()
     assert path.read_text().count("Pollen") < 150
 
-    with internals(gateway).store.lock():
-        internals(gateway).store.erase(allergies[:100])
+    internals(gateway).store.erase(allergies[:100])
     internals(gateway).store.catch_up(thoroughly=True)
 
     assert path.read_text().count("Pollen") == 50

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple, cast
+from typing import IO, Literal, NamedTuple
 
 from gateway.base.backoff import Backoff
 from gateway.base.errors import InvalidInputError, RecuerdaError, StorageError
@@ -18,7 +18,7 @@ from gateway.nlp.secrets import redact
 from gateway.ops.backup import bundle, restoring
 from gateway.ops.backup.copies import LOCK, STAMP, Copies, fingerprint, listed, made_at
 from gateway.ops.backup.encryption import SUFFIX, Keys, MissingKeyError
-from gateway.ops.backup.erasing import NewCopyEraser
+from gateway.ops.backup.erasing import CopyEraser
 from gateway.store.export import export_to
 from gateway.store.locks import scratch_in
 from gateway.store.store import Store
@@ -43,14 +43,12 @@ class Made(NamedTuple):
 class Backups:
     """Backs up, restores and exports one home, and erases what is forgotten from its backups."""
 
-    def __init__(self, settings: Settings, first: Any, *old: Any) -> None:
-        store = cast("Store", old[0] if old else first)  # TRANSITION
-        self._store = store
-        self._settings, self._folder = settings, self._store.home.backups
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store, self._folder = settings, store, store.home.backups
         self._sent = store.state("backup")  # which file was last sent, and each destination's problem
         self._backoff, self._refills = Backoff(), Backoff()
         self.keys, self._copies = Keys(store.home), Copies(store, settings.backup_folder)
-        self.eraser = NewCopyEraser(store, self._copies, self.keys)
+        self._eraser = CopyEraser(store, self._copies, self.keys)
 
     @property
     def encrypts(self) -> bool:
@@ -60,17 +58,17 @@ class Backups:
     @property
     def uncleaned(self) -> int:
         """How many copies may still hold something that was forgotten."""
-        return self.eraser.uncleaned
+        return self._eraser.uncleaned
 
     def start(self, jobs: Jobs) -> None:
         jobs.every(0.5, self.keep_recoverable)
-        jobs.every(1, self.eraser.run_if_due)
+        jobs.every(1, self._eraser.run_if_due)
         jobs.every(600, self.run_nightly, at_once=False)
         jobs.every(24 * 3600, self._verify)
 
     def close(self) -> None:
-        """Finishes erasing from the copies. For a process that ran no jobs."""
-        self.eraser.finish()
+        """Finishes erasing what was forgotten from the copies. For a process that runs no jobs."""
+        self._eraser.finish()
 
     def latest(self) -> Path | None:
         return next((path for path in listed(self._folder, kind="backup") if path.suffix == ".zip"), None)
@@ -102,8 +100,6 @@ class Backups:
                     self._refills.succeeded()
                 else:
                     self._refills.failed()
-
-    refill_recovery_copy = keep_recoverable  # TRANSITION
 
     def export(self, target: Path | IO[bytes]) -> dict[str, int]:
         """Writes everything as JSON Lines. Returns the numbers of facts, messages and reminders."""

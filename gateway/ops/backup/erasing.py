@@ -6,12 +6,11 @@ next run finishes the work. Erasures that come close together share one run.
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from gateway.base.errors import RecuerdaError
 from gateway.base.home import Home
@@ -36,16 +35,7 @@ _COMPACTED = "compacted at erasure"
 _FAILURES = (RecuerdaError, LayerError, OSError, ValueError)
 
 
-class CopyEraser:  # TRANSITION
-    def __init__(self, _store: object, _writer: object, backups: Any, _restorer: object) -> None:
-        self.finish, self.run_if_due = backups.close, backups.eraser.run_if_due
-
-    @contextmanager
-    def following(self) -> Iterator[None]:
-        yield
-
-
-class NewCopyEraser:
+class CopyEraser:
     """Cleans the copies after each erasure in this process, and whenever `run_if_due` finds one that is not clean."""
 
     def __init__(self, store: Store, copies: Copies, keys: Keys) -> None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gateway.base.errors import NotFoundError, RecuerdaError, StorageError
 from gateway.base.message import Message
@@ -77,11 +77,9 @@ def recover(store: Store, folders: Sequence[Path]) -> bool:
 def _refill(store: Store, folders: Sequence[Path]) -> None:
     home = store.home
     merge(store, store.recovery_copy.everything())
-    if damaged := [path for path in home.damaged_files() if path.name.startswith(home.database.resolve().name)]:
-        items = snapshots.items_in(damaged[-1])  # next, since it is newer than any backup
-        rows = (each for each in items if not (isinstance(each, Message) and each.channel == snapshots.FRAGMENTS))
-        salvaged = merge(store, rows, trusts_markdown=True)
-        log.warning("%d messages could still be read from %s.", salvaged["messages"], damaged[-1].name)
+    if damaged := snapshots.last_damaged(home):  # next, since it is newer than any backup
+        salvaged = merge(store, snapshots.rows_in(damaged), trusts_markdown=True)
+        log.warning("%d messages could still be read from %s.", salvaged["messages"], damaged.name)
     try:
         if listed(home.backups):
             restored = _from_first_sound(store, listed(*folders), Keys(home), trusts_markdown=True)
@@ -208,15 +206,3 @@ def _updated_from(ours: Fact, theirs: Fact) -> Fact:
     if theirs.retired and ours.current and ours.last_said <= theirs.last_said:
         fact = replace(fact, retired=theirs.retired, successor=theirs.successor)
     return replace(fact, private=ours.private or theirs.private)
-
-
-class Restorer:  # TRANSITION
-    def __init__(self, _home: object, merger: Any, second_folder: str) -> None:
-        self._store = merger.store
-        self._folders = [self._store.home.backups, *map(Path, filter(None, [second_folder]))]
-
-    def recover(self) -> bool:
-        return recover(self._store, self._folders)
-
-    def restore(self, path: Path | None = None, key: str = "") -> Restored:
-        return restore(self._store, self._folders, path, Keys(self._store.home, key))

@@ -83,4 +83,4 @@ def _limit_files(rig, size):
         resource.prlimit(rig.server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
 
-MISHAPS = (kill, full_disk, locked_database, damaged_database, truncated_markdown, failing_cloud)
+FAILURES = (kill, full_disk, locked_database, damaged_database, truncated_markdown, failing_cloud)
