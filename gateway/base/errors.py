@@ -45,6 +45,15 @@ class SettingsError(RecuerdaError):
     code = "bad_settings"
 
 
+def missing_extra(name: str, package: str) -> str:
+    """Returns the message for an optional dependency that is not installed."""
+    return (
+        f"This needs Recuerda's `{name}` extra, which is not installed. In a checkout, run "
+        f"`make install EXTRAS={name}`. With pipx, run `pipx inject recuerda {package}`. "
+        f"With uv, repeat `uv tool install` and add `--with {package}`."
+    )
+
+
 def error_body(code: str, message: str | None) -> dict[str, object]:
     """Returns the JSON body with which every channel reports an error."""
     return {"error": {"code": code, "message": message}}
