@@ -1,6 +1,4 @@
-"""Keeps the layers consistent with each other, with the owner's hand edits and with the tombstones.
+"""What enters and leaves the store in the background: imported messages, and the copies in remote layers.
 
-`write_coordinator` holds the write lock and repairs the local layers. `file_merge` and `line_matching` apply edits to
-the Markdown. `cloud`, `qdrant` and `archive_mirror` update the remote layers, after `secret_screening`. `ingest`
-archives imported messages, and `erasure` scrubs forgotten facts from messages.
+`secret_screening` finds the secrets in text that was stored without the model, before any of it is sent.
 """

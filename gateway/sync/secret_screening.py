@@ -20,6 +20,7 @@ from layers.fact import NOT_SECRET, Fact, digest
 from layers.markdown import Passage
 
 MAX_WORDS_UNDER_A_LABEL = 4
+WAIT_SECONDS = 2  # for a batch that another thread is checking, which may hold what an agent is about to read
 
 
 class Screening:
@@ -46,7 +47,7 @@ class Screening:
 
     def run(self, most: int) -> bool:
         """Moves secrets to private.md, which removes them from remote layers. Returns whether more remain to check."""
-        if self._running.acquire(blocking=False):
+        if self._running.acquire(timeout=WAIT_SECONDS):
             try:
                 with suppress(LayerError, StorageError):
                     has_more = self._judge_facts(most)
