@@ -113,8 +113,8 @@ class Gateway:
             )
 
     def context(self, *, space: str | None = None) -> Context:
-        """Returns the facts that open a conversation."""
-        self._services.refresh()
+        """Returns the facts that open a conversation. AGENTS.md tells agents to ask for them."""
+        self._services.refresh(for_agent=True)
         return self._core.context_builder.context(inputs.space(space))
 
     def facts(self, *, space: str | None = None, retired: bool = False) -> list[Fact]:
