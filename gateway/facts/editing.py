@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from gateway.access.privacy import NOT_SECRET
 from gateway.base.errors import EditConflictError, NoSuchFactError, NotFoundError, StorageError
 from gateway.base.fact_versions import in_place_of, moved_conflicts, sources_for
-from gateway.base.results import Saved
+from gateway.base.results import Saved, Seen
 from gateway.base.rule_states import with_tags
 from gateway.facts.reconciling import id_of_rest
 from gateway.facts.saving import Saver
@@ -17,14 +17,6 @@ from gateway.store.store import Store
 from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
 from layers.fact import Fact, Source, new_id, now
-
-
-@dataclass(frozen=True)
-class Seen:
-    """A fact's text and tags as they were when an edit began, for detecting concurrent changes."""
-
-    text: str
-    tags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
