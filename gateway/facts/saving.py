@@ -63,7 +63,7 @@ class Saver:
         kind = "task" if "task" in tags and draft.kind == "fact" else draft.kind
         was_private = any(words(each.text) == words(draft.text) for each in self._store.private() if each.retired)
         private = draft.private or was_private or is_a_secret(draft, nlp)
-        fact = replace(draft, private=private, unchecked=nlp is None)
+        fact = replace(draft, private=private, unchecked=not nlp)
         fact = fact if kind == "task" else self.with_expiry(fact)
         with self._writer.exclusive():
             self._indexer.catch_up(most=50)
@@ -139,7 +139,7 @@ class Saver:
         """Compares by meaning up to `most` facts that were saved while no model was loaded."""
         nlp = self._models.loaded
         with suppress(LayerError):
-            if nlp is None or not (waiting := self._store.sqlite.unchecked()) or self._indexer.pending():
+            if not nlp or not (waiting := self._store.sqlite.unchecked()) or self._indexer.pending():
                 return
             for fact_id in [fact.id for fact in waiting[:most]]:
                 with self._writer.exclusive():

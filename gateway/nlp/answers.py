@@ -38,7 +38,7 @@ def choose(searches: Mapping[str, Found], nlp: LoadedModels | None) -> list[Fact
         question: [each for each in found if fits.get((question, each[0].id)) == Fit.UNKNOWN]
         for question, found in fitting.items()
     }
-    if nlp is None:
+    if not nlp:
         found = next(iter(fitting.values()))
         return [fact for fact, score in found if score >= max(_SURE_BY_WORDS, found[0][1])][:MOST_USED]
     weights: dict[Fact, float] = {}

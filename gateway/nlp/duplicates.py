@@ -40,7 +40,7 @@ def is_same(known: str, said: str, nlp: LoadedModels | None, *, is_hinted: bool 
     if _essential_keys(old) == _essential_keys(new) or _is_mistyped(old, new):
         return old.currencies == new.currencies or not new.currencies
     difference = old.compared_with(new)
-    if nlp is None or _details_differ(difference) or roles_swapped(old, new):
+    if not nlp or _details_differ(difference) or roles_swapped(old, new):
         return False
     is_doubtful = _is_doubtful(difference)
     threshold = _THRESHOLD_IF_DOUBTFUL if is_doubtful else _THRESHOLD

@@ -112,7 +112,7 @@ def names_a_person(label: str, nlp: LoadedModels | None) -> bool:
         return True
     if is_a_known_field(label):
         return False
-    if nlp is None:
+    if not nlp:
         return True
     names, fields = _typical(_NAMES, nlp), _typical(_FIELDS, nlp)
     offset, axis = _vector(" ".join(words).title(), nlp) - (names + fields) / 2, names - fields

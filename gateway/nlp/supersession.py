@@ -43,7 +43,7 @@ def supersession(earlier: str, later: str, nlp: LoadedModels | None, *, is_hinte
         return "replaces"
     if (settled := has_new_value(old, new)) is not None:
         return "replaces" if settled else "no"
-    if nlp is None or not _same_people(old, new):
+    if not nlp or not _same_people(old, new):
         return "no"
     has_cue = bool(CHANGES.search(new.plain)) or old.is_negated != new.is_negated
     shares_a_word = any(map(new.has, old.content))
