@@ -46,7 +46,7 @@ class PromptBuilder:
     def may_send(self, message: Message) -> bool:
         """Whether the model may see the message. False while the local models that detect secrets are loading."""
         nlp = self.nlp
-        is_waiting = nlp is None and self.models.state in ("loading", "downloading")
+        is_waiting = not nlp and self.models.state in ("loading", "downloading")
         return not is_waiting and may_send(message, self.private(), nlp)
 
     def may_show(self, fact: Fact, private: Sequence[Fact]) -> bool:

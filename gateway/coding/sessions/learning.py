@@ -142,4 +142,4 @@ def _is_a_new_topic(prompt: Message, recent: Sequence[Message], nlp: LoadedModel
     said, before = keys_in(text), [each.text[:CHARACTERS_READ] for each in recent]
     if len(said) < LEAST_WORDS or said & keys_in(" ".join(before)):
         return False
-    return nlp is None or all(nlp.similarity(text, each) < UNRELATED for each in before)
+    return not nlp or all(nlp.similarity(text, each) < UNRELATED for each in before)
