@@ -8,38 +8,66 @@ from typing import Literal
 from layers.fact import new_id, now
 
 
-@dataclass(frozen=True)
-class Details:
-    """A message's metadata. Facts appear only as ids, so there is nothing here to scrub."""
+# How an attempt to send ended. "refused" means that retrying this message on this channel will not help.
+Delivery = Literal["sent", "retry", "refused"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelDetails:
+    """What a channel or an importer knows about a message, besides its text."""
+
+    envelope: dict[str, str] = field(default_factory=dict)  # what the channel needs to address a reply
+    zone: str = ""  # the sender's time zone: a browser's zone, or the offset in a mail's date
+    author: str = ""  # the name of a speaker who is neither the owner nor the assistant
+    has_media: bool = False  # a picture or a file came with it, and was not read
+    wants_help: bool = False  # it is the channel's help keyword
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplyDetails:
+    """What a reply repeats and what it changed, so that forgetting can scrub it and "undo" can reverse it."""
 
     saved: tuple[str, ...] = ()
-    used: tuple[str, ...] = ()  # the facts that an answer is based on, best first
     replaced: tuple[str, ...] = ()
-    mentioned: tuple[str, ...] = ()  # any other fact that a reply repeats
-    to_forget: tuple[str, ...] = ()  # waiting for the owner's choice or code
-    code: str = ""
-    forgot: bool = False  # a reply that says something was forgotten
-    undid: str = ""  # for a reply to "undo": the id of the reply whose change it took back
-    drew_on: tuple[str, ...] = ()  # facts that a language model's reply may have paraphrased
-    kept_back: tuple[str, ...] = ()  # the private facts that the language model was not shown when it wrote this
-    reminders: tuple[str, ...] = ()  # reminders that a reply set or listed
-    dropped: tuple[str, ...] = ()  # reminders that a reply removed
-    by_model: bool = False  # a language model wrote it
-    is_withheld: bool = False  # the exchange was kept from the language model, and stays so
-    awaits: Literal["", "time", "reminder", "verdict", "choice", "consent"] = ""  # what a reply asked the owner for
+    used: tuple[str, ...] = ()  # the facts that its answer is based on, best first
+    mentioned: tuple[str, ...] = ()  # any other fact that it repeats
+    quoted: tuple[str, ...] = ()  # the messages that it repeats
+    reminders: tuple[str, ...] = ()  # the reminders that it set or listed
+    dropped: tuple[str, ...] = ()  # the reminders that it removed
+    forgot: bool = False  # it says that something was forgotten
+    undid: str = ""  # the id of the reply whose change it reversed
+
+
+@dataclass(frozen=True, kw_only=True)
+class FollowUpDetails:
+    """What a reply left open, which the owner's next message may answer."""
+
+    awaits: Literal["", "time", "reminder", "verdict", "choice", "consent"] = ""  # what it asked for
     about: str = ""  # the id of the request for a reminder, or of the fact that is in doubt
-    due: str = ""  # a reminder's due time
-    zone: str = ""  # the sender's time zone: a browser's zone, or the offset in a mail's date
+    to_forget: tuple[str, ...] = ()  # what waits for the owner's choice or code
+    code: str = ""  # the code that confirms `to_forget`
+    is_stumped: bool = False  # it had no answer, so the next message may supply one
+
+
+@dataclass(frozen=True, kw_only=True)
+class LanguageModelDetails:
+    """The part that a language model had in a reply."""
+
+    by_model: bool = False  # it wrote the reply
+    drew_on: tuple[str, ...] = ()  # the facts that it may have paraphrased
+    kept_back: tuple[str, ...] = ()  # the private facts that it was not shown
+    is_withheld: bool = False  # the exchange was kept from it, and stays so
+
+
+@dataclass(frozen=True, kw_only=True)
+class Details(ChannelDetails, ReplyDetails, FollowUpDetails, LanguageModelDetails):
+    """A message's metadata, stored as one flat JSON object. Facts appear only as ids, so there is nothing to scrub."""
+
     language: str = "en"
-    is_stumped: bool = False  # a reply that had no answer, so the next message may supply it
     only_asks: bool = False  # a question or a request, with nothing in it to recall
-    has_media: bool = False  # a picture or a file came with it, and was not read
-    wants_help: bool = False  # the message is the channel's help keyword
-    author: str = ""  # the name of a speaker who is neither the owner nor the assistant
-    quoted: tuple[str, ...] = ()  # messages that a reply repeats
     is_mined: bool = False  # an imported message whose facts have been extracted
-    not_by: tuple[str, ...] = ()  # routes that cannot carry this reminder or alert
-    envelope: dict[str, str] = field(default_factory=dict)  # what the channel needs to address a reply
+    due: str = ""  # a reminder's due time
+    not_by: tuple[str, ...] = ()  # the channels that cannot carry this reminder or alert
 
     @property
     def fact_ids(self) -> set[str]:
@@ -49,6 +77,8 @@ class Details:
 
 @dataclass(frozen=True)
 class Message:
+    """One message to or from the assistant, or from an imported conversation."""
+
     channel: str
     text: str
     id: str = field(default_factory=new_id)  # unique across channels; a second message with the same id is a repeat
@@ -67,6 +97,16 @@ class Message:
         return f"{self.id}#reply"
 
     @property
+    def notice_id(self) -> str:
+        """The id of the notice which says that the reply is waiting for the models."""
+        return f"{self.id}#notice"
+
+    @property
+    def is_response(self) -> bool:
+        """Whether it is a reply or a notice, and not a reminder or an alert."""
+        return self.id.endswith(("#reply", "#notice"))
+
+    @property
     def forwarded_id(self) -> str:
         return f"{self.id}#forwarded"
 
@@ -78,7 +118,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Waiting:
-    """Options for a channel that waits for a reply. They matter only with a language model."""
+    """Options for a channel that waits for a reply."""
 
-    on_text: Callable[[str], None] | None = None  # called with the reply's text as it streams
-    deadline: float | None = None  # on the monotonic clock; after it, the reply is made without the model
+    on_text: Callable[[str], None] | None = None  # called with the text as a language model writes it
+    deadline: float | None = None  # on the monotonic clock; no model, local or remote, is waited for after it

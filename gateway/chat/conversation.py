@@ -14,6 +14,7 @@ from gateway.chat.forgetting import SPOOFABLE_CHANNELS
 from gateway.chat.off_record import OffRecord, RecordStatus
 from gateway.chat.responder import Responder
 from gateway.chat.turn import Turn
+from gateway.core import Core
 from gateway.models.loader import Models
 from gateway.nlp.detection import reply_language
 from gateway.nlp.scrubbing import scrub
@@ -153,3 +154,11 @@ class Conversation:
             if channel in CAPPED_CHANNELS:
                 return self.store.archive.count_replies(channel, now() - timedelta(hours=1)) >= self.replies_per_hour
         return False
+
+    def close(self) -> None:
+        """Stops answering."""
+
+
+def build_conversation(core: Core, responder: Responder, outbox: Replies) -> Conversation:
+    off_record, cap = OffRecord(core.home.sync / "off_record.jsonl"), core.settings.replies_per_hour
+    return Conversation(core.store, core.writer, core.models, responder, core.context_builder, off_record, outbox, cap)

@@ -11,6 +11,8 @@ from filelock import FileLock, Timeout
 from gateway.base.backoff import Backoff
 from gateway.base.errors import StorageError
 from gateway.base.message import Message
+from gateway.base.notifier import Notifier
+from gateway.core import Core
 from gateway.nlp.secrets import FORGOTTEN
 from gateway.store.store import Store
 from gateway.sync.write_coordinator import WriteCoordinator
@@ -77,3 +79,10 @@ class Replies:
     def _with_unstored_text(self, reply: Message) -> Message:
         text, fact_ids = self._unstored.get(reply.id, (reply.text, set()))
         return replace(reply, text=text) if fact_ids.isdisjoint(self._store.tombstones.forgotten_ids) else reply
+
+
+class ChannelOutbox(Replies):
+    """What the channels send: queued replies, reminders and alerts."""
+
+    def __init__(self, core: Core, notifier: Notifier, reroute: Callable[[str, str], None]) -> None:
+        super().__init__(core.store, core.writer, core.home.sync)
