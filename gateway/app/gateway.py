@@ -52,6 +52,7 @@ class Gateway:
         self.reminders = services.agenda
         self.backups = services.backups
         self.monitor = services.monitor
+        self.outbox = services.outbox  # what the channels send
 
     def __getattr__(self, name: str) -> Any:
         """Reaches a service that has no place in the facade yet."""

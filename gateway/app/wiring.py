@@ -6,12 +6,11 @@ from datetime import timedelta
 from gateway.base.jobs import Jobs
 from gateway.base.notifier import Notifier
 from gateway.chat.assistant import Assistant
-from gateway.chat.conversation import Conversation
-from gateway.chat.delivery import Replies
+from gateway.chat.conversation import build_conversation
+from gateway.chat.delivery import ChannelOutbox
 from gateway.chat.forgetting import Forgetting
 from gateway.chat.keeping import FactRecorder
 from gateway.chat.lookups import Lookups
-from gateway.chat.off_record import OffRecord
 from gateway.chat.recollection import ArchiveAnswers
 from gateway.chat.reminder_list import ReminderList
 from gateway.chat.reminding import Reminding
@@ -92,14 +91,11 @@ class Services:
             Assistant(core.llm, core.prompt_builder, core.search, models, reminders) if core.llm else None,
         )
 
-        off_record = OffRecord(home.sync / "off_record.jsonl")
-        self.replies, self.notifier = Replies(store, writer, home.sync), Notifier()
-        self.conversation = Conversation(
-            store, writer, models, responder, core.context_builder, off_record, self.replies, settings.replies_per_hour
-        )
-
+        self.notifier = Notifier()
         self.agenda = Agenda(store.reminders)
         self.dispatcher = ReminderDispatcher(store, writer, self.notifier, home.sync, settings.zone)
+        self.outbox = self.replies = ChannelOutbox(core, self.notifier, self.dispatcher.reroute)
+        self.conversation = build_conversation(core, responder, self.outbox)
 
         self.monitor = Monitor(
             home,
@@ -163,6 +159,7 @@ class Services:
     def close(self) -> None:
         """Stops the jobs, and makes one last attempt to send to the remote layers. What is left stays queued."""
         core = self._core
+        self.conversation.close()
         if self._jobs and not self._jobs.stopping:
             self._jobs.stop()
         if core.cloud:

@@ -12,7 +12,7 @@ from gateway.base.health import Probe, part
 from gateway.base.results import Part
 
 if TYPE_CHECKING:
-    from importlib.metadata import EntryPoints
+    from importlib.metadata import EntryPoint
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +43,7 @@ def load_plugins(kind: Kind, build: Callable[[Any], T], reserved: Collection[str
     a plugin's bad setting stops the start like any other.
     """
     plugins: Plugins[T] = Plugins(kind)
-    entries = _entry_points(f"recuerda.{kind}", *sys.path)
-    for entry in sorted(entries, key=lambda each: not each.module.startswith(("channels.", "gateway.", "layers."))):
+    for entry in entry_points(kind):
         remedy = f"Update or uninstall the package that provides {entry.module}, and restart."
         if entry.name in (*reserved, *plugins.loaded, *plugins.failed):
             plugins.failed[entry.value] = f"The name {entry.name} is taken, so this plugin was not loaded. {remedy}"
@@ -59,9 +58,18 @@ def load_plugins(kind: Kind, build: Callable[[Any], T], reserved: Collection[str
     return plugins
 
 
-@cache
-def _entry_points(group: str, *_path: str) -> "EntryPoints":
-    """Scans the installed packages, once for each value of `sys.path`."""
-    from importlib.metadata import entry_points  # slow to import, and most commands need no plugin
+def entry_points(kind: Kind) -> "list[EntryPoint]":
+    """Lists the entry points of the group `recuerda.KIND`, Recuerda's own first, without importing them."""
+    return _scan(f"recuerda.{kind}", *sys.path)
 
-    return entry_points(group=group)
+
+def is_built_in(entry: "EntryPoint") -> bool:
+    return entry.module.startswith(("channels.", "gateway.", "layers."))
+
+
+@cache
+def _scan(group: str, *_path: str) -> "list[EntryPoint]":
+    """Scans the installed packages, once for each value of `sys.path`."""
+    from importlib import metadata  # slow to import, and most commands need no plugin
+
+    return sorted(metadata.entry_points(group=group), key=lambda each: (not is_built_in(each), each.name))
