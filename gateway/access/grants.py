@@ -1,78 +1,27 @@
 """The scope of each agent's token. Grants are kept outside the database, so a restore cannot revive a revoked one."""
 
-import hashlib
 import re
 import secrets
-import shlex
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gateway.access.sharing import DREW_ON_PERSONAL, DREW_ON_PRIVATE, DREW_ON_PROJECT, NOT_SHARED, is_about_work
-from gateway.base.errors import InvalidInputError, NotAllowedError, NotFoundError, StorageError
+from gateway.base import inputs
+from gateway.base.errors import InvalidInputError, NotFoundError, StorageError
+from gateway.base.grant import TOKEN_PREFIX as TOKEN_PREFIX
+from gateway.base.grant import Grant as Grant
+from gateway.base.grant import key_of as key_of
 from gateway.base.spaces import is_project
-from gateway.nlp import inputs
-from layers.fact import DEFAULT_SPACE, Fact, iso, now
+from layers.fact import DEFAULT_SPACE, iso, now
 from layers.keyed_log import KeyedLog
-
-TOKEN_PREFIX = "rca_"
 
 _CHANNELS = ("api", "cli", "email", "file", "mcp", "sms", "web")  # an agent's name is its entries' channel
 _STORED = ("space", "personal", "key", "since", "each_project", "also")
 _NAME = re.compile(r"[a-z0-9][a-z0-9._@-]{0,63}")
 _NAMED_BY_CONNECT = re.compile(r"(?:claude-code|codex|cursor|openclaw)(?:\..*-[0-9a-f]{4})?")
-
-
-@dataclass(frozen=True)
-class Grant:
-    agent: str
-    space: str | None = None  # the project that the agent works in
-    personal: bool = False  # the agent may see the rest of the memory too, except private facts
-    key: str = ""  # its token's hash; empty where the owner's own credentials were used
-    since: str = ""
-    each_project: bool = False  # its hooks and `recuerda mcp` make a token for the repository that they run in
-    also: tuple[str, ...] = ()  # other spaces that the owner lets the agent use
-    sessions: tuple[str, ...] = ()  # the sessions of the current request; not stored
-
-    def working_in(self, space: str | None) -> "Grant":
-        """Returns the grant for a space set by a hook or the MCP server's settings, not chosen by the agent."""
-        is_its_own = (self.each_project and is_project(space)) or (self.personal and not self.space)
-        return replace(self, space=space) if is_its_own and space != DEFAULT_SPACE else self
-
-    def within(self, space: str | None) -> "Grant":
-        """Returns the grant narrowed to the space that a request names. Raises if the agent may not use it."""
-        if space in (None, DEFAULT_SPACE, self.space):
-            return self
-        if not (self.personal or space in self.also):
-            own = f"It works in {self.space!r}" if self.space else "It is not working in a project"
-            remedy = f"run `recuerda agents --allow {self.agent} --space {shlex.quote(space or '')}`"
-            raise NotAllowedError(
-                f"This agent may not use the space {space!r}. {own}. "
-                f"The owner can {remedy if self.key else 'start it in that project'}."
-            )
-        return replace(self, space=space)
-
-    def may_see(self, fact: Fact) -> bool:
-        if fact.private or fact.held or NOT_SHARED in fact.tags or DREW_ON_PRIVATE in fact.tags:
-            return False
-        if self.personal:
-            return True
-        if DREW_ON_PERSONAL in fact.tags or (DREW_ON_PROJECT in fact.tags and not (self.also and self.saved(fact))):
-            return False
-        if fact.space == self.space:
-            return True
-        return fact.space == DEFAULT_SPACE and (self.saved(fact) or is_about_work(fact))
-
-    def saved(self, fact: Fact) -> bool:
-        """Whether the fact is this agent's own entry, and the owner has not accepted it."""
-        return fact.origin == "agent" and {source.channel for source in fact.sources} == {self.agent}
-
-
-def key_of(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
 class Grants:

@@ -2,20 +2,38 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 
+from gateway.access.sharing import is_held_back, may_see
+from gateway.base.grant import Grant
 from gateway.base.message import Message
+from gateway.base.redaction import redact
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import commands
-from gateway.nlp.secrets import redact, secret_words
-from gateway.nlp.sensitivity.classifier import is_secret
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.statement import parse
+from gateway.nlp.secrets.classifier import is_secret
+from gateway.nlp.secrets.rules import secret_words
+from gateway.store.sessions import ANY_PERSONAL_FACT
+from gateway.store.store import Store
+from layers.fact import NOT_SECRET as NOT_SECRET
 from layers.fact import Fact
 from layers.words import content_words, fold, stem_keys, text_keys
 
-NOT_SECRET = "not-secret"  # the tag of a fact that the owner has marked as not private
 RESTATES, LONGEST_RESTATEMENT = 0.7, 300  # a similarity threshold, and a length in characters
 
 _WORD = re.compile(r"[^\W_]+")
+
+
+def may_see_message(store: Store, grant: Grant, message: Message) -> bool:
+    """Whether the agent may see every fact taken from the message, and every fact its author had been told."""
+    drew_on = {*message.details.drew_on}
+    told = store.disclosures.told_before_message(message.id) if message.speaker == "assistant" else []
+    used = store.get({*told, *message.details.fact_ids})
+    if drew_on - used.keys() - {ANY_PERSONAL_FACT}:  # a fact that it drew on has since been forgotten
+        return False
+    said = [each for each in store.sqlite.said_in([message.id]) if not is_held_back(each)]
+    is_covered = grant.personal or ANY_PERSONAL_FACT not in (*drew_on, *told)
+    return is_covered and all(map(partial(may_see, grant), [*used.values(), *said]))
 
 
 def is_a_secret(fact: Fact, nlp: LoadedModels | None = None) -> bool:

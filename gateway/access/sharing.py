@@ -1,13 +1,27 @@
 """Which personal facts every agent may see, and the tags that keep a fact from agents."""
 
-from gateway.nlp.work_preferences import is_a_work_preference
-from layers.fact import RULE, Fact
+from gateway.base.grant import Grant
+from gateway.nlp.coding.vocabulary import is_a_work_preference
+from layers.fact import DEFAULT_SPACE, RULE, Fact
 
 SHARED, NOT_SHARED = "agents", "no-agents"  # tags with which the owner shares or hides one fact
 # Tags on an agent's entry that record what its session had been told.
 DREW_ON_PERSONAL, DREW_ON_PROJECT, DREW_ON_PRIVATE = "drew-on-personal", "drew-on-other-project", "drew-on-private"
 
 _PERSONAL_TAGS = frozenset(["health", "allergy", "family"])
+
+
+def may_see(grant: Grant, fact: Fact) -> bool:
+    """Whether the agent that holds the grant may see the fact."""
+    if fact.private or fact.held or NOT_SHARED in fact.tags or DREW_ON_PRIVATE in fact.tags:
+        return False
+    if grant.personal:
+        return True
+    if DREW_ON_PERSONAL in fact.tags or (DREW_ON_PROJECT in fact.tags and not (grant.also and grant.saved(fact))):
+        return False
+    if fact.space == grant.space:
+        return True
+    return fact.space == DEFAULT_SPACE and (grant.saved(fact) or is_about_work(fact))
 
 
 def is_held_back(fact: Fact) -> bool:

@@ -4,19 +4,20 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from gateway.access.privacy import NOT_SECRET
+from gateway.base import inputs
 from gateway.base.errors import EditConflictError, NoSuchFactError, NotFoundError, StorageError
 from gateway.base.fact_versions import in_place_of, moved_conflicts, sources_for
-from gateway.base.results import Saved, Seen
-from gateway.base.rule_states import with_tags
-from gateway.facts.reconciling import id_of_rest
+from gateway.base.results import Conflict, Keep, Saved, Seen
+from gateway.base.rule_states import in_state, with_tags
+from gateway.facts.reconciling import id_of_rest, inheriting, rest_of, superseded
 from gateway.facts.saving import Saver
-from gateway.nlp import inputs
+from gateway.models.loader import Models
+from gateway.nlp.comparing.supersession import what_remains
 from gateway.store.proposals import Proposal
 from gateway.store.store import Store
 from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
-from layers.fact import Fact, Source, new_id, now
+from layers.fact import NOT_SECRET, Fact, Source, new_id, now
 
 
 @dataclass(frozen=True)
@@ -161,3 +162,38 @@ def _merged(
         return text, None
     kept = [tag for tag in fact.tags if tag in tags or tag not in seen.tags]
     return text, tuple(dict.fromkeys([*kept, *(tag for tag in tags if tag not in seen.tags)]))
+
+
+@dataclass(frozen=True)
+class Conflicts:
+    store: Store
+    writer: WriteCoordinator
+    saver: Saver
+    models: Models
+
+    def open(self, space: str | None) -> list[Conflict]:
+        return [conflict for fact in self.store.current(space) if (conflict := self.of(fact))]
+
+    def of(self, newer: Fact) -> Conflict | None:
+        older = self.store.fact(newer.doubts) if newer.current else None
+        return Conflict(newer, older) if older and older.current else None
+
+    def settle(self, newer_id: str, keep: Keep) -> Saved:
+        """Keeps one fact or both. A losing fact is retired, but any part that is not in conflict stays current."""
+        nlp = self.models.get()
+        with self.writer.exclusive():
+            fact = self.store.fact(newer_id)
+            if not (fact and (conflict := self.of(fact))):
+                raise NotFoundError("No open conflict has that id. `recuerda conflicts` shows them.")
+            kept, other = replace(conflict.newer, doubts=None), conflict.older
+            if keep != "newer" and other.rule_state:
+                other = in_state(other, other.rule_state)  # removes the "disputed" tag
+            if keep == "both":
+                return Saved("saved", kept, layers=self.saver.commit([kept, *{other} - {conflict.older}]))
+            if keep == "older":
+                kept, other = other, kept
+            kept = replace(kept, origin=kept.origin if kept.accepted else "owner")
+            kept, other = inheriting(kept, [other]), superseded(other, kept)
+            remains = "" if other.is_about_software else what_remains(other.text, kept.text, nlp)
+            settled = Saved("replaced", kept, [other], remaining=rest_of(other, remains))
+            return replace(settled, layers=self.saver.commit(settled.changed))

@@ -10,11 +10,10 @@ from gateway.facts.forget_targets import Target, mentions
 from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
-from gateway.nlp.aliases import rewordings
-from gateway.nlp.answers import choose
-from gateway.nlp.duplicates import is_same
-from gateway.nlp.naming import Description, revealing_words, reveals
-from gateway.nlp.statement import Token, parse
+from gateway.nlp.comparing.answers import choose, rewordings
+from gateway.nlp.comparing.descriptions import Description, revealing_words, reveals
+from gateway.nlp.comparing.duplicates import is_same
+from gateway.nlp.parsing.statement import Token, parse
 from gateway.search.recall import CANDIDATES, Search
 from gateway.store.store import Store
 from layers.contract import LayerError, Query

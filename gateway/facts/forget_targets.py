@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from gateway.base.message import Message
-from gateway.nlp.clauses import sentences
+from gateway.nlp.comparing.descriptions import places_of
 from gateway.nlp.lexicon import COPULAS
-from gateway.nlp.naming import places_of
-from gateway.nlp.remainder import listings, without_named
-from gateway.nlp.secrets import is_sensitive, names_a_secret
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.clauses import sentences
+from gateway.nlp.parsing.parts import listings, without_named
+from gateway.nlp.parsing.statement import parse
+from gateway.nlp.secrets.rules import is_sensitive, names_a_secret
 from gateway.store.reminders import Reminder
 from gateway.store.store import Store
 from layers.contract import LayerError

@@ -22,16 +22,15 @@ from gateway.facts.forget_targets import (
 from gateway.facts.reconciling import id_of_rest, rest_of
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
-from gateway.nlp.choices import ABOUT_CHOOSING
-from gateway.nlp.clauses import sentences, split
-from gateway.nlp.duplicates import is_same
-from gateway.nlp.forget_requests import topic_in
-from gateway.nlp.naming import revealing_words, reveals
-from gateway.nlp.pairs import judge
-from gateway.nlp.scrubbing import repeats, scrub, without_titles
-from gateway.nlp.software import keys_in
-from gateway.nlp.statement import parse
-from gateway.nlp.supersession import supersession
+from gateway.nlp.coding.decisions import ABOUT_CHOOSING
+from gateway.nlp.coding.vocabulary import keys_in
+from gateway.nlp.comparing.descriptions import revealing_words, reveals
+from gateway.nlp.comparing.duplicates import is_same
+from gateway.nlp.comparing.supersession import supersession
+from gateway.nlp.messages.forget_requests import topic_in
+from gateway.nlp.parsing.clauses import sentences, split
+from gateway.nlp.parsing.statement import parse
+from gateway.nlp.secrets.scrubbing import repeats, scrub, without_titles
 from gateway.search.archive.search import ArchiveSearch
 from gateway.search.recall import Search
 from gateway.store.store import CLOUD, Store
@@ -257,5 +256,5 @@ def _restates(said: str, fact: str, nlp: LoadedModels | None) -> bool:
     similarity = nlp.similarity(said, fact) if nlp else 1
     if nlp and similarity > TRANSLATION_THRESHOLD and parse(said).language != parse(fact).language:
         has_its_words = any(reveals(said, fact, group) for group in revealing_words(fact))
-        return has_its_words or judge(said, fact, nlp)["same"] > TRANSLATION_THRESHOLD
+        return has_its_words or nlp.judge(said, fact)["same"] > TRANSLATION_THRESHOLD
     return similarity > MIN_SIMILARITY and is_same(said, fact, nlp)

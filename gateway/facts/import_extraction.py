@@ -10,11 +10,10 @@ from gateway.base.message import Message
 from gateway.facts.saving import Saver
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
-from gateway.nlp import pasted_text
-from gateway.nlp.hints import NO_HINTS, Hints
-from gateway.nlp.prose import without_command
-from gateway.nlp.statement import parse
-from gateway.nlp.understanding import Draft, understand
+from gateway.nlp.coding.prose import without_command
+from gateway.nlp.imports import pasted_text
+from gateway.nlp.messages.understanding import NO_HINTS, Draft, Hints, understand
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.dating import with_dates
 from gateway.store.store import Store
 from gateway.sync.ingest import Ingester

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from gateway.base.results import Saved
 from gateway.models.loaded import LoadedModels
-from gateway.nlp.choices import supersession_of_choices
-from gateway.nlp.coverage import Verdict, adds_an_item, judge_parts
-from gateway.nlp.duplicates import is_same
-from gateway.nlp.hints import Hints
-from gateway.nlp.labels import are_different
-from gateway.nlp.statement import parse
+from gateway.nlp.coding.decisions import supersession_of_choices
+from gateway.nlp.comparing.duplicates import is_same
+from gateway.nlp.comparing.labels import are_different
+from gateway.nlp.comparing.supersession import Verdict, adds_an_item, judge_parts
+from gateway.nlp.messages.understanding import Hints
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.dating import adds_a_date, in_same_notation, without_dates
 from gateway.nlp.when.expiry import is_an_event
 from gateway.search.ranking import score_texts

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from datetime import tzinfo
 
 from gateway.access.privacy import is_a_secret
+from gateway.base import inputs
 from gateway.base.errors import StorageError
 from gateway.base.message import Message
+from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Report, Saved
 from gateway.base.rule_states import in_state
 from gateway.facts.reconciling import inheriting, reconcile, rest_of
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
-from gateway.nlp import inputs
-from gateway.nlp.coverage import what_remains
-from gateway.nlp.hints import NO_HINTS, Hints
-from gateway.nlp.secrets import FORGOTTEN
-from gateway.nlp.statement import parse
-from gateway.nlp.tags import tags_for
+from gateway.nlp.comparing.supersession import what_remains
+from gateway.nlp.messages.tags import tags_for
+from gateway.nlp.messages.understanding import NO_HINTS, Hints
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.dating import without_dates
 from gateway.nlp.when.expiry import expiry
 from gateway.nlp.when.starting import once_started, starts

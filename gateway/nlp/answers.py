@@ -1,79 +1,9 @@
-"""Chooses which search results, if any, answer a question."""
+"""Moved. This forwards the old names until their importers have changed."""
 
-import math
-from collections.abc import Mapping, Sequence
-
-from gateway.models.loaded import LoadedModels
-from gateway.nlp import lexicon
-from gateway.nlp.attributes import as_state
-from gateway.nlp.labels import Fit, fit
-from gateway.nlp.statement import parse
-from layers.fact import Fact
-
-MOST_READ, FIRST_READ, MOST_USED = 14, 5, 4
-_SEARCH_WEIGHT, _WORD_MATCH_BONUS, _SURE, _CERTAIN, _MAX_GAP_TO_BEST = 2.0, 2.0, 0.5, 4.0, 0.8
-_SURE_BY_WORDS = 0.2
-
-Found = Sequence[tuple[Fact, float]]  # facts with their search scores, best first
-
-
-def choose(searches: Mapping[str, Found], nlp: LoadedModels | None) -> list[Fact]:
-    """Returns the facts that answer the question, best first.
-
-    `searches` maps the question, and each rewording of it, to its search results.
-    """
-    fitting = {
-        question: [each for each in found if all(same_people(wording, each[0].text) for wording in searches)]
-        for question, found in searches.items()
-    }
-    fits = {
-        (question, fact.id): fit(question, fact.text, nlp, is_private=fact.private)
-        for question, found in fitting.items()
-        for fact, _ in found[:MOST_READ]
-    }
-    if (closest := max(fits.values(), default=Fit.UNKNOWN)) > Fit.UNKNOWN:
-        labelled = (fact for key, found in fitting.items() for fact, _ in found if fits.get((key, fact.id)) == closest)
-        return [*dict.fromkeys(labelled)][:MOST_USED]
-    fitting = {
-        question: [each for each in found if fits.get((question, each[0].id)) == Fit.UNKNOWN]
-        for question, found in fitting.items()
-    }
-    if not nlp:
-        found = next(iter(fitting.values()))
-        return [fact for fact, score in found if score >= max(_SURE_BY_WORDS, found[0][1])][:MOST_USED]
-    weights: dict[Fact, float] = {}
-    # The model is slow, so lower-ranked results are scored only if there is no clear answer yet.
-    for stage in (slice(FIRST_READ), slice(FIRST_READ, MOST_READ // len(fitting))):
-        for question, found in fitting.items():
-            for fact, score in found[stage]:
-                weight = weigh(question, as_state(fact.text), score, nlp)
-                weights[fact] = max(weight, weights.get(fact, weight))
-        if (best := max(weights.values(), default=_SURE)) > _CERTAIN:
-            break
-    ranked = sorted(weights, key=lambda fact: -weights[fact])
-    return [fact for fact in ranked if weights[fact] >= max(_SURE, best - _MAX_GAP_TO_BEST)][:MOST_USED]
-
-
-def weigh(question: str, fact: str, score: float, nlp: LoadedModels) -> float:
-    """Scores the fact as an answer. Above zero, it more likely answers the question than not."""
-    chances = nlp.reader.read(fact, question).answer
-    by_model = math.log(chances["yes"] + 1e-6) - math.log(chances["no"] + 1e-6)
-    by_search = _SEARCH_WEIGHT * (score + nlp.similarity(question, fact))
-    return by_model + by_search + _WORD_MATCH_BONUS * _has_question_words(question, fact)
-
-
-def _has_question_words(question: str, fact: str) -> bool:
-    """Whether the fact has every word of the question, about the same people. The model can miss this easy case."""
-    asked, told = parse(question), parse(fact)
-    is_covered = bool(asked.content) and all(map(told.has, asked.content))
-    return is_covered and asked.kin == told.kin and all(map(asked.has, told.subject[:1]))
-
-
-def same_people(question: str, fact: str) -> bool:
-    """False if they mention different people: a fact about a sister does not answer a question about a brother."""
-    asked, told = parse(question).kin, parse(fact).kin
-    return not (asked and told) or any(
-        one == other or one in lexicon.BROADER.get(other, ()) or other in lexicon.BROADER.get(one, ())
-        for one in asked
-        for other in told
-    )
+from gateway.nlp.comparing.answers import FIRST_READ as FIRST_READ
+from gateway.nlp.comparing.answers import MOST_READ as MOST_READ
+from gateway.nlp.comparing.answers import MOST_USED as MOST_USED
+from gateway.nlp.comparing.answers import Found as Found
+from gateway.nlp.comparing.answers import choose as choose
+from gateway.nlp.comparing.answers import same_people as same_people
+from gateway.nlp.comparing.answers import weigh as weigh

@@ -1,6 +1,7 @@
 """Recognises explicit requests, such as "remember that" and "off the record", and some fixed kinds of question."""
 
 import re
+from typing import Literal
 
 from gateway.nlp.lexicon import any_of
 from layers.words import words
@@ -68,6 +69,8 @@ _BEFORE = re.compile(
     r"|did (?:i|we|my) .{0,40}before|\w+(?:[ií]a|aba) antes)\b",
     re.IGNORECASE,
 )
+# What is excluded: nothing; this prompt and its replies; the next exchange too; or only the replies.
+Exclusion = Literal["", "exchange", "next", "private"]
 
 
 def to_remember(text: str) -> str | None:
@@ -134,3 +137,16 @@ def yes_or_no(text: str) -> bool | None:
     """Parses the answer to "is it still true?". Returns None if it is neither yes nor no."""
     answer = " ".join(words(text))
     return True if _YES.fullmatch(answer) else False if _NO.fullmatch(answer) else None
+
+
+def exclusion_after(prompt: str, *, was_announced: bool) -> Exclusion:
+    """Returns what to exclude from this prompt on. `was_announced`: the previous prompt was only "off the record"."""
+    if (rest := off_the_record(prompt)) is not None:
+        return "exchange" if rest else "next"
+    if was_announced:
+        return "exchange"
+    return "private" if in_private(prompt)[1] else ""
+
+
+def is_kept(hush: Exclusion, speaker: str) -> bool:
+    return not hush or (hush, speaker) == ("private", "owner")

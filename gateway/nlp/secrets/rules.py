@@ -1,35 +1,8 @@
-"""Word rules for secrets: keys, tokens and card numbers are redacted; passwords and door codes become private facts."""
+"""Word rules that recognise passwords and door codes. They import no model, so that hooks can use them."""
 
 import re
 
 from layers.words import fold, words
-
-REDACTED, FORGOTTEN = "[redacted]", "[forgotten]"
-CONTEXT_TAG = "recuerda-context"  # around what we tell an agent, so that it is never learned again
-# A block with no closing tag was truncated, unless the tag is only mentioned in a sentence.
-CONTEXT = rf"(?ms:<{CONTEXT_TAG}>(?:(?!<{CONTEXT_TAG}>).)*?</{CONTEXT_TAG}>|<{CONTEXT_TAG}>(?=[ \t]*$).*)"
-
-_BY_SHAPE = re.compile(
-    r"""-----BEGIN[A-Z ]{1,30}PRIVATE[ ]KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END[A-Z ]{0,50}-----|\Z)
-    | (?<![\w-]) (?: (?:sk|pk|rk)[-_][\w-]{20,} | sm_[\w-]{17,} | (?:gh[pousr]|github_pat|hf|npm|whsec)_\w{20,}
-        | (?:glpat|pypi|xox[abeprs]|xapp)-[\w-]{16,} | (?:AKIA|ASIA)[A-Z0-9]{16}\b | AIza[\w-]{35} | ya29\.[\w.-]{20,}
-        | SG\.[\w-]{16,}\.[\w-]{16,} | SK[0-9a-f]{32}\b | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,} )""",
-    re.VERBOSE,
-)
-_NAMES = r"token|secret[oa]?|bearer|(?:api|access|secret|private|auth)[ _-]?key|(?:clave|llave) (?:de (?:la )?)?api"
-# Each has two groups: what introduces the secret, and the secret.
-_BY_INTRODUCTION = [
-    re.compile(r"""((?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)\w{0,30}=["']?)([^\s"';]{6,})"""),
-    re.compile(r"(://[^\s:/@]{1,100}:)([^\s/@]{1,200})(?=@)"),
-    re.compile(
-        rf"""((?:{_NAMES})["']?(?: +[^\W\d]{{1,20}}){{0,5}}? {{0,3}}[ :=] {{0,3}}["'`]?)"""
-        r"((?=[\w+/=.~-]{0,200}\d|\w{24})[\w+/=~-][\w+/=.~-]{14,}[\w+/=])",
-        re.IGNORECASE,
-    ),
-]
-_CARD = re.compile(
-    r"(?<![\w+])(?<!\d-)(?:[2-6]\d{3}([ .-]?)\d{4}\1\d{4}\1\d{4}(?:\d{3})?|3[47]\d{2}([ .-]?)\d{6}\2\d{5})(?!\w)"
-)
 
 _ALWAYS_PRIVATE = re.compile(
     r"""\b(?:password|passwd|pwd?|passphrase|passcode|contrasena|ssn|social[ ]security|seguridad[ ]social|cvv|cvc)s?\b
@@ -56,14 +29,6 @@ _SECRET_HEADING = re.compile(
     re.VERBOSE,
 )
 _VALUE = re.compile(r"(?:\bis\b|\bes\b|\bto\b|[:=]|['’]s\b)(.+)", re.IGNORECASE)
-
-
-def redact(text: str) -> str:
-    """Replaces API keys, tokens and card numbers with "[redacted]"."""
-    text = _BY_SHAPE.sub(REDACTED, text)
-    for pattern in _BY_INTRODUCTION:
-        text = pattern.sub(rf"\1{REDACTED}", text)
-    return _CARD.sub(lambda found: REDACTED if _passes_luhn(found[0]) else found[0], text)
 
 
 def is_sensitive(text: str) -> bool:
@@ -97,8 +62,3 @@ def secret_words(text: str) -> set[str]:
     stated = _VALUE.search(text)
     with_digits = {word for word in words(text) if any(character.isdigit() for character in word)}
     return with_digits or (set(words(stated[1])) if stated else set())
-
-
-def _passes_luhn(number: str) -> bool:
-    digits = [int(character) for character in reversed(number) if character.isdigit()]
-    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0

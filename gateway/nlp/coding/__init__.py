@@ -1,0 +1,1 @@
+"""Reads coding sessions: their sentences, decisions, rules and software terms."""

@@ -1,0 +1,1 @@
+"""Compares a fact with another fact, a question or a description."""

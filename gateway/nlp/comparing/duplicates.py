@@ -1,0 +1,208 @@
+"""Decides whether a new statement only repeats a known fact.
+
+Similarity cannot tell "locker 212" from "locker 221", so word rules compare the details before the model is asked.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import OSA
+
+from gateway.models.loaded import LoadedModels
+from gateway.nlp import commands, lexicon
+from gateway.nlp.classifier import classify
+from gateway.nlp.lexicon import CHANGES
+from gateway.nlp.parsing.clauses import without_lead_in
+from gateway.nlp.parsing.statement import Difference, Statement, Token, parse
+from gateway.nlp.secrets.rules import is_sensitive
+from layers.words import stem_keys, stems, text_keys, wordset
+
+_THRESHOLD, _THRESHOLD_IF_DOUBTFUL, _STRICTEST_THRESHOLD = 0.85, 0.95, 0.99
+_SIMILAR_SPELLING = 55
+_DROPPABLE = lexicon.ARTICLES | lexicon.INDEFINITES | wordset("is are am es , :")
+_SYMMETRIC = wordset("and y , is")
+_OWNERS = re.compile(r"\b(?:the )?user['’]s\b|\btheir\b", re.IGNORECASE)
+_OWNER = re.compile(r"\b(?:(?:the )?user|(?:(?:d?el|al|la) )?usuari[oa])\b", re.IGNORECASE)
+_REPORTED = re.compile(r"^(?:the )?user (?:said|says|stated|mentioned|noted)(?: that|:)? ", re.IGNORECASE)
+
+
+def is_same(known: str, said: str, nlp: LoadedModels | None, *, is_hinted: bool = False) -> bool:
+    """Whether `said` adds nothing to `known`.
+
+    `is_hinted` means that a language model judged them the same. That lowers the threshold; the word rules still apply.
+    """
+    if _comparable_words(known) == _comparable_words(said):
+        return True
+    known, said = _without_filler(known), _without_filler(said)
+    old, new = parse(known), parse(said)
+    if not new.content or _secrets_differ(old, new):
+        return False
+    if _essential_keys(old) == _essential_keys(new) or _is_mistyped(old, new):
+        return old.currencies == new.currencies or not new.currencies
+    difference = old.compared_with(new)
+    if not nlp or _details_differ(difference) or roles_swapped(old, new):
+        return False
+    is_doubtful = _is_doubtful(difference)
+    threshold = _THRESHOLD_IF_DOUBTFUL if is_doubtful else _THRESHOLD
+    if _swaps_a_key_word(difference):
+        # "My mother's brother" is "my uncle". But one word swapped for another, or a drug for a drug, is another fact.
+        if _is_like_for_like(difference) or (old.kin == new.kin and classify(said, nlp)["health"] > 0.1):
+            return False
+        threshold = _STRICTEST_THRESHOLD
+    elif is_hinted:
+        threshold /= 2
+    # Unless the new statement says less, a doubtful or longer one must match in both directions.
+    says_less = len(difference.dropped) > len(difference.added)
+    checks_both_ways = (is_doubtful or not difference.dropped) and not says_less
+    return all(nlp.judge(*pair)["same"] > threshold for pair in [(known, said), (said, known)][: 1 + checks_both_ways])
+
+
+def _without_filler(text: str) -> str:
+    """Removes "btw", "don't forget" and the extra letters of "sooo"."""
+    text = without_lead_in(text)
+    text = commands.to_remember(text) or text
+    return text if is_sensitive(text) else re.sub(r"(?<=[a-z])([aeiou])\1{2,}", r"\1", text)
+
+
+def _comparable_words(text: str) -> list[str]:
+    """Returns the words in lower case, except those that look like passwords."""
+    return [word if _is_secret_like(word) else word.casefold() for word in text.rstrip(".! ").split()]
+
+
+def _is_secret_like(word: str) -> bool:
+    return bool(re.search(r"[a-zA-Z]{4}", word) and re.search(r"\d", word))
+
+
+def _secrets_differ(old: Statement, new: Statement) -> bool:
+    """Whether `new` has a password-like word, such as "Tulip88!", that is not in `old` character for character."""
+    return any(_is_secret_like(word) and word.strip(".,;:\"'") not in old.text for word in new.text.split())
+
+
+def _essential_keys(statement: Statement) -> list[str]:
+    """Returns the token keys without the small words that people drop when they type."""
+    tokens = (token for token in statement.tokens if token.word not in _DROPPABLE)
+    keys = [token.word if token.kind == "person" else token.key for token in tokens]
+    return keys[1:] if keys and keys[0] in ("i", "im", "my", "mi", "yo") else keys
+
+
+def _is_mistyped(old: Statement, new: Statement) -> bool:
+    """Whether they differ only in one word, by two swapped letters or a doubled one.
+
+    Other typos do not count, because they can make a different word: "cerezas" and "cervezas".
+    """
+    if len(old.tokens) != len(new.tokens):
+        return False
+    differing = [(a, b) for a, b in zip(old.tokens, new.tokens, strict=True) if a.key != b.key]
+    if len(differing) != 1 or any(token.kind != "word" or token.is_capitalised for token in differing[0]):
+        return False
+    first, second = (token.word for token in differing[0])
+    is_swap = OSA.distance(first, second) == 1 and sorted(first) == sorted(second)
+    is_slip = is_swap or re.sub(r"(.)\1", r"\1", first) == re.sub(r"(.)\1", r"\1", second)
+    return is_slip and min(len(first), len(second)) >= 6 and (first[0], first[-1]) == (second[0], second[-1])
+
+
+def _details_differ(difference: Difference) -> bool:
+    """Whether a value, a currency or a negation differs. The model cannot overrule these."""
+    old, new, _, added = difference
+    if any(token.is_value for token in added) or (old.currencies and new.currencies - old.currencies):
+        return True
+    if not added:
+        return old.is_negated != new.is_negated
+    # "My son is 8" and "my son wears number 8" share a number by chance.
+    return old.language == new.language and _is_an_age(old) != _is_an_age(new) and "years" not in _essential_keys(new)
+
+
+def _is_an_age(statement: Statement) -> bool:
+    rest = [token.key for token in statement.content[len(statement.subject) :] if token.key != "years"]
+    is_someones = all(token.kind == "person" or token.is_capitalised for token in statement.subject)
+    return len(rest) == 1 and rest[0].isdecimal() and len(rest[0]) < 3 and is_someones
+
+
+def _swaps_a_key_word(difference: Difference) -> bool:
+    """Whether a person, a name, a contrast word or a word of similar spelling was added or swapped."""
+    old, new, dropped, added = difference
+    if difference.swaps("person") or difference.swaps("contrast"):
+        return True
+    changed = [*added, *dropped] if added and len(dropped) <= len(added) else added
+    has_new_name = any(token.is_capitalised and token not in (old.tokens[0], new.tokens[0]) for token in changed)
+    # Models confuse rare words of similar spelling, which are often drugs and names.
+    has_look_alike = any(_is_look_alike(one, other) for one in dropped for other in added)
+    if old.language != new.language:  # across languages, similar spellings are usually translations
+        return bool(dropped and added) and _is_look_alike(dropped[-1], added[-1]) and len(dropped) <= 2
+    return has_new_name or has_look_alike
+
+
+def _is_like_for_like(difference: Difference) -> bool:
+    """Whether a name was added, exactly one word was swapped for another, or the languages differ."""
+    old, new, dropped, added = difference
+    names = [token for token in added if token.is_capitalised and not token.typed.isupper() and token != new.tokens[0]]
+    is_one_word = len(dropped) == len(added) == 1 and old.is_negated == new.is_negated
+    return bool(names) or is_one_word or old.language != new.language
+
+
+def _is_look_alike(first: Token, second: Token) -> bool:
+    short, long = sorted((first.word, second.word), key=len)
+    if first.is_capitalised and len(long) - len(short) < 2:
+        return fuzz.ratio(short, long) > _SIMILAR_SPELLING  # "Luis" and "Luisa" have one stem
+    roots = (sorted(pair, key=len) for pair in zip(stems(short), stems(long), strict=True))
+    is_derived = long.startswith(short) or any(b.startswith(a) and len(b) - len(a) <= 3 for a, b in roots)
+    is_misspelt = len(short) >= 8 and OSA.distance(short, long) == 1
+    return len(short) >= 7 and not (is_derived or is_misspelt) and fuzz.ratio(short, long) > _SIMILAR_SPELLING
+
+
+def _is_doubtful(difference: Difference) -> bool:
+    """Whether the differences call for a higher threshold, such as a changed last word or a dropped number."""
+    old, new, dropped, added = difference
+    if old.is_negated != new.is_negated or old.kin != new.kin or any(token.kind == "contrast" for token in added):
+        return True
+    if not added:
+        return False
+    swaps_the_value = bool(dropped) and dropped[-1] is old.content[-1] and added[-1] is new.content[-1]
+    return swaps_the_value or bool(CHANGES.search(new.plain)) or any(token.kind == "number" for token in dropped)
+
+
+def roles_swapped(old: Statement, new: Statement) -> bool:
+    """Whether shared words or numbers have changed places, as in "Ana owes Luis" and "Luis owes Ana"."""
+    shared = set(_keys_in_order(old)) & set(_keys_in_order(new))
+    first, second = ([key for key in _keys_in_order(each) if key in shared] for each in (old, new))
+    numbers = [[key for key in keys if key[0].isdigit()] for keys in (first, second)]
+    return (
+        numbers[0] != numbers[1]
+        or _is_mirrored(first, second)
+        or _owners_swapped(old, new)
+        or _owners_swapped(new, old)
+    )
+
+
+def _is_mirrored(first: Sequence[str], second: Sequence[str]) -> bool:
+    moved = [index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other]
+    between = first[moved[0] + 1 : moved[1]] if len(first) == len(second) and len(moved) == 2 else []
+    return not _SYMMETRIC.issuperset(between)
+
+
+def _owners_swapped(first: Statement, second: Statement) -> bool:
+    """Whether possession is reversed, as in "I am Petra's contact" and "Petra is my contact"."""
+    theirs = [after for owner, after in pairwise(first.tokens) if owner.has_clitic and second.has(owner)]
+    mine = [after for owner, after in pairwise(second.tokens) if owner.word in lexicon.POSSESSIVES]
+    return any(one.kind != "empty" and one.matches(other) for one in theirs for other in mine)
+
+
+def _keys_in_order(statement: Statement) -> list[str]:
+    tokens = (token for token in statement.tokens if token.key and token.word not in lexicon.ARTICLES)
+    return ["i" if token.word in lexicon.SELF else _singular(token) for token in tokens]
+
+
+def _singular(token: Token) -> str:
+    return token.key.removesuffix("s") if token.kind == "word" and len(token.key) > 3 else token.key
+
+
+def is_rewording(memory: str, fact: str, nlp: LoadedModels | None) -> bool:
+    told = _OWNER.sub("I", _OWNERS.sub("my", _REPORTED.sub("", memory)))
+    retold, original = parse(told), parse(fact)
+    keys = text_keys(fact)
+    unmatched = [token for token in retold.content if not (original.has(token) or stem_keys(token.word) & keys)]
+    if retold.content and not unmatched:
+        return retold.is_negated == original.is_negated and (retold.kin == original.kin or bool(retold.subject))
+    return len(unmatched) < len(retold.content) and is_same(fact, told, nlp)

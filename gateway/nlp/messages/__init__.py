@@ -1,0 +1,1 @@
+"""Finds the facts, questions, requests and replies in a message. Start with `understanding.understand`."""

@@ -1,0 +1,175 @@
+"""Interprets fragments that depend on earlier text: a correction, an answer, or a report that a task is done."""
+
+import re
+from collections.abc import Sequence
+
+from gateway.nlp.comparing.descriptions import places_of
+from gateway.nlp.lexicon import CUE_WORDS
+from gateway.nlp.parsing.numbers import ORDINALS
+from gateway.nlp.parsing.statement import Token, parse
+from layers.words import words, wordset
+
+_CORRECTION = re.compile(
+    r"(?:(?:no|nope|sorry|oops|wait|actually|perd[oó]n|uy)\b[ ,.!]*)*(?:i meant(?: to say)?|make that|correction"
+    r"|qui(?:se|er[ií]a) decir|quer[ií]a decir|correcci[oó]n)\b[ ,:]*(.+)"
+    r"|(?:(?:no|nope|sorry|oops|actually|perd[oó]n)\b[ ,.!]*)+(?:(?:it['’]?s|it is|es) |(?=\d|(?:on|los|el) ))(.+)",
+    re.IGNORECASE,
+)
+_ASKS_FOR_A_VALUE = [
+    (re.compile(r"(?:who|what|when|where)(?:['’]?s| is) ((?:my|our|the) [^,?]+?)(?: again)?\??", re.I), "{} is {}"),
+    (re.compile(r"¿?(?:cu[aá]l|qui[eé]n|cu[aá]ndo) es ((?:mi|el|la|nuestr[oa]) [^,?]+)\??", re.I), "{} es {}"),
+    (re.compile(r"¿?c[oó]mo se llama ((?:mi|el|la|nuestr[oa]) [^,?]+)\??", re.I), "{} se llama {}"),
+]
+_IT_IS = re.compile(r"^(?:(?:it|he|she|that)(?:['’]?s| is)|es|se llama) ", re.IGNORECASE)
+_HOUR = r"\d\d?(?::\d\d)?(?: ?[ap]m)?"
+_AT_AN_HOUR = rf"(?:(?<=\bat )|(?<=\blas )){_HOUR}\b"
+_NO_ANSWER = re.compile(
+    r"(?:thanks?|thx|gracias|and|y|ok|okay|vale|hi|hello|hola|good|buen\w+|never|no)\b", re.IGNORECASE
+)
+_IS_DONE = re.compile(
+    r"(?:ya (?:he|hemos|\w+[ei])|(?:i |ive |im |we )?(?:just |already |finally )?(?:done|(?!need|feed)\w+ed)) "
+    r"|(?:(?!\b(?:get|be|have)\b).)* done$"
+)
+_HAS_TO = wordset("need needs must gotta done tengo necesito debo")
+LONGEST_FRAGMENT = 5
+_ALL = wordset("all both everything todo todos todas ambos ambas")
+_YES = wordset("yes yeah yep yup y ye sure ok okay correct confirm si sip vale claro dale adelante ahead do")
+_NO = wordset("""no nope nah n none neither nothing cancel stop nevermind never dont keep leave ninguno ninguna
+    nada cancela cancelar deja dejalo dejalos""")
+_EXCEPTING = wordset("except but menos excepto salvo")
+_EXCEPT = re.compile(rf"\b(?:{'|'.join(sorted(_EXCEPTING))})(?: not)?\b")
+_PADDING = wordset("""
+    the of them it that those these and y e el la los las lo de eso esos number numero please pls plz porfa por favor
+    thanks thank you thx gracias just only solo go mind too also tambien forget delete erase remove
+    olvida olvidalo olvidalos olvidalas borra borralo borralos borralas quita quitalo quitalos
+""")
+
+
+def corrected(fact: str, message: str) -> str | None:
+    """Returns the fact with a correction such as "sorry, I meant 4812" applied, or None if the message is not one."""
+    found = _CORRECTION.fullmatch(message.rstrip(".! "))
+    if not found:
+        return None
+    old, meant = parse(fact), parse(re.sub(r",? (?:not|y no|no) \S+$", "", found[1] or found[2]))
+    if found[1] and meant.verb_at is not None and len(meant.tokens) > 2:
+        return meant.text if any(map(old.has, meant.content)) else None
+    is_an_hour = re.fullmatch(_HOUR, meant.text, re.IGNORECASE) and not meant.text.isdecimal()
+    if is_an_hour and len(re.findall(_AT_AN_HOUR, fact, re.IGNORECASE)) == 1:
+        return re.sub(_AT_AN_HOUR, meant.text, fact, flags=re.IGNORECASE)
+    if not _is_a_value(meant.text):
+        return None
+    kinds = {_value_kind(token) for token in meant.content}
+    wrong = [token for token in old.tokens[1:] if token.kind != "empty" and _value_kind(token) in kinds and token.typed]
+    if not wrong or len(wrong) > len(meant.content) + ("name" in kinds):
+        return None  # which of several numbers was meant cannot be told
+    span = re.search(".{0,4}?".join(re.escape(token.typed) for token in wrong), fact)
+    value = meant.text[meant.text.index(meant.content[0].typed) :]
+    return fact[: span.start()] + value + fact[span.end() :] if span else None
+
+
+def answered(question: str, message: str) -> str | None:
+    """Returns the fact made by a question and its answer ("who is my dentist?", "Dr Okafor"), or None."""
+    value = _IT_IS.sub("", message.rstrip(".! "))
+    is_plain_answer = value != message.rstrip(".! ") or len(value.split()) > 1 or any(map(str.isdigit, value))
+    if is_plain_answer and _is_a_value(value) and not _NO_ANSWER.match(value):
+        for pattern, template in _ASKS_FOR_A_VALUE:
+            if found := pattern.fullmatch(question):
+                return template.format(found[1], value)
+    return None
+
+
+def reports_done(text: str) -> bool:
+    return bool(_IS_DONE.match(parse(text).plain))
+
+
+def finishes(task: str, message: str) -> bool:
+    """Whether the message says that the task is done, using only the task's own words: "called the plumber"."""
+    said, to_do = parse(message), parse(task)
+    if "?" in message or said.is_negated or not reports_done(message):
+        return False
+    wanted, told = ([each for each in text.content if each.word not in _HAS_TO] for text in (to_do, said))
+    has_every_word = bool(wanted) and all(places_of(each, said, loosely=True) for each in wanted)
+    return has_every_word and all(places_of(each, to_do, loosely=True) or each.word in CUE_WORDS for each in told)
+
+
+def _is_a_value(text: str) -> bool:
+    """Whether the text is only a name, a number, a code or a date."""
+    fragment = parse(text[:200])
+    is_short = fragment.verb_at is None and len(fragment.tokens) <= LONGEST_FRAGMENT and "?" not in text
+    return is_short and bool(fragment.content) and all(_value_kind(token) != "word" for token in fragment.content)
+
+
+def _value_kind(token: Token) -> str:
+    if token.is_value or token.kind == "contrast":
+        return "figure" if token.kind in ("number", "code") else token.kind
+    return "name" if token.is_capitalised else "word"
+
+
+def chosen_in(answer: str, options: Sequence[str], *, yes_means_all: bool) -> list[int] | None:
+    """Returns the indexes of the chosen options: empty for "no", and None if the answer is about something else.
+
+    Raises ValueError if the answer is ambiguous or picks something that was not offered.
+    """
+    answer = re.sub(r"\b(\d\d?) ?(?:-|to|al?) ?(\d\d?)\b", _expand_range, answer.lower())
+    head, *excepted = _EXCEPT.split(" ".join(words(answer)), 1)
+    said, everything = [word for word in head.split() if word not in _PADDING], [*range(len(options))]
+    if said and _NO.issuperset(said):
+        return []
+    if is_only_an_ok(answer) and len(head.split()) > 1:  # "ok thanks"
+        return None
+    if head in ("forget it", "olvidalo"):  # it may mean "yes", or "never mind"
+        raise ValueError(answer)
+    named = [word for word in said if word not in _YES]
+    is_all = not _ALL.isdisjoint(named) or bool(re.search(r"\bl[oa]s (?:dos|tres|cuatro|cinco|\d+)$", head.strip()))
+    if is_all and all(word in _ALL or _number(word) for word in named):
+        left_out = chosen_in(excepted[0], options, yes_means_all=False) if excepted else []
+        is_miscounted = any((2 if word == "both" else _number(word)) not in (None, len(options)) for word in named)
+        if left_out is None or is_miscounted:
+            raise ValueError(answer)
+        return [place for place in everything if place not in left_out]
+    if not named and (said or head.strip() == "y" or re.match(r"(?:delete|erase|remove|borra)|.* them", head)):
+        if excepted:
+            return chosen_in(f"all but {excepted[0]}", options, yes_means_all=False)
+        if not yes_means_all:
+            raise ValueError(answer)
+        return everything
+    return None if excepted or "?" in answer else _picked(named, options)
+
+
+def is_only_an_ok(answer: str) -> bool:
+    return bool(re.fullmatch(r"(?:ok|okay|vale)(?: (?:thanks|thank you|thx|gracias))?", " ".join(words(answer))))
+
+
+def is_only_a_choice(answer: str) -> bool:
+    """Whether the answer has only numbers and words such as "all", and so quotes none of the options."""
+    known = _PADDING | _YES | _ALL | _EXCEPTING
+    return all(word in known or _number(word) is not None for word in words(answer))
+
+
+def _picked(said: list[str], options: Sequence[str]) -> list[int] | None:
+    """Returns the indexes chosen by number, or by words that only one option has ("the Lyon one"), or None."""
+    said = said[:-1] if len(said) > 1 and said[-1] in ("one", "ones") and not _is_counting(said) else said
+    numbers = [len(options) if word in ("last", "ultimo", "ultima") else _number(word) for word in said]
+    if said and all(number is not None for number in numbers):
+        if not all(number and number <= len(options) for number in numbers):
+            raise ValueError(said)
+        return sorted({number - 1 for number in numbers if number})
+    named = parse(" ".join(said))
+    if len(options) < 2 or not named.content or len(said) > 3 or named.verb_at is not None or named.is_negated:
+        return None
+    holding = [place for place, option in enumerate(options) if all(map(parse(option).has, named.content))]
+    return holding if len(holding) == 1 and _NO.isdisjoint(said) else None
+
+
+def _is_counting(said: Sequence[str]) -> bool:
+    """Whether a final "one" is a number: true for "three and one", false for "the third one"."""
+    return _number(said[-2]) is not None and said[-2] not in ORDINALS
+
+
+def _number(word: str) -> int | None:
+    key = {"one": "1", "uno": "1"}.get(word) or "".join(token.key for token in parse(word).tokens)
+    return int(key) if key.isdecimal() and len(key) < 10 else None
+
+
+def _expand_range(span: re.Match[str]) -> str:
+    return " ".join(map(str, range(int(span[1]), int(span[2]) + 1)))

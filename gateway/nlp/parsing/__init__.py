@@ -1,0 +1,1 @@
+"""Splits text into sentences, clauses, list items and tokens. No model is used."""
