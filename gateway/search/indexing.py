@@ -32,7 +32,7 @@ class Indexer:
     def catch_up(self, most: int) -> bool:
         """Embeds up to `most` facts that have no vector. Returns whether more may be waiting."""
         repairs, nlp = self._writer.repairs, self._models.loaded
-        if nlp is None or self._complete_at == repairs:
+        if not nlp or self._complete_at == repairs:
             return False
         with suppress(LayerError):
             facts = self._store.sqlite.vectors.unindexed(nlp.name, most)

@@ -55,7 +55,7 @@ def _source_of(store: Store, memory: Fact, others: Collection[Fact], nlp: Loaded
     candidates.sort(key=lambda fact: fact.origin == "cloud")
     if by_words := next((fact for fact in candidates if is_rewording(memory.text, fact.text, None)), None):
         return by_words
-    if nlp is None or not candidates:
+    if not nlp or not candidates:
         return None
     # The deadline has passed by now, so the slow model checks only the most similar candidate.
     nearest = max(candidates, key=lambda fact: (fact.origin != "cloud", nlp.similarity(memory.text, fact.text)))

@@ -107,7 +107,7 @@ class Search:
 
     def _query(self, text: str, space: str | None, limit: int, nlp: LoadedModels | None) -> Query:
         query = Query(text, space, limit, timeout=self._deadline)
-        if nlp is None:
+        if not nlp:
             return query
         with self._timings.measuring("models"):
             return replace(query, vector=nlp.encoder.encode(text), model=nlp.name)

@@ -167,7 +167,7 @@ class Probes:
 
     def _models(self) -> str:
         models = self.monitor.models
-        if models.get() is None and models.problem:
+        if not models.get() and models.problem:
             raise RecuerdaError(models.problem)
         if not (names := models.in_use()):
             return "They are downloading. Until then, matching is by keywords."

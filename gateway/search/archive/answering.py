@@ -35,7 +35,7 @@ class Quotation:
         told = [each for each in sentences(self.found.excerpt) if not each.endswith("?")]
         told = [each for each in told if same_people(self.question, each)]
         told = [each for each in told if fit(self.question, each, self.nlp) != Fit.OTHER]
-        if self.nlp is None:
+        if not self.nlp:
             return " ".join(told)
         return max(told, key=partial(self.nlp.similarity, self.question), default="")
 
@@ -48,7 +48,7 @@ class Quotation:
         found, nlp = self.found, self.nlp
         if not (self.sentence and self._has_its_names() and self.is_about_whom_it_asks):
             return False
-        if nlp is None:
+        if not nlp:
             return found.confidence >= SURE and len(content_words(self.question)) > 1
         if self._asked and nlp.similarity(self.question, self._asked) > THE_SAME_QUESTION:
             return True
