@@ -12,7 +12,7 @@ from gateway.app.gateway import Gateway
 from gateway.base.message import Message
 from gateway.models import examples
 from gateway.models.runtime import Encoder
-from gateway.nlp.tags import tags_for
+from gateway.nlp.messages.tags import tags_for
 from gateway.store.embedding_versions import packed
 from gateway.sync.ingest import archived
 from layers.contract import Vector

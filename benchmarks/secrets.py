@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.harness import fresh_gateway
-from gateway.nlp.secrets import is_sensitive
-from gateway.nlp.sensitivity.classifier import is_secret
+from gateway.nlp.secrets.classifier import is_secret
+from gateway.nlp.secrets.rules import is_sensitive
 
 
 def main(folder: Path) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import fresh_gateway
-from gateway.access.grants import Grant
 from gateway.app.gateway import Gateway
+from gateway.base.grant import Grant
 from gateway.coding.sessions.event import Event, Step
 
 KINDS = ("rule", "decision", "attempt", "learning", "task")

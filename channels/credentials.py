@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from werkzeug.exceptions import TooManyRequests, Unauthorized
 
 from channels.agents import grant_for
-from gateway.access.grants import TOKEN_PREFIX, Grant, Grants
+from gateway.access.grants import Grants
+from gateway.base.grant import TOKEN_PREFIX, Grant
 
 MOST_FAILURES, FAILURE_WINDOW_SECONDS = 10, 60
 

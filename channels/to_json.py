@@ -10,11 +10,11 @@ from functools import singledispatch
 from pathlib import Path
 from typing import Any
 
-from gateway.access.grants import Grant
 from gateway.base import results
+from gateway.base.grant import Grant
 from gateway.base.message import Message
 from gateway.coding.rules.book import Rule
-from gateway.nlp.rule_triggers import keywords_of
+from gateway.nlp.coding.triggers import keywords_of
 from gateway.store.reminders import Reminder
 from layers.fact import Fact, iso
 

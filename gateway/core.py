@@ -3,8 +3,7 @@
 from gateway.base.home import Home
 from gateway.base.settings import Settings
 from gateway.base.timings import Timings
-from gateway.facts.conflicts import Conflicts
-from gateway.facts.editing import Editor
+from gateway.facts.editing import Conflicts, Editor
 from gateway.facts.saving import Saver
 from gateway.llm.model import LanguageModel
 from gateway.llm.prompt_builder import PromptBuilder

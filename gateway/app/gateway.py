@@ -32,7 +32,7 @@ from gateway.core import Core
 from gateway.facts.forget_targets import without_secret
 from gateway.models.loader import Models
 from gateway.nlp.commands import asks_why
-from gateway.nlp.detection import language_of
+from gateway.nlp.parsing.language import language_of
 from layers.fact import Fact, Origin
 
 

@@ -10,10 +10,10 @@ from channels import agents
 from channels.forms import NewLink
 from channels.to_json import Json, encode
 from channels.web.api.parsing import JsonBlueprint, read
-from gateway.access.grants import Grant
 from gateway.app.gateway import Gateway
 from gateway.base import inputs
 from gateway.base.errors import InvalidInputError, NoSuchFactError
+from gateway.base.grant import Grant
 from gateway.base.results import ConsolidationResult
 from gateway.coding.graph import cypher
 from gateway.coding.rules.book import Rule
