@@ -215,7 +215,7 @@ class Forgetting:
         ]
         if left and not keep_asking:
             offer = turn.translator.say("still_mentioned", options=self._offer(turn, left, yes_means_all=True))
-            question = turn.translator.say("remove_it_too" if len(left) == 1 else "remove_them_too")
+            question = turn.translator.say("remove_too", count=len(left))
             turn.say_without_storing(f"{offer} {question}", turn.translator.say("still_mentioned_unnamed"))
         return left
 
@@ -240,7 +240,7 @@ def _report(turn: Turn, forgotten: Forgotten) -> None:
         named.append(translator.say("forgotten_earlier", what=_quoted(turn, forgotten.earlier[:MOST_OPTIONS])))
     if forgotten.reminders:
         named.append(translator.say("forgotten_reminders", what=_quoted(turn, forgotten.reminders)))
-    counted = translator.say("forgotten", what=translator.say("one_item" if count == 1 else "items", count=count))
+    counted = translator.say("forgotten", what=translator.say("items", count=count))
     turn.say_without_storing(" ".join(named), counted)
     turn.note(forgot=True)
     if forgotten.kept:

@@ -16,7 +16,6 @@ from gateway.nlp.follow_ups import answered, corrected, finishes, reports_done
 from gateway.nlp.inputs import LIMITS
 from gateway.nlp.secrets import continues_a_secret, names_a_secret
 from gateway.nlp.understanding import Draft
-from gateway.nlp.when import wording
 from gateway.nlp.when.dating import with_dates, without_dates
 from gateway.store.store import Store
 from layers.fact import Fact, Source
@@ -99,9 +98,7 @@ class FactRecorder:
         for phrase, facts in by_phrase.items():
             for fact in facts if phrase in ("for_now", "from_then") else ():
                 moment = fact.starts_at or (fact.expires_at or fact.said_at) - timedelta(seconds=1)
-                turn.say(
-                    phrase, [fact], day=wording.day(moment.astimezone(self.saver.zone).date(), turn.translator.language)
-                )
+                turn.say(phrase, [fact], day=turn.translator.day(moment.astimezone(self.saver.zone).date()))
             if facts and phrase not in ("for_now", "from_then"):
                 turn.say(phrase, facts)
         turn.note(saved=tuple(fact.id for fact in turn.saved))

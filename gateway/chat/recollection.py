@@ -12,7 +12,6 @@ from gateway.nlp import commands
 from gateway.nlp.cues import CHANGES
 from gateway.nlp.sensitivity.classifier import is_secret
 from gateway.nlp.statement import parse
-from gateway.nlp.when import wording
 from gateway.search.archive.answering import Quotation
 from gateway.search.archive.candidate import SURE, Candidate
 from gateway.search.archive.catalog import PAUSE_SECONDS
@@ -104,7 +103,7 @@ class ArchiveAnswers:
         turn.say(
             f"{message.speaker}_said",
             text=text.removesuffix("."),
-            day=wording.day(message.at.astimezone(self.zone).date(), turn.translator.language),
+            day=turn.translator.day(message.at.astimezone(self.zone).date()),
             channel=_CHANNEL_NAMES.get(message.channel, message.channel),
             author=message.details.author or turn.translator.say("someone"),
         )

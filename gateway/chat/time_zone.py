@@ -14,7 +14,6 @@ from gateway.base.owner_zone import LearnedZone, OwnerZone
 from gateway.chat.reminder_list import ReminderList
 from gateway.chat.turn import FOLLOW_UP_WITHIN, Turn
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.when import wording
 from gateway.nlp.when.parts import Parts
 from gateway.nlp.when.phrases import calendar_at, fold_aligned, redated
 from gateway.reminders.agenda import zone_in_use
@@ -183,7 +182,7 @@ class ZoneDialogue:
             return
         local = now().astimezone(self.zone)
         self.has_named_zone = self.has_changed_zone = True
-        turn.say("zone_learned", zone=wording.zone(local, turn.translator.language), clock=f"{local:%H:%M}")
+        turn.say("zone_learned", zone=turn.translator.zone(local), clock=f"{local:%H:%M}")
         moved = follow_zone(self.reminders.reminders, self.zone, now() - FOLLOW_UP_WITHIN)
         self.reminders.confirm(turn, moved)
 

@@ -13,7 +13,6 @@ from gateway.base.notifier import Notifier
 from gateway.base.owner_zone import OwnerZone
 from gateway.base.translator import Translator
 from gateway.nlp.secrets import FORGOTTEN
-from gateway.nlp.when import wording
 from gateway.reminders.rezoning import follow_zone
 from gateway.store.outbox import Entry
 from gateway.store.reminders import Reminder
@@ -94,9 +93,8 @@ class ReminderDispatcher:
         details = message.details
         if not details.due or now() - (due := datetime.fromisoformat(details.due)) <= LATE_AFTER:
             return message
-        late = Translator(details.language).say(
-            "overdue", when=wording.moment(due.astimezone(self._zone), details.language)
-        )
+        translator = Translator(details.language)
+        late = translator.say("overdue", when=translator.moment(due.astimezone(self._zone)))
         return replace(message, text=f"{message.text} {late}", details=replace(details, due=""))
 
     def _deliver(self) -> None:

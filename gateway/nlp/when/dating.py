@@ -3,8 +3,8 @@
 import re
 from datetime import date, datetime, tzinfo
 
+from gateway.base.translator import Translator
 from gateway.nlp.statement import parse
-from gateway.nlp.when import wording
 from gateway.nlp.when.clock import time_of
 from gateway.nlp.when.expiry import expiry
 from gateway.nlp.when.parts import Calendar, Parts
@@ -27,9 +27,8 @@ def with_dates(text: str, said_at: datetime, zone: tzinfo) -> str:
         else:
             is_relative = parts.anchor == "today" and (ends or not (parts.until or _MORNING.search(before)))
         if is_relative and (day := parts.day or parts.until) and not text[each.end :].startswith((" (", "'", "’")):
-            dated = (
-                f"{dated[: each.end]} ({wording.period(day, parts.last_day, parse(text).language)}){dated[each.end :]}"
-            )
+            note = Translator(parse(text).language).period(day, parts.last_day)
+            dated = f"{dated[: each.end]} ({note}){dated[each.end :]}"
     return dated if len(dated) <= LONGEST_FACT else text
 
 
