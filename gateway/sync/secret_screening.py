@@ -35,7 +35,7 @@ class Screening:
     def may_send(self, fact: Fact) -> bool:
         """The last check before a fact goes to a remote layer. Returns False while the model is still loading."""
         nlp = self._models.get()
-        if nlp is None and self._models.state != "off":
+        if not nlp and self._models.state != "off":
             return False
         with suppress(LayerError, StorageError):
             if fact.origin == "file" and not self._judge_files(nlp, most=50):
