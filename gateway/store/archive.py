@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from gateway.base.message import Details, Message
-from gateway.nlp.secrets import FORGOTTEN
-from gateway.nlp.traits import traits_of
+from gateway.base.redaction import FORGOTTEN
+from gateway.nlp.messages.tags import traits_of
 from gateway.store.recovery import MESSAGE, RecoveryCopy
 from layers.fact import DEFAULT_SPACE, iso
 from layers.sqlite import AMONG, Database

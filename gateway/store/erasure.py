@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from gateway.base.message import Message
+from gateway.base.redaction import FORGOTTEN
 from gateway.base.spaces import is_project
-from gateway.nlp.clauses import split
-from gateway.nlp.scrubbing import blank_run, repeats, scrub, without_titles
-from gateway.nlp.secrets import FORGOTTEN, secret_words
+from gateway.nlp.parsing.clauses import split
+from gateway.nlp.secrets.rules import secret_words
+from gateway.nlp.secrets.scrubbing import blank_run, repeats, scrub, without_titles
 from gateway.store.records import Records
 from gateway.store.reminders import Reminder
 from gateway.store.tombstones import Entry, wordings_of

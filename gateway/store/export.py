@@ -14,11 +14,11 @@ from typing import IO, Any
 
 from pydantic import TypeAdapter
 
+from gateway.base import inputs
 from gateway.base.errors import InvalidInputError, StorageError
 from gateway.base.message import Message
 from gateway.base.owner_zone import LearnedZone, OwnerZone
 from gateway.base.results import Link
-from gateway.nlp import inputs
 from gateway.store.graph import Activation
 from gateway.store.records import Records
 from gateway.store.reminders import Reminder

@@ -11,12 +11,13 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from gateway.base.fact_versions import sources_for
+from gateway.base.inputs import tidy
+from gateway.base.redaction import redact
 from gateway.base.rule_states import in_state
-from gateway.nlp.inputs import tidy
-from gateway.nlp.secrets import is_secrets_heading, redact
-from gateway.nlp.sensitivity.classifier import is_plainly_secret
-from gateway.nlp.tags import tags_for
-from gateway.nlp.work_preferences import is_a_work_preference
+from gateway.nlp.coding.vocabulary import is_a_work_preference
+from gateway.nlp.messages.tags import tags_for
+from gateway.nlp.secrets.classifier import is_plainly_secret
+from gateway.nlp.secrets.rules import is_secrets_heading
 from gateway.store.tombstones import Tombstones
 from layers.fact import DEFAULT_SPACE, NOT_SECRET, RULE, Fact, Source, new_id, now
 from layers.markdown import Line, Page

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gateway.base.home import Home
 from gateway.base.message import Message
-from gateway.nlp.secrets import FORGOTTEN, redact
+from gateway.base.redaction import FORGOTTEN, redact
 from gateway.store.archive import Archive
 from gateway.store.embedding_versions import EmbeddingVersions
 from gateway.store.graph import Activations, Links, Proposals

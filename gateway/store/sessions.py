@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from gateway.nlp.session_privacy import Exclusion
+from gateway.nlp.commands import Exclusion
 from layers.fact import iso, new_id, now
 from layers.sqlite import AMONG, Database
 

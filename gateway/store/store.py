@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from gateway.base.errors import StorageError
 from gateway.base.home import Home
+from gateway.base.inputs import tidy
 from gateway.base.message import Message
+from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Report
-from gateway.nlp.inputs import tidy
-from gateway.nlp.secrets import FORGOTTEN
 from gateway.store.erasure import reminders_repeating, replies_quoting, revealing_wordings, scrubbed_messages
 from gateway.store.file_merge import FileMerger
 from gateway.store.locks import POLL_SECONDS, Locks

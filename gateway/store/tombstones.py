@@ -11,7 +11,7 @@ from itertools import islice, product
 from typing import Any
 
 from gateway.base.home import Home
-from gateway.nlp.clauses import sentences
+from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.when.dating import without_dates
 from gateway.store.gone import gone_ids
 from layers.fact import Fact, iso, now

@@ -9,9 +9,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from gateway.base.errors import StorageError
+from gateway.base.inputs import LIMITS, clean, tidy
 from gateway.base.message import Details, Message
-from gateway.nlp.inputs import LIMITS, clean, tidy
-from gateway.nlp.secrets import CONTEXT
+from gateway.base.redaction import CONTEXT
 from gateway.store.erasure import without_forgotten
 from gateway.store.store import Store
 from layers.contract import LayerError

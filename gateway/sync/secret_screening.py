@@ -8,12 +8,13 @@ from typing import Any
 
 from gateway.access.privacy import is_a_secret, may_leave
 from gateway.base.errors import StorageError
+from gateway.base.redaction import redact
 from gateway.base.spaces import is_project
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
-from gateway.nlp.clauses import sentences
-from gateway.nlp.secrets import continues_a_secret, is_secrets_heading, redact
-from gateway.nlp.sensitivity.classifier import VERSION, is_secret
+from gateway.nlp.parsing.clauses import sentences
+from gateway.nlp.secrets.classifier import VERSION, is_secret
+from gateway.nlp.secrets.rules import continues_a_secret, is_secrets_heading
 from gateway.store.store import Store
 from layers.contract import LayerError
 from layers.fact import NOT_SECRET, Fact, digest

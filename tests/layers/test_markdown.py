@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from gateway.nlp.inputs import clean
+from gateway.base.inputs import clean
 from layers.contract import Query
 from layers.fact import Fact
 from layers.markdown import MarkdownLayer

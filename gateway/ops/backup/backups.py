@@ -13,8 +13,8 @@ from typing import IO, Literal, NamedTuple
 from gateway.base.backoff import Backoff
 from gateway.base.errors import InvalidInputError, RecuerdaError, StorageError
 from gateway.base.jobs import Jobs, last_night
+from gateway.base.redaction import redact
 from gateway.base.settings import Settings
-from gateway.nlp.secrets import redact
 from gateway.ops.backup import bundle, restoring
 from gateway.ops.backup.copies import LOCK, STAMP, Copies, fingerprint, listed, made_at
 from gateway.ops.backup.encryption import SUFFIX, Keys, MissingKeyError

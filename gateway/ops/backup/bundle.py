@@ -15,7 +15,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from gateway.base import owner_zone
 from gateway.base.errors import RecuerdaError
 from gateway.base.home import Home
-from gateway.nlp.inputs import ALWAYS_FINE_BYTES, MOST_COMPRESSION, is_unpacked_safely
+from gateway.base.inputs import ALWAYS_FINE_BYTES, MOST_COMPRESSION, is_unpacked_safely
 from gateway.ops.backup.encryption import Keys, is_encrypted
 from gateway.store import snapshots
 from gateway.store.locks import scratch_in

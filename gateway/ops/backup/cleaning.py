@@ -13,7 +13,7 @@ from pathlib import Path
 
 from gateway.base.errors import InvalidInputError
 from gateway.base.message import Message
-from gateway.nlp.secrets import FORGOTTEN
+from gateway.base.redaction import FORGOTTEN
 from gateway.store.erasure import forgotten_among, is_forgotten, scrubbed_messages, without_forgotten
 from gateway.store.export import Item, Tombstone, as_json, item_from
 from gateway.store.records import Records

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gateway.base.errors import NotFoundError, RecuerdaError, StorageError
+from gateway.base.inputs import tidy
 from gateway.base.message import Message
 from gateway.base.owner_zone import LearnedZone, OwnerZone
 from gateway.base.results import Link
-from gateway.nlp.inputs import tidy
 from gateway.ops.backup import bundle
 from gateway.ops.backup.copies import listed, made_at
 from gateway.ops.backup.encryption import Keys, MissingKeyError
