@@ -1,21 +1,16 @@
 """The pages a browser sees. Their scripts fill them in from the API."""
 
-import tomllib
-from importlib.resources import files
-
 from flask import Blueprint, redirect, render_template, request, session
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import TooManyRequests
 
 from channels.web.access import Access
 from gateway.base.home import home_path
-
-LANGUAGES = ("en", "es")
+from gateway.base.translator import LANGUAGES, language_names, page_phrases
 
 
 def routes(access: Access) -> Blueprint:
     pages = Blueprint("pages", __name__)
-    phrases = tomllib.loads(files("channels.web").joinpath("phrases.toml").read_text(encoding="utf-8"))
 
     @pages.context_processor
     def preferences() -> dict[str, object]:
@@ -24,7 +19,8 @@ def routes(access: Access) -> Blueprint:
         return {
             "language": language,
             "theme": theme if (theme := request.cookies.get("theme")) in ("light", "dark") else "auto",
-            "t": {key: pair[LANGUAGES.index(language)] for key, pair in phrases.items()},
+            "language_names": language_names(),
+            "t": page_phrases(language),
             "has_own_home": home_path() != home_path(environment={}),  # only a flag: the path is not shown before login
             "csrf": session.get("csrf", ""),
         }

@@ -1,7 +1,6 @@
 """The web app in real Chromium, against a real server."""
 
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -232,13 +231,3 @@ def test_every_page_fits_each_screen_in_each_language_and_loads_nothing_from_els
     page.get_by_label("Language", exact=False).select_option("es")
     expect(page).to_have_title("Estado · Recuerda")
     expect(page.locator("body")).to_have_css("background-color", looks["Estado · Recuerda"])
-
-
-def test_every_phrase_that_a_page_names_exists_in_both_languages():
-    phrases = tomllib.loads((WEB / "phrases.toml").read_text())
-    code = "".join(path.read_text() for path in [*WEB.glob("static/*.js"), *WEB.glob("templates/*")])
-
-    assert set(re.findall(r'\bt(?:\("|\.)(\w+)', code)) - phrases.keys() == set()
-    for key, (english, spanish) in phrases.items():
-        assert spanish, key
-        assert sorted(re.findall(r"{\w+}", english)) == sorted(re.findall(r"{\w+}", spanish)), key

@@ -1,8 +1,10 @@
 // Talking to the server.
 
-import { byId, say, t } from "./dom.js";
+import { byId, language, say, t } from "./dom.js";
 
-const explained = ({ code, message }) => Object.assign(new Error(t(`error_${code}`) || message), { code });
+// The server's own message is the most precise, but it is in English.
+const wording = (code) => t(`error_${code}`) || (language !== "en" && t(`server_error_${code}`));
+const explained = ({ code, message }) => Object.assign(new Error(wording(code) || message), { code });
 
 export const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
 

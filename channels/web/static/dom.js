@@ -3,10 +3,11 @@
 export const byId = (id) => document.getElementById(id);
 export const language = document.documentElement.lang;
 const phrases = JSON.parse(byId("phrases").textContent);
+const plurals = new Intl.PluralRules(language);
 
 // Empty if there is no such phrase.
 export function t(key, values = {}) {
-  const phrase = (values.count === 1 && phrases[`${key}_one`]) || phrases[key] || "";
+  const phrase = ("count" in values && phrases[`${key}_${plurals.select(values.count)}`]) || phrases[key] || "";
   return phrase.replace(/\{(\w+)\}/g, (_, name) => values[name].toLocaleString(language));
 }
 
