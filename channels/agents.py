@@ -11,11 +11,12 @@ from channels import shapes
 from channels.forms import InSpace, NewLink
 from channels.hooks.connection import project_token
 from channels.shapes import Json
-from gateway.access.grants import Grant, Grants, key_of
+from gateway.access.grants import Grants
 from gateway.app.gateway import Gateway
+from gateway.base import inputs
+from gateway.base.grant import Grant, key_of
 from gateway.base.results import Link
 from gateway.coding.sessions.event import Event
-from gateway.nlp import inputs
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE
 

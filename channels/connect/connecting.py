@@ -16,8 +16,8 @@ from channels.connect.programs import Plan
 from channels.hooks.connection import Connection, home_folder
 from channels.hooks.project import root_of, space_of
 from channels.shapes import Json
-from gateway.access.grants import TOKEN_PREFIX
 from gateway.base.errors import InvalidInputError, RecuerdaError, StorageError
+from gateway.base.grant import TOKEN_PREFIX
 from gateway.base.home import Home
 from layers.files import write_atomically
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from channels.hooks.connection import Connection
-from gateway.access.grants import key_of
+from gateway.base.grant import key_of
 from gateway.base.home import Home
+from gateway.base.redaction import CONTEXT_TAG
 from gateway.coding.sessions.spool import Spool
-from gateway.nlp.secrets import CONTEXT_TAG
 from layers.fact import digest, iso, now
 from layers.files import write_atomically
 

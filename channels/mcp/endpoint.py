@@ -12,10 +12,10 @@ from channels import agents
 from channels.credentials import Credentials, bearer_in
 from channels.mcp.tools import build
 from channels.shapes import Json
-from gateway.access.grants import Grant
 from gateway.app.gateway import Gateway
+from gateway.base import inputs
 from gateway.base.errors import error_body
-from gateway.nlp import inputs
+from gateway.base.grant import Grant
 
 PATH, MOST_BYTES = "/mcp", 1 << 20
 

@@ -9,8 +9,8 @@ from channels.hooks.connection import Connection, home_folder
 from channels.hooks.project import root_of, space_of
 from channels.mcp.tools import build
 from channels.shapes import Json
+from gateway.base import inputs
 from gateway.base.errors import NotAllowedError
-from gateway.nlp import inputs
 from layers.fact import new_id
 
 

@@ -1,5 +1,8 @@
 """Builds the services for coding agents: the decision graph, rules, agents' requests and session hooks."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
 from filelock import FileLock
 
 from gateway.access.grants import Grants
@@ -20,7 +23,8 @@ from gateway.coding.sessions.notes import Notes
 from gateway.coding.sessions.prompting import Prompter
 from gateway.coding.sessions.reading import TopicReader
 from gateway.coding.sessions.spool import Spool
-from gateway.facts.conflicts import Conflicts
+from gateway.core import Core
+from gateway.facts.editing import Conflicts
 from gateway.facts.saving import Saver
 from gateway.llm.model import LanguageModel
 from gateway.llm.prompt_builder import PromptBuilder
@@ -68,6 +72,7 @@ class Coding:
         prompter = Prompter(store, models, context_builder, self.agent_service)
         self.hook_handler = HookHandler(store, self.grants, provenance, prompter, learner, Spool(home.spool), lock)
         self.reader = TopicReader(store, linker, llm, prompt_builder, notes, lock) if llm else None
+        self.agents, self.rules, self.graph = self.agent_service, self.book, walker
 
     def start(self, jobs: Jobs) -> None:
         jobs.every(0.5, lambda: self.hook_handler.drain(seconds=1.5))
@@ -80,3 +85,21 @@ class Coding:
     def _consolidate_rules(self) -> None:
         if not self.hook_handler.spool.waiting():  # with events still queued, a rule in use could look idle
             self.consolidator.run_nightly()
+
+
+def build_coding(core: Core, serving: Callable[[], AbstractContextManager[None]]) -> Coding:
+    """Builds the services. `serving` wraps each request of an agent."""
+    return Coding(
+        core.home,
+        core.store,
+        core.writer,
+        core.saver,
+        core.models,
+        core.ingester,
+        core.search,
+        core.archive_search,
+        core.context_builder,
+        core.conflicts,
+        core.prompt_builder,
+        core.llm,
+    )

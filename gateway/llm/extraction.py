@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from gateway.base.inputs import clean
 from gateway.llm.grounding import source_of
 from gateway.llm.model import Answer
 from gateway.models.loaded import LoadedModels
-from gateway.nlp.hints import Hints
-from gateway.nlp.inputs import clean
-from gateway.nlp.statement import parse
-from gateway.nlp.understanding import MOST_CLAUSES, Draft
+from gateway.nlp.messages.understanding import MOST_CLAUSES, Draft, Hints
+from gateway.nlp.parsing.statement import parse
 from layers.fact import Fact
 
 INSTRUCTIONS = """\

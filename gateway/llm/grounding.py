@@ -2,21 +2,21 @@
 
 import re
 
+from gateway.base.redaction import FORGOTTEN, REDACTED
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
 from gateway.nlp.classifier import classify
-from gateway.nlp.clauses import Clause, split
-from gateway.nlp.cues import FORMER
-from gateway.nlp.duplicates import roles_swapped
-from gateway.nlp.secrets import FORGOTTEN, REDACTED
-from gateway.nlp.statement import Statement, Token, parse
-from gateway.nlp.understanding import is_asserted, without_quotations
+from gateway.nlp.comparing.duplicates import roles_swapped
+from gateway.nlp.lexicon import FORMER
+from gateway.nlp.messages.understanding import is_asserted, without_quotations
+from gateway.nlp.parsing.clauses import Clause, split
+from gateway.nlp.parsing.statement import Statement, Token, parse
 from layers.fact import LONGEST_FACT
-from layers.words import stem_keys, text_keys
+from layers.words import stem_keys, text_keys, wordset
 
 LEAD = 4  # words before a quote that can change what it means: "my sister", "never", "used to"
-_REFERRING = lexicon.PRONOUNS | lexicon.wordset("his her their its him them su sus le")
-_HEDGES = lexicon.wordset("if wish maybe might would could should thinking hope si ojala quizas quiza")
+_REFERRING = lexicon.PRONOUNS | wordset("his her their its him them su sus le")
+_HEDGES = wordset("if wish maybe might would could should thinking hope si ojala quizas quiza")
 _YES_OR_NO = re.compile(r"(?:(yes|yeah|yep|yup|s[ií]|claro)|no|nope|nah)\b(?:[ ,.!]*$|, *)", re.IGNORECASE)
 
 

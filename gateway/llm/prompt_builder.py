@@ -10,9 +10,10 @@ from datetime import tzinfo
 from gateway.access.privacy import gives_away, may_leave, may_send
 from gateway.access.sharing import DREW_ON_PRIVATE
 from gateway.base.message import Message
+from gateway.base.redaction import FORGOTTEN, redact
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
-from gateway.nlp.secrets import FORGOTTEN, is_secrets_heading, names_a_secret, redact
+from gateway.nlp.secrets.rules import is_secrets_heading, names_a_secret
 from gateway.store.store import Store
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact

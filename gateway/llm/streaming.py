@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from gateway.nlp.inputs import tidy
+from gateway.base.inputs import tidy
 
 # What the next piece could turn into a secret: the word being written, a run of digit groups, a key's first line.
 _UNFINISHED = re.compile(r"(?:-----BEGIN[A-Z ]{0,60}|(?<![!-~])(?:[!-~]*\d )*)[!-~]*\Z")

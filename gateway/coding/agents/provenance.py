@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from gateway.access.grants import Grant
-from gateway.access.sharing import DREW_ON_PERSONAL, DREW_ON_PRIVATE, DREW_ON_PROJECT, NOT_SHARED
+from gateway.access.sharing import DREW_ON_PERSONAL, DREW_ON_PRIVATE, DREW_ON_PROJECT, NOT_SHARED, may_see
 from gateway.base.errors import StorageError
+from gateway.base.grant import Grant
 from gateway.base.message import Message
 from gateway.base.results import Saved
 from gateway.coding.sessions.event import Event
@@ -103,7 +103,7 @@ class Provenance:
 
     def _from_outside(self, told: Collection[str], ordinary: Grant) -> dict[str, str]:
         """Maps each fact that an `ordinary` agent of the project may not see to the tag for entries that draw on it."""
-        facts = [each for each in self._store.get({*told}).values() if not ordinary.may_see(replace(each, held=False))]
+        facts = [each for each in self._store.get({*told}).values() if not may_see(ordinary, replace(each, held=False))]
         unknown = {ANY_PERSONAL_FACT: DREW_ON_PERSONAL} if ANY_PERSONAL_FACT in told else {}
         return {fact.id: _tag_for(fact) for fact in facts} | unknown
 

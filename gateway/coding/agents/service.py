@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Literal
 
-from gateway.access.grants import Grant
-from gateway.access.messages import may_see_message
-from gateway.access.privacy import may_send
-from gateway.access.sharing import is_held_back
+from gateway.access.privacy import may_see_message, may_send
+from gateway.access.sharing import is_held_back, may_see
+from gateway.base import inputs
 from gateway.base.errors import NotAllowedError, NotFoundError, StorageError
+from gateway.base.grant import Grant
 from gateway.base.results import Explanation, Found, Link, Saved
 from gateway.base.translator import Translator
 from gateway.coding.agents.provenance import Provenance
@@ -19,10 +20,8 @@ from gateway.coding.graph.linking import Linked, Linker
 from gateway.facts.forget_targets import EARLIER_VERSIONS
 from gateway.facts.saving import NEIGHBOURS, Saver
 from gateway.models.loader import Models
-from gateway.nlp import inputs
-from gateway.nlp.detection import language_of
-from gateway.nlp.duplicates import is_same
-from gateway.nlp.lexicon import wordset
+from gateway.nlp.comparing.duplicates import is_same
+from gateway.nlp.parsing.language import language_of
 from gateway.search.archive.search import ArchiveSearch
 from gateway.search.recall import Search
 from gateway.store.proposals import Proposal
@@ -30,7 +29,7 @@ from gateway.store.store import Store
 from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact
-from layers.words import words
+from layers.words import words, wordset
 
 MOST_HITS = 50
 _NEVER_NAMES = wordset("because since porque it its we the they this that there no es el la los las")
@@ -59,7 +58,7 @@ class AgentService:
         is_private = any(each.private and is_same(each.text, draft.text, nlp) for each in near)
         draft = self.provenance.tagged(replace(draft, private=is_private), grant)
         saved = self.saver.save(
-            draft, among=lambda each: grant.may_see(each) and is_held_back(each) <= is_held_back(draft)
+            draft, among=lambda each: may_see(grant, each) and is_held_back(each) <= is_held_back(draft)
         )
         self.provenance.note_saved(grant.sessions, saved)
         return replace(saved, fact=replace(saved.fact, private=False))
@@ -79,7 +78,7 @@ class AgentService:
             self.search.recall(query, space, MOST_HITS, "facts", locally=locally, with_superseded=with_superseded)
             for space in spaces
         )
-        return [hit for each in found for hit in each.hits if hit.fact and grant.may_see(hit.fact)]
+        return [hit for each in found for hit in each.hits if hit.fact and may_see(grant, hit.fact)]
 
     def forget(self, grant: Grant, fact_id: str, reason: str = "") -> Literal["forgotten", "proposed"]:
         """Retracts an entry that the agent saved itself. For any other, files a proposal for the owner to review."""
@@ -102,17 +101,17 @@ class AgentService:
     def why(self, grant: Grant, id_or_question: str) -> Explanation:
         asked = inputs.text(id_or_question, "query")
         fact = self.explainer.walker.entry(asked)
-        if not (fact and grant.may_see(fact)):
+        if not (fact and may_see(grant, fact)):
             fact = self.explainer.subject_of(
-                asked, None if grant.personal else grant.space or DEFAULT_SPACE, grant.may_see
+                asked, None if grant.personal else grant.space or DEFAULT_SPACE, partial(may_see, grant)
             )
         if fact is None:
             raise NotFoundError("No decision or other entry is about that. Try `recall`, with other words.")
-        return self.explainer.tell(fact, Translator(language_of(asked)), grant.may_see)
+        return self.explainer.tell(fact, Translator(language_of(asked)), partial(may_see, grant))
 
     def entry(self, grant: Grant, fact_id: str) -> Fact:
         fact = self.explainer.walker.entry(inputs.clean(fact_id))
-        if not (fact and grant.may_see(fact)):
+        if not (fact and may_see(grant, fact)):
             raise NotFoundError("There is no entry with that id. `recall` and `save` give the ids.")
         return fact
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gateway.access.grants import Grant
+from gateway.access.sharing import may_see
 from gateway.base.errors import StorageError
+from gateway.base.grant import Grant
 from gateway.store.store import Store
 from gateway.sync.write_coordinator import WriteCoordinator
 from layers.fact import DEFAULT_SPACE, RULE, Fact
@@ -20,7 +21,7 @@ _NOTE = "<!-- Recuerda writes this from the memory. To change it, edit the files
 
 def shared_page(title: str, facts: Iterable[Fact], grant: Grant) -> tuple[str, list[str]]:
     """Returns a Markdown page of the facts that the grant may see, and the ids of those on it."""
-    shared = [each for each in facts if grant.may_see(each) and each.is_loadable]
+    shared = [each for each in facts if may_see(grant, each) and each.is_loadable]
     shared.sort(
         key=lambda fact: (fact.pinned or fact.kind == RULE, "health" in fact.tags, fact.last_said), reverse=True
     )

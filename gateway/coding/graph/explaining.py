@@ -7,12 +7,12 @@ from datetime import tzinfo
 from gateway.base.results import Cause, Explanation
 from gateway.base.translator import Translator
 from gateway.coding.graph.walking import GraphReader
-from gateway.nlp.lexicon import wordset
-from gateway.nlp.software import keys_in
-from gateway.nlp.statement import parse
+from gateway.nlp.coding.vocabulary import keys_in
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when import wording
 from gateway.search.recall import CANDIDATES, Search
 from layers.fact import ENTRY_KINDS, RULE, Fact
+from layers.words import wordset
 
 CLEARLY_ABOUT, FAIRLY_NEAR, NEARLY_AS_GOOD = 0.4, 0.25, 0.85
 

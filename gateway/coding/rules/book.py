@@ -9,7 +9,7 @@ from gateway.base.errors import InvalidInputError, NotFoundError
 from gateway.base.rule_states import DISPUTED, PRIORITY, in_state
 from gateway.coding.graph.walking import GraphReader
 from gateway.facts.saving import Saver
-from gateway.nlp.rule_triggers import Trigger, trigger_of
+from gateway.nlp.coding.triggers import Trigger, trigger_of
 from gateway.store.activations import Tally
 from gateway.store.store import Store
 from gateway.sync.write_coordinator import WriteCoordinator

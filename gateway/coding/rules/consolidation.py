@@ -14,12 +14,12 @@ from gateway.base.rule_states import DISPUTED, PRIORITY
 from gateway.base.translator import Translator
 from gateway.coding.graph.walking import GraphReader
 from gateway.coding.rules.book import Rule, Rulebook
-from gateway.facts.conflicts import Conflicts
+from gateway.facts.editing import Conflicts
 from gateway.facts.saving import Saver
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
-from gateway.nlp.duplicates import is_same
-from gateway.nlp.rule_triggers import trigger_of
+from gateway.nlp.coding.triggers import trigger_of
+from gateway.nlp.comparing.duplicates import is_same
 from gateway.store.store import Store
 from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError

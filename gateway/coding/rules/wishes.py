@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
+from gateway.nlp.coding.prose import Sentence
+from gateway.nlp.coding.triggers import Trigger, trigger_of
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.prose import Sentence
-from gateway.nlp.rule_triggers import Trigger, trigger_of
 from layers.words import fold
 
 _FOR_NOW = any_of(r"""for now, right now, this time, (?:this|for) once, yet, today, tonight, for the moment,

@@ -2,8 +2,8 @@
 
 import re
 
+from gateway.nlp.coding.prose import Sentence
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.prose import Sentence
 from layers.fact import RULE
 
 _LASTING = any_of(r"""from now on, going forward, in (?:the )?future, next time, as a rule, by convention, any ?more,

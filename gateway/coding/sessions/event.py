@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
-from gateway.nlp import inputs
+from gateway.base import inputs
 from layers.fact import new_id, now
 
 Moment = Annotated[AwareDatetime, AfterValidator(lambda at: min(inputs.moment(at, at.tzinfo), now()))]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from gateway.base.message import Message
+from gateway.base.redaction import FORGOTTEN, REDACTED
 from gateway.base.results import Link
 from gateway.coding.graph.linking import Linker
 from gateway.coding.rules.book import Rulebook
@@ -18,11 +19,10 @@ from gateway.coding.sessions.spotting import Spotted, entries_in
 from gateway.facts.saving import Saver
 from gateway.models.loader import Models
 from gateway.nlp import commands, lexicon
-from gateway.nlp.hints import Hints
+from gateway.nlp.coding.prose import Sentence, sentences_of
+from gateway.nlp.coding.vocabulary import is_a_work_preference
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.prose import Sentence, sentences_of
-from gateway.nlp.secrets import FORGOTTEN, REDACTED
-from gateway.nlp.work_preferences import is_a_work_preference
+from gateway.nlp.messages.understanding import Hints
 from gateway.store.sessions import Topic
 from gateway.store.store import Store
 from gateway.sync.erasure import without_forgotten

@@ -2,9 +2,11 @@
 
 from datetime import datetime
 
-from gateway.access.grants import Grant, Grants
+from gateway.access.grants import Grants
+from gateway.base.grant import Grant
 from gateway.base.home import Home
-from gateway.nlp.secrets import is_sensitive, redact
+from gateway.base.redaction import redact
+from gateway.nlp.secrets.rules import is_sensitive
 from gateway.search import sections
 from gateway.store.gone import gone_ids
 from layers.fact import DEFAULT_SPACE

@@ -2,9 +2,9 @@
 
 import re
 
+from gateway.nlp.coding.prose import Sentence
+from gateway.nlp.coding.vocabulary import keys_in
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.prose import Sentence
-from gateway.nlp.software import keys_in
 from layers.words import words
 
 ABOUT_TIMING = keys_in("""todo still need remaining left next session follow up later tomorrow

@@ -9,14 +9,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gateway.access.grants import Grant, Grants
+from gateway.access.grants import Grants
+from gateway.base import inputs
 from gateway.base.errors import InvalidInputError, NotAllowedError, StorageError
+from gateway.base.grant import Grant
 from gateway.coding.agents.provenance import Provenance
 from gateway.coding.sessions.event import Event
 from gateway.coding.sessions.learning import Learner
 from gateway.coding.sessions.prompting import Prompter, matching_rules
 from gateway.coding.sessions.spool import Spool
-from gateway.nlp import inputs
 from gateway.store.activations import Activation
 from gateway.store.store import Store
 from layers.contract import LayerError

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from gateway.access.grants import Grant
+from gateway.base import inputs
+from gateway.base.grant import Grant
 from gateway.base.message import Message
+from gateway.base.redaction import FORGOTTEN
 from gateway.coding.agents.provenance import Provenance
 from gateway.coding.sessions.event import Event, Step
 from gateway.coding.sessions.extraction import Extractor
 from gateway.coding.sessions.notes import Notes
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
-from gateway.nlp import inputs
+from gateway.nlp.coding.vocabulary import keys_in
+from gateway.nlp.commands import exclusion_after, is_kept
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.secrets import FORGOTTEN
-from gateway.nlp.session_privacy import exclusion_after, is_kept
-from gateway.nlp.software import keys_in
 from gateway.store.disclosures import ANY_PERSONAL_FACT
 from gateway.store.sessions import Topic
 from gateway.store.store import Store

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from gateway.access.grants import Grant
 from gateway.access.sharing import is_held_back
+from gateway.base.grant import Grant
 from gateway.base.results import Link, Relation, Saved
 from gateway.coding.agents.provenance import Provenance
 from gateway.coding.graph.walking import GraphReader
 from gateway.facts.saving import Saver
-from gateway.nlp.software import keys_in, situation_in
+from gateway.nlp.coding.vocabulary import keys_in, situation_in
 from gateway.store.sessions import Topic
 from gateway.store.store import Store
 from gateway.sync.write_coordinator import WriteCoordinator

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from gateway.access.grants import Grant
+from gateway.access.sharing import may_see
+from gateway.base.grant import Grant
+from gateway.base.inputs import LIMITS
 from gateway.coding.agents.service import AgentService
 from gateway.coding.sessions.event import Event
 from gateway.coding.sessions.fixes import is_read_only
 from gateway.models.loader import Models
-from gateway.nlp.inputs import LIMITS
-from gateway.nlp.rule_triggers import Situation, trigger_of
-from gateway.nlp.software import ACTIVITIES, keys_in, programs_in, situation_in
-from gateway.nlp.understanding import own_words
+from gateway.nlp.coding.triggers import Situation, trigger_of
+from gateway.nlp.coding.vocabulary import ACTIVITIES, keys_in, programs_in, situation_in
+from gateway.nlp.messages.understanding import own_words
 from gateway.search.context import ContextBuilder
 from gateway.search.sections import MOST_FOR_AN_AGENT, fitted, tagged
 from gateway.store.store import Store
@@ -37,7 +38,7 @@ def matching_rules(store: Store, grant: Grant, event: Event) -> list[Fact]:
     rules = [
         rule
         for rule in (store.of_kind(RULE) if situation.words else [])
-        if rule.space in (grant.space, DEFAULT_SPACE) and grant.may_see(rule) and rule.rule_state != "archived"
+        if rule.space in (grant.space, DEFAULT_SPACE) and may_see(grant, rule) and rule.rule_state != "archived"
         if trigger_of(rule.text).matches(situation)
     ]
     return sorted(rules, key=lambda rule: rule.rule_state != "permanent")
@@ -100,7 +101,7 @@ class Prompter:
         modules = [each for each in self.store.of_kind("module") if each.space == grant.space and each.text in named]
         beside = (other for module in modules for _, other in self.agent_service.linker.walker.beside(module))
         return [
-            each for each in beside if each.current and each.kind in ("decision", "learning") and grant.may_see(each)
+            each for each in beside if each.current and each.kind in ("decision", "learning") and may_see(grant, each)
         ]
 
     def _claim(self, event: Event, facts: Sequence[Fact]) -> set[str]:

@@ -10,18 +10,18 @@ from filelock import FileLock, Timeout
 
 from gateway.access.sharing import is_held_back
 from gateway.base.errors import RecuerdaError
+from gateway.base.inputs import clean
 from gateway.base.message import Message
+from gateway.base.redaction import FORGOTTEN, REDACTED
 from gateway.base.results import Link, Relation
 from gateway.coding.graph.linking import Linker
 from gateway.coding.sessions.notes import Notes
 from gateway.llm.model import Answer, LanguageModel
 from gateway.llm.prompt_builder import PromptBuilder, as_data, render
 from gateway.llm.providers import Prompt
-from gateway.nlp.inputs import clean
-from gateway.nlp.secrets import FORGOTTEN, REDACTED
-from gateway.nlp.software import keys_in
-from gateway.nlp.statement import parse
-from gateway.nlp.understanding import own_words
+from gateway.nlp.coding.vocabulary import keys_in
+from gateway.nlp.messages.understanding import own_words
+from gateway.nlp.parsing.statement import parse
 from gateway.store.sessions import Topic
 from gateway.store.store import Store
 from layers.contract import LayerError

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from gateway.base.redaction import REDACTED, redact
 from gateway.nlp.commands import off_the_record
-from gateway.nlp.secrets import REDACTED, redact
 from layers.files import write_atomically
 
 MOST_FILES = 20_000

@@ -9,11 +9,11 @@ from gateway.coding.sessions.classifier import classify
 from gateway.coding.sessions.cues import cued
 from gateway.coding.sessions.finishing import ABOUT_TIMING
 from gateway.models.loaded import LoadedModels
-from gateway.nlp.choices import ABOUT_CHOOSING, ALTERNATIVE, REASON
+from gateway.nlp.coding.decisions import ABOUT_CHOOSING, ALTERNATIVE, REASON
+from gateway.nlp.coding.prose import Sentence
+from gateway.nlp.coding.triggers import trigger_of
+from gateway.nlp.coding.vocabulary import keys_in
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.prose import Sentence
-from gateway.nlp.rule_triggers import trigger_of
-from gateway.nlp.software import keys_in
 from layers.fact import RULE
 
 # Minimum probabilities: higher for agents, who say far more, and lower for rules, which start as drafts.
