@@ -126,6 +126,12 @@ def rule(value: Rule) -> Json:
 
 
 @encode.register
+def learned_rule(value: results.Rule) -> Json:
+    counts = _pick(value, "activations", "first_activated", "last_activated", "matches", "sessions")
+    return fact(value.fact) | {"state": value.state, "disputed": value.is_disputed, "trigger": value.keywords} | counts
+
+
+@encode.register
 def consolidation(value: results.ConsolidationResult) -> Json:
     return {**value.changes, "conflicts": value.conflicts, "digest": value.digest}
 

@@ -49,6 +49,9 @@ class Gateway:
 
         self.editor = core.editor  # changes, undoes and reviews facts
         self.archive = Archive(core, services.embedder, services.reindexer)
+        self.agents = services.coding.agents
+        self.rules = services.coding.rules
+        self.graph = services.coding.graph
         self.reminders = services.agenda
         self.backups = services.backups
         self.monitor = services.monitor

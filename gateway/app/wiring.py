@@ -1,6 +1,8 @@
 """Builds the upper half of the gateway on a `Core`, and starts and stops the background work of both halves."""
 
+from collections.abc import Iterator
 from concurrent.futures import wait
+from contextlib import contextmanager
 from datetime import timedelta
 
 from gateway.base.jobs import Jobs
@@ -16,7 +18,7 @@ from gateway.chat.reminder_list import ReminderList
 from gateway.chat.reminding import Reminding
 from gateway.chat.responder import Responder
 from gateway.chat.undoing import Undoing
-from gateway.coding.services import Coding
+from gateway.coding.services import build_coding
 from gateway.core import Core
 from gateway.facts.forgetting import Forgetter
 from gateway.facts.import_extraction import ImportFactExtractor
@@ -53,20 +55,7 @@ class Services:
         self.screening = Screening(store, models)
         self.fact_extractor = ImportFactExtractor(store, core.ingester, core.saver, models)
 
-        self.coding = coding = Coding(
-            home,
-            store,
-            writer,
-            core.saver,
-            models,
-            core.ingester,
-            core.search,
-            core.archive_search,
-            core.context_builder,
-            core.conflicts,
-            core.prompt_builder,
-            core.llm,
-        )
+        self.coding = coding = build_coding(core, self._serving_an_agent)
         self.forgetter = Forgetter(
             store,
             writer,
@@ -174,6 +163,13 @@ class Services:
             self.backups.close()
         core.models.close()
         core.store.close()
+
+    @contextmanager
+    def _serving_an_agent(self) -> Iterator[None]:
+        """Catches up before an agent's request, and pauses the embedding of the archive during it."""
+        self.catch_up(for_agent=True)
+        with self.embedder.foreground.working():
+            yield
 
     def _maintain_facts(self, jobs: Jobs) -> None:
         core = self._core

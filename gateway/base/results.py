@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from gateway.base.message import Message
-from layers.fact import Fact, now
+from layers.fact import Fact, RuleState, now
 
 Status = Literal["ok", "queued", "timeout", "failed", "off"]
 Report = dict[str, Status]  # the outcome for each layer
@@ -132,6 +132,21 @@ class Subgraph:
 
     entries: Sequence[Fact]
     links: Sequence[Link]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule for coding agents, with its state and the record of its matches."""
+
+    fact: Fact  # the rule as it is stored
+    state: RuleState
+    is_disputed: bool  # the owner has since said otherwise
+    keywords: Sequence[str]  # the words that trigger it
+    activations: int  # the times that it has matched
+    first_activated: datetime | None
+    last_activated: datetime | None
+    matches: int  # the activations that count towards confirming it
+    sessions: int  # the number of sessions with such a match
 
 
 @dataclass(frozen=True)
