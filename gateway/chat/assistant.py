@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from gateway.base.inputs import LIMITS, tidy
 from gateway.chat.keeping import follows_a_secret
 from gateway.chat.reminder_list import ReminderList
 from gateway.chat.turn import Turn
@@ -15,11 +16,10 @@ from gateway.llm.prompt_builder import Briefing, PromptBuilder
 from gateway.llm.providers import Prompt
 from gateway.llm.streaming import RedactedStream
 from gateway.models.loader import Models
-from gateway.nlp.clauses import sentences
-from gateway.nlp.inputs import LIMITS, tidy
 from gateway.nlp.lexicon import VERBS
-from gateway.nlp.secrets import is_sensitive
-from gateway.nlp.understanding import Draft, own_words
+from gateway.nlp.messages.understanding import Draft, own_words
+from gateway.nlp.parsing.clauses import sentences
+from gateway.nlp.secrets.rules import is_sensitive
 from gateway.search.recall import Search
 from layers.contract import LayerError
 from layers.fact import Fact

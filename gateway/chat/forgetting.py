@@ -14,9 +14,9 @@ from gateway.chat.undoing import Undoing
 from gateway.facts.forget_matching import Match
 from gateway.facts.forget_targets import MESSAGE, REMINDER, Target, sentences_quoted_in, target_of, without_secret
 from gateway.facts.forgetting import Forgetter
-from gateway.nlp.forget_requests import ForgetRequest, requests_in, things_in, topic_in
-from gateway.nlp.naming import Description
-from gateway.nlp.picking import chosen_in, is_only_a_choice, is_only_an_ok
+from gateway.nlp.comparing.descriptions import Description
+from gateway.nlp.messages.forget_requests import ForgetRequest, requests_in, things_in, topic_in
+from gateway.nlp.messages.replies import chosen_in, is_only_a_choice, is_only_an_ok
 from gateway.store.store import Store
 from layers.fact import Fact, now
 

@@ -1,8 +1,8 @@
 """Reads a heading, such as a mail's subject, together with the text under it."""
 
+from gateway.base.inputs import LIMITS
 from gateway.nlp import commands
-from gateway.nlp.inputs import LIMITS
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.statement import parse
 from gateway.reminders.asking import mentions_reminding
 from layers.words import content_words, words
 

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from gateway.base.inputs import LIMITS
 from gateway.base.message import Message
 from gateway.base.results import Saved
 from gateway.base.translator import quoted
 from gateway.chat.turn import Turn
-from gateway.facts.conflicts import Conflicts
+from gateway.facts.editing import Conflicts
 from gateway.facts.saving import Saver
 from gateway.nlp import commands
-from gateway.nlp.follow_ups import answered, corrected, finishes, reports_done
-from gateway.nlp.inputs import LIMITS
-from gateway.nlp.secrets import continues_a_secret, names_a_secret
-from gateway.nlp.understanding import Draft
+from gateway.nlp.messages.replies import answered, corrected, finishes, reports_done
+from gateway.nlp.messages.understanding import Draft
+from gateway.nlp.secrets.rules import continues_a_secret, names_a_secret
 from gateway.nlp.when.dating import with_dates, without_dates
 from gateway.store.store import Store
 from layers.fact import Fact, Source

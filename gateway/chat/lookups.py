@@ -11,10 +11,9 @@ from gateway.coding.graph.explaining import DecisionExplainer
 from gateway.facts.reconciling import id_of_rest
 from gateway.models.loader import Models
 from gateway.nlp import commands
-from gateway.nlp.aliases import rewordings
-from gateway.nlp.answers import MOST_READ, Found, choose
-from gateway.nlp.labels import are_different
-from gateway.nlp.statement import parse
+from gateway.nlp.comparing.answers import MOST_READ, Found, choose, rewordings
+from gateway.nlp.comparing.labels import are_different
+from gateway.nlp.parsing.statement import parse
 from gateway.search.context import ContextBuilder
 from gateway.search.ranking import score_texts
 from gateway.search.recall import CANDIDATES, Search

@@ -9,9 +9,9 @@ from gateway.base.message import Message
 from gateway.chat.turn import Turn
 from gateway.models.loader import Models
 from gateway.nlp import commands
-from gateway.nlp.cues import CHANGES
-from gateway.nlp.sensitivity.classifier import is_secret
-from gateway.nlp.statement import parse
+from gateway.nlp.lexicon import CHANGES
+from gateway.nlp.parsing.statement import parse
+from gateway.nlp.secrets.classifier import is_secret
 from gateway.search.archive.answering import Quotation
 from gateway.search.archive.candidate import SURE, Candidate
 from gateway.search.archive.catalog import PAUSE_SECONDS

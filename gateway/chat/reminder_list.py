@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta, tzinfo
 
+from gateway.base.inputs import LIMITS
 from gateway.base.message import Message
 from gateway.chat.turn import Turn
 from gateway.nlp import commands
-from gateway.nlp.forget_requests import requests_in
-from gateway.nlp.inputs import LIMITS
+from gateway.nlp.messages.forget_requests import requests_in
 from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import calendar_at
 from gateway.reminders import agenda, managing

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from gateway.base.inputs import LIMITS
 from gateway.base.owner_zone import OwnerZone
 from gateway.chat.reminder_list import ReminderList
 from gateway.chat.time_zone import ZoneDialogue
 from gateway.chat.turn import Turn
-from gateway.nlp.clauses import sentences
-from gateway.nlp.inputs import LIMITS
+from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.when.parts import Calendar, Parts
 from gateway.nlp.when.schedule import Schedule, schedules
 from gateway.reminders import amending, asking, managing, splitting

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from gateway.base.inputs import LIMITS
+from gateway.base.redaction import REDACTED
 from gateway.base.results import Context
 from gateway.chat.assistant import Assistant
 from gateway.chat.forgetting import Forgetting
@@ -12,9 +14,7 @@ from gateway.chat.turn import Turn
 from gateway.chat.undoing import Undoing
 from gateway.models.loader import Models
 from gateway.nlp import commands
-from gateway.nlp.inputs import LIMITS
-from gateway.nlp.secrets import REDACTED
-from gateway.nlp.understanding import MOST_QUESTIONS, own_words, understand
+from gateway.nlp.messages.understanding import MOST_QUESTIONS, own_words, understand
 
 
 @dataclass(frozen=True)

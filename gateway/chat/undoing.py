@@ -11,7 +11,7 @@ from gateway.chat.reminder_list import ReminderList
 from gateway.chat.time_zone import ZoneDialogue
 from gateway.chat.turn import Turn
 from gateway.facts.editing import Editor
-from gateway.nlp.forget_requests import means_last_change
+from gateway.nlp.messages.forget_requests import means_last_change
 from gateway.store.store import Store
 from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError

@@ -11,8 +11,9 @@ from gateway.nlp.when.parts import Calendar, Clock, Parts
 from gateway.nlp.when.phrases import find, fold_aligned, joined, without
 from gateway.store.reminders import Reminder
 from layers.fact import now
+from layers.words import wordset
 
-_FILLERS = lexicon.wordset("""
+_FILLERS = wordset("""
     no nope sorry oops actually make change move it that to i meant mean instead please pls rather better ok yes um
     mejor perdon que sea cambialo ponlo quise decir a para porfa vale si pues
 """)

@@ -6,13 +6,12 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
+from gateway.base.inputs import LIMITS
 from gateway.nlp import lexicon
-from gateway.nlp.clause_splitting import without_lead_in
-from gateway.nlp.clauses import sentences
 from gateway.nlp.commands import PLEASE
-from gateway.nlp.inputs import LIMITS
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.clauses import sentences, without_lead_in
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.clock import time_of
 from gateway.nlp.when.parts import Calendar, Clock, Parts
 from gateway.nlp.when.phrases import Phrase, find, fold_aligned, joined, without

@@ -11,8 +11,8 @@ from gateway.base.errors import StorageError
 from gateway.base.message import Details, Message
 from gateway.base.notifier import Notifier
 from gateway.base.owner_zone import OwnerZone
+from gateway.base.redaction import FORGOTTEN
 from gateway.base.translator import Translator
-from gateway.nlp.secrets import FORGOTTEN
 from gateway.reminders.rezoning import follow_zone
 from gateway.store.outbox import Entry
 from gateway.store.reminders import Reminder

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from datetime import tzinfo
 from typing import NamedTuple
 
-from gateway.nlp import lexicon
-from gateway.nlp.clause_splitting import without_lead_in
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.clauses import without_lead_in
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.clock import time_of
 from gateway.nlp.when.parts import Calendar, Parts
 from gateway.nlp.when.phrases import find, fold_aligned, without
 from gateway.reminders.asking import COURTESY, NOUN, POLITE
 from gateway.store.reminders import Reminder
-from layers.words import content_words, stem_keys, text_keys
+from layers.words import content_words, stem_keys, text_keys, wordset
 
 _REMOVE = any_of("""cancel, delete, remove, stop, drop, clear, forget, kill, turn off, get rid of, cancelar?, borrar?,
     borrame, eliminar?, quitar?, quitame, anular?, olvida(?:te de)?""")
@@ -37,8 +36,8 @@ _TAKES_BACK = re.compile(
     rf"(?:(?:no|actually|never ?mind|mejor)\b[ ,]*)*(?:{POLITE}{_REMOVE}(?:lo| (?:that|it|eso))?|never ?mind)\W*"
 )
 _BY_NUMBER = re.compile(rf"{POLITE}{_REMOVE} (.+)")
-_EVERY_ONE = lexicon.wordset("all every both todos ambos")
-_NAMES_NOTHING = _EVERY_ONE | lexicon.wordset("number numero anymore more longer mas ya one sobre please porfa")
+_EVERY_ONE = wordset("all every both todos ambos")
+_NAMES_NOTHING = _EVERY_ONE | wordset("number numero anymore more longer mas ya one sobre please porfa")
 
 
 class Removal(NamedTuple):

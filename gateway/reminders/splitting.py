@@ -7,23 +7,24 @@ from typing import NamedTuple
 
 from gateway.nlp import lexicon
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.clock import HOUR
 from gateway.nlp.when.parts import Calendar, Parts
 from gateway.nlp.when.phrases import Phrase, find, fold_aligned, joined, without
+from layers.words import wordset
 
 _ASIDE = any_of("also, btw, by the way, fyi, plus, tambien, ademas, por cierto")
 AND = any_of(f"and, n, &, y, e(?= h?i), then, luego, despues(?! de), {_ASIDE}")
 _SEPARATOR = re.compile(rf"(?:,| [-+]|(?<=\.m\.)(?= (?:my|i|mi) )| (?:oh |but |pero )?{AND}(?!\w)){{1,5}} |,(?=[a-z])")
 _ONE_MORE = r"(?:(?:remind me|again|another(?: one)?|otr[oa](?: vez)?|de nuevo) )*"
 _LINK = re.compile(rf"{_ONE_MORE}(?:to|that|about|(?:de )?que|q|para|sobre)\b")
-_TASK_VERBS = lexicon.BARE_VERBS | lexicon.wordset("""
+_TASK_VERBS = lexicon.BARE_VERBS | wordset("""
     email text phone ring message ping reply book pick drop feed water clean wash check order put bring pack set ask
     submit file print post mail charge fill refill return collect fix do see visit grab lock unlock empty defrost follow
     confirm schedule review update prepare prep stretch thank wish invite vote mow transfer back log
 """)
 _INFINITIVE = re.compile(r"(?:ir|\w+[aei]r)(?:[mst]e|nos)?(?:l[aeo]s?)?")
-_NO_INFINITIVES = lexicon.wordset("""
+_NO_INFINITIVES = wordset("""
     her their our your other another dinner paper butter sugar beer car hair chair mother father brother sister
     daughter partner teacher lawyer plumber dryer printer charger computer calendar after mujer alquiler taller lugar
 """)
@@ -41,15 +42,15 @@ _COMMAND = re.compile(
     r"|(?:(?:please|pls) )?(?:forget|olvida(?:te)?) (?!(?:about )?it\b)"
     r"|(?:[\w'’]+ ){1,5}(?:reminders?|recordatorios?)\b|(?:stop|quit) reminding|deja de recordarme"
 )
-_SUBJECTS = lexicon.SELF - {"me", "us", "nos"} | lexicon.PRONOUNS | lexicon.wordset("ill were soy estoy tengo vivo")
+_SUBJECTS = lexicon.SELF - {"me", "us", "nos"} | lexicon.PRONOUNS | wordset("ill were soy estoy tengo vivo")
 _DETERMINERS = lexicon.ARTICLES | lexicon.POSSESSIVES | {"his", "her", "their", "su"}
-_EVENT_VERBS = lexicon.wordset("lands flies departs begins starts ends opens closes llega llegan viene vienen aterriza")
+_EVENT_VERBS = wordset("lands flies departs begins starts ends opens closes llega llegan viene vienen aterriza")
 _BEFORE_A_SUBJECT_TIME = re.compile(r"\b(?:for|para|del?|of|is|es|was|from|to|a|my|mi) $")
 _HOUR = re.compile(rf" ()({HOUR})")
 _MORE_HOURS = re.compile(rf"(?:,? (?:and|y|&)|,) ((?:las? )?)({HOUR}(?:\.\d\d)?)")
 _MORE_DAYS = re.compile(r"(?:,? and|,) ()(\d\d?(?:st|nd|rd|th))")
 _AFTER_A_TIME = re.compile(r"$|,| (?:and|y|to|that|about|para|que|[ecmp][sd]?t|utc|gmt)\b")
-_PARTICLES = lexicon.wordset("up out off back")
+_PARTICLES = wordset("up out off back")
 
 
 class Piece(NamedTuple):

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from gateway.base.errors import InvalidInputError, TooLongError
-from gateway.nlp.attributes import as_state
-from gateway.nlp.secrets import redact
+from gateway.base.redaction import redact
+from gateway.nlp.comparing.attributes import as_state
 from tests.support import files_holding, memory_file, say, texts
 
 EPIPEN = "my son needs his EpiPen packed for trips"

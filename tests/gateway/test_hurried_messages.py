@@ -2,10 +2,10 @@
 
 import pytest
 
-from gateway.nlp.detection import reply_language
-from gateway.nlp.follow_ups import finishes
-from gateway.nlp.remainder import without_named
-from gateway.nlp.understanding import understand
+from gateway.nlp.messages.replies import finishes
+from gateway.nlp.messages.understanding import understand
+from gateway.nlp.parsing.language import reply_language
+from gateway.nlp.parsing.parts import without_named
 from tests.support import files_holding, say, texts
 
 

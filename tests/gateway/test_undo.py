@@ -3,7 +3,7 @@
 import pytest
 
 from gateway.chat import undoing
-from gateway.nlp.forget_requests import requests_in
+from gateway.nlp.messages.forget_requests import requests_in
 from tests.support import files_holding, say, texts
 
 

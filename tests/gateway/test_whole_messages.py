@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.nlp.understanding import MOST_CLAUSES, MOST_QUESTIONS, understand
+from gateway.nlp.messages.understanding import MOST_CLAUSES, MOST_QUESTIONS, understand
 from layers.contract import LayerError
 from tests.support import say, texts
 

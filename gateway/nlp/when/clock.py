@@ -4,7 +4,7 @@ import re
 from datetime import time, timedelta
 
 from gateway.nlp import lexicon
-from gateway.nlp.numbers import NUMBER_WORDS
+from gateway.nlp.parsing.numbers import NUMBER_WORDS
 from gateway.nlp.when.parts import (
     AMOUNT,
     NUMBER,

@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, tzinfo
 
 from gateway.base.translator import Translator
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.clock import time_of
 from gateway.nlp.when.expiry import expiry
 from gateway.nlp.when.parts import Calendar, Parts

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.parts import Parts
 from gateway.nlp.when.phrases import calendar_at, find, without
 

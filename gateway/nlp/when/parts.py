@@ -7,7 +7,7 @@ from datetime import UTC, date, timedelta, tzinfo
 from typing import Literal, NamedTuple
 
 from gateway.nlp import lexicon
-from gateway.nlp.numbers import NUMBER_WORDS, ORDINALS, read_number
+from gateway.nlp.parsing.numbers import NUMBER_WORDS, ORDINALS, read_number
 
 Unit = Literal["second", "minute", "hour", "day", "week", "month", "year"]
 DayPart = Literal["am", "pm", "morning", "noon", "afternoon", "evening", "night", "exact"]

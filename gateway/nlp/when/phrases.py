@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from gateway.base import zones
-from gateway.nlp.detection import language_of
+from gateway.nlp.parsing.language import language_of
 from gateway.nlp.when import clock, days, repeats
 from gateway.nlp.when.parts import Calendar, Parts, Repeat
 from layers.words import fold

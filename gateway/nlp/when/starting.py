@@ -9,8 +9,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from dateutil.relativedelta import relativedelta
 
 from gateway.nlp import lexicon
-from gateway.nlp.detection import language_of
 from gateway.nlp.lexicon import any_of
+from gateway.nlp.parsing.language import language_of
 from gateway.nlp.when.dating import without_dates
 from gateway.nlp.when.expiry import is_an_event
 from gateway.nlp.when.parts import MONTH, Parts
