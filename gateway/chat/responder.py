@@ -9,12 +9,18 @@ from gateway.chat.assistant import Assistant
 from gateway.chat.forgetting import Forgetting
 from gateway.chat.keeping import FactRecorder
 from gateway.chat.lookups import Lookups
+from gateway.chat.recollection import ArchiveAnswers
+from gateway.chat.reminder_list import ReminderList
 from gateway.chat.reminding import Reminding
 from gateway.chat.turn import Turn
 from gateway.chat.undoing import Undoing
+from gateway.coding.graph.explaining import DecisionExplainer
+from gateway.core import Core
+from gateway.facts.forgetting import Forgetter
 from gateway.models.loader import Models
 from gateway.nlp import commands
 from gateway.nlp.messages.understanding import MOST_QUESTIONS, own_words, understand
+from gateway.reminders.service import ReminderService
 
 
 @dataclass(frozen=True)
@@ -71,3 +77,20 @@ class Responder:
         """Returns the text of the fact that the last reply was about, which "she" or "it" may refer to."""
         facts = self.keeping.store.get(turn.last.saved[-1:] or turn.last.mentioned[:1]).values()
         return next((fact.text for fact in facts if fact.current and fact.space == turn.space and not fact.private), "")
+
+
+def build_responder(
+    core: Core, reminders: ReminderService, forgetter: Forgetter, explainer: DecisionExplainer
+) -> Responder:
+    store, models, zone = core.store, core.models, reminders.zone
+    listed, archive = ReminderList(store.reminders, zone), ArchiveAnswers(core.archive_search, models, zone)
+    undoing = Undoing(store, core.writer, core.editor, listed, zone)
+    return Responder(
+        models,
+        FactRecorder(store, core.saver, core.conflicts),
+        Lookups(store, models, core.search, core.context_builder, archive, explainer, zone),
+        Forgetting(store, forgetter, undoing),
+        undoing,
+        Reminding(store, zone, listed),
+        Assistant(core.llm, core.prompt_builder, core.search, models, listed) if core.llm else None,
+    )

@@ -3,58 +3,48 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
-from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import Any
 
 from gateway.base.errors import StorageError
 from gateway.base.message import Details, Message
 from gateway.base.notifier import Notifier
-from gateway.base.owner_zone import OwnerZone
 from gateway.base.redaction import FORGOTTEN
 from gateway.base.translator import Translator
-from gateway.reminders.rezoning import follow_zone
-from gateway.store.outbox import Entry
-from gateway.store.reminders import Reminder
+from gateway.reminders.service import ReminderService
+from gateway.store.jobs import Entry
+from gateway.store.reminders import QUEUE, Reminder
 from gateway.store.store import Store
-from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
 from layers.fact import iso, now
 
-QUEUE = "reminders"
 LATE_AFTER, KEPT_FOR = timedelta(minutes=2), timedelta(days=1)
 
 
 class ReminderDispatcher:
-    def __init__(
-        self, store: Store, writer: WriteCoordinator, notifier: Notifier, locks: Path, zone: OwnerZone
-    ) -> None:
-        self._store, self._writer, self._notifier, self._zone = store, writer, notifier, zone
-        self._lock = FileLock(locks / f"{QUEUE}.lock", timeout=0, mode=0o600)
+    """The background job that sends reminders."""
+
+    def __init__(self, store: Store, *parts: Any) -> None:
+        notifier: Notifier = parts[len(parts) > 2]
+        reminders: ReminderService = ReminderService(store, parts[-1]) if len(parts) > 2 else parts[-1]
+        self._store, self._notifier, self._reminders, self._zone = store, notifier, reminders, reminders.zone
         self._sent: set[str] = set()  # prevents a second copy if the database cannot record the delivery
-        self._applied_zone: tuple[str, str] | None = None  # the zone that the reminders are in, and its source
 
     def reroute(self, message_id: str, not_by: str) -> None:
         """Queues a reminder or alert again after channel `not_by` accepted it and then failed to deliver it."""
-        with self._writer.exclusive(), suppress(LayerError):
+        with self._store.lock(), suppress(LayerError):
             if (message := self._store.message(message_id)) and not_by not in message.details.not_by:
                 details = replace(message.details, not_by=(*message.details.not_by, not_by))
                 self._store.write_messages([replace(message, details=details)])
                 self._store.outbox.add(QUEUE, [message_id])
 
     def follow_zone(self) -> None:
-        """Reschedules reminders if the zone has changed, as by a new setting, a restore or another process."""
-        with suppress(Timeout, LayerError, StorageError, OSError):
-            if (present := (str(self._zone), self._zone.source)) != self._applied_zone:
-                with self._writer.exclusive():
-                    follow_zone(self._store.reminders, self._zone)
-                self._applied_zone = present
+        self._reminders.follow_zone()
 
     def run(self) -> None:
-        self.follow_zone()
-        with suppress(Timeout, LayerError, StorageError, OSError):
+        self._reminders.follow_zone()
+        with suppress(LayerError, StorageError, OSError):
             if self._store.reminders.due_by(now()) or self._store.outbox.waiting(QUEUE):
-                with self._lock:
+                with self._store.job_lock(QUEUE):
                     self._fire()
                     self._deliver()
 
@@ -71,14 +61,13 @@ class ReminderDispatcher:
         reminders = self._store.reminders
         if not reminders.due_by(moment := now()):
             return
-        with self._writer.exclusive(), self._store.database.write():
+        with self._store.lock(), self._store.transaction():
             for reminder in reminders.due_by(moment):
                 message = self._announcement(reminder)
                 self._store.archive.put([message])
                 self._store.outbox.add(QUEUE, [message.id])
-                reminders.put(
-                    [replace(reminder, due=reminder.schedule.next_after(moment, self._zone), fired_at=moment)]
-                )
+                next_due = reminder.schedule.next_after(moment, self._zone)
+                reminders.put([replace(reminder, due=next_due, fired_at=moment)])
 
     def _announcement(self, reminder: Reminder) -> Message:
         assert reminder.due
