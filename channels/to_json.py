@@ -15,7 +15,6 @@ from gateway.base.grant import Grant
 from gateway.base.message import Message
 from gateway.coding.rules.book import Rule
 from gateway.nlp.coding.triggers import keywords_of
-from gateway.store.reminders import Reminder
 from layers.fact import Fact, iso
 
 Json = dict[str, Any]
@@ -97,13 +96,6 @@ def message(value: Message, known: Mapping[str, Fact]) -> Json:
         "media": value.details.has_media,
         "saved": [known[key] for key in value.details.saved if key in known],
         "used": [known[key] for key in value.details.used if key in known],
-    }
-
-
-def reminder(value: Reminder, when: str) -> Json:
-    return _pick(value, "id", "text", "channel", "space", "due") | {
-        "repeats": bool(value.schedule.repeat),
-        "when": when,
     }
 
 

@@ -52,7 +52,7 @@ class Gateway:
         self.agents = services.coding.agents
         self.rules = services.coding.rules
         self.graph = services.coding.graph
-        self.reminders = services.agenda
+        self.reminders = services.reminders
         self.backups = services.backups
         self.monitor = services.monitor
         self.outbox = services.outbox  # what the channels send

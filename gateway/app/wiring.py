@@ -7,17 +7,9 @@ from datetime import timedelta
 
 from gateway.base.jobs import Jobs
 from gateway.base.notifier import Notifier
-from gateway.chat.assistant import Assistant
 from gateway.chat.conversation import build_conversation
 from gateway.chat.delivery import ChannelOutbox
-from gateway.chat.forgetting import Forgetting
-from gateway.chat.keeping import FactRecorder
-from gateway.chat.lookups import Lookups
-from gateway.chat.recollection import ArchiveAnswers
-from gateway.chat.reminder_list import ReminderList
-from gateway.chat.reminding import Reminding
-from gateway.chat.responder import Responder
-from gateway.chat.undoing import Undoing
+from gateway.chat.responder import build_responder
 from gateway.coding.services import build_coding
 from gateway.core import Core
 from gateway.facts.forgetting import Forgetter
@@ -27,8 +19,8 @@ from gateway.ops.backup.merging import Merger
 from gateway.ops.health.alerts import Alerts
 from gateway.ops.health.monitor import Monitor
 from gateway.ops.reindexing import Reindexer
-from gateway.reminders.agenda import Agenda
 from gateway.reminders.dispatcher import ReminderDispatcher
+from gateway.reminders.service import ReminderService
 from gateway.search.archive.embedding import Embedder
 from gateway.search.browsing import Browser
 from gateway.sync.secret_screening import Screening
@@ -67,22 +59,11 @@ class Services:
             coding.shared_file.update,
         )
 
-        reminders = ReminderList(store.reminders, settings.zone)
-        recollection = ArchiveAnswers(core.archive_search, models, settings.zone)
-        undoing = Undoing(store, writer, core.editor, reminders, settings.zone)
-        responder = Responder(
-            models,
-            FactRecorder(store, core.saver, core.conflicts),
-            Lookups(store, models, core.search, core.context_builder, recollection, coding.explainer, settings.zone),
-            Forgetting(store, self.forgetter, undoing),
-            undoing,
-            Reminding(store, settings.zone, reminders),
-            Assistant(core.llm, core.prompt_builder, core.search, models, reminders) if core.llm else None,
-        )
+        self.reminders = self.agenda = ReminderService(store, settings.zone)
+        responder = build_responder(core, self.reminders, self.forgetter, coding.explainer)
 
         self.notifier = Notifier()
-        self.agenda = Agenda(store.reminders)
-        self.dispatcher = ReminderDispatcher(store, writer, self.notifier, home.sync, settings.zone)
+        self.dispatcher = ReminderDispatcher(store, self.notifier, self.reminders)
         self.outbox = self.replies = ChannelOutbox(core, self.notifier, self.dispatcher.reroute)
         self.conversation = build_conversation(core, responder, self.outbox)
 

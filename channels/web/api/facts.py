@@ -7,7 +7,7 @@ from flask import Blueprint
 from pydantic import Field
 
 from channels.to_json import Json, encode
-from channels.web.api.parsing import JsonBlueprint
+from channels.web.api.parsing import JsonBlueprint, Language
 from gateway.app.gateway import Gateway
 from gateway.base import inputs
 from gateway.base.errors import InvalidInputError
@@ -144,7 +144,7 @@ def routes(gateway: Gateway) -> Blueprint:
         return {**encode(found), "facts": found.facts[offset:][: inputs.limit(limit)], "total": len(found.facts)}
 
     @api.view("GET", "/why")
-    def why(*, q: str, space: str | None = None, language: Literal["en", "es"] | None = None) -> FactDetails:
+    def why(*, q: str, space: str | None = None, language: Language | None = None) -> FactDetails:
         return gateway.why(q, space=space, language=language)
 
     @api.view("GET", "/context")

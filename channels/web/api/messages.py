@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import suppress
 from queue import SimpleQueue
 from typing import Annotated, Literal
 
@@ -12,16 +11,14 @@ from pydantic import Field
 
 from channels import to_json
 from channels.to_json import Json
-from channels.web.api.parsing import JsonBlueprint
+from channels.web.api.parsing import JsonBlueprint, Language
 from gateway.app.archive import Name, Turn
 from gateway.app.gateway import Gateway
 from gateway.base.errors import UNEXPECTED, RecuerdaError, error_body
 from gateway.base.inputs import MOST_RESULTS
 from gateway.base.message import Details, Message, Waiting
 from gateway.base.results import IndexState, Reply
-from gateway.base.translator import Translator
 from gateway.base.zones import of_device
-from gateway.reminders.agenda import when, zone_in_use
 from layers.threads import in_background
 
 log = logging.getLogger(__name__)
@@ -78,11 +75,10 @@ def routes(gateway: Gateway) -> Blueprint:
         return {"snapshot": archive.reindex(), "messages": archive.count(), **to_json.encode(archive.index_state())}
 
     @api.view("GET", "/reminders")
-    def list_reminders(*, language: Literal["en", "es"] = "en", timezone: DeviceZone = "") -> Json:
-        zone, translator = gateway.settings.zone, Translator(language)
+    def list_reminders(*, language: Language = "en", timezone: DeviceZone = "") -> Json:
         return {
-            "reminders": [to_json.reminder(each, when(each, zone, translator)) for each in gateway.reminders.coming()],
-            "timezone_note": zone_in_use(zone, translator, of_device(timezone)),
+            "reminders": gateway.reminders.coming(language),
+            "timezone_note": gateway.reminders.zone_note(language, timezone),
         }
 
     @api.view("DELETE", "/reminders/<reminder_id>")
@@ -92,10 +88,8 @@ def routes(gateway: Gateway) -> Blueprint:
 
     @api.view("POST", "/timezone")
     def offer_timezone(*, timezone: DeviceZone = "") -> Json:
+        gateway.reminders.offer_zone(timezone)
         zone = gateway.settings.zone
-        with suppress(OSError):  # the next page offers it again
-            zone.learn_from_browser(timezone)
-        gateway.dispatcher.follow_zone()
         return {"timezone": str(zone), "source": zone.source}
 
     return api

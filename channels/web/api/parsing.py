@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from functools import cache, wraps
 from inspect import signature
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from flask import Blueprint, Response, jsonify, request
-from pydantic import BaseModel, ValidationError, create_model
+from pydantic import BaseModel, Field, ValidationError, create_model
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from gateway.base.errors import InvalidInputError, TooLongError
+from gateway.base.translator import LANGUAGES
 
 MOST_VALUES = 1_000_000  # a parsed value takes many times its size in memory
 
+Language = Annotated[str, Field(pattern=f"^({'|'.join(LANGUAGES)})$")]
 Form = TypeVar("Form", bound=BaseModel)
 View = TypeVar("View", bound=Callable[..., Any])
 
