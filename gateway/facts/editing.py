@@ -77,9 +77,9 @@ class Editor:
         ended = [fact for fact in replaced if fact.successor in successors and fact.retired != "duplicate"]
         restored = [self._restored(fact) for fact in ended]
         moved: list[Fact] = []
-        for place, fact in enumerate(ended):
+        for index, fact in enumerate(ended):
             if fact.retired == "edited" and (edit := self.store.fact(fact.successor)):
-                restored[place] = in_place_of(restored[place], edit)
+                restored[index] = in_place_of(restored[index], edit)
                 moved += moved_conflicts(self.store.current(edit.space), edit, fact)
         if undone or restored:
             self.saver.commit([*moved, *undone, *restored, *self._retire_remainders(ended)])

@@ -11,7 +11,7 @@ from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
 from gateway.nlp.comparing.answers import choose, rewordings
-from gateway.nlp.comparing.descriptions import Description, revealing_words, reveals
+from gateway.nlp.comparing.descriptions import Description, revealing_words, reveals, reveals_any
 from gateway.nlp.comparing.duplicates import is_same
 from gateway.nlp.parsing.statement import Token, parse
 from gateway.search.recall import CANDIDATES, Search
@@ -167,8 +167,7 @@ class Matcher:
 
     def _may_say(self, description: Description, fact: Fact) -> bool:
         nlp, said = self.models.loaded, description.text
-        is_reworded = any(reveals(said, fact.text, group) for group in revealing_words(fact.text))
-        is_reworded = is_reworded or may_be_a_translation(said, fact.text, nlp)
+        is_reworded = reveals_any(said, fact.text) or may_be_a_translation(said, fact.text, nlp)
         return is_reworded or is_same(fact.text, said, nlp) or is_same(said, fact.text, nlp)
 
     def _may_repeat(self, other: Fact, fact: Fact) -> bool:
@@ -199,7 +198,7 @@ def may_be_a_translation(one: str, other: str, nlp: LoadedModels | None) -> bool
 
 def _target(fact: Fact, *descriptions: Description) -> Target:
     """Targets only a part of the fact if the descriptions match only that part, and otherwise the whole fact."""
-    part = Target(fact, (*sorted({place for each in descriptions for place in each.places_in(fact.text)}),))
+    part = Target(fact, (*sorted({index for each in descriptions for index in each.indexes_in(fact.text)}),))
     return part if fact.current and part.kept else Target(fact)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from gateway.base.message import Message
-from gateway.nlp.comparing.descriptions import places_of
+from gateway.nlp.comparing.descriptions import indexes_of
 from gateway.nlp.lexicon import COPULAS
 from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.parsing.parts import listings, without_named
@@ -45,7 +45,7 @@ class Target:
     @property
     def kept(self) -> str:
         """The text that remains once the selected part is removed. Empty if the whole fact is erased."""
-        named = [token.typed for place, token in enumerate(parse(self.fact.text).tokens) if place in self.places]
+        named = [token.typed for index, token in enumerate(parse(self.fact.text).tokens) if index in self.places]
         return without_named(self.fact.text, " ".join(named)) if named else ""
 
     @property
@@ -64,7 +64,7 @@ class Target:
         """Whether another version of the fact is erased too. If only a part is erased, the version must contain it."""
         kept, said = parse(self.kept), parse(version.text)
         own = [token for token in parse(self.gone.text).content if not kept.has(token)]
-        return not kept.text or any(places_of(token, said, loosely=True) for token in own)
+        return not kept.text or any(indexes_of(token, said, loosely=True) for token in own)
 
 
 def target_of(store: Store, key: str) -> Target | None:
@@ -147,8 +147,8 @@ def mentions(
         for message in messages:
             wordings = [wording.rstrip(".!") for message_id, wording in taken if message_id == message.id]
             found += [
-                _of_sentence(message, place, sentence)
-                for place, sentence in _sentences_of(message)
+                _of_sentence(message, index, sentence)
+                for index, sentence in _sentences_of(message)
                 if is_found(sentence) and not any(said in sentence for said in wordings)
             ]
     # One target per distinct sentence is enough, since forgetting a sentence erases every occurrence.
@@ -157,9 +157,9 @@ def mentions(
 
 def sentences_quoted_in(store: Store, reply: Message) -> list[Target]:
     return [
-        _of_sentence(message, place, sentence)
+        _of_sentence(message, index, sentence)
         for message in filter(None, map(store.message, reply.details.quoted))
-        for place, sentence in _sentences_of(message)
+        for index, sentence in _sentences_of(message)
         if " ".join(sentence.split()).removesuffix(".") in reply.text
     ]
 
@@ -181,9 +181,9 @@ def _sentences_of(message: Message) -> Iterator[tuple[int, str]]:
     return enumerate(sentences(f"{message.text}\n{message.subject}"))
 
 
-def _of_sentence(message: Message, place: int, sentence: str) -> Target:
+def _of_sentence(message: Message, index: int, sentence: str) -> Target:
     source = Source(message.channel, sentence, message.at, message.id)
-    return _as_target(MESSAGE, f"{message.id}#{place}", message.space or DEFAULT_SPACE, source)
+    return _as_target(MESSAGE, f"{message.id}#{index}", message.space or DEFAULT_SPACE, source)
 
 
 def _as_target(kind: str, key: str, space: str, source: Source) -> Target:

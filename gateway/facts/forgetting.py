@@ -24,7 +24,7 @@ from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
 from gateway.nlp.coding.decisions import ABOUT_CHOOSING
 from gateway.nlp.coding.vocabulary import keys_in
-from gateway.nlp.comparing.descriptions import revealing_words, reveals
+from gateway.nlp.comparing.descriptions import reveals_any
 from gateway.nlp.comparing.duplicates import is_same
 from gateway.nlp.comparing.supersession import supersession
 from gateway.nlp.messages.forget_requests import topic_in
@@ -255,6 +255,5 @@ def _with_every_wording(target: Target, restated: Sequence[Source]) -> Fact:
 def _restates(said: str, fact: str, nlp: LoadedModels | None) -> bool:
     similarity = nlp.similarity(said, fact) if nlp else 1
     if nlp and similarity > TRANSLATION_THRESHOLD and parse(said).language != parse(fact).language:
-        has_its_words = any(reveals(said, fact, group) for group in revealing_words(fact))
-        return has_its_words or nlp.judge(said, fact)["same"] > TRANSLATION_THRESHOLD
+        return reveals_any(said, fact) or nlp.judge(said, fact)["same"] > TRANSLATION_THRESHOLD
     return similarity > MIN_SIMILARITY and is_same(said, fact, nlp)

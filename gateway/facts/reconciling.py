@@ -134,10 +134,10 @@ def _nearest_first(
             known,
             nlp
             if known.id in hints.relations
-            or (place < len(MIN_SCORES_FOR_MODEL) and score >= MIN_SCORES_FOR_MODEL[place])
+            or (index < len(MIN_SCORES_FOR_MODEL) and score >= MIN_SCORES_FOR_MODEL[index])
             else None,
         )
-        for place, (score, known) in enumerate(ranked)
+        for index, (score, known) in enumerate(ranked)
     ]
 
 

@@ -2,6 +2,4 @@
 
 from gateway.nlp.parsing.clauses import MOST_SEPARATORS as MOST_SEPARATORS
 from gateway.nlp.parsing.clauses import Piece as Piece
-from gateway.nlp.parsing.clauses import asks as asks
-from gateway.nlp.parsing.clauses import cut as cut
 from gateway.nlp.parsing.clauses import without_lead_in as without_lead_in

@@ -3,26 +3,22 @@
 import re
 from typing import Literal
 
-from gateway.nlp.lexicon import any_of
+from gateway.nlp import locales
 from layers.words import words
 
-PLEASE = any_of("please, pls, plz, porfa, por favor")
+PLEASE = locales.phrases("commands.please")
 _POLITE = rf"¿?(?:(?:{PLEASE}|(?:can|could|would) (?:you|u)|puedes|podr[ií]as)[ ,]+)*"
-_REMEMBER = any_of("""reme?m?e?ber, rmbr, keep in mind, (?:make a )?note(?= that| for|:)(?: for later)?, save this,
-    (?:jot|write) (?:this )?down, for future reference, (?:don['’]?t|do not|never) (?:let me )?forget, recuerda,
-    record[aá]r?, acu[eé]rdate(?: de)?, acordate, ap[uú]nta(?:te)?, anota, gu[aá]rda(?:me)? esto, ten en cuenta,
-    no (?:te )?olvides(?: de)?, que no se te olvide""")
+_REMEMBER = locales.phrases("commands.remember")
 
 _TO_REMEMBER = re.compile(rf"{_POLITE}{_REMEMBER}\b[ ,:]*(?:(?:that|this|que|q|esto)\b[ ,:]*)?", re.IGNORECASE)
-_PRIVATELY = any_of("""(?:keep|save) (?:this|it) (?:private(?:ly)?|secret), this is (?:private|confidential), privately,
-    esto es (?:privado|confidencial), (?:gu[aá]rdalo |guarda esto )?en privado""")
+_PRIVATELY = locales.phrases("commands.privately")
 _IN_PRIVATE = re.compile(
     rf"^{_POLITE}{_PRIVATELY}(?: *[:,.]| but| pero)+ *|[,.] *{_POLITE}{_PRIVATELY}\W*$", re.IGNORECASE
 )
 
 _OFF = "|".join(
     [
-        any_of("off[ -](?:the[ -])?record, fuera de(?:l)? registro, extraoficial(?:mente)?, no guardes (?:esto|nada)"),
+        locales.phrases("commands.off_the_record"),
         r"(?:don['’]?t|do not) (?:save|store|record) (?:any of )?this(?= but| *[^\w ]| *$)",
         r"no lo guardes(?=[,:] ?\w| pero)",
     ]
@@ -32,7 +28,7 @@ _OFF_THE_RECORD = re.compile(
     rf"\b(?:{_OFF})\b(?: (?:now|{PLEASE}))?[\s,:.!)\]-]*",
     re.IGNORECASE,
 )
-_ON = any_of("back on (?:the )?record, on (?:the )?record(?= again| now| please|\\W*$), (?:ya puedes|vuelve a) guardar")
+_ON = locales.phrases("commands.on_the_record")
 _ON_THE_RECORD = re.compile(
     rf"(?:(?:ok|okay|vale),? )?(?:we['’]?re |go )?{_ON}(?: (?:again|now|{PLEASE}))*(?:[,.:!]+ *|$)", re.IGNORECASE
 )
@@ -49,20 +45,11 @@ _WHEN_TOLD = re.compile(
     r"(?: (?:about|that|this|it|que|lo del?|eso|esto)\b)?(.*)",
     re.IGNORECASE,
 )
-_WHY = re.compile(
-    r"\b(?:why|how come|por ?qu[eé]|xq|reasons?|raz[oó]n|motivo|decid\w+|decisi[oó]n\w*|cho(?:ose|se|sen)|elegi\w+)\b",
-    re.I,
-)
-_GREETING = re.compile(r"\W{0,3}(?:hi|hiya|hey|hello|good (?:morning|afternoon|evening)|hola|buen[oa]s)\b", re.I)
-_TASKS = re.compile(
-    r"\b(?:my (?:open )?(?:tasks|to-?dos?|to[- ]do list)|what do i (?:still )?(?:need|have) to do\W*$"
-    r"|tengo (?:pendientes?|que hacer)\W*$|mis (?:tareas|pendientes))",
-    re.IGNORECASE,
-)
-_STILL = any_of("""yes, yeah, yep, yup, y, sure, correct, si, sip, claro, (?:keep )?both(?: are)?, (?:it|that)(?: is)?,
-    still(?: is)?, true, l[oa]s dos, amb[oa]s, sigue(?: siendo cierto| igual)?, todavia, please, thanks, gracias""")
-_OVER = any_of("""no, nope, nah, n, (?:it |that )?(?:not|isnt)(?: true)?(?: any ?more)?, no longer(?: true)?,
-    ya no(?: lo es)?, replace it, please, thanks, gracias""")
+_WHY = re.compile(rf"\b{locales.phrases('commands.why')}\b", re.I)
+_GREETING = re.compile(rf"\W{{0,3}}{locales.phrases('commands.greeting')}\b", re.I)
+_TASKS = re.compile(rf"\b{locales.phrases('commands.my_tasks')}", re.IGNORECASE)
+_STILL = locales.phrases("commands.still_true")
+_OVER = locales.phrases("commands.no_longer_true")
 _YES, _NO = (re.compile(rf"(?!please|thanks|gracias){each}(?: {each})*") for each in (_STILL, _OVER))
 _BEFORE = re.compile(
     r"\b(?:(?:before|antes)(?=\W*$)|previously|previous|former|used? to(?<!do i use to)|anterior(?:mente)?"
@@ -140,7 +127,10 @@ def yes_or_no(text: str) -> bool | None:
 
 
 def exclusion_after(prompt: str, *, was_announced: bool) -> Exclusion:
-    """Returns what to exclude from this prompt on. `was_announced`: the previous prompt was only "off the record"."""
+    """Returns what to exclude from a coding session's archive, from this prompt on.
+
+    `was_announced` means that the previous prompt was only "off the record".
+    """
     if (rest := off_the_record(prompt)) is not None:
         return "exchange" if rest else "next"
     if was_announced:
@@ -148,5 +138,6 @@ def exclusion_after(prompt: str, *, was_announced: bool) -> Exclusion:
     return "private" if in_private(prompt)[1] else ""
 
 
-def is_kept(hush: Exclusion, speaker: str) -> bool:
-    return not hush or (hush, speaker) == ("private", "owner")
+def is_kept(exclusion: Exclusion, speaker: str) -> bool:
+    """Whether a message of this speaker is archived while the exclusion holds."""
+    return not exclusion or (exclusion, speaker) == ("private", "owner")

@@ -8,9 +8,9 @@ from channels.wiring import Channels
 from gateway.base.errors import AmbiguousError
 from gateway.base.message import Details
 from gateway.facts.forget_targets import without_secret
-from gateway.nlp.forget_requests import requests_in, things_in, topic_in
-from gateway.nlp.naming import Description, revealing_words, reveals
-from gateway.nlp.picking import chosen_in
+from gateway.nlp.comparing.descriptions import Description, revealing_words, reveals
+from gateway.nlp.messages.forget_requests import requests_in, things_in, topic_in
+from gateway.nlp.messages.replies import chosen_in
 from gateway.store.proposals import Proposal
 from layers.fact import Fact
 from tests.support import archive, archived_texts, client_of, files_holding, say, texts

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.nlp.labels import Fit, are_different, fit
+from gateway.nlp.comparing.labels import Fit, are_different, fit
 from tests.support import archive, say, texts
 
 # A fact, the questions that ask for it, and questions that ask for another.

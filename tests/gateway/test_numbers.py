@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.statement import parse
 
 
 @pytest.mark.parametrize(
@@ -9,6 +9,10 @@ from gateway.nlp.statement import parse
         ("sixty-eight", ["68"]),
         ("fourteen hundred dollars", ["1400"]),
         ("two thousand three hundred and five", ["2305"]),
+        ("two thousand and twenty", ["2020"]),
+        ("between two thousand and three thousand", ["2000", "3000"]),
+        ("three hundred and forty-two thousand four hundred and forty-seven", ["342447"]),
+        ("doscientas cincuenta cajas", ["250"]),
         ("dos mil diecinueve", ["2019"]),
         ("cuarenta y cinco litros", ["45"]),
         ("four four seven one", ["4471"]),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.nlp.pasted_text import own_statements
+from gateway.nlp.imports.pasted_text import own_statements
 from gateway.sync.ingest import archived
 from layers.fact import now
 from tests.support import texts

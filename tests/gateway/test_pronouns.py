@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.nlp.pronouns import resolved
+from gateway.nlp.parsing.pronouns import resolved
 from tests.support import say, texts
 
 

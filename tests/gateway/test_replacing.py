@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gateway.nlp.coverage import judge_parts, what_remains
+from gateway.nlp.comparing.supersession import judge_parts, what_remains
 from layers.fact import now
 from tests.support import edit, memory_file, say, texts
 

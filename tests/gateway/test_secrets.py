@@ -7,9 +7,9 @@ import re
 import pytest
 
 from gateway.base.message import Message, Waiting
+from gateway.base.redaction import redact
 from gateway.llm.streaming import RedactedStream
-from gateway.nlp.secrets import redact
-from gateway.nlp.sensitivity.classifier import is_secret
+from gateway.nlp.secrets.classifier import is_secret
 from layers.fact import Fact
 from tests.support import append, archive, cloud_settings, memory_file, say, texts
 

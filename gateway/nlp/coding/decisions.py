@@ -3,24 +3,23 @@
 import re
 from typing import NamedTuple
 
+from gateway.nlp import locales
 from gateway.nlp.coding.prose import plainly
 from gateway.nlp.coding.vocabulary import keys_in
 from gateway.nlp.comparing.supersession import Supersession
-from gateway.nlp.lexicon import any_of
 
-_BECAUSE = any_of("because, since, so that, given that, due to, to avoid, porque, ya que, dado que, para que, para no")
+_BECAUSE = locales.phrases("decisions.because")
 REASON = re.compile(rf"\b(?:{_BECAUSE}|so (?:we|it|there)|as (?:it|we|they))\b")
-_TURNS_FROM = any_of(r"""instead of, rather than, over, en vez de, en lugar de, replac\w+, drop\w*, ditch\w*,
-    (?:switch|mov|migrat)\w*(?: \w+)?(?: \w+)? (?:from|off), (?:cambi|pas|migr)\w+ de""")
-_NEXT_PART = any_of("to, with, for, and, as, in, a, por, para, y")
+_TURNS_FROM = locales.phrases("decisions.rejecting")
+_NEXT_PART = locales.phrases("decisions.next_part")
 ALTERNATIVE = re.compile(rf"\b{_TURNS_FROM} (\w+(?: \w+){{0,3}}?)(?= *$|,| {_NEXT_PART}\b)")
 _PURPOSE = re.compile(r"\b(?:for|as|para|como) (\w+(?: \w+){0,3}?)(?= *$|,| (?:instead|rather|over|en|and|y)\b)")
-ABOUT_CHOOSING = keys_in("""option approach suggestion idea plan change second third last other former latter final
-    answer decided decide chose choose went going settled picked decision well opcion enfoque decidimos elegimos vamos
-    quedamos usaremos""")
+ABOUT_CHOOSING = keys_in(" ".join(locales.words("decisions.choosing")))
 
 
 class Choice(NamedTuple):
+    """The keys of what a decision chose, what it rejected, and what for."""
+
     chosen: frozenset[str]
     dropped: frozenset[str]
     purpose: frozenset[str]

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from gateway.base.redaction import FORGOTTEN, REDACTED
-from gateway.nlp.lexicon import any_of
+from gateway.nlp import locales
 from gateway.nlp.messages.understanding import own_words
 from gateway.nlp.parsing.clauses import sentences
 from layers.fact import RULE
@@ -15,12 +15,10 @@ from layers.words import fold
 MOST_SENTENCES, LONGEST_SENTENCE = 80, 500
 LONGEST_TYPED = 2_000  # past its first paragraph, a longer prompt is taken to be pasted
 
-_WRITING = any_of(r"""readme, docs?, documentation, e?mail, issue(?: #?\d+)?, ticket, comment, review, post, article,
-    guide, slack, discord, steps to reproduce, says, (?<!\bI )(?:said|wrote), correo, guia, dice, dijo, escribio""")
-_ANY_TEXT = any_of("""message, output, logs?, error, text, file, page, prompt, sent, got, following, this, these, below,
-    mensaje, salida, texto, archivo, siguiente, esto""")
-_WORKS_ON = any_of(r"summari[sz]e, translate, review, explain, proofread, read, check, res[uú]me\w*, traduce, revisa")
-_RULES = any_of("rules?, conventions?, guidelines, reglas?, normas?, convenciones")
+_WRITING = locales.phrases("sessions.documents")
+_ANY_TEXT = locales.phrases("sessions.texts")
+_WORKS_ON = locales.phrases("sessions.work_on")
+_RULES = locales.phrases("sessions.rules")
 # All that follows "here is the README:" is someone else's, but not what follows "follow these rules:".
 _PASTED = re.compile(
     rf"\b{_WRITING}(?:(?: [^\s:]+){{0,6}} ?:\s*\n| ?: |\s*\n(?=\s*\d\.)).*"
@@ -40,17 +38,8 @@ _LOGGED = re.compile(
 )
 _HEADING = re.compile(r"^#{1,6} +(.*?):?$", re.MULTILINE)
 _MARKUP = re.compile(r"^(?:[-*•]|\d{1,2}[.)]) +(?:\[ \] )?|\*\*")
-_TO_DO = any_of(r"todos?, to[ -]do, still (?:to do|open|left), remaining(?: \w+)?, left to do, open tasks, pendientes?")
-_CORRECTION = (
-    r"(?:no+|nope|stop|wait|wrong|again|ugh|mal|que no|espera)(?= *[,.!:;—–]| - )|no(?= (?:don|do not|never)\b)|"
-    + any_of(r"""that['’]?s (?:wrong|not right), i (?:already )?(?:told you|said)(?: before| already)?(?: that)?(?! to),
-    as i said, i(?:['’]ve| have)? changed my mind, he cambiado de idea, actually,
-    ya te (?:lo )?(?:dije|he dicho)(?: que)?""")
-)
-_FILLER = r"(?:note|remember|recuerda|right|well|important|good|great|thanks|gracias)(?= *[,.!:])|" + any_of(
-    """ok(?:ay)?, also, and, but, so, oh, hey, btw, fyi, (?:note|remember) that, please, yes, yeah, hmm+, alright,
-    one more thing, vale, bueno, oye, y, pero, tambi[eé]n, adem[aá]s, por favor, porfa, recuerda que, ojo"""
-)
+_TO_DO = locales.phrases("sessions.to_do")
+_CORRECTION, _FILLER = locales.phrases("sessions.corrections"), locales.phrases("sessions.fillers")
 _LEAD_IN = re.compile(rf"(?:(?:(?P<correction>{_CORRECTION})|{_FILLER})\b[\s,.!:;—–-]*)+", re.IGNORECASE)
 _TAIL = re.compile(r"(?:,? (?:please|thanks|por favor|gracias|ok))*[\s.!]*$", re.IGNORECASE)
 
@@ -62,6 +51,8 @@ def plainly(text: str) -> str:
 
 @dataclass(frozen=True)
 class Sentence:
+    """One sentence of a coding session, in the speaker's own words."""
+
     wording: str  # as it stands in the message
     text: str  # without "no," or "also"
     listed_as: str = ""  # "task" or "rule", where its list's heading says so
@@ -115,8 +106,5 @@ def sentences_of(message: str, speaker: str) -> list[Sentence]:
 def _listed_as(heading: str, item: str) -> str:
     if re.match(rf"{_TO_DO}:", heading or fold(item)):
         return "task"
-    return (
-        RULE
-        if re.search(rf"\b{_RULES}\b", heading) and not re.search(r"\b(?:valida|business|negocio)", heading)
-        else ""
-    )
+    lists_rules = re.search(rf"\b{_RULES}\b", heading) and not re.search(r"\b(?:valida|business|negocio)", heading)
+    return RULE if lists_rules else ""

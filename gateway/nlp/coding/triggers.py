@@ -5,21 +5,13 @@ from collections.abc import Set
 from dataclasses import dataclass
 from functools import lru_cache
 
+from gateway.nlp import locales
 from gateway.nlp.coding.vocabulary import ACTIVITIES, are_rivals, key_of
-from gateway.nlp.lexicon import any_of
 from layers.words import fold, words
 
-_CUES = {
-    "end": "because, since, unless, except, so that, otherwise, which, fails with, porque, ya que, salvo, excepto",
-    "unwanted": """instead of, rather than, over, not, don['’]?t, never, avoid, stop, no, shouldn['’]?t, mustn['’]?t,
-        en vez de, en lugar de, nunca, jamas, evit[ae]n?, deja de, nada de""",
-    "without": "without, sin",
-    "scope": """(?:in|en)(?! english| spanish| ingles| espanol), for, when, whenever, before, after, if, while, inside,
-        under, during, para, cuando, antes de, despues de, al, si, dentro de""",
-    "wanted": "but, always, pero, sino, siempre",
-}
+_CUES = ("end", "unwanted", "without", "scope", "wanted")
 _PARTS = re.compile(
-    "|".join(["`(?P<code>[^`]*)`", *(rf"(?P<{name}>\b{any_of(cues)}\b)" for name, cues in _CUES.items())])
+    "|".join(["`(?P<code>[^`]*)`", *(rf"(?P<{name}>\b{locales.phrases(f'rules.{name}')}\b)" for name in _CUES)])
     + r"|(?P<pause>[,;:]\s|\s[-–—]\s)"
 )
 _ADVICE_AFTER_A_FAILURE = re.compile(r'(?<=` fails) with ".*"(?=, )', re.DOTALL)
@@ -38,6 +30,8 @@ class Situation:
 
 @dataclass(frozen=True)
 class Trigger:
+    """The keys of what a rule asks for, what it forbids, and where it applies."""
+
     wanted: frozenset[str]
     unwanted: frozenset[str]
     scope: frozenset[str]

@@ -1,4 +1,7 @@
-"""Chooses which search results, if any, answer a question."""
+"""Chooses which search results, if any, answer a question.
+
+`rewordings` links a name to a relationship, so that a fact about "Corinne" answers a question about "my daughter".
+"""
 
 import math
 import re
@@ -21,6 +24,11 @@ Found = Sequence[tuple[Fact, float]]  # facts with their search scores, best fir
 MOST_REWORDINGS = 2
 _NAMING = wordset("called named name llama")
 _BETWEEN = _NAMING | wordset("is es se , :")
+
+
+class _Alias(NamedTuple):
+    person: Token
+    name: Token
 
 
 def choose(searches: Mapping[str, Found], nlp: LoadedModels | None) -> list[Fact]:
@@ -78,16 +86,7 @@ def _has_question_words(question: str, fact: str) -> bool:
 def same_people(question: str, fact: str) -> bool:
     """False if they mention different people: a fact about a sister does not answer a question about a brother."""
     asked, told = parse(question).kin, parse(fact).kin
-    return not (asked and told) or any(
-        one == other or one in lexicon.BROADER.get(other, ()) or other in lexicon.BROADER.get(one, ())
-        for one in asked
-        for other in told
-    )
-
-
-class _Alias(NamedTuple):
-    person: Token
-    name: Token
+    return not (asked and told) or any(lexicon.may_be_same(one, other) for one in asked for other in told)
 
 
 def rewordings(question: str, facts: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
 from gateway.nlp.lexicon import CUE_WORDS, FORMER, UNSURE
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from layers.words import wordset
@@ -20,34 +20,17 @@ _PATTERNS = {
 }
 _VERBS = {name: re.compile(rf"(?<!\S)(?:{pattern}) ") for name, pattern in _PATTERNS.items()}
 _STATES = [
-    lexicon.synonyms("""single soltero soltera, engaged prometido prometida, married casado casada,
-        divorced divorciado divorciada, widowed viudo viuda"""),
-    lexicon.synonyms("vegan vegano vegana, vegetarian vegetariano vegetariana, pescatarian pescetariano"),
+    locales.synonyms("attributes.marital_status"),
+    locales.synonyms("attributes.diet"),
 ]
 _PERFECT = wordset("have has ive started")
-_WHEN = re.compile(
-    r" (?:,|(?:now|these|last|this|since|recently|yesterday|today|ahora|desde|hace|ayer|hoy|el mes)\b).*"
-)
+_WHEN = re.compile(rf" (?:,|{locales.phrases('attributes.time_words')}\b).*")
 _WHEN_MOVED = re.compile(rf" (?:in|on|en) (?:\d{{4}}|{'|'.join([*lexicon.MONTHS, *lexicon.WEEKDAYS])})\b.*")
-_STREET = re.compile(r"\d|\b(?:street|st|road|rd|lane|avenue|ave|drive|way|calle|avenida|av|paseo|plaza|carrera)\b")
-_REGIONS = wordset("""
-    argentina australia austria belgium belgica bolivia brazil brasil canada chile china colombia rica cuba denmark
-    dinamarca ecuador egypt england inglaterra finland france francia germany alemania greece grecia guatemala honduras
-    india ireland irlanda israel italy italia japan japon kenya korea mexico morocco marruecos netherlands holanda
-    zealand nicaragua nigeria norway noruega panama paraguay peru philippines poland polonia portugal scotland escocia
-    spain espana sweden suecia switzerland suiza turkey uk uruguay usa states unidos venezuela wales europe europa
-    africa asia america alabama alaska arizona arkansas california carolina colorado connecticut dakota delaware florida
-    georgia hawaii idaho illinois indiana iowa kansas kentucky louisiana maine maryland massachusetts michigan minnesota
-    mississippi missouri montana nebraska nevada jersey ohio oklahoma oregon pennsylvania tennessee texas utah vermont
-    virginia wisconsin wyoming ontario alberta andalucia aragon asturias cataluna galicia navarra jalisco
-""")
-_NOT_A_NAME = (
-    lexicon.INDEFINITES
-    | lexicon.POSSESSIVES
-    | wordset("""
-    the home casa town centro campus remoto remotely myself bus truck van taxi forklift camion finance sales ventas
-""")
-)
+_STREET = re.compile(rf"\d|\b{locales.phrases('attributes.streets')}\b")
+_REGIONS = locales.words("attributes.regions")
+# These state more than the value, as in "in Leeds with my sister" or "at the Owl on weekends".
+_QUALIFIERS = locales.words("attributes.qualifiers")
+_NOT_A_NAME = lexicon.INDEFINITES | lexicon.POSSESSIVES | locales.words("attributes.not_a_name")
 
 
 # Wordings of an event, or about the household, each with the owner's resulting state.
@@ -120,14 +103,8 @@ def _claim(statement: Statement) -> _Claim | None:
             )
             vague = not stated.content or stated.words[0] in _NOT_A_NAME or len(stated.content) > 6
             has_other_verb = any(word in lexicon.VERBS - lexicon.COPULAS - _PERFECT for word in holder.words)
-            if (
-                qualified
-                or vague
-                or has_other_verb
-                or holder.is_negated
-                or FORMER.search(lead)
-                or _is_qualified(stated)
-            ):
+            is_denied = holder.is_negated or FORMER.search(lead)
+            if qualified or stated.has_any(_QUALIFIERS) or vague or has_other_verb or is_denied:
                 return None
             return _Claim(attribute, tuple(filter(_names_someone, holder.content)), stated, is_move)
     return None
@@ -136,13 +113,6 @@ def _claim(statement: Statement) -> _Claim | None:
 def _names_someone(token: Token) -> bool:
     is_adverb = token.word.endswith(("ly", "mente")) and not token.is_capitalised and token.kind == "word"
     return not is_adverb and token.word not in CUE_WORDS | {"home", "started"}
-
-
-def _is_qualified(value: Statement) -> bool:
-    """Whether more than the value is stated, as in "in Leeds with my sister" or "at the Owl on weekends"."""
-    return not {"with", "con", "for", "para", "as", "como", "during", "when", "part", "on", "to"}.isdisjoint(
-        value.words
-    )
 
 
 def _same_holder(before: tuple[Token, ...], after: tuple[Token, ...]) -> bool:

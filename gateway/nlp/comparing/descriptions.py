@@ -6,23 +6,20 @@ from itertools import groupby, pairwise
 
 from rapidfuzz.distance import OSA
 
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
 from gateway.nlp.comparing.attributes import as_state, has_new_value
 from gateway.nlp.comparing.duplicates import roles_swapped
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from layers.words import indexed_words, stems, words, wordset
 
-_NAMING = wordset("name named called nombre llama llamo llaman")
-_VAGUE = wordset("thing things stuff fact facts info details rule regla cosa cosas dato datos tema")
+_NAMING = locales.words("descriptions.naming")
+_VAGUE = locales.words("descriptions.vague")
 # "My locker number" is still about the locker, while "my car insurance" is not about the car.
-_LABELS = _NAMING | wordset("number code combination password pin size codigo clave combinacion")
-_EARLIER = re.compile(
-    r"\b(?:old|previous|former|used to|before|antigu[oa]s?|viej[oa]s?|anterior(?:es)?|antes(?: de)?)\b", re.IGNORECASE
-)
-_PRESENT = lexicon.synonyms("""live lived, work worked, drive drove, study studied, vivo vivi vivia viviamos,
-    trabajo trabaje trabajaba, conduzco conducia, tengo tenia""")
+_LABELS = _NAMING | locales.words("descriptions.labels")
+_EARLIER = re.compile(rf"\b{locales.phrases('descriptions.earlier')}\b", re.IGNORECASE)
+_PRESENT = locales.synonyms("descriptions.verb_forms")
 _PAST = _PRESENT.keys() - _PRESENT.values()
-_CONJUNCTIONS = wordset("and y e , but pero or nor ni plus")
+_CONJUNCTIONS = locales.words("descriptions.conjunctions") | {","}
 # Attributes that people ask for with a noun but state with a verb.
 _VERB_WORDINGS = {
     "address home house direccion domicilio casa": ("where I live", "donde vivo"),
@@ -32,7 +29,7 @@ _VERB_WORDINGS = {
 _DETERMINERS = lexicon.INDEFINITES | lexicon.POSSESSIVES
 _A_KIND = re.compile("al+erg|intoleran|favou?rit|medica|prescri|pastilla|appointm")
 _A_REASON = re.compile(r",? (?:because|since|so|which|porque|ya que|así que) ", re.IGNORECASE)
-_PLACES = wordset("in at on near for by en para cerca")
+_PLACES = locales.words("descriptions.place_prepositions")
 _LINKING = lexicon.COPULAS | lexicon.AUXILIARIES | wordset("tengo tiene tenemos ive :")
 
 
@@ -49,14 +46,14 @@ class Description:
         self.asks = next((word for word in opening if word in lexicon.QUESTION_WORDS), "")
         has_verb = is_reported or self.said.verb_at is not None or self.said.words[:1] == ("i",)
         self.is_statement = has_verb and not self.asks
-        self.is_own = not (has_verb or self.asks or lexicon.POSSESSIVES.isdisjoint(self.said.words))
+        self.is_own = not (has_verb or self.asks) and self.said.has_any(lexicon.POSSESSIVES)
         self.is_bare = not (has_verb or self.asks or self.is_own)
 
     @cached_property
     def wanted(self) -> list[Token]:
         """The tokens that a matching fact must contain."""
-        telling = (each for each in self.said.tokens if each.kind != "empty" or each.word in _NAMING)
-        return [each for each in telling if each.word not in _VAGUE and each.word != self.asks]
+        content = (each for each in self.said.tokens if each.kind != "empty" or each.word in _NAMING)
+        return [each for each in content if each.word not in _VAGUE and each.word != self.asks]
 
     @property
     def question(self) -> str:
@@ -93,39 +90,39 @@ class Description:
         forms = parse(text), parse(as_state(text))
         has_number = any(each.kind in ("number", "code") for each in forms[0].tokens)
         wanted = [each for each in self.wanted if not (each.key == "number" and has_number)] or self.wanted
-        return bool(wanted) and all(any(places_of(each, form, loosely=loosely) for form in forms) for each in wanted)
+        return bool(wanted) and all(any(indexes_of(each, form, loosely=loosely) for form in forms) for each in wanted)
 
     def may_mean(self, text: str) -> bool:
         """Whether the description may paraphrase the fact: same people, and no name or number that the fact lacks."""
         fact, is_translated = parse(text), parse(text).language != self.said.language
         given = [each for each in self.said.tokens[1:] if each.is_value or (each.is_name and not is_translated)]
-        return all(places_of(each, fact, loosely=True) for each in given) and self._is_about_the_same(text)
+        return all(indexes_of(each, fact, loosely=True) for each in given) and self._is_about_the_same(text)
 
     def _is_about_the_same(self, text: str) -> bool:
         """Whether both are about the same people. "My birthday" is not about "Ana's birthday"."""
         fact = parse(text)
         if not (self.is_statement or self.asks or self.is_own):
             return self.said.kin <= fact.kin
-        named = self.places_in(text)
+        named = self.indexes_in(text)
         end = min(named, default=2) if fact.verb_at is None else fact.verb_at
         others = [(at, each) for at, each in enumerate(fact.tokens[:end]) if at not in named and each.kind != "empty"]
-        if not self.said.kin <= fact.kin or any(each.has_clitic and _is_someone(each) for _, each in others):
+        if not self.said.kin <= fact.kin or any(each.has_clitic and each.is_someone for _, each in others):
             return False
         relatives = [at for at, each in others if each.kind == "person"]
         if any(at < end for at in named):
             # "My daughter Maya" is one person. "Maya's brother" and "el hermano de Maya" are another.
             return all(at + 1 in named and fact.tokens[at + 1].kind != "person" for at in relatives)
-        is_of_the_owner = fact.is_in_first_person or not any(_is_someone(each) for _, each in others)
+        is_of_the_owner = fact.is_in_first_person or not any(each.is_someone for _, each in others)
         return not relatives and (is_of_the_owner if not self.is_statement or not others else fact.is_in_first_person)
 
-    def places_in(self, text: str) -> list[int]:
+    def indexes_in(self, text: str) -> list[int]:
         """Returns the indexes of the text's tokens that the description mentions."""
-        return sorted({place for each in self.wanted for place in places_of(each, parse(text), loosely=True)})
+        return sorted({index for each in self.wanted for index in indexes_of(each, parse(text), loosely=True)})
 
     def is_all_about(self, text: str) -> bool:
         """Whether it covers the whole fact: "my car" covers "my car is a Kia", but not "my car insurance is due"."""
         fact = parse(as_state(text))
-        named = sorted({place for each in self.wanted for place in places_of(each, fact)})
+        named = sorted({index for each in self.wanted for index in indexes_of(each, fact)})
         if not named:
             return False
         first, last = named[0], named[-1]
@@ -143,34 +140,34 @@ class Description:
     def names_the_value(self, text: str) -> bool:
         """Whether it includes the fact's value. "That I lived in Leeds" does, and "where I live" does not."""
         fact = parse(text)
-        told = [fact.tokens[at] for at in self.places_in(text) if fact.verb_at is None or at > fact.verb_at]
+        told = [fact.tokens[at] for at in self.indexes_in(text) if fact.verb_at is None or at > fact.verb_at]
         return any(each.is_name or each.is_value for each in told) if self.is_own or self.asks else bool(told)
 
     def leaves_a_part_of(self, text: str) -> bool:
         """Whether the fact lists several things, of which some are named and some are not."""
         stated = _A_REASON.split(as_state(text))[0]
-        fact, named = parse(stated), self.places_in(stated)
+        fact, named = parse(stated), self.indexes_in(stated)
         start = len(fact.tokens) if fact.verb_at is None else fact.verb_at
         if fact.subject and _CONJUNCTIONS.isdisjoint(fact.words[:start]) and all(at < start for at in named):
             return False
         parts = groupby(enumerate(fact.tokens), lambda each: each[1].word in _CONJUNCTIONS)
-        telling = [
+        content = [
             [at for at, token in part if token.kind != "empty"] for is_conjunction, part in parts if not is_conjunction
         ]
-        return bool(named) and any(part and {*part}.isdisjoint(named) for part in telling)
+        return bool(named) and any(part and {*part}.isdisjoint(named) for part in content)
 
     def _may_be_answered_by(self, fact: Statement) -> bool:
         nouns = [after for before, after in pairwise(self.said.tokens) if before.word in _DETERMINERS]
-        if any(places_of(each, fact) == [fact.verb_at] for each in nouns):
+        if any(indexes_of(each, fact) == [fact.verb_at] for each in nouns):
             return False  # "what I do for a living" is not where I live
         if self.asks in ("where", "donde"):
-            return not _PLACES.isdisjoint(fact.words)
+            return fact.has_any(_PLACES)
         return self.asks not in ("when", "cuando") or any(t.is_value or t.kind == "contrast" for t in fact.tokens)
 
 
-def places_of(token: Token, fact: Statement, *, loosely: bool = False) -> list[int]:
+def indexes_of(token: Token, fact: Statement, *, loosely: bool = False) -> list[int]:
     """Returns the indexes at which the fact has the word, in any of its forms."""
-    return [place for place, own in enumerate(fact.tokens) if _is_same_word(token, own, place, fact, loosely=loosely)]
+    return [index for index, own in enumerate(fact.tokens) if _is_same_word(token, own, index, fact, loosely=loosely)]
 
 
 def revealing_words(text: str) -> list[list[Token]]:
@@ -189,17 +186,22 @@ def revealing_words(text: str) -> list[list[Token]]:
 def reveals(text: str, fact: str, group: list[Token]) -> bool:
     """Whether the text has this group of the fact's words, and is not about someone or something else."""
     said, told = parse(text), parse(fact)
-    if not all(places_of(each, said, loosely=said.language != told.language) for each in group):
+    if not all(indexes_of(each, said, loosely=said.language != told.language) for each in group):
         return False
-    has_subject = any(places_of(each, said) for each in told.subject)
-    others = [each for each in said.subject if not told.has(each) and _is_someone(each)]
+    has_subject = any(indexes_of(each, said) for each in told.subject)
+    others = [each for each in said.subject if not told.has(each) and each.is_someone]
     if any(each.kind == "person" for each in others) or (others and not said.is_in_first_person and not has_subject):
         return False
     if all(each.is_name for each in group):
         is_another_matter = said.kin - told.kin or _verbs_differ(said, parse(as_state(fact)))
         return not is_another_matter and (has_subject or not told.kin)
-    is_the_owners_instead = said.is_in_first_person and any(map(_is_someone, told.subject))
+    is_the_owners_instead = said.is_in_first_person and any(each.is_someone for each in told.subject)
     return has_subject or not told.subject or (all(map(_is_distinctive, group)) and not is_the_owners_instead)
+
+
+def reveals_any(text: str, fact: str) -> bool:
+    """Whether the text has any group of the fact's revealing words."""
+    return any(reveals(text, fact, group) for group in revealing_words(fact))
 
 
 def _verbs_differ(said: Statement, told: Statement) -> bool:
@@ -220,7 +222,7 @@ def _is_distinctive(token: Token) -> bool:
     return token.is_name or (token.kind == "word" and len(token.word) >= 8 and not _A_KIND.match(token.word))
 
 
-def _is_same_word(token: Token, own: Token, place: int, fact: Statement, *, loosely: bool) -> bool:
+def _is_same_word(token: Token, own: Token, index: int, fact: Statement, *, loosely: bool) -> bool:
     if token.matches(own) or {token.word, own.word} <= _NAMING or _PRESENT.get(token.word) == own.word:
         return True
     if token.kind != "word" or own.kind != "word":
@@ -233,8 +235,8 @@ def _is_same_word(token: Token, own: Token, place: int, fact: Statement, *, loos
     if loosely:
         slips = OSA.distance(token.word, own.word)  # two also make "penicilina" of "penicillin"
         return is_inflected or is_derived or slips <= (2 if shorter >= 9 else 1 if shorter >= 5 else 0)
-    may_be_a_name = own.is_capitalised or place < (fact.verb_at or 0)  # Daniel is not Daniela
-    return is_inflected if place == fact.verb_at else is_derived and not may_be_a_name
+    may_be_a_name = own.is_capitalised or index < (fact.verb_at or 0)  # Daniel is not Daniela
+    return is_inflected if index == fact.verb_at else is_derived and not may_be_a_name
 
 
 def _is_a_noun(token: Token) -> bool:
@@ -243,8 +245,4 @@ def _is_a_noun(token: Token) -> bool:
 
 
 def _is_of_the_past(statement: Statement) -> bool:
-    return bool(_EARLIER.search(statement.plain)) or not _PAST.isdisjoint(statement.words)
-
-
-def _is_someone(token: Token) -> bool:
-    return token.is_name or token.kind == "person"
+    return bool(_EARLIER.search(statement.plain)) or statement.has_any(_PAST)

@@ -59,6 +59,17 @@ def is_same(known: str, said: str, nlp: LoadedModels | None, *, is_hinted: bool 
     return all(nlp.judge(*pair)["same"] > threshold for pair in [(known, said), (said, known)][: 1 + checks_both_ways])
 
 
+def is_rewording(memory: str, fact: str, nlp: LoadedModels | None) -> bool:
+    """Whether `memory` is the fact as a cloud layer rewrote it, in the third person: "The user lives in Leeds"."""
+    told = _OWNER.sub("I", _OWNERS.sub("my", _REPORTED.sub("", memory)))
+    retold, original = parse(told), parse(fact)
+    keys = text_keys(fact)
+    unmatched = [token for token in retold.content if not (original.has(token) or stem_keys(token.word) & keys)]
+    if retold.content and not unmatched:
+        return retold.is_negated == original.is_negated and (retold.kin == original.kin or bool(retold.subject))
+    return len(unmatched) < len(retold.content) and is_same(fact, told, nlp)
+
+
 def _without_filler(text: str) -> str:
     """Removes "btw", "don't forget" and the extra letters of "sooo"."""
     text = without_lead_in(text)
@@ -168,12 +179,8 @@ def roles_swapped(old: Statement, new: Statement) -> bool:
     shared = set(_keys_in_order(old)) & set(_keys_in_order(new))
     first, second = ([key for key in _keys_in_order(each) if key in shared] for each in (old, new))
     numbers = [[key for key in keys if key[0].isdigit()] for keys in (first, second)]
-    return (
-        numbers[0] != numbers[1]
-        or _is_mirrored(first, second)
-        or _owners_swapped(old, new)
-        or _owners_swapped(new, old)
-    )
+    is_reordered = numbers[0] != numbers[1] or _is_mirrored(first, second)
+    return is_reordered or _owners_swapped(old, new) or _owners_swapped(new, old)
 
 
 def _is_mirrored(first: Sequence[str], second: Sequence[str]) -> bool:
@@ -196,13 +203,3 @@ def _keys_in_order(statement: Statement) -> list[str]:
 
 def _singular(token: Token) -> str:
     return token.key.removesuffix("s") if token.kind == "word" and len(token.key) > 3 else token.key
-
-
-def is_rewording(memory: str, fact: str, nlp: LoadedModels | None) -> bool:
-    told = _OWNER.sub("I", _OWNERS.sub("my", _REPORTED.sub("", memory)))
-    retold, original = parse(told), parse(fact)
-    keys = text_keys(fact)
-    unmatched = [token for token in retold.content if not (original.has(token) or stem_keys(token.word) & keys)]
-    if retold.content and not unmatched:
-        return retold.is_negated == original.is_negated and (retold.kin == original.kin or bool(retold.subject))
-    return len(unmatched) < len(retold.content) and is_same(fact, told, nlp)

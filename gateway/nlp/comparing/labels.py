@@ -14,17 +14,13 @@ from itertools import takewhile
 from rapidfuzz import fuzz
 
 from gateway.models.loaded import LoadedModels
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
 from gateway.nlp.parsing.statement import Token, parse
 from layers.words import wordset
 
 SYNONYM, TRANSLATION, TYPO = 0.8, 0.58, 82  # two embedding similarities, and a spelling score out of 100
 
-_SORTS = lexicon.synonyms("""
-    password passwords passwd pw pwd pass passphrase login contrasena contrasenas contra, pin pins nip,
-    code codes codigo codigos passcode combination combo combinacion keypad, key clave claves, puk, cvv cvc,
-    phrase frase, number numbers num nr numero
-""")
+_SORTS = locales.synonyms("labels.sorts")
 _LOOSE = {"code": {"password", "pin", "key"}, "key": {"password", "pin", "phrase"}}  # may stand for each of these
 _COMPOUNDS = {
     r"\bwi[- ]fi\b": "wifi",
@@ -37,19 +33,7 @@ _COMPOUNDS = {
     r"\bsecurity code\b(?=.*\bcard)|(?<=card )security code\b": "cvv",
     r"\b(passport|account|acct|licen[cs]e|id) (?:no\b\.?|#)": r"\1 number",
 }
-_SYNONYMS = lexicon.synonyms("""
-    wifi internet wlan wireless network red, door puerta portal entrance entry entrada, gate porton reja verja cancela,
-    alarm alarma, garage garaje cochera, bank banking banco bancaria bancario, card tarjeta atm cajero,
-    account acct cuenta, phone cell cellphone mobile tel telephone telefono cel celular movil, email mail correo,
-    passport pasaporte, safe, router, sim, shed, bike bicycle bici bicicleta,
-    computer laptop pc ordenador computadora compu portatil, locker taquilla casillero,
-    lock padlock candado, work office trabajo oficina, home house casa, license licence licencia carnet,
-    debit debito, credit credito, building edificio, gym gimnasio, seed recovery semilla recuperacion,
-    guest invitados, tablet tableta,
-    front delantera, back rear trasera, driver drivers driving conducir, insurance seguro,
-    plumber fontanero plomero gasfiter, vet veterinario veterinaria, plate matricula placa patente, policy poliza,
-    membership member socio, storage trastero bodega, mailbox buzon, doctor dr gp medico medica, room habitacion cuarto
-""")
+_SYNONYMS = locales.synonyms("labels.things")
 _EXAMPLES_OF = {
     "email": wordset("gmail outlook hotmail yahoo"),
     "card": wordset("visa mastercard amex debit credit"),
@@ -61,13 +45,13 @@ _EXAMPLES_OF = {
 }
 # Qualifiers that are assumed when a label omits them: "the wifi" is the one at home.
 _ASSUMED = wordset("home front main principal personal debit bank account lock online unlock")
-_NOISE = wordset("""new nuevo nueva current actual latest now ahora secret secreto secreta access acceso again
-    tell remind give dime dame recuerdame pls plz porfa favor hey era sabes""")
-_LINKS = wordset("for of to at on in de del para en")
-_DETERMINERS = lexicon.POSSESSIVES | lexicon.ARTICLES
+_NOISE = locales.words("labels.noise")
+_LINKS = locales.words("labels.links")
 
 
 class Fit(IntEnum):
+    """How well the label in a text matches the label in a question."""
+
     OTHER = 0  # the text gives the value of something else
     UNKNOWN = 1  # the labels do not settle it
     LOOSE = 2  # its label says more than was asked, or has another word for the sort
@@ -142,11 +126,8 @@ def are_different(earlier: str, later: str, nlp: LoadedModels | None) -> bool:
 def _sorts_differ(asked: _Label, told: _Label) -> bool:
     if not told.sorts:  # "my locker is 212" gives no combination, and "my phone is 555 0142" no PIN
         return "number" not in asked.sorts and told.value.isdigit() and len(told.value) not in range(4, 7)
-    return bool(asked.sorts) and not any(
-        one == other or one in _LOOSE.get(other, ()) or other in _LOOSE.get(one, ())
-        for one in asked.sorts
-        for other in told.sorts
-    )
+    may_match = any(lexicon.may_be_same(one, other, _LOOSE) for one in asked.sorts for other in told.sorts)
+    return bool(asked.sorts) and not may_match
 
 
 def _key(token: Token) -> str:
@@ -159,8 +140,8 @@ def _kin(token: Token) -> str | None:
 
 
 def _is_same(one: Token, other: Token, nlp: LoadedModels | None, least: float) -> bool:
-    first, second, broader = _kin(one) or _key(one), _kin(other) or _key(other), _EXAMPLES_OF | lexicon.BROADER
-    if first == second or first in broader.get(second, ()) or second in broader.get(first, ()):
+    first, second = _kin(one) or _key(one), _kin(other) or _key(other)
+    if lexicon.may_be_same(first, second) or lexicon.may_be_same(first, second, _EXAMPLES_OF):
         return True
     if _kin(one) or _kin(other) or (first in _SYNONYMS and second in _SYNONYMS):
         return False
@@ -177,12 +158,12 @@ def _label(text: str) -> _Label:
     for pattern, plain in _COMPOUNDS.items():
         text = re.sub(pattern, plain, text, flags=re.IGNORECASE)
     tokens = [*parse(text).tokens]
-    places = [at for at, each in enumerate(tokens) if each.word in _SORTS]
-    phrase = [at for place in places for at in _phrase_around(tokens, place)] if places else _subject(tokens)
+    indexes = [at for at, each in enumerate(tokens) if each.word in _SORTS]
+    phrase = [at for index in indexes for at in _phrase_around(tokens, index)] if indexes else _subject(tokens)
     significant = [at for at, each in enumerate(tokens) if _is_significant(each)]
     owners = [at for at in phrase if _is_owner(tokens, at)]
     things = [tokens[at] for at in significant if at in phrase and at not in owners]
-    sorts = {_SORTS[tokens[at].word] for at in places}
+    sorts = {_SORTS[tokens[at].word] for at in indexes}
     if sorts == {"number"} and not things and len(significant) == len(owners) + sum(t.is_value for t in tokens):
         things = [*parse("phone").tokens]  # "Ana's number"
     return _Label(
@@ -207,20 +188,22 @@ def _is_owner(tokens: list[Token], at: int) -> bool:
     return bool(_kin(token)) or (is_named and _key(token) not in _SYNONYMS)
 
 
-def _phrase_around(tokens: list[Token], place: int) -> list[int]:
+def _phrase_around(tokens: list[Token], index: int) -> list[int]:
     """Returns the indexes of the nouns before `place` ("my wife's card PIN") and linked after it ("clave del wifi")."""
 
     def is_noun(at: int) -> bool:
         return _is_significant(tokens[at]) or tokens[at].word in _NOISE or tokens[at].word in _SORTS
 
-    phrase = [*takewhile(is_noun, reversed(range(place)))]
-    is_linked = tokens[place].word in ("clave", "contrasena", "codigo", "numero", "frase")  # their adjectives follow
-    for at in range(place + 1, len(tokens)):
+    phrase = [*takewhile(is_noun, reversed(range(index)))]
+    is_linked = tokens[index].word in ("clave", "contrasena", "codigo", "numero", "frase")  # their adjectives follow
+    for at in range(index + 1, len(tokens)):
         if tokens[at].word in _LINKS:
-            is_linked = tokens[at].word != "to" or any(each.word in _DETERMINERS for each in tokens[at + 1 : at + 2])
+            is_linked = tokens[at].word != "to" or any(
+                each.word in lexicon.DETERMINERS for each in tokens[at + 1 : at + 2]
+            )
         elif is_linked and is_noun(at) and not tokens[at].is_value:
             phrase.append(at)
-        elif tokens[at].word not in _DETERMINERS and tokens[at].word not in _SORTS:
+        elif tokens[at].word not in lexicon.DETERMINERS and tokens[at].word not in _SORTS:
             break
     return phrase
 
@@ -233,6 +216,8 @@ def _subject(tokens: list[Token]) -> list[int]:
         return []
     if words[verb] in lexicon.QUESTION_WORDS:
         after = [at for at in range(verb + 1, len(tokens)) if words[at] not in ("is", "es")]
-        is_plain = after and words[after[0]] in _DETERMINERS and lexicon.VERBS.isdisjoint(words[at] for at in after)
+        is_plain = (
+            after and words[after[0]] in lexicon.DETERMINERS and lexicon.VERBS.isdisjoint(words[at] for at in after)
+        )
         return after if is_plain else []
     return [*range(verb)] if all(each.is_value or each.kind == "empty" for each in tokens[verb + 1 :]) else []

@@ -1,6 +1,7 @@
-"""Decides whether a later statement replaces an earlier one that makes a single claim.
+"""Decides whether a later statement replaces an earlier fact, or some parts of it. The other parts stay true.
 
-When the result is "unsure", both are kept and the owner is asked. `coverage` handles facts that make several claims.
+Start with `judge_parts`, which calls `supersession` for each claim in the fact. When the result is "unsure", both are
+kept and the owner is asked.
 """
 
 import re
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from gateway.models.loaded import LoadedModels
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.comparing.attributes import has_new_value
 from gateway.nlp.comparing.duplicates import roles_swapped
@@ -17,7 +18,6 @@ from gateway.nlp.parsing.parts import Listing, Part, listings, mentions, without
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from gateway.nlp.secrets.rules import is_sensitive
 from gateway.nlp.when.dating import without_dates
-from layers.words import wordset
 
 Supersession = Literal["replaces", "unsure", "no"]
 
@@ -26,13 +26,67 @@ _RELATED = 0.3  # the similarity below which two statements with no word in comm
 
 # People can have several allergies, so mentioning a new one never replaces an old one.
 _ALLERGY = re.compile(r"\b(?:al+erg|intoleran)")
-_MEASURES = wordset("size talla grade curso floor piso version port puerto level nivel room score weigh peso")
-_ATTRIBUTES = wordset("""
-    favourite main default current primary principal password passphrase clave name colour status estado type tipo
-""")
+_MEASURES = locales.words("attributes.measures")
+_ATTRIBUTES = locales.words("attributes.names")
 _RELATIVES = frozenset(lexicon.KIN.values()) - {"girlfriend", "boyfriend", "partner"}
 MOST_READ = 6  # parts that the model reads; the rest are compared by their words
-_ONLY = wordset("only just solo solamente unicamente")
+_ONLY = locales.words("attributes.only")
+
+
+class Verdict(NamedTuple):
+    """What a later statement does to an earlier fact."""
+
+    outcome: Supersession
+    remains: str = ""  # what is left of the earlier fact, if only a part is replaced
+
+
+def judge_parts(earlier: str, later: str, nlp: LoadedModels | None, *, is_hinted: bool = False) -> Verdict:
+    """Compares each clause and list item of `earlier` with `later`. Returns the outcome and the text that remains."""
+    whole, new = listings(earlier), parse(without_dates(later))
+    if len(whole) <= 1 and all(len(each.items) == 1 for each in whole):
+        return Verdict(supersession(without_dates(earlier), new.text, nlp, is_hinted=is_hinted))
+    parts = sorted(
+        (part for each in whole for part in _affected_parts(each, new)), key=lambda each: -_overlap(each, new)
+    )
+    ended: list[Part] = []
+    outcome: Supersession = "no"
+    for index, part in enumerate(parts):
+        model = nlp if index < MOST_READ else None
+        verdict = supersession(_text(part), new.text, model, is_hinted=is_hinted and not index)
+        if verdict == "replaces" and _is_covered(part, new):
+            ended.append(part)
+        elif verdict != "no" or _may_be_denied(part, new):
+            outcome = "unsure"
+    return Verdict("replaces", without(whole, ended)) if ended else Verdict(outcome)
+
+
+def what_remains(earlier: str, later: str, nlp: LoadedModels | None) -> str:
+    """Returns what is left of `earlier` once the owner has confirmed that `later` replaces it.
+
+    If no part is clearly replaced, the most similar part is removed.
+    """
+    verdict, whole, new = judge_parts(earlier, later, nlp), listings(earlier), parse(without_dates(later))
+    if verdict.outcome == "replaces" or not whole:
+        return verdict.remains
+
+    def nearness(part: Part) -> float:
+        return _overlap(part, new) + (nlp.similarity(_text(part), new.text) if nlp else 0)
+
+    clause, items = max((part for each in whole for part in _affected_parts(each, new)), key=nearness)
+    if (named := clause.named_in(new)) and len(items) < len(clause.items):
+        items = named
+    elif not (named or _applies_to_whole_clause(clause, new)):
+        items = max(([item] for item in clause.items), key=lambda each: nearness((clause, each)))
+    return without(whole, [(clause, items)])
+
+
+def adds_an_item(known: str, said: str) -> bool:
+    """Whether `said` lists an item that `known` lacks, however similar the two are otherwise."""
+    old = parse(known)
+    lists = [each for each in listings(said) if len(each.items) > 1]
+    is_longer = sum(len(each.items) for each in lists) > sum(len(each.items) for each in listings(known))
+    is_comparable = is_longer and old.language == parse(said).language
+    return is_comparable and any(_is_partly_in(each, old) for each in lists)
 
 
 def supersession(earlier: str, later: str, nlp: LoadedModels | None, *, is_hinted: bool = False) -> Supersession:
@@ -144,16 +198,11 @@ def _differ_beyond_the_value(old: Statement, new: Statement) -> bool:
 def _gives_a_quality(statement: Statement) -> bool:
     """Whether it gives a quality without naming the attribute, as "my van is diesel" does."""
     at = statement.verb_at
-    if (
-        not at
-        or statement.words[at] not in lexicon.COPULAS
-        or any(each.key in _ATTRIBUTES for each in statement.subject)
-    ):
+    if not at or statement.words[at] not in lexicon.COPULAS:
         return False
-    quality = statement.tokens[at + 1 :]
-    return bool(statement.subject and quality) and all(
-        each.kind == "word" and not each.is_capitalised for each in quality
-    )
+    subject, quality = statement.subject, statement.tokens[at + 1 :]
+    is_plain = all(each.kind == "word" and not each.is_capitalised for each in quality)
+    return bool(subject and quality) and is_plain and not any(each.key in _ATTRIBUTES for each in subject)
 
 
 def _is_labelled(statement: Statement, differing: Sequence[Token]) -> bool:
@@ -176,60 +225,6 @@ def _ends_in_a_label(statement: Statement) -> bool:
     return last.kind == "number" and noun.kind == "word" and noun.word not in lexicon.VERBS | _MEASURES
 
 
-class Verdict(NamedTuple):
-    outcome: Supersession
-    remains: str = ""  # what is left of the earlier fact, if only a part is replaced
-
-
-def judge_parts(earlier: str, later: str, nlp: LoadedModels | None, *, is_hinted: bool = False) -> Verdict:
-    """Compares each clause and list item of `earlier` with `later`. Returns the outcome and the text that remains."""
-    whole, new = listings(earlier), parse(without_dates(later))
-    if len(whole) <= 1 and all(len(each.items) == 1 for each in whole):
-        return Verdict(supersession(without_dates(earlier), new.text, nlp, is_hinted=is_hinted))
-    parts = sorted(
-        (part for each in whole for part in _affected_parts(each, new)), key=lambda each: -_overlap(each, new)
-    )
-    ended: list[Part] = []
-    outcome: Supersession = "no"
-    for place, part in enumerate(parts):
-        model = nlp if place < MOST_READ else None
-        verdict = supersession(_text(part), new.text, model, is_hinted=is_hinted and not place)
-        if verdict == "replaces" and _is_covered(part, new):
-            ended.append(part)
-        elif verdict != "no" or _may_be_denied(part, new):
-            outcome = "unsure"
-    return Verdict("replaces", without(whole, ended)) if ended else Verdict(outcome)
-
-
-def what_remains(earlier: str, later: str, nlp: LoadedModels | None) -> str:
-    """Returns what is left of `earlier` once the owner has confirmed that `later` replaces it.
-
-    If no part is clearly replaced, the most similar part is removed.
-    """
-    verdict, whole, new = judge_parts(earlier, later, nlp), listings(earlier), parse(without_dates(later))
-    if verdict.outcome == "replaces" or not whole:
-        return verdict.remains
-
-    def nearness(part: Part) -> float:
-        return _overlap(part, new) + (nlp.similarity(_text(part), new.text) if nlp else 0)
-
-    clause, items = max((part for each in whole for part in _affected_parts(each, new)), key=nearness)
-    if (named := clause.named_in(new)) and len(items) < len(clause.items):
-        items = named
-    elif not (named or _applies_to_whole_clause(clause, new)):
-        items = max(([item] for item in clause.items), key=lambda each: nearness((clause, each)))
-    return without(whole, [(clause, items)])
-
-
-def adds_an_item(known: str, said: str) -> bool:
-    """Whether `said` lists an item that `known` lacks, however similar the two are otherwise."""
-    old = parse(known)
-    lists = [each for each in listings(said) if len(each.items) > 1]
-    is_longer = sum(len(each.items) for each in lists) > sum(len(each.items) for each in listings(known))
-    is_comparable = is_longer and old.language == parse(said).language
-    return is_comparable and any(_is_partly_in(each, old) for each in lists)
-
-
 def _is_partly_in(clause: Listing, statement: Statement) -> bool:
     """Whether the statement has one of the items in full, and no word of another."""
     found = [[mentions(statement, token) for token in parse(item).content] for item in clause.items]
@@ -249,7 +244,7 @@ def _restates_list(clause: Listing, new: Statement) -> bool:
     old = parse(clause.text)
     openings = [parse(each.before) for each in listings(new.text) if len(each.items) > 1]
     opens_alike = any(all(old.has(token) or token.word in CUE_WORDS for token in each.content) for each in openings)
-    return old.is_negated == new.is_negated and (opens_alike or not _ONLY.isdisjoint(new.words))
+    return old.is_negated == new.is_negated and (opens_alike or new.has_any(_ONLY))
 
 
 def _is_covered(part: Part, new: Statement) -> bool:

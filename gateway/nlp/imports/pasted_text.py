@@ -10,9 +10,9 @@ from functools import lru_cache
 from typing import Literal
 
 from gateway.models.loaded import LoadedModels
+from gateway.nlp import locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.imports.speakers import ASSISTANT_LABELS, SELF_LABELS, labelled, names_a_person
-from gateway.nlp.lexicon import any_of
 from gateway.nlp.prompt_frames import frame_of
 from gateway.nlp.when.phrases import fold_aligned
 from layers.words import fold
@@ -25,54 +25,18 @@ LONGEST_SET_UP = 2000  # characters of an earlier message
 MOST_JUDGED, LONGEST_INSTRUCTION = 4, 200
 
 _PART = re.compile(r"""(?:(?! - )[^.!?:\n"“«])+""")
-_POLITE = any_of(r"""
-    please, pls, plz, kindly, just, now, ok, okay, so, also, and, then, hey, hi, (?:can|could|would|will) (?:you|u|we),
-    help me(?: to)?, i(?: need| want|'?d like| would like)(?: you| help)?(?: to)?, let'?s, let us, por favor, porfa,
-    ahora, y, hola, oye, vale, (?:me )?(?:lo |la )?(?:puedes|podrias), me, ayuda(?:me|s) a, vamos a,
-    (?:quiero|necesito|me gustaria)(?: que)?
-""")
+_POLITE = locales.phrases("pasted_text.polite")
 _CLAUSE = rf"(?:^|(?<=[.!?¿¡,;:(\n—-]))[ \t]{{0,3}}(?:{_POLITE} ){{0,4}}"
 _A_ROLE = r"(?:an?|the|my|now|una?|el|la|mi)\b"
 _WITHIN = r"[^.!?:\n]"
-_FICTION = any_of(r"""
-    (?:short |bedtime )?story, tale, novel, chapter, scene, poem, song, lyrics, rap, monologue, dialogue, fan ?fic\w*,
-    fiction, screenplay, cuento, relato, historia, novela, capitulo, escena, poema, cancion, monologo, guion
-""")
-_TEXT = any_of(rf"""
-    {_FICTION}, text, e-?mail, mail, letter, message, note, paragraph, sentence, phrase, essay, article, post, review,
-    bio, cv, profile, perfil, resume, draft, speech, passage, excerpt, transcript, comment, tweet, homework,
-    testimonial, texto, correo,
-    carta, mensaje, nota, parrafo, frase, oracion, ensayo, redaccion, articulo, resena, borrador, discurso, fragmento,
-    comentario, curriculum
-""")
-_POINTER = any_of("this, these, following, below, above, esto, est[ea]s?, siguientes?, anterior")
-_WORDING = any_of(r"""
-    grammar, grammatical\w*, spelling, typos, tone, wording, (?:in)?formal, polite, professional, shorter, concise,
-    natural, (?:in|into|to) (?:english|spanish|french|german|italian|portuguese|japanese|chinese), gramatica,
-    ortografia, faltas, tono, escrit[oa], (?:al|en) (?:ingles|espanol|frances|aleman|italiano|portugues)
-""")
-_REWORDS = any_of(r"""
-    translat(?:e|ing), proof-?read(?:ing)?, re-?writ(?:e|ing), rephrase, reword, paraphrase, summari[sz]e, shorten,
-    polish, transcribe, tl;?dr, how (?:do|would|can) (?:i|you) say, how to say, tradu(?:ce|cir|zca)\w*,
-    reescrib[aei]\w*, reformul[ae]\w*, parafrase[ae]\w*, resum(?:e|ir|as)\w*, corr(?:ige|egir|ija)\w*,
-    como (?:se dice|digo|diria)
-""")
-_WORKS_ON = any_of(r"""
-    fix, correct, edit, improve, check, review, revise, make, turn, convert, simplify, expand, format, clean up,
-    continue, finish, complete, analy[sz]e, classify, extract, explain, read, rate, grade, critique, reply to,
-    respond to, answer, (?:is|does|are), what (?:does|do you think), revis[ae]\w*, mejor[ae]\w*, edit[ae]\w*, haz,
-    pasa\w*, pon, continu[ae]\w*, termin[ae]\w*, analiz\w+, explica\w*, lee, respond[ae]\w*, contest[ae]\w*, esta bien,
-    que (?:significa|opinas|te parece)
-""")
-_WRITES = any_of(r"""
-    write, draft, compose, create, generate, make up, tell, give me, repeat, escrib(?:e|ir|as)\w*, redact[ae]\w*,
-    cre(?:a|ar|es), invent[ae]\w*, cuenta\w*, repite
-""")
-_ADVISER = any_of(r"""
-    expert[oa]?, \w+ista?, \w+olog[oa], coach, advis[eo]r, consultant, assistant, tutor, teacher, trainer, planner,
-    dietit?ian, doctor, vet, lawyer, developer, engineer, programmer, chef, accountant, guide, mentor, mechanic,
-    asesora?, asistente, profesora?, entrenadora?, medic[oa], abogad[oa], guia
-""")
+_FICTION = locales.phrases("pasted_text.fiction")
+_TEXT = locales.phrases("pasted_text.fiction", "pasted_text.texts")
+_POINTER = locales.phrases("pasted_text.pointers")
+_WORDING = locales.phrases("pasted_text.wording")
+_REWORDS = locales.phrases("pasted_text.reword")
+_WORKS_ON = locales.phrases("pasted_text.work_on")
+_WRITES = locales.phrases("pasted_text.write")
+_ADVISER = locales.phrases("pasted_text.advisers")
 
 _PLAY = re.compile(
     rf"{_CLAUSE}(?:(?:(?:do|start|try|have|hagamos|hacer) (?:an?|some|un) )?(?:role[- ]?play|rp\b|juego de rol|rolea)"
@@ -113,10 +77,8 @@ _INTRODUCES = re.compile(
     rf"\b(?:{_TEXT}|this|esto)\b{_WITHIN}{{0,60}}[.!?]?[ \t]?(?:\n|\Z))"
 )
 _ABOUT_SELF = re.compile(
-    r"\b(?:remember|recuerda|know|sabe\w*|keep|save|guarda|apunta|about me|sobre mi|context\w*|situa[tc]ion|problema?"
-    r"|thing|te cuento|true story|story short|make a note|note for|(?:this|it) down|toma nota|anota"
-    r"|(?:this|esta?e?) (?:year|month|week|morning|ano|mes|semana|manana)|to self)\b"
-    r"|^\W*(?:\w+ )?not[ae]s?:|\b(?:my|mi) (?:\w+ )?(?:e-?mail|correo)(?: address)?(?: is| es)?:|i (?:have|take) the"
+    rf"\b{locales.phrases('pasted_text.about_self')}\b|^\W*(?:\w+ )?not[ae]s?:"
+    r"|\b(?:my|mi) (?:\w+ )?(?:e-?mail|correo)(?: address)?(?: is| es)?:|i (?:have|take) the"
 )
 _LETTER = re.compile(
     r"^[ \t]*(?:(?:dear(?:est)?|querid[oa]s?|estimad[oa]s?) (?!diar)|to whom it may|a quien corresponda|muy senor"
@@ -128,16 +90,8 @@ _SIGNATURE = re.compile(
     r"^(?:love|yours|sincerely|(?:\w+ )?regards|best|un abrazo|besos|saludos|atentamente)\b.{0,20}$", re.M
 )
 _PASTED_HEADING = re.compile(rf"^\W*{_FICTION}\b(?! de| of| cl)|\b{_TEXT} from\b|^(?:carta|correo|mensaje) de\b")
-_ONGOING = re.compile(
-    r"\b(?:every\w*|whatever|anything|from now on|my (?:messages|sentences)|todo lo que|mis frases)\b"
-)
-_BACK_TO_REALITY = re.compile(
-    r"\b(?:out of character|ooc|in real(?:ity| life)|irl|back to (?:reality|real|normal)|for real|seriously"
-    r"|real question|(?:stop|end|enough|quit|done with)(?: \w+){0,2} (?:role[- ]?play\w*|pretend\w*|game|translat\w+)"
-    r"|unrelated|by the way|btw|new topic|en (?:la vida real|realidad|serio)|fuera del? (?:personaje|rol|juego)"
-    r"|(?:dejemos|deja|fin del?|basta de|se acabo)(?: \w+){0,2} (?:juego|jugar|rol|fingir)"
-    r"|por cierto|cambiando de tema)\b[\s,:.!)]*"
-)
+_ONGOING = re.compile(rf"\b{locales.phrases('pasted_text.ongoing')}\b")
+_BACK_TO_REALITY = re.compile(rf"\b{locales.phrases('pasted_text.back_to_reality')}\b[\s,:.!)]*")
 _REWORDED = re.compile(
     r"\b(?:here(?:'?s| is)|aqui (?:tienes|esta|va))\b.{0,30}\b(?:translation|traduccion|(?:revised|corrected|polished"
     r"|edited|improved|rewritten|proofread) (?:version|text)|(?:version|texto) (?:corregid|mejorad|revisad))"

@@ -7,30 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gateway.models.loaded import LoadedModels
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
 from layers.contract import Vector
 from layers.words import fold, wordset
 
-SELF_LABELS = wordset("me i you user human myself yo tu usuario usuaria")
-ASSISTANT_LABELS = wordset("assistant chatgpt gpt claude gemini copilot bot ai asistente ia")
+SELF_LABELS = locales.words("speakers.self")
+ASSISTANT_LABELS = locales.words("speakers.assistant")
 LONGEST_LABEL = 120  # characters, with its time
 
-_ROLES = wordset("""
-    speaker interviewer interviewee host guest caller customer agent patient doctor nurse therapist teacher student him
-    her them q a b hablante orador entrevistador entrevistadora entrevistado entrevistada agente paciente medico doctora
-    terapeuta el ella p r dr dra mr mrs ms sr sra
-""").union(SELF_LABELS, ASSISTANT_LABELS, lexicon.KIN, lexicon.ACQUAINTANCES)
-_NAMES = wordset("""
-    Ana Luis Maria Tom Sarah John Priya Wei Fatima Olu Kenji Carmen Diego Emma Jake Sam Alex Lucía Pablo Nadia Ivan
-    Mohammed Chloe Ben Marta Javi Liz Mike Raj Inés Smith García
-""")
-_FIELDS = wordset("""
-    Note Date Title Summary Context Question Todo Status Goal Idea Update Mood Sleep Work Health Food Lunch Car House
-    Garden Money Travel Exercise Weather Family Reading Morning Today Problem Plan Example Address Phone Tags
-    Error Warning Result Background Gratitude Allergies Medication Pros Step Nota Fecha Tema Trabajo Salud Comida Cena
-    Casa Coche Ánimo Pendiente Objetivo Compras Ojo Ps Important Location Decision Highlight Music Gym Age Name
-    Fyi Btw Ingredients
-""")
+_ROLES = locales.words("speakers.roles").union(SELF_LABELS, ASSISTANT_LABELS, lexicon.KIN, lexicon.ACQUAINTANCES)
+_NAMES = locales.words("speakers.typical_names")
+_FIELDS = locales.words("speakers.typical_fields")
 _PARTICLES = wordset("de del la van von der da di bin al")
 _NAME_MARGIN = -0.05  # on a scale from -0.5, a typical field, to 0.5, a typical name
 
@@ -64,6 +51,8 @@ _DECORATION = re.compile(
 
 
 class Labelled(NamedTuple):
+    """A line that starts with a label, which may be a speaker or a field."""
+
     layout: str
     name: str
     time: str
@@ -105,8 +94,8 @@ def names_a_person(label: str, nlp: LoadedModels | None) -> bool:
     """
     if not (words := re.findall(r"[^\W\d_]+", label)):
         return label.startswith("+")  # a phone number
-    may_be_typed_in_haste = bool(nlp) and label.islower() and len(words) == 2
-    if " " in label and not (may_be_typed_in_haste or all(word[0].isupper() or word in _PARTICLES for word in words)):
+    may_be_lower_case_name = bool(nlp) and label.islower() and len(words) == 2
+    if " " in label and not (may_be_lower_case_name or all(word[0].isupper() or word in _PARTICLES for word in words)):
         return False
     if fold(words[0]) in _ROLES and (len(words) == 1 or label.istitle()):
         return True

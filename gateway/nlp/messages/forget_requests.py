@@ -3,54 +3,43 @@
 import re
 from typing import NamedTuple
 
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
 from gateway.nlp.commands import PLEASE, to_remember
-from gateway.nlp.lexicon import any_of
 from gateway.nlp.parsing.clauses import sentences, without_lead_in
 from gateway.nlp.parsing.statement import parse
-from layers.words import wordset
 
 LONGEST_REQUEST = 2000
 
-_OPENING = any_of(f"""{PLEASE}, (?:can|could|would|will) (?:you|u), (?:you|u) can, i (?:want|need) (?:you|u) to,
-    i['’]?d like (?:you|u) to, just, now, actually, no, wait, oops, sorry, never ?mind, pued[eo]s, podr[ií]as,
-    (?:quiero|necesito) que(?: te)?, mejor, ya, ahora, uy, perd[oó]n""")
-_FORGET = any_of("""forget, forgte?, foget, froget, forgett, stop remembering, olv[ií]d[aá](?:te|r|rte)?, olvides,
-    i do(?:n['’]?t| not) want (?:you|u) to remember, no quiero que recuerdes""")
-_DELETE = any_of("delete, erase, wipe, borr[aá]r?, b[oó]rrame, borres, elimin[aá]r?, elimines")
-_REMOVE = any_of("remove, clear, drop, quita, saca")
+_OPENING = locales.phrases("commands.please", "forget.opening")
+_FORGET = locales.phrases("forget.forget")
+_DELETE = locales.phrases("forget.delete")
+_REMOVE = locales.phrases("forget.remove")
 _REQUEST = re.compile(
     rf"(?:^|(?:, | [-–—] |,? so |,? as[ií] que ))¿?(?:{_OPENING}[ ,]+){{0,4}}"
     rf"(?:(?P<forget>{_FORGET})|(?P<delete>{_DELETE})|{_REMOVE})\b[ ,:]*(?P<what>.+)",
     re.IGNORECASE,
 )
-_REVERT = any_of("undo, udno, revert, des?haz(?:lo)?, des?hac[eé](?:r|lo)?, desacer, revierte")
-_TAKE_BACK = any_of("""(?:scratch|strike) that, take (?:that|it) back, b[oó]rralo, (?:don['’]?t|do not) save that,
-    no lo guardes""")
-_JUST_NOW = any_of(f"""that, it, this, again, (?:(?:the|my|that) )?last(?: (?:thing|one|change|message|save))?,
-    what i(?: just)? said, eso, lo [uú]ltimo, lo anterior, el (?:[uú]ltimo )?cambio, otra vez, thanks, thx, gracias,
-    {PLEASE}""")
-_OBJECTION = any_of("""(?:that['’]?s|that is|eso est[aá]) (?:wrong|not right|mal), wrong, nope, my (?:bad|mistake),
-    me equivoqu[eé]""")
+_REVERT = locales.phrases("forget.undo")
+_TAKE_BACK = locales.phrases("forget.take_back")
+_JUST_NOW = locales.phrases("forget.just_now", "commands.please")
+_OBJECTION = locales.phrases("forget.objection")
 _UNDO = re.compile(
     rf"¿?(?:(?:{_OPENING}|{_OBJECTION})[ ,]+){{0,4}}(?:{_REVERT}|{_TAKE_BACK})(?:,? {_JUST_NOW}){{0,4}}"
     r"(?:[ .!?]*$|, (?:and |y )?| (?:and|y|[-–—]) )",
     re.IGNORECASE,
 )
-_REMARKS = wordset("that thats it its no nope oops sorry wrong you youre eso esto perdon uy mal equivoque")
+_REMARKS = locales.words("forget.remarks")
 _QUOTED = re.compile(r"""(?:that |que )?["“«']([^"“”«»]+)["”»'][ .!]*""", re.IGNORECASE)
 _SECOND = re.compile(rf"""([^"“«]+?),? (?:and|y) ((?:{PLEASE} )?{_FORGET} [^"”»]+)""", re.IGNORECASE)
 _NOT_TO = re.compile(r"\bno (?:olvid|borr|elimin|quit|sac)", re.IGNORECASE)
 _FROM_MEMORY = re.compile(r" (?:from (?:your |my |the )?(?:memory|records?|notes)|de (?:tu|la) memoria)\b", re.I)
 _OF_WHAT_WAS_SAID = re.compile(r"(?:the fact|what|everything|anything|lo (?:del?|que)|todo (?:lo|sobre))\b", re.I)
 _OWN = re.compile(r"(?:my|mis?|that|que|eso)\b", re.IGNORECASE)
-_COURTESY = any_of(f"{PLEASE}, thanks, thank you, thx, ty, gracias, now, for good, completely, ok, lol")
+_COURTESY = locales.phrases("commands.please", "forget.courtesy")
 _ENDING = re.compile(rf"(?:,? {_COURTESY}){{1,4}}$", re.IGNORECASE)
 
-_TOLD = any_of("""(?:you|u) (?:know|have|remember|saved), sabes, sepas, tienes,
-    i(?:['’]?ve)?(?: just| ever)? (?:said|told (?:you|u)|mentioned),
-    (?:te )?(?:dije|cont[eé]|he dicho|acabo de decir)""")
-_ABOUT = any_of(r"about, abt, on, regarding, re, of, to do with, related to, sobre, (?:acerca )?del?, relacionado con")
+_TOLD = locales.phrases("forget.told")
+_ABOUT = locales.phrases("forget.about")
 _INTRODUCTION = re.compile(
     rf"(?:(?:(?:what|that|lo que) )?{_TOLD}(?: (?:{_ABOUT}|that))? |about |abt |that |del? |(?:lo|eso) (?:del?|sobre) "
     rf"|(?:the|that) (?:fact|bit|part|thing|stuff|note|info|information) (?:that|about|on) ){{0,3}}",
@@ -69,19 +58,19 @@ _THE_LAST_THING = re.compile(
 _SEPARATOR = re.compile(r",? (?:and|y|e|&|plus|but|pero|because|porque|since|[-–—]) (?:also |tambi[eé]n )?|, ", re.I)
 _AND = re.compile(r",? (?:and|y|e|&|plus) ", re.IGNORECASE)
 _AGAIN = re.compile(rf"(?:{_FORGET}|{_DELETE}) ", re.IGNORECASE)
-_ANOTHER_REQUEST = re.compile(
-    r"(?:tell me|save|add|dime|guarda|never ?mind|da igual|(?:what|where|who|when)['’]?s"
-    r"|(?:what|where|who|when|how|which) (?:is|are|do|does|did|am))\b|¿",
-    re.IGNORECASE,
-)
+_ANOTHER_REQUEST = re.compile(rf"{locales.phrases('forget.another_request')}\b|¿", re.IGNORECASE)
 
 
 class ForgetRequest(NamedTuple):
+    """One request to forget."""
+
     description: str  # empty for "forget that"
     is_plain: bool = True  # False for "delete the photos", which may not be about memory at all
 
 
 class Requests(NamedTuple):
+    """The requests to forget and to undo in one message."""
+
     forget: list[ForgetRequest]
     undo: bool
     rest: str  # the text without the requests
@@ -96,9 +85,8 @@ def requests_in(text: str) -> Requests:
             undo, text = True, text.replace(sentence, said[found.end() :], 1)
         elif asked := _second_request_in(said) or (to_remember(said) is None and request_in(said)):
             request, leading, following = asked
-            if not request.description and _is_a_statement(
-                leading or before
-            ):  # "My locker is 212. Actually, forget that."
+            if not request.description and _is_a_statement(leading or before):
+                # "My locker is 212. Actually, forget that."
                 text, leading = text if leading else text.replace(before, "", 1), ""
             else:
                 forget.append(request._replace(is_plain=request.is_plain or not request.description))
@@ -178,8 +166,8 @@ def _split_off_next_clause(what: str) -> tuple[str, str]:
             return before, what[separator.end() :]
         piece = parse(after)
         is_described = _AGAIN.match(after) or _without_introduction(after) != after.strip()
-        is_described = is_described or not lexicon.QUESTION_WORDS.isdisjoint(piece.words[:1])
-        has_subject = not (lexicon.SELF | lexicon.PRONOUNS).isdisjoint(piece.words[:1])
+        is_described = is_described or piece.opens_with(lexicon.QUESTION_WORDS)
+        has_subject = piece.opens_with(lexicon.SELF | lexicon.PRONOUNS)
         is_clause = has_subject or bool(piece.verb_at) or (piece.verb_at == 0 and piece.language == "es")
         continues = _AND.match(separator[0]) and re.match(r"(?:that|(?:de )?que) ", before, re.IGNORECASE)
         if is_clause and not (is_described or continues):

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gateway.base.inputs import LIMITS
-from gateway.nlp import lexicon
-from gateway.nlp.lexicon import any_of
+from gateway.nlp import lexicon, locales
 from gateway.nlp.parsing.clauses import ABBREVIATION
 from gateway.nlp.parsing.statement import parse
 
-_TASKS = any_of("""to[- ]?dos?(?: list)?, tasks?, things (?:i (?:need|have) )?to do, errands, pendientes?, tareas?,
-    (?:cosas )?(?:por|que) hacer, recados, lista de (?:tareas|pendientes)""")
-_OTHER = any_of(r"\w+ list, groceries, lista del? (?:la )?\w+")
+_TASKS = locales.phrases("lists.task_headings")
+_OTHER = locales.phrases("lists.other_headings")
 _WHEN = r"(?: (?:for|para|de))?(?: (?:today|tomorrow|tonight|hoy|mañana|(?:this|next|esta) \w+))?"
 _HEADING = re.compile(
     rf"(?:^|(?<=[.!] ))[#* ]{{0,4}}(?:(?:my|our|mis?) )?(?:(?P<tasks>{_TASKS})|{_OTHER})(?P<when>{_WHEN})"
@@ -27,6 +25,8 @@ MOST_WORDS_UNMARKED = 8  # of a line that counts as an item with no dash before 
 
 
 class Item(NamedTuple):
+    """A task, or a whole list of anything else."""
+
     text: str
     wording: str
     is_task: bool
@@ -43,11 +43,8 @@ def take_lists(message: str) -> tuple[list[Item], str]:
         body = message[heading.end() : end].strip()
         entries = [entry for line in body.splitlines() for entry in _entries(line, are_tasks=bool(heading["tasks"]))]
         whole = f"{heading[0].strip('#*:–- ')}: {', '.join(entries)}"
-        if (
-            not entries
-            or "?" in body
-            or len(max(entries, key=len) if heading["tasks"] else whole) > LIMITS["fact"] - 50
-        ):
+        longest = max(map(len, entries), default=0) if heading["tasks"] else len(whole)
+        if not entries or "?" in body or longest > LIMITS["fact"] - 50:
             continue
         if heading["tasks"]:
             items += [Item(f"{entry}{heading['when']}", entry, is_task=True) for entry in entries]
@@ -86,7 +83,7 @@ def _is_an_item(line: str, *, is_first: bool) -> bool:
     """Whether a line with no bullet is an item: short and not a sentence. An empty line ends a list that has begun."""
     if len(line.split()) > MOST_WORDS_UNMARKED or line.endswith(("?", ":", ",")) or _HEADING.match(line):
         return False
-    return not parse(line).verb_at and lexicon.SELF.isdisjoint(parse(line).words[:1]) and bool(line or is_first)
+    return not parse(line).verb_at and not parse(line).opens_with(lexicon.SELF) and bool(line or is_first)
 
 
 def _entries(line: str, *, are_tasks: bool) -> Iterator[str]:

@@ -1,13 +1,18 @@
-"""Interprets fragments that depend on earlier text: a correction, an answer, or a report that a task is done."""
+"""Interprets replies that depend on earlier text.
+
+They are a correction, the answer to the owner's own question, a report that a task is done, and the answer to
+"which?": "2", "both", "los dos", "all but 3", "the Lyon one", "no".
+"""
 
 import re
 from collections.abc import Sequence
 
-from gateway.nlp.comparing.descriptions import places_of
+from gateway.nlp import locales
+from gateway.nlp.comparing.descriptions import indexes_of
 from gateway.nlp.lexicon import CUE_WORDS
 from gateway.nlp.parsing.numbers import ORDINALS
 from gateway.nlp.parsing.statement import Token, parse
-from layers.words import words, wordset
+from layers.words import words
 
 _CORRECTION = re.compile(
     r"(?:(?:no|nope|sorry|oops|wait|actually|perd[oó]n|uy)\b[ ,.!]*)*(?:i meant(?: to say)?|make that|correction"
@@ -30,19 +35,14 @@ _IS_DONE = re.compile(
     r"(?:ya (?:he|hemos|\w+[ei])|(?:i |ive |im |we )?(?:just |already |finally )?(?:done|(?!need|feed)\w+ed)) "
     r"|(?:(?!\b(?:get|be|have)\b).)* done$"
 )
-_HAS_TO = wordset("need needs must gotta done tengo necesito debo")
+_HAS_TO = locales.words("replies.has_to")
 LONGEST_FRAGMENT = 5
-_ALL = wordset("all both everything todo todos todas ambos ambas")
-_YES = wordset("yes yeah yep yup y ye sure ok okay correct confirm si sip vale claro dale adelante ahead do")
-_NO = wordset("""no nope nah n none neither nothing cancel stop nevermind never dont keep leave ninguno ninguna
-    nada cancela cancelar deja dejalo dejalos""")
-_EXCEPTING = wordset("except but menos excepto salvo")
+_ALL = locales.words("replies.all")
+_YES = locales.words("replies.yes")
+_NO = locales.words("replies.no")
+_EXCEPTING = locales.words("replies.except")
 _EXCEPT = re.compile(rf"\b(?:{'|'.join(sorted(_EXCEPTING))})(?: not)?\b")
-_PADDING = wordset("""
-    the of them it that those these and y e el la los las lo de eso esos number numero please pls plz porfa por favor
-    thanks thank you thx gracias just only solo go mind too also tambien forget delete erase remove
-    olvida olvidalo olvidalos olvidalas borra borralo borralos borralas quita quitalo quitalos
-""")
+_PADDING = locales.words("replies.padding")
 
 
 def corrected(fact: str, message: str) -> str | None:
@@ -88,8 +88,8 @@ def finishes(task: str, message: str) -> bool:
     if "?" in message or said.is_negated or not reports_done(message):
         return False
     wanted, told = ([each for each in text.content if each.word not in _HAS_TO] for text in (to_do, said))
-    has_every_word = bool(wanted) and all(places_of(each, said, loosely=True) for each in wanted)
-    return has_every_word and all(places_of(each, to_do, loosely=True) or each.word in CUE_WORDS for each in told)
+    has_every_word = bool(wanted) and all(indexes_of(each, said, loosely=True) for each in wanted)
+    return has_every_word and all(indexes_of(each, to_do, loosely=True) or each.word in CUE_WORDS for each in told)
 
 
 def _is_a_value(text: str) -> bool:
@@ -126,14 +126,14 @@ def chosen_in(answer: str, options: Sequence[str], *, yes_means_all: bool) -> li
         is_miscounted = any((2 if word == "both" else _number(word)) not in (None, len(options)) for word in named)
         if left_out is None or is_miscounted:
             raise ValueError(answer)
-        return [place for place in everything if place not in left_out]
+        return [index for index in everything if index not in left_out]
     if not named and (said or head.strip() == "y" or re.match(r"(?:delete|erase|remove|borra)|.* them", head)):
         if excepted:
             return chosen_in(f"all but {excepted[0]}", options, yes_means_all=False)
         if not yes_means_all:
             raise ValueError(answer)
         return everything
-    return None if excepted or "?" in answer else _picked(named, options)
+    return None if excepted or "?" in answer else _selected(named, options)
 
 
 def is_only_an_ok(answer: str) -> bool:
@@ -146,7 +146,7 @@ def is_only_a_choice(answer: str) -> bool:
     return all(word in known or _number(word) is not None for word in words(answer))
 
 
-def _picked(said: list[str], options: Sequence[str]) -> list[int] | None:
+def _selected(said: list[str], options: Sequence[str]) -> list[int] | None:
     """Returns the indexes chosen by number, or by words that only one option has ("the Lyon one"), or None."""
     said = said[:-1] if len(said) > 1 and said[-1] in ("one", "ones") and not _is_counting(said) else said
     numbers = [len(options) if word in ("last", "ultimo", "ultima") else _number(word) for word in said]
@@ -157,7 +157,7 @@ def _picked(said: list[str], options: Sequence[str]) -> list[int] | None:
     named = parse(" ".join(said))
     if len(options) < 2 or not named.content or len(said) > 3 or named.verb_at is not None or named.is_negated:
         return None
-    holding = [place for place, option in enumerate(options) if all(map(parse(option).has, named.content))]
+    holding = [index for index, option in enumerate(options) if all(map(parse(option).has, named.content))]
     return holding if len(holding) == 1 and _NO.isdisjoint(said) else None
 
 

@@ -8,7 +8,7 @@ from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
 from gateway.nlp.classifier import classify
 from gateway.nlp.lexicon import FORMER, UNSURE
-from gateway.nlp.parsing.clauses import Clause, without_lead_in
+from gateway.nlp.parsing.clauses import Clause, Piece, without_lead_in
 from gateway.nlp.parsing.statement import Statement, parse
 from layers.words import wordset
 
@@ -31,14 +31,9 @@ class Span(NamedTuple):
     chance: float
 
 
-class Spotted(NamedTuple):
-    text: str
-    wording: str
-
-
-def in_statement(clause: Clause, message: str, nlp: LoadedModels) -> list[Spotted]:
+def in_statement(clause: Clause, message: str, nlp: LoadedModels) -> list[Piece]:
     """Returns the facts in a statement: the whole clause, the marked spans that can stand alone, or none."""
-    whole, chance = [Spotted(clause.text, clause.wording)], classify(clause.text, nlp)["fact"]
+    whole, chance = [Piece(clause.wording, clause.text)], classify(clause.text, nlp)["fact"]
     if (found := _spans_in(clause.wording, message, nlp)) is None:
         return whole if chance > _LIKELY else in_long_clause(clause, nlp)
     words, spans = clause.wording.split(), [span for span in found if span.chance > _MARKED]
@@ -46,7 +41,7 @@ def in_statement(clause: Clause, message: str, nlp: LoadedModels) -> list[Spotte
         return whole if chance > (_LIKELY if found else _CERTAIN) else _named_person(clause)
     if _stand_alone(spans, words, clause):
         before, after = " ".join(words[: spans[0].start]), " ".join(words[spans[-1].end :])
-        is_buried, apart = len(f"{before} {after}".split()) > 3, [Spotted(span.text, span.text) for span in spans]
+        is_buried, apart = len(f"{before} {after}".split()) > 3, [Piece(span.text, span.text) for span in spans]
         if chance <= _LIKELY and is_buried:
             return [each for each in apart if _says_something(parse(each.text))]
         if (len(spans) > 1 or is_buried) and _is_filler(before, after, nlp):
@@ -55,32 +50,29 @@ def in_statement(clause: Clause, message: str, nlp: LoadedModels) -> list[Spotte
     return whole if chance > _LIKELY or (is_all_marked and _says_something(parse(clause.text))) else []
 
 
-def in_long_clause(clause: Clause, nlp: LoadedModels) -> list[Spotted]:
+def in_long_clause(clause: Clause, nlp: LoadedModels) -> list[Piece]:
     """Returns the facts in a long unpunctuated text, read in overlapping windows so that none is cut in two."""
     words, found = clause.wording.split(), list[str]()
     for start in range(0, max(1, len(words) - _OVERLAP), _WINDOW - _OVERLAP):
         window = words[start : start + _WINDOW]
         text = " ".join(window)
-        if _OPENING.isdisjoint(parse(text).words) or len(text) > 20 * _WINDOW:
+        if not parse(text).has_any(_OPENING) or len(text) > 20 * _WINDOW:
             continue
         for span in _spans_in(text, text, nlp) or ():
             is_cut = (start and span.start < _REACH) or (span.end == len(window) and start + _WINDOW < len(words))
             stated = parse(span.text)
-            has_subject = bool(_OPENING & {*stated.words[:1]} or stated.subject) and _says_something(stated)
-            if (
-                span.chance > _MARKED
-                and has_subject
-                and not (is_cut or _changes_meaning(parse(" ".join(window[: span.start]))))
-            ):
+            has_subject = (stated.opens_with(_OPENING) or bool(stated.subject)) and _says_something(stated)
+            is_whole = not (is_cut or _changes_meaning(parse(" ".join(window[: span.start]))))
+            if span.chance > _MARKED and has_subject and is_whole:
                 found.append(span.text)
     found = [*dict.fromkeys(found)]
     whole = [
         each for at, each in enumerate(found) if sum(each in other for other in found[max(0, at - 3) : at + 4]) == 1
     ]
-    return [Spotted(each, each) for each in whole if classify(each, nlp)["fact"] > _CERTAIN]
+    return [Piece(each, each) for each in whole if classify(each, nlp)["fact"] > _CERTAIN]
 
 
-def in_question(clause: Clause, message: str, nlp: LoadedModels) -> list[Spotted]:
+def in_question(clause: Clause, message: str, nlp: LoadedModels) -> list[Piece]:
     """Returns a fact that a question states in passing ("as a diabetic, do I need ...?"), never what it asks."""
     words = clause.wording.split()
     spans = [span for span in _spans_in(clause.wording, message, nlp) or () if span.chance > 0.5]
@@ -89,7 +81,7 @@ def in_question(clause: Clause, message: str, nlp: LoadedModels) -> list[Spotted
     start, end = spans[0].start, spans[0].end
     for span in spans[1:]:
         end = span.end if _LINKING.issuperset(parse(" ".join(words[end : span.start])).words) else end
-    openings = [at for at in range(max(0, start - 3), start + 1) if _OPENING & {*parse(words[at]).words}]
+    openings = [at for at in range(max(0, start - 3), start + 1) if parse(words[at]).has_any(_OPENING)]
     is_cut_off = openings and parse(" ".join(words[start:end])).verb_at in (None, 0)
     start = openings[-1] if is_cut_off and "," not in " ".join(words[openings[-1] : start]) else start
     text, before, after = (" ".join(each) for each in (words[start:end], words[:start], words[end:]))
@@ -99,7 +91,8 @@ def in_question(clause: Clause, message: str, nlp: LoadedModels) -> list[Spotted
     is_what_it_asks |= bool(lexicon.AUXILIARIES & {*lead.words[-2:]} or lexicon.QUESTION_WORDS & {*lead.words[-1:]})
     if is_what_it_asks or _changes_meaning(lead) or not _says_something(parse(text)):
         return []
-    return [Spotted(text := text.strip(" ,;:?¿"), text)]
+    text = text.strip(" ,;:?¿")
+    return [Piece(text, text)]
 
 
 def _spans_in(wording: str, message: str, nlp: LoadedModels) -> list[Span] | None:
@@ -127,12 +120,12 @@ def _spans_in(wording: str, message: str, nlp: LoadedModels) -> list[Span] | Non
     ]
 
 
-def _named_person(clause: Clause) -> list[Spotted]:
+def _named_person(clause: Clause) -> list[Piece]:
     """Returns a phrase that names a person, such as "my stepson Idris", which is a fact even within chatter."""
     for found in _APPOSITION.finditer(clause.wording):
         person, name = parse(found[1]).tokens[0], parse(found[2]).tokens[0]
         if person.kind == "person" and not person.has_clitic and name.is_name:
-            return [Spotted(found[0], found[0])]
+            return [Piece(found[0], found[0])]
     return []
 
 
@@ -143,7 +136,7 @@ def _stand_alone(spans: Sequence[Span], words: Sequence[str], clause: Clause) ->
     for span in spans:
         between, own = parse(" ".join(words[previous : span.start])), parse(span.text)
         is_about_another |= bool(between.kin)
-        has_subject = bool(own.kin or _OPENING & {*own.words[:1]} or (own.subject and own.verb_at))
+        has_subject = bool(own.kin or own.opens_with(_OPENING) or (own.subject and own.verb_at))
         is_a_heading = words[span.end - 1].endswith(":")
         if _changes_meaning(between) or is_a_heading or not own.content or (is_about_another and not has_subject):
             return False
@@ -151,7 +144,7 @@ def _stand_alone(spans: Sequence[Span], words: Sequence[str], clause: Clause) ->
         is_a_condition = not lexicon.SUBORDINATORS.isdisjoint(own.words[:2]) and "," not in span.text
         if is_a_piece or is_a_condition or (previous and own.words[0] in lexicon.INDEFINITES):
             return False
-        if lexicon.PRONOUNS & {*own.words[:1]} or (previous and parse(without_lead_in(f"{between.text} .")).content):
+        if own.opens_with(lexicon.PRONOUNS) or (previous and parse(without_lead_in(f"{between.text} .")).content):
             return False
         is_about_another, previous = is_about_another or bool(own.kin or own.subject), span.end
     return True
@@ -164,7 +157,7 @@ def _changes_meaning(lead: Statement) -> bool:
 
 
 def _says_something(statement: Statement) -> bool:
-    return len(statement.content) >= (1 if _OPENING & {*statement.words[:1]} and statement.verb_at is not None else 2)
+    return len(statement.content) >= (1 if statement.opens_with(_OPENING) and statement.verb_at is not None else 2)
 
 
 def _is_filler(before: str, after: str, nlp: LoadedModels) -> bool:

@@ -1,4 +1,4 @@
-"""Tags a fact by topic. The health and family tags decide what is auto-loaded, so keywords always add them."""
+"""Derives what is stored beside a text: a fact's tags, and the features of a message that search uses."""
 
 import re
 from enum import IntFlag, auto
@@ -31,6 +31,7 @@ _NAME = re.compile(r'(?<=[a-záéíóúñ] )[A-ZÁÉÍÓÚÑ][a-záéíóúñ]+|
 
 
 def tags_for(text: str, nlp: LoadedModels | None) -> tuple[str, ...]:
+    """Tags a fact by topic. The health and family tags decide what is auto-loaded, so keywords always add them."""
     chances = classify(text, nlp)
     topic = max(TOPICS, key=lambda each: chances[each])
     tags = [topic] if topic != "other" and chances[topic] > 0.5 * chances["fact"] else []
@@ -41,6 +42,8 @@ def tags_for(text: str, nlp: LoadedModels | None) -> tuple[str, ...]:
 
 
 class Trait(IntFlag):
+    """Features of a message that do not depend on the query. They are computed once, when it is stored."""
+
     ASKS = auto()
     ENDS_ASKING = auto()
     TELLS_WHEN = auto()

@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 from gateway.base.inputs import LIMITS
 from gateway.base.redaction import CONTEXT, FORGOTTEN, REDACTED
 from gateway.models.loaded import LoadedModels
-from gateway.nlp import commands, lexicon
+from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.comparing.attributes import tells_of_a_move
 from gateway.nlp.messages.forget_requests import ForgetRequest, opens_with_a_request, requests_in
 from gateway.nlp.messages.lists import opens_with_a_verb, take_lists
-from gateway.nlp.messages.spans import MOST_WORDS, Spotted, in_long_clause, in_question, in_statement
-from gateway.nlp.parsing.clauses import HEADING_ENDS, Clause, split, without_lead_in
+from gateway.nlp.messages.spans import MOST_WORDS, in_long_clause, in_question, in_statement
+from gateway.nlp.parsing.clauses import HEADING_ENDS, Clause, Piece, split, without_lead_in
 from gateway.nlp.parsing.pronouns import resolved_in_question
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.secrets.classifier import is_secret
@@ -34,10 +34,7 @@ _QUOTED_OR_FORWARDED = re.compile(
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _QUOTATION = re.compile(r"""["“«][^"“”«»]{1,2000}["”»]|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,500}['’](?!\w)""")
-_HYPOTHETICAL = re.compile(
-    r"(?:what if|imagine|suppose|pretend|lets say|i wish|if i (?:were|was|had|could)|ojala|y si|imagina\w*|supon\w+"
-    r"|si (?:\w+ ){0,2}\w+(?:ara|iera|uera)s?)\b"
-)
+_HYPOTHETICAL = re.compile(rf"{locales.phrases('cues.hypothetical')}\b")
 _REPLY_OPENING = re.compile(r"(?:no|nope|sorry|oops|perd[oó]n|s[ií]),", re.IGNORECASE)
 _IT_IS = re.compile(r"(?:it|its|es) ")
 _ASKS = re.compile(
@@ -52,6 +49,8 @@ _ASKS = re.compile(
 
 @dataclass(frozen=True)
 class Hints:
+    """A language model's opinion of a fact. It can confirm a borderline match, but the safety checks still apply."""
+
     relations: Mapping[str, Literal["same", "replaces"]] = field(default_factory=dict)  # by the id of a known fact
     # The fact never replaces another without the owner's word. Set if, say, only a language model found it.
     never_replaces: bool = False
@@ -73,6 +72,8 @@ class Draft:
 
 @dataclass
 class Understanding:
+    """Everything that a message says and asks for."""
+
     facts: list[Draft] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
     forget: list[ForgetRequest] = field(default_factory=list)
@@ -82,7 +83,7 @@ class Understanding:
     has_overlong_fact: bool = False
 
 
-class _Reading(NamedTuple):
+class _LabelledClause(NamedTuple):
     clause: Clause
     label: str  # fact, question or chatter
     facts: list[Draft]
@@ -131,29 +132,29 @@ def without_quotations(text: str) -> str:
 
 def is_asserted(clause: Clause) -> bool:
     """Whether the clause is a statement, not a question or a hypothetical."""
-    plain = parse(clause.text[: LIMITS["fact"]]).plain
+    plain = clause.statement.plain
     return not (clause.has_question_mark or _ASKS.match(plain) or _HYPOTHETICAL.match(plain))
 
 
 def _read_each(
     clauses: Sequence[tuple[Clause, bool]], message: str, nlp: LoadedModels | None, *, is_private: bool
-) -> Iterator[_Reading]:
+) -> Iterator[_LabelledClause]:
     """Labels each clause and extracts its facts, marking those that are secret as private."""
     after_secret, position, seen = False, 0, set[str]()
-    for place, (clause, must_save) in enumerate(clauses):
+    for index, (clause, must_save) in enumerate(clauses):
         position = max(position, message.find(clause.wording, position, position + 2 * LIMITS["fact"]))
         around = message[max(0, position - _CONTEXT) : position + len(clause.wording) + _CONTEXT]
         continues = after_secret and continues_a_secret(clause.text) and not clause.has_question_mark
         must_save = must_save or continues or is_private
-        after_secret = continues or is_secret(clause.text, nlp if place < MOST_CLAUSES else None)
-        if place >= MOST_CLAUSES and (
+        after_secret = continues or is_secret(clause.text, nlp if index < MOST_CLAUSES else None)
+        if index >= MOST_CLAUSES and (
             clause.text in seen or not (must_save or after_secret or _is_worth_reading(clause))
         ):
-            yield _Reading(clause, "question" if clause.has_question_mark else "chatter", [])
+            yield _LabelledClause(clause, "question" if clause.has_question_mark else "chatter", [])
         else:
-            label, spotted = _read_clause(clause, around, nlp, must_save=must_save)
-            private = continues or is_private or (after_secret and label == "fact" and len(spotted) == 1)
-            yield _Reading(clause, label, [Draft(each.text, each.wording, private) for each in spotted])
+            label, found = _read_clause(clause, around, nlp, must_save=must_save)
+            private = continues or is_private or (after_secret and label == "fact" and len(found) == 1)
+            yield _LabelledClause(clause, label, [Draft(each.text, each.wording, private) for each in found])
         seen.add(clause.text)
         position += len(clause.wording)
 
@@ -162,10 +163,10 @@ def _is_worth_reading(clause: Clause) -> bool:
     return len(clause.wording.split()) > MOST_WORDS or classify(clause.text, None)["fact"] > _WORTH_READING
 
 
-def _group_clauses(readings: Iterable[_Reading]) -> Iterator[list[_Reading]]:
+def _group_clauses(labelled: Iterable[_LabelledClause]) -> Iterator[list[_LabelledClause]]:
     """Groups the clauses of one sentence, and the items of one list."""
-    group: list[_Reading] = []
-    for each in readings:
+    group: list[_LabelledClause] = []
+    for each in labelled:
         is_next_item = each.clause.is_listed and group and (group[-1].clause.is_listed or ": " in group[0].clause.text)
         if group and each.clause.opens_sentence and not is_next_item:
             yield group
@@ -174,7 +175,7 @@ def _group_clauses(readings: Iterable[_Reading]) -> Iterator[list[_Reading]]:
     yield group
 
 
-def _with_missed_items(group: Sequence[_Reading], understanding: Understanding) -> list[_Reading]:
+def _with_missed_items(group: Sequence[_LabelledClause], understanding: Understanding) -> list[_LabelledClause]:
     """Returns the group with the list items that the model missed turned into facts.
 
     The model judges each item alone, so it can miss one that resembles its neighbours. If it missed more items than it
@@ -191,7 +192,7 @@ def _with_missed_items(group: Sequence[_Reading], understanding: Understanding) 
         missed = [each for each in missed if are_tasks and _is_a_task(each.clause)]
     is_private = any(draft.private for each in kept for draft in each.facts)
     return [
-        _Reading(each.clause, "fact", [Draft(each.clause.text, each.clause.wording, is_private)])
+        _LabelledClause(each.clause, "fact", [Draft(each.clause.text, each.clause.wording, is_private)])
         if each in missed
         else each
         for each in group
@@ -199,16 +200,19 @@ def _with_missed_items(group: Sequence[_Reading], understanding: Understanding) 
 
 
 def _may_be_an_item(clause: Clause) -> bool:
-    is_blanked = REDACTED in clause.text or FORGOTTEN in clause.text
-    first = parse(clause.text[: LIMITS["fact"]]).words[:1]
-    is_stated = is_asserted(clause) and bool(first) and first[0] not in lexicon.QUESTION_WORDS
-    return is_stated and len(clause.text) <= LIMITS["fact"] and not is_blanked
+    statement = clause.statement
+    is_stated = is_asserted(clause) and bool(statement.words) and not statement.opens_with(lexicon.QUESTION_WORDS)
+    return is_stated and len(clause.text) <= LIMITS["fact"] and not _is_blanked(clause)
+
+
+def _is_blanked(clause: Clause) -> bool:
+    return REDACTED in clause.text or FORGOTTEN in clause.text
 
 
 def _is_a_task(clause: Clause) -> bool:
     """Whether the clause looks like a task, such as "call the vet", and is not addressed to the assistant."""
-    statement = parse(clause.text[: LIMITS["fact"]])
-    is_for_us = not (lexicon.YOU | {"me"}).isdisjoint(statement.words)
+    statement = clause.statement
+    is_for_us = statement.has_any(lexicon.YOU | {"me"})
     return len(statement.content) >= 2 and statement.verb_at in (0, None) and not is_for_us
 
 
@@ -231,7 +235,7 @@ def _with_headings(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, bool]]:
         is_introduced = clause.text.endswith(":") or has_values_below or not clause.text
         if is_introduced:
             heading = clause.text if len(clause.text) < 200 and text is None else ""
-        elif heading and clause.opens_sentence and parse(clause.text[: LIMITS["fact"]]).verb_at is None:
+        elif heading and clause.opens_sentence and clause.statement.verb_at is None:
             yield replace(clause, text=f"{heading} {clause.text}"), must_save
         else:
             yield clause, must_save
@@ -243,9 +247,9 @@ def _asks_to_recall(text: str, *, has_question_mark: bool, is_pointed_at: bool) 
     """Whether the text after "remember" asks for a fact, as a question word or "my locker number?" does."""
     rest = parse(text[: LIMITS["fact"]])
     states_nothing = rest.verb_at is None and not any(token.is_value for token in rest.tokens)
-    names_a_thing = not (lexicon.POSSESSIVES | lexicon.ARTICLES).isdisjoint(rest.words[:1])
+    names_a_thing = rest.opens_with(lexicon.DETERMINERS)
     opens_with_a_noun = any(each.kind == "word" and not each.is_capitalised for each in rest.tokens[:1])
-    is_an_occasion = is_pointed_at and opens_with_a_noun and lexicon.COPULAS.isdisjoint(rest.words)
+    is_an_occasion = is_pointed_at and opens_with_a_noun and not rest.has_any(lexicon.COPULAS)
     is_bare = has_question_mark and ((names_a_thing and states_nothing) or is_an_occasion)
     return is_bare or text.partition(" ")[0].lower() in lexicon.QUESTION_WORDS
 
@@ -263,16 +267,14 @@ def _mask_if_speech(quotation: re.Match[str]) -> str:
     """Returns "..." for a quoted first-person sentence. Any other quotation, such as a title, is unchanged."""
     said = parse(quotation[0])
     is_title = sum(token.is_capitalised for token in said.tokens) > 0.7 * len(said.tokens)
-    is_spoken = len(said.words) > 3 and not (lexicon.SELF | lexicon.POSSESSIVES).isdisjoint(said.words)
+    is_spoken = len(said.words) > 3 and said.has_any(lexicon.SELF | lexicon.POSSESSIVES)
     return "..." if is_spoken and not is_title else quotation[0]
 
 
-def _read_clause(
-    clause: Clause, message: str, nlp: LoadedModels | None, *, must_save: bool
-) -> tuple[str, list[Spotted]]:
+def _read_clause(clause: Clause, message: str, nlp: LoadedModels | None, *, must_save: bool) -> tuple[str, list[Piece]]:
     """Returns the clause's label (fact, question or chatter) and the facts in it."""
-    statement, whole = parse(clause.text[: LIMITS["fact"]]), [Spotted(clause.text, clause.wording)]
-    if not any(character.isalpha() for character in clause.text) or REDACTED in clause.text or FORGOTTEN in clause.text:
+    statement, whole = clause.statement, [Piece(clause.wording, clause.text)]
+    if not any(character.isalpha() for character in clause.text) or _is_blanked(clause):
         return "chatter", []
     if len(clause.text) > LIMITS["fact"]:
         return "question" if clause.has_question_mark else "chatter", in_long_clause(clause, nlp) if nlp else []
@@ -284,7 +286,7 @@ def _read_clause(
         return "chatter", []
     chances = classify(clause.text, nlp)
     # A question taken for chatter goes unanswered, which is worse than the reverse.
-    bar = _QUESTION_CHANCE_AFTER_WHAT if lexicon.QUESTION_WORDS & {*statement.words[:1]} else _QUESTION_CHANCE
+    bar = _QUESTION_CHANCE_AFTER_WHAT if statement.opens_with(lexicon.QUESTION_WORDS) else _QUESTION_CHANCE
     if clause.has_question_mark or _ASKS.match(statement.plain) or (nlp and chances["question"] > bar):
         return "question", in_question(clause, message, nlp) if nlp else []
     may_give_secret = len(statement.words) > 3 or any(token.is_value for token in statement.tokens)
@@ -295,10 +297,10 @@ def _read_clause(
     is_plain = (gives_code and not nlp) or tells_of_a_move(statement) or names_its_end(clause.text)
     is_plain &= lexicon.QUESTION_WORDS.isdisjoint(statement.words[:4])
     by_words = whole if chances["fact"] > _FACT_CHANCE_BY_WORDS else []
-    spotted = in_statement(clause, message, nlp) if nlp else by_words
-    # Both entailment models miss some plain sentences, so naive Bayes decides the close cases.
-    is_close = not spotted and chances["fact"] > _WORTH_READING and statement.verb_at is not None
+    found = in_statement(clause, message, nlp) if nlp else by_words
+    # The reader misses some plain sentences, so naive Bayes decides the close cases.
+    is_close = not found and chances["fact"] > _WORTH_READING and statement.verb_at is not None
     is_plain |= is_close and classify(clause.text, None)["fact"] > _SURE_BY_WORDS
-    if spotted or (is_plain and chances["fact"] > _FAINT_CHANCE):
-        return "fact", spotted or whole
+    if found or (is_plain and chances["fact"] > _FAINT_CHANCE):
+        return "fact", found or whole
     return "question" if chances["question"] > chances["chatter"] else "chatter", []

@@ -1,4 +1,4 @@
-"""Splits a message into clauses that make sense alone."""
+"""Splits a message into sentences, and each at its commas and conjunctions wherever both halves keep their meaning."""
 
 import re
 from collections.abc import Iterator
@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
 from gateway.nlp.parsing.pronouns import resolved
 from gateway.nlp.parsing.statement import Statement, parse
-from layers.words import wordset
+from layers.fact import LONGEST_FACT
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s|(?<=[。！？])|[;\n]| (?=¿)")
 ABBREVIATION = re.compile(
-    r"(?:\b(?:dra?|mrs?|ms|sra?|srta|prof|st|ave?|avda|apt|no|num|núm|tel|vs|approx|aprox|e\.g|i\.e|a\.m|p\.m"
-    r"|jan|feb|aug|sept?|oct|nov|dec)|(?<![\w'’])(?-i:[A-Z]))\.$",
+    rf"(?:\b{locales.phrases('clauses.abbreviations')}|(?<![\w'’])(?-i:[A-Z]))\.$",
     re.IGNORECASE,
 )
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)]) +")
@@ -31,28 +30,37 @@ _SEPARATOR = re.compile(
 _COORDINATOR = re.compile(r"\W*(?:and|y|plus|[+&])?\W*", re.IGNORECASE)
 _REASON = re.compile(r"cause|porque|since|ya que", re.IGNORECASE)  # "... because I'm allergic" says little alone
 _LEAD_IN = re.compile(
-    r"^(?:(?:oh|ah|ok|okay|hey|hi|hiya|hello|hola|oye|mira|well|so|and|y|but|pero|also|adem[aá]s|btw|fyi|lol|haha\w*"
-    r"|jaja\w*|omg|yeah|yes|anyway|bueno|pues|por cierto|by the way|es que|just so you know|p\.?[sd])\b[\s,:!.]+)+",
+    rf"^(?:{locales.phrases('clauses.lead_in')}\b[\s,:!.]+)+",
     re.IGNORECASE,
 )
-_DETERMINERS = lexicon.POSSESSIVES | lexicon.ARTICLES
-_BEFORE_VERB = wordset("no ya me nos le les lo se also tambien still never always just now ahora")
-_GOVERNING = wordset("""
-    dont doesnt didnt cant cannot wont will would id should must might may can could used want wants need hope plan
-    going never
-""")
-_ADVERBS = wordset("rarely hardly barely seldom usually often sometimes only longer casi apenas siempre solo")
-_RESTRICTING = wordset("only not except solo solamente salvo excepto menos")
-_ASKING = lexicon.QUESTION_WORDS | lexicon.AUXILIARIES | wordset("any algun alguna puedo puede debo sabes")
+_BEFORE_VERB = locales.words("clauses.before_verb")
+_GOVERNING = locales.words("clauses.governing_verbs")
+_ADVERBS = locales.words("clauses.adverbs")
+_RESTRICTING = locales.words("clauses.restricting")
+_ASKING = lexicon.QUESTION_WORDS | lexicon.AUXILIARIES | locales.words("clauses.question_openers")
 
 
 @dataclass(frozen=True)
 class Clause:
+    """One clause of a message, with what its position says about it."""
+
     wording: str  # exactly as in the message
     text: str  # rewritten to stand alone, with the words that it shared with the previous clause
     has_question_mark: bool = False
     opens_sentence: bool = False
     is_listed: bool = False  # in an item of a list: after a dash, or one of the short lines or parts under a heading
+
+    @property
+    def statement(self) -> Statement:
+        """The parsed text, up to the length of the longest fact."""
+        return parse(self.text[:LONGEST_FACT])
+
+
+class Piece(NamedTuple):
+    """A part of a message as it was typed (`wording`), and rewritten to stand alone (`text`)."""
+
+    wording: str
+    text: str
 
 
 def split(message: str, most: int | None = None, after: str = "") -> list[Clause]:
@@ -68,17 +76,20 @@ def split(message: str, most: int | None = None, after: str = "") -> list[Clause
         is_under_a_heading = (
             is_listed or line.endswith(HEADING_ENDS) or (": " in line and message[end : end + 1] == ";")
         )
-        pieces = cut(sentence) if len(sentence) <= LONGEST_SENTENCE else [Piece(sentence, sentence)]
+        pieces = _split_sentence(sentence) if len(sentence) <= LONGEST_SENTENCE else [Piece(sentence, sentence)]
         is_marked = sentence.startswith("¿") or bool(re.search(r"[?？]\W*$", sentence[-20:]))
         for piece in pieces:
             is_first = piece is pieces[0]
-            is_asked = is_marked and (piece is pieces[-1] or piece.text.startswith("¿") or asks(parse(piece.text)))
+            is_asked = is_marked and (
+                piece is pieces[-1] or piece.text.startswith("¿") or parse(piece.text).opens_with(_ASKING)
+            )
             text = resolved(piece.text, (clauses[-1].text if clauses else after)[:LONGEST_SENTENCE])
             clauses.append(Clause(piece.wording, text, is_asked, is_first, is_listed))
     return clauses
 
 
 def sentences(message: str) -> Iterator[str]:
+    """Yields the sentences and lines. The full stop of an abbreviation or a list number ends none."""
     start = 0
     for end in _SENTENCE_END.finditer(message):
         before = message[max(start, end.start() - 12) : end.start()]
@@ -91,19 +102,12 @@ def sentences(message: str) -> Iterator[str]:
         yield sentence
 
 
-class Piece(NamedTuple):
-    """A clause as it was typed (`wording`), and rewritten to stand alone (`text`)."""
-
-    wording: str
-    text: str
-
-
 def without_lead_in(text: str) -> str:
     """Removes opening filler such as "oh" or "by the way"."""
     return _LEAD_IN.sub("", text) or text
 
 
-def cut(sentence: str) -> list[Piece]:
+def _split_sentence(sentence: str) -> list[Piece]:
     """Splits a sentence into clauses, copying a shared subject or verb into each."""
     first, *rest = _SEPARATOR.split(sentence)
     clauses = [Piece(first, without_lead_in(first))]
@@ -124,7 +128,7 @@ def _as_own_clause(left: Statement, separator: str, piece: str, *, is_question: 
     right = parse(piece)
     if not (left.tokens and right.tokens) or right.words[0] in lexicon.SUBORDINATORS - lexicon.QUESTION_WORDS:
         return None
-    if is_question and asks(right):
+    if is_question and right.opens_with(_ASKING):
         return piece
     if _qualifies(left, separator, right):
         return None
@@ -152,9 +156,8 @@ def _as_own_clause(left: Statement, separator: str, piece: str, *, is_question: 
 def _qualifies(left: Statement, separator: str, right: Statement) -> bool:
     """Whether `right` limits or completes `left`, as in "I can eat eggs, but only if they are baked"."""
     is_an_echo = right.words[-1] in ("too", "either", "tambien", "tampoco") and len(right.content) <= 2
-    names_the_object = right.words[:2] in (("se", "llama"), ("is", "called")) and lexicon.INDEFINITES & {
-        *left.words[1:]
-    }
+    is_a_naming = right.words[:2] in (("se", "llama"), ("is", "called"))
+    names_the_object = is_a_naming and not lexicon.INDEFINITES.isdisjoint(left.words[1:])
     if is_an_echo or names_the_object or right.words[0] in _RESTRICTING:
         return True
     return bool(re.search(r"but|pero", separator, re.IGNORECASE)) and _verb_first(right) and not left.is_negated
@@ -164,24 +167,21 @@ def _shares_an_auxiliary(left: Statement, right: Statement) -> bool:
     """Whether the second verb depends on the first, as in "I want to retire and live in Paris"."""
     is_bare = right.verb_at == 0 and right.words[0] in lexicon.BARE_VERBS
     has_infinitive = any(first == "to" and second in lexicon.BARE_VERBS for first, second in pairwise(left.words))
-    return is_bare and (has_infinitive or not _GOVERNING.isdisjoint(left.words))
+    return is_bare and (has_infinitive or left.has_any(_GOVERNING))
 
 
 def _may_be_a_subject(left: Statement, separator: str, right: Statement) -> bool:
     """Whether `left` may be part of the subject: "my wife and I have a dog", "my oldest, Tamsin, is 12"."""
     is_appositive = separator.strip() == ","
-    return left.words[0] in _DETERMINERS or (len(left.content) <= 3 and (not is_appositive or _verb_first(right)))
+    return left.words[0] in lexicon.DETERMINERS or (
+        len(left.content) <= 3 and (not is_appositive or _verb_first(right))
+    )
 
 
 def _is_participle(clause: Statement) -> bool:
     """Whether the clause omits its subject and "is", as in "based in Devon"."""
     word = clause.words[0]
     return len(clause.words) > 2 and word.endswith("ed") and clause.words[1] in lexicon.PREPOSITIONS | {"through"}
-
-
-def asks(clause: Statement) -> bool:
-    """Whether the clause starts like a question."""
-    return bool(clause.tokens) and clause.words[0] in _ASKING
 
 
 def _has_clitic_verb(clause: Statement) -> bool:
@@ -235,7 +235,7 @@ def _fill_gap(left: Statement, right: Statement) -> str | None:
         article = next((i for i, word in enumerate(left.words) if i > at and word in lexicon.INDEFINITES), None)
         is_bare = right.verb_at is None or right.words[right.verb_at] in ("called", "llama")
         return f"{_before(left, at + 1)} {right.text}" if article == at + 1 and is_bare else None
-    if right.verb_at is None and len(right.tokens) > 2 and {left.words[0], right.words[0]} <= _DETERMINERS:
+    if right.verb_at is None and len(right.tokens) > 2 and {left.words[0], right.words[0]} <= lexicon.DETERMINERS:
         # "mi padre vive en Cuenca y mi madre en Alicante"
         value, before = right.tokens[2], left.tokens[min(at + 1, len(left.tokens) - 1)]
         same_shape = value.word == before.word or (value.is_value and before.is_value)

@@ -25,7 +25,7 @@ def reply_language(text: str, usual: str) -> str:
     Spelling is ignored in names and in texts of one or two words.
     """
     typed = re.findall(r"[^\W\d]+", text)
-    plain = [fold(word) for place, word in enumerate(typed) if len(typed) > 2 and (word.islower() or not place)]
+    plain = [fold(word) for index, word in enumerate(typed) if len(typed) > 2 and (word.islower() or not index)]
     spanish, english = (
         sum(bool(each.search(word)) for word in plain) for each in (_SPANISH_SPELLING, _ENGLISH_SPELLING)
     )

@@ -3,23 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from gateway.nlp.lexicon import synonyms
+from gateway.nlp import locales
 
-NUMBER_WORDS = synonyms("""
-    0 zero cero, 1 one uno, 2 two dos, 3 three tres, 4 four cuatro, 5 five cinco, 6 six seis, 7 seven siete,
-    8 eight ocho, 9 nine nueve, 10 ten diez, 11 eleven, 12 twelve doce dozen docena, 13 thirteen trece,
-    14 fourteen catorce, 15 fifteen quince, 16 sixteen dieciseis, 17 seventeen diecisiete, 18 eighteen dieciocho,
-    19 nineteen diecinueve, 20 twenty veinte, 21 veintiuno veintiun, 22 veintidos, 23 veintitres, 24 veinticuatro,
-    25 veinticinco, 26 veintiseis, 27 veintisiete, 28 veintiocho, 29 veintinueve, 30 thirty treinta,
-    40 forty cuarenta, 50 fifty cincuenta, 60 sixty sesenta, 70 seventy setenta, 80 eighty ochenta, 90 ninety noventa,
-    100 hundred cien ciento, 200 doscientos, 300 trescientos, 400 cuatrocientos, 500 quinientos, 600 seiscientos,
-    700 setecientos, 800 ochocientos, 900 novecientos, 1000 thousand mil grand
-""")
-ORDINALS = synonyms("""
-    1 first primer primero primera, 2 second segundo segunda twice, 3 third tercer tercero tercera,
-    4 fourth cuarto cuarta, 5 fifth quinto quinta, 6 sixth sexto sexta, 7 seventh septimo, 8 eighth octavo,
-    9 ninth noveno, 10 tenth decimo, 11 eleventh, 12 twelfth, 15 fifteenth, 20 twentieth, 30 thirtieth
-""")
+LONGEST_NUMBER = 12  # words
+NUMBER_WORDS = locales.synonyms("numbers.cardinals")
+ORDINALS = locales.synonyms("numbers.ordinals")
 _PARTS_OF_AN_HOUR = frozenset(["half", "quarter", "media", "cuarto"])
 _CLOCK = [
     (re.compile(r"(?:a )?(half|quarter) (past|to) (\w+)"), (2, 0, 1)),
@@ -53,7 +41,9 @@ def _read_amount(words: Sequence[str]) -> tuple[str, int] | None:
     if len(words) > 1 and words[0].isdecimal() and len(words[0]) < 4 and words[1] in ("mil", "thousand", "grand"):
         return f"{words[0]}000", 2
     for index, word in enumerate(words):
-        if word in ("and", "y") and taken == index > 0 and room in (10, 100):
+        # "Two thousand and twenty" is one number, but "two thousand and three thousand" are two.
+        ends_thousands = (words[index - 1], word) == ("thousand", "and") and "thousand" not in words[index:]
+        if word in ("and", "y") and taken == index > 0 and (room in (10, 100) or ends_thousands):
             continue
         value = int(NUMBER_WORDS.get(word, -1))
         if (value == 1000 and total < 1000) or (word == "hundred" and total % 1000 < 100):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
-from gateway.nlp import clauses, lexicon
+from gateway.nlp import lexicon, locales
+from gateway.nlp.parsing import clauses
 from gateway.nlp.parsing.language import language_of
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from layers.words import fold, wordset
@@ -27,7 +28,7 @@ _SHARED_ENDING = re.compile(
     re.IGNORECASE,
 )
 _TO = wordset("to a al")
-_PART_OF_A_VERB = lexicon.VERBS | lexicon.NEGATIONS | wordset("also only really still got been severely very")
+_PART_OF_A_VERB = lexicon.VERBS | lexicon.NEGATIONS | locales.words("clauses.within_verb_phrase")
 # A plural verb, and its forms for "I" and for one other person.
 _IRREGULAR = {
     plural: forms
@@ -152,7 +153,7 @@ def _with_singular_subject(subject: str, predicate: str) -> str:
 
 def _names_someone(subject: str) -> bool:
     named = parse(subject)
-    return 0 < len(named.tokens) <= 3 and lexicon.PREPOSITIONS.isdisjoint(named.words)
+    return 0 < len(named.tokens) <= 3 and not named.has_any(lexicon.PREPOSITIONS)
 
 
 def _listing(clause: str) -> Listing:
@@ -190,20 +191,20 @@ def _continues_item(separator: str, item: str, previous: str) -> bool:
 def _shared_opening(first: Sequence[str], second: str, after: str) -> int:
     """How many words of the first item belong to every item, as "allergic to" does. `after` is the verb."""
     words, following = [*map(_word, first)], parse(second)
-    places = [at for at, word in enumerate(words[:-1]) if word in lexicon.PREPOSITIONS | _TO]
+    prepositions = [at for at, word in enumerate(words[:-1]) if word in lexicon.PREPOSITIONS | _TO]
     if parse(" ".join(first) + f" {second}").language == "en" or after in lexicon.ENGLISH:
-        places = [at for at in places if words[at] != "a"]  # an article in English
-    if repeated := [at for at in places if _as_preposition(words[at]) == _as_preposition(following.words[0])]:
+        prepositions = [at for at in prepositions if words[at] != "a"]  # an article in English
+    if repeated := [at for at in prepositions if _as_preposition(words[at]) == _as_preposition(following.words[0])]:
         return repeated[-1]
     days = [at for at, word in enumerate(words) if word in lexicon.WEEKDAYS]
     if days and following.content[0].kind == "weekday":  # "football Tuesdays and Thursdays"
         return days[0] - (days[0] > 0 and words[days[0] - 1] == following.words[0])
-    if not places:
+    if not prepositions:
         return 0 if after else max(0, len(first) - len(second.split(" ")))
-    if _is_like(parse(" ".join(first[places[-1] + 1 :])), following):
-        return places[-1] + 1
-    is_governed = not places[0] or not after or after in lexicon.COPULAS or words[places[0]] in _TO
-    return places[0] + 1 if is_governed else 0
+    if _is_like(parse(" ".join(first[prepositions[-1] + 1 :])), following):
+        return prepositions[-1] + 1
+    is_governed = not prepositions[0] or not after or after in lexicon.COPULAS or words[prepositions[0]] in _TO
+    return prepositions[0] + 1 if is_governed else 0
 
 
 def _as_preposition(word: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise, takewhile
 
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
 from gateway.nlp.parsing.statement import Statement, parse
 from layers.words import wordset
 
@@ -32,7 +32,7 @@ _WOMEN = wordset("""mother daughter sister wife girlfriend grandmother granddaug
     cunada nuera stepmother stepdaughter godmother goddaughter""")
 _MEN = wordset("""father son brother husband boyfriend grandfather grandson uncle nephew suegro cunado yerno
     stepfather stepson godfather godson""")
-_OWNING = wordset("have has got bought own drive adopted ive weve tengo tenemos compre compramos")
+_OWNING = locales.words("verbs.owning")
 
 
 def resolved(text: str, previous: str) -> str:
@@ -59,13 +59,9 @@ def resolved(text: str, previous: str) -> str:
 def resolved_in_question(question: str, previous: str) -> str:
     """Returns the question with its pronoun filled in: "where does she live?" after a fact about a sister."""
     found, asked = _ASKED_OF.search(question), parse(question)
-    if (
-        not found
-        or _is_a_name(found, question)
-        or asked.kin
-        or _names(asked)
-        or not (someone := _person_meant(parse(previous), found[0]))
-    ):
+    if not found or _is_a_name(found, question) or asked.kin or _names(asked):
+        return question
+    if not (someone := _person_meant(parse(previous), found[0])):
         return question
     return question[: found.start()] + someone + ("'s" if found[1] else "") + question[found.end() :]
 
@@ -77,9 +73,9 @@ def _is_a_name(pronoun: re.Match[str], text: str) -> bool:
 
 
 def _after_a_question(text: str, question: Statement) -> str:
-    """Replaces the pronoun with the question's last words: "can I have grapefruit on warfarin?
+    """Replaces the pronoun with the question's last words, or returns "" if that does not apply.
 
-    I take it daily". Returns "" if that does not apply.
+    In "can I have grapefruit on warfarin? I take it daily", "it" is warfarin.
     """
     last = [*takewhile(lambda token: token.kind == "word", reversed(question.tokens))][::-1]
     if not 0 < len(last) <= 3 or len(last) == len(question.tokens):
@@ -145,7 +141,7 @@ def _thing_meant(statement: Statement) -> str:
     at, words = statement.verb_at, statement.words
     if at is None or statement.kin:
         return ""
-    if words[0] in lexicon.POSSESSIVES | lexicon.ARTICLES:
+    if words[0] in lexicon.DETERMINERS:
         return _subject(statement)
     article = next((index for index, word in enumerate(words) if word in ("a", "an")), 0)
     owned = [token for token in statement.tokens[article + 1 :] if token.word != "new"]

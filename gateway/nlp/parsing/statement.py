@@ -3,15 +3,15 @@
 import re
 import unicodedata
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
 from gateway.nlp.parsing.language import language_of
-from gateway.nlp.parsing.numbers import ORDINALS, read_number
-from layers.words import STOP_WORDS, fold, stems, wordset
+from gateway.nlp.parsing.numbers import LONGEST_NUMBER, ORDINALS, read_number
+from layers.words import STOP_WORDS, fold, stems
 
 _TOKEN = re.compile(
     r"""(?:mother|father|brother|sister|son|daughter)[- ]in[- ]law | can['’]?t[ ]stand | no[ ]soporto
@@ -21,19 +21,15 @@ _TOKEN = re.compile(
     | [:=,]""",
     re.VERBOSE | re.IGNORECASE,
 )
-_IDIOMS = lexicon.synonyms("""suegra motherinlaw, suegro fatherinlaw, cunado brotherinlaw, cunada sisterinlaw,
-    yerno soninlaw, nuera daughterinlaw, hate cantstand, odio nosoporto""")
+_IDIOMS = locales.synonyms("tokens.idioms")
 _UNITS = "k|mil|st|nd|rd|th|er|[dtrv]?[oa]|x|[ap]m|m[glb]|mcg|k[gm]|lbs?|hs?|hrs?|g|gb|l|cm|mm|ft|oz|psi|yrs?|mins?"
 _QUANTITY = re.compile(rf"([-+]?\d+(?:[.,:]\d+)*)((?<=\d)(?:{_UNITS})(?<!\da))?")
 _ORDINAL_ENDINGS = re.compile(r"|st|nd|rd|th|er|x|[dtrv]?[oa]")
 _CANONICAL = ChainMap(
     lexicon.KIN, lexicon.ACQUAINTANCES, lexicon.WEEKDAYS, lexicon.MONTHS, lexicon.CONTRASTS, ORDINALS, lexicon.SHORTHAND
 )
-_FILLERS = wordset("""
-    actually really still currently always every each per cada siempre todos todas todo called named name llama llamo
-    llaman nombre got old btw fyi remember recuerda lol ok oh well bueno pues hes shes theyre
-    weve theyve myself quite totally
-""")
+_FILLERS = locales.words("tokens.fillers")
+_BEFORE_A_NOUN = lexicon.DETERMINERS | lexicon.INDEFINITES | {"de", "del", "to"}
 
 Kind = Literal["number", "code", "month", "weekday", "contrast", "person", "word", "empty"]
 _KINDS: dict[str, Kind] = {
@@ -68,6 +64,11 @@ class Token:
     def is_name(self) -> bool:
         """Whether it is a capitalised ordinary word. The first word of a sentence counts too."""
         return self.is_capitalised and self.kind == "word"
+
+    @property
+    def is_someone(self) -> bool:
+        """Whether it is a name, a relative or an acquaintance."""
+        return self.is_name or self.kind == "person"
 
     def matches(self, other: "Token") -> bool:
         """Whether both are the same word, allowing for English inflection and plurals but not for Spanish gender."""
@@ -114,7 +115,7 @@ class Statement:
 
     @property
     def is_negated(self) -> bool:
-        return not lexicon.NEGATIONS.isdisjoint(self.words)
+        return self.has_any(lexicon.NEGATIONS)
 
     @property
     def is_in_first_person(self) -> bool:
@@ -122,23 +123,16 @@ class Statement:
 
         Spanish drops the pronoun, so the ending of a known verb, or of the first word, counts too.
         """
-        verbs = [word for place, word in enumerate(self.words) if word in lexicon.VERBS or not place]
+        verbs = [word for index, word in enumerate(self.words) if word in lexicon.VERBS or not index]
         has_ending = self.language == "es" and any(word.endswith(("o", "oy", "mos")) for word in verbs)
-        return has_ending or not (lexicon.FIRST_PERSON | lexicon.SELF | lexicon.POSSESSIVES).isdisjoint(self.words)
+        return has_ending or self.has_any(lexicon.FIRST_PERSON | lexicon.SELF | lexicon.POSSESSIVES)
 
     @cached_property
     def verb_at(self) -> int | None:
         """The index of the first known verb, ":" or "=". None if there is none."""
         for index, token in enumerate(self.tokens):
-            before = self.words[index - 1] if index else ""
-            after_determiner = before in lexicon.POSSESSIVES | lexicon.ARTICLES | lexicon.INDEFINITES | {
-                "de",
-                "del",
-                "to",
-            }
-            if token.word in (":", "=") or (
-                token.word in lexicon.VERBS and token.kind != "person" and not after_determiner
-            ):
+            is_a_noun = token.kind == "person" or (index > 0 and self.words[index - 1] in _BEFORE_A_NOUN)
+            if token.word in (":", "=") or (token.word in lexicon.VERBS and not is_a_noun):
                 return index
         return None
 
@@ -148,7 +142,14 @@ class Statement:
         return tuple(token for token in self.tokens[: self.verb_at or 0] if token.kind != "empty")
 
     def has(self, token: Token) -> bool:
+        """Whether it has the token's word, in any inflection."""
         return any(token.matches(own) for own in self.tokens)
+
+    def has_any(self, words: Set[str]) -> bool:
+        return not words.isdisjoint(self.words)
+
+    def opens_with(self, words: Set[str]) -> bool:
+        return not words.isdisjoint(self.words[:1])
 
     def compared_with(self, later: "Statement") -> "Difference":
         dropped = [token for token in self.content if not later.has(token)]
@@ -170,12 +171,13 @@ class Difference(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Statement:
+    """Splits the text into tokens. A number in words becomes one token, in digits."""
     language, has_case, found = language_of(text), not text.isupper(), [*_TOKEN.finditer(text)]
     folded = [fold(each[0]) for each in found]
     tokens: list[Token] = []
     position = 0
     while position < len(found):
-        if spelt := read_number(folded[position : position + 10]):
+        if spelt := read_number(folded[position : position + LONGEST_NUMBER]):
             digits, taken = spelt
             tokens.append(
                 Token(text[found[position].start() : found[position + taken - 1].end()], digits, digits, "number")

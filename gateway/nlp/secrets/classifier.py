@@ -90,9 +90,8 @@ def _parts(text: str) -> Iterator[str]:
     """
     for sentence in sentences(text):
         yield sentence[: 3 * SHORT]
-        if (run := _TWELVE_WORDS.search(sentence[: 5 * SHORT])) and len(content_words(run[0])) >= len(
-            run[0].split()
-        ) - 1:
+        run = _TWELVE_WORDS.search(sentence[: 5 * SHORT])
+        if run and len(content_words(run[0])) >= len(run[0].split()) - 1:
             yield f"{sentence[: run.start()]} {_MASK}"  # words with no grammar, as in a recovery phrase
         for clause in _PAUSE.split(sentence) if len(sentence) > SHORT / 2 else ():
             words = clause.split()

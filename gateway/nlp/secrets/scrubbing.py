@@ -67,5 +67,5 @@ def repeats(clause: str, wordings: Iterable[str]) -> bool:
 def _same_people(clause: Statement, wording: Statement) -> bool:
     """Whether both are about the same people. Where Marta lives is not where the owner lives."""
     names = [token for token in clause.tokens[1:] if token.is_name]
-    is_about_another = lexicon.SELF.isdisjoint(clause.words) and not all(map(wording.has, names))
+    is_about_another = not clause.has_any(lexicon.SELF) and not all(map(wording.has, names))
     return clause.kin == wording.kin and not (is_about_another and not wording.subject)
