@@ -16,7 +16,7 @@ from typing import Literal
 from filelock import FileLock
 
 from gateway.models.cache import CACHE, Role, first_converted, folder_of
-from gateway.models.loaded import LoadedModels, load
+from gateway.models.loaded import NO_MODELS, LoadedModels, load
 from gateway.models.runtime import Reranker
 
 log = logging.getLogger(__name__)
@@ -37,15 +37,15 @@ class Models:
         self._closed = False
         self._failures: dict[str, str | None] = {}  # why a model is unavailable, by its name
         self.name = folder_of("embedding", embedding).name  # the name that vectors are stored under
-        self.loaded: LoadedModels | None = None
+        self.loaded: LoadedModels = NO_MODELS
         self.state: Literal["idle", "loading", "downloading", "ready", "failed", "off"] = "idle"
         self.problem: str | None = None
         if embedding == "off":
             self.state = "off"
             self._finished.set()
 
-    def get(self) -> LoadedModels | None:
-        """The models, or None if they are not ready. Waits briefly for loading, but never for a download."""
+    def get(self) -> LoadedModels:
+        """The models, or `NO_MODELS` if they are not ready. Waits briefly for loading, but never for a download."""
         if self.state == "idle":
             self.start()
         if self.state == "loading":
@@ -75,7 +75,7 @@ class Models:
 
     def obtain_preferred(self) -> None:
         """Fetches each model that is missing or has a stand-in, and switches to a better reader once it is ready."""
-        if self.loaded is None:
+        if not self.loaded.available:
             return
         with suppress(RuntimeError, OSError):  # the stand-in stays in use
             reader = self._obtain("entailment", self._entailment, folder_of("embedding", self._embedding))
@@ -85,7 +85,7 @@ class Models:
 
     def in_use(self) -> dict[Role, str]:
         """The name of the model that does each job."""
-        if self.loaded is None:
+        if not self.loaded.available:
             return {}
         reader = next(name for name in self._entailment if folder_of("entailment", name) == self.loaded.reader_folder)
         names: dict[Role, str] = {"embedding": self._embedding, "entailment": reader}
@@ -132,7 +132,7 @@ class Models:
                 log.warning("%s", self.problem)
         finally:
             self._finished.set()
-        if warm and self.loaded and not is_first_run:
+        if warm and self.loaded.available and not is_first_run:
             self.obtain_preferred()
         if warm and not self._closed and (warning := self.stand_in_warning()):
             log.warning("%s", warning)
