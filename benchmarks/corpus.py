@@ -11,6 +11,7 @@ import numpy as np
 from gateway.app.gateway import Gateway
 from gateway.base.message import Message
 from gateway.models import examples
+from gateway.models.loaded import NO_MODELS
 from gateway.models.runtime import Encoder
 from gateway.nlp.messages.tags import tags_for
 from gateway.store.embedding_versions import packed
@@ -70,7 +71,7 @@ def _facts() -> Iterator[tuple[Fact, list[str]]]:
     for number in count():
         said = [pool[number % len(pool)], *chance.sample(pool, number >= len(pool))]
         text, at = "; ".join(said), START + timedelta(hours=number)
-        yield Fact(text, tags=tags_for(text, None), said_at=at, sources=(Source("api", text, at),)), said
+        yield Fact(text, tags=tags_for(text, NO_MODELS), said_at=at, sources=(Source("api", text, at),)), said
 
 
 def _mean(encoder: Encoder, said: Sequence[str]) -> Vector:

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.harness import fresh_gateway
+from gateway.models.loaded import NO_MODELS
 from gateway.nlp.secrets.classifier import is_secret
 from gateway.nlp.secrets.rules import is_sensitive
 
@@ -14,7 +15,7 @@ def main(folder: Path) -> None:
     with fresh_gateway() as gateway:
         judges = {
             "by meaning": lambda text: is_secret(text, gateway.models.loaded),
-            "no model": lambda text: is_secret(text, None),
+            "no model": lambda text: is_secret(text, NO_MODELS),
             "word rules": is_sensitive,
         }
         total, private = Counter[tuple[str, str]](), Counter[tuple[str, str, str]]()
