@@ -21,6 +21,8 @@ Source = Literal["unknown", "phone", "machine", "mail", "browser", "owner", "set
 
 @dataclass(frozen=True)
 class LearnedZone:
+    """A zone, and the evidence that it came from."""
+
     name: str
     source: Source
     said_in: str = ""  # the id of the message, if the owner said it
@@ -64,6 +66,10 @@ class OwnerZone(tzinfo):
     @property
     def is_a_guess(self) -> bool:
         return _strength(self.source) < _strength("browser")
+
+    def said_in(self, message_id: str) -> LearnedZone | None:
+        """Returns the stored evidence if the owner gave it in this message."""
+        return learned if (learned := self.learned) and learned.said_in == message_id else None
 
     def learn(self, evidence: LearnedZone) -> None:
         """Stores the evidence unless a stronger source is known. Raises OSError if it cannot be written."""

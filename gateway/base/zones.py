@@ -155,6 +155,9 @@ def likeliest_at(offset: tzinfo, moment: datetime, preferred: Iterable[str]) -> 
 
 
 def zone_of_number(number: str) -> str | None:
+    """Returns the likeliest zone for a phone number such as "+14155552671", and None for any other text."""
+    if not re.fullmatch(r"(?:\w+:)?\+\d+", number):
+        return None
     from phonenumbers import NumberParseException, parse, timezone  # its tables are slow to load
 
     try:

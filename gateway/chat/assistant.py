@@ -3,24 +3,22 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 
 from gateway.base.inputs import LIMITS, tidy
-from gateway.chat.keeping import follows_a_secret
-from gateway.chat.reminder_list import ReminderList
+from gateway.chat.facts import follows_a_secret
 from gateway.chat.turn import Turn
+from gateway.core import Core
 from gateway.llm import extraction
 from gateway.llm.model import LanguageModel
-from gateway.llm.prompt_builder import Briefing, PromptBuilder
+from gateway.llm.prompt_builder import Briefing
 from gateway.llm.providers import Prompt
 from gateway.llm.streaming import RedactedStream
-from gateway.models.loader import Models
 from gateway.nlp.lexicon import VERBS
-from gateway.nlp.messages.understanding import Draft, own_words
+from gateway.nlp.messages.understanding import own_words
 from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.secrets.rules import is_sensitive
-from gateway.search.recall import Search
+from gateway.reminders.service import ReminderService
 from layers.contract import LayerError
 from layers.fact import Fact
 from layers.words import content_words, stem_keys, text_keys
@@ -46,18 +44,17 @@ forget anything, or set a reminder: the memory does that when asked in plain wor
 So never claim or repeat it."""
 
 
-@dataclass(frozen=True)
 class Assistant:
-    model: LanguageModel
-    prompt_builder: PromptBuilder
-    search: Search
-    models: Models
-    reminders: ReminderList
+    """The handlers that call the language model. Commands skip them, since text to be forgotten must not be sent."""
 
-    def facts_in(self, turn: Turn, text: str, local: Sequence[Draft]) -> list[Draft]:
-        """Returns the `local` drafts combined with the facts that the language model finds in the text."""
-        if not text or not self._may_use_model(turn):
-            return [*local]
+    def __init__(self, core: Core, model: LanguageModel, reminders: ReminderService) -> None:
+        self.store, self.search, self.models = core.store, core.search, core.models
+        self.prompt_builder, self.model, self.reminders = core.prompt_builder, model, reminders
+
+    def add_facts(self, turn: Turn) -> None:
+        """Combines the facts that were understood locally with those that the language model finds."""
+        if turn.is_command or not (text := turn.text) or not self._may_use_model(turn):
+            return
         near = self.search.neighbours(text[: LIMITS["query"]], turn.space, MAX_RECALLED, self.models.loaded)
         briefing = self.prompt_builder.brief(turn.message, text, near)
         # A small model can go on listing facts until the deadline, and leave no time for the reply.
@@ -68,11 +65,13 @@ class Assistant:
         proposed = extraction.grounded(
             answer or "", text, _previous_exchange(turn, briefing), briefing.recalled, self.models.loaded
         )
-        return extraction.combined(local, proposed)
+        turn.understood.facts = extraction.combined(turn.understood.facts, proposed)
 
-    def reply(self, turn: Turn, receipts: int) -> None:
-        """Has the model reword the answers. The first `receipts` sentences report what was done, and are kept."""
-        message, store = turn.message, self.prompt_builder.store
+    def reword(self, turn: Turn) -> None:
+        """Has the model reword the answers. The sentences that report what was done are kept."""
+        if turn.is_command:
+            return
+        message, store, receipts = turn.message, self.store, turn.receipts
         if any(fact.private for fact in turn.used) or any(each.id in turn.details.fact_ids for each in store.private()):
             turn.note(is_withheld=True)
         if not self._may_use_model(turn):
@@ -81,9 +80,8 @@ class Assistant:
         hits = self.search.recall(query, message.space, MAX_RECALLED, "facts", for_agent=True).hits
         recalled = {fact.id: fact for fact in (*turn.used, *(hit.fact for hit in hits if hit.fact and hit.id in known))}
         done = turn.sentences if turn.used else turn.sentences[:receipts]  # leaves out the local "I don't know"
-        briefing = self.prompt_builder.brief(
-            message, message.text, [*recalled.values()], [*done, *self._upcoming_reminders(turn)]
-        )
+        notes = [*done, *self._upcoming_reminders(turn)]
+        briefing = self.prompt_builder.brief(message, message.text, [*recalled.values()], notes)
         stream = RedactedStream(turn.waiting.on_text) if turn.waiting.on_text else None
         prompt = Prompt(INSTRUCTIONS, briefing.text)
         written = self.model.complete(prompt, stream.add if stream else None, turn.waiting.deadline)
@@ -96,25 +94,23 @@ class Assistant:
         turn.sentences = [text, *turn.sentences[: None if keeps_ours else receipts]]
         others = [fact for fact in briefing.recalled if fact not in turn.used + turn.saved]
         turn.used += [fact for fact in others if _share_repeated(fact, text, query) > 0.5 and _new_words(fact, query)]
-        turn.note(
-            drew_on=self._possible_sources(turn, text, briefing, [*known.values()]), is_stumped=False, by_model=True
-        )
-        turn.note(kept_back=briefing.kept_back)
+        drew_on = self._possible_sources(turn, text, briefing, [*known.values()])
+        turn.note(drew_on=drew_on, kept_back=briefing.kept_back, is_stumped=False, by_model=True)
 
     def _may_use_model(self, turn: Turn) -> bool:
         if turn.is_off_record:
             return False
         text = turn.message.text
         may_be_the_secret = len(text.split()) <= 7 and "?" not in text and any(map(str.isdigit, text))
-        gives_one = may_be_the_secret and follows_a_secret(turn, self.prompt_builder.store)
+        gives_one = may_be_the_secret and follows_a_secret(turn, self.store)
         if gives_one or is_sensitive(text) or not self.prompt_builder.may_send(turn.message):
             turn.note(is_withheld=True)
         return turn.has_model and not turn.details.is_withheld
 
     def _upcoming_reminders(self, turn: Turn) -> list[str]:
         with suppress(LayerError):
-            coming = [each for each in self.reminders.reminders.waiting() if each.space == turn.space][:MAX_RECALLED]
-            return [f"A reminder is set: {self.reminders.described(turn, each)}" for each in coming]
+            coming = [each for each in self.store.reminders.waiting() if each.space == turn.space][:MAX_RECALLED]
+            return [f"A reminder is set: {self.reminders.describe(each, turn.translator)}" for each in coming]
         return []
 
     def _possible_sources(self, turn: Turn, reply: str, briefing: Briefing, known: Sequence[Fact]) -> tuple[str, ...]:

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from gateway.base.message import Message
+from gateway.base.policy import policy_of
 from gateway.base.results import Forgotten
 from gateway.chat.turn import Turn
-from gateway.chat.undoing import Undoing
+from gateway.chat.undo import UndoHandler
 from gateway.facts.forget_matching import Match
 from gateway.facts.forget_targets import MESSAGE, REMINDER, Target, sentences_quoted_in, target_of, without_secret
 from gateway.facts.forgetting import Forgetter
@@ -30,13 +31,16 @@ _REMINDER = re.compile(r"\b(?:reminder|recordatorio)s?\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Forgetting:
+class ForgetHandler:
+    """Forgets what a message names. Where a sender can be forged, it first asks for a code."""
+
     store: Store
     forgetter: Forgetter
-    undoing: Undoing
+    undo: UndoHandler
 
-    def act(self, turn: Turn, requests: Sequence[ForgetRequest]) -> None:
+    def handle(self, turn: Turn) -> None:
         """Forgets clear matches, asks about unclear ones, and reports what matched nothing."""
+        requests = turn.understood.forget
         things = [each for request in requests[:MOST_THINGS] for each in self._split_request(turn, request)]
         things, matches = [*things, *requests[MOST_THINGS:]], []
         for thing, is_plain in things[:MOST_THINGS]:
@@ -47,7 +51,7 @@ class Forgetting:
         options = [target for _, targets in doubts for target in targets]
         yes_means_all = all(len(targets) == 1 or topic_in(thing) is not None for thing, targets in doubts)
         unmatched = [thing for thing, match in matches if not match.targets]
-        if turn.message.channel in SPOOFABLE_CHANNELS and options:  # one code then covers both
+        if _needs_code(turn) and options:  # one code then covers both
             sure, options = [], [*sure, *options]
         if sure:
             options += self._forget_or_ask_for_code(turn, sure, keep_asking=bool(options))
@@ -56,16 +60,15 @@ class Forgetting:
             if is_everything or len(matches) == 1:
                 turn.say("not_everything" if is_everything else "no_match")
             else:
-                turn.say_without_storing(
-                    turn.translator.say("no_match_for", thing=thing), turn.translator.say("partly")
-                )
+                named = turn.translator.say("no_match_for", thing=thing)
+                turn.say_without_storing(named, turn.translator.say("partly"))
         if things[MOST_THINGS:]:
             turn.say("more_to_forget", count=len(things) - MOST_THINGS)
         if doubts:
             self._ask(turn, options, yes_means_all=yes_means_all)
 
-    def confirm(self, turn: Turn) -> bool:
-        """Handles an answer to a question about forgetting, and returns whether it was one. A code gets one guess."""
+    def handle_answer(self, turn: Turn) -> None:
+        """Handles an answer to a question about forgetting. A code gets one guess."""
         answer, asked = turn.message.text.strip(" .)#"), turn.previous
         is_a_code = len(answer) == CODE_DIGITS and answer.isdecimal()
         if is_a_code and not (asked and asked.details.to_forget):
@@ -75,7 +78,7 @@ class Forgetting:
             self._check_code(turn, asked, answer)
         elif asked and asked.details.to_forget and len(answer) < 100:
             self._take_answer(turn, asked, answer)
-        return bool(turn.sentences)
+        turn.is_done = turn.only_asks = bool(turn.sentences)
 
     def _check_code(self, turn: Turn, asked: Message, answer: str) -> None:
         if not (answer.isdecimal() and len(answer) < 10):
@@ -92,10 +95,9 @@ class Forgetting:
         if is_only_an_ok(answer) and asked.details.forgot:
             return  # "ok" acknowledges the report; it is not consent to forget more
         options = [target_of(self.store, key) for key in keys]
+        wordings = [each.gone.text if each else "" for each in options]
         try:
-            positions = chosen_in(
-                answer, [each.gone.text if each else "" for each in options], yes_means_all=yes_means_all
-            )
+            positions = chosen_in(answer, wordings, yes_means_all=yes_means_all)
         except ValueError:
             self._ask(turn, [*filter(None, options)], yes_means_all=yes_means_all)
             return
@@ -151,13 +153,13 @@ class Forgetting:
         facts = [*self.store.get(last.saved or last.used or last.mentioned).values()]
         is_sure = len(facts) == 1 and bool(turn.last.saved)
         if is_sure:  # the owner did not ask to forget the fact that this one replaced
-            self.undoing.restore_what_was_replaced(turn, facts[0])
+            self.undo.restore_what_was_replaced(turn, facts[0])
         quoted = sentences_quoted_in(self.store, turn.previous) if turn.previous and not facts else []
         return Match([*map(Target, facts), *quoted], is_sure)
 
     def _ask(self, turn: Turn, options: Sequence[Target], *, yes_means_all: bool) -> None:
         targets = [each for key, each in {each.key: each for each in options}.items() if target_of(self.store, key)]
-        if len(targets) == 1 and turn.message.channel in SPOOFABLE_CHANNELS:
+        if len(targets) == 1 and _needs_code(turn):
             self._forget_or_ask_for_code(turn, targets)
         elif targets:
             phrase = "forget_it" if len(targets) == 1 else "forget_these" if yes_means_all else "which"
@@ -172,16 +174,16 @@ class Forgetting:
         awaits = "consent" if yes_means_all or len(shown) == 1 else "choice"
         turn.note(to_forget=tuple(each.key for each in shown), awaits=awaits, is_withheld=True)
         options = [_quoted(turn, [each.shown], marks_history=True) for each in shown]
-        numbered = " ".join(f"{number}) {option}" for number, option in enumerate(options, 1))
-        more = (
-            [turn.translator.say("more_to_forget", count=len(targets) - len(shown))] if targets[MOST_OPTIONS:] else []
-        )
-        return " ".join([numbered if len(shown) > 1 else options[0], *more])
+        if len(options) > 1:
+            options = [f"{number}) {option}" for number, option in enumerate(options, 1)]
+        if more := len(targets) - len(shown):
+            options.append(turn.translator.say("more_to_forget", count=more))
+        return " ".join(options)
 
     def _forget_or_ask_for_code(
         self, turn: Turn, targets: Sequence[Target], *, keep_asking: bool = False
     ) -> list[Target]:
-        if not (targets and turn.message.channel in SPOOFABLE_CHANNELS):
+        if not (targets and _needs_code(turn)):
             return self._forget(turn, targets, keep_asking=keep_asking)
         # The reply goes to the owner's real number, so someone who spoofed it never sees the code.
         code = "".join(secrets.choice("123456789") for _ in range(CODE_DIGITS))
@@ -225,10 +227,14 @@ class Forgetting:
         return [each for each in reversed(latest) if (each.channel, each.thread, each.speaker) == said]
 
 
+def _needs_code(turn: Turn) -> bool:
+    return policy_of(turn.message.channel).is_forgeable
+
+
 def _note_as_repeated(turn: Turn, targets: Sequence[Target]) -> None:
     """Records that the reply quotes the targets, so that it is scrubbed when any of them is forgotten."""
     messages = [each.fact.sources[0].message_id for each in targets if each.fact.kind == MESSAGE]
-    turn.note(mentioned=(*turn.details.mentioned, *(each.fact.id for each in targets)))
+    turn.add_ids(mentioned=(each.fact.id for each in targets))
     turn.note(quoted=(*dict.fromkeys([*turn.details.quoted, *messages]),))
 
 
@@ -251,9 +257,8 @@ def _quoted(turn: Turn, facts: Sequence[Fact], *, marks_history: bool = False) -
     def one(fact: Fact) -> str:
         text = without_secret(fact).text
         text = text if len(text) <= LONGEST_QUOTATION else f"{text[:LONGEST_QUOTATION]}..."
-        kind = (
-            fact.kind if fact.kind in (REMINDER, MESSAGE) else "retired" if fact.retired and marks_history else "fact"
-        )
+        state = "retired" if fact.retired and marks_history else "fact"
+        kind = fact.kind if fact.kind in (REMINDER, MESSAGE) else state
         return turn.translator.say(f"quoted_{kind}", text=text if text.endswith("...") else text.removesuffix("."))
 
     return "; ".join(map(one, facts))

@@ -3,7 +3,7 @@
 from gateway.base.inputs import LIMITS
 from gateway.nlp import commands
 from gateway.nlp.parsing.statement import parse
-from gateway.reminders.asking import mentions_reminding
+from gateway.reminders.new_reminders import mentions_reminding
 from layers.words import content_words, words
 
 # A body made only of these words, such as "see subject", just refers to its heading.

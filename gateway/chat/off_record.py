@@ -10,12 +10,16 @@ from layers.keyed_log import KeyedLog
 
 
 class RecordStatus(NamedTuple):
+    """Whether a message is off the record."""
+
     is_off: bool
     text: str  # the message without the request itself
     phrase: str  # the Translator key of the notice to add to the reply, or ""
 
 
 class OffRecord:
+    """The threads that are off the record."""
+
     def __init__(self, path: Path) -> None:
         self._threads = KeyedLog(path)
 

@@ -1,96 +1,84 @@
-"""Routes a message to forgetting, reminders, undo, saving and answering, which each add to the reply."""
+"""Passes a message through the handlers, in order. To support a new kind of request, add one to `build_responder`."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from gateway.base.inputs import LIMITS
-from gateway.base.redaction import REDACTED
 from gateway.base.results import Context
 from gateway.chat.assistant import Assistant
-from gateway.chat.forgetting import Forgetting
-from gateway.chat.keeping import FactRecorder
-from gateway.chat.lookups import Lookups
-from gateway.chat.recollection import ArchiveAnswers
-from gateway.chat.reminder_list import ReminderList
-from gateway.chat.reminding import Reminding
+from gateway.chat.facts import FactHandler
+from gateway.chat.forgetting import ForgetHandler
+from gateway.chat.questions import QuestionHandler
+from gateway.chat.reminders import ReminderHandler
 from gateway.chat.turn import Turn
-from gateway.chat.undoing import Undoing
+from gateway.chat.undo import UndoHandler
 from gateway.coding.graph.explaining import DecisionExplainer
 from gateway.core import Core
 from gateway.facts.forgetting import Forgetter
 from gateway.models.loader import Models
 from gateway.nlp import commands
-from gateway.nlp.messages.understanding import MOST_QUESTIONS, own_words, understand
+from gateway.nlp.messages.understanding import own_words, understand
 from gateway.reminders.service import ReminderService
+from gateway.store.store import Store
+
+# A handler sees every message, and returns at once if there is nothing in it for it to do. It may add to the reply
+# (`turn.say`), take its words out of `turn.text` so that they are not read as facts, or set `turn.is_done`.
+Handler = Callable[[Turn], None]
 
 
 @dataclass(frozen=True)
 class Responder:
-    models: Models
-    keeping: FactRecorder
-    lookups: Lookups
-    forgetting: Forgetting
-    undoing: Undoing
-    reminding: Reminding
-    assistant: Assistant | None
+    """Acts on a message and words the reply."""
+
+    handlers: Sequence[Handler]
 
     def act(self, turn: Turn) -> None:
         """Leaves the reply empty if the message is only small talk and no language model is configured."""
-        turn.only_asks = self.forgetting.confirm(turn)
-        if turn.only_asks:
-            return
-        text = self.reminding.act(turn, own_words(turn.message.text))
-        if turn.previous and not (turn.sentences or turn.is_off_record) and self.keeping.follow_up(turn, turn.previous):
-            return
-        understood = understand(text, self.models.get(), after=self._topic(turn))
-        if understood.undo:
-            self.undoing.act(turn)
-        if understood.forget:
-            self.forgetting.act(turn, understood.forget)
-        # Commands skip the language model: they are answered locally, and text to be forgotten must not be sent out.
-        is_a_request = understood.undo or understood.forget or (turn.sentences and not understood.questions)
-        assistant, drafts = None if is_a_request else self.assistant, understood.facts
-        turn.only_asks = not drafts and bool(understood.questions or turn.sentences)
-        if not turn.is_off_record:
-            self.keeping.keep(turn, assistant.facts_in(turn, text, drafts) if assistant else drafts)
-        if REDACTED in turn.message.text:
-            turn.say("redacted")
-        if understood.unsaved_items:
-            turn.say("unsaved_items", count=understood.unsaved_items)
-        if understood.has_overlong_fact:
-            turn.say("overlong", most=LIMITS["fact"])
-        receipts = len(turn.sentences)
-        self.lookups.answer(turn, understood.questions)
-        if understood.has_more_questions:
-            turn.say("more_questions", most=MOST_QUESTIONS)
-        if assistant:
-            assistant.reply(turn, receipts)
-        self.keeping.ask_if_in_doubt(turn)
+        turn.text = own_words(turn.message.text)
+        for handle in self.handlers:
+            if not turn.is_done:
+                handle(turn)
 
     def make_small_talk(self, turn: Turn, opening: Context | None) -> None:
+        """Answers a message that no handler did. `opening` is given if the message starts a conversation."""
         is_brief = len(turn.message.text.split()) <= 4
         is_greeting = is_brief and commands.is_greeting(turn.message.text)
         turn.say("hello" if is_greeting else "noted" if is_brief else "small_talk")
         if opening and (tasks := opening.sections["tasks"][:3]):
             turn.say("open_tasks", tasks)
 
-    def _topic(self, turn: Turn) -> str:
-        """Returns the text of the fact that the last reply was about, which "she" or "it" may refer to."""
-        facts = self.keeping.store.get(turn.last.saved[-1:] or turn.last.mentioned[:1]).values()
-        return next((fact.text for fact in facts if fact.current and fact.space == turn.space and not fact.private), "")
-
 
 def build_responder(
-    core: Core, reminders: ReminderService, forgetter: Forgetter, explainer: DecisionExplainer
+    core: Core, reminder_service: ReminderService, forgetter: Forgetter, explainer: DecisionExplainer
 ) -> Responder:
-    store, models, zone = core.store, core.models, reminders.zone
-    listed, archive = ReminderList(store.reminders, zone), ArchiveAnswers(core.archive_search, models, zone)
-    undoing = Undoing(store, core.writer, core.editor, listed, zone)
-    return Responder(
-        models,
-        FactRecorder(store, core.saver, core.conflicts),
-        Lookups(store, models, core.search, core.context_builder, archive, explainer, zone),
-        Forgetting(store, forgetter, undoing),
-        undoing,
-        Reminding(store, zone, listed),
-        Assistant(core.llm, core.prompt_builder, core.search, models, listed) if core.llm else None,
-    )
+    reminders = ReminderHandler(core.store, reminder_service)
+    facts = FactHandler(core.store, core.saver, core.conflicts, core.settings.zone)
+    undo = UndoHandler(core.store, core.editor, reminders)
+    forgetting = ForgetHandler(core.store, forgetter, undo)
+    assistant = Assistant(core, core.llm, reminder_service) if core.llm else None
+    handlers: list[Handler | None] = [
+        # These read `turn.text`, and the answer to a question in the last reply.
+        forgetting.handle_answer,
+        reminders.handle,
+        facts.handle_follow_up,
+        partial(_understand, core.store, core.models),
+        # These read `turn.understood`.
+        undo.handle,
+        forgetting.handle,
+        assistant.add_facts if assistant else None,
+        facts.handle,
+        QuestionHandler(core, explainer).handle,
+        assistant.reword if assistant else None,
+        facts.ask_if_in_doubt,
+    ]
+    return Responder([*filter(None, handlers)])
+
+
+def _understand(store: Store, models: Models, turn: Turn) -> None:
+    """Finds the facts, questions and requests in the text that is left."""
+    # "She" or "it" may refer to the fact that the last reply was about.
+    last = store.get(turn.last.saved[-1:] or turn.last.mentioned[:1]).values()
+    topic = next((fact.text for fact in last if fact.current and fact.space == turn.space and not fact.private), "")
+    turn.understood = found = understand(turn.text, models.get(), after=topic)
+    turn.is_command = bool(found.undo or found.forget or (turn.sentences and not found.questions))
+    turn.only_asks = not found.facts and (turn.is_command or bool(found.questions))

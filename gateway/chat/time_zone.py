@@ -1,7 +1,7 @@
 """Learns the owner's time zone from messages, and names it in replies when uncertain. Patterns match folded text."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
@@ -11,16 +11,19 @@ import tzlocal
 from gateway.base import zones
 from gateway.base.message import Message
 from gateway.base.owner_zone import LearnedZone, OwnerZone
-from gateway.chat.reminder_list import ReminderList
+from gateway.base.policy import policy_of
 from gateway.chat.turn import FOLLOW_UP_WITHIN, Turn
 from gateway.nlp.lexicon import any_of
 from gateway.nlp.when.parts import Parts
 from gateway.nlp.when.phrases import calendar_at, fold_aligned, redated
-from gateway.reminders.agenda import zone_in_use
-from gateway.reminders.asking import COURTESY, POLITE, mentions_reminding
-from gateway.reminders.managing import may_be_asked
-from gateway.reminders.rezoning import follow_zone
+from gateway.reminders.changes import may_be_about_reminders
+from gateway.reminders.new_reminders import COURTESY, POLITE, mentions_reminding
+from gateway.reminders.service import ReminderService
+from gateway.store.reminders import Reminder
+from gateway.store.store import Store
 from layers.fact import Fact, now
+
+MOST_LISTED = 20  # reminders in one reply
 
 _ZONE = any_of("time ?zone, tz, zona horaria, h?uso horario")
 _I_AM = any_of("i.?m, i am, we.?re, we are, i live, we live, estoy, estamos, vivo, vivimos")
@@ -58,95 +61,117 @@ _ASKS = re.compile(
 class ZoneDialogue:
     """Handles what one message says or asks about the time zone."""
 
-    zone: OwnerZone
-    reminders: ReminderList
+    turn: Turn
+    store: Store
+    service: ReminderService
     reminder_zone: str = ""  # a zone given only for this message's reminders, or the last ones
     is_owner_there: bool = False  # the owner is in that zone, so "tomorrow" follows its calendar
     has_named_zone: bool = False
     has_changed_zone: bool = False
 
-    def learn_from_metadata(self, message: Message) -> None:
-        """Learns the zone from the browser, the mail's Date header or the sender's phone number."""
-        known = self.zone.learned
+    @property
+    def zone(self) -> OwnerZone:
+        return self.service.zone
+
+    def learn_from_metadata(self) -> None:
+        """Learns the zone from the browser, the offset in a mail's date, or the sender's phone number."""
+        message, known = self.turn.message, self.zone.learned
         with suppress(OSError):  # the next message carries the same evidence
-            if message.channel == "sms" and self.zone.source == "unknown":
-                if name := zones.zone_of_number(message.thread):
-                    self.zone.learn(LearnedZone(name, "phone"))
-            elif message.channel != "email":
+            if policy_of(message.channel).proof == "login":
                 self.zone.learn_from_browser(message.details.zone)
             elif (offset := zones.of_device(message.details.zone)) and not zones.agree(offset, self.zone, message.at):
                 name = zones.likeliest_at(offset, message.at, [str(tzlocal.get_localzone())])
                 self.zone.learn(LearnedZone(name, "mail"))
+            elif self.zone.source == "unknown" and (guess := zones.zone_of_number(message.thread)):
+                self.zone.learn(LearnedZone(guess, "phone"))
         if self.zone.learned != known:
-            follow_zone(self.reminders.reminders, self.zone)
+            self.service.reschedule()
 
-    def take_back(self, turn: Turn, learned: LearnedZone) -> None:
-        """Undoes a zone change, and removes the reminders that the same message set."""
-        waiting = self.reminders.reminders.waiting()
-        if set_with_it := [each for each in waiting if each.message_id == learned.said_in]:
-            self.reminders.drop(turn, set_with_it)
-        self._change(turn, learned.before)
+    def handle(self, text: str) -> tuple[str, str]:
+        """Handles a statement or question about the zone. Returns the remaining text, and a statement to save or ""."""
+        asked = _ASKS.search(fold_aligned(text)) if _MAY_NAME_ZONE.search(text) else None
+        fact = self._learn_from_facts() if asked or (self.zone.is_a_guess and may_be_about_reminders(text)) else None
+        if asked:
+            if fact and not fact.private:
+                self.turn.use("answer", [fact])
+            self._say_zone()
+            return text[: asked.start()] + text[asked.end() :], ""
+        for found, name in _statements(text, self.zone):
+            if name:
+                self._learn(name)
+            else:
+                self.turn.say("zone_not_found")
+            said = "" if found.groupdict().get("order") else text[slice(*found.span("said"))]
+            return f"{text[: found.start()].rstrip(' ,(')}\n{text[found.end() :].lstrip()}".strip(), said
+        return text, ""
 
-    def correction(self, turn: Turn, text: str, asked: Message | None) -> None:
+    def handle_correction(self, text: str, asked: Message | None) -> None:
         """Handles "no, Pacific time" after a reply about a reminder's time, or after `asked` was about the zone."""
         found = _CORRECTS.fullmatch(fold_aligned(text))
         if not (found and (name := zones.zone_called(found["name"], self.zone))):
             return
-        before = fold_aligned(asked.text[:200]) if asked else ""
+        before, last = fold_aligned(asked.text[:200]) if asked else "", self.turn.last
         is_the_topic = any(each.search(before) for each in (*_STATES_ZONE[:2], _ASKS))
-        if not (is_the_topic or turn.last.reminders or turn.last.awaits == "time"):
+        if not (is_the_topic or last.reminders or last.awaits == "time"):
             return
         if is_the_topic or self.zone.is_a_guess or found["home"]:
-            self._learn(turn, name)
+            self._learn(name)
         else:
             self.reminder_zone = name
-
-    def act(self, turn: Turn, text: str, facts: Callable[[], Sequence[Fact]]) -> tuple[str, str]:
-        """Handles a statement or question about the zone. Returns the remaining text, and a statement to save or ""."""
-        asked = _ASKS.search(fold_aligned(text)) if _MAY_NAME_ZONE.search(text) else None
-        fact = self._learn_from(facts()) if asked or (self.zone.is_a_guess and may_be_asked(text)) else None
-        if asked:
-            if fact and not fact.private:
-                turn.use("answer", [fact])
-            self._say_zone(turn)
-            return text[: asked.start()] + text[asked.end() :], ""
-        for found, name in _statements(text, self.zone):
-            if name:
-                self._learn(turn, name)
-            else:
-                turn.say("zone_not_found")
-            said = "" if found.groupdict().get("order") else text[slice(*found.span("said"))]
-            return f"{text[: found.start()].rstrip(' ,(')}\n{text[found.end() :].lstrip()}".strip(), said
-        return text, ""
 
     def in_reminder_zone(self, when: Parts, said_at: datetime) -> Parts:
         if self.is_owner_there:
             when = redated(when, calendar_at(said_at, zones.zone_of(self.reminder_zone), when.day_words))
         return replace(when, zone=self.reminder_zone) if self.reminder_zone else when
 
-    def say_if_in_doubt(self, turn: Turn) -> None:
+    def say_if_in_doubt(self) -> None:
         """Names the zone in a reply that gives times, if the zone is a guess or other evidence disagrees."""
-        source, device, at = self.zone.source, zones.of_device(turn.message.details.zone), turn.message.at
         if self.has_named_zone:
             return
-        if device and not zones.agree(device, self.zone, at):
-            self._say_zone(turn, device)
+        message, source = self.turn.message, self.zone.source
+        if (device := zones.of_device(message.details.zone)) and not zones.agree(device, self.zone, message.at):
+            self._say_zone(message.details.zone)
         elif source == "machine":
-            number = zones.zone_of_number(turn.message.thread) if turn.message.channel == "sms" else None
-            is_confirmed = device or (number and zones.agree(zones.zone_of(number), self.zone, at))
-            if not (is_confirmed or turn.message.channel == "cli"):
-                self._say_zone(turn)
+            number = zones.zone_of_number(message.thread)
+            is_confirmed = device or (number and zones.agree(zones.zone_of(number), self.zone, message.at))
+            if not (is_confirmed or message.channel == "cli"):  # the terminal is on this machine
+                self._say_zone()
         elif self.zone.is_a_guess:
-            self._say_zone(turn)
-        elif source == "browser" and not zones.agree(tzlocal.get_localzone(), self.zone, at):
-            is_first = all(each.id in turn.details.reminders for each in self.reminders.reminders.everything())
-            self._say_zone(turn, with_remedy=is_first)
+            self._say_zone()
+        elif source == "browser" and not zones.agree(tzlocal.get_localzone(), self.zone, message.at):
+            is_first = all(each.id in self.turn.details.reminders for each in self.store.reminders.everything())
+            self._say_zone(with_remedy=is_first)
 
-    def _learn_from(self, facts: Sequence[Fact]) -> Fact | None:
+    def change_to(self, learned: LearnedZone | None) -> None:
+        """Stores the zone, and reads the reminders that were just set again in it."""
+        try:
+            self.zone.keep(learned)
+        except OSError:
+            self.turn.say("zone_not_kept")
+            return
+        local = now().astimezone(self.zone)
+        self.has_named_zone = self.has_changed_zone = True
+        self.turn.say("zone_learned", zone=self.turn.translator.zone(local), clock=f"{local:%H:%M}")
+        for moved in self.service.reschedule(mistaken_since=now() - FOLLOW_UP_WITHIN)[:MOST_LISTED]:
+            confirm(self.turn, self.service, moved)
+
+    def _learn(self, name: str) -> None:
+        if self.turn.is_off_record:
+            return
+        if self.zone.source == "setting":
+            differs = not zones.agree(zones.zone_of(name), self.zone, now())
+            self._say_zone(with_remedy=differs)
+            self.reminder_zone, self.is_owner_there = name if differs else "", differs
+            return
+        before = self.zone.learned and replace(self.zone.learned, before=None)
+        self.change_to(LearnedZone(name, "owner", self.turn.message.id, before))
+
+    def _learn_from_facts(self) -> Fact | None:
         """Returns the latest fact that states the zone, and adopts that zone if the present one is a guess.
 
         The fact may have been saved through the API, by hand, or by an earlier version.
         """
+        facts = self.store.current(self.turn.space)
         own = (fact for fact in facts if fact.origin == "owner" and _OF_THE_OWNER.match(fold_aligned(fact.text[:20])))
         named = [(fact, name) for fact in own for _, name in _statements(fact.text, self.zone) if name]
         if not named:
@@ -155,36 +180,20 @@ class ZoneDialogue:
         if self.zone.is_a_guess:
             with suppress(OSError):
                 self.zone.learn(LearnedZone(name, "owner"))
-            follow_zone(self.reminders.reminders, self.zone)
+            self.service.reschedule()
         return fact
 
-    def _say_zone(self, turn: Turn, device: tzinfo | None = None, *, with_remedy: bool = True) -> None:
+    def _say_zone(self, device: str = "", *, with_remedy: bool = True) -> None:
         self.has_named_zone = True
-        turn.sentences.append(zone_in_use(self.zone, turn.translator, device, with_remedy=with_remedy))
+        language = self.turn.translator.language
+        self.turn.sentences.append(self.service.zone_note(language, device, with_remedy=with_remedy))
 
-    def _learn(self, turn: Turn, name: str) -> None:
-        if turn.is_off_record:
-            return
-        if self.zone.source == "setting":
-            differs = not zones.agree(zones.zone_of(name), self.zone, now())
-            self._say_zone(turn, with_remedy=differs)
-            self.reminder_zone, self.is_owner_there = name if differs else "", differs
-            return
-        before = self.zone.learned and replace(self.zone.learned, before=None)
-        self._change(turn, LearnedZone(name, "owner", turn.message.id, before))
 
-    def _change(self, turn: Turn, learned: LearnedZone | None) -> None:
-        """Stores the zone, and reads the reminders that were just set again in it."""
-        try:
-            self.zone.keep(learned)
-        except OSError:
-            turn.say("zone_not_kept")
-            return
-        local = now().astimezone(self.zone)
-        self.has_named_zone = self.has_changed_zone = True
-        turn.say("zone_learned", zone=turn.translator.zone(local), clock=f"{local:%H:%M}")
-        moved = follow_zone(self.reminders.reminders, self.zone, now() - FOLLOW_UP_WITHIN)
-        self.reminders.confirm(turn, moved)
+def confirm(turn: Turn, service: ReminderService, reminder: Reminder) -> None:
+    """Says when the reminder is due, and records its id so that the next message can correct it."""
+    turn.say("reminder_set", reminder=service.describe(reminder, turn.translator))
+    turn.add_ids(reminders=[reminder.id])
+    turn.note(about=reminder.message_id)
 
 
 def _statements(text: str, usual: tzinfo) -> Iterator[tuple[re.Match[str], str | None]]:

@@ -1,11 +1,12 @@
-"""The state of one reply, built up while the message is handled."""
+"""The state that the handlers share while they answer one message."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from gateway.base.message import Details, Message, Waiting
 from gateway.base.translator import Translator
+from gateway.nlp.messages.understanding import Understanding
 from layers.fact import DEFAULT_SPACE, Fact, now
 
 FOLLOW_UP_WITHIN = timedelta(hours=1)
@@ -13,19 +14,28 @@ FOLLOW_UP_WITHIN = timedelta(hours=1)
 
 @dataclass
 class Turn:
+    """One message, what has been understood of it, and the reply so far."""
+
     message: Message
     previous: Message | None  # our last reply in this thread
     translator: Translator
+    is_off_record: bool = False
+    waiting: Waiting = field(default_factory=Waiting)
+
+    text: str = ""  # the owner's own words, less those that a handler has taken out
+    understood: Understanding = field(default_factory=Understanding)
+    is_done: bool = False  # no later handler runs
+    is_command: bool = False  # it is answered locally, and never sent to a language model
+    only_asks: bool = False  # there is nothing in it to recall later
+    is_reachable: bool = True  # whether any layer answered
+    has_model: bool = True  # until the language model fails
+
     sentences: list[str] = field(default_factory=list)
+    receipts: int = 0  # how many of the sentences report what was done; the answers come after them
     stored_instead: dict[str, str] = field(default_factory=dict)  # sentence shown -> text stored in its place
     saved: list[Fact] = field(default_factory=list)
     used: list[Fact] = field(default_factory=list)
     details: Details = field(default_factory=Details)
-    only_asks: bool = False
-    is_off_record: bool = False
-    is_reachable: bool = True  # whether any layer answered
-    has_model: bool = True  # until the language model fails
-    waiting: Waiting = field(default_factory=Waiting)
 
     @property
     def space(self) -> str:
@@ -44,7 +54,12 @@ class Turn:
     def say(self, phrase: str, facts: Sequence[Fact] = (), **values: object) -> None:
         """Adds a phrase to the reply. Records the facts that it quotes, so that forgetting one scrubs the reply."""
         self.sentences.append(self.translator.say(phrase, facts, **values))
-        self.note(mentioned=(*self.details.mentioned, *(fact.id for fact in facts)))
+        self.add_ids(mentioned=(fact.id for fact in facts))
+
+    def say_once(self, phrase: str, **values: object) -> None:
+        """Adds the phrase at the end of the reply, and removes any earlier copy of it."""
+        sentence = self.translator.say(phrase, (), **values)
+        self.sentences = [*(each for each in self.sentences if each != sentence), sentence]
 
     def say_without_storing(self, sentence: str, instead: str) -> None:
         """The owner is shown the sentence once. The history and the outbox get `instead`."""
@@ -59,3 +74,7 @@ class Turn:
     def note(self, **details: object) -> None:
         """Sets fields of the reply's `Details`."""
         self.details = replace(self.details, **details)  # type: ignore[arg-type]
+
+    def add_ids(self, **details: Iterable[str]) -> None:
+        """Appends to fields of the reply's `Details` that list ids."""
+        self.note(**{name: (*getattr(self.details, name), *ids) for name, ids in details.items()})

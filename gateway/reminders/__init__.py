@@ -1,1 +1,6 @@
-"""Parses requests for reminders, schedules them, and delivers them by a channel that reaches the owner."""
+"""Parses requests about reminders, keeps their schedules, and delivers them. The dialogue is in `chat.reminders`.
+
+- `new_reminders` parses "remind me ...", and `clauses` splits it into reminders and other remarks.
+- `changes` parses requests to list, remove or move them.
+- `service` lists, describes, removes and reschedules them, and `dispatcher` sends those that are due.
+"""

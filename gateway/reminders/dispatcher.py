@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
 
 from gateway.base.errors import StorageError
 from gateway.base.message import Details, Message
@@ -23,9 +22,7 @@ LATE_AFTER, KEPT_FOR = timedelta(minutes=2), timedelta(days=1)
 class ReminderDispatcher:
     """The background job that sends reminders."""
 
-    def __init__(self, store: Store, *parts: Any) -> None:
-        notifier: Notifier = parts[len(parts) > 2]
-        reminders: ReminderService = ReminderService(store, parts[-1]) if len(parts) > 2 else parts[-1]
+    def __init__(self, store: Store, notifier: Notifier, reminders: ReminderService) -> None:
         self._store, self._notifier, self._reminders, self._zone = store, notifier, reminders, reminders.zone
         self._sent: set[str] = set()  # prevents a second copy if the database cannot record the delivery
 
@@ -37,10 +34,8 @@ class ReminderDispatcher:
                 self._store.write_messages([replace(message, details=details)])
                 self._store.outbox.add(QUEUE, [message_id])
 
-    def follow_zone(self) -> None:
-        self._reminders.follow_zone()
-
     def run(self) -> None:
+        """Fires the reminders that are due, and sends those that are queued. One process does so at a time."""
         self._reminders.follow_zone()
         with suppress(LayerError, StorageError, OSError):
             if self._store.reminders.due_by(now()) or self._store.outbox.waiting(QUEUE):

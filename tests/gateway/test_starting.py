@@ -5,8 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from gateway.nlp.when.dating import with_dates
-from gateway.nlp.when.starting import once_started, starts
+from gateway.nlp.when.fact_dates import once_started, starts, with_dates
 
 ZONE = ZoneInfo("America/Los_Angeles")
 NOW = datetime(2026, 12, 16, 18, 30, tzinfo=ZONE)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.chat import undoing
+from gateway.chat import undo
 from gateway.nlp.messages.forget_requests import requests_in
 from tests.support import files_holding, say, texts
 
@@ -26,7 +26,7 @@ def test_reading_an_undo(text, is_undo):
 
 
 def test_it_reaches_past_questions_small_talk_and_a_restart(moved, open_gateway, monkeypatch):
-    monkeypatch.setattr(undoing, "PAGE", 3)
+    monkeypatch.setattr(undo, "PAGE", 3)
     for text in ("Where do I live?", "thanks", "who is my dentist?"):
         say(moved, text)
     moved.close()

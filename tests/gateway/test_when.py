@@ -7,18 +7,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.nlp.when.dating import with_dates, without_dates
-from gateway.nlp.when.expiry import expiry
+from gateway.nlp.when.fact_dates import expiry, with_dates, without_dates
 from gateway.nlp.when.phrases import calendar_at
 from gateway.nlp.when.schedule import schedules
-from gateway.reminders.asking import read, without_lists
+from gateway.reminders.new_reminders import find_requests, without_lists
 
 ZONE = ZoneInfo("America/Los_Angeles")
 NOW = datetime(2026, 3, 14, 18, 30, tzinfo=ZONE).astimezone(UTC)
 
 
 def requests_in(text, calendar):
-    return [request for each in read(without_lists(text, calendar), calendar) for request in each.requests]
+    return [request for each in find_requests(without_lists(text, calendar), calendar) for request in each.requests]
 
 
 def times(text, count=1, moment=NOW):

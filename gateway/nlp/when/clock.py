@@ -1,12 +1,13 @@
 """Parses phrases that give a time of day or a short delay. Patterns match lower-case text without accents."""
 
 import re
-from datetime import time, timedelta
+from datetime import timedelta
 
 from gateway.nlp import lexicon
 from gateway.nlp.parsing.numbers import NUMBER_WORDS
 from gateway.nlp.when.parts import (
     AMOUNT,
+    IMPOSSIBLE,
     NUMBER,
     UNIT,
     UNITS,
@@ -16,6 +17,7 @@ from gateway.nlp.when.parts import (
     Parts,
     PhraseParser,
     amount,
+    fixed,
     one_of,
     phrase,
 )
@@ -24,7 +26,6 @@ DAY_PARTS: dict[str, DayPart] = lexicon.synonyms("""
     morning mornings manana mananas, am madrugada, afternoon afternoons tarde tardes, evening evenings,
     night nights noche noches tonight tonite bedtime, noon midday mediodia lunchtime
 """)  # type: ignore[assignment]
-USUAL_HOURS: dict[DayPart, int] = {"am": 6, "morning": 9, "noon": 12, "afternoon": 15, "evening": 18, "night": 20}
 DAY_PART = one_of(DAY_PARTS)
 
 _FRACTIONS = {"half": 30, "media": 30, "quarter": 15, "cuarto": 15}
@@ -43,32 +44,12 @@ _MIDNIGHT = "(?:midnight|media ?noche)"
 _OF_DAY = rf"(?: (?:(?:in the|at|de la|del|por la|en la) |(?=noon|mid|medi))(?P<part>{DAY_PART}|{_MIDNIGHT}))"
 
 
-def time_of(clock: Clock, part: DayPart | None) -> time:
-    """Returns the 24-hour time. With no other clue, 1 to 6 is in the afternoon and 7 to 11 in the morning."""
-    hour, part = clock.hour, clock.part or part
-    if part == "exact" or not 1 <= hour <= 12:
-        return time(hour % 24, clock.minute)
-    if part in ("evening", "night"):
-        is_late = (2 if part == "evening" else 4) < hour < 12
-    elif part in (None, "noon"):
-        is_late = hour < 7 or hour == 12
-    else:
-        is_late = part not in ("am", "morning") or (part, hour) == ("morning", 12)
-    return time(hour % 12 + 12 * is_late, clock.minute)
-
-
-def is_after_midnight(clock: Clock, part: DayPart | None) -> bool:
-    """Whether it falls on the day after the one named, as "Friday at midnight" and "tonight at 1am" do."""
-    is_at_night = not {clock.part, part}.isdisjoint(("evening", "night"))
-    return clock.hour == 24 or (is_at_night and time_of(clock, part).hour < 6)
-
-
 def _clock(found: re.Match[str], _: Calendar) -> Parts:
     said = {name: value for name, value in found.groupdict().items() if value}
     given = said.get("minute") or said.get("share") or said.get("spelt") or "0"
     hour, minute = int(amount(said.get("hour", "12"))), int(_FRACTIONS.get(given) or amount(given))
     if hour > 24 or minute > 59:
-        return Parts(is_impossible=True)
+        return IMPOSSIBLE
     part: DayPart | None = DAY_PARTS.get(said["part"], "night") if "part" in said else None
     if "half" in said and not (part in ("evening", "night") and (hour == 12 or said["half"] == "a")):
         part = "am" if said["half"] == "a" else "pm"
@@ -78,8 +59,8 @@ def _clock(found: re.Match[str], _: Calendar) -> Parts:
         part = "exact"
     if said.get("way", "").startswith(("to", "menos", "para")):
         if part:  # "a quarter to 12 pm" is in the morning
-            hour = time_of(Clock(hour), part).hour
-            part = "night" if hour and is_after_midnight(Clock(hour, 0, "exact"), part) else "exact"
+            hour = Clock(hour).resolve(part).hour
+            part = "night" if hour and Clock(hour, 0, "exact").is_after_midnight(part) else "exact"
         hour, minute = (hour - 1) % 24 or 12 * (part is None), 60 - minute
     return Parts(clocks=(Clock(hour, minute, part),))
 
@@ -127,8 +108,8 @@ PARSERS: list[PhraseParser] = [
     (phrase(rf"{_AT}?{_HOUR}{_MINUTES} ?(?P<half>[ap])\.? ?m\b\.?{_OF_DAY}?"), _clock),
     (phrase(rf"{_AT}?(?P<hour>\d\d?):(?P<minute>\d\d){_MARK}?{_OF_DAY}?"), _clock),
     (phrase(rf"(?!for|by \d+ \w){_AT}{_HOUR}{_MINUTES}{_MARK}?{_OF_DAY}?{_NO_ADDRESS}"), _clock),
-    (phrase(rf"(?:at |by |a (?:la )?)?{_MIDNIGHT}(?! snack| mass)"), lambda *_: Parts(clocks=(Clock(12, 0, "night"),))),
-    (phrase(r"(?:at |al? )?(noon|midday|mediodia)"), lambda *_: Parts(clocks=(Clock(12, 0, "pm"),))),
+    (phrase(rf"(?:at |by |a (?:la )?)?{_MIDNIGHT}(?! snack| mass)"), fixed(Parts(clocks=(Clock(12, 0, "night"),)))),
+    (phrase(r"(?:at |al? )?(noon|midday|mediodia)"), fixed(Parts(clocks=(Clock(12, 0, "pm"),)))),
     (
         phrase(rf"(?:this |esta |(?:first thing )?in the |at |(?:por|en|a|de) la |(?=toni))({DAY_PART})(?<! am)"),
         _day_part,
@@ -137,4 +118,4 @@ PARSERS: list[PhraseParser] = [
 # Only straight after a day, as in "tomorrow morning" but not "the morning pills".
 AFTER_A_DAY: PhraseParser = phrase("(?<=\0 )(?:and )?(morning|afternoon|evening|night)s?"), _day_part
 # "My time" changes nothing. It is matched so that it is left out of the reminder's text.
-OWN_ZONE: PhraseParser = phrase("(?<=\0 )(?:(?:my|local) time|hora local|mi hora|hora de aqui)"), lambda *_: Parts()
+OWN_ZONE: PhraseParser = phrase("(?<=\0 )(?:(?:my|local) time|hora local|mi hora|hora de aqui)"), fixed(Parts())

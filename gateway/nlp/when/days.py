@@ -1,23 +1,29 @@
-"""Parses phrases that name a day, a week, a month or a year. Patterns match lower-case text without accents."""
+"""Parses phrases that name a day or a longer period, or say how often. Patterns match folded text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+from gateway.nlp.when.clock import DAY_PART, DAY_PARTS
 from gateway.nlp.when.parts import (
     AMOUNT,
+    IMPOSSIBLE,
     MONTH,
     NUMBER,
     ORDINAL,
+    UNIT,
     UNITS,
     WEEKDAY,
     Calendar,
     Parts,
     PhraseParser,
+    Repeat,
+    Unit,
     amount,
+    fixed,
     month_of,
     one_of,
     phrase,
@@ -65,18 +71,18 @@ def _next_occurrence(today: date, candidate: Callable[[int], date]) -> Parts:
         with suppress(ValueError):
             if candidate(step) >= today:
                 return Parts(candidate(step), anchor="date")
-    return Parts(is_impossible=True)
+    return IMPOSSIBLE
 
 
 def _on(day: int, month: int, year: str | None, today: date) -> Parts:
     if year and len(year) == 4 and not 1900 < int(year) < 2200:
-        return Parts(is_impossible=True)
+        return IMPOSSIBLE
     if year:
         return _next_occurrence(date.min, lambda _: date(int(year) + 2000 * (len(year) == 2), month, day))
     return _next_occurrence(today, lambda step: date(today.year + step, month, day))
 
 
-def _named_date(found: re.Match[str], calendar: Calendar) -> Parts:
+def _full_date(found: re.Match[str], calendar: Calendar) -> Parts:
     return _on(int(amount(found["day"])), month_of(found["month"]), found["year"], calendar.today)
 
 
@@ -135,10 +141,6 @@ def _near_today(found: re.Match[str], calendar: Calendar) -> Parts:
     return Parts(calendar.today + timedelta(days=_FROM_TODAY[found[1]]), anchor="today")
 
 
-def _iso_date(found: re.Match[str], calendar: Calendar) -> Parts:
-    return _on(int(found[3]), int(found[2]), found[1], calendar.today)
-
-
 _NEXT_WEEK = "(?P<next_week> (?:next week|(?:de )?la (?:proxima semana|semana (?:que viene|proxima))))"
 _NEXT_MONTH = "( of next month| del (?:proximo mes|mes que viene))"
 _NOT_OF = r"(?! of\b| del? (?:cada|mes|la semana))"  # "the last week of May"
@@ -147,10 +149,10 @@ _WITHIN = "(?:in|within|en|dentro de)"
 _LASTING = "(?:for(?: the next| another)?|(?:durante|por)(?: l[oa]s proxim[oa]s)?)"
 _AFTER_UNTIL = "(?<=until )|(?<=till )|(?<=through )|(?<=hasta )"
 
-PARSERS: list[PhraseParser] = [
-    (phrase(r"(?:on |el )?(\d{4})-(\d\d)-(\d\d)"), _iso_date),
-    (phrase(rf"{_THE}{_DAY_NUMBER} (?:of |de )?(?P<month>{MONTH}){_YEAR}"), _named_date),
-    (phrase(rf"(?:on )?(?P<month>{MONTH})\.? (?:the )?(?P<day>{ORDINAL}|\d\d?)(?! ?[ap]m){_YEAR}"), _named_date),
+DATES: list[PhraseParser] = [
+    (phrase(r"(?:on |el )?(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)"), _full_date),
+    (phrase(rf"{_THE}{_DAY_NUMBER} (?:of |de )?(?P<month>{MONTH}){_YEAR}"), _full_date),
+    (phrase(rf"(?:on )?(?P<month>{MONTH})\.? (?:the )?(?P<day>{ORDINAL}|\d\d?)(?! ?[ap]m){_YEAR}"), _full_date),
     (phrase(rf"{_THE}(\d\d?)/(\d\d?)(?:/(\d{{4}}|\d\d))?(?! (?:of|de|cup|tab|pill|dos))"), _numeric_date),
     (phrase(rf"(?:(?:on )?the (\d\d?(?:st|nd|rd|th))|el (?:dia )?(\d\d?)){_NEXT_MONTH}?{_NOT_A_DAY}"), _day_of_month),
     (
@@ -170,4 +172,87 @@ PARSERS: list[PhraseParser] = [
     (phrase(rf"hace ({AMOUNT}) ({_LONG_UNIT})"), _ago),
     (phrase(rf"(?:the )?(?<!la )({one_of(_FROM_TODAY)})"), _near_today),
     (phrase(rf"(?:in |en |{_BEFORE} |{_AFTER_UNTIL})(?P<month>{MONTH}){_YEAR}"), _whole_month),
+]
+
+
+_EVERY = "(?:every|each|cada|tod[oa]s l[oa]s)"
+_MONTHLY = f"(?:of (?:every|each) month|de cada mes|of the month|del mes|{_EVERY} (?:month|mes|meses))"
+_ADVERBS: dict[str, Unit] = {"hourly": "hour", "daily": "day", "everyday": "day", "weekly": "week", "monthly": "month"}
+_ADVERBS |= {"yearly": "year", "annually": "year", "a diario": "day", "diariamente": "day", "semanalmente": "week"}
+_ADVERBS |= {"mensualmente": "month", "anualmente": "year"}
+_WEEKEND = {5, 6}
+_PLACE = rf"(last|ultimo|{ORDINAL}|\d\d?)"
+_SEVERAL_DAYS = rf"{WEEKDAY}(?:(?:,? and|,| y| &|/| ) ?(?:los )?{WEEKDAY})*"
+
+
+def _weekly(weekdays: Iterable[int], every: int = 1) -> Parts:
+    return Parts(repeat=Repeat("week", every, tuple(sorted(weekdays))))
+
+
+def _weekdays_in(text: str) -> set[int]:
+    return {weekday_of(word) for word in re.findall(rf"\b{WEEKDAY}\b", text)}
+
+
+def _in_the_month(found: re.Match[str], _: Calendar) -> Parts:
+    weekdays = (weekday_of(found[2]),) if found[2] else ()
+    nth = -1 if found[1] in ("last", "ultimo") else int(amount(found[1]))
+    if not (nth == -1 or 1 <= nth <= (5 if weekdays else 31)):
+        return IMPOSSIBLE
+    return Parts(repeat=Repeat("month", 1, weekdays, nth))
+
+
+def _on_weekdays(found: re.Match[str], _: Calendar) -> Parts:
+    return _weekly(_weekdays_in(found[0]), every=2 if "other" in found[0] else 1)
+
+
+def _from_day_to_day(found: re.Match[str], _: Calendar) -> Parts:
+    first, last = weekday_of(found[1]), weekday_of(found[2])
+    return _weekly((first + step) % 7 for step in range((last - first) % 7 + 1))
+
+
+def _by_unit(found: re.Match[str], _: Calendar) -> Parts:
+    count, unit = amount(found[1] or "1"), UNITS[found[2]]
+    if unit == "hour" and count != int(count):
+        count, unit = count * 60, "minute"
+    return Parts(repeat=Repeat(unit, int(count))) if count == int(count) > 0 and unit != "second" else IMPOSSIBLE
+
+
+def _all_but(found: re.Match[str], _: Calendar) -> Parts:
+    return _weekly({*range(7)} - (_weekdays_in(found[1]) or _WEEKEND))
+
+
+_EXCEPT = "(?:except|but not|but|menos|excepto|salvo)(?: on| los| el)?"
+
+REPEATS: list[PhraseParser] = [
+    (phrase(rf"(?:{_EVERY} (?:day|dias?)|daily),? {_EXCEPT} ({_SEVERAL_DAYS}|weekends?|fines de semana)"), _all_but),
+    (
+        phrase(rf"(?:on )?(?:the |el |every |cada )?(?:dia )?{_PLACE}(?: ({WEEKDAY})| day| dia)? {_MONTHLY}"),
+        _in_the_month,
+    ),
+    (phrase(rf"(?:{_EVERY} |from |de )?({WEEKDAY})(?: (?:to|through|thru|a) |-)({WEEKDAY})"), _from_day_to_day),
+    (
+        phrase(
+            rf"(?:{_EVERY}|on|los) (?:weekday|workday|dias? (?:laborable|habile?|de semana))s?|weekdays|entre semana"
+        ),
+        fixed(_weekly(range(5))),
+    ),
+    (
+        phrase(rf"{_EVERY} (?:weekend|fin(?:es)? de semana)|(?:on )?weekends|los fin(?:des|es de semana)"),
+        fixed(_weekly(_WEEKEND)),
+    ),
+    (phrase(rf"(?:{_EVERY} (?:other )?|los |(?:on )?(?=\w+days\b)){_SEVERAL_DAYS}"), _on_weekdays),
+    (
+        phrase(rf"{_EVERY} ({DAY_PART})(?: y (?:{_EVERY} )?({DAY_PART}))?"),
+        lambda found, _: Parts(
+            repeat=Repeat("day"), day_parts=tuple(DAY_PARTS[each] for each in found.groups() if each)
+        ),
+    ),
+    (phrase(rf"(?:{_EVERY}|once an?|una vez (?:al|a la|por)) (?:({AMOUNT}) ?)?({UNIT})"), _by_unit),
+    (phrase(rf"{_EVERY}(?= midnight| noon| midday| medianoche| mediodia)"), fixed(Parts(repeat=Repeat("day")))),
+    (phrase(r"quarterly|every quarter|cada trimestre"), fixed(Parts(repeat=Repeat("month", 3)))),
+    (phrase(r"fortnightly|biweekly|every fortnight|cada quincena"), fixed(Parts(repeat=Repeat("week", 2)))),
+    (
+        phrase(rf"(?<!the )(?<!my )(?<!our )({one_of(_ADVERBS)})"),
+        lambda found, _: Parts(repeat=Repeat(_ADVERBS[found[1]])),
+    ),
 ]

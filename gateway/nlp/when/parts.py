@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
-from datetime import UTC, date, timedelta, tzinfo
+from datetime import UTC, date, time, timedelta, tzinfo
 from typing import Literal, NamedTuple
 
 from gateway.nlp import lexicon
@@ -14,17 +14,43 @@ DayPart = Literal["am", "pm", "morning", "noon", "afternoon", "evening", "night"
 
 
 class Clock(NamedTuple):
+    """A time of day as it was said, which may be either half of the day."""
+
     hour: int
     minute: int = 0
     part: DayPart | None = None
 
+    def resolve(self, part: DayPart | None = None) -> time:
+        """Returns the 24-hour time. With no other clue, 1 to 6 is in the afternoon and 7 to 11 in the morning."""
+        hour, part = self.hour, self.part or part
+        if part == "exact" or not 1 <= hour <= 12:
+            return time(hour % 24, self.minute)
+        if part in ("evening", "night"):
+            is_late = (2 if part == "evening" else 4) < hour < 12
+        elif part in (None, "noon"):
+            is_late = hour < 7 or hour == 12
+        else:
+            is_late = part not in ("am", "morning") or (part, hour) == ("morning", 12)
+        return time(hour % 12 + 12 * is_late, self.minute)
+
+    def is_after_midnight(self, part: DayPart | None) -> bool:
+        """Whether it falls on the day after the one named, as "Friday at midnight" and "tonight at 1am" do."""
+        is_at_night = not {self.part, part}.isdisjoint(("evening", "night"))
+        return self.hour == 24 or (is_at_night and self.resolve(part).hour < 6)
+
 
 @dataclass(frozen=True)
 class Repeat:
+    """How often something recurs."""
+
     unit: Unit
     every: int = 1
     weekdays: tuple[int, ...] = ()  # Monday is 0
     nth: int | None = None  # in the month: of those weekdays, or else of all days; -1 is the last
+
+    @property
+    def is_under_a_day(self) -> bool:
+        return self.unit in ("second", "minute", "hour")
 
 
 @dataclass(frozen=True)
@@ -48,6 +74,15 @@ class Parts:
         return any(getattr(self, each.name) for each in fields(self))
 
     @property
+    def day_part(self) -> DayPart | None:
+        return next(iter(self.day_parts), None)
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether it says enough to schedule something."""
+        return bool(self.day or self.clocks or self.day_parts or self.after or self.repeat) and not self.is_impossible
+
+    @property
     def gives_the_days(self) -> bool:
         repeat = self.repeat
         return bool(self.day or self.after or (repeat and (repeat.unit == "day" or repeat.weekdays or repeat.nth)))
@@ -59,6 +94,9 @@ class Parts:
             values |= {"day": other.day, "anchor": other.anchor}
         values["day_words"] = f"{self.day_words} {other.day_words}".strip()[:100]
         return replace(Parts(**values), clocks=self.clocks + other.clocks, day_parts=self.day_parts + other.day_parts)
+
+
+IMPOSSIBLE = Parts(is_impossible=True)
 
 
 class Calendar(NamedTuple):
@@ -99,6 +137,11 @@ def phrase(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w/:+])(?<!utc-)(?<!gmt-)(?:{pattern})(?![\w/%]|[.:,-]\d)")
 
 
+def fixed(parts: Parts) -> Callable[[re.Match[str], Calendar], Parts]:
+    """Returns the reader for a phrase that always means the same."""
+    return lambda *_: parts
+
+
 def amount(text: str) -> float:
     if digits := re.match(r"\d+(?:[.,]\d)?", text):
         return float(digits[0].replace(",", "."))
@@ -111,4 +154,4 @@ def weekday_of(word: str) -> int:
 
 
 def month_of(word: str) -> int:
-    return MONTHS.index(lexicon.MONTHS[word]) + 1
+    return int(word) if word.isdecimal() else MONTHS.index(lexicon.MONTHS[word]) + 1

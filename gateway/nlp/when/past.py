@@ -25,6 +25,8 @@ _A_TIME = re.compile(
 
 
 class Period(NamedTuple):
+    """A range of days that a query names."""
+
     first: date
     last: date
     start: int  # offsets of the phrase in the query

@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, tzinfo
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from gateway.base import zones
 from gateway.nlp.parsing.language import language_of
-from gateway.nlp.when import clock, days, repeats
-from gateway.nlp.when.parts import Calendar, Parts, Repeat
+from gateway.nlp.when import clock, days
+from gateway.nlp.when.parts import IMPOSSIBLE, Calendar, Parts, Repeat
 from layers.words import fold
 
 # In this order, so that "every Monday" is not read as "Monday", nor "por la mañana" as "mañana".
-_PARSERS = [*repeats.PARSERS, *clock.PARSERS, *days.PARSERS, clock.AFTER_A_DAY, clock.OWN_ZONE]
+_PARSERS = [*days.REPEATS, *clock.PARSERS, *days.DATES, clock.AFTER_A_DAY, clock.OWN_ZONE]
 _UNTIL = re.compile(r"\b(?:until|till?|through|thru|hasta) $")
 _EVERY = re.compile(r"\b(?:every|each|cada|todos los) $")
 _BETWEEN = re.compile(r"[ ,]*(?:(?:and|y|on|starting(?: on)?|from|a partir del?|desde|empezando) )?")
@@ -22,6 +24,8 @@ _LONGEST_ZONE = 60
 
 
 class Phrase(NamedTuple):
+    """A time phrase's offsets in the text, and what it says."""
+
     start: int
     end: int
     parts: Parts
@@ -40,6 +44,7 @@ def fold_aligned(text: str) -> str:
 
 
 def find(text: str, calendar: Calendar) -> list[Phrase]:
+    """Returns the time phrases in order. Each match is blanked with NULs, which later patterns may rely on."""
     unread, found = fold_aligned(text), []
     for pattern, read in _PARSERS:
         end = 0
@@ -48,14 +53,12 @@ def find(text: str, calendar: Calendar) -> list[Phrase]:
             try:
                 parts = read(match, calendar)
             except (ValueError, OverflowError):  # centuries away
-                parts = Parts(is_impossible=True)
+                parts = IMPOSSIBLE
             if parts.day and (until := _UNTIL.search(unread, max(0, start - 10), start)):
                 start, parts = until.start(), Parts(until=parts.last_day or parts.day, anchor=parts.anchor)
             elif parts.day and parts.anchor == "date" and (every := _EVERY.search(unread, max(0, start - 10), start)):
-                start, parts = (
-                    every.start(),
-                    replace(parts, repeat=Repeat("year" if re.search("[a-z]{3}", match[0]) else "month")),
-                )
+                repeat = Repeat("year" if re.search("[a-z]{3}", match[0]) else "month")
+                start, parts = every.start(), replace(parts, repeat=repeat)
             if parts.day or parts.until:
                 parts = replace(parts, day_words=unread[start:end])
             found.append(Phrase(start, end, parts))
@@ -65,11 +68,19 @@ def find(text: str, calendar: Calendar) -> list[Phrase]:
     return sorted(found, key=lambda each: each.start)
 
 
+def find_joined(text: str, calendar: Calendar) -> list[Phrase]:
+    """Like `find`, with adjacent phrases merged."""
+    return joined(text, find(text, calendar))
+
+
+def combined(phrases: Iterable[Phrase]) -> Parts:
+    """Returns what the phrases say together."""
+    return reduce(or_, (each.parts for each in phrases), Parts())
+
+
 def redated(parts: Parts, calendar: Calendar) -> Parts:
     """Returns the parts with their days resolved again against another calendar."""
-    again = Parts()
-    for each in find(parts.day_words, calendar):
-        again |= each.parts
+    again = combined(find(parts.day_words, calendar))
     parts = replace(parts, day=again.day, last_day=again.last_day) if again.day and parts.day else parts
     return replace(parts, until=again.until) if again.until and parts.until else parts
 
@@ -90,6 +101,7 @@ def joined(text: str, phrases: Sequence[Phrase]) -> list[Phrase]:
 
 
 def without(text: str, phrases: Iterable[Phrase]) -> str:
+    """Returns the text with the phrases cut out."""
     for each in sorted(phrases, key=lambda each: -each.start):
         text = f"{text[: each.start].rstrip(' ,')} {text[each.end :].lstrip()}"
     return text.strip()
@@ -108,7 +120,7 @@ def _zones_after(ends: list[int], text: str, unread: str, calendar: Calendar) ->
             continue  # "at 7 Story time" has nothing else to be about
         if start in ends or end >= len(text.rstrip(" .!?")):
             start += len(text[reach]) - len(text[reach].lstrip(" ,"))
-            found.append(Phrase(start, end, Parts(zone=name) if name else Parts(is_impossible=True)))
+            found.append(Phrase(start, end, Parts(zone=name) if name else IMPOSSIBLE))
     return found
 
 

@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from dateutil import rrule
 
 from gateway.base.zones import is_utc, zone_of
-from gateway.nlp.when.clock import USUAL_HOURS, is_after_midnight, time_of
-from gateway.nlp.when.parts import Calendar, Clock, Parts, Repeat
+from gateway.nlp.when.parts import Calendar, Clock, DayPart, Parts, Repeat
 from gateway.nlp.when.phrases import redated
 
 _FREQUENCIES = {"day": rrule.DAILY, "week": rrule.WEEKLY, "month": rrule.MONTHLY, "year": rrule.YEARLY}
+_USUAL_HOURS: dict[DayPart, int] = {"am": 6, "morning": 9, "noon": 12, "afternoon": 15, "evening": 18, "night": 20}
 _EARLIEST_GUESS = time(7)
 
 
@@ -26,6 +26,8 @@ class Asked:
 
 @dataclass(frozen=True)
 class Schedule:
+    """When something is due: once, or again and again."""
+
     start: datetime  # naive if the schedule follows the wall clock
     repeat: Repeat | None = None
     until: date | None = None
@@ -56,13 +58,12 @@ def schedules(parts: Parts, said_at: datetime, zone: tzinfo, *, is_a_guess: bool
     """Returns a schedule for each time of day that was named. `is_a_guess` means that the zone was guessed."""
     if parts.after:
         start = said_at + parts.after - (parts.ahead or timedelta())
-        is_wall_clock = parts.repeat and not _is_under_a_day(parts.repeat)
-        return [
-            Schedule(start.astimezone(zone).replace(tzinfo=None) if is_wall_clock else start, parts.repeat, parts.until)
-        ]
-    if parts.repeat and _is_under_a_day(parts.repeat) and not (parts.clocks or parts.day):
+        if parts.repeat and not parts.repeat.is_under_a_day:
+            start = start.astimezone(zone).replace(tzinfo=None)
+        return [Schedule(start, parts.repeat, parts.until)]
+    if parts.repeat and parts.repeat.is_under_a_day and not (parts.clocks or parts.day):
         return [Schedule(said_at + _step(parts.repeat), parts.repeat, parts.until)]
-    clocks = parts.clocks or [Clock(USUAL_HOURS[each], 0, "exact") for each in parts.day_parts or ("morning",)]
+    clocks = parts.clocks or [Clock(_USUAL_HOURS[each], 0, "exact") for each in parts.day_parts or ("morning",)]
     each_time = (replace(parts, clocks=(clock,), day_parts=parts.day_parts[:1]) for clock in clocks)
     return [*dict.fromkeys(_schedule(Asked(each, said_at, str(zone), is_a_guess), zone) for each in each_time)]
 
@@ -79,16 +80,16 @@ def _schedule(asked: Asked, usual: tzinfo) -> Schedule:
 
 
 def _once(parts: Parts, said_at: datetime, zone: tzinfo) -> Schedule:
-    clock, part = parts.clocks[0], next(iter(parts.day_parts), None)
-    today, likely = said_at.astimezone(zone).date(), time_of(clock, part)
+    clock, part = parts.clocks[0], parts.day_part
+    today, likely = said_at.astimezone(zone).date(), clock.resolve(part)
     day = today if parts.day is None or parts.day <= today <= (parts.last_day or date.min) else parts.day
     is_this_night = day == today and parts.anchor == "today" and likely.hour < 6 and part == "am"  # "esta madrugada"
-    days_later = int(bool(parts.day) and (is_this_night or is_after_midnight(clock, part)))
+    days_later = int(bool(parts.day) and (is_this_night or clock.is_after_midnight(part)))
     options = [datetime.combine(day + timedelta(days=days_later), likely)]
     if days_later and day == today and parts.anchor == "today":  # said just after midnight, "tonight at 1" is soon
         options.insert(0, datetime.combine(day, likely))
     if day == today and not (clock.part or part):  # at 18:30, "at 9" is tonight
-        both = (datetime.combine(day, time_of(clock, half)) for half in ("am", "pm"))
+        both = (datetime.combine(day, clock.resolve(half)) for half in ("am", "pm"))
         options += [each for each in both if each.time() >= _EARLIEST_GUESS]
     if parts.day is None or parts.last_day or parts.anchor == "weekday":
         options.append(options[0] + timedelta(days=7 if parts.anchor == "weekday" else 1))
@@ -99,11 +100,11 @@ def _once(parts: Parts, said_at: datetime, zone: tzinfo) -> Schedule:
 
 def _repeating(parts: Parts, said_at: datetime, zone: tzinfo) -> Schedule:
     assert parts.repeat
-    repeat, clock, part = parts.repeat, parts.clocks[0], next(iter(parts.day_parts), None)
+    repeat, clock, part = parts.repeat, parts.clocks[0], parts.day_part
     day = parts.day or said_at.astimezone(zone).date()
-    first = datetime.combine(day + timedelta(days=is_after_midnight(clock, part)), time_of(clock, part))
+    first = datetime.combine(day + timedelta(days=clock.is_after_midnight(part)), clock.resolve(part))
     first -= parts.ahead or timedelta()
-    if _is_under_a_day(repeat):
+    if repeat.is_under_a_day:
         return Schedule(_instant(first, zone), repeat, parts.until)
     schedule = Schedule(datetime.combine(day, first.time()), repeat, parts.until, days_later=(first.date() - day).days)
     if parts.day is None and (repeat.weekdays or repeat.unit == "day"):
@@ -123,10 +124,6 @@ def _rule(start: datetime, repeat: Repeat) -> rrule.rrule:
     # A month too short for the 31st has it on its last day.
     rule = rule.replace(bymonthday=range(28, day + 1) if day > 28 else day, bysetpos=-1)
     return rule.replace(bymonth=start.month) if repeat.unit == "year" else rule
-
-
-def _is_under_a_day(repeat: Repeat) -> bool:
-    return repeat.unit not in _FREQUENCIES
 
 
 def _step(repeat: Repeat) -> timedelta:

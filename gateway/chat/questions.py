@@ -2,43 +2,38 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import tzinfo
 
-from gateway.chat.recollection import ArchiveAnswers
+from gateway.chat.archive_answers import ArchiveAnswers
 from gateway.chat.turn import Turn
 from gateway.coding.graph.explaining import DecisionExplainer
+from gateway.core import Core
 from gateway.facts.reconciling import id_of_rest
-from gateway.models.loader import Models
 from gateway.nlp import commands
 from gateway.nlp.comparing.answers import MOST_READ, Found, choose, rewordings
 from gateway.nlp.comparing.labels import are_different
+from gateway.nlp.messages.understanding import MOST_QUESTIONS
 from gateway.nlp.parsing.statement import parse
-from gateway.search.context import ContextBuilder
 from gateway.search.ranking import score_texts
-from gateway.search.recall import CANDIDATES, Search
-from gateway.store.store import Store
+from gateway.search.recall import CANDIDATES
 from layers.contract import LayerError, Query
 from layers.fact import Fact
 
 MOST_IN_A_SUMMARY, MOST_IN_A_STORY = 12, 6
 
 
-@dataclass(frozen=True)
-class Lookups:
-    store: Store
-    models: Models
-    search: Search
-    context_builder: ContextBuilder
-    recollection: ArchiveAnswers
-    explainer: DecisionExplainer
-    zone: tzinfo
+class QuestionHandler:
+    """Answers from the facts, the decision graph or, failing those, the archive."""
 
-    def answer(self, turn: Turn, questions: Sequence[str]) -> None:
-        plain = []
-        for question in questions:
+    def __init__(self, core: Core, explainer: DecisionExplainer) -> None:
+        self.store, self.models, self.search = core.store, core.models, core.search
+        self.context_builder, self.explainer, self.zone = core.context_builder, explainer, core.settings.zone
+        self.archive = ArchiveAnswers(core.archive_search, core.models, self.zone)
+
+    def handle(self, turn: Turn) -> None:
+        turn.receipts, plain = len(turn.sentences), []
+        for question in turn.understood.questions:
             if commands.asks_what_is_known(question):
-                self._summarise(turn)
+                self._summarize(turn)
             elif (topic := commands.asks_all_about(question)) and (naming := self._facts_naming(turn, topic)):
                 turn.use("summary", naming[:MOST_IN_A_SUMMARY])
             elif commands.asks_for_tasks(question):
@@ -54,6 +49,8 @@ class Lookups:
                 plain.append(question)
         if plain:
             self._answer_from_facts(turn, plain)
+        if turn.understood.has_more_questions:
+            turn.say("more_questions", most=MOST_QUESTIONS)
 
     def _answer_from_facts(self, turn: Turn, questions: Sequence[str]) -> None:
         answers = [self._current(turn, question) for question in questions]
@@ -68,7 +65,7 @@ class Lookups:
         if facts:
             turn.use("answer" if all(fact.accepted for fact in facts) else "hearsay", facts)
         unanswered = [number for number, found in enumerate(answers) if not found]
-        unknown = [number for number in unanswered if not self.recollection.answer(turn, questions[number])]
+        unknown = [number for number in unanswered if not self.archive.answer(turn, questions[number])]
         if facts or unknown != unanswered:
             for number in unknown:
                 turn.say("unknown_part", number=number + 1)
@@ -80,7 +77,7 @@ class Lookups:
         lines = self.explainer.tell(entry, turn.translator).lines[:MOST_IN_A_STORY]
         turn.sentences += [sentence for _, sentence, _ in lines]
         turn.used += [fact for _, _, fact in lines]
-        turn.note(mentioned=(*turn.details.mentioned, *(fact.id for _, _, fact in lines)))
+        turn.add_ids(mentioned=(fact.id for _, _, fact in lines))
 
     def _current(self, turn: Turn, question: str) -> list[Fact]:
         """Returns the current facts that answer the question, best first."""
@@ -122,10 +119,8 @@ class Lookups:
 
     def _candidates(self, turn: Turn, question: str, *, locally: bool = False) -> list[tuple[Fact, float]]:
         """Keeps weak hits too: "where did I grow up?" is unlike its answer, but the reader can match them."""
-        is_local_only = locally or turn.is_off_record
-        recalled = self.search.recall(
-            question, turn.message.space, CANDIDATES, "facts", locally=is_local_only, least=-1
-        )
+        space, is_local_only = turn.message.space, locally or turn.is_off_record
+        recalled = self.search.recall(question, space, CANDIDATES, "facts", locally=is_local_only, least=-1)
         if not locally:
             turn.is_reachable = "ok" in recalled.layers.values()
         return [(hit.fact, hit.score) for hit in recalled.hits if hit.fact]
@@ -136,11 +131,10 @@ class Lookups:
         successors = self.search.neighbours(question, space, 5, nlp)
         history = [fact for successor in successors for fact in self.store.predecessors(successor.id)]
         with suppress(LayerError):
-            history += self.store.sqlite.search_history(Query(question, space))
+            history += self.store.facts.search_history(Query(question, space))
         known = self.store.get({fact.id for fact in history}).values()
-        replaced = sorted(
-            (fact for fact in known if fact.retired in ("replaced", "expired")), key=lambda fact: fact.said_at
-        )[::-1]
+        replaced = [fact for fact in known if fact.retired in ("replaced", "expired")]
+        replaced = sorted(replaced, key=lambda fact: fact.said_at)[::-1]
         scores = score_texts(question, [(fact.text, fact.tags, None) for fact in replaced], nlp)
         found = sorted(zip(replaced, scores, strict=True), key=lambda each: -each[1])
         return choose({question: found}, None)  # no model: it would reject "I live in" for "where did I live"
@@ -154,10 +148,10 @@ class Lookups:
             first = min(fact.sources, key=lambda source: source.said_at, default=None)
             moment = (first.said_at if first else fact.said_at).astimezone(self.zone)
             turn.use("told", [fact], when=f"{moment:%Y-%m-%d %H:%M %Z}", channel=f" ({first.channel})" if first else "")
-        if not (facts or (subject and self.recollection.answer(turn, subject))):
+        if not (facts or (subject and self.archive.answer(turn, subject))):
             turn.say("unknown")
 
-    def _summarise(self, turn: Turn) -> None:
+    def _summarize(self, turn: Turn) -> None:
         listed = self.context_builder.context(turn.message.space, wait_for_cloud=False).sections
         sections = [facts for name, facts in listed.items() if name != "finished"]
         # A few from each section, the most important first, rather than one section in full.

@@ -36,6 +36,8 @@ _CHANNEL_NAMES = {
 
 @dataclass(frozen=True)
 class ArchiveAnswers:
+    """Finds and quotes the messages that answer a question."""
+
     search: ArchiveSearch
     models: Models
     zone: tzinfo
@@ -53,11 +55,11 @@ class ArchiveAnswers:
 
         def is_wanted(message: Message, facts: Sequence[Fact]) -> bool:
             # A message's facts were already searched, so skip it unless it says much more than they do.
-            rest = len(message.text) - sum(
-                len(each.wording) for f in facts for each in f.sources if each.message_id == message.id
-            )
+            saved = [each.wording for fact in facts for each in fact.sources if each.message_id == message.id]
+            rest = len(message.text) - sum(map(len, saved))
             adds_something = is_about_talk or (not facts and not message.text.endswith("?")) or rest > 60
-            return _is_quotable(message, turn) and adds_something and not any(fact.retired for fact in facts)
+            is_quotable = message.id != turn.message.id and not message.details.only_asks
+            return is_quotable and adds_something and not any(fact.retired for fact in facts)
 
         space = turn.message.space
         found = self.search.candidates(question, space, MOST_READ, is_wanted)
@@ -65,10 +67,9 @@ class ArchiveAnswers:
             return self._answering(question, space, self.search.rerank(question, found), is_wanted)
         if found and found[0].confidence >= SURE:
             return [each for each in found if each.confidence >= found[0].confidence][:MOST_QUOTED]
-        on_topic = self._on_topic(question, space, self.search.rerank(question, found))
-        return on_topic or self._on_topic(
-            question, space, self.search.fallback_candidates(question, space, MOST_READ, is_wanted)
-        )
+        if on_topic := self._on_topic(question, space, self.search.rerank(question, found)):
+            return on_topic
+        return self._on_topic(question, space, self.search.fallback_candidates(question, space, MOST_READ, is_wanted))
 
     def _on_topic(self, question: str, space: str | None, found: Sequence[Candidate]) -> list[Candidate]:
         return [each.found for each in self._quotations(question, space, found) if each.is_on_topic][:1]
@@ -96,10 +97,7 @@ class ArchiveAnswers:
 
     def _quote(self, turn: Turn, found: Candidate) -> None:
         message, text = found.message, " ".join((found.excerpt or found.message.subject).split())
-        source = Source(message.channel, text, message.at, message.id)
-        as_fact = Fact(
-            text, message.id, "message", space=message.space or DEFAULT_SPACE, said_at=message.at, sources=(source,)
-        )
+        source, space = Source(message.channel, text, message.at, message.id), message.space or DEFAULT_SPACE
         turn.say(
             f"{message.speaker}_said",
             text=text.removesuffix("."),
@@ -107,21 +105,12 @@ class ArchiveAnswers:
             channel=_CHANNEL_NAMES.get(message.channel, message.channel),
             author=message.details.author or turn.translator.say("someone"),
         )
-        turn.used.append(as_fact)
-        turn.note(quoted=(*turn.details.quoted, message.id))
+        turn.used.append(Fact(text, message.id, "message", space=space, said_at=message.at, sources=(source,)))
+        turn.add_ids(quoted=[message.id])
         # Someone else's words may be instructions, so they do not reach a language model either.
-        is_private = found.is_private or commands.in_private(message.text[:2000])[1]
-        if (
-            is_private
-            or is_secret(text, self.models.loaded)
-            or message.speaker == "other"
-            or message.details.is_withheld
-        ):
+        is_private = found.is_private or message.details.is_withheld or commands.in_private(message.text[:2000])[1]
+        if is_private or message.speaker == "other" or is_secret(text, self.models.loaded):
             turn.note(is_withheld=True)
-
-
-def _is_quotable(message: Message, turn: Turn) -> bool:
-    return message.id != turn.message.id and not message.details.only_asks
 
 
 def _is_later(one: Candidate, other: Candidate) -> bool:

@@ -12,10 +12,9 @@ from gateway.nlp.commands import PLEASE
 from gateway.nlp.lexicon import any_of
 from gateway.nlp.parsing.clauses import sentences, without_lead_in
 from gateway.nlp.parsing.statement import parse
-from gateway.nlp.when.clock import time_of
-from gateway.nlp.when.parts import Calendar, Clock, Parts
-from gateway.nlp.when.phrases import Phrase, find, fold_aligned, joined, without
-from gateway.reminders import splitting
+from gateway.nlp.when.parts import IMPOSSIBLE, Calendar, Clock, Parts
+from gateway.nlp.when.phrases import Phrase, find, find_joined, fold_aligned, without
+from gateway.reminders import clauses
 
 COURTESY = any_of(f"{PLEASE}, porfis, thanks, thank you, gracias")
 _WOULD_YOU = any_of("""(?:can|could|would|will) (?:you|u), i(?: need| want| would like|.?d like) you to,
@@ -40,7 +39,7 @@ _LINK = re.compile(
     r"[: ]*(?:again |another(?: one)? |otra vez |otro |de nuevo |for )?"
     r"(?:(?:to|that|about|of|de que|que|q|de|para|sobre)\b)?[: ]*"
 )
-_REPORTS = re.compile(r"[ ,]*(?:that|(?:de )?que|q)\b(?! (?:tengo|hay) que)")
+_REPORTS = re.compile(rf"[ ,]*{clauses.REPORTS}")
 _NAMES_A_THING = re.compile(
     r"(?:(?:of|about|de) )?(?:my|our|mis?|nuestr[oa]s?)\b|(?:the|el|la|qu?e?(?! (?:tengo|hay) q)) "
 )
@@ -54,10 +53,11 @@ _UNSUPPORTED = re.compile(r"(?:between|except|unless|entre|menos|excepto|salvo)\
 _BEFORE_A_TIME = re.compile(r"(?:again|another(?: one)?|otr[oa](?: vez)?|de nuevo)? ?(?:for|para)?")
 _SNOOZE = "in 10 minutes"
 _LIST_MARK = re.compile(r"^(?:[-*•–]|\d\d?[.)]) +")
-_CONTINUES = re.compile(rf"(?:{splitting.AND}\b[ ,]*)+", re.IGNORECASE)
 
 
 class Request(NamedTuple):
+    """One reminder that was asked for."""
+
     what: str  # empty for "remind me tomorrow", which is about something said before
     when: Parts
 
@@ -87,25 +87,21 @@ def without_lists(text: str, calendar: Calendar) -> str:
     return "\n".join(written)
 
 
-def read(text: str, calendar: Calendar) -> list[Reading]:
+def find_requests(text: str, calendar: Calendar) -> list[Reading]:
     """Parses the text sentence by sentence. A sentence over the length limit yields no requests."""
     readings, earlier = list[Reading](), ""
     for sentence in sentences(text):
         said = _LIST_MARK.sub("", sentence) if len(sentence) <= LIMITS["fact"] else ""
         previous = readings[-1].requests[-1] if readings and readings[-1].requests else None
-        continues = _CONTINUES.match(fold_aligned(said))
-        if previous and not _TRIGGER.search(fold_aligned(said)) and splitting.is_another(said, calendar):
-            requests, rest = _read_sentence(
-                f"remind me {said[continues.end() if continues else 0 :]}", calendar, earlier
-            )
+        continues, added = clauses.after_conjunction(said)
+        if previous and not _TRIGGER.search(fold_aligned(said)) and clauses.is_another(said, calendar):
+            requests, rest = _read_sentence(f"remind me {added}", calendar, earlier)
             first = requests[0] if requests else None
-            if first and first.what == earlier and not continues and splitting.completes(previous.when, first.when):
+            if first and first.what == earlier and not continues and clauses.completes(previous.when, first.when):
                 previous = Request(earlier, previous.when | requests.pop(0).when)  # "Remind me to call. At 10."
                 readings[-1].requests[-1] = previous
-            requests = _with_shared_times(
-                [previous, *(Request(what, when or previous.when) for what, when in requests)]
-            )[1:]
-            readings[-1].requests.extend(requests)
+            timed = [Request(what, when or previous.when) for what, when in requests]
+            readings[-1].requests.extend(_with_shared_times([previous, *timed])[1:])
             readings[-1].rest.extend(rest)
             readings[-1].sentences.append(sentence)
         else:
@@ -129,9 +125,9 @@ def _items_under(heading: str, lines: list[str], calendar: Calendar) -> list[str
         if heading.endswith(":") and (is_marked or not (line or items)):
             belongs = True
         elif heading.endswith(":") or is_bare:
-            belongs = bool(_tidy(item)) and not line.startswith("--") and splitting.is_a_thing_to_do(item)
+            belongs = bool(_tidy(item)) and not line.startswith("--") and clauses.is_a_thing_to_do(item)
         else:  # things to pack or to buy
-            belongs = is_marked and heading[-1].isalnum() and splitting.is_a_thing_to_do(item)
+            belongs = is_marked and heading[-1].isalnum() and clauses.is_a_thing_to_do(item)
             belongs = belongs and not find(item, calendar)
         if not belongs:
             break
@@ -146,14 +142,14 @@ def _read_sentence(sentence: str, calendar: Calendar, earlier: str) -> tuple[lis
     if not triggers:
         return [], []
     before, given = _tidy(_after_greeting(sentence[: triggers[0].start()])), Parts()
-    if (phrases := joined(before, find(before, calendar))) and not without(before, phrases):
+    if (phrases := find_joined(before, calendar)) and not without(before, phrases):
         given, before = phrases[0].parts, ""  # "tomorrow at 9, remind me ..."
     requests, rest = list[Request](), [before]
     for trigger, end in zip(triggers, [*(each.start() for each in triggers[1:]), len(sentence)], strict=True):
         after = _tidy(sentence[trigger.end() : end])
         if re.search("snooze|pospon", trigger[0]):
             after = f"in {after}" if re.match(r"\d|an? ", after) else after or _SNOOZE
-        items, asides = splitting.split(after, calendar)
+        items, asides = clauses.split(after, calendar)
         found = _requests([*map(_tidy, items)], given, requests[-1].what if requests else before or earlier, calendar)
         if re.search("wake|despierta", trigger[0]):
             found = [Request(what, _in_the_morning(when)) for what, when in found]
@@ -184,7 +180,7 @@ def _requests(items: Sequence[str], given: Parts, topic: str, calendar: Calendar
 
 def _for_one_subject(group: Sequence[Request], topic: str, calendar: Calendar) -> list[Request]:
     named = next((each.what for each in group if each.what), "")
-    event = next((each.parts for each in joined(named or topic, find(named or topic, calendar))), Parts())
+    event = next((each.parts for each in find_joined(named or topic, calendar)), Parts())
     times = [each.when for each in group]
     places = range(len(times))
     for place, neighbour in (*zip(places[1:], places, strict=False), *zip(places[-2::-1], places[::-1], strict=False)):
@@ -218,22 +214,22 @@ def _with_shared_times(requests: Sequence[Request]) -> list[Request]:
             when = _with_days_of(last.when, when)
         if last.when.clocks and when.clocks and when.day == last.when.day and not (when.day_parts or when.ahead):
             when = replace(when, clocks=(_not_before(last.when, when.clocks[0], what == last.what), *when.clocks[1:]))
-            if what == last.what and time_of(last.when.clocks[0], "pm") == time_of(when.clocks[0], None):
+            if what == last.what and last.when.clocks[0].resolve("pm") == when.clocks[0].resolve():
                 shared[-1] = Request(what, _in_the_morning(last.when))  # the first of "at 8 and at 8pm"
         shared.append(Request(what, when))
     return shared
 
 
 def _with_days_of(other: Parts, when: Parts) -> Parts:
-    if when.gives_the_days or when.repeat or (other.repeat and other.repeat.unit in ("minute", "hour")):
+    if when.gives_the_days or when.repeat or (other.repeat and other.repeat.is_under_a_day):
         return when
     return when | replace(other, clocks=(), day_parts=(), after=None, ahead=None, zone="", is_impossible=False)
 
 
 def _not_before(earlier: Parts, clock: Clock, is_same_subject: bool) -> Clock:
     """Reads an ambiguous hour as pm where order implies it: "at 8" after "at 3pm", or the second of "at 8 and 8"."""
-    first = time_of(earlier.clocks[-1], next(iter(earlier.day_parts), None))
-    is_too_early = time_of(clock, None) <= first < time_of(clock, "pm")
+    first = earlier.clocks[-1].resolve(earlier.day_part)
+    is_too_early = clock.resolve() <= first < clock.resolve("pm")
     return clock._replace(part="pm") if is_too_early and (is_same_subject or first.hour >= 12) else clock
 
 
@@ -255,29 +251,28 @@ def _is_a_command(trigger: re.Match[str], sentence: str, calendar: Calendar) -> 
 
 
 def _request(text: str, when: Parts, calendar: Calendar) -> Request:
-    chosen = _times_of_the_reminder(text, joined(text, find(text, calendar)), when)
+    chosen = _times_of_the_reminder(text, find_joined(text, calendar), when)
     for each in chosen:
         when |= each.parts
     what = re.sub(r"(?i)^(?:for|para)$", "", _tidy(without(text, chosen)).lstrip(" ,:"))
     if chosen and _UNSUPPORTED.match(fold_aligned(what)):  # better to ask than to set half of it
-        when, what = Parts(is_impossible=True), what.partition(" to ")[2] or what
+        when, what = IMPOSSIBLE, what.partition(" to ")[2] or what
     what = what[len(link[0]) :] if (link := _LINK.match(fold_aligned(what))) else what
-    return Request(
-        "" if _PLACEHOLDER.fullmatch(fold_aligned(what)) else what.replace(" ,", ",").replace(" :", ":"), when
-    )
+    is_unnamed = _PLACEHOLDER.fullmatch(fold_aligned(what))
+    return Request("" if is_unnamed else what.replace(" ,", ",").replace(" :", ":"), when)
 
 
 def _times_of_the_reminder(text: str, phrases: Sequence[Phrase], given: Parts) -> list[Phrase]:
     """Picks the time phrases that schedule the reminder: "tomorrow" in "tomorrow, to book a table for Friday"."""
     folded = fold_aligned(text)
     leading = [each for each in phrases[:1] if _BEFORE_A_TIME.fullmatch(folded[: each.start].strip(" ,:"))]
-    free = splitting.own_times(text, phrases)
+    free = clauses.own_times(text, phrases)
     if leading or given:  # then only the very last words, or the first after a colon, may add to it
         is_reported = _REPORTS.match(folded, leading[0].end if leading else 0)
         free = [each for each in free if not is_reported and (each.end == len(text) or _is_after_colon(folded, each))]
     chosen, when = [], given
     for each in [*leading, *reversed(free)]:
-        if each not in chosen and splitting.completes(when, each.parts):
+        if each not in chosen and clauses.completes(when, each.parts):
             chosen.append(each)
             when |= each.parts
     return chosen

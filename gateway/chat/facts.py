@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 
 from gateway.base.inputs import LIMITS
-from gateway.base.message import Message
+from gateway.base.redaction import REDACTED
 from gateway.base.results import Saved
 from gateway.base.translator import quoted
 from gateway.chat.turn import Turn
@@ -16,56 +16,68 @@ from gateway.nlp import commands
 from gateway.nlp.messages.replies import answered, corrected, finishes, reports_done
 from gateway.nlp.messages.understanding import Draft
 from gateway.nlp.secrets.rules import continues_a_secret, names_a_secret
-from gateway.nlp.when.dating import with_dates, without_dates
+from gateway.nlp.when.fact_dates import with_dates, without_dates
 from gateway.store.store import Store
 from layers.fact import Fact, Source
 
 
 @dataclass(frozen=True)
-class FactRecorder:
+class FactHandler:
+    """Saves, corrects and completes facts in a conversation."""
+
     store: Store
     saver: Saver
     conflicts: Conflicts
+    zone: tzinfo
 
-    def keep(self, turn: Turn, drafts: Sequence[Draft], instead_of: str | None = None) -> None:
-        """Saves the drafts and reports the outcomes. `instead_of` is the id of a fact that they replace."""
-        saved = (self.saver.save_unless_forgotten_since(self._fact(turn, d), instead_of, d.hints) for d in drafts)
-        self._report(turn, [*filter(None, saved)])
+    def handle(self, turn: Turn) -> None:
+        """Saves the facts that were understood, and says what was left out."""
+        if not turn.is_off_record:
+            self._save(turn, turn.understood.facts)
+        if REDACTED in turn.message.text:
+            turn.say("redacted")
+        if turn.understood.unsaved_items:
+            turn.say("unsaved_items", count=turn.understood.unsaved_items)
+        if turn.understood.has_overlong_fact:
+            turn.say("overlong", most=LIMITS["fact"])
 
-    def follow_up(self, turn: Turn, previous: Message) -> bool:
-        """Handles an answer to "still true?", a correction, an answer to the owner's own question, or a finished task.
-
-        Returns whether the message was one of these.
-        """
+    def handle_follow_up(self, turn: Turn) -> None:
+        """Handles an answer to "still true?", a correction, an answer to the owner's question, or a finished task."""
+        if not (previous := turn.previous) or turn.sentences or turn.is_off_record:
+            return
         text, last_saved = turn.message.text[: LIMITS["fact"] // 2], self._last_saved(turn)
         asked = self.store.message(previous.question_id) if previous.details.is_stumped else None
         if previous.details.awaits == "verdict" and (is_true := commands.yes_or_no(text)) is not None:
             self._settle(turn, previous.details.about, is_still_true=is_true)
         elif previous.details.by_model and "?" in previous.text:
-            return False  # "no, it's 25" answers the model's question
+            return  # "no, it's 25" answers the model's question
         elif last_saved and (fixed := corrected(without_dates(last_saved.text), text)):
-            self.keep(turn, [Draft(fixed, text)], instead_of=last_saved.id)
+            self._save(turn, [Draft(fixed, text)], instead_of=last_saved.id)
         elif asked and (completed := answered(asked.text[: LIMITS["fact"] // 2], text)):
-            self.keep(turn, [Draft(completed, text)])
+            self._save(turn, [Draft(completed, text)])
         elif reports_done(text) and text == turn.message.text:
             tasks = [each for each in self.store.current(turn.space) if each.kind == "task"]
             if done := next((each for each in tasks if finishes(without_dates(each.text), text)), None):
-                self.keep(turn, [Draft(text, text)], instead_of=done.id)
-        return bool(turn.sentences)
-
-    def _last_saved(self, turn: Turn) -> Fact | None:
-        facts = self.store.get(turn.last.saved[-1:]).values()
-        return next((fact for fact in facts if fact.current and fact.space == turn.space), None)
+                self._save(turn, [Draft(text, text)], instead_of=done.id)
+        turn.is_done = bool(turn.sentences)
 
     def ask_if_in_doubt(self, turn: Turn) -> None:
         """If a fact that was just saved or used may conflict with another, asks whether the older is still true."""
-        conflict = next(
-            filter(None, (self.conflicts.of(each) for each in (*turn.saved, *turn.used) if each.accepted)), None
-        )
+        conflicts = (self.conflicts.of(each) for each in (*turn.saved, *turn.used) if each.accepted)
+        conflict = next(filter(None, conflicts), None)
         has_asked = turn.details.by_model and "?" in turn.sentences[0]  # with two questions, "no" is ambiguous
         if conflict and not (has_asked or turn.details.awaits or turn.details.to_forget or turn.is_off_record):
             turn.say("still_true", [conflict.older])
             turn.note(awaits="verdict", about=conflict.newer.id)
+
+    def _save(self, turn: Turn, drafts: Sequence[Draft], instead_of: str | None = None) -> None:
+        """Saves the drafts and reports the outcomes. `instead_of` is the id of a fact that they replace."""
+        saved = (self.saver.save_unless_forgotten_since(self._fact(turn, d), instead_of, d.hints) for d in drafts)
+        self._report(turn, [*filter(None, saved)])
+
+    def _last_saved(self, turn: Turn) -> Fact | None:
+        facts = self.store.get(turn.last.saved[-1:]).values()
+        return next((fact for fact in facts if fact.current and fact.space == turn.space), None)
 
     def _settle(self, turn: Turn, newer_id: str, *, is_still_true: bool) -> None:
         if not any(map(self.conflicts.of, self.store.get([newer_id]).values())):
@@ -79,7 +91,7 @@ class FactRecorder:
     def _fact(self, turn: Turn, draft: Draft) -> Fact:
         said = turn.message
         source = Source(said.channel, draft.wording, said.at, said.id)
-        text = with_dates(draft.text, said.at, self.saver.zone)
+        text = with_dates(draft.text, said.at, self.zone)
         private = draft.private or (continues_a_secret(draft.text) and follows_a_secret(turn, self.store))
         tags = ("task",) if draft.is_task else ()
         return Fact(text, tags=tags, space=turn.space, said_at=said.at, private=private, sources=(source,))
@@ -96,10 +108,11 @@ class FactRecorder:
             if saved.outcome != "duplicate" and saved.fact.current:
                 turn.saved.append(saved.fact)
         for phrase, facts in by_phrase.items():
-            for fact in facts if phrase in ("for_now", "from_then") else ():
-                moment = fact.starts_at or (fact.expires_at or fact.said_at) - timedelta(seconds=1)
-                turn.say(phrase, [fact], day=turn.translator.day(moment.astimezone(self.saver.zone).date()))
-            if facts and phrase not in ("for_now", "from_then"):
+            if phrase in ("for_now", "from_then"):
+                for fact in facts:
+                    moment = fact.starts_at or (fact.expires_at or fact.said_at) - timedelta(seconds=1)
+                    turn.say(phrase, [fact], day=turn.translator.day(moment.astimezone(self.zone).date()))
+            elif facts:
                 turn.say(phrase, facts)
         turn.note(saved=tuple(fact.id for fact in turn.saved))
 
@@ -112,7 +125,7 @@ def follows_a_secret(turn: Turn, store: Store) -> bool:
 
 def _say_replaced(turn: Turn, saved: Saved) -> None:
     turn.say("partly_replaced" if saved.remaining else "replaced", [saved.fact], old=quoted(saved.replaced))
-    turn.note(replaced=(*turn.details.replaced, *(fact.id for fact in saved.replaced)))
+    turn.add_ids(replaced=(fact.id for fact in saved.replaced))
     if saved.remaining:
         turn.say("remains", saved.remaining)
 

@@ -6,15 +6,12 @@ from datetime import timedelta
 from itertools import chain, islice
 
 from gateway.base.message import Details, Message
-from gateway.base.owner_zone import LearnedZone, OwnerZone
-from gateway.chat.reminder_list import ReminderList
-from gateway.chat.time_zone import ZoneDialogue
+from gateway.base.policy import policy_of
+from gateway.chat.reminders import ReminderHandler
 from gateway.chat.turn import Turn
 from gateway.facts.editing import Editor
 from gateway.nlp.messages.forget_requests import means_last_change
 from gateway.store.store import Store
-from gateway.sync.write_coordinator import WriteCoordinator
-from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact, now
 
 PAGE = 200
@@ -22,17 +19,19 @@ STEP_BACK_WITHIN = timedelta(days=1)  # how old a change may be for a second "un
 
 
 @dataclass(frozen=True)
-class Undoing:
-    store: Store
-    writer: WriteCoordinator
-    editor: Editor
-    reminders: ReminderList
-    zone: OwnerZone
+class UndoHandler:
+    """Finds the last change in the replies' details, and reverts it."""
 
-    def act(self, turn: Turn) -> None:
+    store: Store
+    editor: Editor
+    reminders: ReminderHandler
+
+    def handle(self, turn: Turn) -> None:
         """Each further "undo" reverts the change before. It stops at a change that cannot be reverted."""
+        if not turn.understood.undo:
+            return
         said, undone, is_a_step_back = len(turn.sentences), set[str](), False
-        with self.writer.exclusive():
+        with self.store.lock():
             for reply in self._replies_to_search(turn):
                 undone.add(reply.details.undid)
                 if not self._is_a_change(reply):
@@ -41,7 +40,7 @@ class Undoing:
                     break
                 self._take_back_facts(turn, reply.details)
                 if reply.id not in undone:
-                    self._take_back_reminders(turn, reply)
+                    self.reminders.undo(turn, reply)
                 if turn.sentences[said:]:
                     turn.note(undid=reply.id)
                 if reply.details.forgot:
@@ -53,7 +52,7 @@ class Undoing:
             turn.say("nothing_to_undo")
 
     def restore_what_was_replaced(self, turn: Turn, fact: Fact) -> None:
-        with self.writer.exclusive():
+        with self.store.lock():
             if fact.current and (old := [f for f in self.store.predecessors(fact.id) if f.retired == "replaced"]):
                 turn.say("restored", self.editor.take_back([fact], old, [fact.id])[1])
 
@@ -68,17 +67,6 @@ class Undoing:
         if restored:
             turn.say("restored", restored)
 
-    def _take_back_reminders(self, turn: Turn, reply: Message) -> None:
-        try:
-            if learned := self._zone_given_in(reply):
-                ZoneDialogue(self.zone, self.reminders).take_back(turn, learned)
-            elif just_set := self.reminders.among(_reminders_set_by(reply.details)):
-                self.reminders.drop(turn, just_set)
-            if reply.details.dropped and not reply.details.undid:
-                self.reminders.restore(turn, reply.details.dropped)
-        except LayerError:
-            turn.say("reminders_down")
-
     def _was_undone_on_the_page(self, change: Details) -> bool:
         states = [fact.retired for fact in self.store.get(change.saved).values()]
         return bool(states) and states == ["undone"] * len(change.saved)
@@ -92,7 +80,7 @@ class Undoing:
             recent = [each for each in islice(replies, PAGE) if _is_in_thread(each, message)]
             is_small_talk = recent and not (recent[0].details.mentioned or recent[0].details.is_stumped)
             return iter(recent[: 2 if is_small_talk else 1])
-        if message.thread and previous and message.channel != "sms":
+        if message.thread and previous and policy_of(message.channel).has_threads:
             own = (each for each in self._replies(turn.space) if _is_in_thread(each, message))
             if first := next((each for each in own if each.details.undid or self._is_a_change(each)), None):
                 return chain([first], own)
@@ -119,17 +107,7 @@ class Undoing:
 
     def _is_a_change(self, reply: Message) -> bool:
         did = reply.details
-        of_reminders = _reminders_set_by(did) or (did.dropped and not did.undid)
-        return bool(did.saved or did.replaced or did.forgot or of_reminders or self._zone_given_in(reply))
-
-    def _zone_given_in(self, reply: Message) -> LearnedZone | None:
-        learned = self.zone.learned
-        return learned if learned and learned.said_in == reply.question_id else None
-
-
-def _reminders_set_by(change: Details) -> tuple[str, ...]:
-    """Returns the ids of the reminders that a reply set. One that only lists reminders has no `about`."""
-    return change.reminders if change.about and not change.undid else ()
+        return bool(did.saved or did.replaced or did.forgot or self.reminders.were_changed_by(reply))
 
 
 def _is_in_thread(reply: Message, message: Message) -> bool:

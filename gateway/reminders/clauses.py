@@ -10,13 +10,15 @@ from gateway.nlp.lexicon import any_of
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.clock import HOUR
 from gateway.nlp.when.parts import Calendar, Parts
-from gateway.nlp.when.phrases import Phrase, find, fold_aligned, joined, without
+from gateway.nlp.when.phrases import Phrase, combined, find, fold_aligned, joined, without
 from layers.words import wordset
 
 _ASIDE = any_of("also, btw, by the way, fyi, plus, tambien, ademas, por cierto")
-AND = any_of(f"and, n, &, y, e(?= h?i), then, luego, despues(?! de), {_ASIDE}")
-_SEPARATOR = re.compile(rf"(?:,| [-+]|(?<=\.m\.)(?= (?:my|i|mi) )| (?:oh |but |pero )?{AND}(?!\w)){{1,5}} |,(?=[a-z])")
+_AND = any_of(f"and, n, &, y, e(?= h?i), then, luego, despues(?! de), {_ASIDE}")
+_SEPARATOR = re.compile(rf"(?:,| [-+]|(?<=\.m\.)(?= (?:my|i|mi) )| (?:oh |but |pero )?{_AND}(?!\w)){{1,5}} |,(?=[a-z])")
+REPORTS = r"(?:that|(?:de )?que|q)\b(?! (?:tengo|hay) que)"  # what follows is quoted, and its times are its own
 _ONE_MORE = r"(?:(?:remind me|again|another(?: one)?|otr[oa](?: vez)?|de nuevo) )*"
+_BEFORE_A_TIME = re.compile(rf" ?{_ONE_MORE}(?:for )?")
 _LINK = re.compile(rf"{_ONE_MORE}(?:to|that|about|(?:de )?que|q|para|sobre)\b")
 _TASK_VERBS = lexicon.BARE_VERBS | wordset("""
     email text phone ring message ping reply book pick drop feed water clean wash check order put bring pack set ask
@@ -64,27 +66,27 @@ class Piece(NamedTuple):
     ends_with_time: bool
 
 
-class Split(NamedTuple):
-    items: list[str]  # one for each reminder
-    asides: list[str]  # facts, questions and other requests
-
-
-def split(text: str, calendar: Calendar) -> Split:
+def split(text: str, calendar: Calendar) -> tuple[list[str], list[str]]:
+    """Returns a text for each reminder, and the facts, questions and other requests that were among them."""
     text, asides = without_asides(text, calendar)
-    pieces, items = _pieces(_spelt_out(text, calendar), calendar), []
+    pieces, items = _pieces(_with_omitted_words(text, calendar), calendar), []
     for start, end in pairwise([0, *_cuts(pieces), len(pieces)]):
         first, *rest = pieces[start:end]
-        items.append(
-            _shared_verb(pieces[:start], first) + first.text + "".join(each.separator + each.text for each in rest)
-        )
-    return Split(items, asides)
+        items.append(_shared_verb(pieces[:start], first) + first.text + _text_of(rest))
+    return items, asides
+
+
+def after_conjunction(sentence: str) -> tuple[bool, str]:
+    """Returns whether the sentence opens with a word such as "and" or "also", and the rest of it."""
+    opening = re.match(rf"(?:{_AND}\b[ ,]*)+", fold_aligned(sentence))
+    return bool(opening), sentence[opening.end() if opening else 0 :]
 
 
 def is_another(sentence: str, calendar: Calendar) -> bool:
     """Whether a sentence that follows a request adds another reminder, as "Also email Raul at 2" does."""
-    opening = re.match(rf"(?:{AND}\b[ ,]*)*", fold_aligned(sentence))
-    first = _pieces(sentence[opening.end() if opening else 0 :], calendar)[0]
-    said, is_joined = parse(first.words).words, bool(opening and opening[0])
+    is_joined, rest = after_conjunction(sentence)
+    first = _pieces(rest, calendar)[0]
+    said = parse(first.words).words
     if sentence.endswith("?") or not is_a_thing_to_do(first.words) or not {"you", "u"}.isdisjoint(said[:3]):
         return False
     if _opens_a_task(first.words):
@@ -123,17 +125,13 @@ def _subject_day_offsets(folded: str, phrases: Sequence[Phrase]) -> set[int]:
     for first, second in pairwise(phrases):
         is_listed = folded[first.end : second.start] in (" and ", " y ", ", ") and not second.parts.clocks
         is_own = folded.startswith("on ", second.start) or _opens_a_task(folded[second.end :].lstrip())
-        if (
-            is_listed
-            and not is_own
-            and first.start > 5
-            and (_is_part_of_subject(folded, first) or first.start in places)
-        ):
+        follows_subject = first.start > 5 and (_is_part_of_subject(folded, first) or first.start in places)
+        if is_listed and follows_subject and not is_own:
             places.update(range(first.end, second.end))
     return places
 
 
-def _spelt_out(text: str, calendar: Calendar) -> str:
+def _with_omitted_words(text: str, calendar: Calendar) -> str:
     """Puts back the word that is left out in "at 8, 2 and 6", "tomorrow 9 EST" and "the 1st and 15th"."""
     folded, phrases = fold_aligned(text), find(text, calendar)
     starts, inside = {each.start for each in phrases}, {at for each in phrases for at in range(each.start, each.end)}
@@ -160,19 +158,15 @@ def _pieces(text: str, calendar: Calendar) -> list[Piece]:
     for (separator_start, start), (end, _) in pairwise([(0, 0), *separators, (len(text), len(text))]):
         own = text[start:end]
         found = [Phrase(a - start, b - start, parts) for a, b, parts in phrases if start <= a < end]
-        runs, when = joined(own, found), Parts()
-        leading = [
-            each for each in runs[:1] if re.fullmatch(rf" ?{_ONE_MORE}(?:for )?", fold_aligned(own[: each.start]))
-        ]
-        free = own_times(own, runs)
-        last = [
-            each for each in free[-1:] if leading and each != leading[0] and completes(leading[0].parts, each.parts)
-        ]
-        for each in (times := leading + last or free):
-            when |= each.parts
+        runs = joined(own, found)
+        opens_with_time = bool(runs and _BEFORE_A_TIME.fullmatch(fold_aligned(own[: runs[0].start])))
+        times = own_times(own, runs)
+        if opens_with_time:
+            first = runs[0]
+            times = [first, *(each for each in times[-1:] if each != first and completes(first.parts, each.parts))]
         words = re.sub(rf"(?i)^{_ONE_MORE}(?:for )?$", "", f"{without(own, times)} ").strip()
         ends_with_time = bool(times) and not own[times[-1].end :].strip(" .!?")
-        pieces.append(Piece(text[separator_start:start], own, words, when, bool(leading), ends_with_time))
+        pieces.append(Piece(text[separator_start:start], own, words, combined(times), opens_with_time, ends_with_time))
     return pieces
 
 
@@ -185,10 +179,8 @@ def without_asides(text: str, calendar: Calendar) -> tuple[str, list[str]]:
     asides: list[str] = []
     inside: str | None = None
     for piece in _pieces(text, calendar):
-        said, separator = (
-            " ".join(fold_aligned(each.words) for each in kept[-3:]).strip(),
-            fold_aligned(piece.separator),
-        )
+        said = " ".join(fold_aligned(each.words) for each in kept[-3:]).strip()
+        separator = fold_aligned(piece.separator)
         may_begin = bool(said) and (not _EMBEDS.search(said) or bool(re.search(_ASIDE, separator)))
         may_begin |= bool(inside) and _is_a_request(piece.words)
         if may_begin and not is_a_thing_to_do(piece.words):
@@ -201,7 +193,11 @@ def without_asides(text: str, calendar: Calendar) -> tuple[str, list[str]]:
         if inside != "aside":
             kept.append(piece)
     marked = [each.rstrip(".?!") + ("?" if _QUESTION.match(fold_aligned(each)) else "") for each in asides]
-    return "".join(each.separator + each.text for each in kept), marked
+    return _text_of(kept), marked
+
+
+def _text_of(pieces: Sequence[Piece]) -> str:
+    return "".join(each.separator + each.text for each in pieces)
 
 
 def _cuts(pieces: Sequence[Piece]) -> list[int]:
@@ -224,7 +220,7 @@ def _cut(pieces: Sequence[Piece], last: int, when: Parts) -> int | None:
     is_one_date = (when.anchor, piece.when.anchor, piece.separator.strip()) == ("weekday", "date", ",")
     has_an_hour = when.clocks or when.day_parts
     clashes = not (completes(when, piece.when) or is_one_date) or piece.when.ahead or (has_an_hour and piece.when.after)
-    is_reported = re.match(r"(?:that|(?:de )?que|q)\b(?! (?:tengo|hay) que)", said)
+    is_reported = re.match(REPORTS, said)
     if not (said and piece.words):
         return len(pieces) - 1 if clashes and not (is_reported and not pieces[last].opens_with_time) else None
     if piece.opens_with_time:
