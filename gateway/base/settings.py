@@ -1,27 +1,31 @@
 """Settings, read from config.toml and the environment. The environment takes precedence."""
 
 import difflib
+import json
 import os
 import re
 import shlex
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
 
 from gateway.base.errors import SettingsError
 from gateway.base.home import home_path
 from gateway.base.owner_zone import OwnerZone
+from gateway.base.plugins import Kind, entry_points, is_built_in
 
 EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENTAILMENT_MODELS = ("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "cross-encoder/nli-deberta-v3-xsmall")
 RERANKING_MODELS = ("cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", "cross-encoder/ms-marco-MiniLM-L6-v2")
 
 _VENDOR_PREFIXES = ("twilio_", "supermemory_")
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def _url(*schemes: str) -> AfterValidator:
@@ -57,7 +61,8 @@ def _absolute(value: str) -> str:
 
 
 def _url_or_folder(value: str) -> str:
-    return _absolute(value) if value.startswith(("/", "~")) else _checked_url(value, ("https", "http"))
+    is_folder = value.startswith(("/", "~")) or Path(value).is_absolute()
+    return _absolute(value) if is_folder else _checked_url(value, ("https", "http"))
 
 
 def _command(value: str) -> str:
@@ -79,6 +84,8 @@ HeaderSecret = Annotated[str, Field(repr=False, pattern=r"^[!-~]*$")]
 
 
 class Settings(BaseModel):
+    """Every setting of Recuerda's own, validated. docs/settings.md describes each."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     home: Path
@@ -140,9 +147,29 @@ class Settings(BaseModel):
     qdrant_api_key: HeaderSecret = ""
     qdrant_prefix: str = Field("recuerda", pattern=r"^[A-Za-z0-9_-]{1,60}$")
 
+    _plugin_values: Mapping[str, object] = PrivateAttr()  # by field, which starts with the plugin's name
+
+    def model_post_init(self, context: Mapping[str, object] | None, /) -> None:
+        self._plugin_values = context or {}
+
     @property
     def zone(self) -> OwnerZone:
         return OwnerZone(self.home, self.timezone)
+
+    def of_plugin(self, name: str, model: type[Model]) -> Model | None:
+        """Returns a plugin's own settings, or None if none of them is given.
+
+        The model's field `url` is NAME_url in config.toml, and RECUERDA_NAME_URL in the environment.
+        """
+        prefix = _prefix(name)
+        given = {key: value for key, value in self._plugin_values.items() if _plugin_prefix(key) == prefix}
+        if unknown := given.keys() - (fields := [prefix + field for field in model.model_fields]):
+            names = ", ".join(map(environment_name, fields))
+            raise SettingsError(f"{environment_name(min(unknown))} is not a setting. Those of {name} are {names}.")
+        try:
+            return model(**{key.removeprefix(prefix): value for key, value in given.items()}) if given else None
+        except ValidationError as error:
+            raise _invalid(error, prefix) from None
 
 
 def environment_name(field: str) -> str:
@@ -160,23 +187,26 @@ def load_settings(home: str | Path | None = None, environment: Mapping[str, str]
 
 
 def from_environment(environment: Mapping[str, str]) -> dict[str, str]:
-    return {field: value for field in Settings.model_fields if (value := environment.get(environment_name(field)))}
+    """Returns the settings in the environment, by field."""
+    given = {field: value for key, value in environment.items() if key == environment_name(field := field_of(key))}
+    return {field: value for field, value in given.items() if value and _is_setting(field)}
 
 
 def validated(values: Mapping[str, object]) -> Settings:
+    """Builds the settings from their values by field. An empty string stands for the default."""
+    own = {field: value for field, value in values.items() if value != ""}
+    of_plugins = {field: own.pop(field) for field in [*own] if _plugin_prefix(field)}
     try:
-        return Settings.model_validate({field: value for field, value in values.items() if value != ""})
+        return Settings.model_validate(own, context=of_plugins)
     except ValidationError as error:
-        problem = error.errors()[0]
-        name, reason = environment_name(str(problem["loc"][0])), problem["msg"].removeprefix("Value error, ")
-        raise SettingsError(f"{name} is not valid: {reason}. Correct it in config.toml or the environment.") from None
+        raise _invalid(error) from None
 
 
 def mistyped_in(environment: Mapping[str, str]) -> list[str]:
     """Returns warnings about variables that look like misspelt settings. They may be another program's."""
     names = {field: environment_name(field) for field in Settings.model_fields}
     found = []
-    for key in sorted(environment.keys() - names.values()):
+    for key in sorted(environment.keys() - names.values() - {*map(environment_name, from_environment(environment))}):
         if key.upper().startswith("RECUERDA_"):
             meant = [names[field] for field in _nearest(key)]
         else:
@@ -187,9 +217,10 @@ def mistyped_in(environment: Mapping[str, str]) -> list[str]:
 
 
 def read_config(path: Path) -> str:
+    """Returns the file's text, which is valid TOML, or an empty string if there is no file."""
     try:
         content = path.read_bytes()
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = content.decode(json.detect_encoding(content))
         tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):
         return ""
@@ -201,7 +232,7 @@ def read_config(path: Path) -> str:
 def _from_file(path: Path) -> dict[str, Any]:
     table = tomllib.loads(read_config(path))
     for key, value in table.items():
-        if field_of(key) in Settings.model_fields:
+        if _is_setting(field_of(key)):
             continue
         if isinstance(value, dict):
             nearest = _nearest(f"{key}_{next(iter(value), '')}")
@@ -210,6 +241,29 @@ def _from_file(path: Path) -> dict[str, Any]:
         advice = f"Did you mean {nearest[0]}?" if (nearest := _nearest(key)) else "docs/settings.md lists the settings."
         raise SettingsError(f"{path} has an unknown setting, {key}. {advice}")
     return {field_of(key): value for key, value in table.items()}
+
+
+def _is_setting(field: str) -> bool:
+    return field in Settings.model_fields or bool(_plugin_prefix(field))
+
+
+def _plugin_prefix(field: str) -> str:
+    """Returns the prefix of the installed plugin that the field belongs to, or an empty string."""
+    if field in Settings.model_fields:
+        return ""
+    prefixes = (_prefix(each.name) for kind in get_args(Kind) for each in entry_points(kind) if not is_built_in(each))
+    return max(filter(field.startswith, prefixes), key=len, default="")
+
+
+def _prefix(plugin: str) -> str:
+    return re.sub(r"\W", "_", plugin.lower()) + "_"
+
+
+def _invalid(error: ValidationError, prefix: str = "") -> SettingsError:
+    problem = error.errors()[0]
+    name = environment_name(f"{prefix}{next(iter(problem['loc']), '*')}")
+    reason = "it is required" if problem["type"] == "missing" else problem["msg"].removeprefix("Value error, ")
+    return SettingsError(f"{name} is not valid: {reason}. Correct it in config.toml or the environment.")
 
 
 def _nearest(key: str) -> list[str]:
