@@ -1,47 +1,136 @@
-"""Builds and starts the channels that run background jobs: SMS, email and watched folders."""
+"""Loads the channels from their entry points, and connects each to the outbox, the jobs, the web app and health."""
 
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 
+from flask import Blueprint, abort
+
+from channels.channel import Channel
 from channels.email import MailChannel
-from channels.email import checks as mail_checks
 from channels.imports.watching import Watcher
-from channels.sms import SmsChannel
-from channels.sms import checks as sms_checks
-from channels.sms.channel import has_webhook
 from gateway.app.gateway import Gateway
+from gateway.base.errors import RecuerdaError
+from gateway.base.health import Probe, part
 from gateway.base.jobs import Jobs
-from gateway.base.results import Check
-from gateway.ops.health.checks import Probe, Probes, ProbeWarning, run_all, with_known_problems
+from gateway.base.message import Delivery, Message
+from gateway.base.plugins import load_plugins
+from gateway.base.policy import BUILT_IN
+from gateway.base.results import Check, Part
+from gateway.ops.health.checks import Probes, run_all, with_known_problems
+
+log = logging.getLogger(__name__)
+
+DELIVERY_SECONDS = 0.5
 
 
 class Channels:
+    """Every installed channel of one gateway."""
+
     def __init__(self, gateway: Gateway) -> None:
-        self.gateway, self.texts, self.mail = gateway, SmsChannel(gateway), MailChannel(gateway)
-        self.watcher, self._is_serving = Watcher(gateway), False
+        self.gateway = gateway
+        plugins = load_plugins("channels", self._build, reserved=BUILT_IN)
+        self._channels = plugins.loaded
+        if not plugins.loaded and not plugins.failed:
+            raise RecuerdaError("This installation is out of date. Run `make install`, or install Recuerda again.")
+        self._supervisors = [_Supervisor(gateway, name, channel) for name, channel in plugins.loaded.items()]
+        for found in plugins.parts():
+            gateway.monitor.channels[found.name] = partial(list, found.problems)
+        for name, each in zip(plugins.loaded, self._supervisors, strict=True):
+            gateway.monitor.channels[name] = each.problems
+        self.texts = self._channels["sms"]
+        self.watcher = Watcher(gateway)
+
+    @property
+    def mail(self) -> MailChannel:
+        """The channel behind `recuerda mail`."""
+        if not isinstance(channel := self._channels.get("email"), MailChannel):
+            raise RecuerdaError("The email channel failed to load. `recuerda status` has the cause.")
+        return channel
 
     def start(self, jobs: Jobs) -> None:
-        self._is_serving = True
-        self.mail.start(jobs)  # first, so that email, which is free, is the first fallback for notifications
-        self.texts.start(jobs)
+        for each in self._supervisors:
+            each.start(jobs)
         self.watcher.start(jobs)
         jobs.every(5, self.gateway.alerts.run, at_once=False)
 
     def check(self) -> list[Check]:
         """Checks every layer and channel with a real round trip."""
         settings = self.gateway.settings
-        self.gateway.writer.catch_up()
+        self.gateway.store.catch_up()
         probes: dict[str, Probe | None] = Probes(settings, self.gateway.monitor).all()
-        probes["sms"] = partial(sms_checks.probe, settings) if sms_checks.is_wanted(settings) else None
-        if self._is_serving and has_webhook(settings):
-            probes["webhook"] = partial(sms_checks.probe_webhook, settings)
-        probes["email"] = self._probe_mail if mail_checks.is_wanted(settings) else None
+        for each in self._supervisors:
+            probes |= each.probes()
         probes["folders"] = self.watcher.probe if settings.watch_folders else None
         probes["claude_code"] = self.watcher.probe_claude_code
-        checks = run_all(probes)
-        return with_known_problems(checks, self.gateway.monitor.health())
+        return with_known_problems(run_all(probes), self.gateway.monitor.health())
 
-    def _probe_mail(self) -> str:
-        found = mail_checks.probe(self.gateway.settings, self.mail.tokens)
-        if self.mail.last_refusal:
-            raise ProbeWarning(f"{found} {self.mail.last_refusal}")
-        return found
+    def webhooks(self) -> Blueprint:
+        """Returns the channels' routes. The web app lets any caller reach them."""
+        routes = Blueprint("webhooks", __name__)
+        for each in self._supervisors:
+            each.add_webhooks(routes)
+        return routes
+
+    def _build(self, kind: type[Channel]) -> Channel:
+        if not issubclass(kind, Channel):
+            raise TypeError("it is not a subclass of channels.channel.Channel")
+        return kind(self.gateway)
+
+
+class _Supervisor:
+    """Calls one channel, and turns what it raises into a problem in health, so that everything else keeps running."""
+
+    def __init__(self, gateway: Gateway, name: str, channel: Channel) -> None:
+        self._outbox, self._name, self._channel = gateway.outbox, name, channel
+        self._errors: dict[str, str] = {}  # by what the channel was asked to do
+        if channel.is_on:
+            self._outbox.add(name, self._send)
+
+    def start(self, jobs: Jobs) -> None:
+        if self._channel.is_on:
+            with self._reporting("start"):
+                self._channel.start(jobs)
+            jobs.every(DELIVERY_SECONDS, partial(self._outbox.deliver, self._name))
+
+    def add_webhooks(self, parent: Blueprint) -> None:
+        routes = Blueprint(self._name.replace(".", "_"), __name__)
+        with self._reporting("add its webhooks"):
+            self._channel.add_webhooks(routes)
+            if not self._channel.is_on:
+                routes.before_request(lambda: abort(403, f"The {self._name} channel is not set up."))
+            parent.register_blueprint(routes)
+
+    def problems(self) -> Sequence[str] | None:
+        return self.parts()[0].problems if self._channel.is_on else None
+
+    def parts(self) -> list[Part]:
+        problems: Sequence[str | None] = ()
+        with self._reporting("list its problems"):
+            problems = self._channel.problems()
+        known = [*problems, *self._errors.values()] if self._channel.is_on else None
+        return [part(self._name, known, self._outbox.backlog(self._name), setup=self._channel.setup)]
+
+    def probes(self) -> Mapping[str, Probe | None]:
+        with self._reporting("list its checks"):
+            return self._channel.probes()
+        return {}
+
+    def _send(self, message: Message) -> Delivery:
+        with self._reporting("send"):
+            return self._channel.send(message)
+        return "retry"
+
+    @contextmanager
+    def _reporting(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # The text of any other exception may hold a message, or a URL with a token in it.
+            cause = str(error) if isinstance(error, RecuerdaError) else f"The log has the {type(error).__name__}."
+            if (problem := f"The {self._name} channel could not {action}. {cause}") != self._errors.get(action):
+                log.exception("The %s channel could not %s.", self._name, action)
+            self._errors[action] = problem
+        else:
+            self._errors.pop(action, None)

@@ -3,7 +3,6 @@ import os
 import subprocess
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
-from types import SimpleNamespace
 
 from playwright.sync_api import expect
 from twilio.request_validator import RequestValidator
@@ -20,14 +19,29 @@ SMS_SETTINGS = {"owner_phone": PHONE, "twilio_auth_token": TWILIO_TOKEN, "public
 MAIL_SETTINGS = {"owner_email": OWNER, "mail_authserv": AUTHSERV, "mail_address": ASSISTANT}
 
 
-NO_JOBS = SimpleNamespace(every=lambda *_, **__: None)
+class ManualJobs(list):
+    """Stands in for the scheduler. `run` runs each job once, and one that would keep listening looks only once."""
+
+    stopping = True
+
+    def every(self, seconds, work, at_once=True):
+        self.append(work)
+
+    def run(self):
+        for work in self:
+            work()
 
 
 def started(gateway):
-    """Its channels, with their routes added and no job running: the test decides when things happen."""
+    """Its channels, started but with no job running: the test calls `jobs.run()` on them."""
     channels = Channels(gateway)
-    channels.start(NO_JOBS)
+    channels.jobs = ManualJobs()
+    channels.start(channels.jobs)
     return channels
+
+
+def problems_of(gateway, name):
+    return next([*part.problems] for part in gateway.health().parts if part.name == name)
 
 
 def client_of(channels):

@@ -1,4 +1,4 @@
-"""Checks a raw mail and passes it to the gateway, and sends the replies that wait in the outbox."""
+"""The email channel: checks a raw mail and passes it to the gateway, and sends replies, reminders and alerts."""
 
 import hashlib
 import logging
@@ -9,23 +9,24 @@ from email.message import EmailMessage
 from textwrap import shorten
 from typing import NamedTuple
 
-from channels.email import imap, smtp
-from channels.email.authentication import prove_sender
-from channels.email.errors import DnsError, UnprovenError
-from channels.email.forwards import forwarded_in
+from channels.channel import Channel
+from channels.email import checks, imap, smtp
+from channels.email.account import Account
+from channels.email.authentication import DnsError, UnprovenError, prove_sender
 from channels.email.inbox import Inbox
-from channels.email.oauth import Tokens
+from channels.email.parsing import answers_us, message_ids, parsed, subject_of, thread_of, written_at, zone_of
 from channels.email.sender import AUTOMATIC, reads_as_auto_reply, sender_of, unwanted
-from channels.email.servers import check_settings
-from channels.email.text import own_words, subject_of
-from channels.email.wire import answers_us, message_ids, parsed, thread_of, written_at, zone_of
+from channels.email.text import forwarded_in, own_words
 from gateway.app.gateway import Gateway
 from gateway.base.backoff import Backoff
 from gateway.base.errors import InvalidInputError, RecuerdaError, StorageError, TooLongError
+from gateway.base.health import Probe
+from gateway.base.inputs import MOST_BYTES
 from gateway.base.jobs import Jobs
-from gateway.base.message import Details, Message
-from gateway.nlp.inputs import MOST_BYTES
-from gateway.nlp.secrets import redact
+from gateway.base.message import Delivery, Details, Message
+from gateway.base.policy import Policy
+from gateway.base.redaction import redact
+from gateway.ops.health.checks import ProbeWarning
 from layers.fact import Fact, digest
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,8 @@ MOST_ECHOES = 3
 
 
 class Outcome(NamedTuple):
+    """What became of one mail, as `recuerda mail` prints it."""
+
     accepted: bool
     reason: str | None = None
     text: str = ""
@@ -41,34 +44,46 @@ class Outcome(NamedTuple):
     reply: str | None = None
 
 
-class MailChannel:
+class MailChannel(Channel):
+    """Takes only mail whose From domain is authenticated, by the provider's verdict or by DKIM."""
+
+    policy = Policy(proof="verified", has_threads=True)
+    setup = "recuerda setup mail"
+
     def __init__(self, gateway: Gateway) -> None:
-        check_settings(gateway.settings)
-        self._gateway, self._settings = gateway, gateway.settings
-        self.tokens = Tokens(self._settings)
-        self._inbox = Inbox(self._settings, gateway.home.sync, self._take_from_mailbox)
+        super().__init__(gateway)
+        self._settings, self._account = gateway.settings, Account(gateway.settings)
+        self._inbox = Inbox(self._settings, self._take_from_mailbox)
         self._reconnecting = Backoff()
         self._send_problem: str | None = None
         self._latest: deque[tuple[str, str]] = deque(maxlen=MOST_ECHOES)
-        gateway.monitor.channels["email"] = self.problems
+        self.is_on = bool(self._settings.imap_url or self._settings.smtp_url)
 
     def start(self, jobs: Jobs) -> None:
         if self._settings.imap_url:
-            jobs.every(1, lambda: self.listen(lambda: jobs.stopping))
-        if self._settings.smtp_url:
-            jobs.every(0.5, self.send_replies)
-        if self._settings.smtp_url and self._settings.owner_email:
-            self._gateway.notifier.add("email", self._send_notification)
+            jobs.every(1, lambda: self._listen(lambda: jobs.stopping))
 
-    def problems(self) -> list[str] | None:
-        is_on = self._settings.imap_url or self._settings.smtp_url
-        problems = (self._reconnecting.problem, self._inbox.problem, self._send_problem)
-        return [each for each in problems if each] if is_on else None
+    def send(self, message: Message) -> Delivery:
+        if not self._settings.smtp_url:
+            return "retry"
+        if not message.details.envelope:  # the request did not come by mail, so this starts a new thread
+            if not self._settings.owner_email:
+                return "refused"
+            details = replace(message.details, envelope={"to": self._settings.owner_email[0]})
+            message = replace(message, subject=shorten(message.text, 70, placeholder="..."), details=details)
+        try:
+            smtp.send(smtp.compose(message, self._settings.mail_address), self._account)
+        except smtp.SendError as error:
+            self._send_problem = _logged(str(error), unless=self._send_problem)
+            return "refused" if error.is_final else "retry"
+        self._send_problem = None
+        return "sent"
 
-    @property
-    def last_refusal(self) -> str | None:
-        """Why the latest mail with the owner's address in From was refused, if it was."""
-        return self._inbox.last_refusal
+    def problems(self) -> list[str | None]:
+        return [self._reconnecting.problem, self._inbox.problem, self._send_problem]
+
+    def probes(self) -> dict[str, Probe | None]:
+        return {"email": self._probe if checks.is_wanted(self._settings) else None}
 
     def take(self, raw: bytes, *, is_proven: bool = False) -> Outcome:
         """Handles one raw mail. Raises StorageError if it could not be stored, so that the caller can retry."""
@@ -95,7 +110,7 @@ class MailChannel:
             return Outcome(False, f"The same answer came {MOST_ECHOES} times in a row, so it seems to be automatic.")
         forwarded = theirs and replace(message, text=theirs.text, details=Details(author=theirs.author))
         try:
-            reply = self._gateway.receive(message, forwarded=forwarded)
+            reply = self.gateway.receive(message, forwarded=forwarded)
         except InvalidInputError as error:
             return Outcome(False, str(error))
         if reply.is_repeat:
@@ -103,12 +118,12 @@ class MailChannel:
         reason = "The hourly cap on replies was reached." if reply.is_muted else None
         return Outcome(True, reason, redact(message.text), reply.saved, None if reply.is_muted else reply.text)
 
-    def listen(self, should_stop: Callable[[], bool]) -> None:
+    def _listen(self, should_stop: Callable[[], bool]) -> None:
         """Handles new mail as it arrives, until `should_stop` is true or the connection fails."""
         if not self._reconnecting.due:
             return
         try:
-            with imap.connected(self._settings, self.tokens) as mailbox:
+            with imap.connected(self._account) as mailbox:
                 while True:
                     self._inbox.fetch_new(mailbox)
                     self._reconnecting.succeeded()
@@ -119,8 +134,13 @@ class MailChannel:
             self._reconnecting.failed(_logged(str(error), unless=self._reconnecting.problem))
 
     def send_replies(self) -> None:
-        if self._settings.smtp_url:
-            self._gateway.replies.deliver("email", lambda reply: not (error := self._send(reply)) or error.is_final)
+        self.gateway.outbox.deliver("email")
+
+    def _probe(self) -> str:
+        found = checks.probe(self._account)
+        if self._inbox.last_refusal:
+            raise ProbeWarning(f"{found} {self._inbox.last_refusal}")
+        return found
 
     def _take_from_mailbox(self, raw: bytes) -> str | None:
         try:
@@ -138,21 +158,6 @@ class MailChannel:
         if (message.id, said) not in self._latest:  # so that a retried mail counts only once
             self._latest.append((message.id, said))
         return [each for _, each in self._latest].count(said) == MOST_ECHOES
-
-    def _send_notification(self, message: Message) -> bool:
-        if not message.details.envelope:  # the request did not come by mail, so this starts a new thread
-            details = replace(message.details, envelope={"to": self._settings.owner_email[0]})
-            message = replace(message, subject=shorten(message.text, 70, placeholder="..."), details=details)
-        return self._send(message) is None
-
-    def _send(self, reply: Message) -> smtp.SendError | None:
-        try:
-            smtp.send(smtp.compose(reply, self._settings.mail_address), self._settings, self.tokens)
-        except smtp.SendError as error:
-            self._send_problem = _logged(str(error), unless=self._send_problem)
-            return error
-        self._send_problem = None
-        return None
 
     def _to_message(self, mail: EmailMessage, raw: bytes) -> Message:
         own_id = message_ids(mail, "Message-ID")[:1]

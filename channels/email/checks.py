@@ -1,17 +1,18 @@
 """Live checks of the mail servers, for `recuerda doctor` and `recuerda setup`."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from email.message import EmailMessage
 
 from channels.email import imap, smtp
-from channels.email.errors import UnprovenError
+from channels.email.account import Account
+from channels.email.authentication import UnprovenError
 from channels.email.inbox import proven_copy
-from channels.email.oauth import Tokens
+from channels.email.parsing import parsed
 from channels.email.sender import sender_of, unwanted
 from channels.email.verdicts import likely_provider
-from channels.email.wire import parsed
-from gateway.base.errors import RecuerdaError
+from gateway.base.errors import RecuerdaError, TooLongError
 from gateway.base.message import Details, Message
 from gateway.base.settings import Settings
 
@@ -22,36 +23,38 @@ def is_wanted(settings: Settings) -> bool:
     return bool(settings.imap_url or settings.smtp_url or settings.mail_password or settings.mail_oauth_refresh_token)
 
 
-def probe(settings: Settings, tokens: Tokens) -> str:
+def probe(account: Account) -> str:
     """Checks the logins and the owner's latest mails, and sends nothing. One may be forged, so one pass is enough."""
-    found = probe_logins(settings, tokens)
-    if not settings.imap_url:
+    found = probe_logins(account)
+    if not account.settings.imap_url:
         return found
-    proof = probe_acceptance(settings, tokens, among=3)
+    proof = probe_acceptance(account, among=3)
     return f"{found} {proof or 'No mail from you is there yet to try.'}"
 
 
-def probe_logins(settings: Settings, tokens: Tokens) -> str:
+def probe_logins(account: Account) -> str:
+    settings = account.settings
     if not settings.imap_url:
         if not settings.smtp_url:
             raise RecuerdaError("It is only partly set up. Set RECUERDA_IMAP_URL, or run `recuerda setup mail`.")
         found = "No mail is read, since RECUERDA_IMAP_URL is not set."
     else:
-        with imap.connected(settings, tokens) as mailbox:
+        with imap.connected(account) as mailbox:
             found = f"IMAP took the login{'' if mailbox.can_idle else ', but has no IDLE, so it is polled'}."
     if not settings.smtp_url:
         return f"{found} No replies are sent, since RECUERDA_SMTP_URL is not set."
-    with smtp.connected(settings, tokens):
+    with smtp.connected(account):
         return f"{found} SMTP took the login."
 
 
-def probe_round_trip(settings: Settings, tokens: Tokens) -> str:
+def probe_round_trip(account: Account) -> str:
     """Sends a mail to the assistant's own address and waits for it to arrive."""
+    settings = account.settings
     note = Message("email", "Recuerda sent this to itself, to test its mailbox. You can delete it.")
     note = replace(note, subject="Recuerda's mailbox works", details=Details(envelope={"to": settings.mail_address}))
     mail, deadline = smtp.compose(note, settings.mail_address), time.monotonic() + ARRIVAL_SECONDS
-    with imap.connected(settings, tokens) as mailbox:
-        smtp.send(mail, settings, tokens)
+    with imap.connected(account) as mailbox:
+        smtp.send(mail, account)
         while not mailbox.uids(f"HEADER Message-ID {imap.quoted(mail['Message-ID'])}"):
             if time.monotonic() > deadline:
                 raise RecuerdaError(
@@ -62,9 +65,10 @@ def probe_round_trip(settings: Settings, tokens: Tokens) -> str:
     return f"A mail to {settings.mail_address} went out by SMTP and came in by IMAP."
 
 
-def probe_acceptance(settings: Settings, tokens: Tokens, among: int = 1) -> str | None:
+def probe_acceptance(account: Account, among: int = 1) -> str | None:
     """Authenticates the latest mails from each of the owner's addresses. Returns None if there are none."""
-    with imap.connected(settings, tokens) as mailbox:
+    settings = account.settings
+    with imap.connected(account) as mailbox:
         latest = {owner: [*_mail_from(owner, mailbox, settings)][:among] for owner in settings.owner_email}
         for owner, uids in latest.items():
             refusals = [_refusal(mailbox, uid, settings) for uid in uids]
@@ -75,9 +79,10 @@ def probe_acceptance(settings: Settings, tokens: Tokens, among: int = 1) -> str 
     return f"Mail from {tried} is accepted.{remark}" if tried else None
 
 
-def find_authserv(settings: Settings, tokens: Tokens) -> str:
+def find_authserv(account: Account) -> str:
     """Infers RECUERDA_MAIL_AUTHSERV from the owner's latest mail."""
-    with imap.connected(settings, tokens) as mailbox:
+    settings = account.settings
+    with imap.connected(account) as mailbox:
         mails = {
             uid: mail for each in settings.owner_email for uid, mail in _mail_from(each, mailbox, settings).items()
         }
@@ -86,11 +91,13 @@ def find_authserv(settings: Settings, tokens: Tokens) -> str:
 
 def _mail_from(owner: str, mailbox: imap.Mailbox, settings: Settings) -> dict[int, EmailMessage]:
     """Returns the headers of the owner's mails to the assistant, by UID, newest first."""
-    uids = mailbox.uids(f"FROM {imap.quoted(owner)}")[: -MOST_SEARCHED - 1 : -1]
-    mails = {uid: parsed(mailbox.headers(uid), headers_only=True) for uid in uids}
-    return {
-        uid: mail for uid, mail in mails.items() if sender_of(mail) == owner.lower() and not unwanted(mail, settings)
-    }
+    mails = {}
+    for uid in mailbox.uids(f"FROM {imap.quoted(owner)}")[: -MOST_SEARCHED - 1 : -1]:
+        with suppress(TooLongError):
+            mail = parsed(mailbox.headers(uid), headers_only=True)
+            if sender_of(mail) == owner.lower() and not unwanted(mail, settings):
+                mails[uid] = mail
+    return mails
 
 
 def _refusal(mailbox: imap.Mailbox, uid: int, settings: Settings) -> str | None:

@@ -11,20 +11,18 @@ from urllib.parse import unquote, urlsplit
 from imap_tools import BaseMailBox, MailBox, MailBoxStartTls, MailBoxUnencrypted
 from imap_tools.errors import ImapToolsError, MailboxFolderSelectError, MailboxTaggedResponseError
 
-from channels.email.oauth import Tokens
-from channels.email.servers import TIMEOUT_SECONDS, is_loopback, login_name, remedy_for, tls
+from channels.email.account import TIMEOUT_SECONDS, Account, is_loopback, login_name, remedy_for, tls
+from channels.email.parsing import MOST_HEADER_BYTES
 from gateway.base.errors import RecuerdaError
-from gateway.base.settings import Settings
-from gateway.nlp.inputs import MOST_BYTES
+from gateway.base.inputs import MOST_BYTES
 
 LONGEST_IDLE_SECONDS = 240  # routers drop a quiet connection long before a server would
-MOST_HEADER_BYTES = 1 << 20
 
 _IDENTIFYING_HEADERS = "HEADER.FIELDS (MESSAGE-ID DATE FROM SUBJECT)"
 
 
 class MailboxError(RecuerdaError):
-    pass
+    """The connection, the login or the folder failed."""
 
 
 class UnfetchableError(Exception):
@@ -32,6 +30,8 @@ class UnfetchableError(Exception):
 
 
 class Mailbox:
+    """The selected folder of a connection that is logged in."""
+
     def __init__(self, box: BaseMailBox, folder: str) -> None:
         self._box, self._client, self._folder = box, box.client, folder
         self.can_idle = b"IDLE" in (self._client.capability()[1][-1] or b"").upper().split()
@@ -42,13 +42,14 @@ class Mailbox:
         return sorted(map(int, self._box.uids(criteria, charset=None)))
 
     def headers(self, uid: int) -> bytes:
-        return self._fetch(uid, f"BODY.PEEK[HEADER]<0.{MOST_HEADER_BYTES}>")
+        """Fetches just enough over the limit for the parser to tell that the headers are too long."""
+        return self._fetch(uid, f"BODY.PEEK[HEADER]<0.{MOST_HEADER_BYTES + 4}>")
 
     def download(self, uid: int) -> bytes:
         """Fetches at most one byte over the limit, so that an oversized mail is refused without a full download."""
         return self._fetch(uid, f"BODY.PEEK[]<0.{MOST_BYTES + 1}>")
 
-    def naming_headers(self, uids: Sequence[int]) -> Iterator[bytes]:
+    def identifying_headers(self, uids: Sequence[int]) -> Iterator[bytes]:
         for start in range(0, len(uids), 500):
             _, parts = self._client.uid(
                 "FETCH", ",".join(map(str, uids[start : start + 500])), f"(BODY.PEEK[{_IDENTIFYING_HEADERS}])"
@@ -104,12 +105,13 @@ def quoted(text: str) -> str:
 
 
 @contextmanager
-def connected(settings: Settings, tokens: Tokens) -> Iterator[Mailbox]:
+def connected(account: Account) -> Iterator[Mailbox]:
+    settings = account.settings
     folder = unquote(urlsplit(settings.imap_url).path.lstrip("/")) or "INBOX"
     try:
-        box = _connect(settings)
+        box = _connect(settings.imap_url)
         try:
-            _log_in(box, settings, tokens)
+            _log_in(box, account)
             yield Mailbox(box, folder)
             box.client.logout()
         finally:
@@ -118,15 +120,15 @@ def connected(settings: Settings, tokens: Tokens) -> Iterator[Mailbox]:
     except MailboxFolderSelectError as error:
         raise MailboxError(f"The mailbox has no folder {folder}. Correct the end of RECUERDA_IMAP_URL.") from error
     except (ImapToolsError, imaplib.IMAP4.error, OSError, UnicodeError) as error:
-        tokens.discard()
+        account.discard_token()
         said = getattr(error, "command_result", [None, [error]])[1][0]
         cause = said.decode(errors="replace") if isinstance(said, bytes) else str(error)
         remedy = remedy_for(error, "RECUERDA_IMAP_URL", settings)
         raise MailboxError(f"The mailbox cannot be read ({cause[:200]}). {remedy}") from error
 
 
-def _connect(settings: Settings) -> BaseMailBox:
-    url = urlsplit(settings.imap_url)
+def _connect(address: str) -> BaseMailBox:
+    url = urlsplit(address)
     host = url.hostname or ""
     if url.scheme == "imaps":
         return MailBox(host, url.port or 993, TIMEOUT_SECONDS, ssl_context=tls())
@@ -135,11 +137,11 @@ def _connect(settings: Settings) -> BaseMailBox:
     return MailBoxStartTls(host, url.port or 143, TIMEOUT_SECONDS, ssl_context=tls())
 
 
-def _log_in(box: BaseMailBox, settings: Settings, tokens: Tokens) -> None:
-    user, password = login_name(settings), settings.mail_password
-    if tokens:
+def _log_in(box: BaseMailBox, account: Account) -> None:
+    user, password = login_name(account.settings), account.settings.mail_password
+    if account.uses_oauth:
         # A refusal comes as a second challenge, which needs an empty response.
-        answers = iter([tokens.proof_for(user).encode()])
+        answers = iter([account.xoauth2().encode()])
         box.client.authenticate("XOAUTH2", lambda _: next(answers, b""))
     elif (user + password).isascii():
         box.login(user, password, None)

@@ -1,27 +1,26 @@
 """Fetches each new mail once, even if the server renumbers the mailbox."""
 
 import logging
-import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from email.message import EmailMessage
-from pathlib import Path
 
 from channels.email import sender
-from channels.email.authentication import prove_sender
-from channels.email.errors import DnsError, UnprovenError
+from channels.email.account import login_name, shares_mailbox
+from channels.email.authentication import DnsError, UnprovenError, prove_sender
 from channels.email.imap import Mailbox, UnfetchableError, quoted
-from channels.email.servers import login_name, shares_mailbox
+from channels.email.parsing import message_ids, parsed, raw_headers
 from channels.email.verdicts import came_from_outside
-from channels.email.wire import message_ids, parsed, raw_headers
+from gateway.base.backoff import Backoff
 from gateway.base.errors import StorageError, TooLongError
+from gateway.base.home import Home
 from gateway.base.settings import Settings
 from layers.fact import digest
 from layers.keyed_log import KeyedLog
 
 log = logging.getLogger(__name__)
 
-MOST_TRIES, RETRY_SECONDS = 10, 2.0  # the delay doubles, so the tries span about a quarter of an hour
+MOST_TRIES, RETRY_SECONDS = 10, 2.0  # the delay doubles, so the tries span under half an hour
 DNS_RETRY_SECONDS = 60
 
 Take = Callable[[bytes], str | None]  # handles an authenticated mail; returns why it was refused, or None
@@ -56,55 +55,56 @@ def proven_copy(mailbox: Mailbox, uid: int, settings: Settings) -> bytes:
 class Inbox:
     """Tracks progress with a UID cursor, and with a digest of each of the owner's mails, which survives renumbering."""
 
-    def __init__(self, settings: Settings, notes: Path, take: Take) -> None:
-        self._settings, self._take = settings, take
-        self._cursors, self._known = KeyedLog(notes / "mail.jsonl"), KeyedLog(notes / "mail-known.jsonl")
+    def __init__(self, settings: Settings, take: Take) -> None:
+        self._settings, self._take, folder = settings, take, Home(settings.home).sync
+        self._cursors, self._known = KeyedLog(folder / "mail.jsonl"), KeyedLog(folder / "mail-known.jsonl")
         self._key = f"{login_name(settings)} {settings.imap_url}"
-        self._not_before: dict[int, float] = {}
-        self.last_refusal: str | None = None
-        self._dns_problems: dict[int, str] = {}
+        self._backoffs: dict[int, Backoff] = {}  # by UID
+        self.last_refusal: str | None = None  # why the latest mail with the owner's address in From was refused
 
     @property
     def problem(self) -> str | None:
-        return next(iter([*self._dns_problems.values()]), None)
+        return next((each.problem for each in [*self._backoffs.values()] if each.problem), None)
 
     def fetch_new(self, mailbox: Mailbox) -> None:
         cursor = self._cursor_in(mailbox)
         # "n:*" matches the newest message even when its UID is below n.
         new = [uid for uid in mailbox.uids(f"UID {cursor.uid + 1}:*") if uid > cursor.uid]
-        # A mail that failed before comes last, so that it cannot block the rest, even by breaking the connection.
         waiting = {uid: cursor.tries.get(str(uid), 0) for uid in (*map(int, cursor.tries), *new)}
-        self._dns_problems = {uid: problem for uid, problem in self._dns_problems.items() if uid in waiting}
+        self._backoffs = {uid: self._backoffs.get(uid) or Backoff(DNS_RETRY_SECONDS) for uid in waiting}
+        # A mail that failed before comes last, so that it cannot block the rest, even by breaking the connection.
         for uid, tries in sorted(waiting.items(), key=lambda each: (each[1], each[0])):
-            if tries and time.monotonic() < self._not_before.get(uid, 0):
+            if tries and not self._backoffs[uid].due:
                 continue
             cursor.uid, cursor.tries[str(uid)] = max(cursor.uid, uid), tries + 1
-            self._save(cursor)
+            self._save(cursor)  # first, so that a try that kills the process counts
             try:
-                is_done = tries < MOST_TRIES and self._handle(mailbox, uid)
+                if self._is_finished(mailbox, uid, tries):
+                    del cursor.tries[str(uid)], self._backoffs[uid]
+                else:
+                    self._backoffs[uid].failed(at_least=RETRY_SECONDS * 2**tries)
             except StorageError:
                 cursor.tries[str(uid)] = tries  # not the mail's fault, so this try is not counted
-                self._save(cursor)
                 raise
             except DnsError as error:
                 cursor.tries[str(uid)] = max(tries, 1)  # a DNS outage never uses up the tries
+                problem = f"{error} The mail waits, and is tried again every minute."
+                self._backoffs[uid].failed(problem, at_least=DNS_RETRY_SECONDS)
+            finally:
                 self._save(cursor)
-                self._not_before[uid] = time.monotonic() + DNS_RETRY_SECONDS
-                self._dns_problems[uid] = f"{error} The mail waits, and is tried again every minute."
-                continue
-            except UnfetchableError:
-                is_done = False
-            except TooLongError as error:  # its headers, so not even its sender is known
-                log.warning("A mail was ignored. %s", error)
-                is_done = True
-            self._dns_problems.pop(uid, None)
-            if is_done or tries >= MOST_TRIES:
-                if not is_done:
-                    log.warning("The mail with UID %s could not be fetched or proven. It stays unread.", uid)
-                del cursor.tries[str(uid)]
-                self._save(cursor)
-            else:
-                self._not_before[uid] = time.monotonic() + RETRY_SECONDS * 2**tries
+
+    def _is_finished(self, mailbox: Mailbox, uid: int, tries: int) -> bool:
+        """Tries a mail once more. Returns True if it was handled or is given up."""
+        if tries >= MOST_TRIES:
+            log.warning("The mail with UID %s could not be fetched or proven. It stays unread.", uid)
+            return True
+        try:
+            return self._handle(mailbox, uid)
+        except UnfetchableError:
+            return False
+        except TooLongError as error:  # its headers, so not even its sender is known
+            log.warning("A mail was ignored. %s", error)
+            return True
 
     def _handle(self, mailbox: Mailbox, uid: int) -> bool:
         """Handles one mail, and returns False if it needs a retry. For other senders only the headers are fetched."""
@@ -139,7 +139,7 @@ class Inbox:
             cursor = _Cursor(mailbox.validity, max(mailbox.uids("UID *"), default=0), owners)
         # Skip mail from before the first connection, or from before its address was listed as the owner's.
         added = [each for each in owners if not saved or each not in saved.get("owners", owners)]
-        old = mailbox.naming_headers(_uids_from(mailbox, added, cursor.uid))
+        old = mailbox.identifying_headers(_uids_from(mailbox, added, cursor.uid))
         self._known.add({_fingerprint(parsed(headers, headers_only=True)): {} for headers in old})
         if saved and is_renumbered:
             cursor.tries = {str(uid): 0 for uid in _uids_from(mailbox, owners, cursor.uid)}

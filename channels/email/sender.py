@@ -5,9 +5,8 @@ from email.errors import MisplacedEnvelopeHeaderDefect
 from email.message import EmailMessage
 from functools import partial
 
-from channels.email.servers import shares_mailbox
-from channels.email.text import subject_of
-from channels.email.wire import addresses, raw_headers, thread_of
+from channels.email.account import shares_mailbox
+from channels.email.parsing import addresses, raw_headers, subject_of, thread_of
 from gateway.base.settings import Settings
 from layers.words import fold
 

@@ -8,19 +8,19 @@ from email.message import EmailMessage
 from email.utils import format_datetime
 from urllib.parse import urlsplit
 
-from channels.email.oauth import SignInError, Tokens
-from channels.email.servers import TIMEOUT_SECONDS, is_loopback, login_name, remedy_for, tls
+from channels.email.account import TIMEOUT_SECONDS, Account, SignInError, is_loopback, login_name, remedy_for, tls
 from channels.email.text import REPLY_PREFIX
 from gateway.base.errors import RecuerdaError
 from gateway.base.message import Message
-from gateway.base.settings import Settings
 from layers.fact import digest
 
 
 class SendError(RecuerdaError):
+    """`is_final` means that the server refused this mail permanently."""
+
     def __init__(self, message: str, is_final: bool = False) -> None:
         super().__init__(message)
-        self.is_final = is_final  # the server refused this mail permanently
+        self.is_final = is_final
 
 
 def compose(reply: Message, own_address: str) -> EmailMessage:
@@ -41,29 +41,29 @@ def compose(reply: Message, own_address: str) -> EmailMessage:
     return mail
 
 
-def send(mail: EmailMessage, settings: Settings, tokens: Tokens) -> None:
+def send(mail: EmailMessage, account: Account) -> None:
     # Long message ids must not be folded into encoded words, or the thread is lost.
     content = mail.as_bytes(policy=mail.policy.clone(linesep="\r\n", max_line_length=998))
-    with connected(settings, tokens) as server:
-        server.sendmail(settings.mail_address, mail["To"].addresses[0].addr_spec, content)
+    with connected(account) as server:
+        server.sendmail(account.settings.mail_address, mail["To"].addresses[0].addr_spec, content)
 
 
 @contextmanager
-def connected(settings: Settings, tokens: Tokens) -> Iterator[smtplib.SMTP]:
+def connected(account: Account) -> Iterator[smtplib.SMTP]:
     try:
-        with closing(_connect(settings)) as server:
-            _log_in(server, settings, tokens)
+        with closing(_connect(account.settings.smtp_url)) as server:
+            _log_in(server, account)
             yield server
     except SignInError as error:
         raise SendError(str(error)) from error
     except (OSError, UnicodeError) as error:
-        tokens.discard()
-        remedy = remedy_for(error, "RECUERDA_SMTP_URL", settings)
+        account.discard_token()
+        remedy = remedy_for(error, "RECUERDA_SMTP_URL", account.settings)
         raise SendError(f"Mail cannot be sent ({str(error)[:200]}). {remedy}", _is_final(error)) from error
 
 
-def _connect(settings: Settings) -> smtplib.SMTP:
-    url = urlsplit(settings.smtp_url)
+def _connect(address: str) -> smtplib.SMTP:
+    url = urlsplit(address)
     host = url.hostname or ""
     if url.scheme == "smtps":
         return smtplib.SMTP_SSL(host, url.port or 465, "localhost", timeout=TIMEOUT_SECONDS, context=tls())
@@ -73,22 +73,20 @@ def _connect(settings: Settings) -> smtplib.SMTP:
     return server
 
 
-def _log_in(server: smtplib.SMTP, settings: Settings, tokens: Tokens) -> None:
+def _log_in(server: smtplib.SMTP, account: Account) -> None:
     server.ehlo()
     if not server.has_extn("auth"):
         return
-    user = login_name(settings)
-    if tokens:
-        proof = tokens.proof_for(user)
+    user, password = login_name(account.settings), account.settings.mail_password
+    if account.uses_oauth:
+        proof = account.xoauth2()
         server.auth("XOAUTH2", lambda challenge=None: "" if challenge else proof)  # a challenge is a refusal
-    elif not (user + settings.mail_password).isascii():  # smtplib cannot encode it, and would quote it in its error
-        code, reason = server.docmd(
-            "AUTH", "PLAIN " + b64encode(f"\0{user}\0{settings.mail_password}".encode()).decode()
-        )
+    elif not (user + password).isascii():  # smtplib cannot encode it, and would quote it in its error
+        code, reason = server.docmd("AUTH", "PLAIN " + b64encode(f"\0{user}\0{password}".encode()).decode())
         if code != 235:
             raise smtplib.SMTPAuthenticationError(code, reason)
-    elif settings.mail_password:
-        server.login(user, settings.mail_password)
+    elif password:
+        server.login(user, password)
 
 
 def _is_final(error: Exception) -> bool:

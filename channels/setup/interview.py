@@ -1,17 +1,55 @@
-"""Asks the questions about one service and collects the answers."""
+"""Asks the questions about one service, and writes the answers to config.toml."""
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import click
+import tomlkit
 
-from channels.setup.config_file import ConfigFile
-from gateway.base.errors import SettingsError
-from gateway.base.settings import Settings, from_environment, validated
+from gateway.base.errors import SettingsError, StorageError
+from gateway.base.settings import Settings, field_of, from_environment, load_settings, read_config, validated
+from layers.files import write_atomically
+
+
+class ConfigFile:
+    """Changes settings in config.toml, and leaves the owner's comments and other lines as they are."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        load_settings(path.parent, {})  # report a mistake in the file before asking any questions
+
+    def values(self) -> dict[str, str]:
+        table = tomlkit.parse(read_config(self.path)).unwrap()
+        return {
+            field_of(key): ", ".join(map(str, value if isinstance(value, list) else [value]))
+            for key, value in table.items()
+        }
+
+    def update(self, values: Mapping[str, str]) -> None:
+        document, present = tomlkit.parse(read_config(self.path)), self.values()
+        for field, value in values.items():
+            if value == present.get(field, ""):
+                continue
+            for key in [key for key in document if field_of(key) == field] or [field]:
+                document[key] = value
+                if not value:
+                    del document[key]
+        try:
+            target = self.path.resolve()
+            if target.exists():
+                target.chmod(0o600)
+            write_atomically(target, tomlkit.dumps(document).encode())
+        except OSError as error:
+            raise StorageError(
+                f"{self.path} cannot be written: {error.strerror}. Check its owner and the disk."
+            ) from error
 
 
 class Interview:
+    """Collects answers by setting. Until a setting is answered, it has its value from the environment or the file."""
+
     def __init__(self, config: ConfigFile) -> None:
         self._config = config
         self.answers: dict[str, str] = {}
@@ -43,9 +81,9 @@ class Interview:
     def tell(self, advice: str) -> None:
         click.echo(click.wrap_text(advice, 100, initial_indent="  ", subsequent_indent="  "))
 
-    def check(self, doing: str, probe: Callable[[Settings], str]) -> None:
+    def check(self, doing: str, probe: Callable[[], str]) -> None:
         click.echo(f"  {doing}...")
-        click.secho(f"  ✓ {probe(self.settings)}", fg="green")
+        click.secho(f"  ✓ {probe()}", fg="green")
 
     def _values(self) -> dict[str, str]:
         return self._config.values() | from_environment(os.environ) | self.answers

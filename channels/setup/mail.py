@@ -9,24 +9,26 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 import click
 
 from channels.email import checks
-from channels.email.errors import UnprovenError
-from channels.email.oauth import SignInError, Tokens, ask_for_tokens
-from channels.email.providers import provider_named
-from channels.email.servers import check_settings, login_name
+from channels.email.account import Account, SignInError, ask_for_tokens, login_name
+from channels.email.authentication import UnprovenError
+from channels.email.verdicts import provider_named
 from channels.setup.interview import Interview
 from gateway.base.errors import RecuerdaError
-from gateway.base.settings import Settings
 
 REDIRECT = "http://localhost"
 
 
 class SignIn(NamedTuple):
+    """A provider's OAuth endpoints."""
+
     page: str
     token_url: str
     scope: str
 
 
 class Provider(NamedTuple):
+    """The settings that follow from the choice of a provider."""
+
     domains: tuple[str, ...]
     imap_url: str
     smtp_url: str
@@ -92,7 +94,7 @@ PROVIDERS = {
 _OAUTH_FIELDS = ("mail_oauth_token_url", "mail_oauth_client_id", "mail_oauth_client_secret", "mail_oauth_refresh_token")
 
 
-def walk(interview: Interview) -> None:
+def set_up(interview: Interview) -> None:
     interview.ask("owner_email", "Your addresses, with commas between")
     interview.tell(
         "The assistant needs an address of its own: a mailbox, or a plus-address such as you+recuerda@gmail.com."
@@ -109,15 +111,14 @@ def walk(interview: Interview) -> None:
         interview.tell(provider.password_advice)
         interview.ask("mail_password", "App password", secret=True)
         interview.answers |= dict.fromkeys(_OAUTH_FIELDS, "")
-    check_settings(interview.settings)
-    tokens = Tokens(interview.settings)
-    interview.check("Logging in", lambda settings: checks.probe_logins(settings, tokens))
-    interview.check("Sending a test mail", lambda settings: checks.probe_round_trip(settings, tokens))
-    if not (interview["mail_authserv"] and _is_accepted(interview.settings, tokens)):
+    account = Account(interview.settings)
+    interview.check("Logging in", lambda: checks.probe_logins(account))
+    interview.check("Sending a test mail", lambda: checks.probe_round_trip(account))
+    if not (interview["mail_authserv"] and _is_accepted(account)):
         interview.tell(f"To prove that your mail is accepted, send any mail to {interview['mail_address']} now.")
         click.prompt("  Press Enter once it has arrived", "", show_default=False)
-        _find_authserv(interview, tokens)
-    interview.check("Checking your latest mail", lambda settings: _prove_acceptance(settings, tokens))
+        _find_authserv(interview, account)
+    interview.check("Checking your latest mail", lambda: _prove_acceptance(Account(interview.settings)))
 
 
 def _choose_provider(interview: Interview) -> Provider:
@@ -170,29 +171,30 @@ def _sign_in(interview: Interview, sign_in: SignIn) -> None:
     interview.answers |= {"mail_oauth_refresh_token": granted["refresh_token"], "mail_password": ""}
 
 
-def _find_authserv(interview: Interview, tokens: Tokens) -> None:
+def _find_authserv(interview: Interview, account: Account) -> None:
     """Infers the provider from the mail that the owner has just sent, which is known to be genuine."""
-    present, found = interview["mail_authserv"], checks.find_authserv(interview.settings, tokens)
+    present, found = interview["mail_authserv"], checks.find_authserv(account)
     if not found or provider_named(present).covers(found):
         return
     if not present:
         interview.ask("mail_authserv", "The provider whose checks of a sender are trusted", found, optional=True)
-    elif not _is_accepted(interview.settings, tokens) and click.confirm(
+    elif not _is_accepted(account) and click.confirm(
         f"  Your mail was checked by {found!r}, but {present!r} is trusted. Trust {found!r} instead?"
     ):
         interview.answers["mail_authserv"] = found
 
 
-def _is_accepted(settings: Settings, tokens: Tokens) -> bool:
+def _is_accepted(account: Account) -> bool:
     try:
-        return checks.probe_acceptance(settings, tokens) is not None
+        return checks.probe_acceptance(account) is not None
     except UnprovenError:
         return False
 
 
-def _prove_acceptance(settings: Settings, tokens: Tokens) -> str:
-    if proof := checks.probe_acceptance(settings, tokens):
+def _prove_acceptance(account: Account) -> str:
+    if proof := checks.probe_acceptance(account):
         return proof
+    settings = account.settings
     raise RecuerdaError(
         f"No mail from {' or '.join(settings.owner_email)} to {settings.mail_address} has come in. "
         "Check both addresses and the spam folder."

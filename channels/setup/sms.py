@@ -7,17 +7,15 @@ import click
 
 from channels.setup.interview import Interview
 from channels.sms import checks
-from channels.sms.account import Account, Trial, remedy_for
-from channels.sms.notes import Notes
-from channels.sms.numbers import WHATSAPP, Numbers, is_user_id
+from channels.sms.account import Account, remedy_for
+from channels.sms.numbers import WHATSAPP, is_user_id
 from gateway.base.errors import RecuerdaError
-from gateway.base.settings import Settings
 from layers.fact import now
 
 DELIVERY_SECONDS = 20
 
 
-def walk(interview: Interview) -> None:
+def set_up(interview: Interview) -> None:
     interview.tell("The Account SID and the Auth Token are on the front page of Twilio's console.")
     interview.ask("twilio_account_sid", "Account SID")
     interview.ask("twilio_auth_token", "Auth Token", secret=True)
@@ -27,33 +25,30 @@ def walk(interview: Interview) -> None:
         own = interview["twilio_phone_number"]
         interview.ask("twilio_whatsapp_number", "The assistant's WhatsApp number", own)
     interview.ask("public_url", "Public address; without one, texts are fetched every few seconds", optional=True)
-    settings = interview.settings
-    numbers = Numbers.of(settings)
-    Account(settings).received(numbers.assistants[0], now())  # fail on a wrong token before asking more
-    if numbers.own_whatsapp:
-        _offer_user_id(interview, numbers)
-    trial = Trial(Account(settings), Notes(settings))
-    trial.refresh()
-    if click.confirm(f"  Send a test text to {numbers.owners[0]}?", default=True):
-        interview.check("Sending", _send_test)
-        trial.note_sent()
-    if not numbers.own.startswith(WHATSAPP):  # last, because choosing "skip" cannot undo it
-        _point_webhook(settings, numbers.own)
-    interview.check("Asking Twilio", checks.probe)
+    account = Account(interview.settings)
+    account.received(account.numbers.assistants[0], now())  # fail on a wrong token before asking more
+    if account.numbers.own_whatsapp:
+        _offer_user_id(interview, account)
+    account.detect_trial()
+    if click.confirm(f"  Send a test text to {account.numbers.owners[0]}?", default=True):
+        interview.check("Sending", lambda: _send_test(account))
+    if not account.numbers.own.startswith(WHATSAPP):  # last, because choosing "skip" cannot undo it
+        _point_webhook(account)
+    interview.check("Asking Twilio", lambda: checks.probe(Account(interview.settings)))
 
 
-def _offer_user_id(interview: Interview, numbers: Numbers) -> None:
-    texts = Account(interview.settings).received(numbers.own_whatsapp, now() - timedelta(days=1))
+def _offer_user_id(interview: Interview, account: Account) -> None:
+    texts = account.received(account.numbers.own_whatsapp, now() - timedelta(days=1))
     hidden = [each for each in texts if is_user_id(each.sender)]
-    if hidden and not any(map(is_user_id, numbers.owners)):
+    if hidden and not any(map(is_user_id, account.numbers.owners)):
         text = hidden[-1]
         interview.tell(f"The message {text.body[:60]!r} came from a WhatsApp username, which hides the number.")
         if click.confirm(f"  Did you send it? If so, {text.sender} is added to your numbers"):
             interview.answers["owner_phone"] = f"{interview['owner_phone']}, {text.sender}"
 
 
-def _point_webhook(settings: Settings, number: str) -> None:
-    account, wanted = Account(settings), settings.public_url and f"{settings.public_url}/sms"
+def _point_webhook(account: Account) -> None:
+    number, wanted = account.numbers.own, account.settings.public_url and f"{account.settings.public_url}/sms"
     present = account.webhook_of(number)
     if present is None or checks.is_same_webhook(present, wanted):
         return
@@ -62,8 +57,8 @@ def _point_webhook(settings: Settings, number: str) -> None:
         account.set_webhook(number, wanted)
 
 
-def _send_test(settings: Settings) -> str:
-    account, numbers = Account(settings), Numbers.of(settings)
+def _send_test(account: Account) -> str:
+    numbers = account.numbers
     sid = account.send(numbers.envelope_for(numbers.owners[0]), "Recuerda can text you. Send HELP for what to say.")
     for _ in range(DELIVERY_SECONDS):
         status, error = account.status_of(sid)

@@ -1,10 +1,17 @@
 """SMS and WhatsApp through Twilio.
 
-A text arrives by `webhook` or `polling`, and `channel` passes it to `Gateway.receive`. A quick reply goes back in the
-webhook's response. Any other reply waits in the outbox until `sending` sends it by REST.
+A text arrives by the webhook in `channel` or by polling, and `receiving` passes it to `Gateway.receive`. A quick reply
+goes back in the webhook's response. Any other reply waits in the outbox until `sending` sends it by REST.
 """
 
+from flask import Blueprint
+
+from channels.channel import Channel
 from channels.sms.channel import SmsChannel
-from channels.sms.webhook import routes
 
 __all__ = ["SmsChannel", "routes"]
+
+
+def routes(channel: Channel) -> Blueprint:
+    channel.add_webhooks(blueprint := Blueprint("sms", __name__))
+    return blueprint

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from twilio.base.exceptions import TwilioException
 
-from channels.sms.notes import Notes
+from channels.sms.numbers import Numbers
+from channels.sms.state import State
 from gateway.base.errors import RecuerdaError
 from gateway.base.settings import Settings
 
@@ -59,6 +60,8 @@ class Text(NamedTuple):
 
 
 class TwilioError(RecuerdaError):
+    """`status` is the HTTP status, and `number` is Twilio's error code. Both are 0 if Twilio did not answer."""
+
     def __init__(self, message: str, status: int = 0, number: int = 0) -> None:
         super().__init__(message)
         self.status, self.number = status, number
@@ -78,17 +81,33 @@ def remedy_for(number: int) -> str:
 
 
 class Account:
+    """The Twilio account in the settings, with its numbers and what Recuerda remembers about it."""
+
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings, self.numbers, self.state = settings, Numbers.of(settings), State(settings)
+        can_sign = bool(settings.twilio_auth_token and settings.owner_phone)
+        self.can_send = can_sign and bool(settings.twilio_account_sid and self.numbers.assistants)
+        self.has_webhook = can_sign and bool(settings.public_url)
+        self.is_trial = False  # a trial drops replies in the webhook's response, and newer ones refuse REST too
+
+    @property
+    def trial_blocks_replies(self) -> bool:
+        """True for a trial account until Twilio has accepted a text from it."""
+        return self.is_trial and not self.state.get("trial can send")
+
+    def detect_trial(self) -> None:
+        with suppress(TwilioError), _translating_errors():  # polling reports an outage or a wrong token
+            self.is_trial = str(self._client.api.accounts(self.settings.twilio_account_sid).fetch().type) == "Trial"
 
     def send(self, envelope: dict[str, str], body: str) -> str:
         """Sends a text and returns its SID."""
-        public_url = self._settings.public_url
+        public_url = self.settings.public_url
         callback = {"status_callback": f"{public_url}/sms/status"} if public_url else {}
         with _translating_errors():
-            return str(
-                self._client.messages.create(to=envelope["to"], from_=envelope["from"], body=body, **callback).sid
-            )
+            sent = self._client.messages.create(to=envelope["to"], from_=envelope["from"], body=body, **callback)
+        if self.trial_blocks_replies:
+            self.state.put("trial can send")
+        return str(sent.sid)
 
     def received(self, recipient: str, since: datetime) -> list[Text]:
         """Returns the texts that `recipient` has received since a time, oldest first."""
@@ -107,10 +126,6 @@ class Account:
             found = self._client.messages(sid).fetch()
             return str(found.status), int(found.error_code or 0)
 
-    def is_trial(self) -> bool:
-        with _translating_errors():
-            return str(self._client.api.accounts(self._settings.twilio_account_sid).fetch().type) == "Trial"
-
     def webhook_of(self, number: str) -> str | None:
         """Returns the number's webhook URL, or None if the account has no such number."""
         with _translating_errors():
@@ -128,31 +143,10 @@ class Account:
         from twilio.rest import Client
 
         logging.getLogger("twilio.http_client").setLevel(logging.WARNING)
-        settings, transport = self._settings, TwilioHttpClient(timeout=TIMEOUT_SECONDS)
+        settings, transport = self.settings, TwilioHttpClient(timeout=TIMEOUT_SECONDS)
         client = Client(settings.twilio_account_sid, settings.twilio_auth_token, http_client=transport)
         client.api.base_url = settings.twilio_base_url
         return client
-
-
-class Trial:
-    """Detects a trial account. Trials drop replies in the webhook's response, and newer ones refuse REST too."""
-
-    def __init__(self, account: Account, notes: Notes) -> None:
-        self._account, self._notes = account, notes
-        self.is_on = False
-
-    @property
-    def blocks_replies(self) -> bool:
-        """True for a trial account until Twilio has accepted a text from it."""
-        return self.is_on and not self._notes.get("trial can send")
-
-    def refresh(self) -> None:
-        with suppress(TwilioError):  # polling reports an outage or a wrong token
-            self.is_on = self._account.is_trial()
-
-    def note_sent(self) -> None:
-        if self.blocks_replies:
-            self._notes.put("trial can send")
 
 
 def _text(listed: Any) -> Text:

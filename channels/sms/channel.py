@@ -1,177 +1,111 @@
-"""Passes an incoming text to the gateway, and sends its reply either inline or later from the outbox."""
+"""The SMS channel, and the webhooks that Twilio calls: /sms for texts and /sms/status for delivery reports."""
 
-import logging
-import time
-from concurrent.futures import Future, wait
-from datetime import datetime, timedelta
+from functools import partial
 
+from flask import Blueprint, Response, abort, request
+from twilio.request_validator import SIGNATURE_SETTINGS_HEADER, RequestValidator, get_signature_algorithm
+from twilio.twiml.messaging_response import MessagingResponse
+
+from channels.channel import Channel
+from channels.sms import checks, formatting
 from channels.sms.account import Account, Text
-from channels.sms.keywords import OptOuts, asks_for_help
-from channels.sms.notes import Notes
-from channels.sms.numbers import Numbers, is_user_id
-from channels.sms.polling import Poller
+from channels.sms.receiving import Receiver
 from channels.sms.sending import Sender
-from channels.sms.usernames import Usernames
 from gateway.app.gateway import Gateway
-from gateway.base.errors import RecuerdaError, StorageError
+from gateway.base.health import Probe
 from gateway.base.jobs import Jobs
-from gateway.base.message import Details, Message, Waiting
-from gateway.base.settings import Settings
-from gateway.nlp.inputs import clean
+from gateway.base.message import Delivery, Message
+from gateway.base.policy import Policy
 from layers.fact import now
-from layers.threads import in_background
 
-log = logging.getLogger(__name__)
-
-# Twilio's webhook times out after 15 seconds. If the reply cannot be sent later by REST, the wait is longer.
-INLINE_WAIT_SECONDS, INLINE_ONLY_WAIT_SECONDS = 5.0, 10.0
 POLL_SECONDS, POLL_SECONDS_BESIDE_WEBHOOK = 5, 60
-REFUSAL_SHOWN_FOR = timedelta(hours=1)
+MOST_BYTES = 256 << 10
+SHARED_KEY_REFUSED = (
+    "A webhook request was refused: it is signed with a shared key, and TWILIO_SHARED_KEY_SECRET {}. "
+    "Set it to that key's secret, or remove the Webhook Rule for this address in Twilio."
+)
 
 
-def can_send(settings: Settings) -> bool:
-    number = settings.twilio_phone_number or settings.twilio_whatsapp_number
-    return all((settings.twilio_account_sid, settings.twilio_auth_token, number, settings.owner_phone))
+class SmsChannel(Channel):
+    """Twilio's signature proves that Twilio passed a text on, but the sender's number can still be spoofed."""
 
+    policy = Policy(proof="none")
+    setup = "recuerda setup sms"
 
-def has_webhook(settings: Settings) -> bool:
-    return all((settings.twilio_auth_token, settings.public_url, settings.owner_phone))
-
-
-class SmsChannel:
     def __init__(self, gateway: Gateway) -> None:
-        self._gateway, self.settings = gateway, gateway.settings
-        self._numbers, account = Numbers.of(self.settings), Account(self.settings)
-        self._notes = notes = Notes(self.settings)
-        self._opt_outs, self._usernames = OptOuts(notes), Usernames(self._numbers, notes)
-        self._refusals: dict[str, tuple[datetime, str]] = {}  # by cause; refused texts that may be the owner's
-        self.sender = Sender(
-            account, self._numbers, notes, self._opt_outs, lambda key: gateway.dispatcher.reroute(key, "sms")
-        )
-        self.poller = Poller(account, self._numbers, notes, self._receive_polled)
-        gateway.monitor.channels["sms"] = self.problems
+        super().__init__(gateway)
+        self._settings, self._account = gateway.settings, Account(gateway.settings)
+        self._receiver = Receiver(gateway, self._account)
+        self._sender = Sender(self._account, lambda key: gateway.outbox.reroute(key, "sms"))
+        self._is_serving = False
+        self.is_on = self._account.can_send or self._account.has_webhook
 
     def start(self, jobs: Jobs) -> None:
-        if can_send(self.settings):
-            self._gateway.notifier.add("sms", self.sender.send_notification)
-            usual = POLL_SECONDS_BESIDE_WEBHOOK if has_webhook(self.settings) else POLL_SECONDS
-            jobs.every(self.settings.sms_poll_seconds or usual, self.poller.poll)
-            jobs.every(0.5, self.send_replies)
-        if self.settings.twilio_account_sid and self.settings.twilio_auth_token:
-            jobs.every(60, self.sender.trial.refresh)
-        jobs.every(60, self.sender.follow_up)
+        self._is_serving = True
+        if self._settings.twilio_account_sid:
+            jobs.every(60, self._account.detect_trial)
+        if self._account.can_send:
+            usual = POLL_SECONDS_BESIDE_WEBHOOK if self._account.has_webhook else POLL_SECONDS
+            jobs.every(self._settings.sms_poll_seconds or usual, self._receiver.poll)
+        jobs.every(60, self._sender.follow_up)
 
-    def problems(self) -> list[str] | None:
-        if not (can_send(self.settings) or has_webhook(self.settings)):
-            return None
+    def add_webhooks(self, routes: Blueprint) -> None:
+        routes.before_request(self._check_signature)
+        routes.post("/sms")(self._receive)
+        routes.post("/sms/status")(self._note_status)
+
+    def send(self, message: Message) -> Delivery:
+        return self._sender.send(message) if self._account.can_send else "retry"
+
+    def problems(self) -> list[str | None]:
+        state = self._account.state
         stopped = [
             f"{address} opted out, so it gets no texts. Text START to the assistant's number."
-            for address in self._notes.all("opt")
-            if address in self._opt_outs and self._numbers.is_owner(address)
+            for address in state.all("opt")
+            if state.is_opted_out(address) and self._account.numbers.is_owner(address)
         ]
-        refused = [problem for at, problem in [*self._refusals.values()] if now() - at < REFUSAL_SHOWN_FOR]
-        return [*stopped, *refused, *self.sender.problems(), *self.poller.problems()]
+        return [*stopped, *self._sender.problems(), *self._receiver.problems()]
 
-    def note_signature(self, sender: str, problem: str | None) -> None:
-        """Records the result of checking a shared-key signature.
+    def probes(self) -> dict[str, Probe | None]:
+        probes: dict[str, Probe | None] = {}
+        probes["sms"] = partial(checks.probe, self._account) if checks.is_wanted(self._settings) else None
+        if self._is_serving and self._account.has_webhook:
+            probes["webhook"] = partial(checks.probe_webhook, self._settings)
+        return probes
 
-        Anyone can post a request, so a failure is reported only if the sender is the owner's number.
-        """
-        if problem is None:
-            self._refusals.pop("signature", None)
-        elif self._numbers.is_owner(sender):
-            self._note_refusal("signature", now(), problem)
+    def _check_signature(self) -> None:
+        if not self._account.has_webhook:
+            abort(403, "The webhook is off. Set TWILIO_AUTH_TOKEN, RECUERDA_PUBLIC_URL and RECUERDA_OWNER_PHONE.")
+        request.max_content_length = MOST_BYTES  # the body is read before the caller is authenticated
+        # Twilio signs the public URL. It comes from the settings: a proxy hides it, and headers can be forged.
+        query = request.query_string.decode(errors="replace")
+        url = self._settings.public_url + request.path + (f"?{query}" if query else "")
+        signature = request.headers.get("X-Twilio-Signature", "")
+        if signing := request.headers.get(SIGNATURE_SETTINGS_HEADER):
+            secret, algorithm = self._settings.twilio_shared_key_secret, get_signature_algorithm(signing)
+            is_valid = secret and RequestValidator(secret).validate(url, request.form, signature, algorithm)
+            problem = None if is_valid else SHARED_KEY_REFUSED.format("does not match" if secret else "is not set")
+            self._receiver.note_signature(request.form.get("From", ""), problem)
+            if problem:
+                abort(403, problem)
+        elif not RequestValidator(self._settings.twilio_auth_token).validate(url, request.form, signature):
+            abort(403, "The signature is wrong. Twilio's webhook must be exactly RECUERDA_PUBLIC_URL followed by /sms.")
 
-    def send_replies(self) -> None:
-        self._gateway.replies.deliver("sms", self.sender.send_reply)
+    def _receive(self) -> Response:
+        field, answer = request.form.get, MessagingResponse()
+        has_media = field("NumMedia", "") not in ("", "0") or bool(field("Latitude"))
+        text = Text(_sid(), field("From", ""), field("To", ""), field("Body", ""), now(), has_media)
+        text = text._replace(opt_out_type=field("OptOutType", ""), user_id=field("ExternalUserId", ""))
+        if reply := self._receiver.answer_inline(text):
+            for body in formatting.parts(reply, text.sender):
+                answer.message(body, action=f"{self._settings.public_url}/sms/status")
+        return Response(str(answer), mimetype="text/xml")
 
-    def answer_inline(self, text: Text) -> str:
-        """Handles a text from the webhook, and returns the reply if it is ready in time.
-
-        Otherwise it returns an empty string, and `send_replies` sends the reply from the outbox.
-        """
-        text = self._usernames.with_number(text)
-        if self._usernames.is_owners_known:
-            self._refusals.pop("username", None)
-        if not (message := self._to_message(text)):
-            return ""
-        if not message.details.envelope:
-            return self._reply_to(message, text, Waiting(deadline=time.monotonic() + INLINE_ONLY_WAIT_SECONDS))
-        inline: Future[str] = Future()
-        if self.sender.trial.is_on:
-            inline.cancel()  # on a trial account, Twilio silently drops an inline reply
-
-        def answer() -> None:
-            with self._gateway.replies.holding(message.reply_id):
-                reply = self._reply_to(message, text, Waiting())
-                if inline.set_running_or_notify_cancel():
-                    if reply:
-                        self._gateway.replies.withdraw(message.reply_id)
-                    inline.set_result(reply)
-
-        answering = in_background(answer)
-        answering.add_done_callback(_log_failure)
-        wait([answering], INLINE_WAIT_SECONDS)
-        return "" if inline.cancel() else inline.result()
-
-    def _reply_to(self, message: Message, text: Text, waiting: Waiting) -> str:
-        try:
-            reply = self._gateway.receive(message, waiting)
-        except RecuerdaError as error:
-            log.warning("A text message could not be handled: %s", error)
-            # Twilio does not redeliver after an error status, so tell the owner.
-            return "" if text.sender in self._opt_outs else str(error)
-        self._mark_handled(text)
-        return "" if reply.is_muted or text.sender in self._opt_outs else reply.text
-
-    def _receive_polled(self, text: Text) -> None:
-        """Handles a text found by polling. Its reply goes through the outbox."""
-        if message := self._to_message(text := self._usernames.with_number(text)):
-            try:
-                self._gateway.receive(message)
-            except StorageError:
-                raise
-            except Exception:  # one bad text must not block the later ones
-                log.exception("Text %s could not be handled.", text.sid)
-            self._mark_handled(text)
-
-    def _note_refusal(self, cause: str, at: datetime, problem: str) -> None:
-        if cause not in self._refusals:
-            log.warning("%s", problem)
-        self._refusals[cause] = at, problem
-
-    def _mark_handled(self, text: Text) -> None:
-        """Records that a text was handled, so that polling skips it even while the database is down."""
-        if can_send(self.settings):
-            self._notes.put("taken", text.sid, text.at)
-
-    def _to_message(self, text: Text) -> Message | None:
-        """Converts a text to a Message.
-
-        Returns None for a stranger's text, a duplicate, an empty text, or a keyword that needs no answer.
-        """
-        if is_user_id(text.sender) and not self._usernames.is_owners_known:
-            problem = (
-                "A WhatsApp message was ignored because its sender has a username, which hides the number. "
-                f"If you sent it, add {text.sender} to RECUERDA_OWNER_PHONE."
-            )
-            self._note_refusal("username", text.at, problem)
-        if not self._numbers.is_owner(text.sender) or self._notes.get("taken", text.sid):
-            return None
-        if self._opt_outs.act_on(text):
-            self._mark_handled(text)
-            return None
-        if not (clean(text.body) or text.has_media):
-            return None
-        envelope = {"to": text.sender, "from": text.recipient or self._numbers.envelope_for(text.sender)["from"]}
-        details = Details(
-            has_media=text.has_media,
-            wants_help=asks_for_help(text),
-            envelope=envelope if can_send(self.settings) else {},
-        )
-        return Message("sms", text.body, f"sms:{text.sid}", thread=text.sender, at=text.at, details=details)
+    def _note_status(self) -> Response:
+        status = request.form.get("MessageStatus") or request.form.get("SmsStatus", "")
+        self._sender.note_status(_sid(), status, request.form.get("ErrorCode", 0, type=int))
+        return Response(str(MessagingResponse()), mimetype="text/xml")
 
 
-def _log_failure(answering: Future[None]) -> None:
-    if error := answering.exception():
-        log.error("A text message could not be handled", exc_info=error)
+def _sid() -> str:
+    return request.form.get("MessageSid") or request.form.get("SmsSid") or abort(400, "MessageSid is missing.")

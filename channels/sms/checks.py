@@ -5,10 +5,8 @@ from urllib.parse import urldefrag
 import httpx2
 from twilio.request_validator import RequestValidator
 
-from channels.sms.account import ON_TRIAL, TIMEOUT_SECONDS, Account, Trial
-from channels.sms.channel import can_send, has_webhook
-from channels.sms.notes import Notes
-from channels.sms.numbers import WHATSAPP, Numbers
+from channels.sms.account import ON_TRIAL, TIMEOUT_SECONDS, Account
+from channels.sms.numbers import WHATSAPP
 from gateway.base.errors import RecuerdaError
 from gateway.base.settings import Settings, environment_name
 from layers.fact import now
@@ -20,21 +18,20 @@ def is_wanted(settings: Settings) -> bool:
     return any(getattr(settings, name) for name in _NEEDED)
 
 
-def probe(settings: Settings) -> str:
+def probe(account: Account) -> str:
+    settings, numbers = account.settings, account.numbers
     missing = " and ".join(environment_name(name) for name in _NEEDED if not getattr(settings, name))
-    if not (can_send(settings) or has_webhook(settings)):
+    if not (account.can_send or account.has_webhook):
         raise RecuerdaError(f"It is only partly set up. Set {missing}, or run `recuerda setup sms`.")
-    numbers, account = Numbers.of(settings), Account(settings)
     owners = ", ".join(numbers.owners)
-    if not can_send(settings):
+    if not account.can_send:
         return (
             f"It answers {owners} by webhook, unless the Twilio account is a trial. "
             f"For reminders, slow replies and missed texts, set {missing}."
         )
     account.received(numbers.assistants[0], now())
-    trial = Trial(account, Notes(settings))
-    trial.refresh()
-    if trial.blocks_replies:
+    account.detect_trial()
+    if account.trial_blocks_replies:
         raise RecuerdaError(ON_TRIAL)
     if numbers.own and not numbers.own.startswith(WHATSAPP):
         webhook, wanted = account.webhook_of(numbers.own), f"{settings.public_url}/sms"

@@ -19,6 +19,8 @@ _NORTH_AMERICAN = re.compile(r"(?:1\W*)?\(?\d{3}\W+\d{3}\W+\d{4}|1\d{10}")
 
 @dataclass(frozen=True)
 class Numbers:
+    """The owner's addresses and the assistant's."""
+
     owners: tuple[str, ...]  # E.164 numbers, prefixed with "whatsapp:" if typed that way, or WhatsApp user IDs
     own: str
     own_whatsapp: str

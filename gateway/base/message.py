@@ -7,7 +7,6 @@ from typing import Literal
 
 from layers.fact import new_id, now
 
-
 # How an attempt to send ended. "refused" means that retrying this message on this channel will not help.
 Delivery = Literal["sent", "retry", "refused"]
 

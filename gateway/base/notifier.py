@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from gateway.base.backoff import Backoff
 from gateway.base.message import Message
+from gateway.base.policy import policy_of
 from layers.fact import now
 
 TIMELINE = "timeline"
@@ -16,6 +17,8 @@ Route = Callable[[Message], bool]  # returns whether the message was sent
 
 
 class Notifier:
+    """Holds a route for each channel that can send. The timeline of the web and terminal chats is always one."""
+
     def __init__(self) -> None:
         self._routes: dict[str, Route] = {}
         self._backoffs: dict[str, Backoff] = defaultdict(Backoff)
@@ -30,7 +33,8 @@ class Notifier:
 
     def send(self, message: Message) -> bool:
         """Tries the message's own channel, then the others, except those in `not_by`. Returns whether it was sent."""
-        own = message.channel if message.channel in ("sms", "email") else TIMELINE
+        is_from_chat = message.channel not in self._routes and policy_of(message.channel).proof == "login"
+        own = TIMELINE if is_from_chat else message.channel
         order = dict.fromkeys([own, *self._routes, TIMELINE])
         return any(self._send_by(route, message) for route in order if route not in message.details.not_by)
 

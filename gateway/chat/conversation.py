@@ -1,76 +1,117 @@
 """Handles one message from any channel: stores it, acts on it, and stores the reply."""
 
 import logging
+import time
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import timedelta
 
-from gateway.base.errors import StorageError
+from gateway.base.errors import RecuerdaError, StorageError
 from gateway.base.message import Details, Message, Waiting
+from gateway.base.policy import policy_of
+from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Reply
 from gateway.base.translator import Translator
-from gateway.chat.delivery import Replies
-from gateway.chat.forgetting import SPOOFABLE_CHANNELS
+from gateway.chat.delivery import ChannelOutbox
 from gateway.chat.off_record import OffRecord, RecordStatus
 from gateway.chat.responder import Responder
 from gateway.chat.turn import Turn
 from gateway.core import Core
-from gateway.models.loader import Models
-from gateway.nlp.detection import reply_language
-from gateway.nlp.scrubbing import scrub
-from gateway.nlp.secrets import FORGOTTEN
-from gateway.nlp.understanding import understand
-from gateway.search.context import ContextBuilder
-from gateway.store.store import Store
-from gateway.sync.write_coordinator import WriteCoordinator
+from gateway.nlp.messages.understanding import understand
+from gateway.nlp.parsing.language import reply_language
+from gateway.nlp.secrets.scrubbing import scrub
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, now
+from layers.threads import in_background
 
 log = logging.getLogger(__name__)
 
 NEW_CONVERSATION_AFTER = timedelta(hours=6)
 ABANDONED_AFTER = timedelta(seconds=30)
-CAPPED_CHANNELS = (*SPOOFABLE_CHANNELS, "email")
+MODEL_WAIT_SECONDS = 30  # after this, the sender is told that the reply will follow
 
 
-@dataclass
 class Conversation:
-    store: Store
-    writer: WriteCoordinator
-    models: Models
-    responder: Responder
-    context_builder: ContextBuilder
-    off_record: OffRecord
-    replies: Replies
-    replies_per_hour: int
-    _in_progress: set[str] = field(default_factory=set)
-    _failed: set[str] = field(default_factory=set)
+    """The one path from an incoming message to its reply. It is also the one place that waits for the models."""
+
+    def __init__(self, core: Core, responder: Responder, outbox: ChannelOutbox) -> None:
+        self._store, self._models, self._context_builder = core.store, core.models, core.context_builder
+        self._responder, self._outbox, self._replies_per_hour = responder, outbox, core.settings.replies_per_hour
+        self._off_record = OffRecord(core.home.sync / "off_record.jsonl")
+        self._in_progress: set[str] = set()
+        self._failed: set[str] = set()
+        self._last_queued: Future[Reply] | None = None  # the answer to the latest message that had to wait
+        self._is_closed = False
 
     def receive(self, message: Message, waiting: Waiting | None = None, forwarded: Message | None = None) -> Reply:
-        """Answers a message. A second delivery of the same id gets an empty reply with `is_repeat` set."""
-        with self.writer.exclusive():
-            stored = self.store.message(message.id)
+        """Answers a message. A second delivery of the same id gets an empty reply with `is_repeat` set.
+
+        If the models take too long to load, it returns a notice, and the reply is stored and queued later.
+        """
+        waiting = waiting or Waiting()
+        with self._store.lock():
+            stored = self._store.message(message.id)
             if message.id in self._in_progress or (stored and stored.answered):
                 return Reply("", is_repeat=True)
             message = stored or self._without_forgotten(message)
-            status = self.off_record.status_of(message)
+            status = self._off_record.status_of(message)
+            if status.is_off and stored:  # its thread went off the record only after it was sent
+                status = RecordStatus(False, message.text, "")
             if status.is_off:  # only its id is kept, to detect a second delivery
-                self.store.write_messages([replace(message, text="", subject="", answered=True)])
+                self._store.write_messages([replace(message, text="", subject="", answered=True)])
             else:
                 attached = [self._without_forgotten(forwarded)] if forwarded and not stored else []
-                self.store.write_messages([message, *attached])
+                self._store.write_messages([message, *attached])
             self._in_progress.add(message.id)
-        try:
-            return self._answer(message, status, waiting or Waiting())
-        finally:
-            self._in_progress.discard(message.id)
+            queued = self._queue_if_early(message, status, waiting)
+        if queued is None:
+            return self._answer(message, status, waiting)
+        wait([queued], MODEL_WAIT_SECONDS if waiting.deadline is None else waiting.deadline - time.monotonic())
+        return queued.result() if self._can_read or self._is_closed else self._notice(message)
 
     def finish_abandoned(self) -> None:
-        """Acts on messages that a crash or a full disk left stored but unanswered."""
+        """Acts on messages that a restart, a crash or a full disk left stored but unanswered."""
         with suppress(LayerError, StorageError):
-            for message in self.store.archive.unanswered():
-                if now() - message.at > ABANDONED_AFTER and message.id not in self._failed:
+            for message in self._store.archive.unanswered():
+                if self._can_read and now() - message.at > ABANDONED_AFTER and message.id not in self._failed:
                     self._retry(message)
+
+    def close(self) -> None:
+        """Leaves the messages that wait for the models to the next start."""
+        self._is_closed = True
+
+    @property
+    def _can_read(self) -> bool:
+        """Whether there is nothing to wait for. Models that have failed once are not waited for while they retry."""
+        return self._models.state in ("ready", "off") or self._models.problem is not None
+
+    def _queue_if_early(self, message: Message, status: RecordStatus, waiting: Waiting) -> Future[Reply] | None:
+        """Has the message answered after the models load and after those queued before it. None if it need not wait."""
+        earlier = [self._last_queued] if self._last_queued and not self._last_queued.done() else []
+        if self._can_read and not earlier:
+            self._last_queued = None
+            return None
+
+        def answer() -> Reply:
+            wait(earlier)
+            self._models.wait()
+            if self._is_closed:
+                raise RecuerdaError("Recuerda is stopping. It will answer this message once it has started again.")
+            return self._answer(message, status, waiting)
+
+        self._last_queued = in_background(answer)
+        return self._last_queued
+
+    def _notice(self, message: Message) -> Reply:
+        """Says that the reply will follow. It has its own thread, so that it is never taken for the last reply."""
+        language = reply_language(message.text[:2000], self._store.latest_language())
+        text, is_muted = Translator(language).say("not_ready"), self._is_over_cap(message.channel)
+        details = Details(language=language, envelope={} if is_muted else message.details.envelope)
+        notice = Message(message.channel, text, message.notice_id, "notices", message.space, "assistant")
+        with suppress(StorageError):
+            self._store.write_messages([replace(notice, answered=True, details=details)])
+        return Reply(text, is_muted=is_muted, id=notice.id)
 
     def _retry(self, message: Message) -> None:
         try:
@@ -82,8 +123,14 @@ class Conversation:
             log.exception("Message %s could not be handled. It stays in the archive.", message.id)
 
     def _answer(self, message: Message, status: RecordStatus, waiting: Waiting) -> Reply:
-        previous = self.store.last_reply(message.channel, message.thread)
-        usual = previous.details.language if previous else self.store.latest_language()
+        try:
+            return self._reply_to(message, status, waiting)
+        finally:
+            self._in_progress.discard(message.id)
+
+    def _reply_to(self, message: Message, status: RecordStatus, waiting: Waiting) -> Reply:
+        previous = self._store.last_reply(message.channel, message.thread)
+        usual = previous.details.language if previous else self._store.latest_language()
         language = usual if message.details.wants_help else reply_language(message.text[:2000], usual)
         turn = Turn(replace(message, text=status.text), previous, Translator(language), is_off_record=status.is_off)
         turn.waiting = waiting
@@ -91,19 +138,19 @@ class Conversation:
             turn.say("help")
             turn.only_asks = True
         elif message.text:
-            self.responder.act(turn)
+            self._responder.act(turn)
         if message.details.has_media:
             turn.say("media")
-        if self.store.message(message.forwarded_id):
+        if self._store.message(message.forwarded_id):
             turn.say("forwarded")
         if status.phrase:
             turn.say(status.phrase)
         context = None
         if previous is None or now() - previous.at > NEW_CONVERSATION_AFTER:
             # Only small talk waits for the cloud: a save must be quick, and a question has already waited once.
-            context = self.context_builder.context(message.space, wait_for_cloud=not turn.sentences)
+            context = self._context_builder.context(message.space, wait_for_cloud=not turn.sentences)
         if not turn.sentences:
-            self.responder.make_small_talk(turn, context)
+            self._responder.make_small_talk(turn, context)
         is_muted, text = self._is_over_cap(message.channel), " ".join(turn.sentences)
         turn.note(used=tuple(fact.id for fact in turn.used if fact.id not in turn.details.quoted))
         details, stored = turn.details, " ".join(turn.stored_instead.get(each, each) for each in turn.sentences)
@@ -112,7 +159,7 @@ class Conversation:
             turn.details = Details(to_forget=details.to_forget, code=details.code, forgot=details.forgot)
             turn.note(awaits=details.awaits if details.to_forget else "")
         if stored != text and message.details.envelope and not is_muted:
-            self.replies.set_unstored_text(message.reply_id, text, details.fact_ids)
+            self._outbox.set_unstored_text(message.reply_id, text, details.fact_ids)
         self._store_reply(turn, stored, is_muted=is_muted)
         return Reply(
             text, turn.saved, turn.used, context, is_muted=is_muted, is_off_record=status.is_off, id=message.reply_id
@@ -123,27 +170,27 @@ class Conversation:
         details = replace(
             turn.details, language=turn.translator.language, envelope={} if is_muted else message.details.envelope
         )
-        with self.writer.exclusive():
+        with self._store.lock():
             # Read again: forgetting may have scrubbed the message, or a fact that the reply repeats.
-            message = self.store.message(message.id) or message
+            message = self._store.message(message.id) or message
             if any(
-                fact_id in self.store.tombstones.forgotten_ids
+                fact_id in self._store.tombstones.forgotten_ids
                 for fact_id in (*details.mentioned, *details.replaced, *details.drew_on)
             ):
                 text = FORGOTTEN
             reply = replace(message, id=message.reply_id, speaker="assistant", text=text, at=now(), answered=True)
             answered = replace(message, answered=True, details=replace(message.details, only_asks=turn.only_asks))
             try:
-                self.store.write_messages([answered, replace(reply, details=details, arrived=0)])
+                self._store.write_messages([answered, replace(reply, details=details, arrived=0)])
             except StorageError:
                 log.warning("A reply could not be stored; what it says was saved is saved.")
 
     def _without_forgotten(self, message: Message) -> Message:
         """Scrubs facts that were forgotten after the message was sent, so that a late delivery cannot restore them."""
-        space, tombstones = message.space or DEFAULT_SPACE, self.store.tombstones
+        space, tombstones = message.space or DEFAULT_SPACE, self._store.tombstones
         if not tombstones.has_forgotten_since(message.at):
             return message
-        facts = understand(message.text, self.models.loaded).facts
+        facts = understand(message.text, self._models.loaded).facts
         times = {each.wording: tombstones.forgotten_at(each.text, space) for each in facts}
         forgotten = [wording for wording, at in times.items() if at and at > message.at]
         text, subject = (scrub(each, forgotten, (), is_source=True) for each in (message.text, message.subject))
@@ -151,14 +198,9 @@ class Conversation:
 
     def _is_over_cap(self, channel: str) -> bool:
         with suppress(LayerError):
-            if channel in CAPPED_CHANNELS:
-                return self.store.archive.count_replies(channel, now() - timedelta(hours=1)) >= self.replies_per_hour
+            if policy_of(channel).proof != "login":
+                return self._store.archive.count_replies(channel, now() - timedelta(hours=1)) >= self._replies_per_hour
         return False
 
-    def close(self) -> None:
-        """Stops answering."""
 
-
-def build_conversation(core: Core, responder: Responder, outbox: Replies) -> Conversation:
-    off_record, cap = OffRecord(core.home.sync / "off_record.jsonl"), core.settings.replies_per_hour
-    return Conversation(core.store, core.writer, core.models, responder, core.context_builder, off_record, outbox, cap)
+build_conversation = Conversation

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from channels.email import MailChannel
+from channels.email.parsing import parsed
 from channels.email.text import own_words
-from channels.email.wire import parsed
 from tests.support import AUTHSERV, MAIL_SETTINGS, OWNER, files_holding, mail, say, texts
 
 FACT = "My daughter is allergic to sesame"
@@ -120,6 +120,12 @@ def test_only_the_owners_own_words_are_read(take, kind):
 )
 def test_lists_postscripts_and_itineraries_are_not_taken_for_signatures_or_quotes(take, body):
     assert texts(take(mail(body)).saved)[-2:] == ["I drive a Kia", FACT]
+
+
+def test_a_quote_with_no_address_and_no_marks_gives_no_fact(take):
+    body = f"{FACT}\n\nOn Monday, Landlord wrote:\n{THEIRS}"
+
+    assert THEIRS not in take(mail(body, subject="Re: rent")).text
 
 
 def test_thanks_at_the_top_is_no_sign_off(take):

@@ -2,11 +2,10 @@
 
 import pytest
 
-from channels.email.authentication import prove_sender
-from channels.email.errors import DnsError, UnprovenError
+from channels.email.authentication import DnsError, UnprovenError, prove_sender
+from channels.email.parsing import parsed
 from channels.email.sender import sender_of
 from channels.email.verdicts import likely_provider
-from channels.email.wire import parsed
 from gateway.base.settings import validated
 from tests.standins.dns import Dns
 from tests.support import AUTHSERV, MAIL_SETTINGS, OWNER, mail

@@ -2,9 +2,9 @@
 
 import pytest
 
+from channels.email.parsing import parsed
 from channels.email.sender import is_auto_reply, reads_as_auto_reply
 from channels.email.text import own_words
-from channels.email.wire import parsed
 from tests.support import OWNER, mail
 
 FACT, MORE = "My daughter is allergic to sesame.", "Mateo hates broccoli"

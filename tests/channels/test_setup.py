@@ -21,6 +21,7 @@ from tests.support import (
     PHONE,
     TWILIO_TOKEN,
     as_environment,
+    client_of,
     cloud_settings,
     mail,
     run,
@@ -167,8 +168,9 @@ def test_the_doctor_gives_each_remedy(open_gateway, twilio, mail_servers, cloud,
     settings = twilio.settings | MAIL_SETTINGS | mail_servers.settings | cloud_settings(cloud) | llm.settings | wrong
     mail_servers.deliver(mail("hello"))
 
-    failed = {each.name: each.detail for each in started(open_gateway(**settings)).check() if each.state == "failed"}
+    checks = client_of(started(open_gateway(**settings))).post("/api/doctor").json["checks"]
 
+    failed = {each["name"]: each["detail"] for each in checks if each["state"] == "failed"}
     remedies = {
         "supermemory": "SUPERMEMORY_API_KEY",
         "email": "'example.net'",

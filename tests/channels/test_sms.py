@@ -6,11 +6,12 @@ from xml.etree import ElementTree
 import pytest
 from twilio.request_validator import RequestValidator
 
-from channels.sms import channel as sms_channel
+from channels.sms import receiving
 from layers.fact import now
+from tests.internals import internals
 from tests.server import eventually
 from tests.standins.twilio import NUMBER
-from tests.support import MAIL_SETTINGS, PHONE, PUBLIC_URL, client_of, say, signed_sms, started, texts
+from tests.support import MAIL_SETTINGS, PHONE, PUBLIC_URL, client_of, problems_of, say, signed_sms, started, texts
 
 SECOND, STRANGER = "+15550000003", "+15550009999"
 
@@ -20,7 +21,7 @@ class Phone:
 
     def __init__(self, gateway):
         channels = started(gateway)
-        self.gateway, self.channel, self.client, self.count = gateway, channels.texts, client_of(channels), 0
+        self.gateway, self.catch_up, self.client, self.count = gateway, channels.jobs.run, client_of(channels), 0
 
     def text(self, body, sid=None, **options):
         self.count += 1
@@ -32,9 +33,8 @@ class Phone:
         request = signed_sms("", sid, url=f"{PUBLIC_URL}/sms/status", MessageStatus=status, ErrorCode=error)
         assert self.client.post("/sms/status", **request).status_code == 200
 
-    def catch_up(self):
-        self.channel.poller.poll()
-        self.channel.send_replies()
+    def problems(self):
+        return problems_of(self.gateway, "sms")
 
 
 @pytest.fixture
@@ -76,13 +76,13 @@ def test_strangers_get_nothing_and_leave_nothing(phone, twilio, home):
 
 
 def test_a_slow_reply_follows_by_rest_to_the_address_that_wrote(start, twilio, llm, monkeypatch):
-    monkeypatch.setattr(sms_channel, "INLINE_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr(receiving, "INLINE_WAIT_SECONDS", 0.5)
     phone = start(**llm.settings, owner_phone=f"{PHONE}, (555) 000-0003")
     llm.may_finish.clear()
     assert phone.text("hello", sender=f"whatsapp:{SECOND}", To="whatsapp:+15550000004") == []
     llm.may_finish.set()
 
-    [sent] = eventually(lambda: phone.channel.send_replies() or twilio.sent)
+    [sent] = eventually(lambda: phone.gateway.outbox.deliver("sms") or twilio.sent)
     assert (sent["Body"], sent["To"], sent["From"]) == (llm.reply, f"whatsapp:{SECOND}", "whatsapp:+15550000004")
     assert sent["StatusCallback"] == f"{PUBLIC_URL}/sms/status"
 
@@ -112,11 +112,11 @@ def test_stop_holds_for_one_number_across_a_restart_until_start(start, twilio, c
 
     phone = start(owner_phone=f"{PHONE}, {SECOND}")
     phone.catch_up()
-    phone.gateway.dispatcher.run()
+    internals(phone.gateway).dispatcher.run()
 
     assert [form["To"] for form in twilio.sent] == [SECOND]
-    assert "Text START" in phone.channel.problems()[0]
-    assert (phone.text("YES", "SM7"), phone.channel.problems()) == ([], [])
+    assert "Text START" in phone.problems()[0]
+    assert (phone.text("YES", "SM7"), phone.problems()) == ([], [])
     assert texts(phone.gateway.facts()) == ["I drive a Kia"]
     assert phone.text("yes", "SM8", OptOutType="START") != []
 
@@ -137,7 +137,7 @@ def test_a_rate_limit_midway_delays_the_other_parts_and_repeats_none(start, twil
     twilio.refusal, twilio.sends_left = (429, 20429), 1
     phone = start(**llm.settings)
     phone.catch_up()
-    assert (len(twilio.sent), "20429" in phone.channel.problems()[0]) == (1, True)
+    assert (len(twilio.sent), "20429" in phone.problems()[0]) == (1, True)
 
     twilio.refusal = None
     start().catch_up()
@@ -152,7 +152,7 @@ def test_a_send_whose_answer_was_lost_is_not_made_twice(phone, twilio, later):
     later(5)
     phone.catch_up()
 
-    assert (len(twilio.sent), phone.gateway.store.outbox.waiting("sms"), phone.channel.problems()) == (1, [], [])
+    assert (len(twilio.sent), phone.gateway.outbox.backlog("sms"), phone.problems()) == (1, 0, [])
 
 
 @pytest.mark.parametrize("by_callback", [True, False])
@@ -160,17 +160,17 @@ def test_a_reminder_that_the_carrier_drops_comes_by_mail(start, twilio, mail_ser
     phone = start(**MAIL_SETTINGS, **mail_servers.settings)
     phone.text("remind me tomorrow at 9 to call the bank")
     clock("2026-03-16T12:00-07:00")
-    phone.gateway.dispatcher.run()
+    internals(phone.gateway).dispatcher.run()
     twilio.outcome, sid = ("undelivered", 30034), twilio.messages[-1]["sid"]
     for status in ("undelivered", "sent", "undelivered") if by_callback else ():
         phone.report(sid, status, "30034")
-    phone.channel.sender.follow_up()
-    phone.gateway.dispatcher.run()
+    phone.catch_up()
+    internals(phone.gateway).dispatcher.run()
 
     assert (len(twilio.sent), ["call the bank" in each.get_content() for _, each in mail_servers.sent]) == (1, [True])
-    assert "10DLC" in phone.channel.problems()[0]
+    assert "10DLC" in phone.problems()[0]
     phone.report("SM99", "delivered")
-    assert phone.channel.problems() == []
+    assert phone.problems() == []
 
 
 def test_an_owner_on_whatsapp_is_polled_and_reminded_there(start, twilio, clock):
@@ -179,7 +179,7 @@ def test_an_owner_on_whatsapp_is_polled_and_reminded_there(start, twilio, clock)
     phone.catch_up()
     say(phone.gateway, "remind me tomorrow at 9 to call the bank")
     clock("2026-03-16T12:00-07:00")
-    phone.gateway.dispatcher.run()
+    internals(phone.gateway).dispatcher.run()
 
     assert [(form["To"], form["From"]) for form in twilio.sent] == [(f"whatsapp:{PHONE}", f"whatsapp:{NUMBER}")] * 2
 
@@ -187,28 +187,28 @@ def test_an_owner_on_whatsapp_is_polled_and_reminded_there(start, twilio, clock)
 @pytest.mark.parametrize("sender", [PHONE, f"whatsapp:{PHONE}"])
 def test_a_trial_account_is_named_with_its_remedy_until_it_is_upgraded(phone, twilio, sender):
     twilio.account_type, twilio.takes_only_templates = "Trial", True
-    phone.channel.sender.trial.refresh()
-    assert ["Upgrade the account" in each for each in phone.channel.problems()] == [True]
+    phone.catch_up()
+    assert ["Upgrade the account" in each for each in phone.problems()] == [True]
 
     assert phone.text("I drive a Kia", sender=sender, To=sender.replace(PHONE, NUMBER)) == []
-    eventually(lambda: phone.channel.send_replies() or "Twilio gave error" in phone.channel.problems()[0])
-    assert ["Upgrade the account" in each for each in phone.channel.problems()] == [True]
+    eventually(lambda: phone.gateway.outbox.deliver("sms") or "Twilio gave error" in phone.problems()[0])
+    assert ["Upgrade the account" in each for each in phone.problems()] == [True]
     assert texts(phone.gateway.facts()) == ["I drive a Kia"]
 
     twilio.account_type, twilio.takes_only_templates = "Full", False
-    phone.channel.sender.trial.refresh()
+    phone.catch_up()
     assert "Kia" in phone.text("what do I drive?")[0]
     phone.report("SM99", "delivered")
-    assert phone.channel.problems() == []
+    assert phone.problems() == []
 
 
 def test_an_old_trial_account_is_answered_by_rest(phone, twilio):
     twilio.account_type = "Trial"
-    phone.channel.sender.trial.refresh()
+    phone.catch_up()
 
     assert phone.text("I drive a Kia") == []
-    eventually(lambda: phone.channel.send_replies() or twilio.sent)
-    assert ("Kia" in twilio.bodies[0], phone.channel.problems()) == (True, [])
+    eventually(lambda: phone.gateway.outbox.deliver("sms") or twilio.sent)
+    assert ("Kia" in twilio.bodies[0], phone.problems()) == (True, [])
 
 
 USER_ID = "whatsapp:US.13491208655302741918"
@@ -218,14 +218,14 @@ def test_a_whatsapp_user_id_is_learned_from_the_owners_number(start):
     phone = start()
     phone.text("hello", ExternalUserId=USER_ID)  # by SMS, which can be spoofed
     assert phone.text("I drive a Fiat", sender=USER_ID) == []
-    assert f"add {USER_ID} to RECUERDA_OWNER_PHONE" in phone.channel.problems()[0]
+    assert f"add {USER_ID} to RECUERDA_OWNER_PHONE" in phone.problems()[0]
     phone.text("hello", sender=f"whatsapp:{PHONE}", ExternalUserId=USER_ID)
-    assert phone.channel.problems() == []
+    assert phone.problems() == []
 
     phone = start()
 
     assert "Kia" in phone.text("I drive a Kia", "SM7", sender=USER_ID)[0]
-    assert phone.text("I drive a Saab", "SM8", sender="whatsapp:US.999") == phone.channel.problems() == []
+    assert phone.text("I drive a Saab", "SM8", sender="whatsapp:US.999") == phone.problems() == []
     assert start(owner_phone=SECOND).text("I drive a Seat", "SM9", sender=USER_ID) == []
     assert texts(phone.gateway.facts()) == ["I drive a Kia"]
 
@@ -253,6 +253,4 @@ def test_a_webhook_signed_with_a_shared_key(start, secret, signed_with, problem)
     response = phone.client.post("/sms", data=form, headers=headers)
 
     assert (response.status_code, len(phone.gateway.facts())) == ((403, 0) if problem else (200, 1))
-    assert [f"TWILIO_SHARED_KEY_SECRET {problem}" in each for each in phone.channel.problems()] == [True] * bool(
-        problem
-    )
+    assert [f"TWILIO_SHARED_KEY_SECRET {problem}" in each for each in phone.problems()] == [True] * bool(problem)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from channels.sms.formatting import MOST_PARTS, parts
 from channels.sms.numbers import Numbers
-from channels.sms.shaping import MOST_PARTS, parts
 from gateway.base.errors import SettingsError
 from gateway.base.settings import Settings
 from tests.support import PHONE

@@ -1,9 +1,9 @@
-"""SMS state that survives a restart: opt-outs, polling progress and sends in progress. It holds no message text."""
+"""SMS state that survives a restart: opt-outs, user IDs, polling progress and sends. It holds no message text."""
 
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, Literal
 
 from gateway.base.home import Home
@@ -14,8 +14,11 @@ from layers.keyed_log import KeyedLog
 Kind = Literal["opt", "polled", "taken", "sending", "sent", "undelivered", "trial can send", "user"]
 
 
-class Notes:
-    """Reads come from memory and file errors are ignored, so a full disk stops no text. Each note has a time, `at`."""
+class State:
+    """Notes by kind and key, each with a time, `at`.
+
+    Reads come from memory and file errors are ignored, so a full disk stops no text.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._log, self._lock = KeyedLog(Home(settings.home).sync / "sms.jsonl"), threading.Lock()
@@ -45,5 +48,13 @@ class Notes:
                 self._notes = {key: note for key, note in self._notes.items() if key not in dropped}
                 self._log.rewrite(self._notes)
 
-    def expire(self, kind: Kind, age: timedelta) -> None:
-        self.drop(kind, *(key for key, note in self.all(kind).items() if note["at"] < iso(now() - age)))
+    def drop_older(self, kind: Kind, moment: datetime) -> None:
+        self.drop(kind, *(key for key, note in self.all(kind).items() if note["at"] < iso(moment)))
+
+    def is_opted_out(self, address: str) -> bool:
+        return bool(self.get("opt", address).get("out"))
+
+    def note_opt(self, address: str, at: datetime, *, is_out: bool) -> None:
+        """Records an opt-out or opt-in unless a newer one is known, since polling may fetch keywords out of order."""
+        if at >= (self.time_of("opt", address) or at):
+            self.put("opt", address, at, out=is_out)

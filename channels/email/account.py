@@ -1,14 +1,85 @@
-"""TLS, login names, error remedies and settings checks shared by IMAP and SMTP."""
+"""The assistant's mail account: its settings, TLS, OAuth tokens and error remedies, shared by IMAP and SMTP."""
 
 import ipaddress
 import re
 import ssl
+import threading
+import time
+from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
-from gateway.base.errors import SettingsError
+import httpx2
+
+from gateway.base.errors import RecuerdaError, SettingsError
 from gateway.base.settings import Settings, environment_name
+from layers.fact import digest
+from layers.keyed_log import KeyedLog
 
 TIMEOUT_SECONDS = 30
+RENEW_EARLY_SECONDS = 120
+
+
+class SignInError(RecuerdaError):
+    """The provider gave no OAuth token."""
+
+
+class Account:
+    """Checks the mail settings, and keeps an OAuth access token fresh.
+
+    A rotated refresh token is stored in the home, keyed by the original's digest.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        _check_settings(settings)
+        self.settings, self.uses_oauth = settings, bool(settings.mail_oauth_refresh_token)
+        self._rotated, self._lock = KeyedLog(settings.home / "mail-token.jsonl"), threading.Lock()
+        self._refresh_token = self._access_token = ""
+        self._good_until = 0.0
+
+    def xoauth2(self) -> str:
+        """Returns the XOAUTH2 authentication string."""
+        with self._lock:
+            if time.time() >= self._good_until:  # the wall clock, which keeps running while the machine sleeps
+                self._refresh()
+            return f"user={login_name(self.settings)}\1auth=Bearer {self._access_token}\1\1"
+
+    def discard_token(self) -> None:
+        """Forces a refresh. Call it when a server refuses the token."""
+        self._good_until = 0
+
+    def _refresh(self) -> None:
+        first = self.settings.mail_oauth_refresh_token
+        latest = self._refresh_token or self._rotated.read().get(digest(first), {}).get("token") or first
+        granted = ask_for_tokens(self.settings, grant_type="refresh_token", refresh_token=latest)
+        if (rotated := granted.get("refresh_token") or latest) != latest:
+            self._refresh_token = rotated
+            with suppress(OSError):
+                self._rotated.rewrite({digest(first): {"token": rotated}})
+                self._refresh_token = ""  # read the file next time, since another process may rotate it again
+        lifetime = str(granted.get("expires_in"))
+        self._access_token = granted["access_token"]
+        self._good_until = time.time() + (int(lifetime) if lifetime.isdecimal() else 600) - RENEW_EARLY_SECONDS
+
+
+def ask_for_tokens(settings: Settings, **grant: str) -> dict[str, Any]:
+    """Posts an OAuth grant. The answer that it returns has an access token."""
+    client = {"client_id": settings.mail_oauth_client_id, "client_secret": settings.mail_oauth_client_secret}
+    form = {name: value for name, value in (grant | client).items() if value}
+    try:
+        answer = httpx2.post(settings.mail_oauth_token_url, data=form, timeout=TIMEOUT_SECONDS, verify=tls()).json()
+    except (httpx2.HTTPError, ValueError) as error:
+        raise SignInError(
+            f"No access token could be fetched ({type(error).__name__}). "
+            "Check RECUERDA_MAIL_OAUTH_TOKEN_URL and the network."
+        ) from error
+    granted = answer if isinstance(answer, dict) else {}
+    if not re.fullmatch(r"[!-~]+", str(granted.get("access_token") or "")):
+        reason = str(granted.get("error", "no token"))[:50]
+        raise SignInError(
+            f"The mail provider refused the sign-in ({reason}). Sign in again with `recuerda setup mail`."
+        )
+    return granted
 
 
 def tls() -> ssl.SSLContext:
@@ -56,7 +127,7 @@ def remedy_for(error: Exception, url_setting: str, settings: Settings) -> str:
     return "Check RECUERDA_MAIL_USER and RECUERDA_MAIL_PASSWORD. Most providers want an app password."
 
 
-def check_settings(settings: Settings) -> None:
+def _check_settings(settings: Settings) -> None:
     secret = "mail_oauth_refresh_token" if settings.mail_oauth_client_id else "mail_password"
     needs = {
         "imap_url": ("mail_address", secret, "owner_email"),
