@@ -121,9 +121,9 @@ class Assistant:
             for fact in known
             if any(stem_keys(word) & keys for word in content_words(fact.text) if word not in VERBS)
         ]
-        for sentence in islice(sentences(reply), 10) if nlp else ():
+        for sentence in islice(sentences(reply), 10) if nlp.available else ():
             near = self.search.neighbours(sentence[: LIMITS["query"]], turn.space, 3, nlp)
-            alike += [fact for fact in near if nlp and nlp.similarity(sentence, fact.text) > MIN_SIMILARITY]
+            alike += [fact for fact in near if nlp.similarity(sentence, fact.text) > MIN_SIMILARITY]
         just_said = [key for each in briefing.thread[-2:] for key in (*each.details.saved, *each.details.mentioned)]
         return tuple(dict.fromkeys([*(fact.id for fact in (*briefing.recalled, *alike)), *just_said]))
 

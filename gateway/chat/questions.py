@@ -1,6 +1,6 @@
 """Answers questions: what is true, what was true before, when it was said, and what is known at all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from gateway.chat.archive_answers import ArchiveAnswers
@@ -8,6 +8,7 @@ from gateway.chat.turn import Turn
 from gateway.coding.graph.explaining import DecisionExplainer
 from gateway.core import Core
 from gateway.facts.reconciling import id_of_rest
+from gateway.models.loaded import NO_MODELS
 from gateway.nlp import commands
 from gateway.nlp.comparing.answers import MOST_READ, Found, choose, rewordings
 from gateway.nlp.comparing.labels import are_different
@@ -61,7 +62,7 @@ class QuestionHandler:
             for fact in found
             if fact.id not in turn.details.saved or all(map(parse(fact.text).has, parse(question).content))
         )
-        facts = [*{fact.id: fact for fact in relevant}.values()]
+        facts = _distinct(relevant)
         if facts:
             turn.use("answer" if all(fact.accepted for fact in facts) else "hearsay", facts)
         unanswered = [number for number, found in enumerate(answers) if not found]
@@ -92,10 +93,12 @@ class QuestionHandler:
         chosen += self._other_parts(question, chosen, [fact for fact, _ in found[:MOST_READ]])
         # Of two that may conflict, the newer comes first.
         newer = {fact.doubts: fact for fact, _ in found if fact.doubts and fact.accepted}
-        rivals = {
-            f.id: newer[f.id] for f in chosen if f.id in newer and not are_different(f.text, newer[f.id].text, None)
-        }
-        return [*{each.id: each for fact in chosen for each in (rivals.get(fact.id, fact), fact)}.values()]
+        answers = []
+        for fact in chosen:
+            if (rival := newer.get(fact.id)) and not are_different(fact.text, rival.text, NO_MODELS):
+                answers.append(rival)
+            answers.append(fact)
+        return _distinct(answers)
 
     def _other_parts(self, question: str, chosen: Sequence[Fact], found: Sequence[Fact]) -> list[Fact]:
         """After a partial replacement, finds the other part of a chosen fact if it fits the question equally well."""
@@ -115,7 +118,7 @@ class QuestionHandler:
         found += [fact for name in names[1:] for fact, _ in self._candidates(turn, name, locally=True)]
         wanted = [parse(name).content for name in names if parse(name).content]
         naming = [fact for fact in found if any(all(map(parse(fact.text).has, words)) for words in wanted)]
-        return [*{fact.id: fact for fact in naming if fact.accepted and not fact.private}.values()]
+        return _distinct(fact for fact in naming if fact.accepted and not fact.private)
 
     def _candidates(self, turn: Turn, question: str, *, locally: bool = False) -> list[tuple[Fact, float]]:
         """Keeps weak hits too: "where did I grow up?" is unlike its answer, but the reader can match them."""
@@ -137,7 +140,7 @@ class QuestionHandler:
         replaced = sorted(replaced, key=lambda fact: fact.said_at)[::-1]
         scores = score_texts(question, [(fact.text, fact.tags, None) for fact in replaced], nlp)
         found = sorted(zip(replaced, scores, strict=True), key=lambda each: -each[1])
-        return choose({question: found}, None)  # no model: it would reject "I live in" for "where did I live"
+        return choose({question: found}, NO_MODELS)  # no model: it would reject "I live in" for "where did I live"
 
     def _say_when(self, turn: Turn, subject: str) -> None:
         if subject:
@@ -163,6 +166,10 @@ class QuestionHandler:
             turn.say("and_more", count=rest)
         if not total:
             turn.say("nothing_yet")
+
+
+def _distinct(facts: Iterable[Fact]) -> list[Fact]:
+    return [*{fact.id: fact for fact in facts}.values()]
 
 
 def _filter_by_start(searches: Mapping[str, Found], *, later: bool) -> dict[str, Found]:

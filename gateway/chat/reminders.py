@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from gateway.base.inputs import LIMITS
 from gateway.base.message import Details, Message
 from gateway.base.owner_zone import OwnerZone
-from gateway.chat.time_zone import MOST_LISTED, ZoneDialogue, confirm
+from gateway.chat.time_zone import ZoneDialogue
 from gateway.chat.turn import Turn
 from gateway.nlp import commands
 from gateway.nlp.messages.forget_requests import requests_in
@@ -24,7 +24,7 @@ from layers.contract import LayerError
 from layers.fact import digest, now
 from layers.words import words
 
-MOST_WAITING = 500
+MOST_WAITING, MOST_LISTED = 500, 20
 RECENTLY_FIRED, AGAIN_WITHIN = timedelta(hours=1), timedelta(hours=12)
 
 
@@ -41,7 +41,7 @@ class ReminderHandler:
 
     def handle(self, turn: Turn) -> None:
         """Acts on the requests about reminders and the time zone, and takes them out of `turn.text`."""
-        text, dialogue = turn.text, ZoneDialogue(turn, self.store, self.service)
+        text, dialogue = turn.text, ZoneDialogue(turn, self.store, self.service, self._confirm)
         try:
             dialogue.learn_from_metadata()
             if len(text) < 200 and (self._handle_choice(turn, text) or self._handle_new_time(turn, text, dialogue)):
@@ -71,7 +71,7 @@ class ReminderHandler:
             if learned := self.zone.said_in(reply.question_id):
                 waiting = self.store.reminders.waiting()
                 self._drop(turn, [each for each in waiting if each.message_id == reply.question_id])
-                ZoneDialogue(turn, self.store, self.service).change_to(learned.before)
+                ZoneDialogue(turn, self.store, self.service, self._confirm).change_to(learned.before)
             else:
                 self._drop(turn, self.service.pending(_set_by(reply.details)))
             if reply.details.dropped and not reply.details.undid:
@@ -191,8 +191,14 @@ class ReminderHandler:
             new = Reminder(key, text, plan, due, asked_in, turn.message.channel, turn.translator.language, turn.space)
             existing = next((each for each in waiting if _duplicate_key(each) == _duplicate_key(new)), new)
             self.store.reminders.put([new := replace(new, id=existing.id)])
-            confirm(turn, self.service, new)
+            self._confirm(turn, [new])
         return True
+
+    def _confirm(self, turn: Turn, reminders: Sequence[Reminder]) -> None:
+        """Says when each reminder is due, and records the ids so that the next message can correct them."""
+        for each in reminders[:MOST_LISTED]:
+            turn.say("reminder_set", reminder=self.service.describe(each, turn.translator))
+            turn.note(reminders=(*turn.details.reminders, each.id), about=each.message_id)
 
     def _schedules(self, when: Parts, said_at: datetime) -> list[Schedule]:
         if when.ahead and when.ahead < timedelta() and not when.is_usable:  # "10 minutes later" than now

@@ -1,7 +1,7 @@
 """Learns the owner's time zone from messages, and names it in replies when uncertain. Patterns match folded text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
@@ -22,8 +22,6 @@ from gateway.reminders.service import ReminderService
 from gateway.store.reminders import Reminder
 from gateway.store.store import Store
 from layers.fact import Fact, now
-
-MOST_LISTED = 20  # reminders in one reply
 
 _ZONE = any_of("time ?zone, tz, zona horaria, h?uso horario")
 _I_AM = any_of("i.?m, i am, we.?re, we are, i live, we live, estoy, estamos, vivo, vivimos")
@@ -64,6 +62,7 @@ class ZoneDialogue:
     turn: Turn
     store: Store
     service: ReminderService
+    confirm: Callable[[Turn, Sequence[Reminder]], None]  # reports the reminders that a change of zone has moved
     reminder_zone: str = ""  # a zone given only for this message's reminders, or the last ones
     is_owner_there: bool = False  # the owner is in that zone, so "tomorrow" follows its calendar
     has_named_zone: bool = False
@@ -152,8 +151,7 @@ class ZoneDialogue:
         local = now().astimezone(self.zone)
         self.has_named_zone = self.has_changed_zone = True
         self.turn.say("zone_learned", zone=self.turn.translator.zone(local), clock=f"{local:%H:%M}")
-        for moved in self.service.reschedule(mistaken_since=now() - FOLLOW_UP_WITHIN)[:MOST_LISTED]:
-            confirm(self.turn, self.service, moved)
+        self.confirm(self.turn, self.service.reschedule(mistaken_since=now() - FOLLOW_UP_WITHIN))
 
     def _learn(self, name: str) -> None:
         if self.turn.is_off_record:
@@ -187,13 +185,6 @@ class ZoneDialogue:
         self.has_named_zone = True
         language = self.turn.translator.language
         self.turn.sentences.append(self.service.zone_note(language, device, with_remedy=with_remedy))
-
-
-def confirm(turn: Turn, service: ReminderService, reminder: Reminder) -> None:
-    """Says when the reminder is due, and records its id so that the next message can correct it."""
-    turn.say("reminder_set", reminder=service.describe(reminder, turn.translator))
-    turn.add_ids(reminders=[reminder.id])
-    turn.note(about=reminder.message_id)
 
 
 def _statements(text: str, usual: tzinfo) -> Iterator[tuple[re.Match[str], str | None]]:

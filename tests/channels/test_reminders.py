@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.internals import internals
 from tests.server import eventually
 from tests.support import (
     MAIL_SETTINGS,
@@ -43,13 +44,13 @@ def text(gateway, words):
 def test_it_is_echoed_survives_a_restart_and_is_sent_once(start, twilio, clock):
     first = start()
     assert "Sunday 15 March 2026 at 09:00" in text(first, "remind me of the dentist tomorrow at 9")
-    first.dispatcher.run()
+    internals(first).dispatcher.run()
     first.close()
     assert (twilio.sent, first.facts()) == ([], [])
 
     clock(SUNDAY_AT_NINE)
     for gateway in (start(), start()):
-        gateway.dispatcher.run()
+        internals(gateway).dispatcher.run()
 
     assert [(form["To"], form["Body"]) for form in twilio.sent] == [(PHONE, "Reminder: the dentist.")]
     assert "no reminders" in text(gateway, "what reminders do I have?")
@@ -58,8 +59,8 @@ def test_it_is_echoed_survives_a_restart_and_is_sent_once(start, twilio, clock):
 def test_a_repeat_that_was_missed_comes_once_late_and_goes_on(gateway, twilio, clock):
     assert "cada día" in text(gateway, "recuérdame todos los días a las 8 de la mañana tomar la pastilla")
     clock("2026-03-18T13:00-07:00")
-    gateway.dispatcher.run()
-    gateway.dispatcher.run()
+    internals(gateway).dispatcher.run()
+    internals(gateway).dispatcher.run()
 
     [body] = twilio.bodies
     assert body.startswith("Recordatorio: tomar la pastilla. Llega tarde")
@@ -71,7 +72,7 @@ def test_by_mail_it_comes_in_its_thread(start, mail_servers, twilio, clock):
     request = mail("Please remind me tomorrow at 9 to call the bank.", subject="Bank")
     gateway.mail.take(bytes(request))
     clock(SUNDAY_AT_NINE)
-    gateway.dispatcher.run()
+    internals(gateway).dispatcher.run()
 
     [(_, sent)] = mail_servers.sent
     assert (sent["Subject"], sent["In-Reply-To"], twilio.sent) == ("Re: Bank", request["Message-ID"], [])
@@ -83,7 +84,7 @@ def test_when_texts_are_refused_it_comes_by_mail(start, mail_servers, twilio, cl
     text(gateway, "remind me tomorrow at 9 to call the bank")
     twilio.refusal = 400, 21610
     clock(SUNDAY_AT_NINE)
-    gateway.dispatcher.run()
+    internals(gateway).dispatcher.run()
 
     [(recipients, sent)] = mail_servers.sent
     assert (recipients, sent["Subject"]) == ([OWNER], "Reminder: call the bank.")
@@ -94,11 +95,11 @@ def test_with_no_way_through_it_waits(gateway, twilio, clock, later):
     text(gateway, "remind me tomorrow at 9 to call the bank")
     twilio.refusal = 429, 20429
     clock(SUNDAY_AT_NINE)
-    gateway.dispatcher.run()
+    internals(gateway).dispatcher.run()
     twilio.refusal = None
     clock("2026-03-15T10:00-07:00")
     later(3600)
-    gateway.dispatcher.run()
+    internals(gateway).dispatcher.run()
 
     assert twilio.bodies == ["Reminder: call the bank. This is late: it was due on Sunday 15 March 2026 at 09:00."]
 
@@ -109,7 +110,7 @@ def test_from_the_web_it_is_texted_unless_the_page_is_open(gateway, twilio, cloc
     clock(SUNDAY_AT_NINE)
     if is_watching:
         gateway.history(10)
-    gateway.dispatcher.run()
+    internals(gateway).dispatcher.run()
 
     assert gateway.history(1)[0].text == "Reminder: call the bank."
     assert len(twilio.sent) == (0 if is_watching else 1)
@@ -141,7 +142,7 @@ def test_removing(gateway, messages, left):
     for message in messages:
         text(gateway, message)
 
-    assert [each.text for each in gateway.store.reminders.waiting()] == (everything if left is None else left)
+    assert [each.text for each in gateway.reminders.coming()] == (everything if left is None else left)
 
 
 def test_a_missing_or_wrong_time_is_asked_for_and_can_be_corrected(gateway):
@@ -154,13 +155,13 @@ def test_a_missing_or_wrong_time_is_asked_for_and_can_be_corrected(gateway):
     assert "Tuesday 17 March 2026 at 10:00" in text(gateway, "no, make it 10")
     text(gateway, "no, Friday")
     assert "Friday 20 March 2026 at 17:00" in text(gateway, "move the eggs reminder to 5pm")
-    assert [each.text for each in gateway.store.reminders.waiting()] == ["buy milk", "buy eggs"]
+    assert [each.text for each in gateway.reminders.coming()] == ["buy milk", "buy eggs"]
 
 
 def test_again_means_the_reminder_just_given(gateway, clock):
     text(gateway, "remind me tomorrow at 9 to call the bank")
     clock(SUNDAY_AT_NINE)
-    gateway.dispatcher.run()
+    internals(gateway).dispatcher.run()
 
     assert '"call the bank" on Sunday 15 March 2026 at 09:10' in text(gateway, "remind me again in 10 minutes")
 
@@ -176,7 +177,7 @@ def test_nothing_is_set_off_the_record_or_by_quoted_text(gateway, home):
     assert "can't set" in text(gateway, "off the record, remind me tomorrow about the zanzibar tickets")
     text(gateway, "look at this\n> remind me tomorrow to wire the money")
 
-    assert (gateway.store.reminders.waiting(), files_holding(home, "zanzibar")) == ([], [])
+    assert (gateway.reminders.coming(), files_holding(home, "zanzibar")) == ([], [])
 
 
 def test_forgetting_a_fact_takes_the_reminders_that_repeat_it(gateway, home):
@@ -185,7 +186,7 @@ def test_forgetting_a_fact_takes_the_reminders_that_repeat_it(gateway, home):
     say(gateway, "remind me tomorrow to empty my locker")
     gateway.forget(fact.id)
 
-    assert [each.text for each in gateway.store.reminders.waiting()] == ["empty my locker"]
+    assert [each.text for each in gateway.reminders.coming()] == ["empty my locker"]
     assert files_holding(home, "90817") == []
 
 
@@ -199,7 +200,7 @@ def test_a_running_server_texts_it(start_server, twilio):
 def test_two_in_one_sentence(gateway):
     text(gateway, "remind me on Monday to email Olu and on Wednesday to pay rent")
 
-    assert [each.text for each in gateway.store.reminders.waiting()] == ["email Olu", "pay rent"]
+    assert [each.text for each in gateway.reminders.coming()] == ["email Olu", "pay rent"]
 
 
 def test_nothing_in_a_message_is_dropped_and_undo_takes_it_all_back(gateway):
@@ -212,10 +213,10 @@ def test_nothing_in_a_message_is_dropped_and_undo_takes_it_all_back(gateway):
     )
     assert "4821" in reply
     assert "Mateo is allergic to peanuts" in reply
-    assert [each.text for each in gateway.agenda.coming()] == ["call the bank", "email raul"]
+    assert [each.text for each in gateway.reminders.coming()] == ["call the bank", "email raul"]
 
     text(gateway, "undo")
-    assert [each.text for each in gateway.agenda.coming()] == ["the vet"]
+    assert [each.text for each in gateway.reminders.coming()] == ["the vet"]
     assert [fact.text for fact in gateway.facts()] == ["my gate code is 4821"]
 
 
@@ -224,13 +225,16 @@ def test_the_one_of_several_that_has_no_time_is_asked_about(gateway):
     assert 'Not set yet: "buy milk"' in reply
 
     text(gateway, "tomorrow at 5")
-    assert [(each.text, each.due.day) for each in gateway.agenda.coming()] == [("buy milk", 16), ("call the bank", 16)]
+    assert [(each.text, each.due.day) for each in gateway.reminders.coming()] == [
+        ("buy milk", 16),
+        ("call the bank", 16),
+    ]
 
 
 def test_a_request_that_cannot_be_read_whole_says_so(gateway):
     assert "make out" in text(gateway, "remind me at 5pm Tulsa time to call Lee")
     assert "did not set it" in text(gateway, "remind me at 5 to buy" + " more" * 500)
-    assert gateway.agenda.coming() == []
+    assert gateway.reminders.coming() == []
 
 
 def test_a_real_browser_gives_its_zone_to_a_server_in_utc(start_server, browser):

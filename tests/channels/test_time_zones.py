@@ -7,6 +7,7 @@ import tzlocal
 
 from channels.wiring import Channels
 from layers.fact import iso
+from tests.internals import internals
 from tests.support import MAIL_SETTINGS, client_of, mail, say
 
 LOS_ANGELES, CALIFORNIAN = "America/Los_Angeles", "+14155552671"
@@ -27,7 +28,7 @@ def post(gateway, route, **body):
 
 
 def dues(gateway):
-    return [iso(each.due) for each in gateway.agenda.coming()]
+    return [iso(each.due) for each in gateway.reminders.coming()]
 
 
 def test_the_browser_gives_the_zone_and_everything_follows_it(open_gateway):
@@ -74,7 +75,7 @@ def test_opening_a_page_corrects_what_was_set_in_a_guessed_zone(gateway, clock):
 def test_setting_the_zone_later_corrects_them_too(open_gateway):
     say(open_gateway(), REQUEST)
     gateway = open_gateway(timezone=LOS_ANGELES)
-    gateway.dispatcher.run()
+    internals(gateway).dispatcher.run()
 
     assert dues(gateway) == [NINE_IN_LOS_ANGELES]
 
@@ -199,6 +200,6 @@ def test_a_repeat_keeps_its_moment_while_no_zone_is_known(open_gateway):
     say(before := open_gateway(timezone=LOS_ANGELES), "remind me every Monday at 8am to run")
     due = dues(before)
 
-    (after := open_gateway()).dispatcher.run()
+    internals(after := open_gateway()).dispatcher.run()
 
     assert dues(after) == due == ["2026-03-16T15:00:00Z"]

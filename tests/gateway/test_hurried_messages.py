@@ -70,7 +70,7 @@ def test_a_request_to_forget_is_not_kept_as_text(gateway, home, text):
     gateway.save("my gym is Fitopia")
     say(gateway, text)
     assert not files_holding(home, "Fitopia")
-    assert texts(gateway.store.reminders.waiting()) == ["call mom"] * text.startswith("remind")
+    assert texts(gateway.reminders.coming()) == ["call mom"] * text.startswith("remind")
 
 
 def test_a_fact_answers_a_question_in_the_same_message(gateway):

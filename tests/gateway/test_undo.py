@@ -51,12 +51,12 @@ def test_it_takes_back_all_that_the_message_did(clock, gateway):
     say(gateway, "Remember I drink rooibos. Remember my cat is called Miso. Remind me tomorrow at 9 to call Ana")
     for text in ("no, make it 10", "what do I drink?", "undo"):
         say(gateway, text)
-    assert [each.due.hour for each in gateway.store.reminders.waiting()] == [9]
+    assert [each.due.hour for each in gateway.reminders.coming()] == [9]
 
     for text in ("undo", "undo"):
         say(gateway, text)
 
-    assert gateway.facts() == gateway.store.reminders.waiting() == []
+    assert gateway.facts() == gateway.reminders.coming() == []
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gateway.models.loaded import NO_MODELS
 from gateway.nlp.messages.understanding import MOST_CLAUSES, MOST_QUESTIONS, understand
 from layers.contract import LayerError
 from tests.support import say, texts
@@ -29,7 +30,7 @@ ALLERGY = "my son is allergic to cashews"
     ],
 )
 def test_each_item_of_a_to_do_list_is_a_task(message, tasks):
-    assert [each.text for each in understand(message, None).facts if each.is_task] == tasks
+    assert [each.text for each in understand(message, NO_MODELS).facts if each.is_task] == tasks
 
 
 def test_the_tasks_are_all_saved_and_listed(gateway):
@@ -68,7 +69,7 @@ def test_a_fact_at_the_end_of_a_long_message_is_found(models, filler):
 
 
 def test_a_request_at_the_end_of_a_long_message_is_heard():
-    [request] = understand("Ok. " * 200 + "Forget my locker number.", None).forget
+    [request] = understand("Ok. " * 200 + "Forget my locker number.", NO_MODELS).forget
 
     assert request.description == "my locker number"
 
