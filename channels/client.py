@@ -30,6 +30,8 @@ Transport = Callable[[str, str, bytes | None], bytes]
 
 
 class ApiError(RecuerdaError):
+    """An error that the API reported."""
+
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
@@ -37,6 +39,8 @@ class ApiError(RecuerdaError):
 
 @dataclass(frozen=True)
 class Client:
+    """Calls routes under /api, and returns their JSON or raises `ApiError`."""
+
     transport: Transport
     server_url: str | None = None
 

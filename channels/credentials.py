@@ -20,6 +20,8 @@ def bearer_in(authorization: str) -> str:
 
 
 class Credentials:
+    """The tokens that the server accepts."""
+
     def __init__(self, tokens: Sequence[str], grants: Grants) -> None:
         """The first token is the owner's main one: it is used to log in, and changing it ends all sessions."""
         self.tokens, self._grants = tokens, grants

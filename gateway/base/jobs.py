@@ -18,6 +18,8 @@ def last_night(zone: tzinfo) -> datetime:
 
 
 class Jobs:
+    """Runs functions at intervals. A job never overlaps itself."""
+
     def __init__(self) -> None:
         from apscheduler.executors.pool import ThreadPoolExecutor  # commands without a server never need it
         from apscheduler.schedulers.background import BackgroundScheduler

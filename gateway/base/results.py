@@ -34,6 +34,8 @@ class IndexState:
 
 @dataclass(frozen=True)
 class Saved:
+    """The outcome of a save or an edit."""
+
     outcome: Literal["saved", "duplicate", "replaced"]
     fact: Fact
     replaced: Sequence[Fact] = ()
@@ -47,6 +49,8 @@ class Saved:
 
 @dataclass(frozen=True)
 class Conflict:
+    """Two current facts that may not both be true."""
+
     newer: Fact
     older: Fact
 
@@ -74,12 +78,16 @@ class Found:
 
 @dataclass(frozen=True)
 class Recalled:
+    """The hits of a search, best first."""
+
     hits: Sequence[Found]
     layers: Report
 
 
 @dataclass(frozen=True)
 class Browsed:
+    """The facts that match the Memory page's filters."""
+
     facts: Sequence[Fact]
     # The values available as filters.
     tags: Sequence[str]
@@ -107,6 +115,8 @@ class Link:
 
 @dataclass(frozen=True)
 class Cause:
+    """An entry that led, directly or through others, to the entry being explained."""
+
     fact: Fact
     relation: Relation
     of: str  # the id of the entry that this is a cause of
@@ -171,6 +181,8 @@ class FactDetails:
 
 @dataclass(frozen=True)
 class Forgotten:
+    """What a request to forget erased, and what it left."""
+
     facts: Sequence[Fact]
     layers: Report
     message_ids: Sequence[str] = ()
@@ -187,6 +199,8 @@ class Forgotten:
 
 @dataclass(frozen=True)
 class Context:
+    """The facts that open a conversation, by section and as one text."""
+
     sections: Mapping[str, Sequence[Fact]]
     text: str
     layers: Report
@@ -194,6 +208,8 @@ class Context:
 
 @dataclass(frozen=True)
 class Reply:
+    """The answer to one message."""
+
     text: str
     saved: Sequence[Fact] = ()
     used: Sequence[Fact] = ()
@@ -219,6 +235,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Check:
+    """The result of one of the doctor's live checks."""
+
     name: str
     state: Literal["ok", "warning", "failed", "off"]
     detail: str  # what was seen, or the cause and the remedy
@@ -227,6 +245,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Health:
+    """The last known state of the whole gateway."""
+
     ready: bool
     pending: int
     layers: Report

@@ -13,6 +13,8 @@ LATEST = 20
 
 
 class Timings:
+    """The durations of the latest successful calls to each part."""
+
     def __init__(self) -> None:
         self._seconds: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=LATEST))
 
