@@ -111,7 +111,7 @@ def _in_process(needs: Collection[Need], agents_token: str) -> Iterator[Transpor
         if "channels" in needs or "mail" in needs:
             from channels.wiring import Channels
 
-            app = web.create_app(channels := Channels(gateway), [token])
+            app = web.create_app(Channels(gateway), [token])
         else:
             app = web.create_api(gateway, [token])
         if "models" in needs:
@@ -122,7 +122,7 @@ def _in_process(needs: Collection[Need], agents_token: str) -> Iterator[Transpor
             gateway.cloud.check(CLOUD_CHECK_SECONDS)
         yield partial(_over_wsgi, app, agents_token or token)
         if "mail" in needs:
-            channels.mail.send_replies()
+            gateway.outbox.deliver("email")
 
 
 def _over_wsgi(app: "Flask", token: str, method: str, target: str, body: bytes | None) -> bytes:

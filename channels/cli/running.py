@@ -104,16 +104,18 @@ def mail(file: BinaryIO) -> None:
 
 
 def _show_reminders(client: Client) -> None:
-    """Prints the reminders and alerts sent since the owner last wrote, then polls for new ones."""
+    """Prints the reminders, alerts and late replies sent since the owner last wrote, then polls for new ones."""
     seen: set[str] = set()
     while True:
         with suppress(RecuerdaError):
             messages = client.get("messages")["messages"]
+            ids = {message["id"] for message in messages}
             last = max((at for at, each in enumerate(messages) if each["speaker"] == "owner"), default=0)
             for message in messages[0 if seen else last :]:
-                if (message["reminder"] or message["alert"]) and message["id"] not in seen:
+                is_late_reply = message["id"].endswith("#reply") and message["id"].replace("#reply", "#notice") in ids
+                if (message["reminder"] or message["alert"] or is_late_reply) and message["id"] not in seen:
                     output.show_text(f"\n{message['text']}")
-            seen |= {message["id"] for message in messages}
+            seen |= ids
         time.sleep(3)
 
 

@@ -1,4 +1,4 @@
-"""The Flask app: the web app, the JSON API, and Twilio's webhook."""
+"""The Flask app: the web app, the JSON API, and the channels' webhooks."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -42,12 +42,10 @@ class _Json(DefaultJSONProvider):
 
 def create_app(channels: "Channels", tokens: Sequence[str], hosts: Sequence[str] = ()) -> Flask:
     """Builds the whole app: the API, the pages, and the routes of the other channels."""
-    from channels import sms
-
     app = create_api(channels.gateway, tokens, hosts)
     app.register_blueprint(pages.routes(app.extensions["access"]))
     app.register_blueprint(api.channel_routes(channels), name="api.channels")
-    app.register_blueprint(sms.routes(channels.texts))
+    app.register_blueprint(channels.webhooks())
     return app
 
 

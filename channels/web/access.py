@@ -30,7 +30,7 @@ LINK_LIFETIME, IDLE_LIFETIME = timedelta(hours=1), timedelta(days=31)
 MOST_FORM_BYTES = 64 << 10
 
 _OPEN = ("pages.login", "static")
-_SIGNED_BY_TWILIO, _FOR_AGENTS = "sms", "api.agent"
+_WEBHOOKS, _FOR_AGENTS = "webhooks", "api.agent"
 
 
 class LoginLinks:
@@ -136,7 +136,7 @@ class Access:
         return "csrf" in session and self._sessions.resume(session["csrf"])
 
     def _guard(self) -> Response | None:
-        if request.blueprint == _SIGNED_BY_TWILIO:
+        if _WEBHOOKS in request.blueprints:  # each channel checks its own callers
             return None
         self._check_host()
         if request.blueprint == "pages":

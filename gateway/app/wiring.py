@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from gateway.base.jobs import Jobs
 from gateway.base.notifier import Notifier
-from gateway.chat.conversation import build_conversation
+from gateway.chat.conversation import Conversation
 from gateway.chat.delivery import ChannelOutbox
 from gateway.chat.responder import build_responder
 from gateway.coding.services import build_coding
@@ -64,8 +64,8 @@ class Services:
 
         self.notifier = Notifier()
         self.dispatcher = ReminderDispatcher(store, self.notifier, self.reminders)
-        self.outbox = self.replies = ChannelOutbox(core, self.notifier, self.dispatcher.reroute)
-        self.conversation = build_conversation(core, responder, self.outbox)
+        self.outbox = ChannelOutbox(core, self.notifier, self.dispatcher.reroute)
+        self.conversation = Conversation(core, responder, self.outbox)
 
         self.monitor = Monitor(
             home,
