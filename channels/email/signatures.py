@@ -4,8 +4,8 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
+from gateway.app.headings import says_something
 from gateway.base.inputs import LIMITS
-from gateway.chat.headings import says_something
 from layers.words import content_words, fold, words
 
 MOST_LINES = 12  # how many lines are examined to recognise a signature

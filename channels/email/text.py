@@ -9,9 +9,9 @@ import quotequail
 
 from channels.email.parsing import answers_us, attached_mails, body_of, plain_header, raw_headers, subject_of
 from channels.email.signatures import Sender, without_signature
+from gateway.app.headings import under_heading
 from gateway.base.inputs import LIMITS, clean
 from gateway.base.redaction import redact
-from gateway.chat.headings import under_heading
 from layers.words import words
 
 __all__ = ["REPLY_PREFIX", "forwarded_in", "own_words", "subject_of"]

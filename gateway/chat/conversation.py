@@ -95,7 +95,8 @@ class Conversation:
 
         def answer() -> Reply:
             wait(earlier)
-            self._models.wait()
+            if not self._can_read:
+                self._models.wait()
             if self._is_closed:
                 raise RecuerdaError("Recuerda is stopping. It will answer this message once it has started again.")
             return self._answer(message, status, waiting)
