@@ -38,7 +38,7 @@ def test_every_route_is_documented(gateway):
         f"{method} {re.sub('<[a-z_]+>', '<id>', rule.rule)}"
         for rule in rules
         for method in rule.methods - {"HEAD", "OPTIONS"}
-        if rule.endpoint.startswith(("api.", "sms."))
+        if rule.endpoint.startswith(("api.", "webhooks."))
     }
 
     assert set(re.findall(r"^\| `([A-Z]+ /\S+)`", page("api.md"), re.MULTILINE)) == served
