@@ -202,6 +202,3 @@ class Conversation:
             if policy_of(channel).proof != "login":
                 return self._store.archive.count_replies(channel, now() - timedelta(hours=1)) >= self._replies_per_hour
         return False
-
-
-build_conversation = Conversation
