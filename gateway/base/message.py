@@ -31,7 +31,7 @@ class ReplyDetails:
     used: tuple[str, ...] = ()  # the facts that its answer is based on, best first
     mentioned: tuple[str, ...] = ()  # any other fact that it repeats
     quoted: tuple[str, ...] = ()  # the messages that it repeats
-    reminders: tuple[str, ...] = ()  # the reminders that it set or listed
+    reminders: tuple[str, ...] = ()  # the reminders that it set
     dropped: tuple[str, ...] = ()  # the reminders that it removed
     forgot: bool = False  # it says that something was forgotten
     undid: str = ""  # the id of the reply whose change it reversed
@@ -43,6 +43,7 @@ class FollowUpDetails:
 
     awaits: Literal["", "time", "reminder", "verdict", "choice", "consent"] = ""  # what it asked for
     about: str = ""  # the id of the request for a reminder, or of the fact that is in doubt
+    listed: tuple[str, ...] = ()  # the reminders of the numbered list that the owner last saw
     to_forget: tuple[str, ...] = ()  # what waits for the owner's choice or code
     code: str = ""  # the code that confirms `to_forget`
     is_stumped: bool = False  # it had no answer, so the next message may supply one
