@@ -12,6 +12,7 @@ from tests.support import (
     as_environment,
     files_holding,
     mail,
+    problems_of,
     say,
     signed_sms,
     started,
@@ -25,8 +26,7 @@ SUNDAY_AT_NINE = "2026-03-15T09:00:05-07:00"
 def start(open_gateway, twilio, clock):
     def start(**settings):
         gateway = open_gateway(timezone="America/Los_Angeles", **twilio.settings, **settings)
-        channels = started(gateway)
-        gateway.texts, gateway.mail = channels.texts, channels.mail
+        gateway.mail = started(gateway).mail
         return gateway
 
     return start
@@ -88,7 +88,7 @@ def test_when_texts_are_refused_it_comes_by_mail(start, mail_servers, twilio, cl
 
     [(recipients, sent)] = mail_servers.sent
     assert (recipients, sent["Subject"]) == ([OWNER], "Reminder: call the bank.")
-    assert "START" in gateway.texts.problems()[0]
+    assert "START" in problems_of(gateway, "sms")[0]
 
 
 def test_with_no_way_through_it_waits(gateway, twilio, clock, later):
