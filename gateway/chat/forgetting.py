@@ -21,7 +21,6 @@ from gateway.nlp.messages.replies import chosen_in, is_only_a_choice, is_only_an
 from gateway.store.store import Store
 from layers.fact import Fact, now
 
-SPOOFABLE_CHANNELS = ("sms",)
 CODE_LIFETIME, QUESTION_LIFETIME = timedelta(minutes=15), timedelta(days=1)
 MOST_THINGS, MOST_OPTIONS, CODE_DIGITS, LONGEST_QUOTATION = 20, 12, 6, 200
 

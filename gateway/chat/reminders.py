@@ -88,10 +88,10 @@ class ReminderHandler:
             return False
         if last.about and (just_set := self.service.pending(last.reminders)) and changes.takes_it_back(text):
             self._drop(turn, just_set)
-        elif last.reminders and not last.about and (which := changes.removed_from_list(text)):
+        elif last.listed and (which := changes.removed_from_list(text)):
             self._remove(turn, which, is_named=True)
         elif last.awaits == "reminder" and len(text.split()) <= 5:
-            options = self.service.pending(last.reminders)
+            options = self.service.pending(last.listed)
             chosen = [each for each in self._meant_by(turn, text) if each in options]
             if len(chosen) == 1 and (changes.places_in(text) or len(options) > 1):
                 self._drop(turn, chosen)
@@ -241,7 +241,8 @@ class ReminderHandler:
 
     def _has_shown_local_times(self, turn: Turn) -> bool:
         is_past = turn.details.awaits == "time" and turn.translator.say("passed") in turn.sentences
-        return is_past or any(not each.schedule.zone for each in self.service.pending(turn.details.reminders))
+        shown = self.service.pending(turn.details.reminders + turn.details.listed)
+        return is_past or any(not each.schedule.zone for each in shown)
 
     # Listing and removing.
 
@@ -249,14 +250,14 @@ class ReminderHandler:
         """Returns the pending reminders that `which` refers to: by number, words, time, "all", or as the last ones."""
         waiting, last = self.store.reminders.waiting(), turn.last
         if places := changes.places_in(which):
-            ids = last.reminders if last.reminders and not last.about else [each.id for each in waiting]
+            ids = last.listed or [each.id for each in waiting]
             return self.service.pending([ids[place] for place in places if place < len(ids)])
         if (described := changes.described_by(which, waiting, self._calendar(turn.message), self.zone)) is not None:
             return described
         if changes.means_all(which):
             return waiting
         fired = [each.id for each in waiting if each.fired_at and now() - each.fired_at < RECENTLY_FIRED]
-        return self.service.pending(last.reminders or fired)
+        return self.service.pending(last.reminders or last.listed or fired)
 
     def _remove(self, turn: Turn, which: str, *, is_named: bool) -> bool:
         chosen, calendar = self._meant_by(turn, which), self._calendar(turn.message)
@@ -282,7 +283,7 @@ class ReminderHandler:
         described = [self.service.describe(each, turn.translator) for each in reminders[:MOST_LISTED]]
         turn.say("reminder_removed", reminders="; ".join(described))
         turn.add_ids(dropped=(each.id for each in reminders))
-        turn.note(reminders=() if turn.last.about else turn.last.reminders)  # keeps the shown list's numbers valid
+        turn.note(listed=turn.details.listed or turn.last.listed)  # keeps the shown list's numbers valid
 
     def _restore(self, turn: Turn, ids: Sequence[str]) -> None:
         for each in self.store.reminders.everything():
@@ -295,7 +296,7 @@ class ReminderHandler:
         described = (self.service.describe(each, turn.translator) for each in shown)
         options = " ".join(f"{number}) {each}." for number, each in enumerate(described, 1))
         turn.say(phrase if shown else "no_reminders", options=options)
-        turn.note(reminders=tuple(each.id for each in shown))
+        turn.note(listed=tuple(each.id for each in shown))
         if len(reminders) > len(shown):
             turn.say("more_reminders", count=len(reminders) - len(shown))
 
@@ -304,7 +305,7 @@ class ReminderHandler:
 
 
 def _set_by(change: Details) -> tuple[str, ...]:
-    """Returns the ids of the reminders that a reply set. One that only lists reminders has no `about`."""
+    """Returns the ids of the reminders that a reply set. Earlier versions put a list there too, with no `about`."""
     return change.reminders if change.about and not change.undid else ()
 
 

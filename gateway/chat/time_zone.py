@@ -111,7 +111,7 @@ class ZoneDialogue:
             return
         before, last = fold_aligned(asked.text[:200]) if asked else "", self.turn.last
         is_the_topic = any(each.search(before) for each in (*_STATES_ZONE[:2], _ASKS))
-        if not (is_the_topic or last.reminders or last.awaits == "time"):
+        if not (is_the_topic or last.reminders or last.listed or last.awaits == "time"):
             return
         if is_the_topic or self.zone.is_a_guess or found["home"]:
             self._learn(name)
@@ -138,7 +138,8 @@ class ZoneDialogue:
         elif self.zone.is_a_guess:
             self._say_zone()
         elif source == "browser" and not zones.agree(tzlocal.get_localzone(), self.zone, message.at):
-            is_first = all(each.id in self.turn.details.reminders for each in self.store.reminders.everything())
+            shown = self.turn.details.reminders + self.turn.details.listed
+            is_first = all(each.id in shown for each in self.store.reminders.everything())
             self._say_zone(with_remedy=is_first)
 
     def change_to(self, learned: LearnedZone | None) -> None:

@@ -172,7 +172,7 @@ def test_a_backup_brings_the_zone_back(gateway, home):
     say(gateway, "set my time zone to Pacific")
     gateway.backups.make("snapshot")
     (home / "timezone.json").unlink()
-    gateway.restorer.restore()
+    gateway.backups.restore()
 
     assert (str(gateway.settings.zone), gateway.settings.zone.source) == (LOS_ANGELES, "owner")
 

@@ -10,7 +10,7 @@ from tests.support import files_holding, say, texts
 
 
 def current(gateway):
-    return {*texts(gateway.store.current(None))}
+    return {*texts(gateway.facts())}
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp.messages.understanding import MOST_CLAUSES, MOST_QUESTIONS, understand
-from layers.contract import LayerError
+from tests.database import run_sql
 from tests.support import say, texts
 
 ERRANDS = ["send acme the logo files", "renew passport", "call plumber"]
@@ -86,11 +86,9 @@ def test_every_question_gets_a_word(gateway):
     assert say(gateway, many).text.endswith("Please send the rest again.")
 
 
-def test_a_reminder_that_cannot_be_set_is_not_saved_as_a_fact(gateway, monkeypatch):
-    def fail(*_):
-        raise LayerError("memory.db is damaged")
-
-    monkeypatch.setattr(gateway.store.reminders, "put", fail)
+def test_a_reminder_that_cannot_be_set_is_not_saved_as_a_fact(gateway):
+    assert gateway.reminders.coming() == []  # this creates the database
+    run_sql(gateway, "CREATE TRIGGER refuse BEFORE INSERT ON reminders BEGIN SELECT RAISE(ABORT, 'damaged'); END")
     reply = say(gateway, f"Remind me on 3 May 2099 at 10am to open box ZQ00067X. {ALLERGY}")
 
     assert ("can't reach your reminders" in reply.text, texts(reply.saved)) == (True, [ALLERGY])
