@@ -1,15 +1,19 @@
 """The protocol that every layer implements, with its query type and errors."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from layers.fact import Fact
 
-Vector: TypeAlias = NDArray[np.float32]
+if TYPE_CHECKING:  # an offline hook imports this module, and has no time to load NumPy
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Vector = NDArray[np.float32]
+else:
+    Vector = object
 
 
 class LayerError(Exception):
@@ -25,34 +29,42 @@ class RefusedError(LayerError):
 
 
 class LayerTimeoutError(LayerError):
-    pass
+    """The layer did not answer in time."""
 
 
 @dataclass(frozen=True)
 class Query:
+    """What to search for."""
+
     text: str
     space: str | None = None  # None covers every space
     limit: int = 10
-    vector: Vector | None = None
+    vector: Vector | None = None  # the text's embedding, if the models are loaded
     model: str = ""  # the model that made the vector
-    timeout: float = 0.5
-    traceable: bool = False  # leave out any hit whose source document is unknown
+    timeout: float = 0.5  # seconds after which nobody waits for the answer
+    deleted_ids: Collection[str] = ()  # for a layer whose hits may lack an id; the gateway drops hits that have one
 
 
+@runtime_checkable
 class Layer(Protocol):
-    """Each method raises LayerError when the layer is down. `put` and `remove` are safe to repeat."""
+    """A place that keeps facts. Its methods are called from several threads, and raise LayerError if it is down."""
 
-    name: str
+    @abstractmethod
+    def put(self, facts: Sequence[Fact]) -> None:
+        """Stores the facts, replacing any with the same id."""
 
-    def put(self, facts: Sequence[Fact]) -> None: ...
+    @abstractmethod
+    def remove(self, ids: Sequence[str]) -> None:
+        """Deletes the facts for good. An unknown id is not an error."""
 
-    def remove(self, ids: Sequence[str]) -> None: ...
-
+    @abstractmethod
     def search(self, query: Query) -> Sequence[Fact]:
-        """Current facts that match, best first."""
+        """Returns facts that may match, best first. The gateway scores them again."""
 
+    @abstractmethod
     def list(self, space: str | None = None) -> Sequence[Fact]:
-        """Every current fact."""
+        """Returns every current fact, as it was put."""
 
     def health(self) -> str | None:
-        """Returns the problem and its remedy, or None if the layer is healthy."""
+        """Returns a problem that is known without a call, with its remedy. The gateway records failed calls itself."""
+        return None

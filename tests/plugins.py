@@ -6,6 +6,8 @@ import sys
 import tomllib
 from pathlib import Path
 
+from tests.internals import internals
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
@@ -29,3 +31,8 @@ def install_examples(monkeypatch, folder):
     """Installs the package in `examples/`, with the entry points of its pyproject.toml."""
     project = tomllib.loads((EXAMPLES / "pyproject.toml").read_text())["project"]
     shutil.copytree(EXAMPLES, install(monkeypatch, folder, project["entry-points"]) / "recuerda_examples")
+
+
+def remote(gateway, name="supermemory"):
+    """The sync of one remote layer, for a test that runs its background job by hand."""
+    return internals(gateway).monitor._remotes[name]

@@ -12,8 +12,9 @@ from typing import IO
 from channels.imports.owner import OwnerFinder, said_by
 from channels.imports.sources import ExportFile, lines_of
 from gateway.base.message import Details, Message
-from gateway.nlp import speakers
-from gateway.nlp.speakers import ASSISTANT_LABELS, SELF_LABELS, Labelled, labelled
+from gateway.models.loaded import NO_MODELS
+from gateway.nlp.imports import speakers
+from gateway.nlp.imports.speakers import ASSISTANT_LABELS, SELF_LABELS, Labelled, labelled
 from layers.fact import digest
 from layers.words import fold
 
@@ -159,7 +160,7 @@ def _speakers(layout: str, usage: _Usage, is_person: Callable[[str], bool]) -> l
 
 
 def _may_be_a_name(label: str, usage: _Usage) -> bool:
-    return usage.turns[label] > 1 or " " not in label or speakers.names_a_person(label, None)
+    return usage.turns[label] > 1 or " " not in label or speakers.names_a_person(label, NO_MODELS)
 
 
 def _has_assistant(names: Counter[str]) -> bool:

@@ -9,9 +9,10 @@ from pathlib import Path, PurePath
 from channels.imports.fields import Json, first_of, moment
 from channels.imports.sources import ExportFile, as_text
 from gateway.base.message import Message
+from gateway.base.redaction import redact
 from gateway.facts.import_extraction import facts_listed_in
-from gateway.nlp.clauses import sentences
-from gateway.nlp.secrets import is_secrets_heading, redact
+from gateway.nlp.parsing.clauses import sentences
+from gateway.nlp.secrets.rules import is_secrets_heading
 from gateway.sync.ingest import archived, without_context
 from layers.fact import Fact, Source, digest
 

@@ -7,7 +7,7 @@ from channels.hooks.dialect import said_in
 from channels.imports.fields import Json, first_of, moment
 from channels.imports.sources import ExportFile
 from gateway.base.message import Message
-from gateway.nlp.session_privacy import Exclusion, exclusion_after, is_kept
+from gateway.nlp.commands import Exclusion, exclusion_after, is_kept
 from gateway.sync.ingest import from_a_session
 from layers.fact import digest
 

@@ -13,9 +13,9 @@ from channels.imports.sources import READ_ERRORS, SIDE_ZIP, ExportFile, Skipped,
 from channels.imports.whatsapp import DateOrder
 from gateway.app.gateway import Gateway
 from gateway.base.errors import InvalidInputError, RecuerdaError, StorageError
+from gateway.base.inputs import clean
 from gateway.base.message import Message
-from gateway.nlp.inputs import clean
-from gateway.nlp.speakers import names_a_person
+from gateway.nlp.imports.speakers import names_a_person
 from gateway.sync.ingest import BATCH_MESSAGES
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact

@@ -17,8 +17,8 @@ from channels.email.text import own_words, subject_of
 from channels.email.verdicts import HEADER, results_in
 from channels.email.wire import message_ids, parsed, raw_headers, thread_of, written_at
 from channels.imports.sources import Skipped
+from gateway.base.inputs import MOST_BYTES
 from gateway.base.message import Message
-from gateway.nlp.inputs import MOST_BYTES
 from gateway.sync.ingest import archived
 from layers.words import fold
 

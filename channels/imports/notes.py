@@ -8,14 +8,14 @@ from datetime import date, datetime, time, tzinfo
 from pathlib import Path
 
 from channels.imports.sources import ExportFile
+from gateway.base.inputs import MOST_BYTES
 from gateway.base.message import Message
+from gateway.base.redaction import CONTEXT_TAG, redact
 from gateway.facts.import_extraction import facts_listed_in
-from gateway.nlp import lexicon
-from gateway.nlp.inputs import MOST_BYTES
-from gateway.nlp.secrets import CONTEXT_TAG, is_secrets_heading, redact
+from gateway.nlp.secrets.rules import is_secrets_heading
 from gateway.sync.ingest import archived, without_context
 from layers.fact import Fact, Source, digest
-from layers.words import words
+from layers.words import words, wordset
 
 CHANNEL = "notes"
 USUAL_LENGTH = 1500
@@ -23,7 +23,7 @@ MIN_UNIQUE_WORDS = 6  # words; a shorter paragraph is identified by its heading 
 
 # Start and end markers of blocks that must stay whole, since a second half would not be recognised and removed.
 _SPANS = {"PRIVATE KEY-----": "-----END", rf"^\s*<{CONTEXT_TAG}>": f"</{CONTEXT_TAG}>"}
-_USUAL_HEADING = lexicon.wordset("""
+_USUAL_HEADING = wordset("""
     memory memories long term notes note general misc other facts key important user owner me my about profile personal
     info context preferences health family work projects tasks open pinned people decisions lessons learned active
     memoria notas otros datos usuario sobre mi perfil preferencias salud familia trabajo proyectos tareas md and y

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from channels.imports.sources import ExportFile
 from gateway.base.errors import InvalidInputError
+from gateway.base.inputs import clean
 from gateway.base.message import Details, Message
-from gateway.nlp.inputs import clean
 from gateway.store.checkpoints import JobCheckpoints
 from gateway.sync.ingest import archived
 from layers.fact import digest

@@ -15,7 +15,7 @@ from typing import IO, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 from gateway.base.errors import InvalidInputError
-from gateway.nlp.inputs import ALWAYS_FINE_BYTES, LIMITS, MOST_COMPRESSION, is_unpacked_safely
+from gateway.base.inputs import ALWAYS_FINE_BYTES, LIMITS, MOST_COMPRESSION, is_unpacked_safely
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".zip", ".mbox", ".eml", ".md", ".markdown", ".txt")
 READ_ERRORS = (OSError, BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)

@@ -13,7 +13,7 @@ from typing import IO, Literal, NamedTuple
 from channels.imports.owner import OwnerFinder, said_by
 from channels.imports.sources import WHATSAPP_TITLE, ExportFile, Skipped, lines_of
 from gateway.base.message import Message
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.statement import parse
 from layers.fact import digest, now
 
 CHANNEL = "whatsapp"

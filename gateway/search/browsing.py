@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
-from gateway.access.privacy import may_leave
-from gateway.base.results import Browsed, Explanation, FactDetails, Report
+from gateway.base.results import Browsed, Explanation, FactDetails, Found, Report
 from gateway.search.ranking import LEAST_SCORE
 from gateway.search.recall import CANDIDATES, Search
-from gateway.store.store import CLOUD, QDRANT, Store
-from gateway.sync.cloud import CloudSync
+from gateway.store.store import Store
+from gateway.sync.cloud import formerly
+from gateway.sync.remote import Remotes
 from layers.contract import LayerError
 from layers.fact import Fact
 from layers.words import indexed_words, words
@@ -17,11 +16,12 @@ from layers.words import indexed_words, words
 CLEARLY_NEAR = 0.3  # a partly typed word is slightly similar to everything
 
 
-@dataclass(frozen=True)
 class Browser:
-    store: Store
-    search: Search
-    cloud: CloudSync | None
+    """Serves the Facts page and `recuerda why`."""
+
+    @formerly(lambda store, search, cloud: (store, search, store.former))
+    def __init__(self, store: Store, search: Search, remotes: Remotes) -> None:
+        self.store, self.search, self.remotes = store, search, remotes
 
     def browse(self, facts: Sequence[Fact], typed: str, space: str | None, tag: str, channel: str) -> Browsed:
         """Lists pinned facts, then the newest. With `typed`, lists word matches, then semantic matches."""
@@ -41,20 +41,13 @@ class Browser:
     def story(self, told: Explanation) -> FactDetails:
         """Returns a fact's history, its state in each layer and its Markdown file."""
         fact = told.fact
-        layers = Report(sqlite="failed", markdown="failed", supermemory="off")
+        layers = Report(sqlite="failed", markdown="failed") | self.remotes.holding(fact)
         file = None
         with suppress(LayerError):
-            layers["sqlite"] = "ok" if self.store.sqlite.get([fact.id]) else "queued"
+            layers["sqlite"] = "ok" if self.store.facts.get([fact.id]) else "queued"
         with suppress(LayerError):
             file = self.store.markdown.file_of(fact.id)
             layers["markdown"] = "ok" if file else "queued" if fact.current else "off"
-        if self.cloud and fact.current:
-            layers[CLOUD] = self.cloud.status(fact)
-        if QDRANT in self.store.remotes and may_leave(fact):
-            with suppress(LayerError):
-                layers[QDRANT] = (
-                    "queued" if fact.id in {each.item_id for each in self.store.outbox.waiting(QDRANT)} else "ok"
-                )
         history = [*self.store.successors(fact), *self.store.ancestors(fact.id)]
         return FactDetails(fact, history, layers, file, told)
 
@@ -65,12 +58,10 @@ class Browser:
             for fact in facts
             if fact.id == typed or all(each in _searchable(fact.text, fact.tags) for each in beginnings)
         ]
-        least, means_something = CLEARLY_NEAR if holding else LEAST_SCORE, any(map(str.isalpha, typed))
-        near = (
-            self.search.recall(typed, space, CANDIDATES, "facts", locally=True, least=least).hits
-            if means_something
-            else []
-        )
+        near: Sequence[Found] = []
+        if any(map(str.isalpha, typed)):
+            least = CLEARLY_NEAR if holding else LEAST_SCORE
+            near = self.search.recall(typed, space, CANDIDATES, "facts", locally=True, least=least).hits
         return [by_id[key] for key in dict.fromkeys([*holding, *(hit.id for hit in near)]) if key in by_id]
 
 

@@ -1,35 +1,31 @@
 """Builds the context that a new conversation starts with, from every layer that responds."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
-from typing import TYPE_CHECKING
 
-from gateway.access.grants import Grant
-from gateway.access.messages import may_see_message
-from gateway.access.privacy import gives_away
+from gateway.access.privacy import gives_away, may_see_message
+from gateway.base.grant import Grant
+from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Context, Report
-from gateway.nlp.secrets import FORGOTTEN
 from gateway.search import sections
-from gateway.search.merging import current_versions
-from gateway.store.store import CLOUD, Store
-from gateway.sync.fan_out import ask_all
+from gateway.search.merging import ask_all, current_versions
+from gateway.store.store import Store
+from gateway.sync.cloud import formerly
+from gateway.sync.remote import Remotes
+from layers.capabilities import ListsNewest
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact
-
-if TYPE_CHECKING:
-    from layers.supermemory import SupermemoryLayer
 
 LAST_REPLY_CHARACTERS = 400  # characters of the reply that the last session ended with
 
 
-@dataclass(frozen=True)
 class ContextBuilder:
-    store: Store
-    cloud: "SupermemoryLayer | None"
-    deadline: float
-    zone: tzinfo
+    """Gathers the facts for the owner's or an agent's opening context."""
+
+    @formerly(lambda store, cloud, deadline, zone: (store, store.former, zone))
+    def __init__(self, store: Store, remotes: Remotes, zone: tzinfo) -> None:
+        self.store, self.remotes, self.zone = store, remotes, zone
 
     def context(self, space: str | None, *, wait_for_cloud: bool = True) -> Context:
         facts, report = self._gather(space, wait_for_cloud=wait_for_cloud)
@@ -47,16 +43,17 @@ class ContextBuilder:
 
     def _gather(self, space: str | None, *, wait_for_cloud: bool) -> tuple[list[Fact], Report]:
         facts = {fact.id: fact for fact in self.store.current(space)}  # from the Markdown if SQLite is down
-        calls = {CLOUD: partial(self.cloud.newest, space, self.deadline)} if self.cloud and wait_for_cloud else {}
-        answers, report = ask_all(calls, self.deadline)
-        for layer in (self.store.sqlite, self.store.markdown):
+        deadline = self.remotes.deadline
+        asked = [each for each in self.remotes.values() if wait_for_cloud and isinstance(each.layer, ListsNewest)]
+        answers, report = ask_all({each.name: partial(each.newest, space, deadline) for each in asked}, deadline)
+        for layer in (self.store.facts, self.store.markdown):
             report[layer.name] = "failed" if layer.health() else "ok"
-        facts = current_versions(self.store, answers.get(CLOUD, ())) | facts
+        facts = current_versions(self.store, [fact for found in answers.values() for fact in found]) | facts
         return [fact for fact in facts.values() if space in (None, fact.space)], report
 
     def _finished(self, space: str | None) -> list[Fact]:
         with suppress(LayerError):
-            return [*self.store.sqlite.done(space)]
+            return [*self.store.facts.done(space)]
         return []
 
     def _last_reply(self, grant: Grant, space: str, besides: str) -> list[Fact]:
@@ -64,11 +61,8 @@ class ContextBuilder:
             reply = self.store.archive.last_report(space, besides)
             if reply and may_see_message(self.store, grant, reply):
                 text = " ".join(reply.text[: 2 * LAST_REPLY_CHARACTERS].split())
-                text = (
-                    text
-                    if len(text) <= LAST_REPLY_CHARACTERS
-                    else f"{text[:LAST_REPLY_CHARACTERS].rpartition(' ')[0]} …"
-                )
+                if len(text) > LAST_REPLY_CHARACTERS:
+                    text = f"{text[:LAST_REPLY_CHARACTERS].rpartition(' ')[0]} …"
                 if FORGOTTEN not in text and not gives_away(text, self.store.private()):
                     text = f"The last session ended with: {text}"
                     return [Fact(text, reply.id, "message", space=space, said_at=reply.at, origin="agent")]

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import tzinfo
 
-from gateway.access.grants import Grant
-from gateway.nlp.rule_triggers import trigger_of
-from gateway.nlp.secrets import CONTEXT_TAG
+from gateway.access.sharing import may_see
+from gateway.base.grant import Grant
+from gateway.base.redaction import CONTEXT_TAG
+from gateway.nlp.coding.triggers import trigger_of
 from layers.fact import DEFAULT_SPACE, RULE, Fact, now
 from layers.markdown.escaping import escape
 
@@ -67,7 +68,7 @@ def for_an_agent(facts: Iterable[Fact], grant: Grant) -> Sections:
         (
             each
             for each in facts
-            if each.space in (grant.space, DEFAULT_SPACE) and grant.may_see(each) and is_wanted(each)
+            if each.space in (grant.space, DEFAULT_SPACE) and may_see(grant, each) and is_wanted(each)
         ),
         as_preferences=not grant.personal,
     )

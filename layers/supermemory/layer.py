@@ -3,20 +3,19 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from filelock import FileLock
 
-from layers.breaker import Breaker
-from layers.contract import LayerError, LayerTimeoutError, Query
-from layers.fact import DEFAULT_SPACE, Fact, digest
-from layers.supermemory.copies import Copies, Copy
+from layers.contract import Layer, LayerError, LayerTimeoutError, Query
+from layers.fact import DEFAULT_SPACE, Fact, Origin, digest
+from layers.keyed_log import KeyedLog
 from layers.supermemory.over_rest import PAGE_SIZE
 from layers.supermemory.transport import Transport
 from layers.supermemory.wire import NotServedError, Result, read_content, without_trailer, write_content
@@ -27,15 +26,27 @@ LAG_SECONDS = 600.0  # how long the cloud may take to show a save, or to stop sh
 MOST_SPACES_SEARCHED = 8
 
 
-class SupermemoryLayer:
-    name = "supermemory"
+@dataclass(frozen=True)
+class Copy:
+    """The documents that hold one fact."""
+
+    space: str
+    version: str = ""  # a digest of the content that `documents` hold
+    documents: dict[str, str] = field(default_factory=dict)  # document id -> namespace
+    origin: Origin = "import"  # kept here, since anyone with the key can write a document
+    unsure: bool = False  # a save was started and no response came
+    deleted: bool = False
+    at: float = field(default_factory=time.time)
+
+
+class SupermemoryLayer(Layer):
+    """Records each fact's `Copy` in the file `copies`, outside the database, so that a deletion can always find it."""
 
     def __init__(self, transport: Transport, prefix: str, copies: Path) -> None:
         self._transport, self._prefix = transport, prefix
-        self._copies = Copies(copies)
+        self._copies = KeyedLog(copies)
         self._writing = FileLock(copies.with_suffix(".lock"), mode=0o600)
-        self._breaker = Breaker("Supermemory")
-        self._cache: dict[tuple[str, str, int, bool], tuple[float, Future[Sequence[Result]]]] = {}
+        self._cache: dict[tuple[str, Hashable], tuple[float, Future[Sequence[Result]]]] = {}
 
     def put(self, facts: Sequence[Fact]) -> None:
         with self._changing():
@@ -47,19 +58,23 @@ class SupermemoryLayer:
             for fact_id in ids:
                 if (copy := self._confirmed_copy(fact_id)) and not copy.deleted:
                     self._delete(copy.documents)
-                    self._copies.mark_deleted(fact_id, copy)
+                    # The document ids stay, to recognise late hits. The digest goes, as it could confirm a guess.
+                    deleted = Copy(copy.space, documents=copy.documents, deleted=True)
+                    self._copies.rewrite({**self._copies.read(), fact_id: asdict(deleted)})
 
     def search(self, query: Query) -> Sequence[Fact]:
-        search = self._transport.rest.search if query.traceable else self._transport.search
-        results = self._gather(query, lambda namespace: search(namespace, query.text, query.limit))
-        owners = self._copies.fact_ids_by_document() if any(result.document for _, result in results) else {}
-        facts = (self._trace(result, space, owners, traceable=query.traceable) for space, result in results)
+        # A reworded hit could be a deleted fact. While the cloud may still hold one, each hit must name its document.
+        traceable = self._may_return(query.deleted_ids)
+        search = self._transport.rest.search if traceable else self._transport.search
+        key = query.text, query.limit, traceable
+        results = self._gather(query.space, query.timeout, key, lambda where: search(where, query.text, query.limit))
+        owners = self._fact_ids_by_document() if any(result.document for _, result in results) else {}
+        facts = (self._trace(result, space, owners, traceable=traceable) for space, result in results)
         return [fact for fact in facts if fact]
 
     def list(self, space: str | None = None) -> Sequence[Fact]:
-        """Returns the facts that Recuerda saved in the cloud, with their exact text."""
-        spaces = [space] if space else self.spaces()
-        return [self._with_origin(fact) for each in spaces for fact in self._documents(each).values() if fact]
+        """Returns the facts that Recuerda saved in the cloud, with their exact text, and corrects the copies."""
+        return [fact for each in ([space] if space else self._spaces()) for fact in self._reconcile(each)]
 
     def newest(self, space: str | None, timeout: float) -> Sequence[Fact]:
         """Returns the newest facts: one page for each space."""
@@ -68,50 +83,37 @@ class SupermemoryLayer:
             listed = islice(self._transport.rest.documents(namespace, order="desc"), PAGE_SIZE)
             return [Result(document.content or "") for document in listed]
 
-        results = self._gather(Query("", space, timeout=timeout), first_page)
+        results = self._gather(space, timeout, "newest", first_page)
         return [self._with_origin(fact) for each, result in results if (fact := read_content(result.text, each))]
 
-    def health(self) -> str | None:
-        return self._breaker.problem
-
-    def ping(self, timeout: float) -> None:
-        """Sends a search, bypassing the circuit breaker and the cache."""
-        self._breaker.allow_one()
-        self.invalidate()
-        self.search(Query("ping", DEFAULT_SPACE, timeout=timeout))
-
-    def spaces(self) -> Sequence[str]:
-        return [*dict.fromkeys([DEFAULT_SPACE, *self._copies.spaces()])]
-
     def holds(self, fact: Fact) -> bool:
-        """Whether the cloud has exactly one copy of the fact as it now stands."""
-        copy = self._copies.get(fact.id)
+        copy = self._copy(fact.id)
         if copy is None or (copy.version, copy.origin) != (_version(fact), fact.origin):
             return False
         return [*copy.documents.values()] == [self._namespace(fact.space)]
 
-    def has_copy(self, fact_id: str) -> bool:
-        copy = self._copies.get(fact_id)
-        return copy is not None and not copy.deleted
+    def held_ids(self) -> Collection[str]:
+        return [fact_id for fact_id, entry in self._copies.read().items() if not entry["deleted"]]
 
-    def held_ids(self) -> Sequence[str]:
-        return [fact_id for fact_id, copy in self._copies.all().items() if not copy.deleted]
+    def invalidate(self) -> None:  # TRANSITION
+        self._cache = {}
 
-    def may_return(self, ids: Collection[str]) -> bool:
-        """Whether a search could still turn up any of these facts."""
-        copies = filter(None, map(self._copies.get, ids))
-        return any(not copy.deleted or time.time() - copy.at < LAG_SECONDS for copy in copies)
+    def list_and_reconcile(self, space: str) -> Sequence[Fact]:  # TRANSITION
+        return self.list(space)
 
-    def list_and_reconcile(self, space: str) -> Sequence[Fact]:
-        """Like `list`, and also corrects the local record of what the cloud holds."""
+    def close(self) -> None:
+        self._transport.close()
+
+    def _reconcile(self, space: str) -> Sequence[Fact]:
         with self._changing():
-            started, namespace, listed = time.time(), self._namespace(space), self._documents(space)
-            self._breaker.allow_one()
+            started, namespace = time.time(), self._namespace(space)
+            documents = self._transport.rest.documents(namespace)
+            listed = {each.id: read_content(each.content or "", space) for each in documents}
             found: dict[str, dict[str, Fact]] = defaultdict(dict)
             for document, fact in listed.items():
                 if fact:
                     found[fact.id][document] = fact
-            known, corrected = self._copies.all(), {}
+            known, corrected = {key: Copy(**entry) for key, entry in self._copies.read().items()}, {}
             for fact_id, facts in found.items():
                 versions, before = {_version(fact) for fact in facts.values()}, known.get(fact_id, Copy(space))
                 elsewhere = {key: where for key, where in before.documents.items() if where != namespace}
@@ -124,14 +126,8 @@ class SupermemoryLayer:
                 here = copy.space == space and fact_id not in found and not (copy.deleted or copy.unsure)
                 if here and not copy.documents.keys() & listed.keys() and self._has_vanished(copy, started):
                     corrected[fact_id] = replace(copy, version="", documents={})
-            self._copies.set({key: copy for key, copy in corrected.items() if copy != known.get(key)})
+            self._record({key: copy for key, copy in corrected.items() if copy != known.get(key)})
             return [self._with_origin([*facts.values()][-1]) for facts in found.values()]
-
-    def invalidate(self) -> None:
-        self._cache = {}
-
-    def close(self) -> None:
-        self._transport.close()
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -141,7 +137,7 @@ class SupermemoryLayer:
         except OSError as error:
             raise LayerError(f"The list of cloud documents cannot be written: {error.strerror}.") from error
         finally:
-            self.invalidate()
+            self._cache = {}
 
     def _put(self, fact: Fact) -> None:
         namespace, version = self._namespace(fact.space), _version(fact)
@@ -150,31 +146,30 @@ class SupermemoryLayer:
             keep = [key for key, where in copy.documents.items() if where == namespace and copy.version == version][:1]
             self._delete({key: where for key, where in copy.documents.items() if key not in keep})
             if keep:
-                self._copies.set({fact.id: replace(copy, documents={keep[0]: namespace}, origin=fact.origin)})
+                self._record({fact.id: replace(copy, documents={keep[0]: namespace}, origin=fact.origin)})
                 return
-        self._copies.set({fact.id: Copy(fact.space, version, {}, fact.origin, unsure=True)})
+        self._record({fact.id: Copy(fact.space, version, {}, fact.origin, unsure=True)})
         try:
             document, landed = self._transport.save(namespace, fact)
         except NotServedError:  # the retry need not list every document to look for this one
-            self._copies.set({fact.id: Copy(fact.space, origin=fact.origin)})
+            self._record({fact.id: Copy(fact.space, origin=fact.origin)})
             raise
-        self._copies.set({fact.id: Copy(fact.space, version, {document: landed}, fact.origin)})
-        self._breaker.allow_one()
+        self._record({fact.id: Copy(fact.space, version, {document: landed}, fact.origin)})
         if landed != namespace:
             raise LayerError("Supermemory saved a fact in another space. It will be moved.")
 
     def _confirmed_copy(self, fact_id: str) -> Copy | None:
         """Returns the fact's copy, first checking whether an unanswered save reached the cloud after all."""
-        copy = self._copies.get(fact_id)
+        copy = self._copy(fact_id)
         if copy and copy.unsure:
-            namespace, known = self._namespace(copy.space), self._copies.fact_ids_by_document()
+            namespace, known = self._namespace(copy.space), self._fact_ids_by_document()
             listed = [each for each in self._transport.rest.documents(namespace) if each.id not in known]
             found = {each.id: namespace for each in listed if f"[recuerda id:{fact_id} " in (each.content or "")}
             if not found and any(each.content is None for each in listed) and time.time() - copy.at < LAG_SECONDS:
                 raise LayerError("Supermemory is still reading a document that may be an earlier try of a save.")
             copy = replace(copy, documents=found, unsure=False)
             if found:
-                self._copies.set({fact_id: copy})
+                self._record({fact_id: copy})
         return copy
 
     def _has_vanished(self, copy: Copy, listed_at: float) -> bool:
@@ -187,31 +182,24 @@ class SupermemoryLayer:
         for document, namespace in documents.items():
             self._transport.rest.delete(namespace, document)
 
-    def _documents(self, space: str) -> dict[str, Fact | None]:
-        listed = self._transport.rest.documents(self._namespace(space))
-        return {document.id: read_content(document.content or "", space) for document in listed}
-
-    def _gather(self, query: Query, ask: Callable[[str], Sequence[Result]]) -> Sequence[tuple[str, Result]]:
-        """Queries the namespaces in parallel, through the circuit breaker and the cache."""
-        self._breaker.check()
+    def _gather(
+        self, space: str | None, timeout: float, request: Hashable, ask: Callable[[str], Sequence[Result]]
+    ) -> Sequence[tuple[str, Result]]:
+        """Asks the namespaces in parallel, and pairs each result with its space. `request` is the key in the cache."""
         moment = time.monotonic()
         cache = self._cache = {key: entry for key, entry in [*self._cache.items()] if entry[0] > moment}
         asked = {}
-        for space in [query.space] if query.space else self.spaces()[:MOST_SPACES_SEARCHED]:
-            key = space, query.text, query.limit, query.traceable
-            if key not in cache:
-                cache[key] = moment + CACHE_SECONDS, in_background(partial(ask, self._namespace(space)))
-            asked[space] = cache[key][1]
+        for each in [space] if space else self._spaces()[:MOST_SPACES_SEARCHED]:
+            if (each, request) not in cache:
+                cache[each, request] = moment + CACHE_SECONDS, in_background(partial(ask, self._namespace(each)))
+            asked[each] = cache[each, request][1]
         try:
-            if wait(asked.values(), query.timeout).not_done:
+            if wait(asked.values(), timeout).not_done:
                 raise LayerTimeoutError("Supermemory did not answer in time.")
-            results = [(space, result) for space, answer in asked.items() for result in answer.result()]
-        except LayerError as error:
-            self.invalidate()
-            self._breaker.failed(error)
+            return [(each, result) for each, answer in asked.items() for result in answer.result()]
+        except LayerError:
+            self._cache = {}
             raise
-        self._breaker.succeeded()
-        return results
 
     def _trace(self, result: Result, space: str, owners: dict[str, str], *, traceable: bool) -> Fact | None:
         """Returns the fact that a search result came from, as far as the result shows, or None."""
@@ -224,8 +212,27 @@ class SupermemoryLayer:
         return Fact(text, fact_id or f"cloud-{digest(result.id or result.text)}", space=space, origin="cloud")
 
     def _with_origin(self, fact: Fact) -> Fact:
-        copy = self._copies.get(fact.id)
+        copy = self._copy(fact.id)
         return replace(fact, origin=copy.origin if copy and copy.version == _version(fact) else "import")
+
+    def _may_return(self, ids: Collection[str]) -> bool:
+        """Whether a search could still turn up any of these facts."""
+        copies = filter(None, map(self._copy, ids))
+        return any(not copy.deleted or time.time() - copy.at < LAG_SECONDS for copy in copies)
+
+    def _copy(self, fact_id: str) -> Copy | None:
+        entry = self._copies.read().get(fact_id)
+        return Copy(**entry) if entry else None
+
+    def _record(self, copies: Mapping[str, Copy]) -> None:
+        self._copies.add({fact_id: asdict(copy) for fact_id, copy in copies.items()})
+
+    def _fact_ids_by_document(self) -> dict[str, str]:
+        return {document: key for key, entry in self._copies.read().items() for document in entry["documents"]}
+
+    def _spaces(self) -> Sequence[str]:
+        """Returns the default space, then the others from the most recently added."""
+        return [*dict.fromkeys([DEFAULT_SPACE, *(entry["space"] for entry in [*self._copies.read().values()][::-1])])]
 
     def _namespace(self, space: str) -> str:
         if not re.fullmatch(r"[A-Za-z0-9_-]+", space):

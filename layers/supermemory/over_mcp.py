@@ -5,6 +5,7 @@ Its forget action matches by text and can remove a neighbour, so nothing here ca
 
 import asyncio
 import logging
+import re
 import threading
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -12,13 +13,11 @@ from typing import Literal, NamedTuple
 import httpx2
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import REQUEST_TIMEOUT, CallToolResult, Tool
+from mcp.types import REQUEST_TIMEOUT, CallToolResult, TextContent, Tool
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from layers.contract import LayerError, LayerTimeoutError
-from layers.supermemory import mcp_results
-from layers.supermemory.mcp_results import McpRefusedError
-from layers.supermemory.wire import Result
+from layers.supermemory.wire import Result, failure, unexpected_response
 
 Job = Literal["save", "search"]
 LONGEST_QUERY, MOST_HITS = 1000, 10
@@ -28,8 +27,32 @@ _TEXT_ARGUMENT = {"save": "content", "search": "query"}
 _SPACE_ARGUMENTS = ("namespace", "containerTag")
 _EXTRAS: dict[Job, dict[str, object]] = {"save": {"action": "save"}, "search": {"includeProfile": False}}
 
+# Results come in the shapes of the server's three generations.
+_SAVED = re.compile(r"\(id: ([^\s,)]+)(?:, space: ([^\s)]+))?\)(?: in (\S+) project)?", re.IGNORECASE)
+_HITS = re.compile(r"^## (?:Relevant Memories|Matching memories)\s*$", re.MULTILINE)
+_NO_HITS = re.compile(r"^(?:No (?:\w+ )?memories|## (?:User )?Profile)", re.MULTILINE)
+_HIT_START = re.compile(
+    r"^(?:### Memory \d+ .*\n(?:\*\*.*\*\*\n)?|- \[\d+%\] |[01]\.\d+ (?:agg |chunk\n)?)", re.MULTILINE
+)
+_NOTE = re.compile(r"^  \S.*$", re.MULTILINE)
+# MCP errors have no status code, so it is inferred from their text.
+_STATUSES = {
+    "Authentication failed": 401,
+    "Memory limit reached": 402,
+    "Out of credits": 402,
+    "Access forbidden": 403,
+    "Rate limit exceeded": 429,
+    "Server error": 500,
+    "Network error": 502,
+    "timed out": 504,
+}
+
 for _name in ("mcp.client", "mcp.shared"):
-    logging.getLogger(_name).setLevel(logging.CRITICAL)  # their failures reach the owner through health()
+    logging.getLogger(_name).setLevel(logging.CRITICAL)  # their failures are reported as LayerError
+
+
+class McpRefusedError(LayerError):
+    """The MCP server refused the call and nothing was written, so REST may be tried."""
 
 
 class _Call(NamedTuple):
@@ -53,15 +76,15 @@ class McpClient:
     def save(self, namespace: str, content: str) -> tuple[str, str]:
         """Returns the document's id and the namespace that it was saved in."""
         self._tools = ()  # an outdated argument name would be silently dropped, saving to another space
-        document, echoed = mcp_results.saved(self._run("save", namespace, content))
+        document, echoed = _saved_in(self._run("save", namespace, content))
         return document, echoed or namespace
 
     def search(self, namespace: str, query: str) -> Sequence[Result]:
         query = query.encode("utf-16-le")[: 2 * LONGEST_QUERY].decode("utf-16-le", errors="ignore")
         result = self._run("search", namespace, query)
-        if mcp_results.echoed_space(result) not in (None, namespace):
+        if _space_in(result) not in (None, namespace):
             raise McpRefusedError("Supermemory's MCP server searched another space.")
-        return mcp_results.hits(result)
+        return _hits_in(result)
 
     def close(self) -> None:
         async def shut_down() -> None:
@@ -88,7 +111,7 @@ class McpClient:
             raise _explain(error, may_have_written=job == "save" and sent.is_set()) from error
         if result.is_error:
             self._tools = ()
-            raise mcp_results.error(result)
+            raise _error_in(result)
         return result
 
     async def _call(self, job: Job, namespace: str, text: str, sent: threading.Event) -> CallToolResult:
@@ -122,3 +145,41 @@ def _explain(error: BaseException, *, may_have_written: bool) -> LayerError:
     if may_have_written:
         return LayerError("The connection to Supermemory broke during a save. It will be checked and retried.")
     return McpRefusedError("Supermemory's MCP server refused the connection.")
+
+
+def _error_in(result: CallToolResult) -> LayerError:
+    status = next((status for words, status in _STATUSES.items() if words in _text(result)), None)
+    if status in (None, 401, 403):
+        return McpRefusedError("Supermemory's MCP server refused the call.")
+    return failure(status or 500)
+
+
+def _saved_in(result: CallToolResult) -> tuple[str, str | None]:
+    """Returns the document's id, and the space that the server says it was saved in."""
+    if document := (result.structured_content or {}).get("id"):
+        return str(document), _space_in(result)
+    if found := _SAVED.search(_text(result)):
+        return found[1], found[2] or found[3]
+    raise unexpected_response()
+
+
+def _space_in(result: CallToolResult) -> str | None:
+    structured = result.structured_content or {}
+    return structured.get("namespace") or structured.get("containerTag") or None
+
+
+def _hits_in(result: CallToolResult) -> list[Result]:
+    listed = (result.structured_content or {}).get("results")
+    if isinstance(listed, list):
+        return [Result(str(hit.get("text", "")), str(hit.get("id", ""))) for hit in listed if isinstance(hit, dict)]
+    text = _text(result)
+    if start := _HITS.search(text):
+        blocks = _HIT_START.split(text[start.end() :])[1:]
+        return [Result(re.sub(r"(?m)^    ", "", _NOTE.sub("", block)).strip()) for block in blocks]
+    if _NO_HITS.search(text):
+        return []
+    raise unexpected_response()
+
+
+def _text(result: CallToolResult) -> str:
+    return "\n".join(block.text for block in result.content if isinstance(block, TextContent))

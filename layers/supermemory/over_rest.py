@@ -16,11 +16,15 @@ THRESHOLD = 0.6  # the value that the MCP server uses; the default of 0.3 return
 
 
 class Document(NamedTuple):
+    """One entry of a listing."""
+
     id: str
     content: str | None  # None while the cloud is still processing the document
 
 
 class RestClient:
+    """Calls the vendor's SDK, and turns its failures into LayerError."""
+
     def __init__(self, api_key: str, base_url: str, timeout: float) -> None:
         self._sdk = supermemory.Supermemory(api_key=api_key, base_url=base_url, timeout=timeout, max_retries=0)
 

@@ -4,8 +4,7 @@ import time
 from collections.abc import Sequence
 
 from layers.fact import Fact
-from layers.supermemory.mcp_results import McpRefusedError
-from layers.supermemory.over_mcp import MOST_HITS, McpClient
+from layers.supermemory.over_mcp import MOST_HITS, McpClient, McpRefusedError
 from layers.supermemory.over_rest import RestClient
 from layers.supermemory.wire import Result, write_content
 
@@ -14,6 +13,8 @@ MCP_PAUSE_SECONDS = 60.0
 
 
 class Transport:
+    """Saves and searches over MCP or REST. Everything else goes to `rest`."""
+
     def __init__(self, api_key: str, base_url: str, mcp_url: str | None) -> None:
         self.rest = RestClient(api_key, base_url, TIMEOUT_SECONDS)
         self._mcp = McpClient(api_key, mcp_url, TIMEOUT_SECONDS) if mcp_url else None

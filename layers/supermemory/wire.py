@@ -17,6 +17,8 @@ class NotServedError(LayerError):
 
 
 class Result(NamedTuple):
+    """One hit of a search. Its text may be the cloud's rewording of a fact."""
+
     text: str
     id: str = ""
     document: str = ""  # known only over REST

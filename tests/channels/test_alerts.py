@@ -25,7 +25,7 @@ def test_a_bad_cloud_key_is_told_once_across_restarts_and_again_after_it_was_men
     def failing():
         gateway = start(**cloud_settings(cloud) | {"supermemory_api_key": "wrong"})
         gateway.alerts.run()  # before it has tried the cloud
-        gateway.cloud.run()
+        gateway.monitor.sync_remotes(60)
         return gateway
 
     run_at(gateway := failing(), clock, "18:31", "18:40")

@@ -2,8 +2,9 @@
 
 import pytest
 
-from gateway.sync.cloud import AUDIT_SECONDS, RECHECK_SECONDS
+from gateway.sync.remote import AUDIT_SECONDS, RECHECK_SECONDS
 from layers.supermemory import layer, transport
+from tests.plugins import remote
 from tests.server import eventually
 from tests.support import cloud_settings, memory_file, say, texts
 
@@ -25,7 +26,7 @@ def impatient(open_gateway, cloud, monkeypatch):
 def test_save_recall_and_forget_in_each_generation(connected, cloud, generation, chunks):
     cloud.generation, cloud.chunks = generation, chunks
     fact = connected.save(CASHEWS).fact
-    connected.cloud.send()
+    remote(connected).send()
     cloud.seed(NAMESPACE, "I'm allergic to wasps")
 
     hits = connected.recall("allergic cashews").hits
@@ -39,7 +40,7 @@ def test_save_recall_and_forget_in_each_generation(connected, cloud, generation,
     assert (hits[0].text, "wasps" in hits[1].text) == (CASHEWS, True)
 
     connected.forget(fact.id)
-    connected.cloud.send()
+    remote(connected).send()
     assert cloud.texts() == ["I'm allergic to wasps"]
     assert cloud.count("forget_by_text") == 0
 
@@ -55,7 +56,7 @@ def test_tools_that_change_while_running_are_picked_up(connected, cloud):
     for generation, text in [("A", "I drink rooibos"), ("C", CASHEWS)]:
         cloud.generation = generation
         connected.save(text)
-        connected.cloud.send()
+        remote(connected).send()
 
     assert (len(cloud.documents(NAMESPACE)), cloud.count("save", "rest")) == (2, 0)
 
@@ -64,7 +65,7 @@ def test_a_save_that_lands_in_another_space_is_moved(connected, cloud, later):
     cloud.ignore_space = True
     connected.save(CASHEWS)
     for _ in range(2):
-        connected.cloud.send()
+        remote(connected).send()
         later(5)
 
     assert [document.namespace for document in cloud.documents()] == [NAMESPACE]
@@ -79,7 +80,7 @@ def test_rest_is_used_instead_of_mcp(open_gateway, cloud, reason):
         del settings["supermemory_mcp_url"]
     gateway = open_gateway(**settings)
     gateway.save(CASHEWS)
-    gateway.cloud.send()
+    remote(gateway).send()
 
     assert [sorted(hit.layers) for hit in gateway.recall("cashews").hits] == [["markdown", "sqlite", "supermemory"]]
     assert (cloud.count("save", "rest"), cloud.count("save", "mcp")) == (1, 0)
@@ -94,7 +95,7 @@ def test_saves_wait_in_order_through_a_failure_and_a_restart(connected, cloud, o
     said = ["I drink rooibos", CASHEWS, "My cat is called Miso"]
     for text in said:
         assert connected.save(text).layers["supermemory"] == "queued"
-        connected.cloud.send()
+        remote(connected).send()
 
     health = connected.health()
     assert (health.layers["supermemory"], health.queued) == ("failed", 3)
@@ -102,7 +103,7 @@ def test_saves_wait_in_order_through_a_failure_and_a_restart(connected, cloud, o
     assert cloud.count("save") <= 2  # it backs off instead of trying each one
 
     cloud.recover()
-    open_gateway(**cloud_settings(cloud)).cloud.send()
+    remote(open_gateway(**cloud_settings(cloud))).send()
     assert in_cloud(cloud) == said
 
 
@@ -114,7 +115,7 @@ def test_a_retry_leaves_no_second_copy(impatient, cloud, later, fault, lag):
     impatient.save(CASHEWS)
     for lag_now in (lag, lag, 0):
         cloud.lag = lag_now
-        impatient.cloud.send()
+        remote(impatient).send()
         later(30)
 
     assert in_cloud(cloud) == [CASHEWS]
@@ -122,16 +123,16 @@ def test_a_retry_leaves_no_second_copy(impatient, cloud, later, fault, lag):
 
 
 def test_a_second_copy_that_lands_late_is_removed(connected, cloud, later):
-    connected.cloud.run()
+    remote(connected).run()
     cloud.fail(500, "save", times=1)
     connected.save(CASHEWS)
     for _ in range(2):
-        connected.cloud.run()
+        remote(connected).run()
         later(5)
     cloud.seed(NAMESPACE, cloud.texts()[0])
 
     later(RECHECK_SECONDS)
-    connected.cloud.run()
+    remote(connected).run()
 
     assert in_cloud(cloud) == [CASHEWS]
 
@@ -172,7 +173,7 @@ def test_the_recall_cache_is_dropped_by_a_write(connected, cloud, monkeypatch):
     assert cloud.count("search") == 1
 
     connected.save(CASHEWS)
-    connected.cloud.send()
+    remote(connected).send()
 
     assert "supermemory" in connected.recall("cashews").hits[0].layers
 
@@ -180,7 +181,7 @@ def test_the_recall_cache_is_dropped_by_a_write(connected, cloud, monkeypatch):
 def test_a_fact_is_found_while_the_cloud_is_still_queueing_it(connected, cloud):
     cloud.lag = 60
     connected.save("bike tag QX-4471")
-    connected.cloud.run()
+    remote(connected).run()
 
     assert texts(connected.recall("QX-4471").hits) == ["bike tag QX-4471"]
     assert len(cloud.documents()) == 1
@@ -191,7 +192,7 @@ def test_setting_a_key_later_uploads_what_is_known(gateway, open_gateway, cloud)
         gateway.save(text)
     gateway.save("We ship on Fridays", space="La Tienda")
 
-    open_gateway(**cloud_settings(cloud)).cloud.run()
+    remote(open_gateway(**cloud_settings(cloud))).run()
 
     assert in_cloud(cloud) == ["I moved to Porto", "We ship on Fridays"]
     assert len({document.namespace for document in cloud.documents()}) == 2
@@ -199,10 +200,10 @@ def test_setting_a_key_later_uploads_what_is_known(gateway, open_gateway, cloud)
 
 def test_a_cloud_that_lost_its_documents_gets_them_again(connected, cloud, later):
     connected.save(CASHEWS)
-    connected.cloud.run()
+    remote(connected).run()
     cloud.clear()
     later(AUDIT_SECONDS)
-    connected.cloud.run()
+    remote(connected).run()
 
     assert in_cloud(cloud) == [CASHEWS]
 
@@ -212,7 +213,7 @@ def test_the_cloud_never_brings_back_a_retired_or_forgotten_fact(connected, clou
     cloud.chunks = False
     for text in ("I live in Leeds", "my locker is 212"):
         connected.save(text)
-    connected.cloud.send()
+    remote(connected).send()
     cloud.seed(NAMESPACE, "The locker room is on the second floor")
     if trouble == "deletes fail":
         cloud.fail(500, "delete")
@@ -221,7 +222,7 @@ def test_the_cloud_never_brings_back_a_retired_or_forgotten_fact(connected, clou
 
     connected.save("I moved to Porto")
     connected.forget("my locker is 212")
-    connected.cloud.send()
+    remote(connected).send()
 
     found = " ".join(texts(connected.recall("user lives in Leeds").hits + connected.recall("locker 212").hits))
     assert "second floor" in found
@@ -232,36 +233,36 @@ def test_the_cloud_never_brings_back_a_retired_or_forgotten_fact(connected, clou
 def test_a_deletion_is_retried_until_done_and_overtakes_a_stuck_save(connected, cloud, later):
     cloud.lag = 60  # a document cannot be deleted while it is being processed
     fact = connected.save("my locker is 212").fact
-    connected.cloud.send()
+    remote(connected).send()
     cloud.fail(402, "save")
     connected.save(CASHEWS)
     connected.forget(fact.id)
-    connected.cloud.send()
+    remote(connected).send()
     assert (len(cloud.documents()), connected.health().queued) == (1, 2)
 
     cloud.lag = 0
     later(5)
-    connected.cloud.send()
+    remote(connected).send()
 
     assert (len(cloud.documents()), connected.health().queued) == (0, 1)
 
 
 def test_a_hand_edit_replaces_the_cloud_copy(connected, cloud):
     connected.save("I live in Leeds")
-    connected.cloud.send()
+    remote(connected).send()
     memory_file(connected).write_text(memory_file(connected).read_text().replace("Leeds", "York"))
-    connected.writer.catch_up()
-    connected.cloud.send()
+    connected.catch_up()
+    remote(connected).send()
 
     assert in_cloud(cloud) == ["I live in York"]
 
 
 def test_what_a_new_home_finds_in_the_cloud_is_not_auto_loaded(connected, cloud, open_gateway, tmp_path):
     connected.save(CASHEWS)
-    connected.cloud.send()
+    remote(connected).send()
 
     other = open_gateway(**cloud_settings(cloud), home=tmp_path / "other")
-    other.cloud.run()
+    remote(other).run()
 
     assert [(fact.text, fact.origin) for fact in other.facts()] == [(CASHEWS, "import")]
     assert "cashews" not in memory_file(other).read_text() + other.context().text

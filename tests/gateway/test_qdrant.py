@@ -2,11 +2,16 @@
 
 import shutil
 import socket
+import sys
+from contextlib import closing
 
 import pytest
+from qdrant_client import QdrantClient
 
 from gateway.base.errors import SettingsError
 from gateway.search.archive import search
+from tests.internals import internals
+from tests.plugins import remote
 from tests.support import archive, found, say, texts
 
 
@@ -20,11 +25,15 @@ def gateway(open_gateway, settings):
     return open_gateway(**settings)
 
 
+def qdrant_part(gateway):
+    return next(part for part in gateway.health().parts if part.name == "qdrant")
+
+
 def synced(gateway):
     gateway.catch_up()
-    gateway.qdrant.run()
-    assert (gateway.qdrant.problem(), gateway.qdrant.backlog()) == (None, 0)
-    return texts(gateway.qdrant.layer.list())
+    gateway.monitor.sync_remotes(60)
+    assert (qdrant_part(gateway).problems, qdrant_part(gateway).backlog) == ([], 0)
+    return texts(remote(gateway, "qdrant").layer.list())
 
 
 def test_it_holds_what_is_current_and_may_leave(gateway):
@@ -65,21 +74,22 @@ def test_what_was_forgotten_while_it_was_off_is_deleted_and_not_brought_back(gat
     assert (synced(again), again.facts()) == ([], [])
 
 
-def test_archive_search_goes_through_it_and_private_messages_stay_at_home(gateway, monkeypatch):
+def test_archive_search_goes_through_it_and_private_messages_stay_at_home(gateway, settings, monkeypatch):
     monkeypatch.setattr(search, "SAMPLED", 2)
     chatter = [f"Invoice number {number} was sent to accounting" for number in range(12)]
     archive(gateway, *chatter[:5], "Our puppy chewed up the sofa cushions again", *chatter[5:])
     say(gateway, "The garage code is 4471")
     synced(gateway)
 
-    assert gateway.qdrant.mirror.vectors.count() == 13
+    assert remote(gateway, "qdrant").layer.archive.count() == 13
     assert found(gateway, "dog destroying furniture")[0] == "Our puppy chewed up the sofa cushions again"
-    assert gateway.archive_search._catalog._rows == 0
+    assert internals(gateway).archive_search._catalog._rows == 0
 
     gateway.forget(gateway.recall("puppy", scope="archive").hits[0].id)
     synced(gateway)
-    wanted = gateway.models.loaded.encoder.encode("Our puppy chewed up the sofa cushions again")
-    with gateway.qdrant._server.client() as client:
+    wanted = internals(gateway).models.loaded.encoder.encode("Our puppy chewed up the sofa cushions again")
+    gateway.close()
+    with closing(QdrantClient(path=settings["qdrant_url"])) as client:
         assert client.query_points("recuerda-archive", [wanted.tolist()], limit=1).points[0].score < 0.5
 
 
@@ -90,15 +100,22 @@ def test_while_it_is_down_changes_wait_and_everything_else_works(open_gateway, m
         gateway = open_gateway(qdrant_url=f"http://127.0.0.1:{deaf.getsockname()[1]}")
         gateway.save("I drink rooibos")
         archive(gateway, "Our puppy chewed up the sofa cushions again", "The invoice was sent")
-        gateway.qdrant.run()
+        gateway.monitor.sync_remotes(60)
         recalled, health = gateway.recall("rooibos"), gateway.health()
 
         assert (texts(recalled.hits), recalled.layers["qdrant"]) == (["I drink rooibos"], "failed")
         assert "puppy" in found(gateway, "dog destroying furniture")[0]
         assert health.layers["qdrant"] == "failed" and "RECUERDA_QDRANT_URL" in health.problems[0]
-        assert gateway.qdrant.backlog()
+        assert qdrant_part(gateway).backlog
 
 
 def test_an_address_that_is_neither_a_url_nor_a_folder_is_refused(open_gateway):
     with pytest.raises(SettingsError, match="RECUERDA_QDRANT_URL"):
         open_gateway(qdrant_url="localhost:6333")
+
+
+def test_a_missing_client_is_named_with_its_extra(open_gateway, settings, monkeypatch):
+    monkeypatch.setitem(sys.modules, "layers.qdrant", None)  # importing it now fails
+
+    with pytest.raises(SettingsError, match=r"RECUERDA_QDRANT_URL.*`qdrant` extra.*pipx inject recuerda qdrant-client"):
+        open_gateway(**settings)

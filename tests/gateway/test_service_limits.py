@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from gateway.sync.cloud import RECHECK_SECONDS
+from gateway.sync.remote import RECHECK_SECONDS
 from layers.contract import Query
 from layers.qdrant import ArchiveVectors, Server
+from tests.plugins import remote
 from tests.standins.loopback import Loopback
 from tests.support import append, memory_file, say
 
@@ -22,13 +23,13 @@ def test_status_gives_the_remedy_while_the_cloud_refuses_and_then_recovers(
     connected.recall("rooibos")
     for _ in range(3):
         later(3600)
-        connected.cloud.run()
+        remote(connected).run()
         [problem] = connected.health().problems
         assert (remedy in problem, f"HTTP {status}" in problem) == (True, True)
 
     cloud.recover()
     later(RECHECK_SECONDS)
-    connected.cloud.run()
+    remote(connected).run()
 
     assert (connected.health().layers["supermemory"], connected.health().problems, len(cloud.texts())) == ("ok", [], 1)
 
@@ -37,7 +38,7 @@ def test_a_search_for_more_than_ten_hits_gets_them(connected, cloud):
     for number in range(15):
         cloud.seed("recuerda_personal", f"I collect stamps from island {number}")
 
-    assert [len(connected.cloud.layer.search(Query("collect stamps", limit=n, timeout=30))) for n in (10, 14)] == [
+    assert [len(remote(connected).layer.search(Query("collect stamps", limit=n, timeout=30))) for n in (10, 14)] == [
         10,
         14,
     ]

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from gateway.base.settings import validated
-from gateway.sync.cloud import cloud_layer
+from gateway.sync.builtin_layers import supermemory
 from layers.contract import Query
 from layers.fact import Fact, new_id
 from layers.markdown import MarkdownLayer
@@ -25,7 +25,8 @@ def layer(request, tmp_path):
         yield MarkdownLayer(tmp_path / "memory", tmp_path / "sync")
     elif request.param == "supermemory":
         settings = validated({"home": tmp_path} | cloud_settings(request.getfixturevalue("cloud")))
-        yield (layer := cloud_layer(settings, tmp_path / "copies.jsonl"))
+        (tmp_path / "sync").mkdir()
+        yield (layer := supermemory(settings))
         layer.close()
     else:
         address = QDRANT_TEST_URL if request.param == "qdrant server" else str(tmp_path / "qdrant")

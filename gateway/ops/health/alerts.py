@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import Any
 
 from gateway.base.errors import StorageError
@@ -13,9 +12,8 @@ from gateway.base.results import Part
 from gateway.base.translator import Translator
 from gateway.ops.health.monitor import Monitor
 from gateway.store.store import Store
-from gateway.sync.write_coordinator import WriteCoordinator
+from gateway.sync.cloud import formerly
 from layers.fact import iso, now
-from layers.keyed_log import KeyedLog
 
 # A part must work this long before its next failure is alerted again. A restart clears the known problems, so it looks
 # like a recovery.
@@ -25,38 +23,32 @@ RECOVERED_AFTER = timedelta(hours=1)
 class Alerts:
     """Keeps its state in a file outside the database, because the database may be the part that failed."""
 
-    def __init__(
-        self,
-        monitor: Monitor,
-        store: Store,
-        writer: WriteCoordinator,
-        notifier: Notifier,
-        notes: Path,
-        after: timedelta,
-    ):
-        self._monitor, self._store, self._writer, self._notifier, self._after = monitor, store, writer, notifier, after
-        self._notes = KeyedLog(notes)
+    @formerly(lambda monitor, store, writer, notifier, notes, after: (monitor, store, notifier, after))
+    def __init__(self, monitor: Monitor, store: Store, notifier: Notifier, after: timedelta) -> None:
+        self._monitor, self._store, self._notifier, self._after = monitor, store, notifier, after
+        self._state = store.state("alerts")
         self._failures: dict[str, dict[str, Any]] = {}
         with suppress(OSError):
-            self._failures = dict(self._notes.read())
+            self._failures = dict(self._state.read())
 
     def run(self) -> None:
         before = dict(self._failures)
         for part in self._monitor.parts():
-            if failure := (self._failing if part.state == "failed" else self._working)(part, before.get(part.name, {})):
+            known = before.get(part.name, {})
+            if failure := self._failing(part, known) if part.state == "failed" else self._working(known):
                 self._failures[part.name] = failure
             else:
                 self._failures.pop(part.name, None)
         if self._failures != before:
             with suppress(OSError):  # if the disk is full, the copy in memory still prevents a second alert
-                self._notes.rewrite(self._failures)
+                self._state.rewrite(self._failures)
 
     def _failing(self, part: Part, failure: dict[str, Any]) -> dict[str, Any]:
         since = failure.get("since") or iso(now())
         is_due = now() - datetime.fromisoformat(since) >= self._after
         return {"since": since, "told": failure.get("told") or (is_due and self._send_alert(part, since))}
 
-    def _working(self, _: Part, failure: dict[str, Any]) -> dict[str, Any]:
+    def _working(self, failure: dict[str, Any]) -> dict[str, Any]:
         mended = failure.get("mended") or iso(now())
         is_recent = now() - datetime.fromisoformat(mended) < RECOVERED_AFTER
         return failure | {"mended": mended} if failure.get("told") and is_recent else {}
@@ -65,12 +57,13 @@ class Alerts:
         alert = self._store.message(alert_id := f"alert:{part.name}:{since}")
         if alert is None:
             translator = Translator(self._store.latest_language())
-            text = translator.say("alert", part=translator.say(f"part_{part.name}"), problem=" ".join(part.problems))
+            title = translator.say(phrase) if translator.has(phrase := f"part_{part.name}") else part.name
+            text = translator.say("alert", part=title, problem=" ".join(part.problems))
             details = Details(language=translator.language, not_by=(part.name,))
             alert = Message("web", text, alert_id, f"alert:{part.name}", None, "assistant", answered=True)
             alert = replace(alert, details=details)
             try:
-                with self._writer.exclusive(timeout=5):
+                with self._store.lock(timeout=5):
                     self._store.write_messages([alert])
             except StorageError:
                 alert = replace(alert, details=replace(details, not_by=(part.name, TIMELINE)))

@@ -1,97 +1,137 @@
-"""Reports the last known state of each layer, channel and model, with remedies. Makes no network calls."""
+"""Collects what each part reports, for `recuerda status`, `recuerda doctor` and the alerts."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import wait
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
 
-from gateway.base.home import Home
-from gateway.base.results import Health, Part, Status
-from gateway.base.timings import Timings
+from gateway.base.errors import RecuerdaError
+from gateway.base.health import Monitored, Probe, ProbeWarning, part
+from gateway.base.results import Check, Health, Part
 from gateway.coding.sessions.hook_handler import HookHandler
-from gateway.llm.model import LanguageModel
-from gateway.models.loader import Models
+from gateway.core import Core
 from gateway.ops.backup.backups import Backups
 from gateway.ops.backup.copies import made_at
+from gateway.ops.health.parts import BackupHealth, HomeHealth, ModelHealth, RequestHealth
 from gateway.search.archive.embedding import Embedder
-from gateway.search.indexing import Indexer
-from gateway.store.store import CLOUD, QDRANT, Store
-from gateway.sync.cloud import CloudSync
-from gateway.sync.qdrant import QdrantSync
+from gateway.sync.cloud import formerly
+from gateway.sync.remote import CLOUD
 from layers.contract import LayerError
 from layers.fact import iso
+from layers.threads import in_background
 
-LAYERS = ("sqlite", "markdown", CLOUD)
+log = logging.getLogger(__name__)
 
-ProblemSource = Callable[[], Sequence[str] | None]  # returns a channel's problems, or None if the channel is off
+PROBE_SECONDS, REMOTE_SECONDS = 90, 5
 
 
-@dataclass(frozen=True)
+def _former(
+    home: Any, store: Any, models: Any, indexer: Any, embedder: Any, backups: Any, *rest: Any
+) -> Any:  # TRANSITION
+    core = SimpleNamespace(home=home, store=store, models=models, indexer=indexer, llm=rest[2], timings=rest[4])
+    core.remotes, core.settings = store.former, store.former.settings
+    return core, backups, embedder, rest[3]
+
+
 class Monitor:
-    home: Home
-    store: Store
-    models: Models
-    indexer: Indexer
-    embedder: Embedder
-    backups: Backups
-    cloud: CloudSync | None
-    qdrant: QdrantSync | None
-    llm: LanguageModel | None
-    hook_handler: HookHandler
-    timings: Timings
-    channels: dict[str, ProblemSource] = field(default_factory=lambda: {"web": list})
+    """Reports the health of the gateway's own parts, and of every channel or plugin that is added to it."""
+
+    @formerly(_former)
+    def __init__(self, core: Core, backups: Backups, embedder: Embedder, hooks: HookHandler) -> None:
+        self._core, self._backups = core, backups
+        self._remotes: Any = getattr(core, "remotes")  # noqa: B009  # TRANSITION
+        self._monitored: list[Monitored] = [
+            HomeHealth(core.settings, core.store),
+            self._remotes,
+            BackupHealth(core.settings, backups),
+            RequestHealth(hooks),
+            ModelHealth(core, embedder),
+        ]
+        self.channels: dict[str, Any] = {}  # TRANSITION
+
+    def add(self, monitored: Monitored) -> None:
+        """Adds a source of parts and probes. One of them replaces an earlier one of the same name."""
+        self._monitored.append(monitored)
+
+    def parts(self) -> list[Part]:
+        """Returns the last known state of each part, layers first. It makes no network call."""
+        parts = {each.name: each for monitored in self._monitored for each in monitored.parts()}
+        for name, problems in self.channels.items():  # TRANSITION
+            parts[name] = part(
+                name, problems(), setup={"sms": "recuerda setup sms", "email": "recuerda setup mail"}.get(name, "")
+            )
+        in_order = sorted(parts.values(), key=lambda each: ("layers", "channels", "models").index(each.group))
+        usual_ms = self._core.timings.usual_ms
+        return [each if each.state == "off" else replace(each, latency_ms=usual_ms(each.name)) for each in in_order]
 
     def health(self) -> Health:
-        parts, facts = {part.name: part for part in self.parts()}, self.store.current()
-        warnings = []
+        store, models = self._core.store, self._core.models
+        parts, facts, warnings = {each.name: each for each in self.parts()}, store.current(), []
         if held := sum(fact.held for fact in facts):
             warnings.append(f"{held} lines were removed at once and wait for you. Run `recuerda review`.")
         if parts["markdown"].state != "failed":
-            warnings += self.store.markdown.warnings()
-        for path in self.home.damaged_files():
+            warnings += store.markdown.warnings()
+        for path in store.home.damaged_files():
             warnings.append(f"A damaged file was set aside as {path}. Delete it once nothing is missing.")
         return Health(
-            ready=self.models.state in ("ready", "off"),
+            ready=models.state in ("ready", "off"),
             pending=parts["models"].backlog + parts["hooks"].backlog,
-            layers={name: parts[name].state for name in (*LAYERS, *self.store.remotes)},
-            models=self.models.state,
+            layers={name: each.state for name, each in parts.items() if each.group == "layers" and name != "backup"},
+            models=models.state,
             facts=len(facts),
             queued=parts[CLOUD].backlog,
-            problems=[*(problem for part in parts.values() for problem in part.problems), *warnings],
+            problems=[*(problem for each in parts.values() for problem in each.problems), *warnings],
             parts=[*parts.values()],
             warnings=warnings,
-            backed_up_at=iso(made_at(latest)) if (latest := self.backups.latest()) else None,
-            models_in_use={str(role): name for role, name in self.models.in_use().items()},
-            stand_in=self.models.stand_in_warning(),
+            backed_up_at=iso(made_at(latest)) if (latest := self._backups.latest()) else None,
+            models_in_use={str(role): name for role, name in models.in_use().items()},
+            stand_in=models.stand_in_warning(),
         )
 
-    def parts(self) -> list[Part]:
-        store, cloud, models = self.store, self.cloud, self.models
-        unwritten = len(store.journal.facts()) + len(store.journal.messages())
-        return [
-            self._part("sqlite", [store.sqlite.health() or (store.write_problem if unwritten else None)], unwritten),
-            self._part("markdown", [store.markdown.health()]),
-            self._part(CLOUD, [cloud.problem()], cloud.backlog()) if cloud else Part(CLOUD, "off"),
-            *([self._part(QDRANT, [self.qdrant.problem()], self.qdrant.backlog())] if self.qdrant else []),
-            *(self._part(name, troubles(), self._unsent(name)) for name, troubles in self.channels.items()),
-            self._part("hooks", self.hook_handler.problems(), len(self.hook_handler.spool.waiting())),
-            self._part(
-                "models",
-                None if models.state == "off" else [models.problem, self.embedder.problem],
-                self.indexer.pending() + self.embedder.pending(),
-                is_busy=models.state != "ready",
-            ),
-            self._part("backup", self.backups.problems(), self.backups.uncleaned),
-            self._part("llm", [self.llm.problem] if self.llm else None),
-        ]
+    def check(self) -> list[Check]:
+        """Tries every part with a real round trip, in parallel."""
+        self._core.store.catch_up()
+        checks = run_all({name: probe for monitored in self._monitored for name, probe in monitored.probes().items()})
+        return with_known_problems(checks, self.health())
 
-    def _part(self, name: str, troubles: Sequence[str | None] | None, backlog: int = 0, is_busy: bool = False) -> Part:
-        if troubles is None:
-            return Part(name, "off")
-        problems = [trouble for trouble in troubles if trouble]
-        state: Status = "failed" if problems else "queued" if backlog or is_busy else "ok"
-        return Part(name, state, self.timings.usual_ms(name), backlog, problems)
+    def sync_remotes(self, seconds: float = REMOTE_SECONDS) -> None:
+        """Brings the remote layers up to date once, so that a process without background jobs knows their state."""
+        self._remotes.run_within(seconds)
 
-    def _unsent(self, channel: str) -> int:
-        with suppress(LayerError):
-            return len(self.store.outbox.waiting(channel))
-        return 0
+
+def run_all(probes: Mapping[str, Probe | None]) -> list[Check]:
+    running = {name: in_background(partial(_run, name, probe)) for name, probe in probes.items()}
+    wait(running.values(), PROBE_SECONDS)
+    silent = f"It did not answer within {PROBE_SECONDS} seconds. Check the network, and try again."
+    return [each.result() if each.done() else Check(name, "failed", silent) for name, each in running.items()]
+
+
+def _run(name: str, probe: Probe | None) -> Check:
+    if probe is None:
+        return Check(name, "off", "Not set up.")
+    started = time.perf_counter()
+    try:
+        return Check(name, "ok", probe(), round(1000 * (time.perf_counter() - started), 1))
+    except (RecuerdaError, LayerError) as error:
+        return Check(name, "failed", str(error))
+    except ProbeWarning as warning:
+        return Check(name, "warning", str(warning))
+    except Exception as error:
+        log.exception("The check of %s failed unexpectedly", name)
+        return Check(name, "failed", f"The check failed unexpectedly ({type(error).__name__}). The log says where.")
+
+
+def with_known_problems(checks: Sequence[Check], health: Health) -> list[Check]:
+    """Adds problems that the server met and no probe saw, such as a carrier's filter, so doctor and status agree."""
+    merged = {check.name: check for check in checks}
+    for each in health.parts:
+        check = merged.get(each.name)
+        if each.state == "failed" and not (check and check.state == "failed"):
+            merged[each.name] = Check(each.name, "failed", " ".join(each.problems))
+    if unreported := [each for each in health.warnings if not any(each in check.detail for check in checks)]:
+        merged["warnings"] = Check("warnings", "warning", " ".join(unreported))
+    return [*merged.values()]

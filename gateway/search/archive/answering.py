@@ -7,10 +7,10 @@ from functools import cached_property, partial
 from gateway.base.message import Message
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
-from gateway.nlp.answers import same_people, weigh
-from gateway.nlp.clauses import sentences
-from gateway.nlp.labels import Fit, fit
-from gateway.nlp.statement import parse
+from gateway.nlp.comparing.answers import same_people, weigh
+from gateway.nlp.comparing.labels import Fit, fit
+from gateway.nlp.parsing.clauses import sentences
+from gateway.nlp.parsing.statement import parse
 from gateway.search.archive.candidate import SURE, Candidate
 from layers.words import content_words, words
 
@@ -27,7 +27,7 @@ class Quotation:
     speakers: Sequence[str]  # the speakers that the question names, as folded words
     found: Candidate
     earlier: Sequence[Message]  # the messages before it in its conversation
-    nlp: LoadedModels | None
+    nlp: LoadedModels
 
     @cached_property
     def sentence(self) -> str:
@@ -35,7 +35,7 @@ class Quotation:
         told = [each for each in sentences(self.found.excerpt) if not each.endswith("?")]
         told = [each for each in told if same_people(self.question, each)]
         told = [each for each in told if fit(self.question, each, self.nlp) != Fit.OTHER]
-        if not self.nlp:
+        if not self.nlp.available:
             return " ".join(told)
         return max(told, key=partial(self.nlp.similarity, self.question), default="")
 
@@ -48,7 +48,7 @@ class Quotation:
         found, nlp = self.found, self.nlp
         if not (self.sentence and self._has_its_names() and self.is_about_whom_it_asks):
             return False
-        if not nlp:
+        if not nlp.available:
             return found.confidence >= SURE and len(content_words(self.question)) > 1
         if self._asked and nlp.similarity(self.question, self._asked) > THE_SAME_QUESTION:
             return True

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.nlp.traits import Trait
+from gateway.nlp.messages.tags import Trait
 from gateway.store.embedding_versions import EmbeddingVersion
 from gateway.store.store import Store
 from layers.contract import Vector
@@ -101,7 +101,7 @@ class Catalog:
         return np.asarray((scores[rows] if is_most else scores) / self._lengths[rows], np.float32)
 
     def _reset(self) -> None:
-        self._generation = self._store.database.generation
+        self._generation = self._store.generation
         self._keys: dict[str, int] = defaultdict(count().__next__)  # threads, spaces and authors, as numbers
         self._outlines = np.zeros(0, _OUTLINE)
         self._indexes: dict[str | None, SpaceIndex] = {}
@@ -115,7 +115,7 @@ class Catalog:
     def _read_outlines(self) -> None:
         while True:
             rows = self._store.archive.outlines(int(self._outlines["number"][-1]) if len(self._outlines) else 0)
-            if self._generation != self._store.database.generation:
+            if self._generation != self._store.generation:
                 self._reset()
             elif rows:
                 added = [(*row[:4], *(self._keys[name] for name in row[4:])) for row in rows]

@@ -76,7 +76,7 @@ class Embedder:
         """Embeds messages for about `seconds`. Returns whether more work is ready."""
         deadline, nlp = time.monotonic() + seconds, self._models.loaded
         with suppress(LayerError):
-            while nlp and self._step(nlp, deadline):
+            while nlp.available and self._step(nlp, deadline):
                 if time.monotonic() > deadline:
                     return True
         return False

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from gateway.nlp.secrets import FORGOTTEN
+from gateway.base.redaction import FORGOTTEN
 from layers.words import stem_keys, text_keys
 
 CHUNKING = 1  # increment it when the splitting changes, so that every archive is embedded again

@@ -9,11 +9,11 @@ from itertools import islice
 import numpy as np
 
 from gateway.base.message import Message
+from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Found
 from gateway.models.loader import Models
 from gateway.models.runtime import Reranker
-from gateway.nlp.clauses import sentences
-from gateway.nlp.secrets import FORGOTTEN
+from gateway.nlp.parsing.clauses import sentences
 from gateway.search.archive.candidate import Candidate
 from gateway.search.archive.catalog import Catalog, Places, SpaceIndex
 from gateway.search.archive.cut_off import worth_showing
@@ -22,22 +22,26 @@ from gateway.search.archive.question import Question, read_question, without_fra
 from gateway.search.archive.signals import Evidence
 from gateway.store.embedding_versions import EmbeddingVersion, unpacked
 from gateway.store.store import Store
-from gateway.sync.archive_mirror import Mirror
+from gateway.sync.cloud import formerly
+from gateway.sync.remote import Remotes
 from layers.contract import Vector
 from layers.fact import Fact
 from layers.words import words
 
 REREAD, RERANK_WEIGHT = 20, 0.3
 MAX_CANDIDATES = 2000
-SAMPLED = 1000  # with Qdrant: how many messages are sampled to estimate a query's typical similarity
+SAMPLED = 1000  # with a mirror: how many messages are sampled to estimate a query's typical similarity
 BRIEF_REPLY_WORDS = 6  # words; a reply this short is credited with the words of the question before it
 
 Wanted = Callable[[Message, Sequence[Fact]], bool]  # a filter; also takes the facts that came from the message
 
 
 class ArchiveSearch:
-    def __init__(self, store: Store, models: Models, mirror: Mirror | None, zone: tzinfo) -> None:
-        self._store, self._models, self._mirror, self._zone = store, models, mirror, zone
+    """Ranks the archive's messages by words, meaning, speaker and time."""
+
+    @formerly(lambda store, models, mirror, zone: (store, models, store.former, zone))
+    def __init__(self, store: Store, models: Models, remotes: Remotes, zone: tzinfo) -> None:
+        self._store, self._models, self._remotes, self._zone = store, models, remotes, zone
         self._catalog = Catalog(store)
 
     def hits(
@@ -126,7 +130,7 @@ class ArchiveSearch:
         of_words, of_phrases = [holding([word]) for word in question.words], [*map(holding, question.phrases)]
         of_names = np.concatenate([np.zeros(0, np.int64), *(holding([name]) for name in question.names)])
         nlp, nearness, vector, stride = self._models.get(), np.full(len(space_index), np.nan, np.float32), None, 1
-        if nlp and question.topic and (version := self._store.embedding_versions.serving(nlp.name)):
+        if nlp.available and question.topic and (version := self._store.embedding_versions.serving(nlp.name)):
             vector = nlp.encoder.encode(question.topic)
             cosines, stride = self._cosines(space_index, space, version, vector, of_words)
             nearness = (cosines - nlp.floor) / (1 - nlp.floor)
@@ -142,11 +146,11 @@ class ArchiveSearch:
     ) -> tuple[Vector, int]:
         """Returns each message's cosine to the query, and the stride of the sample.
 
-        With Qdrant, cosines are computed only for its shortlist, for messages with a rare query word, and for a sample.
+        With a mirror, cosines are found only for its shortlist, for messages with a rare query word and for a sample.
         """
-        stride = len(space_index) // SAMPLED + 1
-        nearest = self._mirror.shortlist(version, vector, space) if self._mirror and stride > 1 else []
-        if self._mirror is None or nearest is None:
+        mirror, stride = self._remotes.mirror, len(space_index) // SAMPLED + 1
+        nearest = mirror.shortlist(version, vector, space, self._remotes.deadline) if mirror and stride > 1 else []
+        if mirror is None or nearest is None:
             return self._catalog.cosines(space_index, version, vector), 1
         places = np.concatenate(
             [np.arange(0, len(space_index), stride), *(each for each in of_words if len(each) < SAMPLED)]
@@ -166,7 +170,7 @@ class ArchiveSearch:
         for start in range(0, len(places), step):
             numbers = {place: int(space_index["number"][place]) for place in places[start : start + step].tolist()}
             messages = store.archive.numbered([*numbers.values()])
-            facts = store.sqlite.said_in([message.id for message in messages.values()])
+            facts = store.facts.said_in([message.id for message in messages.values()])
             for place, number in numbers.items():
                 # A message scrubbed while the database was locked is still indexed by its old words.
                 if (message := messages.get(number)) and journaled.get(message.id, message).text == message.text:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gateway.nlp.traits import Trait
+from gateway.nlp.messages.tags import Trait
 from gateway.search.archive.catalog import Places, SpaceIndex
 from gateway.search.archive.question import Question
 from layers.contract import Vector
