@@ -10,12 +10,10 @@ from email.message import EmailMessage
 from email.utils import parseaddr
 from typing import IO
 
-from channels.email.bodies import plain_header
-from channels.email.forwards import forwarded_in
+from channels.email.parsing import message_ids, parsed, plain_header, raw_headers, subject_of, thread_of, written_at
 from channels.email.sender import is_auto_reply, reads_as_auto_reply, sender_of
-from channels.email.text import own_words, subject_of
+from channels.email.text import forwarded_in, own_words
 from channels.email.verdicts import HEADER, results_in
-from channels.email.wire import message_ids, parsed, raw_headers, thread_of, written_at
 from channels.imports.sources import Skipped
 from gateway.base.inputs import MOST_BYTES
 from gateway.base.message import Message

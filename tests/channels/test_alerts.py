@@ -47,7 +47,7 @@ def test_a_failure_that_passes_is_not_told(start, twilio, clock, later):
     for refusal, time in [((503, 20500), "18:31"), (None, "18:40"), ((503, 20500), "18:44"), (None, "19:30")]:
         twilio.refusal = refusal
         later(60)
-        gateway.channels.texts.poller.poll()
+        gateway.channels.jobs.run()
         run_at(gateway, clock, time)
 
     assert (twilio.sent, gateway.history(5)) == ([], [])
@@ -57,8 +57,7 @@ def test_a_failure_that_passes_is_not_told(start, twilio, clock, later):
 def test_it_goes_by_the_channel_that_works_in_the_owners_language(start, mail_servers, twilio, clock, broken):
     gateway = start(**MAIL_SETTINGS | mail_servers.settings | {broken: "wrong"})
     say(gateway, "Mi gato se llama Miso")
-    gateway.channels.mail.listen(lambda: True)
-    gateway.channels.texts.poller.poll()
+    gateway.channels.jobs.run()
 
     run_at(gateway, clock, "18:31", "18:50", "18:55")
 
