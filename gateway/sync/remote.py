@@ -135,7 +135,7 @@ class RemoteSync:
                 with suppress(LayerError, StorageError):
                     self._audit()
                 self.send()
-            if self.mirror and (nlp := self._models.loaded) and self._backoffs["archive"].due:
+            if self.mirror and (nlp := self._models.loaded).available and self._backoffs["archive"].due:
                 with suppress(LayerError):
                     self.mirror.send(nlp)
 
@@ -214,7 +214,7 @@ class RemoteSync:
                     self._store.outbox.done(entry)
 
     def _is_audit_due(self) -> bool:
-        if isinstance(self.layer, EmbedsFacts) and not (self._models.loaded or self._models.state == "off"):
+        if isinstance(self.layer, EmbedsFacts) and not (self._models.loaded.available or self._models.state == "off"):
             return False  # its facts would be stored with no vector
         is_due = time.monotonic() >= self._audit_at or self._audited != self._local_state()
         return is_due and self._backoffs["audit"].due and not (self._closed.is_set() or self._is_local_layer_down())
@@ -225,7 +225,7 @@ class RemoteSync:
 
     def _local_state(self) -> tuple[int, bool]:
         """Changes when the database may have been replaced, or when vectors that the layer needs become available."""
-        return self._store.generation, isinstance(self.layer, EmbedsFacts) and bool(self._models.loaded)
+        return self._store.generation, isinstance(self.layer, EmbedsFacts) and self._models.loaded.available
 
     def _audit(self) -> None:
         """Compares the layer with the store: restores what only the layer has, and queues whatever differs."""

@@ -156,7 +156,7 @@ class ModelHealth:
 
     def _models(self) -> str:
         models = self.core.models
-        if not models.get() and models.problem:
+        if not models.get().available and models.problem:
             raise RecuerdaError(models.problem)
         if not (names := models.in_use()):
             return "They are downloading. Until then, matching is by keywords."
