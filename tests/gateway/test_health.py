@@ -4,8 +4,7 @@ import pytest
 
 from channels.cli import output
 from channels.wiring import Channels
-from gateway.llm.providers import Prompt
-from tests.support import as_environment, client_of
+from tests.support import as_environment, client_of, say
 
 
 @pytest.fixture
@@ -49,7 +48,7 @@ def test_a_warning_is_something_to_mend(gateway, home):
 
 def test_a_language_model_that_passes_its_test_is_healthy_again(open_checked, llm):
     gateway, llm.fault = open_checked(**llm.settings), 404
-    gateway.monitor.llm.complete(Prompt("", "Say hello."))
+    say(gateway, "hello there")
     assert gateway.health().problems
 
     llm.fault = None

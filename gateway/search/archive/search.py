@@ -75,7 +75,7 @@ class ArchiveSearch:
         question = read_question(query, space_index.authors, self._zone)
         evidence, vector = self._evidence(space_index, space, question)
         ranks, nlp = evidence.scores(), self._models.loaded
-        is_language = bool(nlp and nlp.encoder.knows(re.findall(r"\w+", question.topic)))
+        is_language = nlp.available and nlp.encoder.knows(re.findall(r"\w+", question.topic))
         is_shown = worth_showing(evidence, ranks, is_language=is_language)
         is_brief = space_index["words"] <= BRIEF_REPLY_WORDS
         places = np.flatnonzero(is_shown | (not cuts_off and not question.is_exact and vector is not None))
