@@ -89,5 +89,5 @@ def test_its_backup_restores_and_loses_only_what_was_forgotten(release, open_hom
         is_in_backup = any(b"zanzib" in bundle.read(name).lower() for name in bundle.namelist())
     assert is_in_backup == bool(files_holding(other.home.root, "zanzib")) == (not is_cleaned)
     assert {*texts(open_home().facts())} - {*texts(other.facts())} == {"Book the boiler check"}
-    assert (len(other.agenda.coming()), len(internals(other).store.links.everything())) == (3, 1)
+    assert (len(other.reminders.coming()), len(internals(other).store.links.everything())) == (3, 1)
     assert (found(other, "octopuses")[0], PROSE in memory_file(other).read_text()) == (TALK, True)

@@ -14,6 +14,7 @@ from gateway.base.fact_versions import sources_for
 from gateway.base.inputs import tidy
 from gateway.base.redaction import redact
 from gateway.base.rule_states import in_state
+from gateway.models.loaded import NO_MODELS
 from gateway.nlp.coding.vocabulary import is_a_work_preference
 from gateway.nlp.messages.tags import tags_for
 from gateway.nlp.secrets.classifier import is_plainly_secret
@@ -283,4 +284,4 @@ def _is_like(text: str, others: Sequence[str]) -> bool:
 
 def _tags(text: str, *more: str | None) -> tuple[str, ...]:
     """Tags without the model, which would keep the files locked for seconds when a long file is first read."""
-    return tuple(dict.fromkeys([*filter(None, more), *tags_for(text, None)]))
+    return tuple(dict.fromkeys([*filter(None, more), *tags_for(text, NO_MODELS)]))

@@ -12,7 +12,7 @@ from typing import Any
 
 from gateway.base.home import Home
 from gateway.nlp.parsing.clauses import sentences
-from gateway.nlp.when.dating import without_dates
+from gateway.nlp.when.fact_dates import without_dates
 from gateway.store.gone import gone_ids
 from layers.fact import Fact, iso, now
 from layers.keyed_log import KeyedLog

@@ -36,7 +36,7 @@ class Screening:
     def may_send(self, fact: Fact) -> bool:
         """The last check before a fact goes to a remote layer. Returns False while the model is still loading."""
         nlp = self._models.get()
-        if not nlp and self._models.state != "off":
+        if not nlp.available and self._models.state != "off":
             return False
         with suppress(LayerError, StorageError):
             if fact.origin == "file" and not self._judge_files(nlp, most=50):
@@ -65,32 +65,32 @@ class Screening:
         if not self._store.facts.changed_since(done, 1):
             return False
         nlp = self._models.get()
-        after = done if nlp else max(done, int(checkpoints.get(by_words) or 0))
+        after = done if nlp.available else max(done, int(checkpoints.get(by_words) or 0))
         changed = self._store.facts.changed_since(after, most)
         for fact in self._store.get([*changed]).values():
             if may_leave(fact) and is_a_secret(fact, nlp):
                 self._make_private(fact.id, fact.text)
         if changed:
-            checkpoints.put(by_model if nlp else by_words, str(max(changed.values())))
+            checkpoints.put(by_model if nlp.available else by_words, str(max(changed.values())))
         return len(changed) == most
 
-    def _judge_files(self, nlp: LoadedModels | None, most: int) -> bool:
+    def _judge_files(self, nlp: LoadedModels, most: int) -> bool:
         """Checks the owner's prose, and items whose label marks them as secret. Returns whether all are checked."""
-        state = self._store.repairs, bool(nlp)
+        state = self._store.repairs, nlp.available
         if state == self._files_judged_at:
             return True
         passages = {digest(f"{VERSION} {each.label} {each.text}"): each for each in self._store.markdown.passages()}
         before = {*json.loads(self._store.checkpoints.get("secrets in files") or "[]")}
         waiting = [key for key in passages if key not in before]
-        nlp = nlp or (self._models.get() if waiting else None)
-        batch = waiting[:most] if nlp else waiting
+        nlp = self._models.get() if waiting and not nlp.available else nlp
+        batch = waiting[:most] if nlp.available else waiting
         cleared = before & passages.keys() | {key for key in batch if not self._move_secret(passages[key], nlp)}
-        if cleared != before and (nlp or not waiting):
+        if cleared != before and (nlp.available or not waiting):
             self._store.checkpoints.put("secrets in files", json.dumps([*cleared]))
         self._files_judged_at = state if batch == waiting else None
         return batch == waiting
 
-    def _move_secret(self, passage: Passage, nlp: LoadedModels | None) -> bool:
+    def _move_secret(self, passage: Passage, nlp: LoadedModels) -> bool:
         def has_secret(text: str) -> bool:
             is_about_software = passage.is_code or is_project(passage.space)
             return redact(text) != text or is_secret(text, nlp, is_about_software=is_about_software)

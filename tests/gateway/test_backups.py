@@ -119,7 +119,7 @@ def test_a_restore_honours_what_was_forgotten_and_replaced_since(lived_in, open_
     kept = {"the garage code is 90417", "The build uses Bazel", "I moved to Oslo"}
     assert (set(texts(gateway.facts())), found(gateway, "sea creatures film")[0]) == (kept, TALK)
     assert files_holding(home, "zanzibar") == files_holding(home, "rooibos") == []
-    assert (PROSE in memory_file(gateway).read_text(), texts(gateway.agenda.coming())) == (True, ["call the vet"])
+    assert (PROSE in memory_file(gateway).read_text(), texts(gateway.reminders.coming())) == (True, ["call the vet"])
 
 
 @pytest.mark.parametrize("how", ["delete", lambda content: b"garbage" * 1000, lambda content: content[:5000]])
@@ -292,7 +292,7 @@ def test_a_cancelled_reminder_stays_so_and_a_new_one_is_salvaged(gateway, open_g
     later(10)
     gateway.facts()
 
-    assert texts(gateway.agenda.coming()) == ["renew my passport"]
+    assert texts(gateway.reminders.coming()) == ["renew my passport"]
 
 
 def test_a_later_export_brings_its_edits_removals_and_privacy(lived_in, open_gateway, tmp_path, clock):

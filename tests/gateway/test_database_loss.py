@@ -63,7 +63,7 @@ def test_each_reminder_fires_once_however_often_the_database_is_lost(start, lose
         internals(gateway).dispatcher.run()
 
     assert sent == ["Reminder: call the vet.", "Reminder: put the bins out."]
-    assert texts(gateway.agenda.coming()) == ["put the bins out"]
+    assert texts(gateway.reminders.coming()) == ["put the bins out"]
 
 
 def test_a_reminder_that_fired_but_could_not_be_sent_is_sent_once(start, lose, clock, sent):
@@ -89,7 +89,7 @@ def test_an_older_database_that_is_put_back_repeats_and_loses_no_reminder(start,
     old.replace(gateway.home.database)
     (gateway := start()).dispatcher.run()
 
-    assert (sent, texts(gateway.agenda.coming())) == (["Reminder: buy milk."], ["call the vet"])
+    assert (sent, texts(gateway.reminders.coming())) == (["Reminder: buy milk."], ["call the vet"])
 
 
 def test_a_reminder_that_is_erased_while_the_database_is_locked_stays_gone(start, lose, home):
@@ -97,11 +97,11 @@ def test_a_reminder_that_is_erased_while_the_database_is_locked_stays_gone(start
     outsider = sqlite3.connect(gateway.home.database, isolation_level=None)
     outsider.execute("BEGIN IMMEDIATE")
 
-    internals(gateway).store.erase_reminders([each.id for each in gateway.agenda.coming()])
+    internals(gateway).store.erase_reminders([each.id for each in gateway.reminders.coming()])
     outsider.close()
 
     assert str(gateway.home.reminders) not in files_holding(home, "sertraline")
-    assert lose(gateway).agenda.coming() == []
+    assert lose(gateway).reminders.coming() == []
 
 
 def test_links_come_back_and_removed_ones_do_not(start, lose):

@@ -111,7 +111,7 @@ def test_a_forgotten_reminder_is_in_no_file_and_the_others_stay(gateway, open_ho
     for text in ("every day at 8am to take sertraline", "tomorrow at 9am to call the vet"):
         say(gateway, f"remind me {text}")
     gateway.backups.make("backup")
-    [unwanted] = [each for each in gateway.agenda.coming() if "sertraline" in each.text]
+    [unwanted] = [each for each in gateway.reminders.coming() if "sertraline" in each.text]
 
     gateway.forget(unwanted.id)
 
@@ -119,7 +119,7 @@ def test_a_forgotten_reminder_is_in_no_file_and_the_others_stay(gateway, open_ho
     gateway.close()
     gateway.home.database.unlink()
     (gateway := open_home()).facts()
-    assert texts(gateway.agenda.coming()) == ["call the vet"]
+    assert texts(gateway.reminders.coming()) == ["call the vet"]
 
 
 def test_messages_that_only_a_backup_has_are_cleaned_and_kept(gateway, open_home, tmp_path):

@@ -28,7 +28,7 @@ from layers.files import cause_of, copy_into_place, put_in_place
 log = logging.getLogger(__name__)
 
 SNAPSHOTS_KEPT = 2
-COMMAND_SECONDS, RETRY_SECONDS = 3600, 1800
+COMMAND_SECONDS = 3600
 
 Kind = Literal["backup", "snapshot"]  # a snapshot is taken before a reindex, and is never sent elsewhere
 
@@ -46,7 +46,8 @@ class Backups:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store, self._folder = settings, store, store.home.backups
         self._sent = store.state("backup")  # which file was last sent, and each destination's problem
-        self._backoff, self._refills = Backoff(), Backoff()
+        self._failure = ""  # why the last nightly run failed
+        self._refills = Backoff()
         self.keys, self._copies = Keys(store.home), Copies(store, settings.backup_folder)
         self._eraser = CopyEraser(store, self._copies, self.keys)
 
@@ -75,8 +76,8 @@ class Backups:
 
     def problems(self) -> list[str]:
         problems = [entry["problem"] for entry in self._sent.read().values() if "problem" in entry]
-        if not problems and self._backoff.problem and self._is_due():
-            problems.append(self._backoff.problem)
+        if not problems and self._failure and self._is_due():
+            problems.append(self._failure)
         if self.encrypts and self.keys.needs_showing:
             problems.append(
                 "The backups that leave this machine are encrypted, and their key is only here. "
@@ -113,7 +114,7 @@ class Backups:
 
     def run_nightly(self) -> None:
         """Makes a backup if one is due. Sends the latest again if that failed, or if an erasure has rewritten it."""
-        if not (self._backoff.due and self.recover()):  # a backup without the archive would be no use
+        if not self.recover():  # a backup without the archive would be no use
             return
         try:
             if self._is_due():
@@ -122,11 +123,10 @@ class Backups:
                 self._send(latest)
         except RecuerdaError as error:
             log.warning("%s", error)
-            self._backoff.failed(str(error), at_least=RETRY_SECONDS)
+            self._failure = str(error)
 
     def back_up(self) -> Made:
-        path = self.make("backup")
-        self._backoff.succeeded()
+        path, self._failure = self.make("backup"), ""
         return Made(path, self._send(path))
 
     def make(self, kind: Kind) -> Path:
@@ -171,7 +171,7 @@ class Backups:
             self._sent.rewrite(failures or {"sent": {"file": file}})
         if failures:
             raise StorageError(" ".join(failure["problem"] for failure in failures.values()))
-        self._backoff.succeeded()
+        self._failure = ""
         return sent
 
     @contextmanager
