@@ -12,7 +12,9 @@ from filelock import Timeout
 from channels.imports.importer import Importer
 from gateway.app.gateway import Gateway
 from gateway.base.errors import RecuerdaError
+from gateway.base.health import Probe, part
 from gateway.base.jobs import Jobs
+from gateway.base.results import Part
 from layers.contract import LayerError
 
 log = logging.getLogger(__name__)
@@ -24,7 +26,7 @@ class Watcher:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway, self._folders = gateway, [*map(Path, gateway.settings.watch_folders)]
         self._problem, self._unowned = "", dict[Path, str]()
-        gateway.monitor.channels["folders"] = self.problems
+        gateway.monitor.add(self)
 
     def start(self, jobs: Jobs) -> None:
         if self._folders:
@@ -40,6 +42,12 @@ class Watcher:
             self._problem = ""
         except RecuerdaError as error:
             self._problem = str(error)
+
+    def parts(self) -> list[Part]:
+        return [part("folders", self.problems())]
+
+    def probes(self) -> dict[str, Probe | None]:
+        return {"folders": self.probe if self._folders else None, "claude_code": self.probe_claude_code}
 
     def problems(self) -> list[str] | None:
         unreadable = [each for each in self._folders if not (os.access(each, os.R_OK | os.X_OK) and each.is_dir())]

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from gateway.access.privacy import may_leave, safe_query
 from gateway.base.backoff import Backoff
-from gateway.base.errors import StorageError
+from gateway.base.errors import SettingsError, StorageError
 from gateway.base.health import Probe, part
 from gateway.base.inputs import LIMITS, tidy
 from gateway.base.jobs import Jobs
@@ -52,6 +52,8 @@ def load_layers(settings: Settings) -> Plugins[Layer]:
             return layer
         raise TypeError("what it returned does not implement layers.contract.Layer")
 
+    if not entry_points("layers"):
+        raise SettingsError("This installation is out of date. Run `make install`, or install Recuerda again.")
     # A layer's name is also its queue in the outbox, which it shares with the channels and the reminders.
     reserved = ["sqlite", "markdown", "backup", "web", "sms", "email", QUEUE]
     found = load_plugins("layers", build, [*reserved, *(each.name for each in entry_points("channels"))])
