@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from gateway.base.settings import Settings
 
-TIMEOUT_SECONDS, CLOUD_CHECK_SECONDS = 120, 5
+TIMEOUT_SECONDS = 120
 
 Need = Literal["models", "jobs", "cloud", "channels", "mail"]
 Transport = Callable[[str, str, bytes | None], bytes]
@@ -118,8 +118,8 @@ def _in_process(needs: Collection[Need], agents_token: str) -> Iterator[Transpor
             gateway.wait_for_models()
         if "jobs" in needs:
             gateway.start()
-        if "cloud" in needs and gateway.cloud:
-            gateway.cloud.check(CLOUD_CHECK_SECONDS)
+        if "cloud" in needs:
+            gateway.monitor.sync_remotes()
         yield partial(_over_wsgi, app, agents_token or token)
         if "mail" in needs:
             gateway.outbox.deliver("email")

@@ -13,10 +13,9 @@ from gateway.search.archive.search import ArchiveSearch
 from gateway.search.context import ContextBuilder
 from gateway.search.indexing import Indexer
 from gateway.search.recall import Search
-from gateway.store.store import CLOUD, QDRANT, Store
-from gateway.sync.cloud import connect_cloud
+from gateway.store.store import Store
 from gateway.sync.ingest import Ingester
-from gateway.sync.qdrant import QdrantSync
+from gateway.sync.remote import Remotes, load_layers
 from gateway.sync.write_coordinator import WriteCoordinator
 
 
@@ -32,22 +31,17 @@ class Core:
             settings.embedding_model, settings.entailment_model, settings.reranking_model
         )
 
-        remotes = [
-            name for name, is_set in ((CLOUD, settings.supermemory_api_key), (QDRANT, settings.qdrant_url)) if is_set
-        ]
-        self.store = store = Store(home, remotes)
+        layers = load_layers(settings)
+        self.store = store = Store(home, [*layers.loaded])
         self.writer = writer = WriteCoordinator(store, home.sync / "write.lock")
-        self.cloud = cloud = connect_cloud(settings, home, store, writer, models)
-        self.qdrant = qdrant = QdrantSync(settings, home, store, writer, models) if settings.qdrant_url else None
+        self.remotes = remotes = Remotes(layers, store, models, settings.recall_deadline_ms / 1000)
+        self.cloud, self.qdrant = cloud, _ = remotes.get("supermemory"), remotes.get("qdrant")  # TRANSITION
         self.ingester = Ingester(store)
 
-        remote, deadline = cloud.layer if cloud else None, settings.recall_deadline_ms / 1000
-        self.archive_search = ArchiveSearch(store, models, qdrant.mirror if qdrant else None, zone)
-        self.search = Search(
-            store, self.archive_search, remote, qdrant.layer if qdrant else None, models, deadline, timings
-        )
-        self.context_builder = ContextBuilder(store, remote, deadline, zone)
-        self.indexer = Indexer(store, writer, models)
+        self.archive_search = ArchiveSearch(store, models, remotes, zone)
+        self.search = Search(store, self.archive_search, remotes, models, timings)
+        self.context_builder = ContextBuilder(store, remotes, zone)
+        self.indexer = Indexer(store, models)
 
         self.saver = saver = Saver(store, writer, self.search, self.indexer, models, cloud, zone)
         self.editor = Editor(store, writer, saver)

@@ -54,7 +54,7 @@ class Gateway:
         self.graph = services.coding.graph
         self.reminders = services.reminders
         self.backups = services.backups
-        self.monitor = services.monitor
+        self.monitor, self.alerts = services.monitor, services.alerts
         self.outbox = services.outbox  # what the channels send
 
     def __getattr__(self, name: str) -> Any:

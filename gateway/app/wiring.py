@@ -1,7 +1,6 @@
 """Builds the upper half of the gateway on a `Core`, and starts and stops the background work of both halves."""
 
 from collections.abc import Iterator
-from concurrent.futures import wait
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -24,9 +23,7 @@ from gateway.reminders.service import ReminderService
 from gateway.search.archive.embedding import Embedder
 from gateway.search.browsing import Browser
 from gateway.sync.secret_screening import Screening
-from layers.threads import in_background
 
-LAST_SEND_SECONDS = 3.0
 SPOOL_SECONDS = 30  # how long forgetting waits for queued hook events
 
 
@@ -36,14 +33,14 @@ class Services:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._jobs: Jobs | None = None
-        settings, home, models, store, writer = core.settings, core.home, core.models, core.store, core.writer
+        settings, models, store, writer = core.settings, core.models, core.store, core.writer
 
         self.backups = Backups(settings, store)
         self.merger = Merger(store)
 
         self.embedder = embedder = Embedder(store, models, lambda: self.backups.make("snapshot"))
         self.reindexer = Reindexer(store, models, core.indexer, embedder, self.backups)
-        self.browser = Browser(store, core.search, core.cloud)
+        self.browser = Browser(store, core.search, core.remotes)
         self.screening = Screening(store, models)
         self.fact_extractor = ImportFactExtractor(store, core.ingester, core.saver, models)
 
@@ -67,21 +64,9 @@ class Services:
         self.outbox = ChannelOutbox(core, self.notifier, self.dispatcher.reroute)
         self.conversation = Conversation(core, responder, self.outbox)
 
-        self.monitor = Monitor(
-            home,
-            store,
-            models,
-            core.indexer,
-            embedder,
-            self.backups,
-            core.cloud,
-            core.qdrant,
-            core.llm,
-            coding.hook_handler,
-            core.timings,
-        )
+        self.monitor = Monitor(core, self.backups, embedder, coding.hook_handler)
         alert_after = timedelta(minutes=settings.alert_after_minutes)
-        self.alerts = Alerts(self.monitor, store, writer, self.notifier, home.sync / "alerts.jsonl", alert_after)
+        self.alerts = Alerts(self.monitor, store, self.notifier, alert_after)
 
     def start(self) -> Jobs:
         """Starts the background jobs."""
@@ -99,10 +84,7 @@ class Services:
         jobs.every(3600, self.dispatcher.sweep)
         self.backups.start(jobs)
         self.coding.start(jobs)
-        if core.cloud:
-            jobs.every(0.5, core.cloud.run)
-        if core.qdrant:
-            jobs.every(0.5, core.qdrant.run)
+        core.remotes.start(jobs)
         return jobs
 
     def refresh(self, *, for_agent: bool = False) -> None:
@@ -132,13 +114,7 @@ class Services:
         self.conversation.close()
         if self._jobs and not self._jobs.stopping:
             self._jobs.stop()
-        if core.cloud:
-            wait([in_background(core.cloud.send if self._jobs else core.cloud.run_if_needed)], LAST_SEND_SECONDS)
-            core.cloud.close()
-        if core.qdrant:
-            if core.qdrant.backlog():
-                wait([in_background(core.qdrant.run)], LAST_SEND_SECONDS)
-            core.qdrant.close()
+        core.remotes.close()
         self.coding.shared_file.follow()
         if self._jobs is None:
             self.backups.close()
