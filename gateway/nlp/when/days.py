@@ -175,6 +175,7 @@ DATES: list[PhraseParser] = [
 ]
 
 
+# Repeats.
 _EVERY = "(?:every|each|cada|tod[oa]s l[oa]s)"
 _MONTHLY = f"(?:of (?:every|each) month|de cada mes|of the month|del mes|{_EVERY} (?:month|mes|meses))"
 _ADVERBS: dict[str, Unit] = {"hourly": "hour", "daily": "day", "everyday": "day", "weekly": "week", "monthly": "month"}
@@ -217,10 +218,15 @@ def _by_unit(found: re.Match[str], _: Calendar) -> Parts:
     return Parts(repeat=Repeat(unit, int(count))) if count == int(count) > 0 and unit != "second" else IMPOSSIBLE
 
 
+def _each_day_part(found: re.Match[str], _: Calendar) -> Parts:
+    return Parts(repeat=Repeat("day"), day_parts=tuple(DAY_PARTS[each] for each in found.groups() if each))
+
+
 def _all_but(found: re.Match[str], _: Calendar) -> Parts:
     return _weekly({*range(7)} - (_weekdays_in(found[1]) or _WEEKEND))
 
 
+_WORKDAYS = "(?:weekday|workday|dias? (?:laborable|habile?|de semana))s?"
 _EXCEPT = "(?:except|but not|but|menos|excepto|salvo)(?: on| los| el)?"
 
 REPEATS: list[PhraseParser] = [
@@ -230,23 +236,13 @@ REPEATS: list[PhraseParser] = [
         _in_the_month,
     ),
     (phrase(rf"(?:{_EVERY} |from |de )?({WEEKDAY})(?: (?:to|through|thru|a) |-)({WEEKDAY})"), _from_day_to_day),
-    (
-        phrase(
-            rf"(?:{_EVERY}|on|los) (?:weekday|workday|dias? (?:laborable|habile?|de semana))s?|weekdays|entre semana"
-        ),
-        fixed(_weekly(range(5))),
-    ),
+    (phrase(rf"(?:{_EVERY}|on|los) {_WORKDAYS}|weekdays|entre semana"), fixed(_weekly(range(5)))),
     (
         phrase(rf"{_EVERY} (?:weekend|fin(?:es)? de semana)|(?:on )?weekends|los fin(?:des|es de semana)"),
         fixed(_weekly(_WEEKEND)),
     ),
     (phrase(rf"(?:{_EVERY} (?:other )?|los |(?:on )?(?=\w+days\b)){_SEVERAL_DAYS}"), _on_weekdays),
-    (
-        phrase(rf"{_EVERY} ({DAY_PART})(?: y (?:{_EVERY} )?({DAY_PART}))?"),
-        lambda found, _: Parts(
-            repeat=Repeat("day"), day_parts=tuple(DAY_PARTS[each] for each in found.groups() if each)
-        ),
-    ),
+    (phrase(rf"{_EVERY} ({DAY_PART})(?: y (?:{_EVERY} )?({DAY_PART}))?"), _each_day_part),
     (phrase(rf"(?:{_EVERY}|once an?|una vez (?:al|a la|por)) (?:({AMOUNT}) ?)?({UNIT})"), _by_unit),
     (phrase(rf"{_EVERY}(?= midnight| noon| midday| medianoche| mediodia)"), fixed(Parts(repeat=Repeat("day")))),
     (phrase(r"quarterly|every quarter|cada trimestre"), fixed(Parts(repeat=Repeat("month", 3)))),
