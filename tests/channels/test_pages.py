@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +10,7 @@ from werkzeug.serving import make_server
 
 from channels.web import create_app
 from channels.wiring import Channels
+from gateway.base.health import part
 from tests.server import TOKEN
 from tests.support import archive, client_of, edit, memory_file, texts
 
@@ -156,7 +158,7 @@ def test_a_stale_sheet_keeps_both_changes_or_refuses_and_keeps_the_typing(phone,
 
 def test_status_says_that_all_is_well_only_when_it_is(phone, gateway, home):
     problems, summary = ["The carrier filtered a text."], phone.locator("#summary")
-    gateway.monitor.channels["sms"] = lambda: problems
+    gateway.monitor.add(SimpleNamespace(parts=lambda: [part("sms", problems)], probes=dict))
     (damaged := home / "memory.db.damaged-20260101T000000.0").touch()
     phone.goto("/status")
     tap(phone, "Test everything")
@@ -176,3 +178,14 @@ def test_status_says_that_all_is_well_only_when_it_is(phone, gateway, home):
     phone.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     expect(phone.get_by_role("alert")).to_contain_text("cannot be reached")
     expect(summary).to_be_hidden()
+
+
+def test_status_shows_a_layer_and_a_channel_that_the_page_has_no_phrases_for(phone, gateway):
+    parts = [part("vault", ["The vault is sealed."], group="layers"), part("pager", None, setup="pager-setup")]
+    gateway.monitor.add(SimpleNamespace(parts=lambda: parts, probes=dict))
+    phone.goto("/status")
+
+    vault, pager = phone.locator("#layers li", has_text="vault"), phone.locator("#channels li", has_text="pager")
+    expect(vault.get_by_role("heading")).to_have_text("vault")
+    expect(vault.locator(".remedy")).to_have_text("The vault is sealed.")
+    expect(pager.locator("code")).to_have_text("pager-setup")

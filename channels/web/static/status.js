@@ -2,20 +2,25 @@ import { announceChange, change, get } from "./api.js";
 import { byId, element, language, moment, patch, say, t, toast } from "./dom.js";
 import { startShell } from "./shell.js";
 
-const GROUPS = {
-  layers: ["sqlite", "markdown", "supermemory", "qdrant", "backup"],
-  channels: ["web", "sms", "email", "hooks", "folders"],
-  models: ["models", "llm"],
-};
-const SETUP = { supermemory: "setup cloud", sms: "setup sms", email: "setup mail", llm: "setup llm", hooks: "connect AGENT" };
-
+// A plugin's layer or channel has no phrases, so it is shown by its name, with no description or remedy.
+const title = (name) => t(`part_${name}`) || name;
 const inEnglish = (name, text) => Object.assign(element(name, text), { lang: "en" }); // as the server words it
 const duration = (ms) => `${ms.toLocaleString(language, { maximumFractionDigits: ms < 10 ? 1 : 0 })} ms`;
 const figure = (phrase, value) => element("div", element("dt", t(phrase)), element("dd", value));
 
-function remedyFor(name, problems) {
-  const status = name === "supermemory" && /HTTP (402|429)/.exec(problems.join())?.[1];
-  return status ? `remedy_${name}_${status}` : `remedy_${name}`;
+function remedy({ name, problems }) {
+  const status = /HTTP (\d+)/.exec(problems.join())?.[1];
+  const advice = t(`remedy_${name}_${status}`) || t(`remedy_${name}`);
+  return element("div.remedy",
+    problems.map((problem) => inEnglish("p.problem", problem)),
+    advice && element("p", element("b", `${t("what_to_do")}: `), advice));
+}
+
+function figures({ name, latency_ms, backlog, last }) {
+  if (name === "backup") return figure("last_backup", last ? moment(last) : t("none_yet"));
+  return name !== "folders" && [
+    figure("latency", latency_ms === null ? t("not_measured") : duration(latency_ms)),
+    figure("backlog", backlog.toLocaleString(language))];
 }
 
 const hasFailed = (health, name) => health.parts.some((part) => part.name === name && part.state === "failed");
@@ -27,24 +32,19 @@ function withTest(part) {
   return test && part.state !== "failed" ? { ...part, state: "failed", problems: [test.detail] } : part;
 }
 
-function card({ name, state, latency_ms, backlog, problems, last, inUse }) {
+function card(part) {
+  const { name, state, setup, problems, inUse } = part;
   return element(`li.card.part.is-${state}`,
-    element("header", element("h3", t(`part_${name}`)), element(`span.state.${state}`, t(`state_${state}`))),
-    element("p.faint", t(`about_${name}`)),
-    state === "off"
-      ? SETUP[name] && element("p", `${t("turn_on")} `, element("code", `recuerda ${SETUP[name]}`))
-      : element("dl", name === "backup" ? figure("last_backup", last ? moment(last) : t("none_yet")) : name !== "folders" && [
-        figure("latency", latency_ms === null ? t("not_measured") : duration(latency_ms)),
-        figure("backlog", backlog.toLocaleString(language))]),
+    element("header", element("h3", title(name)), element(`span.state.${state}`, t(`state_${state}`))),
+    t(`about_${name}`) && element("p.faint", t(`about_${name}`)),
+    state === "off" ? setup && element("p", `${t("turn_on")} `, element("code", setup)) : element("dl", figures(part)),
     inUse && Object.entries(inUse).map(([role, model]) => element("p.words", element("span.faint", `${t(`model_${role}`)}: `), model)),
-    problems.length && element("div.remedy",
-      problems.map((problem) => inEnglish("p.problem", problem)),
-      element("p", element("b", `${t("what_to_do")}: `), t(remedyFor(name, problems)))));
+    problems.length && remedy(part));
 }
 
 function result({ name, state, detail, latency_ms }) {
   return element("li", element("div.fact",
-    element(`b.state.${state}`, `${t(`part_${name}`)}: ${t(`state_${state}`)}`),
+    element(`b.state.${state}`, `${title(name)}: ${t(`state_${state}`)}`),
     element("span.labels", inEnglish("span", detail), latency_ms !== null && element("span", duration(latency_ms)))));
 }
 
@@ -73,7 +73,7 @@ startShell(({ health }) => {
     ...(part.name === "models" && { inUse: health.models_in_use }),
     ...(part.name === "models" && part.state === "ok" && health.stand_in && { state: "warning" }),
   }));
-  for (const [group, names] of Object.entries(GROUPS)) patch(byId(group), parts.filter((part) => names.includes(part.name)), card);
+  for (const list of document.querySelectorAll(".parts")) patch(list, parts.filter((part) => part.group === list.id), card);
   patch(byId("warnings"), warnings, (warning) => element("li.card", warning));
   const failing = new Set([...parts, ...tests].filter((each) => each.state === "failed").map((each) => each.name)).size;
   const doubts = warnings.length + tests.filter(({ name, state }) => state === "warning" && !["warnings", "models"].includes(name)).length;
