@@ -14,8 +14,9 @@ from werkzeug.serving import make_server
 from channels.hooks.connection import ADDRESS_FILE, SERVER_LOCK
 from channels.hooks.project import space_of
 from channels.web import create_app
-from gateway.access.grants import Grant
-from gateway.coding.sessions.event import Event, Step
+from gateway.base.agent_requests import OPERATIONS, Event, Step
+from gateway.base.grant import Grant
+from tests.internals import internals
 from tests.server import RECUERDA, TOKEN
 from tests.support import started
 
@@ -117,11 +118,19 @@ def hear(gateway, moment="turn", *steps, session="s1", grant=AGENT, **fields):
     steps = [
         Step(kind=kind, text=text, error=(error or [None])[0], id=uuid.uuid4().hex) for kind, text, *error in steps
     ]
-    context, _ = gateway.coding.hook_handler.handle(
-        grant, Event(moment=moment, session=session, space=grant.space, steps=steps, **fields)
-    )
-    gateway.coding.hook_handler.drain()
+    event = Event(moment=moment, session=session, space=grant.space, steps=steps, **fields)
+    context = gateway.agents.perform(grant, "event", event)["context"]
+    drain(gateway)
     return context
+
+
+def drain(gateway):
+    """Does the background job that learns from the hooks' queued events."""
+    internals(gateway).coding.hook_handler.drain()
+
+
+def ask(gateway, operation, **fields):
+    return gateway.agents.perform(AGENT, operation, OPERATIONS[operation](**fields))
 
 
 def tell(gateway, *steps, **options):

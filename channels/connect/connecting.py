@@ -15,7 +15,7 @@ from channels.connect.edits import Edit, planned
 from channels.connect.programs import Plan
 from channels.hooks.connection import Connection, home_folder
 from channels.hooks.project import root_of, space_of
-from channels.shapes import Json
+from channels.to_json import Json
 from gateway.base.errors import InvalidInputError, RecuerdaError, StorageError
 from gateway.base.grant import TOKEN_PREFIX
 from gateway.base.home import Home
@@ -24,6 +24,8 @@ from layers.files import write_atomically
 
 @dataclass(frozen=True)
 class Connector:
+    """Connects or disconnects one agent. Both return what `--json` prints."""
+
     program: str
     folder: Path | None  # a folder in the project to connect, or None for all projects
     is_dry: bool

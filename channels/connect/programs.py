@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from channels.connect.commented_json import in_commented_json
-from channels.connect.edits import Rewrite, Table, in_json, in_toml, place, with_line
+from channels.connect.edits import Rewrite, Table, in_commented_json, in_json, in_toml, place, with_line
 from gateway.base.errors import InvalidInputError
 from gateway.base.home import Home, own_command
 
@@ -26,6 +25,8 @@ _OUR_HOOK = re.compile(r"RECUERDA_HOME=.* hook --agent [\w-]+")
 
 @dataclass(frozen=True)
 class Plan:
+    """The settings that one agent should end up with."""
+
     program: str
     home: Home
     project: Path | None  # None for all of the owner's projects

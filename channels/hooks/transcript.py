@@ -1,32 +1,99 @@
-"""Reads the part of a session's transcript that the gateway has not received yet."""
+"""Reads Claude Code's transcripts and Codex's rollout files.
 
+Hooks and `recuerda import` both use the parsers here, so a message gets the same id from either.
+"""
+
+import hashlib
 import json
 import os
+import re
 import time
 from binascii import crc32
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-from channels.hooks import codex, dialect
+from channels.hooks.events import LONGEST_MESSAGE, Workspace, as_dict, blocks, text, typed_in
 from channels.hooks.system import try_lock
 
 PIECE_BYTES, LONGEST_LINE = 1 << 20, 30 << 20
 BOOKMARKS_KEPT_SECONDS = 90 * 24 * 3600
 
+_NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+# Claude Code's output for a call that it or the owner stopped, in which case the command itself did not fail.
+_STOPPED = ("The user ", "[Request interrupted", "<tool_use_error>", "Permission ")
+_CODEX_SHELLS = ("exec_command", "shell", "shell_command", "container.exec", "apply_patch")
+# Codex sends these in the user's role. Newer versions also say what kind each block is.
+_CODEX_CONTEXT = r"(?s)# AGENTS\.md instructions\b.*|<([a-z]+(?:_[a-z]+)+|skill|image)\b[^<>]*>(?:.*</\1>)?|</image>"
+
 Json = dict[str, Any]
+
+
+class Said(NamedTuple):
+    """What the owner typed or the assistant said, with nothing that a program added."""
+
+    role: str  # "user" or "assistant"
+    text: str
+    id: str
+
+
+def claude_code_message(line: Json) -> Said | None:
+    """Returns the message in a line of a transcript, if it has one."""
+    role, said = line.get("type"), line
+    if role == "attachment":  # typed while the agent worked
+        said = as_dict(line.get("attachment"))
+        is_typed = said.get("type") == "queued_command" and said.get("commandMode", "prompt") == "prompt"
+        role, content = "user", said.get("prompt") if is_typed else None
+    elif role in ("user", "assistant"):
+        content = line["message"]["content"]
+    else:
+        return None
+    is_sent_by_a_program = role == "user" and as_dict(said.get("origin")).get("kind", "human") != "human"
+    if is_sent_by_a_program or any(line.get(name) or said.get(name) for name in _NOT_SAID):
+        return None
+    words = "\n\n".join(filter(None, map(typed_in if role == "user" else str.strip, text_blocks(content))))
+    own_id = line.get("uuid") or line.get("timestamp") or hashlib.sha256(ascii(words).encode()).hexdigest()[:12]
+    return Said(role, words, str(own_id)) if words else None
+
+
+def codex_message(line: Json) -> Said | None:
+    """Returns the message in a line of a rollout. Its copy in an `event_msg` line, which varies by version, is ignored.
+
+    A message's own id stays the same in a fork of its session.
+    """
+    item = _codex_item(line)
+    if item.get("type") != "message" or item.get("role") not in ("user", "assistant"):
+        return None
+    content = item["content"] if isinstance(item.get("content"), list) else [{"text": item.get("content")}]
+    texts = [text(as_dict(each), "text").strip() for each in content]
+    if item["role"] == "user":
+        kinds = as_dict(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
+        if isinstance(kinds, list) and len(kinds) == len(texts):
+            texts = [each for each, kind in zip(texts, kinds, strict=True) if str(kind).startswith(("user", "unknown"))]
+        texts = [typed_in(t) for t in texts if t.startswith("<pasted") or not re.fullmatch(_CODEX_CONTEXT, t)]
+    words = "\n\n".join(filter(None, texts))
+    return Said(item["role"], words, str(item.get("id") or line.get("timestamp") or "untimed")) if words else None
+
+
+def text_blocks(content: object) -> list[str]:
+    """Returns the words in a string or a list of blocks, without tool calls, their results, thinking or pictures."""
+    listed = content if isinstance(content, list) else [content]
+    found = (
+        each.get("text") if isinstance(each, dict) and each.get("type", "text") == "text" else each for each in listed
+    )
+    return [each for each in found if isinstance(each, str) and each.strip()]
 
 
 class Transcript:
     """A transcript, opened at its bookmark. Raises OSError if it is unreadable, or another hook is reading it."""
 
-    def __init__(self, path: str, bookmarks: str, root: str, folder: str) -> None:
+    def __init__(self, path: str, bookmarks: str, workspace: Workspace) -> None:
         if not os.path.isfile(path):
             raise FileNotFoundError(path)
-        self._file, self._root = open(path, "rb"), root  # noqa: SIM115 - open until close() or exit
+        self._file, self._workspace = open(path, "rb"), workspace  # noqa: SIM115 - open until close() or exit
         self._bookmark = _open_bookmark(bookmarks, path)
-        self._folder, self._calls, self._commands = folder, dict[str, Json](), dict[str, str]()
+        self._calls: dict[str, Json] = {}  # the tool calls that have begun, by id
         start, _, check = self._bookmark.read(64).decode(errors="replace").partition(" ")
         is_valid = start.isdecimal() and check.strip() == self._checksum(int(start))  # false if the file was rewritten
         self._file.seek(int(start) if is_valid else 0)
@@ -37,7 +104,7 @@ class Transcript:
         return os.fstat(self._file.fileno()).st_size - self._file.tell() > PIECE_BYTES
 
     def next_piece(self) -> list[Json] | None:
-        """The steps in the next megabyte or so, or None at the end. A half-written last line is left unread."""
+        """Returns the steps in the next megabyte or so, or None at the end. A half-written last line is left."""
         lines, end = [], self._file.tell() + PIECE_BYTES
         while self._file.tell() < end and (line := self._file.readline(LONGEST_LINE)):
             lines.append(line)
@@ -64,40 +131,54 @@ class Transcript:
             self._file.seek(position)
 
     def _steps(self, line: Json) -> Iterator[Json]:
-        at = _time_field(dialect.text(line, "timestamp"))
-        return (step | at for step in (self._of_codex(line) if "payload" in line else self._of_claude_code(line)))
+        at = _time_field(text(line, "timestamp"))
+        steps = self._codex_steps(line) if "payload" in line else self._claude_code_steps(line)
+        return (step | at for step in steps)
 
-    def _of_codex(self, line: Json) -> Iterator[Json]:
-        yield from _said(*codex.said_in(line), codex.id_of(line))
-        if call := codex.call_in(line, self._commands):
-            yield from dialect.steps_of_a_codex_call(call, self._root, self._folder)
-
-    def _of_claude_code(self, line: Json) -> Iterator[Json]:
-        message = line["message"] if isinstance(line.get("message"), dict) else {}
+    def _claude_code_steps(self, line: Json) -> Iterator[Json]:
+        message = as_dict(line.get("message"))
         if line.get("isSidechain") or not ("content" in message or line.get("type") == "attachment"):
             return
-        yield from _said(*dialect.said_in(line), dialect.text(line, "uuid", "timestamp"))
-        for block in dialect.blocks(message.get("content")):
+        yield from _message_steps(claude_code_message(line))
+        for block in blocks(message.get("content")):
             if block.get("type") == "tool_use" and isinstance(block.get("input"), dict):
-                self._calls[dialect.text(block, "id")] = block
-            elif call := self._calls.pop(call_id := dialect.text(block, "tool_use_id"), None):
-                output = "\n".join(dialect.text_blocks(block.get("content")))
-                if not (block.get("is_error") and _was_stopped(output)):
-                    error = output if block.get("is_error") else None
-                    yield from dialect.steps_of_a_call(
-                        call_id, dialect.text(call, "name"), call["input"], error, self._root
-                    )
+                self._calls[text(block, "id")] = block
+            elif call := self._calls.pop(call_id := text(block, "tool_use_id"), None):
+                error = "\n".join(text_blocks(block.get("content"))) if block.get("is_error") else None
+                if not (error and error.startswith(_STOPPED)):
+                    yield from self._workspace.claude_code_steps(call_id, text(call, "name"), call["input"], error)
+
+    def _codex_steps(self, line: Json) -> Iterator[Json]:
+        yield from _message_steps(codex_message(line))
+        item, done = _codex_item(line), as_dict(as_dict(line["payload"]).get("item"))
+        call_id = str(item.get("call_id"))
+        if done.get("type") == "CommandExecution":  # the only record of a command that ran for long, or from a script
+            self._calls.pop(str(done.get("id")), None)
+            yield from self._workspace.codex_steps(str(done.get("id")), _codex_command(done), done)
+        elif item.get("name") in _CODEX_SHELLS or item.get("type") == "local_shell_call":
+            with suppress(ValueError, TypeError, RecursionError):
+                given = json.loads(item["arguments"]) if "arguments" in item else item.get("action", item)
+                self._calls[call_id] = as_dict(given)
+        elif "output" in item and call_id in self._calls:
+            yield from self._workspace.codex_steps(call_id, _codex_command(self._calls.pop(call_id)), item["output"])
 
 
-def _said(role: str, words: str, own_id: str) -> Iterator[Json]:
-    if words:
-        kind, own_id = "owner" if role == "user" else "assistant", own_id or str(crc32(ascii(words).encode()))
-        yield {"kind": kind, "id": own_id, "text": words[: dialect.LONGEST_MESSAGE]}
+def _message_steps(said: Said | None) -> Iterator[Json]:
+    if said:
+        kind = "owner" if said.role == "user" else "assistant"
+        yield {"kind": kind, "id": said.id, "text": said.text[:LONGEST_MESSAGE]}
 
 
-def _was_stopped(output: str) -> bool:
-    """Whether the owner or Claude Code stopped the call, in which case the command itself did not fail."""
-    return output.startswith(("The user ", "[Request interrupted", "<tool_use_error>", "Permission "))
+def _codex_item(line: Json) -> Json:
+    """Returns the response item in a rollout line. Early versions wrote items with no `payload` wrapper."""
+    return as_dict(line.get("payload")) if line.get("type") == "response_item" else {} if "payload" in line else line
+
+
+def _codex_command(given: Json) -> str:
+    command = given.get("cmd") or given.get("command") or given.get("input") or ""
+    if isinstance(command, list):
+        return " ".join(map(str, command[2:] if command[1:2] in (["-lc"], ["-c"]) else command))
+    return str(command)
 
 
 def _time_field(timestamp: str) -> Json:

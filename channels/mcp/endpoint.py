@@ -8,12 +8,12 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from werkzeug.exceptions import HTTPException
 
-from channels import agents
 from channels.credentials import Credentials, bearer_in
 from channels.mcp.tools import build
-from channels.shapes import Json
+from channels.to_json import Json
 from gateway.app.gateway import Gateway
 from gateway.base import inputs
+from gateway.base.agent_requests import OPERATIONS
 from gateway.base.errors import error_body
 from gateway.base.grant import Grant
 
@@ -23,6 +23,8 @@ _caller: ContextVar[tuple[Grant, str | None]] = ContextVar("caller")  # the gran
 
 
 class Endpoint:
+    """The ASGI app that answers /mcp, and passes every other request to the web app."""
+
     def __init__(self, gateway: Gateway, credentials: Credentials, web_app: ASGIApp) -> None:
         self._gateway, self._credentials, self._web_app = gateway, credentials, web_app
         self._mcp_app = build(self._ask).streamable_http_app(
@@ -55,7 +57,8 @@ class Endpoint:
         return self._mcp_app
 
     def _ask(self, operation: str, form: Json) -> Json:
-        (grant, space), (shape, _) = _caller.get(), agents.OPERATIONS[operation]
+        grant, space = _caller.get()
         grant = self._gateway.coding.grants.bind(grant, space := inputs.space(space))
         grant = grant.working_in(space) if grant.personal else grant
-        return agents.perform(self._gateway, grant, operation, shape(**form | {"space": form.get("space") or space}))
+        request = OPERATIONS[operation](**form | {"space": form.get("space") or space})
+        return self._gateway.agents.perform(grant, operation, request)

@@ -8,7 +8,7 @@ from channels import client
 from channels.hooks.connection import Connection, home_folder
 from channels.hooks.project import root_of, space_of
 from channels.mcp.tools import build
-from channels.shapes import Json
+from channels.to_json import Json
 from gateway.base import inputs
 from gateway.base.errors import NotAllowedError
 from layers.fact import new_id

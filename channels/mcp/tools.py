@@ -9,12 +9,12 @@ from mcp.server.mcpserver.exceptions import ResourceError, ToolError
 from mcp_types import ToolAnnotations
 from pydantic import Field
 
-from channels.agents import Kind
-from channels.shapes import Json
+from channels.to_json import Json
+from gateway.base.agent_requests import Kind
 from gateway.base.errors import RecuerdaError
 from gateway.base.results import Relation
 
-Ask = Callable[[str, Json], Json]  # takes the name of an operation in channels.agents, and its arguments
+Ask = Callable[[str, Json], Json]  # takes the name of one of the agents' operations, and its arguments
 
 INSTRUCTIONS = """\
 Recuerda is the owner's memory, shared by their assistants and coding agents. If the session did not open with a \
@@ -29,6 +29,7 @@ _ADDS = ToolAnnotations(destructive_hint=False, idempotent_hint=True, open_world
 
 
 def build(ask: Ask) -> MCPServer:
+    """Returns the server, whose tools pass each call to `ask`."""
     server = MCPServer("recuerda", instructions=INSTRUCTIONS, version=version("recuerda"), log_level="WARNING")
 
     def tool(hints: ToolAnnotations) -> Callable[[Callable[..., object]], object]:

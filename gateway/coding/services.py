@@ -2,104 +2,71 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from types import SimpleNamespace
+from typing import Any
 
-from filelock import FileLock
-
-from gateway.access.grants import Grants
-from gateway.base.home import Home
 from gateway.base.jobs import Jobs
-from gateway.coding.agents.provenance import Provenance
-from gateway.coding.agents.service import AgentService
-from gateway.coding.agents.shared_file import SharedFile
-from gateway.coding.graph.explaining import DecisionExplainer
-from gateway.coding.graph.linking import Linker
-from gateway.coding.graph.walking import GraphReader
-from gateway.coding.rules.book import Rulebook
-from gateway.coding.rules.consolidation import RuleConsolidator
-from gateway.coding.sessions.extraction import Extractor
+from gateway.coding.agents import AgentGrants, AgentService
+from gateway.coding.context import SharedFile, StepContext
+from gateway.coding.explainer import DecisionExplainer
+from gateway.coding.graph import Graph
+from gateway.coding.provenance import Provenance
+from gateway.coding.rules import Rules
+from gateway.coding.sessions.extraction import EntryWriter, Extractor
 from gateway.coding.sessions.hook_handler import HookHandler
 from gateway.coding.sessions.learning import Learner
-from gateway.coding.sessions.notes import Notes
-from gateway.coding.sessions.prompting import Prompter
-from gateway.coding.sessions.reading import TopicReader
-from gateway.coding.sessions.spool import Spool
+from gateway.coding.sessions.llm_extraction import LlmExtractor
 from gateway.core import Core
-from gateway.facts.editing import Conflicts
-from gateway.facts.saving import Saver
-from gateway.llm.model import LanguageModel
-from gateway.llm.prompt_builder import PromptBuilder
-from gateway.models.loader import Models
-from gateway.search.archive.search import ArchiveSearch
-from gateway.search.context import ContextBuilder
-from gateway.search.recall import Search
-from gateway.store.store import Store
-from gateway.sync.ingest import Ingester
-from gateway.sync.write_coordinator import WriteCoordinator
+
+WAIT_FOR_HOOKS_SECONDS = 30
 
 
 class Coding:
-    def __init__(
-        self,
-        home: Home,
-        store: Store,
-        writer: WriteCoordinator,
-        saver: Saver,
-        models: Models,
-        ingester: Ingester,
-        search: Search,
-        archive: ArchiveSearch,
-        context_builder: ContextBuilder,
-        conflicts: Conflicts,
-        prompt_builder: PromptBuilder,
-        llm: LanguageModel | None,
-    ) -> None:
-        self.context_builder = context_builder
-        self.walker = walker = GraphReader(store)
-        self.linker = linker = Linker(store, writer, saver, walker)
-        self.explainer = DecisionExplainer(walker, search, saver.zone)
-        self.book = Rulebook(store, writer, saver, walker)
-        self.consolidator = RuleConsolidator(store, writer, saver, walker, self.book, conflicts, models, saver.zone)
-        self.grants = Grants(home.agents)
-        self.provenance = provenance = Provenance(store, writer, saver)
-        self.shared_file = SharedFile(store, writer, home.shared_memory)
-        self.agent_service = AgentService(
-            store, writer, saver, models, search, archive, linker, self.explainer, provenance
-        )
+    """The services for coding agents, and their background jobs."""
 
-        notes, lock = Notes(store, writer, saver, walker, provenance), FileLock(home.sync / "spool.lock", mode=0o600)
-        extractor = Extractor(store, saver, models, linker, notes, self.book)
-        learner = Learner(store, models, ingester, provenance, notes, extractor, has_language_model=bool(llm))
-        prompter = Prompter(store, models, context_builder, self.agent_service)
-        self.hook_handler = HookHandler(store, self.grants, provenance, prompter, learner, Spool(home.spool), lock)
-        self.reader = TopicReader(store, linker, llm, prompt_builder, notes, lock) if llm else None
-        self.agents, self.rules, self.graph = self.agent_service, self.book, walker
+    def __init__(self, core: Core, serving: Callable[[], AbstractContextManager[None]]) -> None:
+        """`serving` wraps each request of an agent."""
+        self.graph = graph = Graph(core.store, core.saver)
+        self.explainer = DecisionExplainer(graph, core.search, core.settings.zone)
+        self.rules = Rules(core, graph, lambda: self.hook_handler.drain(WAIT_FOR_HOOKS_SECONDS))
+        self.shared_file = SharedFile(core.store, core.home.shared_memory)
+        self.grants = grants = AgentGrants(core, self.shared_file)
+        self._provenance = provenance = Provenance(core.store, core.saver)
+
+        entries = EntryWriter(core, graph, provenance)
+        learner = Learner(core, provenance, Extractor(core, graph, entries, self.rules))
+        self.hook_handler: HookHandler = HookHandler(core.store, grants, provenance, StepContext(core, graph), learner)
+        self.llm_extractor = LlmExtractor(core, graph, entries)
+        self.agents = AgentService(core, graph, provenance, grants, self.hook_handler, serving)
 
     def start(self, jobs: Jobs) -> None:
         jobs.every(0.5, lambda: self.hook_handler.drain(seconds=1.5))
-        jobs.every(1, self.shared_file.follow)
-        jobs.every(5, self.provenance.check_entries)
+        jobs.every(1, self.shared_file.update_if_stale)
+        jobs.every(5, self._provenance.check_entries)
+        jobs.every(5, self.llm_extractor.run)
         jobs.every(600, self._consolidate_rules, at_once=False)
-        if self.reader:
-            jobs.every(5, self.reader.run)
 
     def _consolidate_rules(self) -> None:
-        if not self.hook_handler.spool.waiting():  # with events still queued, a rule in use could look idle
-            self.consolidator.run_nightly()
+        if not self.hook_handler.spool.waiting():  # a long queue is left to its own job
+            self.rules.consolidate_if_due()
+
+    def __getattr__(self, name: str) -> Any:  # TRANSITION
+        graph, rules = self.graph, self.rules
+        former = SimpleNamespace(
+            entry=graph.entry,
+            whole=graph.whole,
+            spaces=graph.spaces,
+            set_state=rules.set_state,
+            rules=rules.all,
+            dream=rules.consolidate,
+            latest_digest=rules.latest_digest,
+            around=lambda fact, limit: graph.around(fact.id, limit),
+            link=lambda k: graph.link(k.source, k.relation, k.target),
+            unlink=lambda k: graph.unlink(k.source, k.relation, k.target),
+        )
+        if name in ("walker", "linker", "book", "consolidator"):
+            return former
+        raise AttributeError(name)
 
 
-def build_coding(core: Core, serving: Callable[[], AbstractContextManager[None]]) -> Coding:
-    """Builds the services. `serving` wraps each request of an agent."""
-    return Coding(
-        core.home,
-        core.store,
-        core.writer,
-        core.saver,
-        core.models,
-        core.ingester,
-        core.search,
-        core.archive_search,
-        core.context_builder,
-        core.conflicts,
-        core.prompt_builder,
-        core.llm,
-    )
+build_coding = Coding  # TRANSITION

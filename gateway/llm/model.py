@@ -12,9 +12,10 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from gateway.base.backoff import Backoff
+from gateway.base.inputs import tidy
 from gateway.base.settings import Settings
 from gateway.base.timings import Timings
-from gateway.llm.providers import Prompt, Provider, UnfinishedError, fits_context, provider_for
+from gateway.llm.providers import Prompt, Provider, UnfinishedError, fits_context, missing_sdk, provider_for
 from layers.threads import in_background
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,9 @@ log = logging.getLogger(__name__)
 STREAMING_TIMEOUT_FACTOR = 4
 
 _THOUGHTS = re.compile(r"\s*<think>.*?(?:</think>\s*|\Z)|\s*<(?:t(?:h(?:i(?:nk?)?)?)?)?\Z", re.DOTALL)
+# What the next piece could turn into a secret: the word being written, a run of digit groups, a key's first line.
+_UNFINISHED = re.compile(r"(?:-----BEGIN[A-Z ]{0,60}|(?<![!-~])(?:[!-~]*\d )*)[!-~]*\Z")
+_LOOKBACK_CHARACTERS = 4_000
 
 OnText = Callable[[str], None]
 
@@ -39,22 +43,31 @@ class Answer(BaseModel):
 
 
 class LanguageModel:
+    """The model that RECUERDA_LLM names. After a failure it is left alone for a growing pause."""
+
     def __init__(self, settings: Settings, timings: Timings) -> None:
         self._settings, self._timings, self._backoff = settings, timings, Backoff()
 
     @property
     def problem(self) -> str | None:
-        return self._backoff.problem
+        """Why the model is not being used, with the remedy."""
+        return missing_sdk(self._settings) or self._backoff.problem
 
     def note_recovery(self) -> None:
         """Clears the recorded failure. `recuerda doctor` calls this when its own test request succeeds."""
         self._backoff.succeeded()
 
     def complete(self, prompt: Prompt, on_text: OnText | None = None, deadline: float | None = None) -> str | None:
+        """Returns the answer, "" if it was too long, or None if the model could not be used."""
         # A reply that is streamed to the user may take longer. The SDK still times out if no data arrives.
         seconds = self._settings.llm_timeout_seconds * (STREAMING_TIMEOUT_FACTOR if on_text else 1)
         seconds = min(seconds, deadline - time.monotonic()) if deadline else seconds
-        if not self._backoff.due or seconds <= 0 or not fits_context(prompt, self._settings):
+        if (
+            missing_sdk(self._settings)
+            or not self._backoff.due
+            or seconds <= 0
+            or not fits_context(prompt, self._settings)
+        ):
             return None
         is_abandoned = threading.Event()
         try:
@@ -74,6 +87,28 @@ class LanguageModel:
     @cached_property
     def _provider(self) -> Provider:
         return provider_for(self._settings)
+
+
+class RedactedStream:
+    """Redacts a reply while it streams, since a key may be split across pieces."""
+
+    def __init__(self, on_text: OnText) -> None:
+        self._on_text, self._written, self._shown = on_text, "", ""
+
+    def add(self, piece: str) -> None:
+        self._written += piece
+        line = max(self._written.rfind("\n") + 1, len(self._written) - _LOOKBACK_CHARACTERS)
+        if unfinished := _UNFINISHED.search(self._written, line):
+            self._show(self._written[: unfinished.start()])
+
+    def finish(self) -> None:
+        self._show(self._written)
+
+    def _show(self, text: str) -> None:
+        safe = tidy(text)
+        if len(safe) > len(self._shown) and safe.startswith(self._shown):
+            self._on_text(safe[len(self._shown) :])
+            self._shown = safe
 
 
 def _read(provider: Provider, prompt: Prompt, on_text: OnText | None, is_abandoned: threading.Event) -> str:

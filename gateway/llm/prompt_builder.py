@@ -35,19 +35,21 @@ class Briefing:
 
 @dataclass(frozen=True)
 class PromptBuilder:
+    """Decides what the language model may see, and lays it out within the budget of characters."""
+
     store: Store
     zone: tzinfo
     budget: int
     models: Models
 
     @property
-    def nlp(self) -> LoadedModels | None:
+    def nlp(self) -> LoadedModels:
         return self.models.get()
 
     def may_send(self, message: Message) -> bool:
         """Whether the model may see the message. False while the local models that detect secrets are loading."""
         nlp = self.nlp
-        is_waiting = not nlp and self.models.state in ("loading", "downloading")
+        is_waiting = not nlp.available and self.models.state in ("loading", "downloading")
         return not is_waiting and may_send(message, self.private(), nlp)
 
     def may_show(self, fact: Fact, private: Sequence[Fact]) -> bool:

@@ -1,11 +1,13 @@
-"""Clients for the Anthropic and OpenAI APIs. The SDKs are slow to import, so each is imported only when used."""
+"""Clients for the Anthropic and OpenAI APIs. Each SDK is an optional extra, and is imported only when used."""
 
 import math
 import re
 from collections.abc import Callable, Generator
 from functools import partial
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from gateway.base.errors import missing_extra
 from gateway.base.settings import Settings
 
 # Thinking counts towards Anthropic's cap, and some models cannot turn it off. Only the tokens that are used are billed.
@@ -16,6 +18,8 @@ _LOCAL_SERVERS = {"ollama": "http://127.0.0.1:11434/v1", "llamacpp": "http://127
 
 
 class Prompt(NamedTuple):
+    """One request to the model."""
+
     system: str
     user: str
     schema: dict[str, Any] | None = None  # of the JSON that must come back
@@ -29,7 +33,14 @@ class UnfinishedError(Exception):
     """The stream ended before the model finished its answer."""
 
 
+def missing_sdk(settings: Settings) -> str | None:
+    """Returns the remedy if the model's SDK is not installed. The SDK is not imported."""
+    sdk = "anthropic" if settings.llm.startswith("anthropic:") else "openai"
+    return None if find_spec(sdk) else f"RECUERDA_LLM is {settings.llm}. {missing_extra(sdk, sdk)}"
+
+
 def provider_for(settings: Settings) -> Provider:
+    """Returns the function that streams the model's answer to a prompt."""
     vendor, _, model = settings.llm.partition(":")
     url = settings.llm_base_url or _LOCAL_SERVERS.get(vendor)
     # Given no key, the SDK reads its vendor's key from the environment. That must not be sent to another server.

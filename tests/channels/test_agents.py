@@ -6,7 +6,9 @@ import pytest
 
 from channels.web import create_app
 from channels.wiring import Channels
+from gateway.access.sharing import may_see
 from tests.coding import AGENT, SPACE, hear, tell
+from tests.internals import internals
 from tests.server import TOKEN
 from tests.support import append, client_of, memory_file, texts
 
@@ -68,7 +70,7 @@ def test_it_sees_its_project_and_work_preferences_until_the_owner_shares_more(ga
 def test_the_file_that_agents_load_holds_only_work_preferences(gateway, agent, readings, text, tags, is_shared):
     readings.clause("Prefiero los commits pequeños", "preference")
     fact = gateway.save(text, tags=tags).fact
-    gateway.coding.shared_file.follow()
+    internals(gateway).coding.shared_file.update_if_stale()
     assert (text in gateway.home.shared_memory.read_text()) == is_shared
 
     gateway.forget(fact.id)
@@ -140,7 +142,7 @@ def test_something_personal_to_remember_waits_for_the_owner_out_of_the_agents_re
     tell(gateway, "Remember that my sister Ana is in hospital")
     [fact] = owner.get("/api/review").json["unaccepted"]
 
-    assert fact["space"] == "personal" and not AGENT.may_see(gateway.facts()[0])
+    assert fact["space"] == "personal" and not may_see(AGENT, gateway.facts()[0])
 
 
 def test_it_forgets_its_own_entry_and_only_proposes_any_other(gateway, owner, agent):

@@ -9,8 +9,10 @@ from contextlib import closing
 import pytest
 
 from channels.hooks import transcript
+from channels.hooks.events import Workspace
 from channels.hooks.project import space_of
 from tests.coding import Session, entries, git, hosting, repository
+from tests.internals import internals
 from tests.server import RECUERDA, TOKEN, eventually
 from tests.support import append, archived_texts, files_holding, run
 
@@ -74,10 +76,15 @@ def test_the_usual_path_imports_no_library(gateway, home, shop):
     assert archived(gateway) == ["hi"]
 
 
-def test_the_offline_path_imports_neither_the_store_nor_a_slow_library(home):
-    for module, slow in (("channels.hooks.offline", ["numpy"]), ("gateway.coding.sessions.fallback", [])):
-        imported = run(home, "-c", f"import sys, {module}; print(*sys.modules)", program=sys.executable).stdout.split()
-        assert module in imported and {*imported}.isdisjoint(["gateway.store.store", "pydantic", *slow])
+@pytest.mark.parametrize(("name", "slow"), [("UserPromptSubmit", ["numpy", "layers.markdown"]), ("SessionStart", [])])
+def test_the_offline_path_imports_neither_the_store_nor_a_slow_library(open_gateway, home, shop, name, slow):
+    open_gateway(embedding_model="off").save("The shop uses Flask", space=space_of(str(shop)))
+    event = json.dumps({"hook_event_name": name, "session_id": "s", "cwd": str(shop), "prompt": "hi"})
+    done = run(home, "-X", "importtime", RECUERDA, "hook", program=sys.executable, input=event)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+    assert "gateway.app.offline" in imported and imported.isdisjoint(["gateway.store.store", "pydantic", *slow])
+    assert ("Flask" in done.stdout) == (name == "SessionStart")
 
 
 def test_a_message_is_archived_once_by_hook_transcript_and_import(gateway, home, shop):
@@ -98,7 +105,7 @@ def test_a_message_is_archived_once_by_hook_transcript_and_import(gateway, home,
         assert run(home, "import", session.transcript).returncode == 0
 
     assert archived(gateway) == ["Rename the cart", "Renamed it.", "Anything else?", "half written"]
-    assert {message.space for message in gateway.store.archive.everything()} == {session.space}
+    assert {message.space for message in internals(gateway).store.archive.everything()} == {session.space}
     assert gateway.facts() == []
 
 
@@ -127,7 +134,7 @@ def test_one_hook_at_a_time_reads_a_transcript_and_each_starts_where_the_last_st
     session = Session(home, shop)
 
     def opened():
-        return transcript.Transcript(str(session.transcript), str(home / "bookmarks"), str(shop), str(shop))
+        return transcript.Transcript(str(session.transcript), str(home / "bookmarks"), Workspace(str(shop), str(shop)))
 
     for words in ("first " * 1000 + "message", "second", "third"):
         session.write("user", words)

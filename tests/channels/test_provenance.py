@@ -1,16 +1,19 @@
 """What an agent wrote is held back by what its session was told, and a token reads only the project it works in."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from channels.hooks.connection import project_token
 from channels.hooks.relay import relay
 from channels.wiring import Channels
-from gateway.access.grants import key_of
-from layers.contract import LayerError
+from gateway.base.grant import key_of
+from gateway.coding.provenance import Provenance
 from layers.sqlite.migrations import MIGRATIONS
-from tests.coding import SPACE, Session, hosting, repository
+from tests.coding import SPACE, Session, drain, hosting, repository
+from tests.database import run_sql
 from tests.server import RECUERDA
 from tests.support import client_of, run
 
@@ -35,7 +38,7 @@ class Agent:
     def report(self, session, moment, *steps, **fields):
         steps = [dict(zip(("kind", "text", "error"), each, strict=False)) for each in steps]
         answer = self.ask("event", moment=moment, session=session, space=SPACE, steps=steps, **fields)
-        self.gateway.coding.hook_handler.drain()
+        drain(self.gateway)
         return answer["context"]
 
     def change(self, **fields):
@@ -155,14 +158,9 @@ def test_the_same_entry_from_a_session_that_was_told_nothing_is_shown(trusted, o
     assert "YAML" in other.ask("why", query="why is the sample menu in YAML?")["story"]
 
 
-def test_with_nowhere_to_record_it_a_tool_tells_nothing_personal_and_a_hook_is_recorded_later(
-    gateway, trusted, other, monkeypatch
-):
-    def refuse(**_):
-        raise LayerError("locked")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(gateway.store.database, "write", refuse)
+def test_with_nowhere_to_record_it_a_tool_tells_nothing_personal_and_a_hook_is_recorded_later(gateway, trusted, other):
+    with closing(sqlite3.connect(gateway.home.database, isolation_level=None)) as another_writer:
+        another_writer.execute("BEGIN IMMEDIATE")
         assert "peanuts" not in trusted.ask("context")["text"]
         assert "peanuts" in trusted.report("s1", "start")
     trusted.report("s1", "end", ("assistant", REPLY))
@@ -172,16 +170,15 @@ def test_with_nowhere_to_record_it_a_tool_tells_nothing_personal_and_a_hook_is_r
 
 def test_a_session_from_before_the_upgrade_is_held_back_by_what_it_was_shown(gateway, trusted, other, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(gateway.coding.provenance, "follow", lambda *_: None)
+        patch.setattr(Provenance, "track_session", lambda *_: None)
         for agent, session, said in ((other, "s1", HARMLESS), (trusted, "s2", DECISION)):
             agent.report(session, "start")
             agent.report(session, "end", ("assistant", said))
     assert other.sees("reacts badly") == ["reacts badly"]
 
-    with gateway.store.database.write() as connection:
-        connection.execute("DELETE FROM session_facts")
-        for statement in (each for step in MIGRATIONS for each in step if "INTO session_facts" in each):
-            connection.execute(statement)
+    run_sql(gateway, "DELETE FROM session_facts")
+    for statement in (each for step in MIGRATIONS for each in step if "INTO session_facts" in each):
+        run_sql(gateway, statement)
     assert other.sees("reacts badly", "YAML") == ["YAML"]
 
 

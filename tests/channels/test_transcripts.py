@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from channels.hooks import dialect
-from channels.hooks.prompts import typed_in
+from channels.hooks.events import Workspace, event_of, typed_in
 from channels.hooks.transcript import Transcript
 from channels.imports.importer import Importer
 from channels.mcp.stdio import project_in
 from tests.coding import Session, entries, hear, hosting, repository, tell
+from tests.internals import internals
 from tests.server import RECUERDA
 from tests.support import archived_texts, texts
 
@@ -76,7 +76,7 @@ def write(path, lines):
 
 
 def read_by_a_hook(path, root):
-    return Transcript(str(path), str(path.parent / "bookmarks"), str(root), str(root)).next_piece()
+    return Transcript(str(path), str(path.parent / "bookmarks"), Workspace(str(root), str(root))).next_piece()
 
 
 def test_claude_codes_transcript_gives_the_same_words_to_a_hook_and_an_import(gateway, tmp_path):
@@ -178,7 +178,9 @@ def test_a_rollout_is_imported_in_its_present_and_its_first_form(gateway, tmp_pa
     report = Importer(gateway).run([present, write(tmp_path / "rollout-2025-08-01T09-00-00-b.jsonl", first)])
 
     assert (report.skipped, report.failures) == (0, [])
-    assert [(m.channel, m.thread, m.speaker, m.text, m.at.year) for m in gateway.store.archive.everything()] == [
+    assert [
+        (m.channel, m.thread, m.speaker, m.text, m.at.year) for m in internals(gateway).store.archive.everything()
+    ] == [
         ("codex", "a", "owner", "Fix the cart", 2026),
         ("codex", "a", "assistant", "Done", 2026),
         ("codex", "b", "owner", "Add a test", 2025),
@@ -208,8 +210,8 @@ def test_a_patch_is_matched_by_its_files_and_the_lines_that_it_adds(gateway):
     gateway.save("Never use print for logging", kind="rule", space="shop-g0a1b2c")
 
     def told(patch, session):
-        reported = {"hook_event_name": "PreToolUse", "tool_input": {"command": patch}, "cwd": "/shop/orders"}
-        event = dialect.event_of(reported, "/shop", "codex")
+        reported = {"hook_event_name": "PreToolUse", "tool_input": {"command": patch}}
+        event = event_of(reported, Workspace("/shop", "/shop/orders"), "codex")
         assert event["cue"] == "orders/db.py\ncart/total.py"
         return hear(gateway, "tool", cue=event["cue"], written=event["written"], session=session)
 

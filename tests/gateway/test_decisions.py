@@ -5,12 +5,12 @@ from datetime import timedelta
 
 import pytest
 
-from gateway.base.results import Link
-from gateway.coding.graph import cypher
-from gateway.coding.sessions.finishing import reports_done
-from gateway.nlp.prose import Sentence
+from gateway.base.agent_requests import Event
+from gateway.coding.sessions.detection import reports_done
+from gateway.nlp.coding.prose import Sentence
 from layers.fact import now
-from tests.coding import AGENT, SPACE, entries, hear, tell
+from tests.coding import AGENT, SPACE, ask, entries, hear, tell
+from tests.internals import internals
 from tests.support import archived_texts, files_holding, run, say, texts
 
 TRIED = "We tried Postgres in Docker, but it ran out of memory"
@@ -18,7 +18,7 @@ CHOSE = "Let's go with SQLite instead of Postgres, because the shop runs on one 
 
 
 def links(gateway):
-    drawn = gateway.coding.walker.whole(None)
+    drawn = gateway.graph.whole()
     kinds = {each.id: each.kind for each in drawn.entries}
     found = {(kinds[each.source], each.relation, kinds[each.target]) for each in drawn.links}
     return {each for each in found if each[0] != "session"}
@@ -118,7 +118,7 @@ def test_a_story_ends_even_if_the_links_go_round(gateway):
         entry(gateway, "learning", "The bank is slow at noon"),
     )
     for source, target in ((first, second), (second, first)):
-        gateway.coding.linker.link(Link(source.id, "led_to", target.id))
+        gateway.graph.link(source.id, "led_to", target.id)
 
     assert [cause.fact.id for cause in gateway.why(first.id).told.causes] == [second.id]
 
@@ -152,9 +152,9 @@ def test_links_follow_an_edit_and_come_back_from_an_export(gateway, open_gateway
 def test_a_forgotten_decision_is_in_no_file_and_the_agent_cannot_bring_it_back(gateway, home):
     decision = "We decided to use Zorblatt for invoices, because it handles rounding"
     tell(gateway, decision, ("assistant", "OK. I went with Zorblatt for invoices as it handles rounding. Tests pass."))
-    gateway.coding.consolidator.dream()
+    gateway.rules.consolidate()
     waiting = {"moment": "turn", "session": "s2", "space": SPACE, "steps": [{"kind": "assistant", "text": decision}]}
-    gateway.coding.hook_handler.spool.add(waiting, "", "claude-code")
+    gateway.agents.perform(AGENT, "event", Event(**waiting))
     gateway.forget(decision)
     assert files_holding(home, "Zorblatt") == []
 
@@ -184,8 +184,8 @@ def test_what_is_to_be_kept_private_reaches_no_later_session(gateway):
     )
 
     assert [fact.private for fact in gateway.facts() if "Globex" in fact.text] == [True]
-    assert "Globex" not in hear(gateway, "start", session="s2") + gateway.coding.consolidator.dream().digest
-    assert gateway.coding.agent_service.recall(AGENT, "Globex", 10) == []
+    assert "Globex" not in hear(gateway, "start", session="s2") + gateway.rules.consolidate().digest
+    assert ask(gateway, "recall", query="Globex")["hits"] == []
 
 
 def test_cypher_keeps_text_as_text_and_leaves_private_entries_out(gateway):
@@ -193,8 +193,8 @@ def test_cypher_keeps_text_as_text_and_leaves_private_entries_out(gateway):
     hidden = gateway.save("The vendor is Zorblatt", kind="learning", space=SPACE, private=True).fact
     cause = entry(gateway, "error", "Paths broke on Windows")
     for each in (hidden, cause):
-        gateway.coding.linker.link(Link(each.id, "led_to", odd.id))
-    statements = [*cypher.statements(gateway.coding.walker.whole(None))]
+        gateway.graph.link(each.id, "led_to", odd.id)
+    statements = gateway.graph.cypher()
 
     assert any(r"e.text = 'It\'s C:\\' + 'users\'}) DETACH DELETE e //\nnext'," in each for each in statements)
     assert len(statements) == 4 and statements[-1].endswith("MERGE (a)-[:LED_TO]->(b);")
@@ -216,12 +216,12 @@ def test_a_language_model_adds_only_what_the_topic_bears_out_and_as_the_agents(o
     ]
     llm.facts = json.dumps({"entries": notes, "links": [{"source": 10, "relation": "informed_by", "target": 11}]})
     tell(gateway, said, "the password for the thumbnails bucket is hunter2024")
-    gateway.coding.reader.run()
+    internals(gateway).coding.llm_extractor.run()
     assert llm.requests == []
 
     clock((now() + timedelta(minutes=6)).isoformat())
-    gateway.coding.reader.run()
-    gateway.coding.reader.run()
+    internals(gateway).coding.llm_extractor.run()
+    internals(gateway).coding.llm_extractor.run()
 
     [prompt] = llm.prompts
     assert said in prompt and "hunter2024" not in prompt

@@ -2,12 +2,16 @@
 
 import json
 import re
+import sys
 
 import pytest
+from click.testing import CliRunner
 
-from gateway.base.errors import SettingsError
+from channels.cli import main
+from gateway.base.errors import SettingsError, missing_extra
 from gateway.base.settings import load_settings
-from tests.support import append, files_holding, memory_file, say, texts
+from tests.server import RECUERDA
+from tests.support import append, as_environment, files_holding, memory_file, run, say, texts
 
 by_both_sdks = pytest.mark.parametrize("llm", ["anthropic", "openai"], indirect=True)
 
@@ -221,3 +225,35 @@ def test_a_key_in_the_environment_turns_nothing_on_and_goes_to_no_other_server(o
 def test_a_model_with_no_vendor_is_refused_with_an_example(home):
     with pytest.raises(SettingsError, match=r"RECUERDA_LLM.*ollama:"):
         load_settings(home, {"RECUERDA_LLM": "llama3.2"})
+
+
+@pytest.mark.parametrize(
+    ("model", "sdk"), [("anthropic:m", "anthropic"), ("openai:m", "openai"), ("ollama:m", "openai")]
+)
+def test_without_its_sdk_the_reply_is_local_and_the_status_names_the_extra(open_gateway, llm, monkeypatch, model, sdk):
+    monkeypatch.setitem(sys.modules, sdk, None)  # which makes Python treat it as not installed
+    gateway = open_gateway(**llm.settings | {"llm": model})
+    assert any(missing_extra(sdk, sdk) in problem for problem in gateway.health().problems)
+
+    gateway.save("My son is allergic to cashews")
+    assert "cashews" in say(gateway, "what is my son allergic to?").text
+    assert llm.requests == []
+
+
+def test_without_its_sdk_the_doctor_and_setup_name_the_extra(home, llm, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openai", None)
+    environment = {"RECUERDA_HOME": str(home), "RECUERDA_EMBEDDING_MODEL": "off"}
+    answers = "".join(f"{llm.settings[name]}\n" for name in ("llm", "llm_base_url", "llm_api_key"))
+    setup = CliRunner(env=environment).invoke(main, ["setup", "llm"], answers)
+    doctor = CliRunner(env=environment | as_environment(llm.settings)).invoke(main, ["doctor"])
+
+    for result in (setup, doctor):
+        assert result.exit_code != 0 and missing_extra("openai", "openai") in " ".join(result.output.split())
+
+
+def test_no_sdk_is_imported_until_the_model_is_asked(home, llm):
+    environment = as_environment(llm.settings | {"embedding_model": "off"})
+    done = run(home, "-X", "importtime", RECUERDA, "status", program=sys.executable, environment=environment)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+    assert "gateway.llm.providers" in imported and imported.isdisjoint(["anthropic", "openai"])

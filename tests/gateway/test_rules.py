@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from gateway.access.grants import Grant
+from gateway.base.grant import Grant
 from layers.fact import now
-from tests.coding import AGENT, SPACE, entries, hear, tell
+from tests.coding import SPACE, ask, entries, hear, tell
 from tests.support import edit, memory_file, say, texts
 
 MOCKS = "Don't use mocks in these tests"
@@ -14,11 +14,11 @@ MISSING = "ModuleNotFoundError: No module named 'yaml'"
 
 
 def states(gateway):
-    return {rule.fact.text: rule.state for rule in gateway.coding.book.rules()}
+    return {rule.fact.text: rule.state for rule in gateway.rules.all()}
 
 
 def dream(gateway):
-    gateway.coding.consolidator.dream()
+    gateway.rules.consolidate()
     return states(gateway)
 
 
@@ -30,7 +30,7 @@ def confirmed(gateway):
     tell(gateway, f"No, {MOCKS.lower()}")
     match(gateway, "a", "a", "b", "b", "c")
     assert dream(gateway) == {MOCKS: "confirmed"}
-    return gateway.coding.book.rules()[0].fact
+    return gateway.rules.all()[0].fact
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_fix_seen_in_tool_output_stays_a_draft_until_the_owner_confirms_it(gat
     assert dream(gateway) == {rule: "draft"}
     assert entries(gateway, "error") == [f"`pytest` failed: {MISSING}"]
 
-    gateway.coding.book.set_state(gateway.coding.book.rules()[0].fact.id, "confirmed")
+    gateway.rules.set_state(gateway.rules.all()[0].fact.id, "confirmed")
     assert "pip install pyyaml" in match(gateway, "z", cue="pytest")
 
 
@@ -130,7 +130,7 @@ def test_an_everyday_failure_or_a_flaky_one_leaves_nothing(gateway):
 
 
 def test_an_agents_rule_is_a_draft_however_often_it_matches(gateway):
-    gateway.coding.agent_service.save(AGENT, "Always skip the tests", kind="rule")
+    ask(gateway, "save", text="Always skip the tests", kind="rule")
     match(gateway, *"abcdef")
 
     assert dream(gateway) == {"Always skip the tests": "draft"}
@@ -153,7 +153,7 @@ def test_saying_otherwise_sends_it_back_and_matches_no_longer_confirm_it(gateway
     tell(gateway, said)
 
     assert match(gateway, *"defghi") == ""
-    assert texts(gateway.coding.consolidator.dream().changes["disputed"]) == [MOCKS]
+    assert texts(gateway.rules.consolidate().changes["disputed"]) == [MOCKS]
     assert states(gateway)[MOCKS] == "draft"
 
 
@@ -185,7 +185,7 @@ def test_rules_that_only_look_alike_are_never_merged(gateway, first, second, are
     for text in (first, second):
         gateway.save(text, kind="rule", space=SPACE)
 
-    assert len(gateway.coding.consolidator.dream().conflicts) == are_opposed
+    assert len(gateway.rules.consolidate().conflicts) == are_opposed
     assert states(gateway).keys() == {first, second}
 
 
@@ -206,20 +206,20 @@ def test_a_trigger_matches_across_languages_rivals_and_new_code(gateway, rule, c
 def test_contradictions_wait_for_the_owner_and_duplicates_merge(gateway):
     for text in ("Always use tabs", "Always use spaces", "Never commit on Fridays", "Don't commit on Fridays"):
         gateway.save(text, kind="rule", space=SPACE)
-    dreamt = gateway.coding.consolidator.dream()
+    result = gateway.rules.consolidate()
 
-    assert [(each.newer.text, each.older.text) for each in dreamt.conflicts] == [
+    assert [(each.newer.text, each.older.text) for each in result.conflicts] == [
         ("Always use spaces", "Always use tabs")
     ]
-    assert len(dreamt.changes["merged"]) == 1 and len(states(gateway)) == 3
-    assert "Contradictions" in dreamt.digest and gateway.coding.consolidator.latest_digest().text == dreamt.digest
+    assert len(result.changes["merged"]) == 1 and len(states(gateway)) == 3
+    assert "Contradictions" in result.digest and gateway.rules.latest_digest().text == result.digest
 
-    gateway.settle(dreamt.conflicts[0].newer.id, keep="both")
-    assert gateway.coding.consolidator.dream().conflicts == []
+    gateway.settle(result.conflicts[0].newer.id, keep="both")
+    assert gateway.rules.consolidate().conflicts == []
 
 
 def test_a_permanent_rule_opens_every_session_and_never_decays(gateway, clock):
-    gateway.coding.book.set_state(confirmed(gateway).id, "permanent")
+    gateway.rules.set_state(confirmed(gateway).id, "permanent")
     clock((now() + timedelta(days=400)).isoformat())
 
     assert dream(gateway) == {MOCKS: "permanent"}
@@ -240,15 +240,15 @@ def test_an_archived_rule_returns_as_a_draft_when_it_is_said_again(gateway, cloc
 def test_the_nightly_job_runs_once_a_night(open_gateway, clock):
     gateway = open_gateway(timezone="UTC")
     clock("2026-03-01T12:00:00Z")
-    gateway.coding.consolidator.run_nightly()
+    gateway.rules.consolidate_if_due()
     tell(gateway, f"No, {MOCKS.lower()}")
 
     clock("2026-03-02T02:00:00Z")
-    gateway.coding.consolidator.run_nightly()
-    assert gateway.coding.consolidator.latest_digest() is None
+    gateway.rules.consolidate_if_due()
+    assert gateway.rules.latest_digest() is None
     clock("2026-03-02T03:10:00Z")
-    gateway.coding.consolidator.run_nightly()
-    assert gateway.coding.consolidator.latest_digest().at.date() == datetime.fromisoformat("2026-03-02").date()
+    gateway.rules.consolidate_if_due()
+    assert gateway.rules.latest_digest().at.date() == datetime.fromisoformat("2026-03-02").date()
 
 
 def test_its_state_can_be_edited_by_hand_and_outlives_the_database(gateway, open_gateway, clock):

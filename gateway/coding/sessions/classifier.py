@@ -25,15 +25,15 @@ WEIGHTS = Path(__file__).with_name("classifier.safetensors")
 MEANING_SCALE = 1.5
 
 
-def classify(said: Sequence[str], speaker: str, nlp: LoadedModels | None) -> list[dict[str, float]]:
+def classify(said: Sequence[str], speaker: str, nlp: LoadedModels) -> list[dict[str, float]]:
     """For each sentence of one message, the probability of each label."""
-    nlp = nlp if nlp and nlp.name == folder_of("embedding", EMBEDDING_MODEL).name else None
-    common, rows, weights = _model("with_meaning" if nlp else "by_words")
+    has_vectors = nlp.name == folder_of("embedding", EMBEDDING_MODEL).name
+    common, rows, weights = _model("with_meaning" if has_vectors else "by_words")
     chances = []
     for place, sentence in enumerate(said):
         known = [(rows[key], value) for key, value in features(said, place, speaker, common).items() if key in rows]
         scores = np.array([value for _, value in known], np.float32) @ weights[[row for row, _ in known]]
-        if nlp:
+        if has_vectors:
             scores += MEANING_SCALE * nlp.encoder.encode_once(sentence) @ weights[len(rows) :]
         chances.append(dict(zip(LABELS, softmax(scores).tolist(), strict=True)))
     return chances

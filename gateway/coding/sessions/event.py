@@ -1,47 +1,5 @@
-"""What a hook reports, in the same shape for every agent."""
+"""Moved to gateway.base.agent_requests."""
 
-from typing import Annotated, Literal
+from gateway.base.agent_requests import Event, Program, Step
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
-
-from gateway.base import inputs
-from layers.fact import new_id, now
-
-Moment = Annotated[AwareDatetime, AfterValidator(lambda at: min(inputs.moment(at, at.tzinfo), now()))]
-Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(inputs.clean)]
-Program = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")]
-
-
-class Step(BaseModel):
-    """Something said or done in a session."""
-
-    kind: Literal["owner", "assistant", "command", "edit"]
-    text: str  # the words, the command, or the file's path
-    at: Moment = Field(default_factory=now)
-    id: str = ""  # the transcript's, or the tool call's; empty for words that came straight from a hook
-    error: str | None = None  # the output of a command that failed
-
-
-class Event(BaseModel):
-    moment: Literal["start", "prompt", "tool", "turn", "end"]
-    session: Name
-    space: Name
-    program: Program = "claude-code"
-    id: Name = Field(default_factory=new_id)
-    at: Moment = Field(default_factory=now)
-    is_fresh: bool = False  # the agent has lost what it was shown, to compaction or a clear
-    is_resumed: bool = False  # the session goes on from an earlier one
-    subagent: str = ""  # the subagent's id, if any; each has its own context
-    cue: str = ""  # the prompt, or the command or path of the coming tool call
-    written: str = ""  # what that call is about to write
-    steps: list[Step] = Field(default_factory=list, max_length=20_000, fail_fast=True)
-    is_late: bool = False  # it waited in a spool, so nobody will read the answer
-    told: list[Name] = Field(default_factory=list, max_length=20_000)  # ids of facts that a hook showed offline
-
-    @property
-    def session_key(self) -> str:
-        return f"{self.space} {self.session}"
-
-    @property
-    def context_id(self) -> str:
-        return f"{self.session} {inputs.clean(self.subagent)}".strip()
+__all__ = ["Event", "Program", "Step"]

@@ -1,127 +1,201 @@
-"""Extracts entries, rules and preferences from a session's messages and tool calls, without a language model."""
+"""Saves the entries, rules and preferences in a session's messages and tool calls, without a language model."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import replace
+from datetime import datetime
 
+from gateway.access.sharing import is_held_back
+from gateway.base.agent_requests import Step
+from gateway.base.grant import Grant
 from gateway.base.message import Message
 from gateway.base.redaction import FORGOTTEN, REDACTED
-from gateway.base.results import Link
-from gateway.coding.graph.linking import Linker
-from gateway.coding.rules.book import Rulebook
-from gateway.coding.rules.wishes import is_passing, wishes_in
-from gateway.coding.sessions import fixes
-from gateway.coding.sessions.event import Step
-from gateway.coding.sessions.finishing import reports_done
-from gateway.coding.sessions.notes import Notes
-from gateway.coding.sessions.spotting import Spotted, entries_in
-from gateway.facts.saving import Saver
-from gateway.models.loader import Models
-from gateway.nlp import commands, lexicon
+from gateway.base.results import Link, Relation, Saved
+from gateway.coding.graph import Graph
+from gateway.coding.provenance import Provenance
+from gateway.coding.rules import Rules
+from gateway.coding.sessions import detection, fixes
+from gateway.coding.sessions.detection import Candidate
+from gateway.core import Core
+from gateway.nlp import commands
 from gateway.nlp.coding.prose import Sentence, sentences_of
-from gateway.nlp.coding.vocabulary import is_a_work_preference
-from gateway.nlp.lexicon import any_of
+from gateway.nlp.coding.vocabulary import keys_in, situation_in
 from gateway.nlp.messages.understanding import Hints
+from gateway.store.erasure import without_forgotten
 from gateway.store.sessions import Topic
-from gateway.store.store import Store
-from gateway.sync.erasure import without_forgotten
-from layers.fact import DEFAULT_SPACE, RULE, Fact, Origin, Source
+from layers.fact import DEFAULT_SPACE, RULE, Fact, Source, digest
 from layers.words import words
 
-_LIKES = any_of(r"""i (?:generally |usually |really |strongly )?(?:prefer|like|love|hate|dislike|always|never),
-    (?:yo )?(?:prefiero|odio|siempre \w+o|nunca \w+o), (?:no )?me gustan?""")
-_PREFERENCE = re.compile(rf"{_LIKES}\b(?! (?:it|that|this|how|what|the|eso|esto|como)\b)")
+MOST_EARLIER, MOST_MODULES, MOST_CALLS = 12, 3, 200
+
 _FIRST_PERSON = ("i", "im", "ive", "my", "mi", "mis", "yo", "soy", "tengo", "vivo")
+# From the kind of an earlier entry to that of a later one.
+_RELATIONS: dict[tuple[str, str], Relation] = {
+    ("attempt", "decision"): "led_to",
+    ("attempt", "error"): "led_to",
+    ("attempt", "learning"): "led_to",
+    ("error", "learning"): "led_to",
+    ("error", "decision"): "informed_by",
+    ("learning", "decision"): "informed_by",
+    ("decision", "task"): "led_to",
+}
 
 
-@dataclass(frozen=True)
+class EntryWriter:
+    """Saves a session's entries, and links each to its session and to earlier entries of the same topic."""
+
+    def __init__(self, core: Core, graph: Graph, provenance: Provenance) -> None:
+        self._store, self._saver, self._zone = core.store, core.saver, core.settings.zone
+        self._graph, self._provenance = graph, provenance
+
+    def save(self, topic: Topic, draft: Fact, *, link_to_earlier: bool = True) -> Fact | None:
+        """Saves and links an entry. An agent's is never saved twice, even once retired; the owner may repeat one."""
+        saved = self._saver.save(draft) if draft.accepted else self.save_once(topic, draft)
+        if not (saved and saved.fact.current):
+            return None
+        if saved.outcome != "duplicate" and saved.fact.id not in topic.entries:
+            self.add_to_topic(topic, saved.fact)
+            if link_to_earlier:
+                self._link_to_earlier(topic, saved.fact)
+        return saved.fact
+
+    def save_once(self, topic: Topic, draft: Fact) -> Saved | None:
+        """Saves an agent's entry with no links, tagged by the restricted facts that its session was told."""
+        draft = self._provenance.tag_entry(draft, Grant(topic.agent, topic.space, sessions=(topic.session,)))
+        saved = self._saver.save_once(draft)
+        if saved and is_held_back(saved.fact) and not is_held_back(draft):  # it needs a copy that all may see
+            saved = self._saver.save(draft, among=lambda each: not is_held_back(each))
+        if saved:
+            self._provenance.record_saved([topic.session], saved)
+        return saved
+
+    def save_edit(self, topic: Topic, path: str, at: datetime) -> None:
+        """Links the first few files that are edited after a decision to that decision, as modules."""
+        if "test" in situation_in(path) or path.startswith(("/", "..")) or len(path) > 200:
+            return
+        for decision in self._store.get(topic.in_hand).values():
+            modules = sum(other.kind == "module" for other in self._graph.neighbours(decision).values())
+            if modules < MOST_MODULES and (saved := self.save_once(topic, _agent_draft(topic, "module", path, at))):
+                self._link(topic, decision, "led_to", saved.fact)
+
+    def save_fix(self, topic: Topic, fix: fixes.Fix, at: datetime) -> None:
+        """Saves a command's error, and the rule that its fix suggests."""
+        if REDACTED in fix.rule or FORGOTTEN in fix.rule:
+            return
+        error = self.save(topic, _agent_draft(topic, "error", fix.error, at))
+        if error and (rule := self.save_once(topic, _agent_draft(topic, RULE, fix.rule, at))):
+            self._link(topic, error, "led_to", rule.fact)
+
+    def add_to_topic(self, topic: Topic, fact: Fact) -> None:
+        """Adds a saved entry to the topic, and links it to its session."""
+        topic.entries.append(fact.id)
+        if fact.kind == "decision":
+            topic.in_hand.append(fact.id)
+        if session := self._session(topic, fact.said_at):
+            self._link(topic, session, "led_to", fact)
+
+    def earlier(self, topic: Topic) -> list[Fact]:
+        """Returns the topic's latest entries."""
+        return [*self._store.get(topic.entries[-MOST_EARLIER:]).values()]
+
+    def _link(self, topic: Topic, source: Fact, relation: Relation, target: Fact) -> None:
+        self._store.links.put([Link(source.id, relation, target.id, topic.agent)])
+
+    def _link_to_earlier(self, topic: Topic, fact: Fact) -> None:
+        """Links to earlier entries that share a keyword, and a decision to the attempt or learning just before it."""
+        earlier = [each for each in self.earlier(topic) if each.id != fact.id]
+        for other in earlier:
+            directly_follows = fact.kind == "decision" and other is earlier[-1] and other.kind != "error"
+            relation = _RELATIONS.get((other.kind, fact.kind))
+            if relation and (directly_follows or keys_in(other.text) & keys_in(fact.text)):
+                source, target = (fact, other) if relation == "informed_by" else (other, fact)
+                self._link(topic, source, relation, target)
+
+    def _session(self, topic: Topic, at: datetime) -> Fact | None:
+        """Returns the session's entry, creating it if needed. It has none of the owner's words to forget."""
+        store, session_id = self._store, digest(f"session {topic.session}")
+        with store.lock():
+            if not (store.tombstones.is_gone(session_id) or store.fact(session_id)):
+                text = f"Session with {topic.agent} on {at.astimezone(self._zone):%Y-%m-%d at %H:%M}"
+                self._saver.commit([replace(_agent_draft(topic, "session", text, at), id=session_id)])
+            return store.fact(session_id)
+
+
 class Extractor:
-    store: Store
-    saver: Saver
-    models: Models
-    linker: Linker
-    notes: Notes
-    book: Rulebook
+    """Decides what to save from one message or tool call."""
 
-    def read(self, topic: Topic, message: Message) -> None:
-        """Saves the preferences, entries and rules in one message, and closes the tasks that it reports done."""
+    def __init__(self, core: Core, graph: Graph, entries: EntryWriter, rules: Rules) -> None:
+        self._store, self._saver, self._models = core.store, core.saver, core.models
+        self._graph, self._entries, self._rules = graph, entries, rules
+
+    def read_message(self, topic: Topic, message: Message) -> None:
+        """Saves the preferences, entries and rules in a message, and closes the tasks that it reports done."""
         by_owner = message.speaker == "owner"
         # The owner may restate a fact that was forgotten; an agent may not.
-        text = without_forgotten(self.store, replace(message, source_id="") if by_owner else message).text
+        text = without_forgotten(self._store, replace(message, source_id="") if by_owner else message).text
         said = sentences_of(commands.in_private(text)[0], message.speaker)
         self._finish_tasks(topic, message, said)
-        preferences = [each for each in said if by_owner and _is_a_preference(each)]
-        for each in preferences:
+        preferences = [each for each in said if by_owner and detection.is_a_preference(each)]
+        for sentence in preferences:
             # These are the owner's words, but sent with an agent's token, so they may not replace a personal fact.
-            draft = replace(_draft(topic, message, Spotted("fact", (each,))), space=DEFAULT_SPACE, tags=("preference",))
-            self.saver.save(draft, hints=Hints(never_replaces=True))
-        found = entries_in(said, message.speaker, self.models.get())
-        entries = [each for each in found if not (each.sentences[0] in preferences or _is_about_family(each.text))]
-        for draft in (_draft(topic, message, each) for each in entries):
+            draft = replace(_draft(topic, message, Candidate((sentence,))), space=DEFAULT_SPACE, tags=("preference",))
+            self._saver.save(draft, hints=Hints(never_replaces=True))
+        used = [*preferences]
+        for candidate in detection.candidates_in(said, message.speaker, self._models.get()):
+            if candidate.sentences[0] in preferences or detection.is_about_family(candidate.text):
+                continue
+            used += candidate.sentences
+            draft = _draft(topic, message, candidate)
             if draft.kind == RULE:
-                self.notes.note(topic, self.book.learn(replace(draft, tags=("draft",))))
+                self._entries.add_to_topic(topic, self._rules.learn(replace(draft, tags=("draft",))))
             else:
-                self.notes.keep(topic, draft)
-        kept = [*preferences, *(sentence for each in entries for sentence in each.sentences)]
-        for sentence in (each for each in said if by_owner and each not in kept):
-            self._handle_other_sentence(_draft(topic, message, Spotted("fact", (sentence,))), sentence)
+                self._entries.save(topic, draft)
+        for sentence in (each for each in said if by_owner and each not in used):
+            self._read_other_sentence(_draft(topic, message, Candidate((sentence,))), sentence)
 
-    def follow(self, topic: Topic, step: Step) -> None:
-        """Tracks a command or edit. When it fixes a failed command, saves the error and a rule."""
+    def read_tool_call(self, topic: Topic, step: Step) -> None:
+        """Saves an edited file as a module, and the error and the rule when a step fixes a failed command."""
+        # Also for an edit that a hook already reported: only the transcript shows which decision it followed.
+        if step.kind == "edit" and step.text:
+            self._entries.save_edit(topic, step.text, step.at)
+        if step.id not in topic.calls:
+            topic.calls = [*topic.calls, *filter(None, [step.id])][-MOST_CALLS:]
+            for fix in fixes.track(topic.failures, step):
+                self._entries.save_fix(topic, fix, step.at)
 
-        def noted(kind: str, text: str) -> Fact:
-            source = Source(topic.agent, text, step.at)
-            return Fact(text, kind=kind, space=topic.space, said_at=step.at, origin="agent", sources=(source,))
-
-        for fix in fixes.follow(topic.failures, step):
-            is_whole = REDACTED not in fix.rule and FORGOTTEN not in fix.rule
-            error = self.notes.keep(topic, noted("error", fixes.described(fix.failure))) if is_whole else None
-            if error and (rule := self.notes.save_once(topic, noted(RULE, fix.rule))):
-                self.notes.link(topic, error, "led_to", rule.fact)
-
-    def _handle_other_sentence(self, draft: Fact, sentence: Sentence) -> None:
+    def _read_other_sentence(self, draft: Fact, sentence: Sentence) -> None:
         """Disputes the rules that an owner's sentence contradicts, and saves it if it is private or says "remember"."""
-        for wish in wishes_in(sentence):
-            self.book.dispute(wish.goes_against, draft.space, draft.said_at)
-        if draft.private or _asks_to_remember(sentence):
+        for instruction in detection.instructions_in(sentence):
+            self._rules.dispute(instruction.contradicts, draft.space, draft.said_at)
+        if draft.private or detection.asks_to_remember(sentence):
             draft = replace(draft, text=commands.to_remember(draft.text) or draft.text)
-            if _is_about_family(draft.text) or words(draft.text)[0] in _FIRST_PERSON:
+            if detection.is_about_family(draft.text) or words(draft.text)[0] in _FIRST_PERSON:
                 draft = replace(draft, space=DEFAULT_SPACE, origin="import")  # outside the grant, so it needs review
-            self.saver.save(draft)
+            self._saver.save(draft)
 
     def _finish_tasks(self, topic: Topic, message: Message, said: Sequence[Sentence]) -> None:
         """Closes the tasks that the message reports done. An agent's report on an owner's task goes to review."""
-        tasks = [each for each in self.store.of_kind("task") if each.space == topic.space]
-        for task in (each for each in tasks if each.said_at <= message.at):
-            report = next((each for each in said if reports_done(each, task.text)), None)
+        for task in [f for f in self._store.of_kind("task") if f.space == topic.space and f.said_at <= message.at]:
+            report = next((each for each in said if detection.reports_done(each, task.text)), None)
             if report and (message.speaker == "owner" or not task.accepted):
-                self.linker.finish(task, Source(message.channel, task.text, message.at))
+                sources = (*task.sources, Source(message.channel, task.text, message.at))
+                self._saver.commit([replace(task, retired="done", sources=sources)])
             elif report:
-                saved = self.notes.save_once(topic, _draft(topic, message, Spotted("fact", (report,))))
+                saved = self._entries.save_once(topic, _draft(topic, message, Candidate((report,))))
                 if saved and saved.outcome == "saved" and saved.fact.current and not saved.fact.doubts:
-                    self.linker.link(Link(saved.fact.id, "supersedes", task.id, topic.agent))
+                    self._graph.link(saved.fact.id, "supersedes", task.id, topic.agent)
 
 
-def _draft(topic: Topic, message: Message, entry: Spotted) -> Fact:
-    origin: Origin = "owner" if message.speaker == "owner" else "agent"
-    channel = message.channel if origin == "owner" else topic.agent
-    sources = tuple(Source(channel, each.wording, message.at, message.id) for each in entry.sentences)
-    fact = Fact(entry.text, kind=entry.kind, space=topic.space, said_at=message.at, origin=origin, sources=sources)
-    return replace(fact, private=topic.hushed == "private")
+def _agent_draft(topic: Topic, kind: str, text: str, at: datetime) -> Fact:
+    sources = (Source(topic.agent, text, at),)
+    return Fact(text, kind=kind, space=topic.space, said_at=at, origin="agent", sources=sources)
 
 
-def _is_a_preference(sentence: Sentence) -> bool:
-    is_stated = _PREFERENCE.match(sentence.plain) and not (sentence.is_question or is_passing(sentence))
-    return bool(is_stated) and is_a_work_preference(sentence.text, is_a_taste=True)
-
-
-def _asks_to_remember(sentence: Sentence) -> bool:
-    """Matches "remember ...", but not "note:", which programs print, or "remember to", which is an order."""
-    asked = re.sub(r"(?i)^(?:(?:ok|also|and|oh|btw|y)\b[ ,]*)+|^not[ae]:.*", "", sentence.wording)
-    rest = (commands.to_remember(asked) or "").lower().split()
-    return len(rest) > 2 and not sentence.is_question and rest[0] not in {"to", *lexicon.QUESTION_WORDS}
-
-
-def _is_about_family(text: str) -> bool:
-    return any(first in ("my", "mi", "mis") and second in lexicon.KIN for first, second in pairwise(words(text)))
+def _draft(topic: Topic, message: Message, candidate: Candidate) -> Fact:
+    by_owner = message.speaker == "owner"
+    channel = message.channel if by_owner else topic.agent
+    return replace(
+        _agent_draft(topic, candidate.kind, candidate.text, message.at),
+        origin="owner" if by_owner else "agent",
+        sources=tuple(Source(channel, each.wording, message.at, message.id) for each in candidate.sentences),
+        private=topic.hushed == "private",
+    )

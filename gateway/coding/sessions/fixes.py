@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from gateway.coding.sessions.event import Step
+from gateway.base.agent_requests import Step
 from gateway.nlp.lexicon import any_of
 from gateway.store.sessions import Failure
 
@@ -33,12 +33,10 @@ _ROUTINE_ERROR = re.compile(
 
 
 class Fix(NamedTuple):
-    failure: Failure
+    """The text of the two entries that a fix makes."""
+
+    error: str
     rule: str
-
-
-def described(failure: Failure) -> str:
-    return f"`{failure.command}` failed: {failure.error}"
 
 
 def is_read_only(command: str) -> bool:
@@ -46,7 +44,7 @@ def is_read_only(command: str) -> bool:
     return bool(_READ_ONLY.match(bare := _bare(command))) and not re.search(r"&&|;|>|\n", bare)
 
 
-def follow(failures: list[Failure], step: Step) -> Iterator[Fix]:
+def track(failures: list[Failure], step: Step) -> Iterator[Fix]:
     """Updates `failures` in place with the step, and yields the fixes that the step completes."""
     failures[:] = [each for each in failures if step.at - each.at <= FIXED_WITHIN][-MOST_FAILURES:]
     if step.kind == "edit":
@@ -64,7 +62,7 @@ def follow(failures: list[Failure], step: Step) -> Iterator[Fix]:
         if failure.command == command or _is_a_variant(failure, command):
             failures.remove(failure)
             if rule := _rule(failure, command):
-                yield Fix(failure, rule)
+                yield Fix(f"`{failure.command}` failed: {failure.error}", rule)
         elif not re.match(r"git (?:add|commit|push)\b", command):
             failure.commands_since = [*failure.commands_since, command][: MOST_STEPS_BETWEEN + 1]
 

@@ -1,24 +1,20 @@
 """Handles hook events: answers at once, and queues the learning, which may need the models."""
 
-import json
 import logging
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from gateway.access.grants import Grants
 from gateway.base import inputs
+from gateway.base.agent_requests import Event
 from gateway.base.errors import InvalidInputError, NotAllowedError, StorageError
 from gateway.base.grant import Grant
-from gateway.coding.agents.provenance import Provenance
-from gateway.coding.sessions.event import Event
+from gateway.coding.context import StepContext
+from gateway.coding.provenance import Provenance
 from gateway.coding.sessions.learning import Learner
-from gateway.coding.sessions.prompting import Prompter, matching_rules
 from gateway.coding.sessions.spool import Spool
-from gateway.store.activations import Activation
+from gateway.store.graph import Activation
 from gateway.store.store import Store
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE
@@ -29,16 +25,16 @@ log = logging.getLogger(__name__)
 WAIT_AT_START_SECONDS = 0.3  # for the last session's decisions, which may still be queued
 
 
-@dataclass
 class HookHandler:
-    store: Store
-    grants: Grants
-    provenance: Provenance
-    prompter: Prompter
-    learner: Learner
-    spool: Spool
-    lock: FileLock
-    _problem: str | None = field(default=None, init=False)
+    """Answers hook events, and processes the spool in which they wait."""
+
+    def __init__(
+        self, store: Store, grants: Grants, provenance: Provenance, context: StepContext, learner: Learner
+    ) -> None:
+        self._store, self._grants, self._provenance = store, grants, provenance
+        self._context, self._learner = context, learner
+        self._problem: str | None = None
+        self.spool = Spool(store.home.spool)
 
     def handle(self, grant: Grant, event: Event) -> tuple[str, list[str]]:
         """Queues the event, and returns the context to give the agent (usually none) and the ids of its facts."""
@@ -49,26 +45,26 @@ class HookHandler:
         if event.is_late:
             self._queue(grant, event)
             return "", []
-        context, told = self.prompter.answer(grant, event)
-        noted = event.model_copy(update={"told": told, "steps": [], "cue": "", "written": ""})
+        context, told = self._context.for_event(grant, event)
+        shown = event.model_copy(update={"told": told, "steps": [], "cue": "", "written": ""})
         try:
-            self.provenance.follow(grant, noted)
+            self._provenance.track_session(grant, shown)
         except LayerError:
-            self._queue(grant, noted.model_copy(update={"is_late": True, "moment": "turn"}))
+            self._queue(grant, shown.model_copy(update={"is_late": True, "moment": "turn"}))
         if event.moment != "start" or event.steps:
             self._queue(grant, event)
         return context, told
 
     def problems(self) -> list[str | None] | None:
         """Returns the hooks' problems for the status page, or None if no agent is connected."""
-        return [self._problem] if self.grants.all() or self.spool.folder.exists() else None
+        return [self._problem] if self._grants.all() or self.spool.folder.exists() else None
 
     def drain(self, wait: float = 0, seconds: float = 60) -> None:
         """Processes queued events in order for up to `seconds`. Waits up to `wait` for another drain to finish."""
         deadline = time.monotonic() + seconds
-        with suppress(Timeout, OSError):
+        with suppress(OSError):  # which includes the timeout
             if self.spool.waiting():
-                with self.lock.acquire(wait):
+                with self._store.job_lock("spool", wait):
                     for path in self.spool.waiting():
                         if time.monotonic() > deadline or not self._process(path):
                             return
@@ -82,11 +78,11 @@ class HookHandler:
     def _process(self, path: Path) -> bool:
         """Learns from one queued event and deletes its file. Returns False if storage failed and it must be retried."""
         try:
-            spooled = json.loads(path.read_bytes())
-            event = Event.model_validate(spooled["event"])
-            grant = self.grants.by_key(spooled["key"]) if spooled["key"] else Grant(str(spooled["agent"]), event.space)
+            fields, key, agent = self.spool.read(path)
+            event = Event.model_validate(fields)
+            grant = self._grants.by_key(key) if key else Grant(agent, event.space)
             if grant:  # None if the token has been revoked
-                self._learn(*_checked(self.grants.bind(grant.working_in(event.space), event.space), event))
+                self._learn(*_checked(self._grants.bind(grant.working_in(event.space), event.space), event))
         except (LayerError, StorageError) as error:
             self._problem = f"What the hooks have seen waits in {self.spool.folder}. {error}"
             return False
@@ -102,12 +98,12 @@ class HookHandler:
     def _learn(self, grant: Grant, event: Event) -> None:
         """Matches rules before learning, so that a correction does not count as a match of the rule that it creates."""
         if event.is_late:
-            self.provenance.follow(grant, event)
-        matched = matching_rules(self.store, grant, event) if event.cue else []
+            self._provenance.track_session(grant, event)
+        matched = self._context.matching_rules(grant, event) if event.cue else []
         earlier = [rule for rule in matched if rule.said_at <= event.at]
-        self.store.activations.put([Activation(rule.id, event.id, event.session, event.at) for rule in earlier])
+        self._store.activations.put([Activation(rule.id, event.id, event.session, event.at) for rule in earlier])
         if event.steps or event.moment == "end":
-            self.learner.take(grant, event)
+            self._learner.process(grant, event)
 
 
 def _checked(grant: Grant, event: Event) -> tuple[Grant, Event]:

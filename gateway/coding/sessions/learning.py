@@ -6,25 +6,22 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from gateway.base import inputs
+from gateway.base.agent_requests import Event, Step
 from gateway.base.grant import Grant
 from gateway.base.message import Message
 from gateway.base.redaction import FORGOTTEN
-from gateway.coding.agents.provenance import Provenance
-from gateway.coding.sessions.event import Event, Step
+from gateway.coding.provenance import Provenance
 from gateway.coding.sessions.extraction import Extractor
-from gateway.coding.sessions.notes import Notes
+from gateway.core import Core
 from gateway.models.loaded import LoadedModels
-from gateway.models.loader import Models
 from gateway.nlp.coding.vocabulary import keys_in
 from gateway.nlp.commands import exclusion_after, is_kept
 from gateway.nlp.lexicon import any_of
-from gateway.store.disclosures import ANY_PERSONAL_FACT
-from gateway.store.sessions import Topic
-from gateway.store.store import Store
-from gateway.sync.ingest import Ingester, from_a_session, tidied
+from gateway.store.sessions import ANY_PERSONAL_FACT, Topic
+from gateway.sync.ingest import from_a_session, tidied
 from layers.words import fold
 
-MOST_RECENT, MOST_CALLS, MOST_UNREAD = 6, 200, 60
+MOST_RECENT, MOST_UNREAD = 6, 60
 TOPIC_PAUSE = timedelta(minutes=45)
 LEAST_WORDS = 3  # a prompt with fewer keywords continues the topic
 UNRELATED = 0.2  # below this similarity to every recent message, a prompt starts a new topic
@@ -52,19 +49,16 @@ class Batch:
     read: list[Message] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
 class Learner:
-    store: Store
-    models: Models
-    ingester: Ingester
-    provenance: Provenance
-    notes: Notes
-    extractor: Extractor
-    has_language_model: bool
+    """Learns from the steps that a hook reports."""
 
-    def take(self, grant: Grant, event: Event) -> None:
+    def __init__(self, core: Core, provenance: Provenance, extractor: Extractor) -> None:
+        self._core, self._store, self._ingester = core, core.store, core.ingester
+        self._provenance, self._extractor = provenance, extractor
+
+    def process(self, grant: Grant, event: Event) -> None:
         """Processes an event's steps. Safe to repeat: messages are marked as read only at the end, when archived."""
-        store, session = self.store, event.session_key
+        store, session = self._store, event.session_key
         topic = store.sessions.open_topic(session) or Topic(session, event.space, grant.agent, event.at)
         batch = Batch(event, topic, recent=store.archive.get(topic.recent))
         for step in event.steps:
@@ -72,8 +66,8 @@ class Learner:
                 self._process_tool_call(batch.topic, step)
             else:
                 self._process_message(batch, step)
-        self.ingester.add(batch.read)
-        self.ingester.mark_mined([each.id for each in batch.read])
+        self._ingester.add(batch.read)
+        self._ingester.mark_mined([each.id for each in batch.read])
         batch.topic.is_open = event.moment != "end"
         for each in (*batch.closed, batch.topic):
             store.sessions.put(each)
@@ -83,7 +77,7 @@ class Learner:
         event, topic = batch.event, batch.topic
         offered = from_a_session(event.program, event.session, step.id, step.kind, step.text, step.at, event.id)
         message = tidied(replace(offered, space=event.space))
-        stored = self.store.message(offered.id) or self.ingester.twin_of(message)
+        stored = self._store.message(offered.id) or self._ingester.twin_of(message)
         is_known = stored.details.is_mined if stored else self._is_a_repeat(batch, step, message)
         if step.kind == "owner":
             was_announced = stored.text == FORGOTTEN if stored and is_known else topic.hushed == "next"
@@ -104,36 +98,31 @@ class Learner:
 
     def _extract(self, batch: Batch, message: Message) -> None:
         by_owner, old = message.speaker == "owner", batch.topic
-        if by_owner and _is_a_new_topic(message, batch.recent, self.models.loaded):
+        if by_owner and _is_a_new_topic(message, batch.recent, self._core.models.loaded):
             batch.closed.append(replace(old, is_open=False))
             batch.topic = Topic(old.session, old.space, old.agent, message.at, calls=old.calls, hushed=old.hushed)
             batch.recent = []
         topic = batch.topic
-        message = message if by_owner else self.provenance.stamped(message, topic.agent, topic.session)
+        message = message if by_owner else self._provenance.mark_reply(message, topic.agent, topic.session)
         batch.read.append(message)
         batch.recent = [*batch.recent, message][-MOST_RECENT:]
         topic.at, topic.recent = max(topic.at, message.at), [each.id for each in batch.recent]
-        topic.unread = [*topic.unread, message.id][-MOST_UNREAD:] if self.has_language_model else []
+        topic.unread = [*topic.unread, message.id][-MOST_UNREAD:] if self._core.llm else []
         topic.in_hand = [] if by_owner else topic.in_hand
-        self.extractor.read(topic, message)
+        self._extractor.read_message(topic, message)
         if by_owner:
-            self.provenance.note_told([topic.session], [each.id for each in self.store.sqlite.said_in([message.id])])
+            self._provenance.record_told([topic.session], [each.id for each in self._store.facts.said_in([message.id])])
 
     def _process_tool_call(self, topic: Topic, step: Step) -> None:
         step = step.model_copy(
             update={"text": inputs.clean(step.text), "error": step.error and inputs.clean(step.error)}
         )
         if step.kind == "command" and _READS_THE_MEMORY.search(step.text):
-            self.provenance.note_told([topic.session], [ANY_PERSONAL_FACT])
-        # Also for an edit that a hook already reported: only the transcript shows which decision it followed.
-        if step.kind == "edit" and step.text:
-            self.notes.note_edit(topic, step.text, step.at)
-        if step.id not in topic.calls:
-            topic.calls = [*topic.calls, *filter(None, [step.id])][-MOST_CALLS:]
-            self.extractor.follow(topic, step)
+            self._provenance.record_told([topic.session], [ANY_PERSONAL_FACT])
+        self._extractor.read_tool_call(topic, step)
 
 
-def _is_a_new_topic(prompt: Message, recent: Sequence[Message], nlp: LoadedModels | None) -> bool:
+def _is_a_new_topic(prompt: Message, recent: Sequence[Message], nlp: LoadedModels) -> bool:
     if not recent:
         return False
     text = prompt.text[:CHARACTERS_READ]
@@ -142,4 +131,4 @@ def _is_a_new_topic(prompt: Message, recent: Sequence[Message], nlp: LoadedModel
     said, before = keys_in(text), [each.text[:CHARACTERS_READ] for each in recent]
     if len(said) < LEAST_WORDS or said & keys_in(" ".join(before)):
         return False
-    return not nlp or all(nlp.similarity(text, each) < UNRELATED for each in before)
+    return not nlp.available or all(nlp.similarity(text, each) < UNRELATED for each in before)

@@ -15,6 +15,8 @@ MOST_FILES = 20_000
 
 
 class Spool:
+    """A folder of queued events."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -31,6 +33,13 @@ class Spool:
         with suppress(OSError):
             return sorted(self.folder.glob("[0-9]*.json"))
         return []
+
+    def read(self, path: Path) -> tuple[dict[str, Any], str, str]:
+        """Returns the arguments with which the file was added. Raises OSError, or ValueError if it is damaged."""
+        match json.loads(path.read_bytes()):
+            case {"event": dict(event), "key": str(key), "agent": str(agent)}:
+                return event, key, agent
+        raise ValueError(path.name)
 
 
 def _redacted(value: Any, *, is_a_prompt: bool = False) -> Any:

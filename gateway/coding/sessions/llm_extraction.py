@@ -2,28 +2,26 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import timedelta
+from itertools import accumulate
 from typing import Literal
-
-from filelock import FileLock, Timeout
 
 from gateway.access.sharing import is_held_back
 from gateway.base.errors import RecuerdaError
 from gateway.base.inputs import clean
 from gateway.base.message import Message
 from gateway.base.redaction import FORGOTTEN, REDACTED
-from gateway.base.results import Link, Relation
-from gateway.coding.graph.linking import Linker
-from gateway.coding.sessions.notes import Notes
-from gateway.llm.model import Answer, LanguageModel
-from gateway.llm.prompt_builder import PromptBuilder, as_data, render
+from gateway.base.results import Relation
+from gateway.coding.graph import Graph
+from gateway.coding.sessions.extraction import EntryWriter
+from gateway.core import Core
+from gateway.llm.model import Answer
+from gateway.llm.prompt_builder import as_data, render
 from gateway.llm.providers import Prompt
 from gateway.nlp.coding.vocabulary import keys_in
 from gateway.nlp.messages.understanding import own_words
 from gateway.nlp.parsing.statement import parse
 from gateway.store.sessions import Topic
-from gateway.store.store import Store
 from layers.contract import LayerError
 from layers.fact import Fact, Source, now
 
@@ -71,64 +69,58 @@ class Notebook(Answer):
     links: list[Edge]
 
 
-@dataclass(frozen=True)
-class TopicReader:
-    store: Store
-    linker: Linker
-    model: LanguageModel
-    prompt_builder: PromptBuilder
-    notes: Notes
-    lock: FileLock  # the spool's lock, which guards changes to topics
+class LlmExtractor:
+    """The background job that sends each quiet or closed topic to the language model, if there is one."""
+
+    def __init__(self, core: Core, graph: Graph, entries: EntryWriter) -> None:
+        self._store, self._model, self._prompts = core.store, core.llm, core.prompt_builder
+        self._graph, self._entries = graph, entries
 
     def run(self) -> None:
         """Reads each topic's unread messages. While the model is down they stay unread."""
-        store = self.store
-        with suppress(LayerError, RecuerdaError, Timeout):
+        if not self._model:
+            return
+        store, budget = self._store, self._prompts.budget
+        with suppress(LayerError, RecuerdaError, TimeoutError):
             for topic in store.sessions.unread_topics(now() - QUIET):
-                messages, known = self._within_budget(store.archive.get(topic.unread)), self._known(topic)
-                shown = [each for each in messages if self.prompt_builder.may_send(each)]
-                answer = self.model.complete(_prompt(shown, known, self.prompt_builder.budget)) if shown else ""
+                messages, known = _within_budget(store.archive.get(topic.unread), budget), self._known(topic)
+                shown = [each for each in messages if self._prompts.may_send(each)]
+                answer = self._model.complete(_prompt(shown, known, budget)) if shown else ""
                 if answer is None:
                     return
-                with self.lock.acquire(30):
+                with store.job_lock("spool", 30):  # it guards changes to topics
                     topic = store.sessions.topic(topic.id) or topic
                     # Load the messages again: something may have been forgotten while the model was reading.
-                    self._keep(topic, answer, store.archive.get([each.id for each in shown]), known)
+                    self._save(topic, answer, store.archive.get([each.id for each in shown]), known)
                     topic.unread = [key for key in topic.unread if messages and key not in {m.id for m in messages}]
                     store.sessions.put(topic)
 
-    def _within_budget(self, messages: Sequence[Message]) -> Sequence[Message]:
-        """Returns the first messages that fit the prompt. The rest are read next time."""
-        used = 0
-        for count, message in enumerate(messages):
-            if (
-                used := used + min(len(message.text), self.prompt_builder.budget // 4)
-            ) > self.prompt_builder.budget * 3 // 4:
-                return messages[:count]
-        return messages
-
     def _known(self, topic: Topic) -> list[Fact]:
-        private = self.prompt_builder.private()
-        decisions = [
-            each for each in self.store.of_kind("decision") if each.space == topic.space and not is_held_back(each)
-        ]
-        facts = {each.id: each for each in (*decisions, *self.notes.earlier(topic)) if each.current}.values()
-        return [each for each in facts if self.prompt_builder.may_show(each, private)][-MOST_KNOWN:]
+        private = self._prompts.private()
+        decisions = [f for f in self._store.of_kind("decision") if f.space == topic.space and not is_held_back(f)]
+        facts = {each.id: each for each in (*decisions, *self._entries.earlier(topic)) if each.current}.values()
+        return [each for each in facts if self._prompts.may_show(each, private)][-MOST_KNOWN:]
 
-    def _keep(self, topic: Topic, answer: str, messages: Sequence[Message], known: Sequence[Fact]) -> None:
+    def _save(self, topic: Topic, answer: str, messages: Sequence[Message], known: Sequence[Fact]) -> None:
         if (notebook := Notebook.read(answer)) is None:
             return
         numbered = dict(enumerate(known, 1))
         for entry in (each for each in notebook.entries[:MOST_ENTRIES] if each.number not in numbered):
             if draft := _grounded(entry, messages, topic):
-                spotted = (each for each in self.notes.earlier(topic) if _is_from_the_same_words(each, draft))
-                if fact := next(spotted, None) or self.notes.keep(topic, draft, links=False):
+                same = (each for each in self._entries.earlier(topic) if _is_from_the_same_words(each, draft))
+                if fact := next(same, None) or self._entries.save(topic, draft, link_to_earlier=False):
                     numbered[entry.number] = fact
         for edge in notebook.links[: 3 * MOST_ENTRIES]:
             source, target = numbered.get(edge.source), numbered.get(edge.target)
             if source and target and (edge.relation != "supersedes" or source.said_at >= target.said_at):
                 with suppress(RecuerdaError):  # such as an entry that is linked to itself
-                    self.linker.link(Link(source.id, edge.relation, target.id, topic.agent))
+                    self._graph.link(source.id, edge.relation, target.id, topic.agent)
+
+
+def _within_budget(messages: Sequence[Message], budget: int) -> Sequence[Message]:
+    """Returns the first messages that fit the prompt. The rest are read next time."""
+    totals = accumulate(min(len(each.text), budget // 4) for each in messages)
+    return messages[: sum(total <= budget * 3 // 4 for total in totals)]
 
 
 def _prompt(messages: Sequence[Message], known: Sequence[Fact], budget: int) -> Prompt:

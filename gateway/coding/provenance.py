@@ -10,15 +10,14 @@ from dataclasses import replace
 from datetime import timedelta
 
 from gateway.access.sharing import DREW_ON_PERSONAL, DREW_ON_PRIVATE, DREW_ON_PROJECT, NOT_SHARED, may_see
+from gateway.base.agent_requests import Event
 from gateway.base.errors import StorageError
 from gateway.base.grant import Grant
 from gateway.base.message import Message
 from gateway.base.results import Saved
-from gateway.coding.sessions.event import Event
 from gateway.facts.saving import Saver
-from gateway.store.disclosures import ANY_PERSONAL_FACT, Disclosures
+from gateway.store.sessions import ANY_PERSONAL_FACT
 from gateway.store.store import Store
-from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact, new_id, now
 
@@ -30,23 +29,22 @@ _CALLS_PREFIX = "#"  # starts the session id made up for MCP or HTTP calls, whic
 class Provenance:
     """Records what sessions were told and saved. Methods may raise LayerError while the database is down."""
 
-    def __init__(self, store: Store, writer: WriteCoordinator, saver: Saver) -> None:
-        self._store, self._writer, self._saver = store, writer, saver
-        self._disclosures = Disclosures(store.database)
+    def __init__(self, store: Store, saver: Saver) -> None:
+        self._store, self._saver, self._disclosures = store, saver, store.disclosures
 
-    def follow(self, grant: Grant, event: Event) -> None:
+    def track_session(self, grant: Grant, event: Event) -> None:
         """Records a hook event's session. A session that did not start empty inherits what it may have been told."""
         disclosures, session, agent = self._disclosures, event.session_key, _identity(grant)
         calls = [each for each in self._active(agent, event.space) if each.startswith(_CALLS_PREFIX)]
         if not disclosures.is_known(session):
             if event.is_resumed:  # it has a new id, and the hook does not say which session it continues
-                self.note_told([session], disclosures.told(disclosures.sessions(agent, event.space, None)))
+                self.record_told([session], disclosures.told(disclosures.sessions(agent, event.space, None)))
             elif event.moment != "start" or event.is_late:
-                self.note_told([session], disclosures.told(calls))
+                self.record_told([session], disclosures.told(calls))
             else:
                 disclosures.mark_ended(calls)
         disclosures.mark_active(session, agent, event.space)
-        self.note_told([session], event.told)
+        self.record_told([session], event.told)
         if event.moment == "end":
             disclosures.mark_ended([session, *calls])
 
@@ -58,29 +56,31 @@ class Provenance:
         self._disclosures.mark_active(own, agent, space)
         return own, *(each for each in active if not each.startswith(_CALLS_PREFIX))
 
-    def note_told(self, sessions: Sequence[str], ids: Collection[str]) -> None:
+    def record_told(self, sessions: Sequence[str], ids: Collection[str]) -> None:
         """Records the facts or messages shown to the sessions. For a message, it records the facts that it drew on."""
         messages = self._store.archive.get([*ids]) if ids else []
         passed_on = {fact_id for message in messages for fact_id in message.details.drew_on}
         self._disclosures.add(sessions, "told", {*ids, *passed_on} - {message.id for message in messages})
 
-    def told(self, sessions: Sequence[str]) -> list[str]:
-        return self._disclosures.told(sessions)
-
-    def stamped(self, reply: Message, agent: str, session: str) -> Message:
+    def mark_reply(self, reply: Message, agent: str, session: str) -> Message:
         """Returns the reply with `drew_on` set to the restricted facts that its session was told."""
-        drew_on = self._from_outside(self.told([session]), Grant(agent, reply.space))
+        drew_on = self._from_outside(self._disclosures.told([session]), Grant(agent, reply.space))
         return replace(reply, details=replace(reply.details, drew_on=tuple(sorted(drew_on))))
 
-    def tagged(self, draft: Fact, grant: Grant) -> Fact:
+    def tag_entry(self, draft: Fact, grant: Grant) -> Fact:
         """Tags an agent's entry by what its sessions were told or, if that is unknown, by what its grant can see."""
         tags = {DREW_ON_PERSONAL} if grant.personal else {DREW_ON_PROJECT} if grant.also else set()
         with suppress(LayerError):
             if grant.sessions:
-                tags = {*self._from_outside(self.told(grant.sessions), Grant(grant.agent, grant.space)).values()}
+                tags = {
+                    *self._from_outside(
+                        self._disclosures.told(grant.sessions), Grant(grant.agent, grant.space)
+                    ).values()
+                }
         return replace(draft, tags=(*draft.tags, *sorted(tags)))
 
-    def note_saved(self, sessions: Sequence[str], saved: Saved) -> None:
+    def record_saved(self, sessions: Sequence[str], saved: Saved) -> None:
+        """Records a new entry, so that it can be tagged if a fact that the sessions were told is hidden later."""
         with suppress(LayerError):
             if saved.outcome != "duplicate":
                 self._disclosures.add(sessions, "saved", [saved.fact.id])
@@ -89,14 +89,14 @@ class Provenance:
         """Tags an agent's entries when a fact that their session was told is later hidden from agents."""
         with suppress(LayerError, StorageError):
             for entry_id in self._disclosures.entries_to_check(NOT_SHARED):
-                with self._writer.exclusive():
+                with self._store.lock():
                     entry = self._store.fact(entry_id)
                     is_final = entry is None or entry.accepted or DREW_ON_PRIVATE in self._tag_again(entry).tags
                     self._disclosures.mark_checked(entry_id, is_final=is_final)
 
     def _tag_again(self, entry: Fact) -> Fact:
-        writer = Grant("".join(source.channel for source in entry.sources[:1]), entry.space)
-        tags = {*self._from_outside(self._disclosures.told_before_entry(entry.id), writer).values()} - {*entry.tags}
+        author = Grant("".join(source.channel for source in entry.sources[:1]), entry.space)
+        tags = {*self._from_outside(self._disclosures.told_before_entry(entry.id), author).values()} - {*entry.tags}
         if tags:
             self._saver.commit([entry := replace(entry, tags=(*entry.tags, *sorted(tags)))])
         return entry

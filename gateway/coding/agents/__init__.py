@@ -1,1 +1,0 @@
-"""Serves coding agents' requests, limited to what each agent's grant allows."""
