@@ -25,6 +25,8 @@ _NAMED_BY_CONNECT = re.compile(r"(?:claude-code|codex|cursor|openclaw)(?:\..*-[0
 
 
 class Grants:
+    """Issues, changes and revokes the agents' tokens."""
+
     def __init__(self, path: Path) -> None:
         self._log, self._lock = KeyedLog(path), threading.Lock()
 
@@ -45,10 +47,9 @@ class Grants:
         if space == DEFAULT_SPACE:
             raise InvalidInputError("An agent's space is a project. To share personal memory, set `personal`.")
         token = TOKEN_PREFIX + secrets.token_hex(24)
+        grant = Grant(agent, space, personal, key_of(token), iso(now()), each_project and not space)
         with self._lock:
-            return self._put(
-                Grant(agent, space, personal, key_of(token), iso(now()), each_project and not space)
-            ), token
+            return self._put(grant), token
 
     def change(
         self,

@@ -8,7 +8,7 @@ from gateway.access.sharing import is_held_back, may_see
 from gateway.base.grant import Grant
 from gateway.base.message import Message
 from gateway.base.redaction import redact
-from gateway.models.loaded import LoadedModels
+from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import commands
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.secrets.classifier import is_secret
@@ -24,19 +24,8 @@ RESTATES, LONGEST_RESTATEMENT = 0.7, 300  # a similarity threshold, and a length
 _WORD = re.compile(r"[^\W_]+")
 
 
-def may_see_message(store: Store, grant: Grant, message: Message) -> bool:
-    """Whether the agent may see every fact taken from the message, and every fact its author had been told."""
-    drew_on = {*message.details.drew_on}
-    told = store.disclosures.told_before_message(message.id) if message.speaker == "assistant" else []
-    used = store.get({*told, *message.details.fact_ids})
-    if drew_on - used.keys() - {ANY_PERSONAL_FACT}:  # a fact that it drew on has since been forgotten
-        return False
-    said = [each for each in store.sqlite.said_in([message.id]) if not is_held_back(each)]
-    is_covered = grant.personal or ANY_PERSONAL_FACT not in (*drew_on, *told)
-    return is_covered and all(map(partial(may_see, grant), [*used.values(), *said]))
-
-
-def is_a_secret(fact: Fact, nlp: LoadedModels | None = None) -> bool:
+def is_a_secret(fact: Fact, nlp: LoadedModels = NO_MODELS) -> bool:
+    """Whether the fact gives a secret, unless the owner has said that it does not."""
     return NOT_SECRET not in fact.tags and is_secret(fact.text, nlp, is_about_software=fact.is_about_software)
 
 
@@ -45,7 +34,7 @@ def may_leave(fact: Fact) -> bool:
     return fact.current and not fact.private
 
 
-def safe_query(query: str, private: Iterable[Fact], nlp: LoadedModels | None) -> str:
+def safe_query(query: str, private: Iterable[Fact], nlp: LoadedModels) -> str:
     """Removes the words that reveal a private fact, as in "is my door code 4821?". Empty if nothing safe is left."""
     asked = set(content_words(query))
     hidden = _secret_in(query, nlp)
@@ -59,16 +48,26 @@ def safe_query(query: str, private: Iterable[Fact], nlp: LoadedModels | None) ->
     return safe if content_words(safe) or not asked else ""
 
 
-def may_send(message: Message, private: Sequence[Fact], nlp: LoadedModels | None = None) -> bool:
+def may_send(message: Message, private: Sequence[Fact], nlp: LoadedModels = NO_MODELS) -> bool:
+    """Whether a message may be sent off this machine: it has no secret, and reveals no private fact."""
     text = f"{message.subject}\n{message.text}".strip()
     if rests_on(message, private) or commands.in_private(message.text)[1] or gives_away(text, private, nlp):
         return False
     # A message that says a private fact again is not yet among its sources.
-    return not (
-        nlp
-        and len(text) <= LONGEST_RESTATEMENT
-        and any(nlp.similarity(text, each.text) > RESTATES for each in private if not is_secret(each.text, nlp))
-    )
+    not_secrets = (each for each in private if not is_secret(each.text, nlp))
+    return len(text) > LONGEST_RESTATEMENT or all(nlp.similarity(text, each.text) <= RESTATES for each in not_secrets)
+
+
+def may_see_message(store: Store, grant: Grant, message: Message) -> bool:
+    """Whether the agent may see every fact taken from the message, and every fact its author had been told."""
+    drew_on = {*message.details.drew_on}
+    told = store.disclosures.told_before_message(message.id) if message.speaker == "assistant" else []
+    used = store.get({*told, *message.details.fact_ids})
+    if drew_on - used.keys() - {ANY_PERSONAL_FACT}:  # a fact that it drew on has since been forgotten
+        return False
+    said = [each for each in store.facts.said_in([message.id]) if not is_held_back(each)]
+    is_covered = grant.personal or ANY_PERSONAL_FACT not in (*drew_on, *told)
+    return is_covered and all(map(partial(may_see, grant), [*used.values(), *said]))
 
 
 def rests_on(message: Message, facts: Iterable[Fact]) -> bool:
@@ -77,7 +76,7 @@ def rests_on(message: Message, facts: Iterable[Fact]) -> bool:
     return any(fact.id in used or any(source.message_id in messages for source in fact.sources) for fact in facts)
 
 
-def gives_away(text: str, private: Iterable[Fact], nlp: LoadedModels | None = None) -> bool:
+def gives_away(text: str, private: Iterable[Fact], nlp: LoadedModels = NO_MODELS) -> bool:
     """Whether text with no known link to a private fact contains a secret, or spells out such a fact."""
     keys = text_keys(text)
     for fact in private:
@@ -91,16 +90,13 @@ def gives_away(text: str, private: Iterable[Fact], nlp: LoadedModels | None = No
     return is_secret(text, nlp)
 
 
-def _secret_in(text: str, nlp: LoadedModels | None) -> set[str]:
+def _secret_in(text: str, nlp: LoadedModels) -> set[str]:
     """Returns the words that are the secret itself, or the last word if the rules do not know the language."""
     return (secret_words(text) or {*content_words(text)[-1:]}) if is_secret(text, nlp) else set()
 
 
-def _rare_words(text: str, nlp: LoadedModels | None) -> list[str]:
+def _rare_words(text: str, nlp: LoadedModels) -> list[str]:
     """Returns long numbers, codes and rare words such as drugs. Names are left out, as ordinary facts have them too."""
-    return [
-        each.word
-        for each in parse(text).content
-        if len(each.word) > 4
-        and (each.kind in ("number", "code") or (nlp and not (each.is_name or nlp.encoder.knows([each.word]))))
-    ]
+    long = [each for each in parse(text).content if len(each.word) > 4]
+    rare = [each for each in long if nlp.available and not (each.is_name or nlp.encoder.knows([each.word]))]
+    return [each.word for each in long if each.kind in ("number", "code") or each in rare]

@@ -1,4 +1,4 @@
-"""Which personal facts every agent may see, and the tags that keep a fact from agents."""
+"""Decides which facts an agent may see, and defines the tags that share a fact with agents or keep it from them."""
 
 from gateway.base.grant import Grant
 from gateway.nlp.coding.vocabulary import is_a_work_preference

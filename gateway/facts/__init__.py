@@ -1,6 +1,6 @@
 """Operations that change facts.
 
-`saving` stores a fact after `reconciling` has compared it with similar ones. `editing` and `conflicts` apply the
-owner's changes. `forgetting` erases what `forget_matching` and `forget_targets` select. `import_extraction` finds facts
-in imported messages.
+`saving` stores a fact after `reconciling` has compared it with similar ones. `editing` applies the owner's changes and
+settles conflicts. `forgetting` erases what `forget_matching` selects, with the copies that `forget_traces` finds.
+`import_extraction` finds facts in imported messages.
 """

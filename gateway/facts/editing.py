@@ -1,4 +1,4 @@
-"""Applies the owner's edits to existing facts. Nothing is deleted: a superseded version is retired to history."""
+"""Applies the owner's edits and settles conflicts. Nothing is deleted: a superseded version is retired to history."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -13,7 +13,7 @@ from gateway.facts.reconciling import id_of_rest, inheriting, rest_of, supersede
 from gateway.facts.saving import Saver
 from gateway.models.loader import Models
 from gateway.nlp.comparing.supersession import what_remains
-from gateway.store.proposals import Proposal
+from gateway.store.graph import Proposal
 from gateway.store.store import Store
 from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
@@ -22,6 +22,8 @@ from layers.fact import NOT_SECRET, Fact, Source, new_id, now
 
 @dataclass(frozen=True)
 class Editor:
+    """Changes, undoes and restores facts."""
+
     store: Store
     writer: WriteCoordinator
     saver: Saver
@@ -44,7 +46,7 @@ class Editor:
         """
         words = None if text is None or (seen and text == seen.text) else inputs.fact_text(text)
         labels = None if tags is None else inputs.tags(tags)
-        with self.writer.exclusive():
+        with self.store.lock():
             before = self._get(self._latest_wording(fact_id) if seen else fact_id, current=True)
             if seen:
                 words, labels = _merged(before, seen, words, labels)
@@ -66,7 +68,8 @@ class Editor:
             return self._reword(before, fact)
 
     def undo(self, fact_id: str) -> tuple[list[Fact], list[Fact]]:
-        with self.writer.exclusive():
+        """Undoes the save of one fact, as `take_back` does."""
+        with self.store.lock():
             return self.take_back([self._get(fact_id, current=True)], self.store.predecessors(fact_id), [fact_id])
 
     def take_back(
@@ -87,7 +90,7 @@ class Editor:
 
     def restore(self, fact_id: str) -> Saved:
         """Makes a retired fact current. An undone fact is saved afresh, so it can replace other facts again."""
-        with self.writer.exclusive():
+        with self.store.lock():
             before = self._get(fact_id, current=False)
             fact, latest = self._restored(before), [each for each in self.store.successors(before)[:1] if each.current]
             if before.retired == "undone" and (again := self.saver.save(fact)).fact.current:
@@ -100,7 +103,7 @@ class Editor:
 
     def review(self, *, keep: bool, ids: Collection[str] | None = None) -> list[Fact]:
         """Restores or retires the facts held after a bulk removal: all of them, or only those in `ids`."""
-        with self.writer.exclusive():
+        with self.store.lock():
             held = [fact for fact in self.store.current() if fact.held and (ids is None or fact.id in ids)]
             settled = [replace(fact, held=False, retired=None if keep else "removed") for fact in held]
             if settled:
@@ -116,6 +119,7 @@ class Editor:
         return []
 
     def decline(self, fact_id: str) -> None:
+        """Rejects an agent's proposal to forget the fact."""
         try:
             if not self.store.proposals.remove(fact_id):
                 raise NotFoundError("No agent has asked to forget that. GET /api/review lists the proposals.")
@@ -148,24 +152,10 @@ class Editor:
         return fact
 
 
-def _merged(
-    fact: Fact, seen: Seen, text: str | None, tags: Sequence[str] | None
-) -> tuple[str | None, tuple[str, ...] | None]:
-    """Returns the text and tags to save, merged with changes made by others since `seen`. Raises if texts conflict."""
-    if text == seen.text:
-        text = None
-    if text is not None and fact.text not in (seen.text, text):
-        raise EditConflictError(
-            "The wording was changed elsewhere in the meantime, so nothing was saved. Read it, and edit it again."
-        )
-    if tags is None:
-        return text, None
-    kept = [tag for tag in fact.tags if tag in tags or tag not in seen.tags]
-    return text, tuple(dict.fromkeys([*kept, *(tag for tag in tags if tag not in seen.tags)]))
-
-
 @dataclass(frozen=True)
 class Conflicts:
+    """Lists and settles pairs of facts that may not both be true. Both stay current until the owner chooses."""
+
     store: Store
     writer: WriteCoordinator
     saver: Saver
@@ -181,7 +171,7 @@ class Conflicts:
     def settle(self, newer_id: str, keep: Keep) -> Saved:
         """Keeps one fact or both. A losing fact is retired, but any part that is not in conflict stays current."""
         nlp = self.models.get()
-        with self.writer.exclusive():
+        with self.store.lock():
             fact = self.store.fact(newer_id)
             if not (fact and (conflict := self.of(fact))):
                 raise NotFoundError("No open conflict has that id. `recuerda conflicts` shows them.")
@@ -197,3 +187,19 @@ class Conflicts:
             remains = "" if other.is_about_software else what_remains(other.text, kept.text, nlp)
             settled = Saved("replaced", kept, [other], remaining=rest_of(other, remains))
             return replace(settled, layers=self.saver.commit(settled.changed))
+
+
+def _merged(
+    fact: Fact, seen: Seen, text: str | None, tags: Sequence[str] | None
+) -> tuple[str | None, tuple[str, ...] | None]:
+    """Returns the text and tags to save, merged with changes made by others since `seen`. Raises if texts conflict."""
+    if text == seen.text:
+        text = None
+    if text is not None and fact.text not in (seen.text, text):
+        raise EditConflictError(
+            "The wording was changed elsewhere in the meantime, so nothing was saved. Read it, and edit it again."
+        )
+    if tags is None:
+        return text, None
+    kept = [tag for tag in fact.tags if tag in tags or tag not in seen.tags]
+    return text, tuple(dict.fromkeys([*kept, *(tag for tag in tags if tag not in seen.tags)]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gateway.base.message import Message
-from gateway.facts.forget_targets import Target, mentions
+from gateway.facts.forget_targets import Target, distinct, mentions
 from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
@@ -26,6 +26,8 @@ TRANSLATION_SIMILARITY = 0.8
 
 
 class Match(NamedTuple):
+    """The targets that a description may refer to."""
+
     targets: Sequence[Target]
     is_sure: bool = False  # there is one target, and it can be forgotten without asking
     is_only_one: bool = False  # there is one target, it has all the words, and nothing else would be erased
@@ -40,20 +42,21 @@ class Matcher:
     models: Models
 
     def match(self, text: str, space: str | None) -> Match:
+        """Matches by words first, then as a description of the past, and then loosely or by meaning."""
         description, (current, history) = Description(text), self._candidates(text, space)
         if named := self.named(text, space):
             if len(named) == 1 and words(named[0].text) == words(description.text):
                 return Match([Target(named[0])], is_sure=True)
             # "My car" may name the insurance, while the fact about the car says "I drive".
             others = self._answers(description, space) if description.asks or description.is_own else []
-            targets = [_target(fact, description) for fact in _distinct([*named, *others])]
+            targets = [_target(fact, description) for fact in distinct([*named, *others])]
             is_whole = targets[0].places or not description.leaves_a_part_of(named[0].text)
             is_only_one = len(targets) == 1 and bool(is_whole)
             return Match(targets, is_only_one and description.is_all_about(named[0].text), is_only_one)
         if today := description.in_the_present:
             present = self.match(today.text, space).targets if today.text != text else []
             earlier = [each for target in present for each in self.store.ancestors(target.fact.id, ["replaced"])]
-            return Match([*map(Target, _distinct([*earlier, *(f for f in history if today.names(f.text))]))])
+            return Match([*map(Target, distinct([*earlier, *(f for f in history if today.names(f.text))]))])
         likely = self._likely(description, current, history, space)
         is_sure = description.is_statement and len(likely) == 1 and self._are_same(likely[0].text, description.text)
         return Match([_target(fact, description) for fact in likely], is_sure)
@@ -83,7 +86,7 @@ class Matcher:
             return any(each.is_in(text) for each in names)
 
         found = [fact for name in names for group in self._candidates(name.text, space) for fact in group]
-        facts = sorted((fact for fact in _distinct(found) if names_it(fact.text)), key=lambda fact: not fact.current)
+        facts = sorted((fact for fact in distinct(found) if names_it(fact.text)), key=lambda fact: not fact.current)
         searches = [_search_for(each.wanted) for each in names]
         return [
             *(_target(fact, *names) for fact in self._without_earlier_versions(facts)),
@@ -119,7 +122,7 @@ class Matcher:
         searches = [*(_search_for(group) for _, group in groups), *map(query_words, translations)]
         telling = [Description(" ".join(each.typed for each in group)) for _, group in groups]
         return [
-            *(_target(fact, *telling) for fact in self._without_earlier_versions(_distinct(facts))),
+            *(_target(fact, *telling) for fact in self._without_earlier_versions(distinct(facts))),
             *mentions(self.store, space, searches, repeats_one, lambda message: message.id not in besides),
         ]
 
@@ -127,7 +130,7 @@ class Matcher:
         """Returns current facts found by keywords or meaning, and retired facts found by keywords."""
         current = self.search.neighbours(text, space, MAX_CANDIDATES, self.models.get())
         with suppress(LayerError):
-            history = self.store.sqlite.search_history(Query(text, space, MAX_CANDIDATES))
+            history = self.store.facts.search_history(Query(text, space, MAX_CANDIDATES))
             return current, [*self.store.get([fact.id for fact in history]).values()]
         return current, []
 
@@ -140,17 +143,17 @@ class Matcher:
             return named
         if description.is_statement:
             near = [(each, fact) for each in wordings for fact in self._near(each, current)]
-            return _distinct(fact for each, fact in near if self._may_say(each, fact))
+            return distinct(fact for each, fact in near if self._may_say(each, fact))
         successors = [
             each for fact in history if description.names(fact.text) for each in self.store.successors(fact)[:1]
         ]
         answers = [fact for each in wordings for fact in self._answers(each, space)]
-        return _distinct([*(fact for fact in successors if fact.current), *answers])
+        return distinct([*(fact for fact in successors if fact.current), *answers])
 
     def _answers(self, description: Description, space: str | None) -> list[Fact]:
         """Returns the facts that answer the description when it is read as a question."""
         told = [fact for each in description.with_a_verb for fact in self.named(each.text, space) if fact.current]
-        if not (description.wanted and self.models.loaded):
+        if not (description.wanted and self.models.loaded.available):
             return told
         hits = self.search.recall(description.question, space, CANDIDATES, "facts", locally=True, least=-1).hits
         found = [(hit.fact, hit.score) for hit in hits if hit.fact and description.may_mean(hit.fact.text)]
@@ -161,7 +164,7 @@ class Matcher:
     def _near(self, description: Description, facts: Sequence[Fact]) -> list[Fact]:
         nlp = self.models.loaded
         cosines = self.search.cosines(description.text, facts, nlp)
-        near = [fact for fact in facts if nlp and nlp.rescale(cosines.get(fact.id, 0)) > PARAPHRASE_SIMILARITY]
+        near = [fact for fact in facts if nlp.rescale(cosines.get(fact.id, 0)) > PARAPHRASE_SIMILARITY]
         near = [fact for fact in near if description.may_mean(fact.text)]
         return sorted(near, key=lambda fact: -cosines[fact.id])[:MAX_COMPARED]
 
@@ -190,20 +193,16 @@ class Matcher:
         return [fact for fact in facts if fact.id not in earlier and (fact.current or fact in copies.values())]
 
 
-def may_be_a_translation(one: str, other: str, nlp: LoadedModels | None) -> bool:
+def may_be_a_translation(one: str, other: str, nlp: LoadedModels) -> bool:
     first, second = parse(one), parse(other)
     is_comparable = first.language != second.language and first.kin == second.kin
-    return is_comparable and nlp is not None and nlp.similarity(one, other) > TRANSLATION_SIMILARITY
+    return is_comparable and nlp.similarity(one, other) > TRANSLATION_SIMILARITY
 
 
 def _target(fact: Fact, *descriptions: Description) -> Target:
     """Targets only a part of the fact if the descriptions match only that part, and otherwise the whole fact."""
     part = Target(fact, (*sorted({index for each in descriptions for index in each.indexes_in(fact.text)}),))
     return part if fact.current and part.kept else Target(fact)
-
-
-def _distinct(facts: Iterable[Fact]) -> list[Fact]:
-    return [*{fact.id: fact for fact in facts}.values()]
 
 
 def _search_for(tokens: Iterable[Token]) -> list[str]:

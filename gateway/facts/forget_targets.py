@@ -1,6 +1,6 @@
 """What can be forgotten: a fact, a part of one, a reminder, or a sentence of a message or of prose."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -85,6 +85,11 @@ def target_of(store: Store, key: str) -> Target | None:
     return next((of_reminder(each) for each in reminders_in(store, None) if each.id == key), None)
 
 
+def distinct(facts: Iterable[Fact]) -> list[Fact]:
+    """Returns one fact for each id."""
+    return [*{fact.id: fact for fact in facts}.values()]
+
+
 def without_secret(fact: Fact) -> Fact:
     """Masks a private fact, leaving enough to identify it: "the garage code is ..."."""
     if not fact.private:
@@ -141,7 +146,7 @@ def mentions(
             and is_searched(each)
         ]
         messages = sorted(messages, key=lambda each: each.at, reverse=True)[:MAX_MESSAGES_READ]
-        sources = [each for fact in store.sqlite.said_in([each.id for each in messages]) for each in fact.sources]
+        sources = [each for fact in store.facts.said_in([each.id for each in messages]) for each in fact.sources]
         taken = [(each.message_id, each.wording) for each in sources if is_wanted(each.wording)]
         taken += [(each.message_id, each.text) for each in reminders]
         for message in messages:

@@ -38,7 +38,7 @@ def facts_listed_in(text: str) -> list[tuple[str, str, bool]]:
     ]
 
 
-def _facts_in_prompt(prompt: str, nlp: LoadedModels | None) -> list[Draft]:
+def _facts_in_prompt(prompt: str, nlp: LoadedModels) -> list[Draft]:
     """Returns the first-person facts in a prompt, leaving out instructions, which is what most prompts are."""
     told = [(draft, parse(draft.text)) for draft in understand(without_command(prompt), nlp).facts]
     return [draft for draft, said in told if said.is_in_first_person and not _INSTRUCTIONS.search(said.plain)]
@@ -46,6 +46,8 @@ def _facts_in_prompt(prompt: str, nlp: LoadedModels | None) -> list[Draft]:
 
 @dataclass(frozen=True)
 class ImportFactExtractor:
+    """Saves the facts in imported messages and lists."""
+
     store: Store
     ingester: Ingester
     saver: Saver

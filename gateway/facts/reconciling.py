@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gateway.base.results import Saved
-from gateway.models.loaded import LoadedModels
+from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp.coding.decisions import supersession_of_choices
 from gateway.nlp.comparing.duplicates import is_same
 from gateway.nlp.comparing.labels import are_different
@@ -20,8 +20,9 @@ MIN_SCORES_FOR_MODEL = (0.05, 0.2, 0.2)  # the scores that the three nearest fac
 
 
 def reconcile(
-    fact: Fact, neighbours: Sequence[Fact], cosines: Mapping[str, float], nlp: LoadedModels | None, hints: Hints
+    fact: Fact, neighbours: Sequence[Fact], cosines: Mapping[str, float], nlp: LoadedModels, hints: Hints
 ) -> Saved:
+    """Returns the changes that saving the fact makes to it and to its neighbours, the most similar current facts."""
     candidates = _nearest_first(fact, [each for each in neighbours if _are_comparable(each, fact)], cosines, nlp, hints)
     if same := next((known for known, model in candidates if _repeats(known, fact, model, hints)), None):
         if same.private and not fact.accepted and same.text != fact.text:
@@ -46,7 +47,7 @@ def reconcile(
                 return Saved("saved", fact, remaining=rest_of(fact, late.remains))
         elif fact.accepted or not known.accepted or fact.origin == "agent":
             is_hinted = hints.relations.get(known.id) == "replaces"
-            verdict, remains = _supersession_verdict(known, fact, None if outdated else model, is_hinted=is_hinted)
+            verdict, remains = _supersession_verdict(known, fact, NO_MODELS if outdated else model, is_hinted=is_hinted)
             if known.accepted and not fact.accepted:  # an agent can only raise a conflict for the owner to settle
                 verdict = "unsure" if verdict == "replaces" else "no"
             if verdict == "replaces" and not hints.never_replaces:
@@ -75,8 +76,8 @@ def id_of_rest(replaced: Fact) -> str:
 
 def inheriting(fact: Fact, outdated: Sequence[Fact]) -> Fact:
     """Returns the fact, pinned or private if any of the facts that it replaces was."""
-    pinned, private = (any(getattr(each, flag) for each in (fact, *outdated)) for flag in ("pinned", "private"))
-    return replace(fact, pinned=pinned, private=private)
+    facts = [fact, *outdated]
+    return replace(fact, pinned=any(each.pinned for each in facts), private=any(each.private for each in facts))
 
 
 def _are_comparable(known: Fact, fact: Fact) -> bool:
@@ -86,7 +87,7 @@ def _are_comparable(known: Fact, fact: Fact) -> bool:
     return known.kind == fact.kind and known.text.casefold().rstrip(".!") == fact.text.casefold().rstrip(".!")
 
 
-def _repeats(known: Fact, fact: Fact, nlp: LoadedModels | None, hints: Hints) -> bool:
+def _repeats(known: Fact, fact: Fact, nlp: LoadedModels, hints: Hints) -> bool:
     outlasts = known.expires_at and not fact.expires_at and not is_an_event(fact.text)
     if adds_a_date(known.text, fact.text) or adds_an_item(known.text, fact.text):
         return False
@@ -96,7 +97,7 @@ def _repeats(known: Fact, fact: Fact, nlp: LoadedModels | None, hints: Hints) ->
     return is_same(old, in_same_notation(old, new), nlp, is_hinted=hints.relations.get(known.id) == "same")
 
 
-def _supersession_verdict(earlier: Fact, later: Fact, nlp: LoadedModels | None, *, is_hinted: bool = False) -> Verdict:
+def _supersession_verdict(earlier: Fact, later: Fact, nlp: LoadedModels, *, is_hinted: bool = False) -> Verdict:
     if earlier.kind == later.kind == "decision" and (outcome := supersession_of_choices(earlier.text, later.text)):
         return Verdict(outcome)
     if later.expires_at and not earlier.expires_at and not is_an_event(earlier.text):
@@ -119,9 +120,9 @@ def _may_cancel(plan: Fact, later: Fact) -> bool:
 
 
 def _nearest_first(
-    fact: Fact, neighbours: Sequence[Fact], cosines: Mapping[str, float], nlp: LoadedModels | None, hints: Hints
-) -> list[tuple[Fact, LoadedModels | None]]:
-    """Ranks the neighbours, each paired with the models or None.
+    fact: Fact, neighbours: Sequence[Fact], cosines: Mapping[str, float], nlp: LoadedModels, hints: Hints
+) -> list[tuple[Fact, LoadedModels]]:
+    """Ranks the neighbours, each paired with the models that should compare it.
 
     The model is slow, so it compares only the nearest few and those with a hint. The rest are compared by their words.
     """
@@ -129,16 +130,8 @@ def _nearest_first(
         without_dates(fact.text), [(known.text, (), cosines.get(known.id)) for known in neighbours], nlp
     )
     ranked = sorted(zip(scores, neighbours, strict=True), key=lambda each: -each[0])
-    return [
-        (
-            known,
-            nlp
-            if known.id in hints.relations
-            or (index < len(MIN_SCORES_FOR_MODEL) and score >= MIN_SCORES_FOR_MODEL[index])
-            else None,
-        )
-        for index, (score, known) in enumerate(ranked)
-    ]
+    nearest = [known.id for (score, known), least in zip(ranked, MIN_SCORES_FOR_MODEL, strict=False) if score >= least]
+    return [(known, nlp if known.id in (*nearest, *hints.relations) else NO_MODELS) for _, known in ranked]
 
 
 def _merge_duplicate(known: Fact, again: Fact) -> Fact:

@@ -24,9 +24,9 @@ from gateway.nlp.when.expiry import expiry
 from gateway.nlp.when.starting import once_started, starts
 from gateway.search.indexing import Indexer
 from gateway.search.recall import Search
+from gateway.store.erasure import without_forgotten
 from gateway.store.store import CLOUD, Store
 from gateway.sync.cloud import CloudSync
-from gateway.sync.erasure import without_forgotten
 from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
 from layers.fact import ENTRY_KINDS, RULE, Fact, digest, now
@@ -37,6 +37,8 @@ NEIGHBOURS = 10
 
 @dataclass(frozen=True)
 class Saver:
+    """Saves, commits and expires facts."""
+
     _store: Store
     _writer: WriteCoordinator
     _search: Search
@@ -63,9 +65,9 @@ class Saver:
         kind = "task" if "task" in tags and draft.kind == "fact" else draft.kind
         was_private = any(words(each.text) == words(draft.text) for each in self._store.private() if each.retired)
         private = draft.private or was_private or is_a_secret(draft, nlp)
-        fact = replace(draft, private=private, unchecked=not nlp)
+        fact = replace(draft, private=private, unchecked=not nlp.available)
         fact = fact if kind == "task" else self.with_expiry(fact)
-        with self._writer.exclusive():
+        with self._store.lock():
             self._indexer.catch_up(most=50)
             self.expire()
             if fact.expires_at and fact.expires_at <= now() and not fact.pinned:
@@ -81,7 +83,7 @@ class Saver:
 
     def save_unless_forgotten_since(self, draft: Fact, instead_of: str | None, hints: Hints) -> Saved | None:
         """Returns None if the text was forgotten after it was said, since a message can be handled late or twice."""
-        with self._writer.exclusive():
+        with self._store.lock():
             tombstones = self._store.tombstones
             at = tombstones.has_forgotten_since(draft.said_at) and tombstones.forgotten_at(draft.text, draft.space)
             return None if at and at > draft.said_at else self.save(draft, instead_of, hints)
@@ -90,7 +92,7 @@ class Saver:
         """Saves the same words at most once per space. Returns None if the fact was forgotten or retired."""
         text = inputs.fact_text(fact.text)
         fact_id = digest(f"{fact.space} {' '.join(words(text)) or text}")
-        with self._writer.in_turn():
+        with self._store.lock_in_turn():
             if (known := self._store.fact(fact_id)) and known.current:
                 return Saved("duplicate", known)
             if known or self._store.tombstones.is_gone(fact_id) or self.repeats_forgotten(replace(fact, text=text)):
@@ -117,20 +119,20 @@ class Saver:
     def expire(self) -> None:
         """Retires the expired facts, and applies the future facts whose start time has come."""
         with suppress(LayerError, StorageError):
-            if self._store.sqlite.expired_by(now()):
-                with self._writer.exclusive(timeout=0.1):
-                    over = self._store.get([fact.id for fact in self._store.sqlite.expired_by(now())]).values()
+            if self._store.facts.expired_by(now()):
+                with self._store.lock(timeout=0.1):
+                    over = self._store.get([fact.id for fact in self._store.facts.expired_by(now())]).values()
                     if expired := [replace(fact, retired="expired") for fact in over if fact.current]:
                         self.commit(expired)
-            started = self._store.sqlite.started_by(now())
-            if started and (self._models.get() or self._models.state == "off"):
-                with self._writer.exclusive(timeout=0.1):
+            started = self._store.facts.started_by(now())
+            if started and (self._models.get().available or self._models.state == "off"):
+                with self._store.lock(timeout=0.1):
                     for each in sorted(started, key=lambda fact: fact.starts_at or now()):
                         self._begin(each.id, self._models.loaded)
 
     def commit(self, facts: Sequence[Fact]) -> Report:
-        with self._writer.exclusive():
-            report = self._writer.commit(facts)
+        with self._store.lock():
+            report = self._store.commit(facts)
             self._indexer.add(facts)
         report |= dict.fromkeys(self._store.remotes, "queued")
         return report | {CLOUD: self._cloud.status(facts[0]) if self._cloud else "off"}
@@ -139,14 +141,14 @@ class Saver:
         """Compares by meaning up to `most` facts that were saved while no model was loaded."""
         nlp = self._models.loaded
         with suppress(LayerError):
-            if not nlp or not (waiting := self._store.sqlite.unchecked()) or self._indexer.pending():
+            if not nlp.available or not (waiting := self._store.facts.unchecked()) or self._indexer.pending():
                 return
             for fact_id in [fact.id for fact in waiting[:most]]:
-                with self._writer.exclusive():
+                with self._store.lock():
                     if (fact := self._store.fact(fact_id)) and fact.current:
                         self._recheck(replace(fact, unchecked=False), nlp)
 
-    def _begin(self, fact_id: str, nlp: LoadedModels | None) -> None:
+    def _begin(self, fact_id: str, nlp: LoadedModels) -> None:
         """Reconciles a future fact as if said at its start time, so that it replaces what was true until then."""
         if (fact := self._store.fact(fact_id)) and fact.current and fact.starts_at:
             text = once_started(fact.text, fact.said_at.astimezone(self.zone))
@@ -161,7 +163,7 @@ class Saver:
             begun = replace(begun if saved.outcome == "duplicate" else saved.fact, text=fact.text, sources=fact.sources)
             self.commit(replace(saved, fact=begun).changed)
 
-    def _correcting(self, saved: Saved, wrong: Fact, nlp: LoadedModels | None) -> Saved:
+    def _correcting(self, saved: Saved, wrong: Fact, nlp: LoadedModels) -> Saved:
         """Retires the wrong fact. If only one item of a list is corrected, the other items stay current."""
         is_whole = len(parse(saved.fact.text).content) >= len(parse(wrong.text).content)
         is_whole &= parse(wrong.text).is_negated == parse(saved.fact.text).is_negated
@@ -170,12 +172,12 @@ class Saver:
         fact = inheriting(saved.fact, [wrong])
         return Saved("replaced", fact, [*saved.replaced, wrong], remaining=[*saved.remaining, *rest_of(wrong, remains)])
 
-    def _neighbours(self, fact: Fact, nlp: LoadedModels | None, hints: Hints, but: str | None) -> list[Fact]:
+    def _neighbours(self, fact: Fact, nlp: LoadedModels, hints: Hints, but: str | None) -> list[Fact]:
         found = {each.id: each for each in self._search.neighbours(fact.text, fact.space, NEIGHBOURS, nlp)}
         found |= self._store.get(hints.relations) if hints.relations else {}
         return [each for each in found.values() if each.current and each.space == fact.space and each.id != but]
 
-    def _reconcile(self, fact: Fact, neighbours: Sequence[Fact], nlp: LoadedModels | None, hints: Hints) -> Saved:
+    def _reconcile(self, fact: Fact, neighbours: Sequence[Fact], nlp: LoadedModels, hints: Hints) -> Saved:
         cosines = self._search.cosines(without_dates(fact.text), neighbours, nlp)
         return reconcile(fact, neighbours, cosines, nlp, hints)
 

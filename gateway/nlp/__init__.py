@@ -1,21 +1,14 @@
 """Works out what English and Spanish text means. Nothing here touches storage.
 
-Start with `understanding.understand`, which turns a message into facts, questions and requests. An argument called
-`nlp` is the `LoadedModels`; where it is None, word rules alone decide. "The reader" is the adapted entailment model.
+Start with `messages.understanding.understand`, which turns a message into facts, questions and requests. An argument
+called `nlp` is the `LoadedModels`; with `NO_MODELS`, word rules alone decide. "The reader" is its text classifier.
 
-The modules, by job:
-
-- Parse text: `statement` (tokens, subject, verb), `lexicon`, `numbers`, `detection` (language), `cues`.
-- Split a message: `clauses`, `clause_splitting`, `pronouns`, `lists`.
-- Find the facts in it: `understanding`, `classifier`, `spotting`, `tags`.
-- Recognise requests and replies: `commands`, `forget_requests`, `follow_ups`, `picking`.
-- Detect a repeated fact: `duplicates`, `rewording`.
-- Detect a replaced fact: `coverage` (the entry point), `supersession`, `attributes`, `remainder`.
-  `pairs` and `hints` carry the models' opinions, here and for duplicates.
-- Answer a question: `answers`, `aliases`, `labels`, `traits`.
-- Forget: `naming` (which facts a request means), `scrubbing` (blanks their text elsewhere).
-- Check input and find secrets: `inputs`, `secrets`, `sensitivity/`.
-- Keep other people's words out of imports: `pasted_text`, `prompt_frames`, `speakers`.
-- Read coding sessions: `prose`, `choices`, `rule_triggers`, `software`, `work_preferences`, `session_privacy`.
-- Read dates, times and repeats: `when/`.
+- `messages/` finds the facts, questions, requests and replies in a message.
+- `comparing/` compares a fact with another fact, a question, or a description of what to forget.
+- `secrets/` recognises passwords and codes, and blanks forgotten text.
+- `imports/` and `coding/` read imported messages and coding sessions.
+- `when/` reads dates, times and repeats.
+- `parsing/` splits text into clauses and tokens for all of the above.
+- `classifier` labels a clause, and `commands` recognises fixed requests such as "off the record".
+- `locales/` holds the words of each language, and `lexicon` names those that are shared.
 """

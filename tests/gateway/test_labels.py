@@ -2,6 +2,7 @@
 
 import pytest
 
+from gateway.models.loaded import NO_MODELS
 from gateway.nlp.comparing.labels import Fit, are_different, fit
 from tests.support import archive, say, texts
 
@@ -48,15 +49,15 @@ CASES = [
 def test_labels_tell_one_value_from_another(fact, asking, others):
     is_private = "phone" not in fact
 
-    assert [each for each in asking if fit(each, fact, None, is_private=is_private) <= Fit.UNKNOWN] == []
-    assert [each for each in others if fit(each, fact, None, is_private=is_private) != Fit.OTHER] == []
+    assert [each for each in asking if fit(each, fact, NO_MODELS, is_private=is_private) <= Fit.UNKNOWN] == []
+    assert [each for each in others if fit(each, fact, NO_MODELS, is_private=is_private) != Fit.OTHER] == []
 
 
 def test_only_a_value_with_the_same_label_can_replace_one():
     same = ["changed the gate code to 5582", "el código del portón es 5582", "the gate is 5582 now", "new code: 5582"]
     others = ["the alarm code is 5582", "my card PIN is 5582", "I live at 1420 Elm Street"]
 
-    assert [each for each in same + others if are_different("The gate code is 4821", each, None)] == others
+    assert [each for each in same + others if are_different("The gate code is 4821", each, NO_MODELS)] == others
 
 
 def test_chat_gives_the_one_asked_for_and_no_other(gateway):
@@ -71,4 +72,4 @@ def test_chat_gives_the_one_asked_for_and_no_other(gateway):
 
 
 def test_two_examples_of_one_thing_are_two_things():
-    assert fit("cual es el nip de la de credito", "El NIP de mi tarjeta de débito es 6127", None) == Fit.OTHER
+    assert fit("cual es el nip de la de credito", "El NIP de mi tarjeta de débito es 6127", NO_MODELS) == Fit.OTHER

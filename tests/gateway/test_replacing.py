@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from gateway.models.loaded import NO_MODELS
 from gateway.nlp.comparing.supersession import judge_parts, what_remains
 from layers.fact import now
 from tests.support import edit, memory_file, say, texts
@@ -38,7 +39,7 @@ def lists_and_denials(draw):
 def test_a_denial_takes_out_its_own_item_and_no_other(case):
     whole, denial, gone, others = case
 
-    outcome, remains = judge_parts(whole, denial, None)
+    outcome, remains = judge_parts(whole, denial, NO_MODELS)
 
     assert (outcome, gone in remains, [item for item in others if item not in remains]) == ("replaces", False, [])
 
@@ -142,7 +143,7 @@ def test_a_language_model_cannot_replace_more_than_is_covered(open_gateway, llm)
     ],
 )
 def test_what_remains_reads_as_a_sentence(earlier, later, remains):
-    assert what_remains(earlier, later, None) == remains
+    assert what_remains(earlier, later, NO_MODELS) == remains
 
 
 def test_a_longer_list_is_no_duplicate(gateway, readings):

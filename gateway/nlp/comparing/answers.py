@@ -31,7 +31,7 @@ class _Alias(NamedTuple):
     name: Token
 
 
-def choose(searches: Mapping[str, Found], nlp: LoadedModels | None) -> list[Fact]:
+def choose(searches: Mapping[str, Found], nlp: LoadedModels) -> list[Fact]:
     """Returns the facts that answer the question, best first.
 
     `searches` maps the question, and each rewording of it, to its search results.
@@ -52,7 +52,7 @@ def choose(searches: Mapping[str, Found], nlp: LoadedModels | None) -> list[Fact
         question: [each for each in found if fits.get((question, each[0].id)) == Fit.UNKNOWN]
         for question, found in fitting.items()
     }
-    if not nlp:
+    if not nlp.available:
         found = next(iter(fitting.values()))
         return [fact for fact, score in found if score >= max(_SURE_BY_WORDS, found[0][1])][:MOST_USED]
     weights: dict[Fact, float] = {}

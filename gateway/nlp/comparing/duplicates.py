@@ -28,7 +28,7 @@ _OWNER = re.compile(r"\b(?:(?:the )?user|(?:(?:d?el|al|la) )?usuari[oa])\b", re.
 _REPORTED = re.compile(r"^(?:the )?user (?:said|says|stated|mentioned|noted)(?: that|:)? ", re.IGNORECASE)
 
 
-def is_same(known: str, said: str, nlp: LoadedModels | None, *, is_hinted: bool = False) -> bool:
+def is_same(known: str, said: str, nlp: LoadedModels, *, is_hinted: bool = False) -> bool:
     """Whether `said` adds nothing to `known`.
 
     `is_hinted` means that a language model judged them the same. That lowers the threshold; the word rules still apply.
@@ -42,7 +42,7 @@ def is_same(known: str, said: str, nlp: LoadedModels | None, *, is_hinted: bool 
     if _essential_keys(old) == _essential_keys(new) or _is_mistyped(old, new):
         return old.currencies == new.currencies or not new.currencies
     difference = old.compared_with(new)
-    if not nlp or _details_differ(difference) or roles_swapped(old, new):
+    if _details_differ(difference) or roles_swapped(old, new):
         return False
     is_doubtful = _is_doubtful(difference)
     threshold = _THRESHOLD_IF_DOUBTFUL if is_doubtful else _THRESHOLD
@@ -59,7 +59,7 @@ def is_same(known: str, said: str, nlp: LoadedModels | None, *, is_hinted: bool 
     return all(nlp.judge(*pair)["same"] > threshold for pair in [(known, said), (said, known)][: 1 + checks_both_ways])
 
 
-def is_rewording(memory: str, fact: str, nlp: LoadedModels | None) -> bool:
+def is_rewording(memory: str, fact: str, nlp: LoadedModels) -> bool:
     """Whether `memory` is the fact as a cloud layer rewrote it, in the third person: "The user lives in Leeds"."""
     told = _OWNER.sub("I", _OWNERS.sub("my", _REPORTED.sub("", memory)))
     retold, original = parse(told), parse(fact)

@@ -69,7 +69,7 @@ class _Label:
     language: str
 
 
-def fit(question: str, text: str, nlp: LoadedModels | None, *, is_private: bool = False) -> Fit:
+def fit(question: str, text: str, nlp: LoadedModels, *, is_private: bool = False) -> Fit:
     """Returns how well the label in the text matches the label in the question."""
     asked, told = _label(question), _label(text)
     if not (is_private or (told.value and (told.sorts or told.things)) or (told.sorts and asked.sorts)):
@@ -110,7 +110,7 @@ def fit(question: str, text: str, nlp: LoadedModels | None, *, is_private: bool 
     return Fit.EXACT if is_exact else Fit.LOOSE
 
 
-def are_different(earlier: str, later: str, nlp: LoadedModels | None) -> bool:
+def are_different(earlier: str, later: str, nlp: LoadedModels) -> bool:
     """Whether the earlier text gives a labelled value and the later is about another thing, so it cannot replace it."""
     old, new = _label(earlier), _label(later)
     if old.sorts and new.sorts and old.value and new.value and _sorts_differ(old, new):
@@ -139,7 +139,7 @@ def _kin(token: Token) -> str | None:
     return token.key if token.kind == "person" else lexicon.KIN.get(token.word.removesuffix("s"))
 
 
-def _is_same(one: Token, other: Token, nlp: LoadedModels | None, least: float) -> bool:
+def _is_same(one: Token, other: Token, nlp: LoadedModels, least: float) -> bool:
     first, second = _kin(one) or _key(one), _kin(other) or _key(other)
     if lexicon.may_be_same(first, second) or lexicon.may_be_same(first, second, _EXAMPLES_OF):
         return True
@@ -149,7 +149,7 @@ def _is_same(one: Token, other: Token, nlp: LoadedModels | None, least: float) -
     if one.matches(other) or is_short_for or (min(len(first), len(second)) > 4 and fuzz.ratio(first, second) >= TYPO):
         return not (one.is_name and other.is_name) or first.removesuffix("s") == second.removesuffix("s")
     are_words = one.kind == other.kind == "word" and not (one.is_name or other.is_name)
-    return bool(nlp and are_words and nlp.similarity(one.bare.lower(), other.bare.lower()) > least)
+    return are_words and nlp.similarity(one.bare.lower(), other.bare.lower()) > least
 
 
 @lru_cache(maxsize=1024)

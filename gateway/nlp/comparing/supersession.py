@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from gateway.models.loaded import LoadedModels
+from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.comparing.attributes import has_new_value
@@ -40,7 +40,7 @@ class Verdict(NamedTuple):
     remains: str = ""  # what is left of the earlier fact, if only a part is replaced
 
 
-def judge_parts(earlier: str, later: str, nlp: LoadedModels | None, *, is_hinted: bool = False) -> Verdict:
+def judge_parts(earlier: str, later: str, nlp: LoadedModels, *, is_hinted: bool = False) -> Verdict:
     """Compares each clause and list item of `earlier` with `later`. Returns the outcome and the text that remains."""
     whole, new = listings(earlier), parse(without_dates(later))
     if len(whole) <= 1 and all(len(each.items) == 1 for each in whole):
@@ -51,7 +51,7 @@ def judge_parts(earlier: str, later: str, nlp: LoadedModels | None, *, is_hinted
     ended: list[Part] = []
     outcome: Supersession = "no"
     for index, part in enumerate(parts):
-        model = nlp if index < MOST_READ else None
+        model = nlp if index < MOST_READ else NO_MODELS
         verdict = supersession(_text(part), new.text, model, is_hinted=is_hinted and not index)
         if verdict == "replaces" and _is_covered(part, new):
             ended.append(part)
@@ -60,7 +60,7 @@ def judge_parts(earlier: str, later: str, nlp: LoadedModels | None, *, is_hinted
     return Verdict("replaces", without(whole, ended)) if ended else Verdict(outcome)
 
 
-def what_remains(earlier: str, later: str, nlp: LoadedModels | None) -> str:
+def what_remains(earlier: str, later: str, nlp: LoadedModels) -> str:
     """Returns what is left of `earlier` once the owner has confirmed that `later` replaces it.
 
     If no part is clearly replaced, the most similar part is removed.
@@ -70,7 +70,7 @@ def what_remains(earlier: str, later: str, nlp: LoadedModels | None) -> str:
         return verdict.remains
 
     def nearness(part: Part) -> float:
-        return _overlap(part, new) + (nlp.similarity(_text(part), new.text) if nlp else 0)
+        return _overlap(part, new) + nlp.similarity(_text(part), new.text)
 
     clause, items = max((part for each in whole for part in _affected_parts(each, new)), key=nearness)
     if (named := clause.named_in(new)) and len(items) < len(clause.items):
@@ -89,7 +89,7 @@ def adds_an_item(known: str, said: str) -> bool:
     return is_comparable and any(_is_partly_in(each, old) for each in lists)
 
 
-def supersession(earlier: str, later: str, nlp: LoadedModels | None, *, is_hinted: bool = False) -> Supersession:
+def supersession(earlier: str, later: str, nlp: LoadedModels, *, is_hinted: bool = False) -> Supersession:
     """Returns "replaces", "unsure" or "no". Word rules settle the clear cases, and the model judges the rest.
 
     `is_hinted` means that a language model saw a replacement. That lowers the threshold; the word rules still apply.
@@ -101,7 +101,7 @@ def supersession(earlier: str, later: str, nlp: LoadedModels | None, *, is_hinte
         return "replaces"
     if (settled := has_new_value(old, new)) is not None:
         return "replaces" if settled else "no"
-    if not nlp or not _same_people(old, new):
+    if not nlp.available or not _same_people(old, new):
         return "no"
     has_cue = bool(CHANGES.search(new.plain)) or old.is_negated != new.is_negated
     shares_a_word = any(map(new.has, old.content))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal
 
-from gateway.models.loaded import LoadedModels
+from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.imports.speakers import ASSISTANT_LABELS, SELF_LABELS, labelled, names_a_person
@@ -98,7 +98,7 @@ _REWORDED = re.compile(
 )
 
 
-def own_statements(text: str, nlp: LoadedModels | None, setting: Setting, earlier: Iterable[str] = ()) -> str:
+def own_statements(text: str, nlp: LoadedModels, setting: Setting, earlier: Iterable[str] = ()) -> str:
     """Returns only the parts of the text in which the owner speaks as themself.
 
     `earlier` holds the owner's previous messages in the conversation, where a role-play may have begun.
@@ -119,7 +119,7 @@ def is_pasted_section(heading: str, earlier: Sequence[str]) -> bool:
     """Whether the next paragraph of a note belongs to a story or letter, which runs to a signature or a heading."""
     is_pasted = bool(_PASTED_HEADING.search(_plain(heading)))
     for plain in (_plain(each[:LONGEST_SET_UP]) for each in earlier):
-        is_pasted = is_pasted or bool(_LETTER.search(plain)) or _first_cue(plain, None, "note")[1] == "next"
+        is_pasted = is_pasted or bool(_LETTER.search(plain)) or _first_cue(plain, NO_MODELS, "note")[1] == "next"
         is_pasted &= not _SIGNATURE.search(plain)
     return is_pasted
 
@@ -130,7 +130,7 @@ def _plain(text: str) -> str:
 
 
 @lru_cache(maxsize=256)  # each message is read again for those that follow it
-def _read(text: str, carried: Carried, nlp: LoadedModels | None, setting: Setting) -> tuple[str, Carried]:
+def _read(text: str, carried: Carried, nlp: LoadedModels, setting: Setting) -> tuple[str, Carried]:
     plain = _plain(text)
     if carried == "next":
         return "", ""
@@ -145,7 +145,7 @@ def _read(text: str, carried: Carried, nlp: LoadedModels | None, setting: Settin
     return f"{text[:start]}\n{text[back.end() :][:end]}", carried
 
 
-def _first_cue(text: str, nlp: LoadedModels | None, setting: Setting) -> tuple[int, Carried]:
+def _first_cue(text: str, nlp: LoadedModels, setting: Setting) -> tuple[int, Carried]:
     """Returns the offset at which the owner's own words end, and how many later messages are affected."""
     plain = _plain(text)
     cues: list[tuple[int, Carried]] = [(len(plain), "")]
@@ -161,7 +161,7 @@ def _first_cue(text: str, nlp: LoadedModels | None, setting: Setting) -> tuple[i
         if not _ABOUT_SELF.search(plain[start : found.end()]):
             is_last = found.end() >= len(plain.rstrip())
             cues.append((start, "next" if is_last and (":" in found[0] or "past" in found[0]) else ""))
-    if nlp and setting == "prompt":
+    if nlp.available and setting == "prompt":
         cues += _cues_by_meaning(text, nlp, before=min(start for start, _ in cues))
     if setting != "letter" and (found := _LETTER.search(plain)):
         cues.append((found.start(), ""))
@@ -228,7 +228,7 @@ def _task_cue(found: re.Match[str]) -> tuple[int, Carried] | None:
     return 0, "next" if found.start() == 0 and re.search(r"following|below|siguiente|next", what) else ""
 
 
-def _without_other_speakers(lines: Iterable[str], nlp: LoadedModels | None) -> Iterable[str]:
+def _without_other_speakers(lines: Iterable[str], nlp: LoadedModels) -> Iterable[str]:
     is_theirs = False
     for line in lines:
         found = labelled(line)

@@ -86,7 +86,7 @@ def is_a_known_field(label: str) -> bool:
     return label.title().rstrip(" 0123456789") in _FIELDS or fold(label).partition(" ")[0] in lexicon.WEEKDAYS
 
 
-def names_a_person(label: str, nlp: LoadedModels | None) -> bool:
+def names_a_person(label: str, nlp: LoadedModels) -> bool:
     """Whether the label is a speaker.
 
     Without a model, any name-like label that is not a known field counts, so doubtful text is not attributed to the
@@ -94,14 +94,14 @@ def names_a_person(label: str, nlp: LoadedModels | None) -> bool:
     """
     if not (words := re.findall(r"[^\W\d_]+", label)):
         return label.startswith("+")  # a phone number
-    may_be_lower_case_name = bool(nlp) and label.islower() and len(words) == 2
+    may_be_lower_case_name = nlp.available and label.islower() and len(words) == 2
     if " " in label and not (may_be_lower_case_name or all(word[0].isupper() or word in _PARTICLES for word in words)):
         return False
     if fold(words[0]) in _ROLES and (len(words) == 1 or label.istitle()):
         return True
     if is_a_known_field(label):
         return False
-    if not nlp:
+    if not nlp.available:
         return True
     names, fields = _typical(_NAMES, nlp), _typical(_FIELDS, nlp)
     offset, axis = _vector(" ".join(words).title(), nlp) - (names + fields) / 2, names - fields

@@ -30,7 +30,7 @@ _FAMILY = frozenset(lexicon.KIN.values())
 _NAME = re.compile(r'(?<=[a-záéíóúñ] )[A-ZÁÉÍÓÚÑ][a-záéíóúñ]+|["“«]')
 
 
-def tags_for(text: str, nlp: LoadedModels | None) -> tuple[str, ...]:
+def tags_for(text: str, nlp: LoadedModels) -> tuple[str, ...]:
     """Tags a fact by topic. The health and family tags decide what is auto-loaded, so keywords always add them."""
     chances = classify(text, nlp)
     topic = max(TOPICS, key=lambda each: chances[each])

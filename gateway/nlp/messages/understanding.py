@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from gateway.base.inputs import LIMITS
 from gateway.base.redaction import CONTEXT, FORGOTTEN, REDACTED
-from gateway.models.loaded import LoadedModels
+from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.comparing.attributes import tells_of_a_move
@@ -89,7 +89,7 @@ class _LabelledClause(NamedTuple):
     facts: list[Draft]
 
 
-def understand(message: str, nlp: LoadedModels | None, after: str = "") -> Understanding:
+def understand(message: str, nlp: LoadedModels, after: str = "") -> Understanding:
     """Returns the facts, questions and requests in a message.
 
     `after` is the fact said just before, which a pronoun may refer to.
@@ -137,7 +137,7 @@ def is_asserted(clause: Clause) -> bool:
 
 
 def _read_each(
-    clauses: Sequence[tuple[Clause, bool]], message: str, nlp: LoadedModels | None, *, is_private: bool
+    clauses: Sequence[tuple[Clause, bool]], message: str, nlp: LoadedModels, *, is_private: bool
 ) -> Iterator[_LabelledClause]:
     """Labels each clause and extracts its facts, marking those that are secret as private."""
     after_secret, position, seen = False, 0, set[str]()
@@ -146,7 +146,7 @@ def _read_each(
         around = message[max(0, position - _CONTEXT) : position + len(clause.wording) + _CONTEXT]
         continues = after_secret and continues_a_secret(clause.text) and not clause.has_question_mark
         must_save = must_save or continues or is_private
-        after_secret = continues or is_secret(clause.text, nlp if index < MOST_CLAUSES else None)
+        after_secret = continues or is_secret(clause.text, nlp if index < MOST_CLAUSES else NO_MODELS)
         if index >= MOST_CLAUSES and (
             clause.text in seen or not (must_save or after_secret or _is_worth_reading(clause))
         ):
@@ -160,7 +160,7 @@ def _read_each(
 
 
 def _is_worth_reading(clause: Clause) -> bool:
-    return len(clause.wording.split()) > MOST_WORDS or classify(clause.text, None)["fact"] > _WORTH_READING
+    return len(clause.wording.split()) > MOST_WORDS or classify(clause.text, NO_MODELS)["fact"] > _WORTH_READING
 
 
 def _group_clauses(labelled: Iterable[_LabelledClause]) -> Iterator[list[_LabelledClause]]:
@@ -271,13 +271,15 @@ def _mask_if_speech(quotation: re.Match[str]) -> str:
     return "..." if is_spoken and not is_title else quotation[0]
 
 
-def _read_clause(clause: Clause, message: str, nlp: LoadedModels | None, *, must_save: bool) -> tuple[str, list[Piece]]:
+def _read_clause(clause: Clause, message: str, nlp: LoadedModels, *, must_save: bool) -> tuple[str, list[Piece]]:
     """Returns the clause's label (fact, question or chatter) and the facts in it."""
     statement, whole = clause.statement, [Piece(clause.wording, clause.text)]
     if not any(character.isalpha() for character in clause.text) or _is_blanked(clause):
         return "chatter", []
     if len(clause.text) > LIMITS["fact"]:
-        return "question" if clause.has_question_mark else "chatter", in_long_clause(clause, nlp) if nlp else []
+        return "question" if clause.has_question_mark else "chatter", in_long_clause(
+            clause, nlp
+        ) if nlp.available else []
     if must_save and not clause.has_question_mark:
         return "fact", whole
     is_a_fragment = _REPLY_OPENING.match(clause.text) and statement.verb_at is None and len(statement.content) <= 2
@@ -287,20 +289,20 @@ def _read_clause(clause: Clause, message: str, nlp: LoadedModels | None, *, must
     chances = classify(clause.text, nlp)
     # A question taken for chatter goes unanswered, which is worse than the reverse.
     bar = _QUESTION_CHANCE_AFTER_WHAT if statement.opens_with(lexicon.QUESTION_WORDS) else _QUESTION_CHANCE
-    if clause.has_question_mark or _ASKS.match(statement.plain) or (nlp and chances["question"] > bar):
-        return "question", in_question(clause, message, nlp) if nlp else []
+    if clause.has_question_mark or _ASKS.match(statement.plain) or (nlp.available and chances["question"] > bar):
+        return "question", in_question(clause, message, nlp) if nlp.available else []
     may_give_secret = len(statement.words) > 3 or any(token.is_value for token in statement.tokens)
     may_give_secret &= lexicon.QUESTION_WORDS.isdisjoint(statement.words[:4])
-    if nlp and may_give_secret and is_secret(clause.text, nlp):
+    if nlp.available and may_give_secret and is_secret(clause.text, nlp):
         return "fact", in_statement(clause, message, nlp) or whole
     gives_code = is_sensitive(clause.text) and bool(secret_words(clause.text))
-    is_plain = (gives_code and not nlp) or tells_of_a_move(statement) or names_its_end(clause.text)
+    is_plain = (gives_code and not nlp.available) or tells_of_a_move(statement) or names_its_end(clause.text)
     is_plain &= lexicon.QUESTION_WORDS.isdisjoint(statement.words[:4])
     by_words = whole if chances["fact"] > _FACT_CHANCE_BY_WORDS else []
-    found = in_statement(clause, message, nlp) if nlp else by_words
+    found = in_statement(clause, message, nlp) if nlp.available else by_words
     # The reader misses some plain sentences, so naive Bayes decides the close cases.
     is_close = not found and chances["fact"] > _WORTH_READING and statement.verb_at is not None
-    is_plain |= is_close and classify(clause.text, None)["fact"] > _SURE_BY_WORDS
+    is_plain |= is_close and classify(clause.text, NO_MODELS)["fact"] > _SURE_BY_WORDS
     if found or (is_plain and chances["fact"] > _FAINT_CHANCE):
         return "fact", found or whole
     return "question" if chances["question"] > chances["chatter"] else "chatter", []

@@ -46,9 +46,9 @@ _SHAPES = [
 _PAUSE = re.compile(r"[,，、] ?(?=\D)| [-–—] | (?:and|but|y|pero) ")
 
 
-def is_secret(text: str, nlp: LoadedModels | None, *, is_about_software: bool = False) -> bool:
+def is_secret(text: str, nlp: LoadedModels, *, is_about_software: bool = False) -> bool:
     """Whether the text gives a secret. Notes on software often mention passwords, so they need stronger evidence."""
-    encoder = nlp.encoder if nlp and nlp.name == _default_model() else None
+    encoder = nlp.encoder if nlp.available and nlp.name == _default_model() else None
     if encoder is None and (gives_a_secret if is_about_software else is_sensitive)(text):
         return True
     return any(_is_secret(part, encoder, is_about_software, len(text) <= SHORT) for part in _parts(text))
