@@ -14,7 +14,7 @@ from gateway.nlp.coding.prose import without_command
 from gateway.nlp.imports import pasted_text
 from gateway.nlp.messages.understanding import NO_HINTS, Draft, Hints, understand
 from gateway.nlp.parsing.statement import parse
-from gateway.nlp.when.dating import with_dates
+from gateway.nlp.when.fact_dates import with_dates
 from gateway.store.store import Store
 from gateway.sync.ingest import Ingester
 from layers import markdown

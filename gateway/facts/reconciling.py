@@ -11,8 +11,7 @@ from gateway.nlp.comparing.labels import are_different
 from gateway.nlp.comparing.supersession import Verdict, adds_an_item, judge_parts
 from gateway.nlp.messages.understanding import Hints
 from gateway.nlp.parsing.statement import parse
-from gateway.nlp.when.dating import adds_a_date, in_same_notation, without_dates
-from gateway.nlp.when.expiry import is_an_event
+from gateway.nlp.when.fact_dates import adds_a_date, in_same_notation, is_an_event, without_dates
 from gateway.search.ranking import score_texts
 from layers.fact import LOG_KINDS, RULE, Fact, Source, digest, now
 

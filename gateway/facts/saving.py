@@ -19,9 +19,7 @@ from gateway.nlp.comparing.supersession import what_remains
 from gateway.nlp.messages.tags import tags_for
 from gateway.nlp.messages.understanding import NO_HINTS, Hints
 from gateway.nlp.parsing.statement import parse
-from gateway.nlp.when.dating import without_dates
-from gateway.nlp.when.expiry import expiry
-from gateway.nlp.when.starting import once_started, starts
+from gateway.nlp.when.fact_dates import expiry, once_started, starts, without_dates
 from gateway.search.indexing import Indexer
 from gateway.search.recall import Search
 from gateway.store.erasure import without_forgotten

@@ -17,7 +17,7 @@ from gateway.nlp.lexicon import ADDS, CHANGES, CUE_WORDS, FORMER, ONE_OFF, UNSUR
 from gateway.nlp.parsing.parts import Listing, Part, listings, mentions, without
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from gateway.nlp.secrets.rules import is_sensitive
-from gateway.nlp.when.dating import without_dates
+from gateway.nlp.when.fact_dates import without_dates
 
 Supersession = Literal["replaces", "unsure", "no"]
 

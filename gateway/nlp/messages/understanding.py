@@ -20,7 +20,7 @@ from gateway.nlp.parsing.pronouns import resolved_in_question
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.secrets.classifier import is_secret
 from gateway.nlp.secrets.rules import continues_a_secret, is_sensitive, secret_words
-from gateway.nlp.when.expiry import names_its_end
+from gateway.nlp.when.fact_dates import names_its_end
 
 MOST_CLAUSES = 60  # the model reads these; of the rest, only those whose words suggest a fact or a question
 MOST_QUESTIONS = 10
