@@ -14,11 +14,11 @@ from gateway.base.errors import InvalidInputError, NotFoundError, StorageError
 from gateway.base.grant import TOKEN_PREFIX as TOKEN_PREFIX
 from gateway.base.grant import Grant as Grant
 from gateway.base.grant import key_of as key_of
+from gateway.base.policy import channel_names
 from gateway.base.spaces import is_project
 from layers.fact import DEFAULT_SPACE, iso, now
 from layers.keyed_log import KeyedLog
 
-_CHANNELS = ("api", "cli", "email", "file", "mcp", "sms", "web")  # an agent's name is its entries' channel
 _STORED = ("space", "personal", "key", "since", "each_project", "also")
 _NAME = re.compile(r"[a-z0-9][a-z0-9._@-]{0,63}")
 _NAMED_BY_CONNECT = re.compile(r"(?:claude-code|codex|cursor|openclaw)(?:\..*-[0-9a-f]{4})?")
@@ -42,7 +42,7 @@ class Grants:
         """Creates a grant and returns it with its token, which is not stored. The agent's old token stops working."""
         if not _NAME.fullmatch(agent):
             raise InvalidInputError("An agent's name has up to 64 lower-case letters, digits, '.', '-', '_' and '@'.")
-        if agent in _CHANNELS:
+        if agent in channel_names():  # an agent's name is its entries' channel
             raise InvalidInputError(f"{agent!r} names a channel. Give the agent another name.")
         if space == DEFAULT_SPACE:
             raise InvalidInputError("An agent's space is a project. To share personal memory, set `personal`.")

@@ -180,7 +180,8 @@ def test_the_present_home_goes_with_its_history_and_only_the_live_reply_names_th
     assert texts(gateway.facts()) == ["I live with my partner"]
     assert files_holding(home, "porto") == files_holding(home, "leeds") == []
     sent = []
-    gateway.replies.deliver("email", lambda each: not sent.append(each.text))
+    gateway.outbox.add("email", lambda each: sent.append(each.text) or "sent")
+    gateway.outbox.deliver("email")
     assert sent == [reply.text]
 
 
