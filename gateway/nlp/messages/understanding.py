@@ -277,9 +277,8 @@ def _read_clause(clause: Clause, message: str, nlp: LoadedModels, *, must_save: 
     if not any(character.isalpha() for character in clause.text) or _is_blanked(clause):
         return "chatter", []
     if len(clause.text) > LIMITS["fact"]:
-        return "question" if clause.has_question_mark else "chatter", in_long_clause(
-            clause, nlp
-        ) if nlp.available else []
+        found = in_long_clause(clause, nlp) if nlp.available else []
+        return "question" if clause.has_question_mark else "chatter", found
     if must_save and not clause.has_question_mark:
         return "fact", whole
     is_a_fragment = _REPLY_OPENING.match(clause.text) and statement.verb_at is None and len(statement.content) <= 2
