@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from gateway.base import inputs
 from gateway.base.errors import EditConflictError, NoSuchFactError, NotFoundError, StorageError
@@ -11,22 +12,24 @@ from gateway.base.results import Conflict, Keep, Saved, Seen
 from gateway.base.rule_states import in_state, with_tags
 from gateway.facts.reconciling import id_of_rest, inheriting, rest_of, superseded
 from gateway.facts.saving import Saver
+from gateway.facts.transition import assign
 from gateway.models.loader import Models
 from gateway.nlp.comparing.supersession import what_remains
 from gateway.store.graph import Proposal
 from gateway.store.store import Store
-from gateway.sync.write_coordinator import WriteCoordinator
 from layers.contract import LayerError
 from layers.fact import NOT_SECRET, Fact, Source, new_id, now
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Editor:
     """Changes, undoes and restores facts."""
 
     store: Store
-    writer: WriteCoordinator
     saver: Saver
+
+    def __init__(self, *parts: Any) -> None:
+        assign(self, parts)
 
     def change(
         self,
@@ -152,14 +155,16 @@ class Editor:
         return fact
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Conflicts:
     """Lists and settles pairs of facts that may not both be true. Both stay current until the owner chooses."""
 
     store: Store
-    writer: WriteCoordinator
     saver: Saver
     models: Models
+
+    def __init__(self, *parts: Any) -> None:
+        assign(self, parts)
 
     def open(self, space: str | None) -> list[Conflict]:
         return [conflict for fact in self.store.current(space) if (conflict := self.of(fact))]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from gateway.base.errors import AmbiguousError, NotFoundError
 from gateway.base.message import Message
@@ -20,39 +21,29 @@ from gateway.facts.forget_targets import (
 )
 from gateway.facts.forget_traces import Traces
 from gateway.facts.reconciling import id_of_rest, rest_of
-from gateway.models.loader import Models
+from gateway.facts.transition import assign
 from gateway.nlp.messages.forget_requests import topic_in
 from gateway.nlp.secrets.scrubbing import scrub
-from gateway.search.archive.search import ArchiveSearch
-from gateway.search.recall import Search
-from gateway.store.store import CLOUD, Store
-from gateway.sync.cloud import CloudSync
-from gateway.sync.write_coordinator import WriteCoordinator
+from gateway.store.store import Store
+from gateway.sync.remote import Remotes
 from layers.contract import LayerError
 from layers.fact import Fact, Source
 from layers.words import words
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Forgetter:
     """Erases facts, reminders and sentences from every layer."""
 
     store: Store
-    writer: WriteCoordinator
-    search: Search
-    archive: ArchiveSearch
-    models: Models
-    cloud: CloudSync | None
+    matcher: Matcher
+    traces: Traces
+    remotes: Remotes
     drain_hooks: Callable[[], object]  # archives what coding sessions have queued
     update_shared_file: Callable[[], object]
 
-    @property
-    def matcher(self) -> Matcher:
-        return Matcher(self.store, self.search, self.models)
-
-    @property
-    def traces(self) -> Traces:
-        return Traces(self.store, self.search, self.archive, self.models)
+    def __init__(self, *parts: Any) -> None:
+        assign(self, parts)
 
     def forget_described(self, text: str, space: str | None) -> Forgotten:
         """Forgets the one fact that `text` describes, or raises with the candidates. For callers with no dialogue."""
@@ -86,10 +77,6 @@ class Forgetter:
             report = self.store.erase([*everything.values()]) if targets else {}
             self.update_shared_file()
             left = {each.id for each in reminders_in(self.store, None)}
-        if self.cloud:
-            self.cloud.layer.invalidate()
-        report[CLOUD] = "off"
-        report |= dict.fromkeys(self.store.remotes, "queued")
         facts = [each.gone for each in targets if each.fact.kind not in (REMINDER, MESSAGE)]
         earlier = {
             fact.text: fact for fact in versions if fact.retired in ("replaced", "undone") and fact.id not in named
@@ -98,7 +85,7 @@ class Forgetter:
         is_private = any(fact.private for fact in facts)
         return Forgotten(
             [each.shown for each in targets],
-            report,
+            report | self.remotes.after_erasure(),
             earlier=[replace(each, private=each.private or is_private) for each in earlier.values()],
             kept=kept,
             reminders=_hiding_secrets(facts, removed),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import tzinfo
+from typing import Any
 
 from gateway.access.privacy import is_a_secret
 from gateway.base import inputs
@@ -13,6 +14,7 @@ from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Report, Saved
 from gateway.base.rule_states import in_state
 from gateway.facts.reconciling import inheriting, reconcile, rest_of
+from gateway.facts.transition import assign
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
 from gateway.nlp.comparing.supersession import what_remains
@@ -23,9 +25,8 @@ from gateway.nlp.when.fact_dates import expiry, once_started, starts, without_da
 from gateway.search.indexing import Indexer
 from gateway.search.recall import Search
 from gateway.store.erasure import without_forgotten
-from gateway.store.store import CLOUD, Store
-from gateway.sync.cloud import CloudSync
-from gateway.sync.write_coordinator import WriteCoordinator
+from gateway.store.store import Store
+from gateway.sync.remote import Remotes
 from layers.contract import LayerError
 from layers.fact import ENTRY_KINDS, RULE, Fact, digest, now
 from layers.words import words
@@ -33,17 +34,19 @@ from layers.words import words
 NEIGHBOURS = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Saver:
     """Saves, commits and expires facts."""
 
     _store: Store
-    _writer: WriteCoordinator
     _search: Search
     _indexer: Indexer
     _models: Models
-    _cloud: CloudSync | None
+    _remotes: Remotes
     zone: tzinfo
+
+    def __init__(self, *parts: Any) -> None:
+        assign(self, parts)
 
     def save(
         self,
@@ -129,11 +132,11 @@ class Saver:
                         self._begin(each.id, self._models.loaded)
 
     def commit(self, facts: Sequence[Fact]) -> Report:
+        """Writes the facts as they are, and indexes them. Returns the state of the first in each layer."""
         with self._store.lock():
             report = self._store.commit(facts)
             self._indexer.add(facts)
-        report |= dict.fromkeys(self._store.remotes, "queued")
-        return report | {CLOUD: self._cloud.status(facts[0]) if self._cloud else "off"}
+        return report | self._remotes.after_save(facts[0])
 
     def recheck(self, most: int) -> None:
         """Compares by meaning up to `most` facts that were saved while no model was loaded."""

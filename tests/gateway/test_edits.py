@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from channels.wiring import Channels
+from tests.internals import internals
 from tests.support import client_of, edit, files_holding, memory_file, remove_lines, texts
 
 
@@ -32,7 +33,7 @@ def reword(request, gateway):
 @pytest.fixture
 def conflict(gateway):
     older, newer = (gateway.save(text).fact for text in ("The shed is blue", "Ana painted it green"))
-    gateway.editor.saver.commit([replace(newer, doubts=older.id)])
+    internals(gateway).store.commit([replace(newer, doubts=older.id)])
     return gateway.conflicts()[0]
 
 
@@ -75,9 +76,9 @@ def test_a_conflict_stays_open_through_an_edit_and_its_reversal(gateway, conflic
 @pytest.mark.parametrize("state", ["draft", "confirmed", "permanent", "archived"])
 def test_a_rule_keeps_its_state(gateway, state):
     rule = gateway.save("Use pnpm, not npm", kind="rule", space="shop").fact
-    gateway.coding.book.set_state(rule.id, "draft")
+    gateway.rules.set_state(rule.id, "draft")
     worded = gateway.editor.change(rule.id, text="Use pnpm, never npm").fact
-    gateway.coding.book.set_state(worded.id, state)
+    gateway.rules.set_state(worded.id, state)
 
     assert gateway.editor.change(worded.id, tags=["tools"]).fact.rule_state == state
     assert gateway.editor.change(worded.id, tags=["archived"], text="Use yarn").fact.rule_state == state

@@ -11,8 +11,9 @@ from gateway.facts.forget_targets import without_secret
 from gateway.nlp.comparing.descriptions import Description, revealing_words, reveals
 from gateway.nlp.messages.forget_requests import requests_in, things_in, topic_in
 from gateway.nlp.messages.replies import chosen_in
-from gateway.store.proposals import Proposal
+from gateway.store.graph import Proposal
 from layers.fact import Fact
+from tests.internals import internals
 from tests.support import archive, archived_texts, client_of, files_holding, say, texts
 
 BOTH_ALLERGIES = "Mateo is allergic to peanuts and amoxicillin"
@@ -235,10 +236,10 @@ def test_what_still_mentions_it_is_offered(gateway, home, channel):
     offer = with_code("Forget that I take sertraline")
     assert all(each in offer for each in ("Boots", 'the reminder "sertraline"', "Sertraline?"))
     assert "sertraline" not in archived_texts(gateway)[-1].lower()
-    assert len(gateway.store.reminders.waiting()) == 1
+    assert len(internals(gateway).store.reminders.waiting()) == 1
     with_code("yes")
 
-    assert (texts(gateway.facts()), gateway.store.reminders.waiting()) == (["I take iron"], [])
+    assert (texts(gateway.facts()), internals(gateway).store.reminders.waiting()) == (["I take iron"], [])
     assert files_holding(home, "sertraline") == []
 
 
@@ -256,7 +257,7 @@ def test_a_part_of_a_fact_goes_and_the_rest_stays(gateway, home):
     reply = say(gateway, "forget the amoxicillin allergy").text
 
     assert reply == 'Forgotten: "Mateo is allergic to amoxicillin". I still keep "Mateo is allergic to peanuts".'
-    assert texts(gateway.facts()) == texts(gateway.store.markdown.list()) == ["Mateo is allergic to peanuts"]
+    assert texts(gateway.facts()) == texts(internals(gateway).store.markdown.list()) == ["Mateo is allergic to peanuts"]
     assert files_holding(home, "amoxicillin") == []
 
 
@@ -296,7 +297,7 @@ def test_forget_that_takes_only_the_new_fact_and_asks_after_a_question(gateway, 
 @pytest.mark.parametrize("id_used", ["shown", "proposed"])
 def test_a_proposal_follows_the_owners_edits(gateway, home, id_used):
     [fact], client = remember(gateway, "my locker is in the zanzibar wing"), client_of(Channels(gateway))
-    gateway.store.proposals.put(Proposal(fact.id, "codex", ""))
+    internals(gateway).store.proposals.put(Proposal(fact.id, "codex", ""))
     edited = gateway.editor.change(fact.id, text="my locker is in the zanzibar annex").fact
 
     [proposal] = client.get("/api/review").json["proposals"]
@@ -308,7 +309,7 @@ def test_a_proposal_follows_the_owners_edits(gateway, home, id_used):
 
 def test_a_proposal_can_be_declined_after_an_edit(gateway):
     [fact] = remember(gateway, "my locker is 212")
-    gateway.store.proposals.put(Proposal(fact.id, "codex", ""))
+    internals(gateway).store.proposals.put(Proposal(fact.id, "codex", ""))
 
     gateway.editor.decline(gateway.editor.change(fact.id, text="my locker is 213").fact.id)
 

@@ -8,6 +8,8 @@ import pytest
 
 from gateway.base.errors import AmbiguousError, NotFoundError
 from layers.fact import now
+from tests.internals import internals
+from tests.plugins import remote
 from tests.support import append, edit, files_holding, memory_file, say, texts
 
 LOCKER = "my locker is in the zanzibar wing"
@@ -45,11 +47,11 @@ def test_earlier_wordings_of_an_edited_line_go_too(gateway, home):
 def test_forgetting_while_the_cloud_is_down_leaves_nothing_to_send(connected, cloud, home, later):
     cloud.fail("down")
     say(connected, f"remember {LOCKER}")
-    connected.cloud.run()
+    remote(connected).run()
     connected.forget(LOCKER)
     cloud.recover()
     later(60)
-    connected.cloud.run()
+    remote(connected).run()
 
     assert not cloud.documents()
     assert not connected.recall("zanzibar locker").hits
@@ -148,13 +150,14 @@ def test_a_replacement_can_be_undone(gateway):
 
     say(gateway, "undo", "sms")
 
-    assert texts(gateway.facts()) == ["I live in Leeds"] == texts(gateway.store.markdown.list())
+    assert texts(gateway.facts()) == ["I live in Leeds"]
+    assert "Leeds" in memory_file(gateway).read_text() and "Porto" not in memory_file(gateway).read_text()
 
 
 @pytest.mark.parametrize("text", ["the garage code is 90417", "la contraseña del wifi es naranjo90417"])
 def test_a_code_is_kept_privately_and_never_leaves(connected, cloud, text):
     assert say(connected, text).saved[0].private
-    connected.cloud.run()
+    remote(connected).run()
 
     assert texts(say(connected, "what is the garage code? cual es la contraseña del wifi?").used) == [text]
     say(connected, f"{text}?")
@@ -167,15 +170,15 @@ def test_a_code_is_kept_privately_and_never_leaves(connected, cloud, text):
 @pytest.mark.parametrize("how", ["api", "moving the line"])
 def test_making_a_fact_private_deletes_its_cloud_copy(connected, cloud, how):
     fact = connected.save(LOCKER).fact
-    connected.cloud.run()
+    remote(connected).run()
     if how == "api":
         connected.editor.change(fact.id, private=True)
     else:
         line = next(each for each in memory_file(connected).read_text().splitlines(True) if "locker" in each)
         append(memory_file(connected, "private.md"), line)
         edit(memory_file(connected), line)
-        connected.writer.catch_up()
-    connected.cloud.run()
+        internals(connected).store.catch_up()
+    remote(connected).run()
     cloud.calls.clear()
 
     assert [(hit.id, hit.fact.private) for hit in connected.recall("zanzibar wing").hits] == [(fact.id, True)]
@@ -187,7 +190,7 @@ def test_a_code_typed_into_memory_md_moves_to_private_md_and_is_not_sent(connect
     connected.facts()
     append(memory_file(connected), "- Alarm code: 7731\n")
     connected.save("I drink rooibos")
-    connected.cloud.run()
+    remote(connected).run()
 
     assert "Alarm code: 7731" in memory_file(connected, "private.md").read_text()
     assert "7731" not in memory_file(connected).read_text() + "".join(cloud.texts())

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp.comparing.supersession import judge_parts, what_remains
 from layers.fact import now
+from tests.internals import internals
 from tests.support import edit, memory_file, say, texts
 
 BOTH, NOT_ONE = "Mateo is allergic to peanuts and amoxicillin", "Mateo is not allergic to amoxicillin after all"
@@ -68,7 +69,7 @@ def in_review(gateway, whole, denial, space, keep="newer"):
     first, second = (whole, denial) if keep == "newer" else (denial, whole)
     older = gateway.save(first, space=space).fact
     newer = replace(older, id=f"{older.id}2", text=second, doubts=older.id)
-    gateway.writer.commit([newer])
+    internals(gateway).store.commit([newer])
     gateway.settle(newer.id, keep=keep)
 
 

@@ -9,8 +9,11 @@ import pytest
 from gateway.base.message import Message, Waiting
 from gateway.base.redaction import redact
 from gateway.llm.streaming import RedactedStream
+from gateway.models.loaded import NO_MODELS
 from gateway.nlp.secrets.classifier import is_secret
 from layers.fact import Fact
+from tests.internals import internals
+from tests.plugins import remote
 from tests.support import append, archive, cloud_settings, memory_file, say, texts
 
 GERMAN, FRENCH = "mein Passwort ist Sonnenblume", "mon mot de passe est tournesol"
@@ -22,9 +25,9 @@ def private_texts(gateway):
 
 
 def in_cloud(gateway):
-    gateway.cloud.send()
-    gateway.cloud.send()
-    return texts(gateway.cloud.layer.list_and_reconcile("personal"))
+    remote(gateway).send()
+    remote(gateway).send()
+    return texts(remote(gateway).layer.list_and_reconcile("personal"))
 
 
 def test_secrets_are_told_from_ordinary_facts(models):
@@ -40,7 +43,7 @@ def test_a_secret_stays_local_on_every_way_in(connected, cloud):
     say(connected, "o código do portão é 6093")
     connected.editor.change(connected.save("I drink mate").fact.id, text="il mio numero di conto è 532013000")
     append(memory_file(connected), f"\n- {FRENCH}\n- I drink rooibos\n")
-    connected.writer.catch_up()
+    internals(connected).store.catch_up()
 
     assert in_cloud(connected) == ["I drink rooibos"]
     assert len(private_texts(connected)) == 4
@@ -49,7 +52,7 @@ def test_a_secret_stays_local_on_every_way_in(connected, cloud):
 
 def test_nothing_is_sent_until_the_model_has_judged_it(open_gateway, cloud, models):
     late = copy.copy(models)
-    late.loaded, late.state = None, "downloading"
+    late.loaded, late.state = NO_MODELS, "downloading"
     gateway = open_gateway(late, **cloud_settings(cloud))
     gateway.save("I drink rooibos")
     secret = gateway.save("сейф відкривається кодом 4471").fact
@@ -61,9 +64,8 @@ def test_nothing_is_sent_until_the_model_has_judged_it(open_gateway, cloud, mode
 
 def test_a_secret_that_was_stored_as_ordinary_moves_and_leaves_the_cloud(connected):
     old = Fact(GERMAN)
-    with connected.writer.exclusive():
-        connected.writer.commit([old])
-    connected.cloud.layer.put([old])
+    internals(connected).store.commit([old])
+    remote(connected).layer.put([old])
 
     assert (private_texts(connected), in_cloud(connected)) == ([GERMAN], [])
     assert GERMAN in memory_file(connected, "private.md").read_text()
@@ -76,9 +78,13 @@ def test_qdrant_gets_no_secret_fact_or_message(open_gateway, tmp_path):
     )
     append(memory_file(gateway), "\n- o código do portão é 6093\n- I drink rooibos\n")
     gateway.catch_up()
-    gateway.qdrant.run()
+    qdrant = remote(gateway, "qdrant")
+    qdrant.run()
 
-    assert (texts(gateway.qdrant.layer.list()), gateway.qdrant.mirror.vectors.count()) == (["I drink rooibos"], 1)
+    assert (texts(qdrant.layer.list()), qdrant.mirror.vectors.count()) == (
+        ["I drink rooibos"],
+        1,
+    )
 
 
 def test_the_owner_can_overrule_it_until_the_words_change(connected):
