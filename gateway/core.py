@@ -33,9 +33,9 @@ class Core:
 
         layers = load_layers(settings)
         self.store = store = Store(home, [*layers.loaded])
-        self.writer = writer = WriteCoordinator(store, home.sync / "write.lock")
+        self.writer = WriteCoordinator(store, home.sync / "write.lock")
         self.remotes = remotes = Remotes(layers, store, models, settings.recall_deadline_ms / 1000)
-        self.cloud, self.qdrant = cloud, _ = remotes.get("supermemory"), remotes.get("qdrant")  # TRANSITION
+        self.cloud, self.qdrant = remotes.get("supermemory"), remotes.get("qdrant")  # TRANSITION
         self.ingester = Ingester(store)
 
         self.archive_search = ArchiveSearch(store, models, remotes, zone)
@@ -43,9 +43,9 @@ class Core:
         self.context_builder = ContextBuilder(store, remotes, zone)
         self.indexer = Indexer(store, models)
 
-        self.saver = saver = Saver(store, writer, self.search, self.indexer, models, cloud, zone)
-        self.editor = Editor(store, writer, saver)
-        self.conflicts = Conflicts(store, writer, saver, models)
+        self.saver = saver = Saver(store, self.search, self.indexer, models, remotes, zone)
+        self.editor = Editor(store, saver)
+        self.conflicts = Conflicts(store, saver, models)
 
         self.llm = LanguageModel(settings, timings) if settings.llm else None
         self.prompt_builder = PromptBuilder(store, zone, prompt_budget(settings), models)

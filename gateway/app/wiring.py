@@ -11,6 +11,8 @@ from gateway.chat.delivery import ChannelOutbox
 from gateway.chat.responder import build_responder
 from gateway.coding.services import build_coding
 from gateway.core import Core
+from gateway.facts.forget_matching import Matcher
+from gateway.facts.forget_traces import Traces
 from gateway.facts.forgetting import Forgetter
 from gateway.facts.import_extraction import ImportFactExtractor
 from gateway.ops.backup.backups import Backups
@@ -33,7 +35,7 @@ class Services:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._jobs: Jobs | None = None
-        settings, models, store, writer = core.settings, core.models, core.store, core.writer
+        settings, models, store = core.settings, core.models, core.store
 
         self.backups = Backups(settings, store)
         self.merger = Merger(store)
@@ -47,11 +49,9 @@ class Services:
         self.coding = coding = build_coding(core, self._serving_an_agent)
         self.forgetter = Forgetter(
             store,
-            writer,
-            core.search,
-            core.archive_search,
-            models,
-            core.cloud,
+            Matcher(store, core.search, models),
+            Traces(store, core.search, core.archive_search, models),
+            core.remotes,
             lambda: coding.hook_handler.drain(wait=SPOOL_SECONDS),
             coding.shared_file.update,
         )
