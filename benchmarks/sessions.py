@@ -8,8 +8,8 @@ from typing import Any
 
 from benchmarks.harness import fresh_gateway
 from gateway.app.gateway import Gateway
+from gateway.base.agent_requests import Event, Step
 from gateway.base.grant import Grant
-from gateway.coding.sessions.event import Event, Step
 
 KINDS = ("rule", "decision", "attempt", "learning", "task")
 
@@ -22,10 +22,9 @@ def learning(gateway: Gateway, cases: list[Case], *, verbose: bool) -> None:
     for number, case in enumerate(cases):
         space, said = f"learning-g{number:06x}", Step(kind=case["speaker"], text=case["text"])
         before = {fact.id for fact in gateway.facts()}
-        gateway.coding.hook_handler.handle(
-            Grant("claude-code", space), Event(moment="end", session=space, space=space, steps=[said])
-        )
-        gateway.coding.hook_handler.drain()
+        event = Event(moment="end", session=space, space=space, steps=[said])
+        gateway.agents.perform(Grant("claude-code", space), "event", event)
+        gateway.catch_up()
         new = [fact for fact in gateway.facts() if fact.id not in before and fact.kind != "session"]
         kept = {"rule" if "preference" in fact.tags else fact.kind for fact in new}
         for kind in KINDS:
@@ -52,8 +51,7 @@ def prompting(gateway: Gateway, projects: list[Case], *, verbose: bool) -> None:
             cue, session = step.get("prompt") or step.get("command") or step["path"], f"{space} {place}"
             moment = "prompt" if "prompt" in step else "tool"
             event = Event(moment=moment, session=session, space=space, cue=cue, written=step.get("written", ""))
-            gateway.coding.hook_handler.prompter.answer(Grant("claude-code", space), event)
-            shown = gateway.store.sessions.shown(session)
+            shown = gateway.agents.perform(Grant("claude-code", space), "event", event)["told"]
             told = {index for index, fact in enumerate(memories) if fact.id in shown}
             needed, unrelated = {*step["applies"]}, told - {*step["applies"], *step["may"]}
             for index in needed:

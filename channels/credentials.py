@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from werkzeug.exceptions import TooManyRequests, Unauthorized
 
-from channels.agents import grant_for
-from gateway.access.grants import Grants
-from gateway.base.grant import TOKEN_PREFIX, Grant
+from channels.hooks.connection import project_token
+from gateway.app.gateway import Gateway
+from gateway.base.grant import TOKEN_PREFIX, Grant, key_of
 
 MOST_FAILURES, FAILURE_WINDOW_SECONDS = 10, 60
 
@@ -22,16 +22,26 @@ def bearer_in(authorization: str) -> str:
 class Credentials:
     """The tokens that the server accepts."""
 
-    def __init__(self, tokens: Sequence[str], grants: Grants) -> None:
+    def __init__(self, tokens: Sequence[str], gateway: Gateway) -> None:
         """The first token is the owner's main one: it is used to log in, and changing it ends all sessions."""
-        self.tokens, self._grants = tokens, grants
+        self.tokens, self._grants = tokens, gateway.grants
         self._failures: deque[float] = deque(maxlen=MOST_FAILURES)
 
     def is_the_owners(self, offered: str) -> bool:
         return any(hmac.compare_digest(offered.encode(errors="replace"), token.encode()) for token in self.tokens)
 
     def grant_for(self, offered: str) -> Grant | None:
-        return grant_for(self._grants, offered) if offered.startswith(TOKEN_PREFIX) else None
+        """Returns the grant for an agent's token, or for a project token that a hook or MCP server derived from it."""
+        if not offered.startswith(TOKEN_PREFIX):
+            return None
+        try:
+            space = bytes.fromhex(offered.partition(".")[2]).decode()
+        except ValueError:
+            return None
+        for grant in self._grants.all() if space else ():
+            if hmac.compare_digest(project_token(grant.key, space).encode(), offered.encode(errors="replace")):
+                return self._grants.bind(grant.working_in(space), space)
+        return self._grants.by_key(key_of(offered))
 
     def refusal(self, offered: str) -> Unauthorized:
         if offered.startswith(TOKEN_PREFIX):  # a revoked agent keeps calling, and is not guessing

@@ -3,7 +3,7 @@
 `encode` is the `default` hook for `json.dumps`. A result with no function of its own here is written field by field.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields
 from datetime import datetime
 from functools import singledispatch
@@ -13,8 +13,6 @@ from typing import Any
 from gateway.base import results
 from gateway.base.grant import Grant
 from gateway.base.message import Message
-from gateway.coding.rules.book import Rule
-from gateway.nlp.coding.triggers import keywords_of
 from layers.fact import Fact, iso
 
 Json = dict[str, Any]
@@ -58,12 +56,8 @@ def hit(value: results.Found) -> Json:
 
 @encode.register
 def details(value: results.FactDetails) -> Json:
-    explanation = {"story": value.told.text, "causes": causes(value.told, fact)}
-    return _pick(value, "fact", "history", "layers", "file") | explanation
-
-
-def causes(value: results.Explanation, convert: Callable[[Fact], Json]) -> list[Json]:
-    return [convert(each.fact) | _pick(each, "relation", "of", "depth") for each in value.causes]
+    causes = [fact(each.fact) | _pick(each, "relation", "of", "depth") for each in value.told.causes]
+    return _pick(value, "fact", "history", "layers", "file") | {"story": value.told.text, "causes": causes}
 
 
 @encode.register
@@ -105,20 +99,7 @@ def link(value: results.Link) -> Json:
 
 
 @encode.register
-def rule(value: Rule) -> Json:
-    return fact(value.fact) | {
-        "state": value.state,
-        "disputed": value.is_disputed,
-        "trigger": keywords_of(value.fact.text),
-        "activations": value.tally.total,
-        "first_activated": value.tally.first,
-        "last_activated": value.tally.last,
-        **_pick(value.tally, "matches", "sessions"),
-    }
-
-
-@encode.register
-def learned_rule(value: results.Rule) -> Json:
+def rule(value: results.Rule) -> Json:
     counts = _pick(value, "activations", "first_activated", "last_activated", "matches", "sessions")
     return fact(value.fact) | {"state": value.state, "disputed": value.is_disputed, "trigger": value.keywords} | counts
 
@@ -131,19 +112,6 @@ def consolidation(value: results.ConsolidationResult) -> Json:
 @encode.register
 def agent(value: Grant) -> Json:
     return {"name": value.agent} | _pick(value, "space", "each_project", "also", "personal", "since")
-
-
-def entry(value: Fact) -> Json:
-    """A fact as an agent sees it. Sources are left out, since their wording may reveal more than the fact."""
-    state = "superseded" if value.is_superseded else value.retired or value.rule_state or "current"
-    return _pick(value, "id", "text", "kind", "space", "origin") | {"said_at": iso(value.said_at), "state": state}
-
-
-def hit_for_an_agent(value: results.Found) -> Json:
-    if found := value.message:
-        return {"text": value.text, "kind": "message", "speaker": found.speaker, "said_at": iso(found.at)}
-    assert value.fact
-    return entry(value.fact)
 
 
 def _message_fields(value: Message) -> Json:

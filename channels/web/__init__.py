@@ -55,7 +55,7 @@ def create_api(gateway: Gateway, tokens: Sequence[str], hosts: Sequence[str] = (
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
     app.json = _Json(app)
     app.before_request(_allow_chunked_body)
-    app.extensions["credentials"] = credentials = Credentials(tokens, gateway.coding.grants)
+    app.extensions["credentials"] = credentials = Credentials(tokens, gateway)
     app.extensions["access"] = access = Access(app, gateway.settings, credentials, hosts)
     app.register_blueprint(api.routes(gateway, access.links))
     app.register_error_handler(RecuerdaError, _error_response)

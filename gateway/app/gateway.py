@@ -27,7 +27,7 @@ from gateway.base.results import (
 )
 from gateway.base.settings import Settings, load_settings
 from gateway.base.translator import Translator
-from gateway.coding.graph.explaining import FAIRLY_NEAR
+from gateway.coding.explainer import FAIRLY_NEAR
 from gateway.core import Core
 from gateway.facts.forget_targets import without_secret
 from gateway.models.loader import Models
@@ -50,6 +50,7 @@ class Gateway:
         self.editor = core.editor  # changes, undoes and reviews facts
         self.archive = Archive(core, services.embedder, services.reindexer)
         self.agents = services.coding.agents
+        self.grants = services.coding.grants  # the agents' tokens, and what each allows
         self.rules = services.coding.rules
         self.graph = services.coding.graph
         self.reminders = services.reminders
@@ -146,7 +147,7 @@ class Gateway:
             if not (subject := explainer.subject_of(asked, inputs.space(space), least=FAIRLY_NEAR)):
                 raise
             fact = subject
-        return self._services.browser.story(explainer.tell(fact, Translator(language or language_of(asked))))
+        return self._services.browser.story(explainer.explain(fact, Translator(language or language_of(asked))))
 
     def forget(self, id_or_text: str, *, space: str | None = None) -> Forgotten:
         """Erases a message or a fact by its id, or the one fact that the text describes."""

@@ -9,7 +9,7 @@ from gateway.base.notifier import Notifier
 from gateway.chat.conversation import Conversation
 from gateway.chat.delivery import ChannelOutbox
 from gateway.chat.responder import build_responder
-from gateway.coding.services import build_coding
+from gateway.coding.services import Coding
 from gateway.core import Core
 from gateway.facts.forget_matching import Matcher
 from gateway.facts.forget_traces import Traces
@@ -46,7 +46,7 @@ class Services:
         self.screening = Screening(store, models)
         self.fact_extractor = ImportFactExtractor(store, core.ingester, core.saver, models)
 
-        self.coding = coding = build_coding(core, self._serving_an_agent)
+        self.coding = coding = Coding(core, self._serving_an_agent)
         self.forgetter = Forgetter(
             store,
             Matcher(store, core.search, models),
@@ -115,7 +115,7 @@ class Services:
         if self._jobs and not self._jobs.stopping:
             self._jobs.stop()
         core.remotes.close()
-        self.coding.shared_file.follow()
+        self.coding.shared_file.update_if_stale()
         if self._jobs is None:
             self.backups.close()
         core.models.close()

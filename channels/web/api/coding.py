@@ -6,22 +6,15 @@ from typing import Annotated, Literal
 from flask import Blueprint, g
 from pydantic import BaseModel, Field
 
-from channels import agents
-from channels.forms import NewLink
 from channels.to_json import Json, encode
 from channels.web.api.parsing import JsonBlueprint, read
 from gateway.app.gateway import Gateway
 from gateway.base import inputs
-from gateway.base.errors import InvalidInputError, NoSuchFactError
+from gateway.base.agent_requests import OPERATIONS, Program
+from gateway.base.errors import InvalidInputError
 from gateway.base.grant import Grant
-from gateway.base.results import ConsolidationResult
-from gateway.coding.graph import cypher
-from gateway.coding.rules.book import Rule
-from gateway.coding.services import Coding
-from gateway.coding.sessions.event import Program
-from layers.fact import DEFAULT_SPACE, RULE, RuleState
-
-WAIT_FOR_HOOKS_SECONDS = 30
+from gateway.base.results import ConsolidationResult, Rule
+from layers.fact import DEFAULT_SPACE, RuleState
 
 Via = Literal["api", "cli", "web"]
 
@@ -42,70 +35,63 @@ class Caller(BaseModel):
 
 def owner_routes(gateway: Gateway) -> Blueprint:
     api = JsonBlueprint("coding", __name__)
-    coding: Coding = gateway.coding
 
     @api.view("GET", "/graph")
     def graph(*, space: str | None = None, id: str = "", limit: int = 100) -> Json:
         gateway.catch_up()
-        entry, limit = coding.walker.entry(id), inputs.limit(limit)
-        if id and not entry:
-            raise NoSuchFactError
-        drawn = coding.walker.around(entry, limit) if entry else coding.walker.whole(inputs.space(space), limit)
-        return {**encode(drawn), "spaces": coding.walker.spaces()}
+        drawn = gateway.graph.around(id, limit) if id else gateway.graph.whole(space, limit)
+        return {**encode(drawn), "spaces": gateway.graph.spaces()}
 
     @api.view("GET", "/graph/cypher")
     def export_graph(*, space: str | None = None) -> Json:
         gateway.catch_up()
-        return {"statements": [*cypher.statements(coding.walker.whole(inputs.space(space)))]}
+        return {"statements": gateway.graph.cypher(space)}
 
     @api.view("POST", "/links")
-    def link() -> Json:
-        return {"outcome": coding.linker.link(read(NewLink).link)}
+    def link(*, source: str, relation: str, target: str) -> Json:
+        return {"outcome": gateway.graph.link(source, relation, target)}
 
     @api.view("DELETE", "/links")
-    def unlink() -> Json:
-        coding.linker.unlink(read(NewLink).link)
+    def unlink(*, source: str, relation: str, target: str) -> Json:
+        gateway.graph.unlink(source, relation, target)
         return {"outcome": "removed"}
 
     @api.view("GET", "/rules")
     def list_rules(*, space: str | None = None) -> Json:
         gateway.catch_up()
-        rules, digest = coding.book.rules(inputs.space(space)), coding.consolidator.latest_digest()
+        rules, digest = gateway.rules.all(space), gateway.rules.latest_digest()
         return {"rules": rules, "digest": digest and {"text": digest.text, "at": digest.at}}
 
     @api.view("POST", "/rules")
     def add_rule(*, text: str, space: str | None = None, channel: Via = "api") -> Rule:
-        saved = gateway.save(text, kind=RULE, space=space, channel=channel)
-        return coding.book.set_state(saved.fact.id, "permanent", channel)  # it may have been a draft
+        return gateway.rules.add(text, space, channel)
 
     @api.view("PATCH", "/rules/<rule_id>")
     def change_rule(rule_id: str, *, state: RuleState, channel: Via = "api") -> Rule:
-        return coding.book.set_state(rule_id, state, channel)
+        return gateway.rules.set_state(rule_id, state, channel)
 
     @api.view("POST", "/dream")
     def consolidate_rules() -> ConsolidationResult:
-        coding.hook_handler.drain(WAIT_FOR_HOOKS_SECONDS)
-        return coding.consolidator.dream()
+        return gateway.rules.consolidate()
 
     @api.view("GET", "/agents")
     def list_agents() -> Json:
-        return {"agents": coding.grants.all()}
+        return {"agents": gateway.grants.all()}
 
     @api.view("POST", "/agents")
     def add_agent(*, name: str, space: str | None = None, personal: bool = False, each_project: bool = False) -> Json:
-        grant, token = coding.grants.issue(name, inputs.space(space), personal=personal, each_project=each_project)
-        coding.shared_file.update(create=True)
+        grant, token = gateway.grants.issue(name, space, personal=personal, each_project=each_project)
         return {**encode(grant), "token": token}
 
     @api.view("PATCH", "/agents/<name>")
     def share(
         name: str, *, personal: bool | None = None, each_project: bool | None = None, also: list[str] | None = None
     ) -> Grant:
-        return coding.grants.change(name, personal=personal, each_project=each_project, also=also)
+        return gateway.grants.change(name, personal=personal, each_project=each_project, also=also)
 
     @api.view("DELETE", "/agents/<name>")
     def revoke(name: str) -> Grant:
-        return coding.grants.revoke(name)
+        return gateway.grants.revoke(name)
 
     return api
 
@@ -115,14 +101,14 @@ def agent_routes(gateway: Gateway) -> Blueprint:
     api = JsonBlueprint("agent", __name__, url_prefix="/agent")
 
     def perform(name: str) -> Json:
-        form = read(agents.OPERATIONS[name][0])
+        form = read(OPERATIONS[name])
         if "grant" not in g:
             scope = read(AgentScope)
-            project = inputs.space(getattr(form, "space", None) if scope.project is None else scope.project)
+            project = inputs.space(form.space if scope.project is None else scope.project)
             g.grant = Grant(scope.program, None if project == DEFAULT_SPACE else project, scope.personal)
-        return agents.perform(gateway, g.grant, name, form, read(Caller).client)
+        return gateway.agents.perform(g.grant, name, form, read(Caller).client)
 
-    for name in agents.OPERATIONS:
+    for name in OPERATIONS:
         api.add_url_rule(f"/{name}", name, partial(perform, name), methods=["POST"])
 
     @api.view("GET", "")
@@ -134,7 +120,6 @@ def agent_routes(gateway: Gateway) -> Blueprint:
 
     @api.view("DELETE", "")
     def leave() -> Grant:
-        grant: Grant = gateway.coding.grants.revoke(own_grant().agent)
-        return grant
+        return gateway.grants.revoke(own_grant().agent)
 
     return api
