@@ -10,10 +10,9 @@ from gateway.chat.facts import follows_a_secret
 from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.llm import extraction
-from gateway.llm.model import LanguageModel
+from gateway.llm.model import LanguageModel, RedactedStream
 from gateway.llm.prompt_builder import Briefing
 from gateway.llm.providers import Prompt
-from gateway.llm.streaming import RedactedStream
 from gateway.nlp.lexicon import VERBS
 from gateway.nlp.messages.understanding import own_words
 from gateway.nlp.parsing.clauses import sentences

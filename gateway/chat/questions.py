@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from gateway.chat.archive_answers import ArchiveAnswers
 from gateway.chat.turn import Turn
-from gateway.coding.graph.explaining import DecisionExplainer
+from gateway.coding.explainer import DecisionExplainer
 from gateway.core import Core
 from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import NO_MODELS
@@ -75,7 +75,7 @@ class QuestionHandler:
             turn.note(is_stumped=True)
 
     def _say_why(self, turn: Turn, entry: Fact) -> None:
-        lines = self.explainer.tell(entry, turn.translator).lines[:MOST_IN_A_STORY]
+        lines = self.explainer.explain(entry, turn.translator).lines[:MOST_IN_A_STORY]
         turn.sentences += [sentence for _, sentence, _ in lines]
         turn.used += [fact for _, _, fact in lines]
         turn.add_ids(mentioned=(fact.id for _, _, fact in lines))

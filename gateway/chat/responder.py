@@ -12,7 +12,7 @@ from gateway.chat.questions import QuestionHandler
 from gateway.chat.reminders import ReminderHandler
 from gateway.chat.turn import Turn
 from gateway.chat.undo import UndoHandler
-from gateway.coding.graph.explaining import DecisionExplainer
+from gateway.coding.explainer import DecisionExplainer
 from gateway.core import Core
 from gateway.facts.forgetting import Forgetter
 from gateway.models.loader import Models
