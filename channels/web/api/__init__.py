@@ -42,7 +42,7 @@ def channel_routes(channels: "Channels") -> Blueprint:
 
     @api.view("POST", "/doctor")
     def doctor() -> Json:
-        checks = channels.check()
+        checks = channels.gateway.monitor.check()
         return {"ok": all(each.state != "failed" for each in checks), "checks": checks}
 
     return api
