@@ -35,7 +35,7 @@ def python_that_says_phrases():
     sources = (
         path.read_text("utf-8") for package in ("channels", "gateway") for path in (ROOT / package).rglob("*.py")
     )
-    return [source for source in sources if re.search(r"\.say\(|\.use\(|phrase:", source)]
+    return [source for source in sources if re.search(r"\bsay\(|\.use\(|phrase:", source)]
 
 
 @cache
@@ -85,7 +85,7 @@ def test_every_phrase_that_the_code_names_exists():
     said = {
         key
         for call in calls
-        if getattr(call.func, "attr", "") in ("say", "say_once", "use")
+        if ast.unparse(call.func).split(".")[-1] in ("say", "say_once", "use")
         for key in ids(call.args[0])
     }
 
