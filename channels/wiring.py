@@ -18,11 +18,12 @@ from gateway.base.message import Delivery, Message
 from gateway.base.plugins import load_plugins
 from gateway.base.policy import BUILT_IN
 from gateway.base.results import Check, Part
-from gateway.ops.health.checks import Probes, run_all, with_known_problems
 
 log = logging.getLogger(__name__)
 
 DELIVERY_SECONDS = 0.5
+# A channel's name also names its queue, its lock and its part in health, so it must not be one of the gateway's own.
+RESERVED = (*BUILT_IN, *"backup folders hooks llm markdown models qdrant reminders sqlite supermemory timeline".split())
 
 
 class Channels:
@@ -30,16 +31,13 @@ class Channels:
 
     def __init__(self, gateway: Gateway) -> None:
         self.gateway = gateway
-        plugins = load_plugins("channels", self._build, reserved=BUILT_IN)
+        plugins = load_plugins("channels", self._build, reserved=RESERVED)
         self._channels = plugins.loaded
         if not plugins.loaded and not plugins.failed:
             raise RecuerdaError("This installation is out of date. Run `make install`, or install Recuerda again.")
         self._supervisors = [_Supervisor(gateway, name, channel) for name, channel in plugins.loaded.items()]
-        for found in plugins.parts():
-            gateway.monitor.channels[found.name] = partial(list, found.problems)
-        for name, each in zip(plugins.loaded, self._supervisors, strict=True):
-            gateway.monitor.channels[name] = each.problems
-        self.texts = self._channels["sms"]
+        for each in (*self._supervisors, plugins):
+            gateway.monitor.add(each)
         self.watcher = Watcher(gateway)
 
     @property
@@ -57,14 +55,7 @@ class Channels:
 
     def check(self) -> list[Check]:
         """Checks every layer and channel with a real round trip."""
-        settings = self.gateway.settings
-        self.gateway.store.catch_up()
-        probes: dict[str, Probe | None] = Probes(settings, self.gateway.monitor).all()
-        for each in self._supervisors:
-            probes |= each.probes()
-        probes["folders"] = self.watcher.probe if settings.watch_folders else None
-        probes["claude_code"] = self.watcher.probe_claude_code
-        return with_known_problems(run_all(probes), self.gateway.monitor.health())
+        return self.gateway.monitor.check()
 
     def webhooks(self) -> Blueprint:
         """Returns the channels' routes. The web app lets any caller reach them."""
@@ -101,9 +92,6 @@ class _Supervisor:
             if not self._channel.is_on:
                 routes.before_request(lambda: abort(403, f"The {self._name} channel is not set up."))
             parent.register_blueprint(routes)
-
-    def problems(self) -> Sequence[str] | None:
-        return self.parts()[0].problems if self._channel.is_on else None
 
     def parts(self) -> list[Part]:
         problems: Sequence[str | None] = ()

@@ -20,13 +20,12 @@ from channels.email.text import forwarded_in, own_words
 from gateway.app.gateway import Gateway
 from gateway.base.backoff import Backoff
 from gateway.base.errors import InvalidInputError, RecuerdaError, StorageError, TooLongError
-from gateway.base.health import Probe
+from gateway.base.health import Probe, ProbeWarning
 from gateway.base.inputs import MOST_BYTES
 from gateway.base.jobs import Jobs
 from gateway.base.message import Delivery, Details, Message
 from gateway.base.policy import Policy
 from gateway.base.redaction import redact
-from gateway.ops.health.checks import ProbeWarning
 from layers.fact import Fact, digest
 
 log = logging.getLogger(__name__)
@@ -132,9 +131,6 @@ class MailChannel(Channel):
                     mailbox.wait_for_news(self._settings.mail_poll_seconds, should_stop)
         except RecuerdaError as error:
             self._reconnecting.failed(_logged(str(error), unless=self._reconnecting.problem))
-
-    def send_replies(self) -> None:
-        self.gateway.outbox.deliver("email")
 
     def _probe(self) -> str:
         found = checks.probe(self._account)

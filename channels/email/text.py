@@ -14,8 +14,6 @@ from gateway.base.inputs import LIMITS, clean
 from gateway.base.redaction import redact
 from layers.words import words
 
-__all__ = ["REPLY_PREFIX", "forwarded_in", "own_words", "subject_of"]
-
 REPLY_PREFIX = re.compile(r"^(?:\s*(?:re|aw)\s*(?:\[\d+\])?\s*:)+\s*", re.IGNORECASE)
 
 _FORWARD_PREFIX = re.compile(r"\[?(?:fwd?|rv|reenviar|enc)\s*:", re.IGNORECASE)

@@ -8,10 +8,10 @@ import click
 
 from channels.setup import mail, sms
 from channels.setup.interview import ConfigFile, Interview
+from gateway.app.probes import probe_cloud_writes, probe_llm
 from gateway.base.errors import RecuerdaError
 from gateway.base.home import Home, home_path
 from gateway.base.settings import environment_name, from_environment
-from gateway.ops.health.checks import probe_cloud_writes, probe_llm
 from layers.contract import LayerError
 
 

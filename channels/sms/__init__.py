@@ -4,14 +4,6 @@ A text arrives by the webhook in `channel` or by polling, and `receiving` passes
 goes back in the webhook's response. Any other reply waits in the outbox until `sending` sends it by REST.
 """
 
-from flask import Blueprint
-
-from channels.channel import Channel
 from channels.sms.channel import SmsChannel
 
-__all__ = ["SmsChannel", "routes"]
-
-
-def routes(channel: Channel) -> Blueprint:
-    channel.add_webhooks(blueprint := Blueprint("sms", __name__))
-    return blueprint
+__all__ = ["SmsChannel"]
