@@ -8,7 +8,7 @@ import pytest
 
 from gateway.base.message import Message, Waiting
 from gateway.base.redaction import redact
-from gateway.llm.streaming import RedactedStream
+from gateway.llm.model import RedactedStream
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp.secrets.classifier import is_secret
 from layers.fact import Fact
