@@ -35,4 +35,4 @@ def install_examples(monkeypatch, folder):
 
 def remote(gateway, name="supermemory"):
     """The sync of one remote layer, for a test that runs its background job by hand."""
-    return internals(gateway).monitor._remotes[name]
+    return internals(gateway).remotes[name]

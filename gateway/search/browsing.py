@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from gateway.base.results import Browsed, Explanation, FactDetails, Found, Report
 from gateway.search.ranking import LEAST_SCORE
 from gateway.search.recall import CANDIDATES, Search
 from gateway.store.store import Store
-from gateway.sync.cloud import formerly
 from gateway.sync.remote import Remotes
 from layers.contract import LayerError
 from layers.fact import Fact
@@ -16,12 +16,13 @@ from layers.words import indexed_words, words
 CLEARLY_NEAR = 0.3  # a partly typed word is slightly similar to everything
 
 
+@dataclass(frozen=True)
 class Browser:
     """Serves the Facts page and `recuerda why`."""
 
-    @formerly(lambda store, search, cloud: (store, search, store.former))
-    def __init__(self, store: Store, search: Search, remotes: Remotes) -> None:
-        self.store, self.search, self.remotes = store, search, remotes
+    store: Store
+    search: Search
+    remotes: Remotes
 
     def browse(self, facts: Sequence[Fact], typed: str, space: str | None, tag: str, channel: str) -> Browsed:
         """Lists pinned facts, then the newest. With `typed`, lists word matches, then semantic matches."""

@@ -1,6 +1,7 @@
 """Builds the context that a new conversation starts with, from every layer that responds."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
 
@@ -11,7 +12,6 @@ from gateway.base.results import Context, Report
 from gateway.search import sections
 from gateway.search.merging import ask_all, current_versions
 from gateway.store.store import Store
-from gateway.sync.cloud import formerly
 from gateway.sync.remote import Remotes
 from layers.capabilities import ListsNewest
 from layers.contract import LayerError
@@ -20,12 +20,13 @@ from layers.fact import DEFAULT_SPACE, Fact
 LAST_REPLY_CHARACTERS = 400  # characters of the reply that the last session ended with
 
 
+@dataclass(frozen=True)
 class ContextBuilder:
     """Gathers the facts for the owner's or an agent's opening context."""
 
-    @formerly(lambda store, cloud, deadline, zone: (store, store.former, zone))
-    def __init__(self, store: Store, remotes: Remotes, zone: tzinfo) -> None:
-        self.store, self.remotes, self.zone = store, remotes, zone
+    store: Store
+    remotes: Remotes
+    zone: tzinfo
 
     def context(self, space: str | None, *, wait_for_cloud: bool = True) -> Context:
         facts, report = self._gather(space, wait_for_cloud=wait_for_cloud)

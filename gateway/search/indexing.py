@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -15,9 +14,8 @@ from layers.fact import Fact
 class Indexer:
     """Keeps the facts' vectors in the database."""
 
-    def __init__(self, store: Store, *args: Any) -> None:  # TRANSITION
-        self._store = store
-        self._models: Models = args[-1]
+    def __init__(self, store: Store, models: Models) -> None:
+        self._store, self._models = store, models
         self._complete_at = -1  # the store's repair count when indexing was last complete
 
     def add(self, facts: Sequence[Fact]) -> bool:

@@ -13,7 +13,6 @@ from gateway.search.archive.search import ArchiveSearch
 from gateway.search.merging import ask_all, merge
 from gateway.search.ranking import LEAST_SCORE, score_texts
 from gateway.store.store import Store
-from gateway.sync.cloud import formerly
 from gateway.sync.remote import Remotes
 from layers.contract import LayerError, Query
 from layers.fact import Fact
@@ -26,7 +25,6 @@ MOST_COMPARED_WITHOUT_INDEX = 300
 class Search:
     """Searches the layers and the archive, and scores the hits on one scale."""
 
-    @formerly(lambda store, archive, cloud, qdrant, models, _, timings: (store, archive, store.former, models, timings))
     def __init__(
         self, store: Store, archive: ArchiveSearch, remotes: Remotes, models: Models, timings: Timings
     ) -> None:

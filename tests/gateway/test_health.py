@@ -1,9 +1,12 @@
 """The doctor and the server's own view of its health never contradict each other."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from channels.cli import output
 from channels.wiring import Channels
+from gateway.base.health import part
 from tests.support import as_environment, client_of, say
 
 
@@ -31,7 +34,7 @@ def doctor(channels):
 
 def test_a_failure_that_no_probe_sees_is_reported_until_it_ends(gateway):
     channels, problems = Channels(gateway), ["The carrier filtered a text."]
-    gateway.monitor.channels["sms"] = lambda: problems
+    gateway.monitor.add(SimpleNamespace(parts=lambda: [part("sms", problems)], probes=dict))
 
     ok, verdict, details = doctor(channels)
     assert (ok, verdict, details["sms"]) == (False, "1 to mend.", problems.pop())

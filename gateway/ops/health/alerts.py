@@ -12,7 +12,6 @@ from gateway.base.results import Part
 from gateway.base.translator import Translator
 from gateway.ops.health.monitor import Monitor
 from gateway.store.store import Store
-from gateway.sync.cloud import formerly
 from layers.fact import iso, now
 
 # A part must work this long before its next failure is alerted again. A restart clears the known problems, so it looks
@@ -23,7 +22,6 @@ RECOVERED_AFTER = timedelta(hours=1)
 class Alerts:
     """Keeps its state in a file outside the database, because the database may be the part that failed."""
 
-    @formerly(lambda monitor, store, writer, notifier, notes, after: (monitor, store, notifier, after))
     def __init__(self, monitor: Monitor, store: Store, notifier: Notifier, after: timedelta) -> None:
         self._monitor, self._store, self._notifier, self._after = monitor, store, notifier, after
         self._state = store.state("alerts")

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import wait
 from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 from gateway.base.errors import RecuerdaError
@@ -18,7 +17,6 @@ from gateway.ops.backup.backups import Backups
 from gateway.ops.backup.copies import made_at
 from gateway.ops.health.parts import BackupHealth, HomeHealth, ModelHealth, RequestHealth
 from gateway.search.archive.embedding import Embedder
-from gateway.sync.cloud import formerly
 from gateway.sync.remote import CLOUD
 from layers.contract import LayerError
 from layers.fact import iso
@@ -29,24 +27,14 @@ log = logging.getLogger(__name__)
 PROBE_SECONDS, REMOTE_SECONDS = 90, 5
 
 
-def _former(
-    home: Any, store: Any, models: Any, indexer: Any, embedder: Any, backups: Any, *rest: Any
-) -> Any:  # TRANSITION
-    core = SimpleNamespace(home=home, store=store, models=models, indexer=indexer, llm=rest[2], timings=rest[4])
-    core.remotes, core.settings = store.former, store.former.settings
-    return core, backups, embedder, rest[3]
-
-
 class Monitor:
     """Reports the health of the gateway's own parts, and of every channel or plugin that is added to it."""
 
-    @formerly(_former)
     def __init__(self, core: Core, backups: Backups, embedder: Embedder, hooks: HookHandler) -> None:
         self._core, self._backups = core, backups
-        self._remotes: Any = getattr(core, "remotes")  # noqa: B009  # TRANSITION
         self._monitored: list[Monitored] = [
             HomeHealth(core.settings, core.store),
-            self._remotes,
+            core.remotes,
             BackupHealth(core.settings, backups),
             RequestHealth(hooks),
             ModelHealth(core, embedder),
@@ -100,7 +88,7 @@ class Monitor:
 
     def sync_remotes(self, seconds: float = REMOTE_SECONDS) -> None:
         """Brings the remote layers up to date once, so that a process without background jobs knows their state."""
-        self._remotes.run_within(seconds)
+        self._core.remotes.run_within(seconds)
 
 
 def run_all(probes: Mapping[str, Probe | None]) -> list[Check]:

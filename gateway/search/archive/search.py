@@ -22,7 +22,6 @@ from gateway.search.archive.question import Question, read_question, without_fra
 from gateway.search.archive.signals import Evidence
 from gateway.store.embedding_versions import EmbeddingVersion, unpacked
 from gateway.store.store import Store
-from gateway.sync.cloud import formerly
 from gateway.sync.remote import Remotes
 from layers.contract import Vector
 from layers.fact import Fact
@@ -39,7 +38,6 @@ Wanted = Callable[[Message, Sequence[Fact]], bool]  # a filter; also takes the f
 class ArchiveSearch:
     """Ranks the archive's messages by words, meaning, speaker and time."""
 
-    @formerly(lambda store, models, mirror, zone: (store, models, store.former, zone))
     def __init__(self, store: Store, models: Models, remotes: Remotes, zone: tzinfo) -> None:
         self._store, self._models, self._remotes, self._zone = store, models, remotes, zone
         self._catalog = Catalog(store)
