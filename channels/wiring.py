@@ -36,8 +36,9 @@ class Channels:
         if not plugins.loaded and not plugins.failed:
             raise RecuerdaError("This installation is out of date. Run `make install`, or install Recuerda again.")
         self._supervisors = [_Supervisor(gateway, name, channel) for name, channel in plugins.loaded.items()]
-        for each in (*self._supervisors, plugins):
+        for each in self._supervisors:
             gateway.monitor.add(each)
+        gateway.monitor.add(plugins)
         self.watcher = Watcher(gateway)
 
     @property

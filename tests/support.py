@@ -11,6 +11,7 @@ from channels.web import create_app
 from channels.wiring import Channels
 from gateway.base.message import Message
 from gateway.base.settings import environment_name
+from tests.internals import internals
 from tests.server import RECUERDA, TOKEN
 
 PHONE, TWILIO_TOKEN, PUBLIC_URL = "+15550000001", "test-token", "https://gw.example.com"
@@ -145,4 +146,4 @@ def found(gateway, query, **options):
 
 
 def archived_texts(gateway):
-    return texts(gateway.store.archive.everything())
+    return texts(internals(gateway).store.archive.everything())
