@@ -58,7 +58,7 @@ class Endpoint:
 
     def _ask(self, operation: str, form: Json) -> Json:
         grant, space = _caller.get()
-        grant = self._gateway.coding.grants.bind(grant, space := inputs.space(space))
+        grant = self._gateway.grants.bind(grant, space := inputs.space(space))
         grant = grant.working_in(space) if grant.personal else grant
         request = OPERATIONS[operation](**form | {"space": form.get("space") or space})
         return self._gateway.agents.perform(grant, operation, request)

@@ -44,8 +44,6 @@ class SharedFile:
         if self._written_at != self._store.changes:
             self.update()
 
-    follow = update_if_stale  # TRANSITION
-
     def update(self, *, create: bool = False) -> None:
         """Rewrites the file if it exists. `create` is passed when an agent is connected."""
         self._written_at = self._store.changes

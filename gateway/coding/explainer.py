@@ -63,8 +63,6 @@ class DecisionExplainer:
             lines.append((cause.depth, say(f"story_{cause.relation}", [cause.fact], it=subject, kind=kind), cause.fact))
         return Explanation(fact, causes, lines)
 
-    tell = explain  # TRANSITION
-
     def _can_be_explained(self, fact: Fact) -> bool:
         if kind_of(fact) in ("fact", "task"):
             return any(link.relation != "supersedes" for link in self._graph.neighbours(fact))

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from types import SimpleNamespace
-from typing import Any
 
 from gateway.base.jobs import Jobs
 from gateway.coding.agents import AgentGrants, AgentService
@@ -49,24 +47,3 @@ class Coding:
     def _consolidate_rules(self) -> None:
         if not self.hook_handler.spool.waiting():  # a long queue is left to its own job
             self.rules.consolidate_if_due()
-
-    def __getattr__(self, name: str) -> Any:  # TRANSITION
-        graph, rules = self.graph, self.rules
-        former = SimpleNamespace(
-            entry=graph.entry,
-            whole=graph.whole,
-            spaces=graph.spaces,
-            set_state=rules.set_state,
-            rules=rules.all,
-            dream=rules.consolidate,
-            latest_digest=rules.latest_digest,
-            around=lambda fact, limit: graph.around(fact.id, limit),
-            link=lambda k: graph.link(k.source, k.relation, k.target),
-            unlink=lambda k: graph.unlink(k.source, k.relation, k.target),
-        )
-        if name in ("walker", "linker", "book", "consolidator"):
-            return former
-        raise AttributeError(name)
-
-
-build_coding = Coding  # TRANSITION

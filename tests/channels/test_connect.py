@@ -47,10 +47,10 @@ def test_it_merges_with_a_backup_changes_nothing_the_second_time_and_comes_out_w
 
     shown = recuerda("connect", "claude-code", "--dry-run")
     assert "hook --agent claude-code" in shown and "their-key" not in shown
-    assert (files(user), gateway.coding.grants.all()) == (before, [])
+    assert (files(user), gateway.grants.all()) == (before, [])
 
     recuerda("connect", "claude-code")
-    after, [grant] = files(user), gateway.coding.grants.all()
+    after, [grant] = files(user), gateway.grants.all()
     assert {content for name, content in after.items() if name.endswith(".bak")} == {*before.values()}
     hooks = json.loads(after[".claude/settings.json"])["hooks"]
     assert (
@@ -64,11 +64,11 @@ def test_it_merges_with_a_backup_changes_nothing_the_second_time_and_comes_out_w
     assert session.space in session.start()
 
     recuerda("connect", "claude-code")
-    assert (files(user), gateway.coding.grants.all()) == (after, [grant])
+    assert (files(user), gateway.grants.all()) == (after, [grant])
 
     recuerda("disconnect", "claude-code")
     assert {name: content for name, content in files(user).items() if not name.endswith(".bak")} == before
-    assert gateway.coding.grants.all() == []
+    assert gateway.grants.all() == []
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_file_that_cannot_be_read_stops_it_before_anything_is_changed(user, ga
     before = files(user)
 
     assert "settings.json cannot be read" in recuerda("connect", "claude-code", status=1)
-    assert (files(user), gateway.coding.grants.all()) == (before, [])
+    assert (files(user), gateway.grants.all()) == (before, [])
 
 
 def test_a_link_into_a_dotfiles_repository_stays_a_link(user):
@@ -114,9 +114,7 @@ def test_a_projects_token_covers_that_project_alone(user, gateway, tmp_path, mon
     monkeypatch.chdir(shop := repository(tmp_path / "shop"))
     recuerda("connect", "claude-code", "--project")
 
-    assert [(grant.space, grant.personal) for grant in gateway.coding.grants.all()] == [
-        (recuerda("space").strip(), False)
-    ]
+    assert [(grant.space, grant.personal) for grant in gateway.grants.all()] == [(recuerda("space").strip(), False)]
     assert (shop / ".claude/settings.local.json").exists() and not (user / ".claude").exists()
     recuerda("connect", "claude-code", "--project", "--personal")
     assert "all of your memory" in recuerda("agents")

@@ -192,7 +192,7 @@ def test_a_laptop_rides_out_a_gateway_that_hangs_and_stops_when_revoked(gateway,
         session.end()
         eventually(lambda: sorted(archived(gateway)) == sorted([DECISION, "Thanks"]))
 
-        gateway.coding.grants.revoke(gateway.coding.grants.all()[0].agent)
+        gateway.grants.revoke(gateway.grants.all()[0].agent)
         assert "revoked" in session.hook("SessionStart")["systemMessage"]
     assert session.start() == ""
 

@@ -91,6 +91,7 @@ _IRREGULAR = {"wrote": "write", "written": "write", "built": "build", "made": "m
 _NOT_YET = any_of("""not, isnt, havent, didnt, yet, still, once, when, if, until, after, except, but, partly, sure,
     should, must, no, todavia, aun, cuando, pero, asegurate""")
 
+# The owner's preferences.
 _LIKES = any_of(r"""i (?:generally |usually |really |strongly )?(?:prefer|like|love|hate|dislike|always|never),
     (?:yo )?(?:prefiero|odio|siempre \w+o|nunca \w+o), (?:no )?me gustan?""")
 _PREFERENCE = re.compile(rf"{_LIKES}\b(?! (?:it|that|this|how|what|the|eso|esto|como)\b)")
