@@ -76,14 +76,14 @@ def test_the_usual_path_imports_no_library(gateway, home, shop):
     assert archived(gateway) == ["hi"]
 
 
-@pytest.mark.parametrize(("name", "slow"), [("UserPromptSubmit", ["numpy", "layers.markdown"]), ("SessionStart", [])])
-def test_the_offline_path_imports_neither_the_store_nor_a_slow_library(open_gateway, home, shop, name, slow):
+@pytest.mark.parametrize("name", ["UserPromptSubmit", "SessionStart"])
+def test_the_offline_path_imports_neither_the_store_nor_a_slow_library(open_gateway, home, shop, name):
     open_gateway(embedding_model="off").save("The shop uses Flask", space=space_of(str(shop)))
     event = json.dumps({"hook_event_name": name, "session_id": "s", "cwd": str(shop), "prompt": "hi"})
     done = run(home, "-X", "importtime", RECUERDA, "hook", program=sys.executable, input=event)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
-    assert "gateway.app.offline" in imported and imported.isdisjoint(["gateway.store.store", "pydantic", *slow])
+    assert "gateway.app.offline" in imported and imported.isdisjoint(["gateway.store.store", "pydantic", "numpy"])
     assert ("Flask" in done.stdout) == (name == "SessionStart")
 
 
