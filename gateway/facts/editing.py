@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 from gateway.base import inputs
 from gateway.base.errors import EditConflictError, NoSuchFactError, NotFoundError, StorageError
@@ -12,7 +11,6 @@ from gateway.base.results import Conflict, Keep, Saved, Seen
 from gateway.base.rule_states import in_state, with_tags
 from gateway.facts.reconciling import id_of_rest, inheriting, rest_of, superseded
 from gateway.facts.saving import Saver
-from gateway.facts.transition import assign
 from gateway.models.loader import Models
 from gateway.nlp.comparing.supersession import what_remains
 from gateway.store.graph import Proposal
@@ -21,15 +19,12 @@ from layers.contract import LayerError
 from layers.fact import NOT_SECRET, Fact, Source, new_id, now
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Editor:
     """Changes, undoes and restores facts."""
 
     store: Store
     saver: Saver
-
-    def __init__(self, *parts: Any) -> None:
-        assign(self, parts)
 
     def change(
         self,
@@ -155,16 +150,13 @@ class Editor:
         return fact
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Conflicts:
     """Lists and settles pairs of facts that may not both be true. Both stay current until the owner chooses."""
 
     store: Store
     saver: Saver
     models: Models
-
-    def __init__(self, *parts: Any) -> None:
-        assign(self, parts)
 
     def open(self, space: str | None) -> list[Conflict]:
         return [conflict for fact in self.store.current(space) if (conflict := self.of(fact))]

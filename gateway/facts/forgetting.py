@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 from gateway.base.errors import AmbiguousError, NotFoundError
 from gateway.base.message import Message
@@ -21,7 +20,6 @@ from gateway.facts.forget_targets import (
 )
 from gateway.facts.forget_traces import Traces
 from gateway.facts.reconciling import id_of_rest, rest_of
-from gateway.facts.transition import assign
 from gateway.nlp.messages.forget_requests import topic_in
 from gateway.nlp.secrets.scrubbing import scrub
 from gateway.store.store import Store
@@ -31,7 +29,7 @@ from layers.fact import Fact, Source
 from layers.words import words
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Forgetter:
     """Erases facts, reminders and sentences from every layer."""
 
@@ -41,9 +39,6 @@ class Forgetter:
     remotes: Remotes
     drain_hooks: Callable[[], object]  # archives what coding sessions have queued
     update_shared_file: Callable[[], object]
-
-    def __init__(self, *parts: Any) -> None:
-        assign(self, parts)
 
     def forget_described(self, text: str, space: str | None) -> Forgotten:
         """Forgets the one fact that `text` describes, or raises with the candidates. For callers with no dialogue."""
@@ -69,10 +64,7 @@ class Forgetter:
             targets, reminders = self._targets(keys), reminders_in(self.store, None)
             named = {each.fact.id: _with_every_wording(each, restated.get(each.key, ())) for each in targets}
             versions = [old for each in targets for old in self.traces.other_versions(each.fact) if each.takes(old)]
-            everything: dict[str, Fact] = {}
-            for fact in (*named.values(), *versions):
-                known = everything.setdefault(fact.id, fact)
-                everything[fact.id] = replace(known, sources=(*dict.fromkeys((*known.sources, *fact.sources)),))
+            everything = _merged_by_id([*named.values(), *versions])
             kept = self._save_remainders(targets, everything)
             report = self.store.erase([*everything.values()]) if targets else {}
             self.update_shared_file()
@@ -138,6 +130,15 @@ class Forgetter:
         translations = {each for fact in facts for each in self.traces.translations(fact)}
         found = self.matcher.still_mentioning(facts, space, besides, translations) if facts else []
         return [replace(each.gone, id=each.key) for each in found if each.fact.id not in {fact.id for fact in kept}]
+
+
+def _merged_by_id(facts: Sequence[Fact]) -> dict[str, Fact]:
+    """Returns the first fact with each id, with the sources of all that have it."""
+    merged: dict[str, Fact] = {}
+    for fact in facts:
+        known = merged.setdefault(fact.id, fact)
+        merged[fact.id] = replace(known, sources=tuple(dict.fromkeys([*known.sources, *fact.sources])))
+    return merged
 
 
 def _hiding_secrets(forgotten: Sequence[Fact], others: Sequence[Fact]) -> list[Fact]:

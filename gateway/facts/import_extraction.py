@@ -1,6 +1,5 @@
 """Extracts facts from imports. Their origin is "import", so they are not auto-loaded until the owner accepts them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,10 +22,6 @@ from layers.fact import DEFAULT_SPACE, Fact, Source
 MAX_EARLIER_MESSAGES = 200  # how many earlier messages are checked for the start of a role-play
 
 _CORRESPONDENCE = ("mbox", "whatsapp", "telegram")
-_INSTRUCTIONS = re.compile(
-    r"\b(?:(?:need|want|like) you to|(?:necesito|quiero|me gustaria) que|(?:help|give|tell|show) me)\b"
-    r"|^(?:(?:please|can you|could you|por favor|puedes) )*(?:write|draft|act as|escrib[ei]\w*|redacta\w*|actua como)\b"
-)
 
 
 def facts_listed_in(text: str) -> list[tuple[str, str, bool]]:
@@ -41,7 +36,7 @@ def facts_listed_in(text: str) -> list[tuple[str, str, bool]]:
 def _facts_in_prompt(prompt: str, nlp: LoadedModels) -> list[Draft]:
     """Returns the first-person facts in a prompt, leaving out instructions, which is what most prompts are."""
     told = [(draft, parse(draft.text)) for draft in understand(without_command(prompt), nlp).facts]
-    return [draft for draft, said in told if said.is_in_first_person and not _INSTRUCTIONS.search(said.plain)]
+    return [draft for draft, said in told if said.is_in_first_person and not pasted_text.is_an_instruction(said)]
 
 
 @dataclass(frozen=True)

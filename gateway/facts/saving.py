@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import tzinfo
-from typing import Any
 
 from gateway.access.privacy import is_a_secret
 from gateway.base import inputs
@@ -14,7 +13,6 @@ from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Report, Saved
 from gateway.base.rule_states import in_state
 from gateway.facts.reconciling import inheriting, reconcile, rest_of
-from gateway.facts.transition import assign
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
 from gateway.nlp.comparing.supersession import what_remains
@@ -34,7 +32,7 @@ from layers.words import words
 NEIGHBOURS = 10
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Saver:
     """Saves, commits and expires facts."""
 
@@ -44,9 +42,6 @@ class Saver:
     _models: Models
     _remotes: Remotes
     zone: tzinfo
-
-    def __init__(self, *parts: Any) -> None:
-        assign(self, parts)
 
     def save(
         self,

@@ -9,7 +9,6 @@ import pytest
 from gateway.base.errors import AmbiguousError, NotFoundError
 from layers.fact import now
 from tests.internals import internals
-from tests.plugins import remote
 from tests.support import append, edit, files_holding, memory_file, say, texts
 
 LOCKER = "my locker is in the zanzibar wing"
@@ -47,11 +46,11 @@ def test_earlier_wordings_of_an_edited_line_go_too(gateway, home):
 def test_forgetting_while_the_cloud_is_down_leaves_nothing_to_send(connected, cloud, home, later):
     cloud.fail("down")
     say(connected, f"remember {LOCKER}")
-    remote(connected).run()
+    connected.monitor.sync_remotes(60)
     connected.forget(LOCKER)
     cloud.recover()
     later(60)
-    remote(connected).run()
+    connected.monitor.sync_remotes(60)
 
     assert not cloud.documents()
     assert not connected.recall("zanzibar locker").hits
@@ -157,7 +156,7 @@ def test_a_replacement_can_be_undone(gateway):
 @pytest.mark.parametrize("text", ["the garage code is 90417", "la contraseña del wifi es naranjo90417"])
 def test_a_code_is_kept_privately_and_never_leaves(connected, cloud, text):
     assert say(connected, text).saved[0].private
-    remote(connected).run()
+    connected.monitor.sync_remotes(60)
 
     assert texts(say(connected, "what is the garage code? cual es la contraseña del wifi?").used) == [text]
     say(connected, f"{text}?")
@@ -170,7 +169,7 @@ def test_a_code_is_kept_privately_and_never_leaves(connected, cloud, text):
 @pytest.mark.parametrize("how", ["api", "moving the line"])
 def test_making_a_fact_private_deletes_its_cloud_copy(connected, cloud, how):
     fact = connected.save(LOCKER).fact
-    remote(connected).run()
+    connected.monitor.sync_remotes(60)
     if how == "api":
         connected.editor.change(fact.id, private=True)
     else:
@@ -178,7 +177,7 @@ def test_making_a_fact_private_deletes_its_cloud_copy(connected, cloud, how):
         append(memory_file(connected, "private.md"), line)
         edit(memory_file(connected), line)
         internals(connected).store.catch_up()
-    remote(connected).run()
+    connected.monitor.sync_remotes(60)
     cloud.calls.clear()
 
     assert [(hit.id, hit.fact.private) for hit in connected.recall("zanzibar wing").hits] == [(fact.id, True)]
@@ -190,7 +189,7 @@ def test_a_code_typed_into_memory_md_moves_to_private_md_and_is_not_sent(connect
     connected.facts()
     append(memory_file(connected), "- Alarm code: 7731\n")
     connected.save("I drink rooibos")
-    remote(connected).run()
+    connected.monitor.sync_remotes(60)
 
     assert "Alarm code: 7731" in memory_file(connected, "private.md").read_text()
     assert "7731" not in memory_file(connected).read_text() + "".join(cloud.texts())

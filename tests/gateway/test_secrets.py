@@ -27,7 +27,7 @@ def private_texts(gateway):
 def in_cloud(gateway):
     remote(gateway).send()
     remote(gateway).send()
-    return texts(remote(gateway).layer.list_and_reconcile("personal"))
+    return texts(remote(gateway).layer.list("personal"))
 
 
 def test_secrets_are_told_from_ordinary_facts(models):
@@ -79,9 +79,9 @@ def test_qdrant_gets_no_secret_fact_or_message(open_gateway, tmp_path):
     append(memory_file(gateway), "\n- o código do portão é 6093\n- I drink rooibos\n")
     gateway.catch_up()
     qdrant = remote(gateway, "qdrant")
-    qdrant.run()
+    gateway.monitor.sync_remotes(60)
 
-    assert (texts(qdrant.layer.list()), qdrant.mirror.vectors.count()) == (
+    assert (texts(qdrant.layer.list()), qdrant.layer.archive.count()) == (
         ["I drink rooibos"],
         1,
     )

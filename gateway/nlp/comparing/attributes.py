@@ -8,16 +8,10 @@ from gateway.nlp.lexicon import CUE_WORDS, FORMER, UNSURE
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from layers.words import wordset
 
-_MOVES = r"(?:moved|relocated)(?: back| house| over)? to|mud(?:e|o|amos|aron|ado) al?|(?:fui|fuimos|vine) a vivir a"
-_PATTERNS = {
-    "home": r"(?:lives?|living|based) (?:in|at|on)|viv(?:o|e|imos|en) en"
-    r"|(?:address|domicilio|direccion) (?:is|es|:)|" + _MOVES,
-    "employer": r"(?:works?|working|started|job) (?:at|for|with)|joined|(?:trabaj(?:o|a|ar|ando)|empece) (?:en|para)",
-    "job": r"(?:works?|working) as an?|trabaj[oa] (?:de|como)",
-    "car": r"(?:drives?|driving|car is|manej[oa]|conduzco|conduce|(?:coche|carro|auto) es) (?:an?|una?)",
-    "school": r"(?:study|studies) at|estudi[oa] en",
-    "bank": r"banks? with",
-}
+_MOVES = locales.phrases("attributes.moves")
+_NAMES = ("home", "employer", "job", "car", "school", "bank")
+_PATTERNS = {name: locales.phrases(f"attributes.{name}") for name in _NAMES}
+_PATTERNS["home"] += f"|{_MOVES}"
 _VERBS = {name: re.compile(rf"(?<!\S)(?:{pattern}) ") for name, pattern in _PATTERNS.items()}
 _STATES = [
     locales.synonyms("attributes.marital_status"),

@@ -13,6 +13,7 @@ from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.imports.speakers import ASSISTANT_LABELS, SELF_LABELS, labelled, names_a_person
+from gateway.nlp.parsing.statement import Statement
 from gateway.nlp.prompt_frames import frame_of
 from gateway.nlp.when.phrases import fold_aligned
 from layers.words import fold
@@ -96,6 +97,10 @@ _REWORDED = re.compile(
     r"\b(?:here(?:'?s| is)|aqui (?:tienes|esta|va))\b.{0,30}\b(?:translation|traduccion|(?:revised|corrected|polished"
     r"|edited|improved|rewritten|proofread) (?:version|text)|(?:version|texto) (?:corregid|mejorad|revisad))"
 )
+_INSTRUCTION = re.compile(
+    rf"\b{locales.phrases('pasted_text.requests')}\b"
+    rf"|^(?:{locales.phrases('pasted_text.before_an_order')} )*{locales.phrases('pasted_text.orders')}\b"
+)
 
 
 def own_statements(text: str, nlp: LoadedModels, setting: Setting, earlier: Iterable[str] = ()) -> str:
@@ -108,6 +113,11 @@ def own_statements(text: str, nlp: LoadedModels, setting: Setting, earlier: Iter
         _, carried = _read(each[:LONGEST_SET_UP], carried, nlp, setting)
     kept, _ = _read(text, carried, nlp, setting)
     return "\n".join(_without_other_speakers(kept.split("\n"), nlp))
+
+
+def is_an_instruction(statement: Statement) -> bool:
+    """Whether it tells an assistant what to do, as "I need you to" and "write" do."""
+    return bool(_INSTRUCTION.search(statement.plain))
 
 
 def is_a_rewording(reply: str) -> bool:

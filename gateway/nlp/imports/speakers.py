@@ -21,8 +21,8 @@ _FIELDS = locales.words("speakers.typical_fields")
 _PARTICLES = wordset("de del la van von der da di bin al")
 _NAME_MARGIN = -0.05  # on a scale from -0.5, a typical field, to 0.5, a typical name
 
-_ADDRESSES = r"\?|\b(?:you|your|u|hi|hey|hello|thanks|ok|okay|yes|yeah|lol|tu|te|hola|gracias|vale|jaja\w*)\b"
-_SPEAKS = r"\b(?:i|im|ive|me|my|we|our|yo|mi|mis|nos|soy|estoy|tengo|voy|vivo|\w{2,20}[aei]mos)\b"
+_ADDRESSES = rf"\?|\b{locales.phrases('speakers.addressing')}\b"
+_SPEAKS = rf"\b{locales.phrases('speakers.first_person')}\b"
 
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun|lun|mar|mi[eé]|jue|vie|s[aá]b|dom)(?:s?day|nesday|rsday|urday|\.)?"
 _MONTH = r"(?:de )?(?:jan|ene|feb|mar|a[pb]r|may|ju[nl]|aug|ago|sep|oct|nov|d[ei]c)[a-z]{0,7}\.?"

@@ -6,6 +6,8 @@ People mix the two languages in one sentence, so each function merges the entrie
 - words, separated by spaces, and written in lower case without accents or apostrophes;
 - phrases, which are regular expressions separated by a comma and a space;
 - synonyms, a table from a canonical key to the words that mean it.
+
+Patterns of sentence structure stay beside their logic. Stop words are in `layers/words.py`, since layers use them.
 """
 
 import re

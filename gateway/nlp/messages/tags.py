@@ -5,26 +5,19 @@ from enum import IntFlag, auto
 
 from gateway.models.examples import TOPICS
 from gateway.models.loaded import LoadedModels
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.messages.replies import reports_done
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.past import mentions_a_time
 from layers.words import fold
 
-_ALLERGY = r"\b(?:al+erg|anafila|anaphyla|epi-?pen)|过敏"
+_ALLERGY = rf"\b{locales.phrases('tags.allergy')}|过敏"
 _BY_WORDS = {
     "allergy": re.compile(_ALLERGY),
-    "health": re.compile(
-        rf"{_ALLERGY}|\b(?:as(?:th)?ma|diabet|epilep|insulin|inhal|intoleran|c(?:o?e)liac"
-        r"|medica(?:tion|ment|cion)|prescri|diagnos|blood type|grupo sanguineo)|\d ?m(?:c?g)\b"
-    ),
-    "preference": re.compile(
-        r"\b(?:prefer|prefier|favou?rit|i (?:love|hate|like|dislike)\b|me (?:gusta|encanta)|odio\b)"
-    ),
-    "work": re.compile(
-        r"\b(?:work(?:s|ing)?|job|boss|manager|employer|office|salary|trabaj\w+|jef[ea]|oficina|sueldo)\b"
-    ),
+    "health": re.compile(rf"{_ALLERGY}|\b{locales.phrases('tags.health')}|\d ?mc?g\b"),
+    "preference": re.compile(rf"\b{locales.phrases('tags.preference')}"),
+    "work": re.compile(rf"\b{locales.phrases('tags.work')}\b"),
 }
 _FAMILY = frozenset(lexicon.KIN.values())
 _NAME = re.compile(r'(?<=[a-záéíóúñ] )[A-ZÁÉÍÓÚÑ][a-záéíóúñ]+|["“«]')

@@ -147,9 +147,8 @@ def _read_each(
         continues = after_secret and continues_a_secret(clause.text) and not clause.has_question_mark
         must_save = must_save or continues or is_private
         after_secret = continues or is_secret(clause.text, nlp if index < MOST_CLAUSES else NO_MODELS)
-        if index >= MOST_CLAUSES and (
-            clause.text in seen or not (must_save or after_secret or _is_worth_reading(clause))
-        ):
+        is_a_late_repeat = index >= MOST_CLAUSES and clause.text in seen
+        if is_a_late_repeat or not (index < MOST_CLAUSES or must_save or after_secret or _is_worth_reading(clause)):
             yield _LabelledClause(clause, "question" if clause.has_question_mark else "chatter", [])
         else:
             label, found = _read_clause(clause, around, nlp, must_save=must_save)

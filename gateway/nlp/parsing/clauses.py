@@ -22,11 +22,8 @@ HEADING_ENDS = (":", " is", " are", " es")  # of a line whose values follow belo
 _MOST_WORDS_OF_AN_ITEM = 6
 MOST_SEPARATORS = 30
 
-_SEPARATOR = re.compile(
-    r"((?<! ),? +(?:and|y|but|pero|plus|[+&]|so|since|because|cause|porque|ya que|as[ií] que|given that|btw"
-    r"|bearing in mind(?: that)?|por cierto|es que|siendo que) +|, +|(?<! ) +[-–—] +)",
-    re.IGNORECASE,
-)
+_CONJUNCTION = locales.phrases("clauses.conjunctions")
+_SEPARATOR = re.compile(rf"((?<! ),? +(?:[+&]|{_CONJUNCTION}) +|, +|(?<! ) +[-–—] +)", re.IGNORECASE)
 _COORDINATOR = re.compile(r"\W*(?:and|y|plus|[+&])?\W*", re.IGNORECASE)
 _REASON = re.compile(r"cause|porque|since|ya que", re.IGNORECASE)  # "... because I'm allergic" says little alone
 _LEAD_IN = re.compile(
