@@ -52,7 +52,7 @@ def fill(gateway: Gateway, fact_count: int, message_count: int) -> None:
     """Straight into the stores. The vectors are synthetic: each is the mean of the real ones of its sentences."""
     services = internals(gateway)
     nlp, store = services.models.loaded, services.store
-    assert nlp
+    assert nlp.available
     facts = [*islice(_facts(), fact_count)]
     store.commit([fact for fact, _ in facts])
     vectors = np.stack([_mean(nlp.encoder, said) for _, said in facts])

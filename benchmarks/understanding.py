@@ -37,7 +37,7 @@ def messages(gateway: Gateway, case: Case, space: str) -> Iterator[Result]:
 def pairs(gateway: Gateway, case: Case, space: str) -> Iterator[Result]:
     first = gateway.save(case["first"], space=space)
     outcome = gateway.save(case["second"], space=space).outcome
-    assert gateway.models.loaded
+    assert gateway.models.loaded.available
     encode = gateway.models.loaded.encoder.encode
     by_cosine = "duplicate" if encode(first.fact.text) @ encode(case["second"]) >= BASELINE_COSINE else "saved"
     for result, prefix in ((outcome, ""), (by_cosine, "baseline: ")):

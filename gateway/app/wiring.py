@@ -103,7 +103,7 @@ class Services:
     def catch_up(self, *, for_agent: bool = False) -> None:
         """Refreshes the facts and, if no background jobs are running, does the indexing that a search depends on."""
         self.refresh(for_agent=for_agent)
-        if self._jobs is None and self._core.models.get():
+        if self._jobs is None and self._core.models.get().available:
             self.coding.hook_handler.drain(seconds=5)
             self._core.indexer.catch_up(most=500)
             self.embedder.work(seconds=2)

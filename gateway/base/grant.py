@@ -3,7 +3,6 @@
 import hashlib
 import shlex
 from dataclasses import dataclass, replace
-from importlib import import_module
 
 from gateway.base.errors import NotAllowedError
 from gateway.base.spaces import is_project
@@ -42,10 +41,6 @@ class Grant:
                 f"The owner can {remedy if self.key else 'start it in that project'}."
             )
         return replace(self, space=space)
-
-    def may_see(self, fact: Fact) -> bool:
-        """Moved to gateway.access.sharing. This forwards until its callers have changed."""
-        return bool(import_module("gateway.access.sharing").may_see(self, fact))
 
     def saved(self, fact: Fact) -> bool:
         """Whether the fact is this agent's own entry, and the owner has not accepted it."""
