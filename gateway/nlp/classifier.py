@@ -12,7 +12,7 @@ import numpy as np
 from gateway.models.examples import CLAUSE_LABELS, TOPICS, clauses
 from gateway.models.loaded import LoadedModels
 from gateway.models.runtime import softmax
-from gateway.nlp.statement import parse
+from gateway.nlp.parsing.statement import parse
 from layers.contract import Vector
 from layers.words import stems
 
@@ -20,9 +20,9 @@ _SMOOTHING = 0.3
 _DAMPING = 0.5  # naive Bayes is overconfident
 
 
-def classify(text: str, nlp: LoadedModels | None) -> dict[str, float]:
+def classify(text: str, nlp: LoadedModels) -> dict[str, float]:
     """Returns the probability of each label, and of "fact", which is the sum over the topics."""
-    chances = dict(nlp.reader.read(text[:400]).clause) if nlp else _naive_bayes(text)
+    chances = dict(nlp.reader.read(text[:400]).clause) if nlp.available else _naive_bayes(text)
     return chances | {"fact": sum(chances[topic] for topic in TOPICS)}
 
 

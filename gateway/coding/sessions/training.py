@@ -18,7 +18,7 @@ from gateway.base.settings import EMBEDDING_MODEL
 from gateway.coding.sessions.classifier import LABELS, MEANING_SCALE, WEIGHTS, features, key, tokens
 from gateway.models.convert import obtain
 from gateway.models.runtime import Encoder
-from gateway.nlp.prose import sentences_of
+from gateway.nlp.coding.prose import sentences_of
 
 COMMON, LEAST_SEEN = 8, 2  # minimum sentence counts for a common word, and for a feature
 

@@ -17,8 +17,8 @@ from gateway.base.settings import EMBEDDING_MODEL
 from gateway.models.convert import obtain
 from gateway.models.examples import answers, clauses
 from gateway.models.runtime import Encoder
-from gateway.nlp.secrets import is_sensitive
-from gateway.nlp.sensitivity.classifier import WEIGHTS, letters, vectors
+from gateway.nlp.secrets.classifier import WEIGHTS, letters, vectors
+from gateway.nlp.secrets.rules import is_sensitive
 
 SENTENCES_PER_THING, NETWORKS = 4, 6
 _SECRET, _ORDINARY = ("password", "code", "phrase", "number"), ("figure", "name")
