@@ -1,5 +1,0 @@
-"""Moved to gateway.llm.model."""
-
-from gateway.llm.model import RedactedStream
-
-__all__ = ["RedactedStream"]
