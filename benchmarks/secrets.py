@@ -8,13 +8,14 @@ from benchmarks.harness import fresh_gateway
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp.secrets.classifier import is_secret
 from gateway.nlp.secrets.rules import is_sensitive
+from tests.internals import internals
 
 
 def main(folder: Path) -> None:
     cases = [line.split("\t") for line in (folder / "secrets.tsv").read_text(encoding="utf-8").splitlines()]
     with fresh_gateway() as gateway:
         judges = {
-            "by meaning": lambda text: is_secret(text, gateway.models.loaded),
+            "by meaning": lambda text: is_secret(text, internals(gateway).models.loaded),
             "no model": lambda text: is_secret(text, NO_MODELS),
             "word rules": is_sensitive,
         }

@@ -15,6 +15,7 @@ from gateway.app.gateway import Gateway
 from gateway.base.message import Message
 from gateway.base.settings import ENTAILMENT_MODELS
 from layers.words import fold
+from tests.internals import internals
 
 Case = dict[str, Any]
 Result = tuple[str, bool, bool]  # the measure, whether it counts towards it, and whether that is the good outcome
@@ -37,8 +38,7 @@ def messages(gateway: Gateway, case: Case, space: str) -> Iterator[Result]:
 def pairs(gateway: Gateway, case: Case, space: str) -> Iterator[Result]:
     first = gateway.save(case["first"], space=space)
     outcome = gateway.save(case["second"], space=space).outcome
-    assert gateway.models.loaded.available
-    encode = gateway.models.loaded.encoder.encode
+    encode = internals(gateway).models.loaded.encoder.encode
     by_cosine = "duplicate" if encode(first.fact.text) @ encode(case["second"]) >= BASELINE_COSINE else "saved"
     for result, prefix in ((outcome, ""), (by_cosine, "baseline: ")):
         if case["label"] == "same":
