@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,8 +20,8 @@ from gateway.base.errors import RecuerdaError
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-    from channels.imports.sources import ExportFile
     from gateway.app.gateway import Gateway
+    from gateway.base.importing import ImportFile
 
 
 @click.command("import")
@@ -42,13 +43,14 @@ def import_files(
     """Archive the transcripts, chats, exports, mail and notes in PATHS. Run it again to resume."""
     from channels.imports import Importer
 
+    space = inputs.space(space)
     with _open_gateway() as gateway:
-        importer = Importer(gateway, inputs.space(space), mine, owner_names=owner, dates=dates, as_notes=as_notes)
-        importer.ask_owner = _ask_owner if sys.stdin.isatty() and sys.stderr.isatty() else None
+        ask = _ask_owner if sys.stdin.isatty() and sys.stderr.isatty() else None
+        options: dict[str, Any] = {"owner_names": owner, "ask_owner": ask, "dates": dates, "as_notes": as_notes}
         if mine:
             gateway.wait_for_models()
         with _ingest_lock(gateway), _progress("Reading", unit="B", unit_scale=True) as bar:
-            importer.on_progress = lambda done, total: _advance(bar, done, total)
+            importer = Importer(gateway, on_progress=partial(_advance, bar), space=space, mines=mine, **options)
             report = importer.run(paths)
         show(asdict(report) | {"pending": _embed(gateway)}, output.imported)
     sys.exit(bool(report.failures))
@@ -112,7 +114,7 @@ def reindex() -> None:
         show(begun | state, output.reindexed)
 
 
-def _ask_owner(source: "ExportFile", speakers: Sequence[str]) -> Sequence[str]:
+def _ask_owner(source: "ImportFile", speakers: Sequence[str]) -> Sequence[str]:
     listed = [f"{number:>3}  {inputs.clean(name)}" for number, name in enumerate(speakers, 1)]
     click.echo(
         "\n".join([f"\nWho are you in {inputs.clean(str(source.name))}?", *listed, "  0  None of them"]), err=True
@@ -136,10 +138,10 @@ def _ingest_lock(gateway: "Gateway") -> Iterator[None]:
     """Holds the ingest lock, and tells the user if it has to wait for it."""
     with ExitStack() as held:
         try:
-            held.enter_context(gateway.ingester.alone(timeout=1))
+            held.enter_context(gateway.imports.lock(timeout=1))
         except TimeoutError:
             click.echo("Waiting for another import or scan to finish...", err=True)
-            held.enter_context(gateway.ingester.alone())
+            held.enter_context(gateway.imports.lock())
         yield
 
 

@@ -55,6 +55,7 @@ class Gateway:
         self.graph = services.coding.graph
         self.reminders = services.reminders
         self.backups = services.backups
+        self.imports = services.imports
         self.monitor, self.alerts = services.monitor, services.alerts
         self.outbox = services.outbox  # what the channels send
 

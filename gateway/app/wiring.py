@@ -19,6 +19,7 @@ from gateway.ops.backup.backups import Backups
 from gateway.ops.backup.merging import Merger
 from gateway.ops.health.alerts import Alerts
 from gateway.ops.health.monitor import Monitor
+from gateway.ops.imports.service import Imports
 from gateway.ops.reindexing import Reindexer
 from gateway.reminders.dispatcher import ReminderDispatcher
 from gateway.reminders.service import ReminderService
@@ -45,6 +46,7 @@ class Services:
         self.browser = Browser(store, core.search, core.remotes)
         self.screening = Screening(store, models)
         self.fact_extractor = ImportFactExtractor(store, core.ingester, core.saver, models)
+        self.imports = Imports(core, self.fact_extractor)
 
         self.coding = coding = Coding(core, self._serving_an_agent)
         self.forgetter = Forgetter(
