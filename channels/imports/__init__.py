@@ -1,5 +1,9 @@
-"""Imports files from other programs. `formats` detects the format, and each format has a module that reads it."""
+"""Imports files from other programs.
 
-from channels.imports.importer import Importer, Report
+`importer` finds each file's format, and hands what it reads to the gateway. `files` walks folders and zips. `mbox`,
+`telegram` and `json_exports` are formats; plain text is read by the gateway. `watching` scans the watched folders.
+"""
 
-__all__ = ["Importer", "Report"]
+from channels.imports.importer import Importer
+
+__all__ = ["Importer"]

@@ -1,4 +1,4 @@
-"""Streams the records of a JSON array or of JSON Lines.
+"""Streams the records of a JSON array or of JSON Lines, and reads their fields leniently.
 
 Records are split here and parsed one by one, since a streaming parser abandons the whole file at one bad byte.
 """
@@ -6,10 +6,16 @@ Records are split here and parsed one by one, since a streaming parser abandons 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 from typing import IO, Any, NamedTuple
 
-from channels.imports.sources import Skipped
 from gateway.base.errors import InvalidInputError
+from gateway.base.importing import (
+    Skipped,
+)
+
+Json = dict[str, Any]
 
 LONGEST_RECORD, MOST_NESTS, DEEPEST = 64 << 20, 2_000_000, 500
 _CHUNK = 1 << 20
@@ -18,6 +24,8 @@ _WRAPPERS = ("results", "memories", "conversations")
 
 
 class JsonRecord(NamedTuple):
+    """A parsed record, and its position in the file."""
+
     where: str
     value: Any
 
@@ -33,6 +41,22 @@ def records(text: IO[str], *, is_lines: bool) -> Iterator[JsonRecord | Skipped]:
         pieces = iter([("the file", text.read(LONGEST_RECORD + 1))])
     for where, piece in pieces:
         yield from _parsed(where, piece)
+
+
+def moment(value: object, otherwise: datetime, zone: tzinfo = UTC) -> datetime:
+    """Parses Unix seconds, Unix milliseconds or ISO 8601. `zone` applies to a time that has none."""
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, int | float) and value > 0:
+            return datetime.fromtimestamp(int(value / 1000 if value > 1e11 else value), UTC)
+        if isinstance(value, str) and (parsed := datetime.fromisoformat(value.strip())).year >= 1900:
+            return parsed.replace(tzinfo=parsed.tzinfo or zone, microsecond=0).astimezone(UTC)
+    return otherwise
+
+
+def first_of(record: Json, *names: str) -> str:
+    return next(
+        (str(record[name]) for name in names if isinstance(record.get(name), str | int) and record[name] != ""), ""
+    )
 
 
 def _parsed(where: str, piece: str) -> Iterator[JsonRecord | Skipped]:

@@ -11,11 +11,15 @@ from typing import IO
 
 import ijson
 
-from channels.imports.fields import Json, first_of, moment
-from channels.imports.owner import OwnerFinder, said_by
-from channels.imports.sources import ExportFile, Skipped
+from channels.imports.json_records import Json, first_of, moment
 from gateway.base.errors import InvalidInputError
-from gateway.base.message import Message
+from gateway.base.importing import (
+    Entry,
+    ImportContext,
+    ImportFile,
+    Skipped,
+    said_by,
+)
 
 CHANNEL = "telegram"
 LONGEST_PATH = 500  # characters in the dotted path of keys to a value
@@ -47,36 +51,43 @@ class _Chat:
         return others if len(others) <= 1 else None
 
 
-def recognises(head: str) -> bool:
-    return bool(_FIRST_KEY.match(head) and _HALLMARK.search(head))
+class TelegramExport:
+    """The format of result.json. It is read twice: first to find the owner, then for the messages."""
+
+    suffixes = (".json",)
+
+    def recognises(self, file: ImportFile) -> bool:
+        is_lines = file.suffix in (".jsonl", ".ndjson")
+        return not is_lines and bool(_FIRST_KEY.match(file.head) and _HALLMARK.search(file.head))
+
+    def read(self, file: ImportFile, context: ImportContext) -> Iterator[Entry]:
+        chats, account = list[_Chat](), Json()
+        with suppress(ijson.JSONError):  # reported below, after what can be read
+            for place, record in _records(file.text(), chats, account):
+                if record.get("type") != "service" and "forwarded_from" not in record:
+                    chats[place].senders[_sender(record)] += 1
+        own_ids, at, titled = _own_ids(chats, account, file, context), file.changed_at, -1
+        try:
+            for number, (place, record) in enumerate(_records(file.text(), [], {}), 1):
+                words = _text_of(record.get("text") or record.get("text_entities"))
+                if record.get("type") == "service" or not words:
+                    continue
+                is_forwarded, chat = "forwarded_from" in record, chats[place].fields
+                key, name = _sender(record, "forwarded_from" if is_forwarded else "from")
+                is_owner = bool(key) and key in own_ids and "via_bot" not in record
+                at, thread = (
+                    _written_at(record, context.settings.zone, at),
+                    first_of(chat, "id", "name") or file.name.parent.name,
+                )
+                own_id = f"{thread}-{first_of(record, 'id') or number}"
+                message = said_by(name, is_owner, CHANNEL, thread, own_id, words, at)
+                yield replace(message, subject=first_of(chat, "name") if place != titled else "")
+                titled = place
+        except ijson.JSONError:
+            yield Skipped("the end", "it is cut short or is not valid JSON, so some of it is missing")
 
 
-def messages(text: IO[str], source: ExportFile, owner: OwnerFinder, zone: tzinfo) -> Iterator[Message | Skipped]:
-    chats, account = list[_Chat](), Json()
-    with suppress(ijson.JSONError):  # reported below, after what can be read
-        for place, record in _records(text, chats, account):
-            if record.get("type") != "service" and "forwarded_from" not in record:
-                chats[place].senders[_sender(record)] += 1
-    own_ids, at, titled = _own_ids(chats, account, source, owner), source.changed_at, -1
-    try:
-        for number, (place, record) in enumerate(_records(text, [], {}), 1):
-            if record.get("type") == "service" or not (
-                words := _text_of(record.get("text") or record.get("text_entities"))
-            ):
-                continue
-            is_forwarded, chat = "forwarded_from" in record, chats[place].fields
-            key, name = _sender(record, "forwarded_from" if is_forwarded else "from")
-            is_owner = bool(key) and key in own_ids and "via_bot" not in record
-            at, thread = _written_at(record, zone, at), first_of(chat, "id", "name") or source.name.parent.name
-            own_id = f"{thread}-{first_of(record, 'id') or number}"
-            message = said_by(name, is_owner, CHANNEL, thread, own_id, words, at)
-            yield replace(message, subject=first_of(chat, "name") if place != titled else "")
-            titled = place
-    except ijson.JSONError:
-        yield Skipped("the end", "it is cut short or is not valid JSON, so some of it is missing")
-
-
-def _own_ids(chats: list[_Chat], account: Json, source: ExportFile, owner: OwnerFinder) -> set[str]:
+def _own_ids(chats: list[_Chat], account: Json, file: ImportFile, context: ImportContext) -> set[str]:
     senders = Counter[tuple[str, str]]()
     for chat in chats:
         senders.update({each: count for each, count in chat.senders.items() if not each[0].startswith("channel")})
@@ -87,13 +98,13 @@ def _own_ids(chats: list[_Chat], account: Json, source: ExportFile, owner: Owner
     labels = {(key, name): name if name and namesakes[name] == 1 else f"{name} {key}".strip() for key, name in senders}
     is_evident = account or votes or (chats and len(shown) == len(chats))
     names = {label for (key, _), label in labels.items() if key in evident} if is_evident else None
-    chosen = owner.among(Counter({labels[each]: count for each, count in senders.items()}), source, CHANNEL, names)
+    speakers = Counter({labels[each]: count for each, count in senders.items()})
+    chosen = context.find_owner(speakers, file, CHANNEL, names)
     return {key for (key, _), label in labels.items() if label in chosen}
 
 
 def _records(text: IO[str], chats: list[_Chat], account: Json) -> Iterator[tuple[int, Json]]:
     """Yields each message with its chat's index in `chats`. Fills in `chats` and `account` as it reads."""
-    text.seek(0)
     encoded, builder = SimpleNamespace(read=lambda size: text.read(size).encode()), None
     for path, event, value in ijson.parse(encoded, buf_size=4096, use_float=True):
         if len(path) > LONGEST_PATH:

@@ -16,9 +16,7 @@ LEAST_SCORE = 0.12
 _SIMILARITY_WEIGHT = 0.6  # the weight of semantic similarity; word coverage has the rest
 
 
-def score_texts(
-    query: str, texts: Sequence[tuple[str, Sequence[str], float | None]], nlp: LoadedModels | None
-) -> list[float]:
+def score_texts(query: str, texts: Sequence[tuple[str, Sequence[str], float | None]], nlp: LoadedModels) -> list[float]:
     """Each text comes with its tags and, where a layer knew it, its cosine to the query."""
     wanted = [(word, stem_keys(word) | _canonical(word)) for word in query_words(query)]
     held = [_words_present(wanted, text, (*tags,)) for text, tags, _ in texts]
@@ -28,7 +26,7 @@ def score_texts(
     for (text, _, cosine), has in zip(texts, held, strict=True):
         coverage = sum(weight for weight, found in zip(weights, has, strict=True) if found) / (sum(weights) or 1)
         score = coverage
-        if nlp:
+        if nlp.available:
             similarity = nlp.similarity(query, text) if cosine is None else nlp.rescale(cosine)
             score = (
                 _SIMILARITY_WEIGHT * (max(similarity, 0) if coverage else similarity)

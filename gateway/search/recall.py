@@ -74,9 +74,8 @@ class Search:
                 report["sqlite"] = "ok" if scope == "archive" else report["sqlite"]
         return Recalled(sorted(hits, key=lambda hit: -hit.score)[:limit], report)
 
-    def neighbours(self, text: str, space: str | None, limit: int, nlp: LoadedModels | None) -> list[Fact]:
+    def neighbours(self, text: str, space: str | None, limit: int, nlp: LoadedModels) -> list[Fact]:
         """Returns current local facts similar to a text. There is no deadline, as a miss would save a duplicate."""
-        nlp = nlp or NO_MODELS  # TRANSITION
         query = self._query(text, space, limit, nlp)
         try:
             with self._timings.measuring("sqlite"):
@@ -88,10 +87,10 @@ class Search:
         known = self._store.get({*(fact.id for fact in found), *self._store.journal.facts()})
         return [fact for fact in known.values() if fact.current and space in (None, fact.space)]
 
-    def cosines(self, text: str, facts: Sequence[Fact], nlp: LoadedModels | None) -> dict[str, float]:
+    def cosines(self, text: str, facts: Sequence[Fact], nlp: LoadedModels) -> dict[str, float]:
         """Returns each fact's cosine to the text, using the stored vectors to avoid embedding the facts again."""
         with suppress(LayerError):
-            if nlp and facts:
+            if nlp.available and facts:
                 ids = [fact.id for fact in facts]
                 return self._store.vectors.cosines(nlp.name, nlp.encoder.encode(text), ids)
         return {}

@@ -10,6 +10,7 @@ from channels.imports import Importer
 from channels.web import create_app
 from channels.wiring import Channels
 from tests.channels.test_imports import CHATGPT, write, zipped  # noqa: F401
+from tests.internals import internals
 from tests.support import archived_texts, texts
 
 MINE, THEIRS, LAST = "I live in Porto", "I'm allergic to shellfish\nand so is my son", "See you there"
@@ -18,7 +19,7 @@ AS_ANA = [("owner", MINE), ("Bo", THEIRS), ("owner", LAST)]
 
 
 def said(gateway):
-    return [(each.details.author or each.speaker, each.text) for each in gateway.store.archive.everything()]
+    return [(each.details.author or each.speaker, each.text) for each in internals(gateway).store.archive.everything()]
 
 
 @pytest.fixture
@@ -48,7 +49,9 @@ def test_whatsapp_in_each_layout_and_region(open_gateway, write, opening):  # no
     report = Importer(gateway, owner_names=["ana"]).run([write("chat.txt", android(opening=opening))])
 
     assert (said(gateway), report.notes) == (AS_ANA, [])
-    assert {each.at for each in gateway.store.archive.everything()} == {datetime(2025, 3, 13, 20, 5, tzinfo=UTC)}
+    assert {each.at for each in internals(gateway).store.archive.everything()} == {
+        datetime(2025, 3, 13, 20, 5, tzinfo=UTC)
+    }
 
 
 def test_whatsapp_notices_and_placeholders_are_not_messages(gateway, take):
@@ -84,7 +87,10 @@ def test_the_order_of_dates_is_worked_out_or_else_told_and_can_be_corrected(gate
 
     notes = take("chat.txt", chat, owner_names=["Ana"]).notes
 
-    assert (str(next(gateway.store.archive.everything()).at.date()), "--dates" in "".join(notes)) == (first, is_told)
+    assert (str(next(internals(gateway).store.archive.everything()).at.date()), "--dates" in "".join(notes)) == (
+        first,
+        is_told,
+    )
     if is_told:
         assert take("chat.txt", chat, dates="day-first" if "AM" in chat else "month-first").corrected == 3
 

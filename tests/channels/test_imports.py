@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from channels.imports import Importer, json_records
-from channels.imports.sources import Skipped
 from channels.wiring import Channels
+from gateway.base.importing import Skipped
+from tests.internals import internals
 from tests.support import OWNER, archived_texts, files_holding, found, mail, run, run_json, texts
 
 ASKED, ANSWERED, NOISE = "¿Cómo podo un limonero?", "Prune it in early spring.", "zanzibar"
@@ -89,7 +90,7 @@ def test_each_format_gives_what_people_said_once(gateway, write, home, name):
     reports = [Importer(gateway).run([write(each, FILES[name])]) for each in (name, name, f"moved/{name}")]
 
     assert [(each.messages, each.skipped, each.failures) for each in reports] == [(2, 0, []), (0, 0, []), (0, 0, [])]
-    first = next(gateway.store.archive.everything())
+    first = next(internals(gateway).store.archive.everything())
     assert (archived_texts(gateway), first.speaker, first.subject) == ([ASKED, ANSWERED], "owner", "Lemons")
     assert files_holding(home, NOISE) == gateway.facts() == []
 
@@ -142,13 +143,13 @@ def test_a_stopped_import_resumes_and_only_what_is_new_is_embedded(gateway, writ
     path = write("s1.jsonl", "".join(line(f"u{number}", "user", f"Note {number}") for number in range(250)))
 
     def stop(done, total):
-        if gateway.store.archive.count():
+        if gateway.archive.count():
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         Importer(gateway, on_progress=stop).run([path.parent])
     assert Importer(gateway).run([path.parent]).messages == 150
-    gateway.embedder.work(seconds=600)
+    [*gateway.archive.embed()]
     assert Importer(gateway).run([path.parent]).unchanged_files == 1
     write("s1.jsonl", path.read_text() + line("new", "user", "One more"))
     assert (Importer(gateway).run([path.parent]).messages, gateway.health().pending) == (1, 1)
@@ -205,7 +206,7 @@ def test_a_watched_folder_is_archived_and_the_doctor_counts_what_is_only_here(
     channels = Channels(gateway := open_gateway(watch_folders=str(transcript.parents[1])))
 
     def doctor():
-        return {check.name: check.detail for check in channels.check()}
+        return {check.name: check.detail for check in channels.gateway.monitor.check()}
 
     channels.watcher.scan()
     assert (archived_texts(gateway), gateway.facts()) == ([ASKED, ANSWERED], [])

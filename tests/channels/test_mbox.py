@@ -2,14 +2,14 @@
 
 import io
 
-from channels.imports import mailboxes
-from channels.imports.sources import Skipped
+from channels.imports import mbox
+from gateway.base.importing import Skipped
 from tests.support import OWNER, mail
 
 
 def read(*mails):
-    mbox = b"".join(b"From 1@xxx Sun Mar 01 10:00:00 +0000 2026\n" + bytes(each) + b"\n" for each in mails)
-    return [*mailboxes.messages(io.BytesIO(mbox), [OWNER])]
+    mailbox = b"".join(b"From 1@xxx Sun Mar 01 10:00:00 +0000 2026\n" + bytes(each) + b"\n" for each in mails)
+    return [*mbox.messages(io.BytesIO(mailbox), [OWNER])]
 
 
 def test_takeouts_spam_and_trash_are_left_out_and_counted():

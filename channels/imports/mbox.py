@@ -14,15 +14,20 @@ from channels.email.parsing import message_ids, parsed, plain_header, raw_header
 from channels.email.sender import is_auto_reply, reads_as_auto_reply, sender_of
 from channels.email.text import forwarded_in, own_words
 from channels.email.verdicts import HEADER, results_in
-from channels.imports.sources import Skipped
+from gateway.base.importing import (
+    Entry,
+    ImportContext,
+    ImportFile,
+    Skipped,
+    archived,
+)
 from gateway.base.inputs import MOST_BYTES
 from gateway.base.message import Message
-from gateway.sync.ingest import archived
 from layers.words import fold
 
 CHANNEL = "mbox"
-OPENING = re.compile(r"From \S+ +\w{3} .*\n[\w-]+:")
 
+_OPENING = re.compile(r"From \S+ +\w{3} .*\n[\w-]+:")
 _SEPARATOR = re.compile(rb"(?:\xef\xbb\xbf)?From \S+ .*\d\d:\d\d")
 # Takeout names the labels in the account's language.
 _DISCARDED_LABELS = frozenset(
@@ -31,6 +36,18 @@ _DISCARDED_LABELS = frozenset(
     caixote do lixo, corbeille, papierkorb, cestino, prullenbak, kosz, koš, papperskorgen, papirkurv, çöp kutusu, спам,
     корзина, 迷惑メール, ゴミ箱, 垃圾邮件, 已删除邮件, 垃圾郵件, 垃圾桶, 스팸함, 휴지통""".split(",")
 )
+
+
+class Mbox:
+    """The format of a mailbox or a single mail."""
+
+    suffixes = (".mbox", ".eml")
+
+    def recognises(self, file: ImportFile) -> bool:
+        return file.suffix in self.suffixes or bool(_OPENING.match(file.head))
+
+    def read(self, file: ImportFile, context: ImportContext) -> Iterator[Entry]:
+        return messages(file.stream, [*map(str.lower, context.settings.owner_email)])
 
 
 def messages(stream: IO[bytes], owners: Collection[str]) -> Iterator[Message | Skipped]:
