@@ -46,7 +46,6 @@ class ArchiveMirror:
     def __init__(self, name: str, index: ArchiveIndex, store: Store, call: Caller) -> None:
         self._name, self._index, self._store, self._call = name, index, store, call
         self._versions = store.embedding_versions
-        self.vectors = index  # TRANSITION
 
     def shortlist(
         self, version: EmbeddingVersion, vector: Vector, space: str | None, timeout: float

@@ -95,12 +95,6 @@ class SupermemoryLayer(Layer):
     def held_ids(self) -> Collection[str]:
         return [fact_id for fact_id, entry in self._copies.read().items() if not entry["deleted"]]
 
-    def invalidate(self) -> None:  # TRANSITION
-        self._cache = {}
-
-    def list_and_reconcile(self, space: str) -> Sequence[Fact]:  # TRANSITION
-        return self.list(space)
-
     def close(self) -> None:
         self._transport.close()
 

@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import wait
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from gateway.base.errors import RecuerdaError
-from gateway.base.health import Monitored, Probe, ProbeWarning, part
+from gateway.base.health import Monitored, Probe, ProbeWarning
 from gateway.base.results import Check, Health, Part
 from gateway.coding.sessions.hook_handler import HookHandler
 from gateway.core import Core
@@ -39,7 +38,6 @@ class Monitor:
             RequestHealth(hooks),
             ModelHealth(core, embedder),
         ]
-        self.channels: dict[str, Any] = {}  # TRANSITION
 
     def add(self, monitored: Monitored) -> None:
         """Adds a source of parts and probes. One of them replaces an earlier one of the same name."""
@@ -48,10 +46,6 @@ class Monitor:
     def parts(self) -> list[Part]:
         """Returns the last known state of each part, layers first. It makes no network call."""
         parts = {each.name: each for monitored in self._monitored for each in monitored.parts()}
-        for name, problems in self.channels.items():  # TRANSITION
-            parts[name] = part(
-                name, problems(), setup={"sms": "recuerda setup sms", "email": "recuerda setup mail"}.get(name, "")
-            )
         in_order = sorted(parts.values(), key=lambda each: ("layers", "channels", "models").index(each.group))
         usual_ms = self._core.timings.usual_ms
         return [each if each.state == "off" else replace(each, latency_ms=usual_ms(each.name)) for each in in_order]

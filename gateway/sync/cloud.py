@@ -1,5 +1,0 @@
-"""TRANSITION"""
-
-from typing import Any
-
-CloudSync = Any
