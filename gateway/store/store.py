@@ -26,7 +26,6 @@ from layers.threads import in_background
 
 log = logging.getLogger(__name__)
 
-CLOUD, QDRANT = "supermemory", "qdrant"
 LOCK_SECONDS = 60
 
 _LAST_BACKED_UP = "last message backed up"
@@ -40,7 +39,6 @@ class Store(Records):
 
     def __init__(self, home: Home, remotes: Sequence[str] = ()) -> None:
         super().__init__(home, remotes)
-        self.database, self.sqlite = self._database, self.facts  # TRANSITION
         self.changes = 0  # goes up whenever this process may have changed a fact
         self.repairs = 0  # each repair may have added facts that have no vector yet
         self.after_erasure: list[Callable[[], None]] = []  # called once the write lock has been released

@@ -1,4 +1,6 @@
-"""What enters and leaves the store in the background: imported messages, and the copies in remote layers.
+"""What enters and leaves the store in the background.
 
-`secret_screening` finds the secrets in text that was stored without the model, before any of it is sent.
+`ingest` archives imported messages. `secret_screening` finds the secrets in text that was stored without the model.
+`remote` drives every remote layer, `builtin_layers` has the entry points of Supermemory and Qdrant, and
+`archive_mirror` sends the archive's vectors.
 """

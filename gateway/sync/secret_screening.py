@@ -4,7 +4,6 @@ import json
 import threading
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from gateway.access.privacy import is_a_secret, may_leave
 from gateway.base.errors import StorageError
@@ -27,9 +26,8 @@ WAIT_SECONDS = 2  # for a batch that another thread is checking, which may hold 
 class Screening:
     """Makes the secrets that it finds private. Checkpoints record how far it has got."""
 
-    def __init__(self, store: Store, *args: Any) -> None:  # TRANSITION
-        self._store = store
-        self._models: Models = args[-1]
+    def __init__(self, store: Store, models: Models) -> None:
+        self._store, self._models = store, models
         self._running = threading.Lock()
         self._files_judged_at: tuple[int, bool] | None = None  # (store.repairs, whether the model was loaded)
 

@@ -14,6 +14,7 @@ from gateway.app.gateway import Gateway
 from gateway.base.settings import validated
 from layers.markdown import layout
 from tests.internals import internals
+from tests.plugins import remote
 from tests.support import append, cloud_settings, edit, files_holding, memory_file, remove_lines, texts
 
 any_fact = st.integers(0, 100)
@@ -31,8 +32,8 @@ class Memory(RuleBasedStateMachine):
         self.open()
 
     def open(self):
-        remote = cloud_settings(self.cloud) | {"supermemory_transport": "rest"} if self.cloud else {}
-        self.gateway = Gateway(validated({"home": self.home, "embedding_model": "off", **remote}))
+        options = cloud_settings(self.cloud) | {"supermemory_transport": "rest"} if self.cloud else {}
+        self.gateway = Gateway(validated({"home": self.home, "embedding_model": "off", **options}))
         self.gateway.facts()
 
     def teardown(self):
@@ -120,14 +121,14 @@ class Memory(RuleBasedStateMachine):
     @rule(fault=st.sampled_from([402, "garbage"]))
     def try_a_failing_cloud(self, fault):
         self.cloud.fail(fault)
-        internals(self.gateway).cloud.run()
+        remote(self.gateway).run()
 
     @with_a_cloud
     @rule()
     def sync(self):
         self.cloud.recover()
         self.later(3601)
-        internals(self.gateway).cloud.run()
+        remote(self.gateway).run()
         assert sorted(text.partition("\n")[0] for text in self.cloud.texts()) == sorted({*self.current} - self.private)
 
     @invariant()

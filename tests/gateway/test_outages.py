@@ -18,6 +18,7 @@ from gateway.base.message import Message
 from layers.contract import Query
 from layers.fact import now
 from tests.internals import internals
+from tests.plugins import remote
 from tests.server import eventually
 from tests.support import cloud_settings, memory_file, say, texts
 
@@ -52,8 +53,8 @@ def outage(gateway, cloud, down):
 
 def assert_layers_hold(gateway, expected):
     internals(gateway).store.catch_up()
-    internals(gateway).cloud.run()
-    for layer in (internals(gateway).store.facts, internals(gateway).store.markdown, internals(gateway).cloud.layer):
+    remote(gateway).run()
+    for layer in (internals(gateway).store.facts, internals(gateway).store.markdown, remote(gateway).layer):
         assert sorted(texts(layer.list())) == sorted(expected), layer.name
     assert set(gateway.health().layers.values()) == {"ok"}
     assert not gateway.home.journal.exists()
@@ -62,7 +63,7 @@ def assert_layers_hold(gateway, expected):
 @every_combination
 def test_saving_with_layers_down(connected, cloud, later, down):
     connected.save("I live in Leeds")
-    internals(connected).cloud.run()
+    remote(connected).run()
 
     with outage(connected, cloud, down):
         if {"sqlite", "markdown"} <= down:
@@ -71,7 +72,7 @@ def test_saving_with_layers_down(connected, cloud, later, down):
             expected = "I live in Leeds"
         else:
             saved = connected.save("I moved to Porto")
-            internals(connected).cloud.run()
+            remote(connected).run()
             expected = "I moved to Porto"
             assert saved.outcome == "replaced"
             assert saved.layers == {name: "failed" if name in down else "ok" for name in LAYERS} | {
@@ -88,7 +89,7 @@ def test_saving_with_layers_down(connected, cloud, later, down):
 def test_recalling_with_layers_down(connected, cloud, down):
     for text in (EPIPEN, "I live in Leeds", "I moved to Porto"):
         connected.save(text)
-        internals(connected).cloud.run()
+        remote(connected).run()
 
     with outage(connected, cloud, down):
         recalled = connected.recall("what must I bring for my son when we travel?", scope="facts")
@@ -153,11 +154,11 @@ def test_with_both_local_layers_gone_the_cloud_restores_them(connected, cloud, o
     for text in (EPIPEN, "I live in Leeds"):
         connected.save(text)
     connected.save("We ship on Fridays", space="shop")
-    internals(connected).cloud.run()
+    remote(connected).run()
     connected.save("I moved to Porto")
     cloud.fail(500, "delete")
-    internals(connected).cloud.send()
-    internals(connected).cloud.close()
+    remote(connected).send()
+    remote(connected).close()
     connected.close()
     cloud.recover()
     connected.home.database.unlink()
