@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 from gateway.app.archive import Archive
 from gateway.app.wiring import Services
@@ -35,6 +35,9 @@ from gateway.nlp.commands import asks_why
 from gateway.nlp.parsing.language import language_of
 from layers.fact import Fact, Origin
 
+if TYPE_CHECKING:
+    from gateway.ops.imports.service import Imports
+
 
 class Gateway:
     """Saves, recalls and forgets facts, and answers messages, for one home folder.
@@ -55,13 +58,17 @@ class Gateway:
         self.graph = services.coding.graph
         self.reminders = services.reminders
         self.backups = services.backups
-        self.imports = services.imports
         self.monitor, self.alerts = services.monitor, services.alerts
         self.outbox = services.outbox  # what the channels send
 
     def __getattr__(self, name: str) -> Any:
         """Reaches a service that has no place in the facade yet."""
         return getattr(self._core if hasattr(self._core, name) else self._services, name)
+
+    @property
+    def imports(self) -> "Imports":
+        """Stores what the importers read."""
+        return self._services.imports
 
     @classmethod
     def open(cls, home: str | Path | None = None) -> Self:

@@ -3,23 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cached_property
+from threading import Lock
+from typing import TYPE_CHECKING
 
 from gateway.base.jobs import Jobs
 from gateway.base.notifier import Notifier
-from gateway.chat.conversation import Conversation
 from gateway.chat.delivery import ChannelOutbox
-from gateway.chat.responder import build_responder
 from gateway.coding.services import Coding
 from gateway.core import Core
 from gateway.facts.forget_matching import Matcher
 from gateway.facts.forget_traces import Traces
 from gateway.facts.forgetting import Forgetter
-from gateway.facts.import_extraction import ImportFactExtractor
 from gateway.ops.backup.backups import Backups
 from gateway.ops.backup.merging import Merger
 from gateway.ops.health.alerts import Alerts
 from gateway.ops.health.monitor import Monitor
-from gateway.ops.imports.service import Imports
 from gateway.ops.reindexing import Reindexer
 from gateway.reminders.dispatcher import ReminderDispatcher
 from gateway.reminders.service import ReminderService
@@ -27,15 +26,24 @@ from gateway.search.archive.embedding import Embedder
 from gateway.search.browsing import Browser
 from gateway.sync.secret_screening import Screening
 
+if TYPE_CHECKING:
+    from gateway.chat.conversation import Conversation
+    from gateway.ops.imports.service import Imports
+
 SPOOL_SECONDS = 30  # how long forgetting waits for queued hook events
 
 
 class Services:
-    """The services for chat, coding agents, reminders, backups and health."""
+    """The services for chat, coding agents, reminders, imports, backups and health.
+
+    Chat and imports are built on first use. Their patterns are slow to compile, and most commands need neither.
+    """
 
     def __init__(self, core: Core) -> None:
         self._core = core
         self._jobs: Jobs | None = None
+        self._conversation: Conversation | None = None
+        self._building = Lock()
         settings, models, store = core.settings, core.models, core.store
 
         self.backups = Backups(settings, store)
@@ -45,8 +53,6 @@ class Services:
         self.reindexer = Reindexer(store, models, core.indexer, embedder, self.backups)
         self.browser = Browser(store, core.search, core.remotes)
         self.screening = Screening(store, models)
-        self.fact_extractor = ImportFactExtractor(store, core.ingester, core.saver, models)
-        self.imports = Imports(core, self.fact_extractor)
 
         self.coding = coding = Coding(core, self._serving_an_agent)
         self.forgetter = Forgetter(
@@ -59,16 +65,32 @@ class Services:
         )
 
         self.reminders = self.agenda = ReminderService(store, settings.zone)
-        responder = build_responder(core, self.reminders, self.forgetter, coding.explainer)
-
         self.notifier = Notifier()
         self.dispatcher = ReminderDispatcher(store, self.notifier, self.reminders)
         self.outbox = ChannelOutbox(core, self.notifier, self.dispatcher.reroute)
-        self.conversation = Conversation(core, responder, self.outbox)
 
         self.monitor = Monitor(core, self.backups, embedder, coding.hook_handler)
         alert_after = timedelta(minutes=settings.alert_after_minutes)
         self.alerts = Alerts(self.monitor, store, self.notifier, alert_after)
+
+    @property
+    def conversation(self) -> "Conversation":
+        with self._building:  # two of them could each answer the same message
+            if self._conversation is None:
+                from gateway.chat.conversation import Conversation
+                from gateway.chat.responder import build_responder
+
+                responder = build_responder(self._core, self.reminders, self.forgetter, self.coding.explainer)
+                self._conversation = Conversation(self._core, responder, self.outbox)
+            return self._conversation
+
+    @cached_property
+    def imports(self) -> "Imports":
+        from gateway.facts.import_extraction import ImportFactExtractor
+        from gateway.ops.imports.service import Imports
+
+        core = self._core
+        return Imports(core, ImportFactExtractor(core.store, core.ingester, core.saver, core.models))
 
     def start(self) -> Jobs:
         """Starts the background jobs."""
@@ -113,7 +135,8 @@ class Services:
     def close(self) -> None:
         """Stops the jobs, and makes one last attempt to send to the remote layers. What is left stays queued."""
         core = self._core
-        self.conversation.close()
+        if self._conversation:
+            self._conversation.close()
         if self._jobs and not self._jobs.stopping:
             self._jobs.stop()
         core.remotes.close()

@@ -24,6 +24,15 @@ def test_commands_work_alone(home, cloud):
     assert home.stat().st_mode & 0o777 == 0o700
 
 
+def test_recall_with_no_server_imports_no_other_channel_and_no_chat(home):
+    done = run(home, "recall", "tea", environment={"RECUERDA_EMBEDDING_MODEL": "off", "PYTHONPROFILEIMPORTTIME": "1"})
+
+    imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
+    unneeded = {"channels.wiring", "channels.imports", "gateway.chat.responder", "gateway.nlp.imports", "flask.testing"}
+    assert (done.stdout, "gateway.search.recall" in imported) == ("Nothing found.\n", True)
+    assert imported & unneeded == set()
+
+
 def test_commands_use_the_running_server(home, start_server):
     server = start_server(**as_environment(MAIL_SETTINGS))  # the commands' own environment has no mail settings
 
