@@ -16,7 +16,6 @@ from gateway.search.recall import Search
 from gateway.store.store import Store
 from gateway.sync.ingest import Ingester
 from gateway.sync.remote import Remotes, load_layers
-from gateway.sync.write_coordinator import WriteCoordinator
 
 
 class Core:
@@ -33,7 +32,6 @@ class Core:
 
         layers = load_layers(settings)
         self.store = store = Store(home, [*layers.loaded])
-        self.writer = WriteCoordinator(store, home.sync / "write.lock")
         self.remotes = remotes = Remotes(layers, store, models, settings.recall_deadline_ms / 1000)
         self.cloud, self.qdrant = remotes.get("supermemory"), remotes.get("qdrant")  # TRANSITION
         self.ingester = Ingester(store)
