@@ -16,6 +16,7 @@ from gateway.base.settings import Settings
 from layers.fact import now
 from tests.channels.test_imports import CHATGPT, CLAUDE_AI, FILES, TRANSCRIPT, zipped
 from tests.gateway.test_when import WORDS
+from tests.internals import internals
 from tests.layers.test_markdown import MARKUP
 from tests.support import archive, archived_texts, memory_file, say, texts
 
@@ -80,7 +81,7 @@ def test_any_markdown_file_settles_and_still_takes_a_fact(data):
         written = path.read_bytes()
         with Gateway(gateway.settings) as restarted:
             assert sorted(texts(restarted.facts())) == sorted([*before, ALLERGY])
-            assert ALLERGY in texts(restarted.store.markdown.list())
+            assert ALLERGY in texts(internals(restarted).store.markdown.list())
         assert path.read_bytes() == written
 
 
@@ -112,7 +113,7 @@ def test_any_request_for_a_reminder_is_answered_and_none_is_set_in_the_past(requ
         assert say(gateway, request.format(when)).text
         assert say(gateway, f"{follow_up.format(other_time)}.").text
 
-        assert all(each.due >= started for each in gateway.store.reminders.everything() if each.due)
+        assert all(each.due >= started for each in internals(gateway).store.reminders.everything() if each.due)
 
 
 @given(st.sampled_from([*FILES, "export.zip"]), st.data())

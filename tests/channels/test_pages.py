@@ -11,6 +11,7 @@ from werkzeug.serving import make_server
 from channels.web import create_app
 from channels.wiring import Channels
 from gateway.base.health import part
+from tests.internals import internals
 from tests.server import TOKEN
 from tests.support import archive, client_of, edit, memory_file, texts
 
@@ -80,7 +81,7 @@ def test_more_taps_never_reach_the_next_card(phone, gateway):
         gateway.save(f"Crate A{number} holds tools", by_agent=True)
         gateway.save(f"Use tool{number} for builds", kind="rule", space="shop")
         older, newer = (gateway.save(f"Shelf {side}{number} is full").fact for side in "BC")
-        gateway.editor.saver.commit([replace(newer, doubts=older.id)])
+        internals(gateway).saver.commit([replace(newer, doubts=older.id)])
 
     for path, name, section in (
         ("/review", "Keep the older", "#conflicts"),
@@ -100,7 +101,7 @@ def test_more_taps_never_reach_the_next_card(phone, gateway):
 def test_more_taps_or_keys_never_pass_a_confirmation(phone, gateway, channels):
     client_of(channels).post("/api/agents", json={"name": "helper"})
     archive(gateway, "The plumber wants 300")
-    [message] = gateway.store.archive.everything()
+    [message] = internals(gateway).store.archive.everything()
 
     for path, name, question in (
         ("/agents", "Share", "Yes, health and family too"),
