@@ -9,13 +9,13 @@ from itertools import count, islice
 import numpy as np
 
 from gateway.app.gateway import Gateway
+from gateway.base.importing import archived
 from gateway.base.message import Message
 from gateway.models import examples
 from gateway.models.loaded import NO_MODELS
 from gateway.models.runtime import Encoder
 from gateway.nlp.messages.tags import tags_for
 from gateway.store.embedding_versions import packed
-from gateway.sync.ingest import archived
 from layers.contract import Vector
 from layers.fact import Fact, Source
 from tests.internals import internals

@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field
 
 from gateway.base import inputs
 from gateway.base.errors import NotFoundError, RecuerdaError
+from gateway.base.importing import archived
 from gateway.base.message import Message
 from gateway.base.results import IndexState
 from gateway.core import Core
 from gateway.ops.reindexing import Reindexer
 from gateway.search.archive.embedding import Embedder
-from gateway.sync.ingest import archived
 from layers.fact import Fact, now
 
 Name = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True)]
