@@ -17,7 +17,7 @@ from gateway.base.jobs import Jobs
 from gateway.base.message import Delivery, Message
 from gateway.base.plugins import load_plugins
 from gateway.base.policy import BUILT_IN
-from gateway.base.results import Check, Part
+from gateway.base.results import Part
 
 log = logging.getLogger(__name__)
 
@@ -53,10 +53,6 @@ class Channels:
             each.start(jobs)
         self.watcher.start(jobs)
         jobs.every(5, self.gateway.alerts.run, at_once=False)
-
-    def check(self) -> list[Check]:
-        """Checks every layer and channel with a real round trip."""
-        return self.gateway.monitor.check()
 
     def webhooks(self) -> Blueprint:
         """Returns the channels' routes. The web app lets any caller reach them."""
