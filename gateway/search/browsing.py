@@ -54,16 +54,16 @@ class Browser:
 
     def _matching(self, facts: Sequence[Fact], typed: str, space: str | None) -> list[Fact]:
         by_id, beginnings = {fact.id: fact for fact in facts}, [f" {word}" for word in words(typed)] or [typed]
-        holding = [
+        by_words = [
             fact.id
             for fact in facts
             if fact.id == typed or all(each in _searchable(fact.text, fact.tags) for each in beginnings)
         ]
         near: Sequence[Found] = []
         if any(map(str.isalpha, typed)):
-            least = CLEARLY_NEAR if holding else LEAST_SCORE
+            least = CLEARLY_NEAR if by_words else LEAST_SCORE
             near = self.search.recall(typed, space, CANDIDATES, "facts", locally=True, least=least).hits
-        return [by_id[key] for key in dict.fromkeys([*holding, *(hit.id for hit in near)]) if key in by_id]
+        return [by_id[key] for key in dict.fromkeys([*by_words, *(hit.id for hit in near)]) if key in by_id]
 
 
 def _channels(fact: Fact) -> set[str]:

@@ -45,10 +45,8 @@ def current_versions(store: Store, facts: Collection[Fact]) -> dict[str, Fact]:
     known = store.get({fact.id for fact in facts})
     # The last version of a fact wins, so the cloud's rewordings are sorted first.
     unknown = [fact for fact in sorted(facts, key=lambda fact: fact.origin != "cloud") if fact.id not in known]
-    standing = {
-        fact.id: replace(fact, text=redact(fact.text)) for fact in unknown if not store.tombstones.is_gone(fact.id)
-    }
-    return standing | {key: fact for key, fact in known.items() if fact.current}
+    kept = {fact.id: replace(fact, text=redact(fact.text)) for fact in unknown if not store.tombstones.is_gone(fact.id)}
+    return kept | {key: fact for key, fact in known.items() if fact.current}
 
 
 def merge(

@@ -19,19 +19,17 @@ _SIMILARITY_WEIGHT = 0.6  # the weight of semantic similarity; word coverage has
 def score_texts(query: str, texts: Sequence[tuple[str, Sequence[str], float | None]], nlp: LoadedModels) -> list[float]:
     """Each text comes with its tags and, where a layer knew it, its cosine to the query."""
     wanted = [(word, stem_keys(word) | _canonical(word)) for word in query_words(query)]
-    held = [_words_present(wanted, text, (*tags,)) for text, tags, _ in texts]
+    present = [_words_present(wanted, text, (*tags,)) for text, tags, _ in texts]
     # A word that few candidates contain counts for more than one they all share.
-    weights = [math.log(1 + (1 + len(texts)) / (1 + sum(each[i] for each in held))) for i in range(len(wanted))]
+    weights = [math.log(1 + (1 + len(texts)) / (1 + sum(each[i] for each in present))) for i in range(len(wanted))]
     scores = []
-    for (text, _, cosine), has in zip(texts, held, strict=True):
+    for (text, _, cosine), has in zip(texts, present, strict=True):
         coverage = sum(weight for weight, found in zip(weights, has, strict=True) if found) / (sum(weights) or 1)
         score = coverage
         if nlp.available:
             similarity = nlp.similarity(query, text) if cosine is None else nlp.rescale(cosine)
-            score = (
-                _SIMILARITY_WEIGHT * (max(similarity, 0) if coverage else similarity)
-                + (1 - _SIMILARITY_WEIGHT) * coverage
-            )
+            similarity = max(similarity, 0) if coverage else similarity
+            score = _SIMILARITY_WEIGHT * similarity + (1 - _SIMILARITY_WEIGHT) * coverage
         scores.append(round(max(score, LEAST_SCORE) if any(has) else score, 4))
     return scores
 
@@ -41,11 +39,8 @@ def _words_present(wanted: Sequence[tuple[str, frozenset[str]]], text: str, tags
     keys, own = _keys_and_words(text, tags)
 
     def is_mistyped(word: str) -> bool:
-        return (
-            len(word) > 4
-            and word.isalpha()
-            and bool(process.extractOne(word, own, scorer=OSA.distance, score_cutoff=1))
-        )
+        is_long = len(word) > 4 and word.isalpha()
+        return is_long and bool(process.extractOne(word, own, scorer=OSA.distance, score_cutoff=1))
 
     return [not keys.isdisjoint(its_keys) or is_mistyped(word) for word, its_keys in wanted]
 

@@ -29,19 +29,7 @@ _SECTIONS: Mapping[str, Callable[[Fact], bool]] = {
     "projects": lambda fact: _is(fact, "project"),
     "other": lambda _: True,
 }
-_ORDER = (
-    "pinned",
-    "rules",
-    "health",
-    "family",
-    "preferences",
-    "projects",
-    "decisions",
-    "lessons",
-    "finished",
-    "tasks",
-    "other",
-)
+_ORDER = "pinned rules health family preferences projects decisions lessons finished tasks other".split()
 _TITLES = {
     "tasks": "Open tasks",
     "rules": "Standing rules",
@@ -64,14 +52,8 @@ def for_an_agent(facts: Iterable[Fact], grant: Grant) -> Sections:
         is_a_note = fact.origin == "agent" and fact.space != DEFAULT_SPACE
         return (fact.accepted or is_a_note) and fact.kind not in ("error", "module", "session")
 
-    return _sorted(
-        (
-            each
-            for each in facts
-            if each.space in (grant.space, DEFAULT_SPACE) and may_see(grant, each) and is_wanted(each)
-        ),
-        as_preferences=not grant.personal,
-    )
+    visible = (each for each in facts if each.space in (grant.space, DEFAULT_SPACE) and may_see(grant, each))
+    return _sorted(filter(is_wanted, visible), as_preferences=not grant.personal)
 
 
 def fitted(sections: Sections, zone: tzinfo, most: int) -> dict[str, list[Fact]]:

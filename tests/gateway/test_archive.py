@@ -11,6 +11,7 @@ from channels.wiring import Channels
 from gateway.nlp.when.past import period_in
 from gateway.search.archive.passages import passages
 from gateway.search.archive.question import read_question
+from tests.internals import internals
 from tests.support import archive, archived_texts, client_of, files_holding, found, say, texts
 
 BOILER = "The plumber thinks the boiler's pump is worn out, and he wants 300 to swap it"
@@ -31,7 +32,7 @@ CHATTER = [
 def full(gateway):
     for number, text in enumerate(CHATTER):
         archive(gateway, text, conversation=f"c{number}")
-    gateway.embedder.work(seconds=600)
+    internals(gateway).embedder.work(seconds=600)
     return gateway
 
 
@@ -246,7 +247,7 @@ def test_others_words_from_the_archive_are_quoted_but_not_shown_to_a_language_mo
 def test_forgetting_takes_restatements_in_any_space_and_the_request(gateway, home, earlier, fact, request_, telling):
     others = ["My sister has a therapist too", "I'm allergic to cats"]
     archive(gateway, earlier, *others, space="work")
-    gateway.embedder.work(seconds=60)
+    internals(gateway).embedder.work(seconds=60)
     say(gateway, fact)
 
     assert say(gateway, f"forget {request_}").text == f'Forgotten: "{fact}".'

@@ -203,7 +203,7 @@ def test_a_token_is_in_no_layer_or_log_but_the_preference_is_kept(connected, clo
     token = "zq7" * 12
     reply = say(connected, f"export API_TOKEN={token}; also I prefer tabs")
     connected.recall(f"API_TOKEN={token}")
-    connected.cloud.run()
+    connected.monitor.sync_remotes(60)
 
     assert texts(reply.saved) == ["I prefer tabs"]
     assert not files_holding(home, token)

@@ -11,7 +11,7 @@ from gateway.nlp.comparing.answers import same_people, weigh
 from gateway.nlp.comparing.labels import Fit, fit
 from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.parsing.statement import parse
-from gateway.search.archive.candidate import SURE, Candidate
+from gateway.search.archive.search import SURE, Candidate
 from layers.words import content_words, words
 
 ANSWERS = 1.5  # a higher threshold than for facts, since nobody asked for these words to be remembered
@@ -41,7 +41,7 @@ class Quotation:
 
     @property
     def is_on_topic(self) -> bool:
-        return self.found.is_on_topic and (self._has_its_names() or self.found.nearness > BEYOND_DOUBT)
+        return self.found.is_on_topic and (self._has_its_names() or self.found.similarity > BEYOND_DOUBT)
 
     @cached_property
     def answers(self) -> bool:
@@ -52,7 +52,7 @@ class Quotation:
             return found.confidence >= SURE and len(content_words(self.question)) > 1
         if self._asked and nlp.similarity(self.question, self._asked) > THE_SAME_QUESTION:
             return True
-        is_related = found.coverage > 0 or (found.nearness > 0.2 and (self._asked or not found.is_slight))
+        is_related = found.coverage > 0 or (found.similarity > 0.2 and (self._asked or not found.is_too_short))
         if is_related and found.relevance is not None and found.relevance + 5 * found.coverage**2 > 0:
             return True
         return weigh(self.question, self.sentence, found.confidence / 2, nlp) > ANSWERS

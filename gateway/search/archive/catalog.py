@@ -15,7 +15,7 @@ from gateway.store.embedding_versions import EmbeddingVersion
 from gateway.store.store import Store
 from layers.contract import Vector
 
-Places: TypeAlias = NDArray[np.int64]  # positions in a SpaceIndex
+Positions: TypeAlias = NDArray[np.int64]  # positions in a SpaceIndex
 
 PAUSE_SECONDS = 6 * 3600  # a longer pause ends a session
 _OUTLINE = np.dtype([(name, np.int64) for name in ("number", "at", "words", "traits", "thread", "space", "author")])
@@ -32,23 +32,23 @@ class SpaceIndex:
     def __len__(self) -> int:
         return len(self.outlines)
 
-    def __getitem__(self, field: str) -> Places:
+    def __getitem__(self, field: str) -> Positions:
         return self._columns[field]
 
     def has(self, trait: Trait) -> Vector:
         return np.asarray(self["traits"] & trait.value > 0, np.float32)
 
-    def places_of(self, numbers: Places) -> Places:
+    def positions_of(self, numbers: Positions) -> Positions:
         """Maps message numbers to positions, with -1 for a message that is not in this space."""
-        return self._places[np.minimum(numbers, len(self._places) - 1)]
+        return self._positions[np.minimum(numbers, len(self._positions) - 1)]
 
     @cached_property
-    def starts(self) -> Places:
+    def starts(self) -> Positions:
         """The position of each session's first message."""
         return np.flatnonzero(np.r_[True, (np.diff(self["thread"]) != 0) | (np.diff(self["at"]) > PAUSE_SECONDS)])
 
     @cached_property
-    def session(self) -> Places:
+    def session(self) -> Positions:
         return np.repeat(np.arange(len(self.starts)), np.diff(np.r_[self.starts, len(self)]))
 
     @cached_property
@@ -56,17 +56,19 @@ class SpaceIndex:
         return {key: name for key in np.unique(self["author"]).tolist() if (name := self.author_names[key])}
 
     @cached_property
-    def _columns(self) -> dict[str, Places]:
+    def _columns(self) -> dict[str, Positions]:
         return {name: np.ascontiguousarray(self.outlines[name]) for name in _OUTLINE.names or ()}
 
     @cached_property
-    def _places(self) -> Places:
-        places = np.full(self["number"].max(initial=0) + 2, -1)
-        places[self["number"]] = np.arange(len(self))
-        return places
+    def _positions(self) -> Positions:
+        positions = np.full(self["number"].max(initial=0) + 2, -1)
+        positions[self["number"]] = np.arange(len(self))
+        return positions
 
 
 class Catalog:
+    """Holds every message's metadata and 8-bit vectors, and reads only what changed since the last search."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, threading.Lock()
         self._reset()
@@ -84,12 +86,12 @@ class Catalog:
         """Returns each message's highest cosine over its passages, or NaN if it has no vectors yet."""
         with self._lock:
             self._read_vectors(version, len(vector))
-            places = space_index.places_of(self._owners[: self._rows])
-            rows, nearest = np.flatnonzero(places >= 0), np.full(len(space_index), -np.inf, np.float32)
-            np.maximum.at(nearest, places[rows], self._scores(rows, vector))
+            positions = space_index.positions_of(self._owners[: self._rows])
+            rows, nearest = np.flatnonzero(positions >= 0), np.full(len(space_index), -np.inf, np.float32)
+            np.maximum.at(nearest, positions[rows], self._scores(rows, vector))
         return np.where(np.isinf(nearest), np.float32("nan"), nearest)
 
-    def _scores(self, rows: Places, vector: Vector) -> Vector:
+    def _scores(self, rows: Positions, vector: Vector) -> Vector:
         """When most rows are wanted, scoring all of them is faster than selecting the rows first."""
         is_most = 2 * len(rows) > self._rows
         matrix = self._matrix[: self._rows] if is_most else self._matrix[rows]

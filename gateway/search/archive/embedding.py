@@ -46,13 +46,11 @@ class Foreground:
 
 
 class Embedder:
+    """Embeds the messages that have no vectors. It takes a snapshot before it starts on a new embedding version."""
+
     def __init__(self, store: Store, models: Models, take_snapshot: Callable[[], object]) -> None:
-        self._store, self._embedding_versions, self._models, self._take_snapshot = (
-            store,
-            store.embedding_versions,
-            models,
-            take_snapshot,
-        )
+        self._store, self._models, self._take_snapshot = store, models, take_snapshot
+        self._versions = store.embedding_versions
         self._open_lock, self._backoff = threading.Lock(), Backoff()
         self.foreground = Foreground()
 
@@ -63,14 +61,14 @@ class Embedder:
     def pending(self) -> int:
         with suppress(LayerError):
             if self._models.state != "off":
-                return self._embedding_versions.count_waiting(self._wanted())
+                return self._versions.count_waiting(self._target())
         return 0
 
     def is_rebuilding(self) -> bool:
-        return (wanted := self._wanted()) is not None and not wanted.is_live
+        return (target := self._target()) is not None and not target.is_live
 
     def rebuild(self) -> None:
-        self._embedding_versions.open(self._models.name, CHUNKING)
+        self._versions.open(self._models.name, CHUNKING)
 
     def work(self, seconds: float) -> bool:
         """Embeds messages for about `seconds`. Returns whether more work is ready."""
@@ -81,42 +79,41 @@ class Embedder:
                     return True
         return False
 
-    def _wanted(self) -> EmbeddingVersion | None:
+    def _target(self) -> EmbeddingVersion | None:
+        """Returns the newest version that was made with today's model and passage splitting."""
         fitting = [
-            each
-            for each in self._embedding_versions.all()
-            if (each.model, each.chunking) == (self._models.name, CHUNKING)
+            each for each in self._versions.all() if (each.model, each.chunking) == (self._models.name, CHUNKING)
         ]
         return fitting[-1] if fitting else None
 
     def _step(self, nlp: LoadedModels, deadline: float) -> bool:
-        if (wanted := self._wanted()) is None:
+        if (target := self._target()) is None:
             return self._open()
-        if wanted != self._embedding_versions.all()[-1]:  # the model was changed, and changed back
-            self._embedding_versions.abandon()
-        for version in (each for each in self._embedding_versions.all() if each.model == nlp.name):
+        if target != self._versions.all()[-1]:  # the model was changed, and changed back
+            self._versions.abandon()
+        for version in (each for each in self._versions.all() if each.model == nlp.name):
             embedded = []
-            for each in self._embedding_versions.waiting(version, BATCH):
+            for each in self._versions.waiting(version, BATCH):
                 embedded.append((each, self._vectors(each.text, nlp)))
                 if time.monotonic() > deadline:
                     break
             if embedded:
-                self._embedding_versions.fill(embedded)
+                self._versions.fill(embedded)
                 return True
-        return not (wanted.is_live or self._embedding_versions.switch_to(wanted))
+        return not (target.is_live or self._versions.switch_to(target))
 
     def _open(self) -> bool:
         with self._open_lock:
-            if self._wanted() is None and self._backoff.due:
+            if self._target() is None and self._backoff.due:
                 try:
-                    if self._embedding_versions.all() and self._store.archive.count():
+                    if self._versions.all() and self._store.archive.count():
                         self._take_snapshot()
                 except RecuerdaError as error:
                     self._backoff.failed(f"The archive waits to be embedded again. {error}", at_least=60)
                     return False
                 self._backoff.succeeded()
                 self.rebuild()
-        return self._wanted() is not None
+        return self._target() is not None
 
     def _vectors(self, text: str, nlp: LoadedModels) -> bytes:
         encoder, vectors = nlp.encoder, []

@@ -36,6 +36,8 @@ _CODE = re.compile(r"[^\W_]+(?:[-_./:@#][^\W_]+)+")
 
 @dataclass(frozen=True)
 class Question:
+    """A parsed query."""
+
     topic: str  # the query without its framing, its speakers and its time
     words: list[str]
     phrases: list[list[str]]  # quoted phrases, the parts of a code, or the whole of a short query

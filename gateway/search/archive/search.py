@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from itertools import islice
 
@@ -14,25 +14,54 @@ from gateway.base.results import Found
 from gateway.models.loader import Models
 from gateway.models.runtime import Reranker
 from gateway.nlp.parsing.clauses import sentences
-from gateway.search.archive.candidate import Candidate
-from gateway.search.archive.catalog import Catalog, Places, SpaceIndex
-from gateway.search.archive.cut_off import worth_showing
+from gateway.search.archive.catalog import Catalog, Positions, SpaceIndex
 from gateway.search.archive.passages import EXCERPT_CHARACTERS, excerpt
 from gateway.search.archive.question import Question, read_question, without_framing
-from gateway.search.archive.signals import Evidence
+from gateway.search.archive.signals import Signals, is_relevant
 from gateway.store.embedding_versions import EmbeddingVersion, unpacked
 from gateway.store.store import Store
 from gateway.sync.remote import Remotes
 from layers.contract import Vector
 from layers.fact import Fact
-from layers.words import words
+from layers.words import content_words, words
 
-REREAD, RERANK_WEIGHT = 20, 0.3
+RERANKED, RERANK_WEIGHT = 20, 0.3
 MAX_CANDIDATES = 2000
+SURE = 0.8  # the confidence at which a match needs no second opinion
 SAMPLED = 1000  # with a mirror: how many messages are sampled to estimate a query's typical similarity
-BRIEF_REPLY_WORDS = 6  # words; a reply this short is credited with the words of the question before it
+BRIEF_REPLY_WORDS = 6  # a reply this short is credited with the words of the question before it
 
 Wanted = Callable[[Message, Sequence[Fact]], bool]  # a filter; also takes the facts that came from the message
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A message that a search found, with its scores."""
+
+    message: Message
+    excerpt: str
+    rank: float
+    coverage: float  # the share of the query's words that it contains; 1 if the query is only a speaker or a time
+    similarity: float  # semantic similarity to the query, from 0 to 1
+    is_private: bool
+    relevance: float | None = None  # the reranker's log-odds
+
+    @property
+    def confidence(self) -> float:
+        """From 0 to 1, and comparable between queries."""
+        return min(max(self.coverage, self.similarity, 0.2), 1)
+
+    @property
+    def is_too_short(self) -> bool:
+        """Whether it has too few words to judge. Both models rate "ok" as half an answer to anything."""
+        return len(content_words(self.excerpt)) < 3
+
+    @property
+    def is_on_topic(self) -> bool:
+        """Unless the reranker is fairly sure, the similarity or the word coverage must support its score."""
+        if self.confidence >= SURE or self.relevance is None:
+            return self.confidence > 0.5
+        return not self.is_too_short and self.relevance + max(10 * self.similarity + 4 * self.coverage**2, 2) > 0.5
 
 
 class ArchiveSearch:
@@ -54,9 +83,9 @@ class ArchiveSearch:
         def adds_something(message: Message, facts: Sequence[Fact]) -> bool:
             return beside is None or not (message.details.only_asks or any(f.id in beside or f.retired for f in facts))
 
-        found = self.candidates(query, space, max(limit, REREAD * deep), adds_something)
+        found = self.candidates(query, space, max(limit, RERANKED * deep), adds_something)
         if deep:
-            found = self.rerank(query, found) or self.fallback_candidates(query, space, REREAD, adds_something)
+            found = self.rerank(query, found) or self.fallback_candidates(query, space, RERANKED, adds_something)
         found = found[:limit]
         best = max((each.confidence for each in found), default=0)
         return [
@@ -71,25 +100,24 @@ class ArchiveSearch:
         if not len(space_index := self._catalog.space_index(space)):
             return []
         question = read_question(query, space_index.authors, self._zone)
-        evidence, vector = self._evidence(space_index, space, question)
-        ranks, nlp = evidence.scores(), self._models.loaded
+        signals, vector = self._signals(space_index, space, question)
+        ranks, nlp = signals.scores(), self._models.loaded
         is_language = nlp.available and nlp.encoder.knows(re.findall(r"\w+", question.topic))
-        is_shown = worth_showing(evidence, ranks, is_language=is_language)
+        is_shown = is_relevant(signals, ranks, is_language=is_language)
         is_brief = space_index["words"] <= BRIEF_REPLY_WORDS
-        places = np.flatnonzero(is_shown | (not cuts_off and not question.is_exact and vector is not None))
-        places = places[np.argsort(-ranks[places], kind="stable")[:MAX_CANDIDATES]]
+        coverage = np.where(is_brief, signals.coverage_of_exchange, signals.coverage)
+        positions = np.flatnonzero(is_shown | (not cuts_off and not question.is_exact and vector is not None))
+        positions = positions[np.argsort(-ranks[positions], kind="stable")[:MAX_CANDIDATES]]
         return [
             Candidate(
                 message,
-                self._excerpt(message, int(space_index["number"][place]), question, vector),
-                float(ranks[place]),
-                float(evidence.coverage_of_exchange[place] if is_brief[place] else evidence.coverage[place])
-                if question.topic
-                else 1,
-                float(np.nan_to_num(evidence.nearness[place])),
+                self._excerpt(message, int(space_index["number"][position]), question, vector),
+                float(ranks[position]),
+                float(coverage[position]) if question.topic else 1,
+                float(np.nan_to_num(signals.similarity[position])),
                 any(fact.private for fact in facts),
             )
-            for place, message, facts in islice(self._wanted(space_index, places, limit, is_wanted), limit)
+            for position, message, facts in islice(self._wanted(space_index, positions, limit, is_wanted), limit)
         ]
 
     def rerank(self, query: str, found: Sequence[Candidate]) -> list[Candidate]:
@@ -97,16 +125,13 @@ class ArchiveSearch:
         if not (found and (reranker := self._models.reranker())):
             return [*found]
         asked = without_framing(query)
-        read = [replace(each, relevance=self._relevance(reranker, asked, each)) for each in found[:REREAD]]
+        read = [replace(each, relevance=self._relevance(reranker, asked, each)) for each in found[:RERANKED]]
         least = min(each.relevance or 0 for each in read)
         read = [replace(each, rank=each.rank + RERANK_WEIGHT * ((each.relevance or 0) - least)) for each in read]
-        return [*sorted(read, key=lambda each: -each.rank), *found[REREAD:]]
+        return [*sorted(read, key=lambda each: -each.rank), *found[RERANKED:]]
 
     def fallback_candidates(self, query: str, space: str | None, limit: int, is_wanted: Wanted) -> list[Candidate]:
-        """A fallback when nothing was found.
-
-        The reranker catches matches that vectors miss, mostly across languages.
-        """
+        """For when nothing was found. The reranker catches matches that vectors miss, mostly across languages."""
         read = self.rerank(query, self.candidates(query, space, limit, is_wanted, cuts_off=False))
         return [each for each in read if each.relevance is not None and each.is_on_topic]
 
@@ -118,21 +143,19 @@ class ArchiveSearch:
         said = self._store.archive.around(message, count, 0)[0]
         return [each for each in said if each.speaker != "assistant" or each.source_id]
 
-    def _evidence(
-        self, space_index: SpaceIndex, space: str | None, question: Question
-    ) -> tuple[Evidence, Vector | None]:
-        def holding(wanted: Sequence[str]) -> Places:
-            places = space_index.places_of(self._store.archive.holding(wanted))
-            return places[places >= 0]
+    def _signals(self, space_index: SpaceIndex, space: str | None, question: Question) -> tuple[Signals, Vector | None]:
+        def containing(wanted: Sequence[str]) -> Positions:
+            positions = space_index.positions_of(self._store.archive.holding(wanted))
+            return positions[positions >= 0]
 
-        of_words, of_phrases = [holding([word]) for word in question.words], [*map(holding, question.phrases)]
-        of_names = np.concatenate([np.zeros(0, np.int64), *(holding([name]) for name in question.names)])
-        nlp, nearness, vector, stride = self._models.get(), np.full(len(space_index), np.nan, np.float32), None, 1
+        of_words, of_phrases = [containing([word]) for word in question.words], [*map(containing, question.phrases)]
+        of_names = np.concatenate([np.zeros(0, np.int64), *(containing([name]) for name in question.names)])
+        nlp, similarity, vector, stride = self._models.get(), np.full(len(space_index), np.nan, np.float32), None, 1
         if nlp.available and question.topic and (version := self._store.embedding_versions.serving(nlp.name)):
             vector = nlp.encoder.encode(question.topic)
             cosines, stride = self._cosines(space_index, space, version, vector, of_words)
-            nearness = (cosines - nlp.floor) / (1 - nlp.floor)
-        return Evidence(space_index, question, of_words, of_phrases, of_names, nearness, stride), vector
+            similarity = (cosines - nlp.floor) / (1 - nlp.floor)
+        return Signals(space_index, question, of_words, of_phrases, of_names, similarity, stride), vector
 
     def _cosines(
         self,
@@ -140,7 +163,7 @@ class ArchiveSearch:
         space: str | None,
         version: EmbeddingVersion,
         vector: Vector,
-        of_words: Sequence[Places],
+        of_words: Sequence[Positions],
     ) -> tuple[Vector, int]:
         """Returns each message's cosine to the query, and the stride of the sample.
 
@@ -150,42 +173,40 @@ class ArchiveSearch:
         nearest = mirror.shortlist(version, vector, space, self._remotes.deadline) if mirror and stride > 1 else []
         if mirror is None or nearest is None:
             return self._catalog.cosines(space_index, version, vector), 1
-        places = np.concatenate(
+        positions = np.concatenate(
             [np.arange(0, len(space_index), stride), *(each for each in of_words if len(each) < SAMPLED)]
         )
-        found = self._by_passage(version, [*nearest, *space_index["number"][places].tolist()], vector)
-        cosines, places = (
-            np.full(len(space_index), np.nan, np.float32),
-            space_index.places_of(np.array([*found], np.int64)),
-        )
-        cosines[places[places >= 0]] = np.array([each.max() for each in found.values()])[places >= 0]
+        found = self._by_passage(version, [*nearest, *space_index["number"][positions].tolist()], vector)
+        cosines = np.full(len(space_index), np.nan, np.float32)
+        positions = space_index.positions_of(np.array([*found], np.int64))
+        cosines[positions[positions >= 0]] = np.array([each.max() for each in found.values()])[positions >= 0]
         return cosines, stride
 
     def _wanted(
-        self, space_index: SpaceIndex, places: Places, step: int, is_wanted: Wanted
+        self, space_index: SpaceIndex, positions: Positions, step: int, is_wanted: Wanted
     ) -> Iterator[tuple[int, Message, list[Fact]]]:
         store, journaled = self._store, self._store.journal.messages()
-        for start in range(0, len(places), step):
-            numbers = {place: int(space_index["number"][place]) for place in places[start : start + step].tolist()}
+        for start in range(0, len(positions), step):
+            numbers = {
+                position: int(space_index["number"][position]) for position in positions[start : start + step].tolist()
+            }
             messages = store.archive.numbered([*numbers.values()])
             facts = store.facts.said_in([message.id for message in messages.values()])
-            for place, number in numbers.items():
+            for position, number in numbers.items():
                 # A message scrubbed while the database was locked is still indexed by its old words.
                 if (message := messages.get(number)) and journaled.get(message.id, message).text == message.text:
                     own = [fact for fact in facts if any(each.message_id == message.id for each in fact.sources)]
-                    if words(f"{message.subject} {message.text[:200]}".replace(FORGOTTEN, "")) and is_wanted(
-                        message, own
-                    ):
-                        yield place, message, own
+                    has_words = words(f"{message.subject} {message.text[:200]}".replace(FORGOTTEN, ""))
+                    if has_words and is_wanted(message, own):
+                        yield position, message, own
 
     def _excerpt(self, message: Message, number: int, question: Question, vector: Vector | None) -> str:
         if len(message.text) <= EXCERPT_CHARACTERS:
             return message.text
         version = self._store.embedding_versions.serving(self._models.name)
         cosines = self._by_passage(version, [number], vector).get(number) if version and vector is not None else None
-        return excerpt(
-            message.text, question.words, 0 if cosines is None else (float(cosines.argmax()) + 0.5) / len(cosines)
-        )
+        nearest = 0 if cosines is None else (float(cosines.argmax()) + 0.5) / len(cosines)
+        return excerpt(message.text, question.words, nearest)
 
     def _by_passage(self, version: EmbeddingVersion, numbers: Sequence[int], vector: Vector) -> dict[int, Vector]:
         blobs = self._store.embedding_versions.vectors_of(version, numbers)
