@@ -14,6 +14,7 @@ from gateway.models.cache import folder_of
 from gateway.models.loader import Models
 from gateway.models.runtime import Encoder
 from gateway.ops.health.checks import Probes, run_all
+from tests.internals import internals
 from tests.readers import READER
 from tests.server import eventually
 from tests.support import say, texts
@@ -23,7 +24,7 @@ EPIPEN = "my son needs his EpiPen packed for trips"
 
 def test_keywords_carry_on_without_a_model_and_the_rest_is_caught_up(open_gateway, tmp_path):
     broken = open_gateway(embedding_model=str(tmp_path))  # a folder with no model in it
-    broken.models.wait()
+    broken.wait_for_models()
     for text in ("Dentist is Dr Okafor", EPIPEN, "I have to pack my son's EpiPen for trips"):
         assert broken.save(text).outcome == "saved"
 
@@ -90,7 +91,7 @@ def test_after_a_change_of_model_vectors_are_redone_and_never_mixed(gateway, ope
     switched = open_gateway(other)
 
     assert switched.health().pending == 3
-    assert not switched.store.sqlite.vectors.nearest("another", other.loaded.encoder.encode("tea"), None, 5)
+    assert not internals(switched).store.sqlite.vectors.nearest("another", other.loaded.encoder.encode("tea"), None, 5)
     assert switched.recall("qué vehículo conduzco").hits[0].text == "My car is a blue Kia"
     assert (switched.health().pending, gateway.health().pending) == (0, 3)
 
