@@ -13,10 +13,9 @@ from gateway.nlp.lexicon import CHANGES
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.secrets.classifier import is_secret
 from gateway.search.archive.answering import Quotation
-from gateway.search.archive.candidate import SURE, Candidate
 from gateway.search.archive.catalog import PAUSE_SECONDS
 from gateway.search.archive.question import asks_about_talk
-from gateway.search.archive.search import ArchiveSearch, Wanted
+from gateway.search.archive.search import SURE, ArchiveSearch, Candidate, Wanted
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact, Source
 
