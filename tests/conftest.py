@@ -15,6 +15,7 @@ from gateway.models.cache import first_converted
 from gateway.models.loader import Models
 from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
+from tests.internals import internals
 from tests.readers import READER, Readings
 from tests.server import Server, drop_settings_from_the_environment
 from tests.standins.language_models import LanguageModelServer
@@ -83,8 +84,8 @@ def open_gateway(home, models, monkeypatch):
 
     yield open_gateway
     for gateway in opened:
-        if gateway.cloud:
-            gateway.cloud.close()
+        for remote in internals(gateway).remotes.values():
+            remote.close()  # so that closing does not wait for a last send
         gateway.close()
 
 

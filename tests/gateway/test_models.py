@@ -13,7 +13,6 @@ from gateway.models import cache
 from gateway.models.cache import folder_of
 from gateway.models.loader import Models
 from gateway.models.runtime import Encoder
-from gateway.ops.health.checks import Probes, run_all
 from tests.internals import internals
 from tests.readers import READER
 from tests.server import eventually
@@ -56,7 +55,7 @@ def test_a_stand_in_is_named_and_a_later_start_tries_for_the_default(open_gatewa
 
     monkeypatch.setattr(Models, "_convert", convert)
     first = start()
-    [check] = run_all({"models": Probes(first.settings, first.monitor).all()["models"]})
+    [check] = [each for each in first.monitor.check() if each.name == "models"]
     assert (first.health().models_in_use["entailment"], check.state) == ("maker/small", "warning")
     assert all(word in check.detail for word in ("maker/small", "maker/best", "404"))
 
@@ -91,7 +90,7 @@ def test_after_a_change_of_model_vectors_are_redone_and_never_mixed(gateway, ope
     switched = open_gateway(other)
 
     assert switched.health().pending == 3
-    assert not internals(switched).store.sqlite.vectors.nearest("another", other.loaded.encoder.encode("tea"), None, 5)
+    assert not internals(switched).store.vectors.nearest("another", other.loaded.encoder.encode("tea"), None, 5)
     assert switched.recall("qué vehículo conduzco").hits[0].text == "My car is a blue Kia"
     assert (switched.health().pending, gateway.health().pending) == (0, 3)
 

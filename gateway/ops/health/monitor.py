@@ -77,15 +77,15 @@ class Monitor:
     def check(self) -> list[Check]:
         """Tries every part with a real round trip, in parallel."""
         self._core.store.catch_up()
-        checks = run_all({name: probe for monitored in self._monitored for name, probe in monitored.probes().items()})
-        return with_known_problems(checks, self.health())
+        checks = _run_all({name: probe for monitored in self._monitored for name, probe in monitored.probes().items()})
+        return _with_known_problems(checks, self.health())
 
     def sync_remotes(self, seconds: float = REMOTE_SECONDS) -> None:
         """Brings the remote layers up to date once, so that a process without background jobs knows their state."""
         self._core.remotes.run_within(seconds)
 
 
-def run_all(probes: Mapping[str, Probe | None]) -> list[Check]:
+def _run_all(probes: Mapping[str, Probe | None]) -> list[Check]:
     running = {name: in_background(partial(_run, name, probe)) for name, probe in probes.items()}
     wait(running.values(), PROBE_SECONDS)
     silent = f"It did not answer within {PROBE_SECONDS} seconds. Check the network, and try again."
@@ -107,7 +107,7 @@ def _run(name: str, probe: Probe | None) -> Check:
         return Check(name, "failed", f"The check failed unexpectedly ({type(error).__name__}). The log says where.")
 
 
-def with_known_problems(checks: Sequence[Check], health: Health) -> list[Check]:
+def _with_known_problems(checks: Sequence[Check], health: Health) -> list[Check]:
     """Adds problems that the server met and no probe saw, such as a carrier's filter, so doctor and status agree."""
     merged = {check.name: check for check in checks}
     for each in health.parts:
