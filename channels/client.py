@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 TIMEOUT_SECONDS = 120
 
+# What a command needs of a gateway in its own process: "models" loaded, "jobs" running, the "cloud" contacted once,
+# the other "channels" built, or also "mail" replies sent at the end.
 Need = Literal["models", "jobs", "cloud", "channels", "mail"]
 Transport = Callable[[str, str, bytes | None], bytes]
 

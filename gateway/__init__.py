@@ -1,7 +1,8 @@
 """The logic between the channels and the memory layers.
 
 The names in `__all__` are the public Python API (docs/api.md); the rest is internal. Start reading at
-`gateway.app.gateway`. Each package imports only those below it, in the order that pyproject.toml lists.
+`gateway.app.gateway`; `gateway.core` and `gateway.app.wiring` build its parts.
+Each package imports only those below it, in the order that pyproject.toml lists.
 """
 
 from typing import TYPE_CHECKING, Any

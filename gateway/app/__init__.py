@@ -1,1 +1,1 @@
-"""Builds every part of the gateway. `Gateway` is what channels and programs call."""
+"""What channels and programs call: `Gateway`, and a few functions that work without opening one."""

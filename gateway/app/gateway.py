@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 class Gateway:
     """Saves, recalls and forgets facts, and answers messages, for one home folder.
 
+    Other operations are grouped by subject, in the attributes that `__init__` lists.
     Safe to share between threads, and to open from several processes on one home.
     """
 
@@ -51,15 +52,18 @@ class Gateway:
         self.settings, self.home = settings, core.home
 
         self.editor = core.editor  # changes, undoes and reviews facts
-        self.archive = Archive(core, services.embedder, services.reindexer)
-        self.agents = services.coding.agents
+        self.archive = Archive(core, services.embedder, services.reindexer)  # conversations, and their index
+        self.reminders = services.reminders
+        self.backups = services.backups  # backs up, restores and exports
+
+        self.agents = services.coding.agents  # answers a coding agent, within its grant
         self.grants = services.coding.grants  # the agents' tokens, and what each allows
         self.rules = services.coding.rules
-        self.graph = services.coding.graph
-        self.reminders = services.reminders
-        self.backups = services.backups
-        self.monitor, self.alerts = services.monitor, services.alerts
-        self.outbox = services.outbox  # what the channels send
+        self.graph = services.coding.graph  # decisions, and the links between them
+
+        self.outbox = services.outbox  # the replies, reminders and alerts that channels send
+        self.monitor = services.monitor  # collects each part's health, and runs the doctor's checks
+        self.alerts = services.alerts  # tells the owner of a lasting failure
 
     def __getattr__(self, name: str) -> Any:
         """Reaches a service that has no place in the facade yet."""
@@ -116,6 +120,7 @@ class Gateway:
         for_agent: bool = False,
         deep: bool = False,
     ) -> Recalled:
+        """Searches every layer under one deadline. `for_agent` leaves out what is private."""
         if scope not in get_args(Scope):
             raise InvalidInputError(f"The scope must be one of {', '.join(get_args(Scope))}.")
         query, space, limit = inputs.text(query, "query"), inputs.space(space), inputs.limit(limit)
@@ -141,18 +146,20 @@ class Gateway:
     def browse(
         self, typed: str = "", *, space: str | None = None, tag: str = "", channel: str = "", retired: bool = False
     ) -> Browsed:
+        """Filters the facts as the owner types. It asks no remote layer."""
         typed = inputs.clean(typed) and inputs.text(typed, "query")
         return self._services.browser.browse(self.facts(retired=retired), typed, inputs.space(space), tag, channel)
 
     def why(self, id_or_text: str, *, space: str | None = None, language: str | None = None) -> FactDetails:
         """Explains a fact, given by its id or its words, or the decision that a question asks about."""
-        asked, explainer = inputs.text(id_or_text, "query"), self._services.coding.explainer
+        asked, space = inputs.text(id_or_text, "query"), inputs.space(space)
+        explainer = self._services.coding.explainer
         self._services.catch_up()
         try:
-            subject = explainer.subject_of(asked, inputs.space(space)) if asks_why(asked) else None
+            subject = explainer.subject_of(asked, space) if asks_why(asked) else None
             fact = subject or self._named(asked, space)
         except (NotFoundError, AmbiguousError):
-            if not (subject := explainer.subject_of(asked, inputs.space(space), least=FAIRLY_NEAR)):
+            if not (subject := explainer.subject_of(asked, space, least=FAIRLY_NEAR)):
                 raise
             fact = subject
         return self._services.browser.story(explainer.explain(fact, Translator(language or language_of(asked))))
@@ -170,6 +177,7 @@ class Gateway:
         return _masked(forgotten)
 
     def conflicts(self, *, space: str | None = None) -> list[Conflict]:
+        """Returns the pairs of facts that wait for the owner to say which is true."""
         self._services.refresh()
         return self._core.conflicts.open(inputs.space(space))
 
@@ -200,6 +208,7 @@ class Gateway:
         return self._core.store.latest_messages(inputs.limit(limit), before)
 
     def health(self) -> Health:
+        """Returns the last known state of each layer, channel and model. It makes no network call."""
         self._core.store.catch_up()
         self._services.screen()
         return self.monitor.health()
@@ -217,11 +226,11 @@ class Gateway:
         return self._services.start()
 
     def close(self) -> None:
+        """Stops the jobs, and waits briefly for what is queued for a remote layer to be sent."""
         self._services.close()
 
-    def _named(self, id_or_text: str, space: str | None) -> Fact:
-        wanted, space = inputs.text(id_or_text, "query"), inputs.space(space)
-        self._core.store.catch_up()
+    def _named(self, wanted: str, space: str | None) -> Fact:
+        """Returns the one fact that has this id or matches this description."""
         facts = [*self._core.store.get([wanted]).values()] or self._services.forgetter.matcher.named(wanted, space)
         if not facts:
             raise NotFoundError("No fact matches that. `recuerda list` shows the ids.")
@@ -232,5 +241,6 @@ class Gateway:
 
 
 def _masked(forgotten: Forgotten) -> Forgotten:
+    """Adds a wording of each private fact that can be shown."""
     private = [fact for facts in forgotten.lists.values() for fact in facts if fact.private]
     return replace(forgotten, masked={fact.id: without_secret(fact).text for fact in private})

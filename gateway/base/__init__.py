@@ -1,4 +1,4 @@
-"""What every other package uses: errors, settings, the home folder, and the message and result types.
+"""What every other package and every channel may use: errors, settings, input limits, and the shared types.
 
-It also holds small shared services: background jobs, retry backoff, the notifier, the translator and time zones.
+It also holds small shared services: background jobs, retry backoff, plugins, the translator and time zones.
 """
