@@ -2,8 +2,8 @@
 
 import pytest
 
+from gateway.base.importing import archived
 from gateway.nlp.imports.pasted_text import own_statements
-from gateway.sync.ingest import archived
 from layers.fact import now
 from tests.support import texts
 
