@@ -11,9 +11,7 @@ from typing import Any
 
 from gateway.base import inputs
 from gateway.base.errors import InvalidInputError, NotFoundError, StorageError
-from gateway.base.grant import TOKEN_PREFIX as TOKEN_PREFIX
-from gateway.base.grant import Grant as Grant
-from gateway.base.grant import key_of as key_of
+from gateway.base.grant import TOKEN_PREFIX, Grant, key_of
 from gateway.base.policy import channel_names
 from gateway.base.spaces import is_project
 from layers.fact import DEFAULT_SPACE, iso, now

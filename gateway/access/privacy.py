@@ -15,8 +15,7 @@ from gateway.nlp.secrets.classifier import is_secret
 from gateway.nlp.secrets.rules import secret_words
 from gateway.store.sessions import ANY_PERSONAL_FACT
 from gateway.store.store import Store
-from layers.fact import NOT_SECRET as NOT_SECRET
-from layers.fact import Fact
+from layers.fact import NOT_SECRET, Fact
 from layers.words import content_words, fold, stem_keys, text_keys
 
 RESTATES, LONGEST_RESTATEMENT = 0.7, 300  # a similarity threshold, and a length in characters

@@ -28,9 +28,6 @@ class LoadedModels:
         """The adapted entailment model. It is loaded on first use, since a plain search does not need it."""
         return TextClassifier(self.reader_folder)
 
-    def __bool__(self) -> bool:
-        return self.available
-
     def vector(self, text: str) -> Vector | None:
         """Returns the text's embedding, or None if there is no model."""
         return self.encoder.encode(text)

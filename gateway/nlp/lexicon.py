@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from gateway.nlp import locales
-from layers.words import wordset as wordset
+from layers.words import wordset
 
 KIN = locales.synonyms("people.relatives")
 ACQUAINTANCES = locales.synonyms("people.acquaintances")

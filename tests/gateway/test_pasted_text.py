@@ -3,8 +3,10 @@
 import pytest
 
 from gateway.base.importing import archived
+from gateway.facts.import_extraction import ImportFactExtractor
 from gateway.nlp.imports.pasted_text import own_statements
 from layers.fact import now
+from tests.internals import internals
 from tests.support import texts
 
 EN, ES = "I live in Oslo with my two sons.", "Vivo en Oslo con mis dos hijos."
@@ -93,6 +95,8 @@ def test_role_play_lasts_until_it_is_called_off(models, earlier, is_own):
 def test_a_message_is_mined_in_the_light_of_its_conversation(gateway, channel, said):
     turns, at = [each.rpartition("|") for each in said], now()
     messages = [archived(channel, "c", str(n), who or "user", text, at) for n, (who, _, text) in enumerate(turns)]
-    gateway.ingester.add(messages)
+    parts = internals(gateway)
+    parts.ingester.add(messages)
+    extractor = ImportFactExtractor(parts.store, parts.ingester, parts.saver, parts.models)
 
-    assert (gateway.fact_extractor.mine(messages), texts(gateway.facts())) == (1, ["I live in Porto"])
+    assert (extractor.mine(messages), texts(gateway.facts())) == (1, ["I live in Porto"])

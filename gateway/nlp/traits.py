@@ -1,4 +1,0 @@
-"""Moved. This forwards the old names until their importers have changed."""
-
-from gateway.nlp.messages.tags import Trait as Trait
-from gateway.nlp.messages.tags import traits_of as traits_of
