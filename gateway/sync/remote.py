@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import wait
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -74,9 +74,9 @@ class RemoteSync:
         self._audit_at = 0.0
         self._audited: tuple[int, bool] | None = None  # the `_local_state` at the last audit
         self._closed = threading.Event()
-        self.mirror = (
-            ArchiveMirror(name, layer.archive, store, self._call) if isinstance(layer, IndexesArchive) else None
-        )
+        self.mirror: ArchiveMirror | None = None
+        if isinstance(layer, IndexesArchive):
+            self.mirror = ArchiveMirror(name, layer.archive, store, self._call)
 
     def search(self, query: Query) -> Sequence[Fact]:
         """Searches with the words that reveal no private fact."""
@@ -119,16 +119,17 @@ class RemoteSync:
     def probe(self) -> str:
         """Searches, and retries whatever failed, so that `recuerda doctor` does not report a failure that is over."""
         self._ping(PROBE_SECONDS)
-        for backoff in self._backoffs.values():
-            backoff.succeeded()
-        self.run()
+        with suppress(OSError), self._lock(PROBE_SECONDS):
+            for backoff in self._backoffs.values():
+                backoff.succeeded()
+            self.run()
         if problem := self.problem():
             raise LayerError(problem)
         return f"It answered a search; {self.backlog():,} changes wait to be sent."
 
     def run(self) -> None:
         """Does whatever is due, unless another thread or process is doing so."""
-        with suppress(OSError), self._store.job_lock(f"layer-{self.name}"):
+        with suppress(OSError), self._lock():
             self.send()
             if self._backoffs["search"].problem and self._backoffs["search"].due:
                 with suppress(LayerError):  # so that the status recovers before the owner's next search
@@ -160,7 +161,7 @@ class RemoteSync:
         """Sends the outbox in order. A failing save blocks later saves, but never a deletion."""
         size = self.layer.batch_size if isinstance(self.layer, Batches) else 1
         is_prepared = not isinstance(self.layer, EmbedsFacts) or self._audited == self._local_state()
-        with suppress(LayerError, OSError), self._store.job_lock(f"layer-{self.name}"):
+        with suppress(LayerError, OSError), self._lock():
             may_put, may_remove = is_prepared and self._backoffs["put"].due, self._backoffs["remove"].due
             waiting = self._store.outbox.waiting(self.name) if may_put or may_remove else []
             for batch in (waiting[start : start + size] for start in range(0, len(waiting), size)):
@@ -178,6 +179,9 @@ class RemoteSync:
         if isinstance(self.layer, Closes):
             with suppress(Exception):  # the local layers must still be closed
                 self.layer.close()
+
+    def _lock(self, timeout: float = 0) -> AbstractContextManager[object]:
+        return self._store.job_lock(f"layer-{self.name}", timeout)
 
     def _put(self, batch: Sequence[Entry], facts: Collection[Fact]) -> bool:
         """Sends those facts that pass the last check for secrets. Returns whether all of them were dealt with."""
@@ -236,10 +240,10 @@ class RemoteSync:
         self._backoffs["search"].retry_now()
         try:
             self._restore_lost(listed.values())
-            if isinstance(layer, EmbedsFacts) and self._call(
-                "audit", partial(layer.prepare, self._models.name, nlp.encoder.encode if nlp.available else None)
-            ):
-                listed = {}
+            if isinstance(layer, EmbedsFacts):
+                encode = nlp.encoder.encode if nlp.available else None
+                was_emptied = self._call("audit", partial(layer.prepare, self._models.name, encode))
+                listed = {} if was_emptied else listed
             self._queue_differences(listed)
             if self.mirror:
                 self.mirror.audit()
