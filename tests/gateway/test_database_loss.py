@@ -73,7 +73,7 @@ def test_a_reminder_that_fired_but_could_not_be_sent_is_sent_once(start, lose, c
     internals(gateway).dispatcher.run()
 
     for _ in range(2):
-        (gateway := lose(gateway)).dispatcher.run()
+        internals(gateway := lose(gateway)).dispatcher.run()
 
     assert sent == ["Reminder: buy milk."]
 
@@ -87,7 +87,7 @@ def test_an_older_database_that_is_put_back_repeats_and_loses_no_reminder(start,
     gateway.close()
 
     old.replace(gateway.home.database)
-    (gateway := start()).dispatcher.run()
+    internals(gateway := start()).dispatcher.run()
 
     assert (sent, texts(gateway.reminders.coming())) == (["Reminder: buy milk."], ["call the vet"])
 
@@ -114,7 +114,7 @@ def test_links_come_back_and_removed_ones_do_not(start, lose):
     internals(gateway).store.links.put([kept])
     internals(gateway).store.links.remove([removed])
 
-    assert lose(gateway).store.links.everything() == [kept]
+    assert internals(lose(gateway)).store.links.everything() == [kept]
 
 
 def test_every_row_is_read_from_a_file_with_no_header_and_from_its_log(start, tmp_path):
