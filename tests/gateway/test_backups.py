@@ -210,23 +210,23 @@ def test_a_backup_that_cannot_be_sent_is_kept_reported_and_sent_later(open_gatew
 
 def test_a_reindex_serves_meanwhile_resumes_and_switches_only_when_whole(lived_in, open_gateway, home):
     run_sql(lived_in, "DELETE FROM message_terms")
-    first = internals(lived_in)
-    versions = internals(first).store.embedding_versions
+    versions = internals(lived_in).store.embedding_versions
     [old], before = versions.all(), everything(lived_in)
 
-    assert first.archive.reindex().exists()
-    internals(first).embedder.work(seconds=0)
+    assert lived_in.archive.reindex().exists()
+    internals(lived_in).embedder.work(seconds=0)
     run_sql(lived_in, "DELETE FROM message_vectors WHERE edition != ? AND message = 1", old.number)
     new = versions.all()[1]
     assert (versions.switch_to(new), versions.serving(old.model)) == (False, old)
-    assert internals(first).archive_search.hits("sea creatures film", None, 1, beside=None, deep=False)[0].text == TALK
+    [hit] = internals(lived_in).archive_search.hits("sea creatures film", None, 1, beside=None, deep=False)
+    assert hit.text == TALK
 
-    second = internals(resumed := open_gateway())
-    assert second.archive.reindex() is None
-    while internals(second).reindexer.step() | internals(second).embedder.work(seconds=1):
+    resumed = open_gateway()
+    assert resumed.archive.reindex() is None
+    while internals(resumed).reindexer.step() | internals(resumed).embedder.work(seconds=1):
         pass
     assert (versions.all(), everything(resumed)) == ([new._replace(is_live=True)], before)
-    assert (found(resumed, '"about octopuses"'), second.archive.index_state().under_way) == ([TALK], False)
+    assert (found(resumed, '"about octopuses"'), resumed.archive.index_state().under_way) == ([TALK], False)
 
 
 @pytest.mark.parametrize("change", ["model", "chunking"])
