@@ -16,7 +16,6 @@ from gateway.facts.forget_matching import Matcher
 from gateway.facts.forget_traces import Traces
 from gateway.facts.forgetting import Forgetter
 from gateway.ops.backup.backups import Backups
-from gateway.ops.backup.merging import Merger
 from gateway.ops.health.alerts import Alerts
 from gateway.ops.health.monitor import Monitor
 from gateway.ops.reindexing import Reindexer
@@ -47,7 +46,6 @@ class Services:
         settings, models, store = core.settings, core.models, core.store
 
         self.backups = Backups(settings, store)
-        self.merger = Merger(store)
 
         self.embedder = embedder = Embedder(store, models, lambda: self.backups.make("snapshot"))
         self.reindexer = Reindexer(store, models, core.indexer, embedder, self.backups)
