@@ -38,7 +38,7 @@ class Conversation:
     def __init__(self, core: Core, responder: Responder, outbox: ChannelOutbox) -> None:
         self._store, self._models, self._context_builder = core.store, core.models, core.context_builder
         self._responder, self._outbox, self._replies_per_hour = responder, outbox, core.settings.replies_per_hour
-        self._off_record = OffRecord(core.home.sync / "off_record.jsonl")
+        self._off_record = OffRecord(core.store)
         self._in_progress: set[str] = set()
         self._failed: set[str] = set()
         self._last_queued: Future[Reply] | None = None  # the answer to the latest message that had to wait

@@ -1,12 +1,11 @@
 """Tracks which threads are off the record. The state is in a file, so that a database outage cannot reset it."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from gateway.base.errors import StorageError
 from gateway.base.message import Message
 from gateway.nlp import commands
-from layers.keyed_log import KeyedLog
+from gateway.store.store import Store
 
 
 class RecordStatus(NamedTuple):
@@ -20,8 +19,8 @@ class RecordStatus(NamedTuple):
 class OffRecord:
     """The threads that are off the record."""
 
-    def __init__(self, path: Path) -> None:
-        self._threads = KeyedLog(path)
+    def __init__(self, store: Store) -> None:
+        self._threads = store.state("off_record")
 
     def status_of(self, message: Message) -> RecordStatus:
         """A bare "off the record" applies to the thread until it is ended. With more words, only to that message."""
