@@ -1,5 +1,0 @@
-"""TRANSITION"""
-
-from gateway.search.archive.search import SURE, Candidate
-
-__all__ = ["SURE", "Candidate"]
