@@ -33,7 +33,6 @@ class Core:
         layers = load_layers(settings)
         self.store = store = Store(home, [*layers.loaded])
         self.remotes = remotes = Remotes(layers, store, models, settings.recall_deadline_ms / 1000)
-        self.cloud, self.qdrant = remotes.get("supermemory"), remotes.get("qdrant")  # TRANSITION
         self.ingester = Ingester(store)
 
         self.archive_search = ArchiveSearch(store, models, remotes, zone)

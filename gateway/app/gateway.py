@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import TYPE_CHECKING, Self, get_args
 
 from gateway.app.archive import Archive
 from gateway.app.wiring import Services
@@ -64,10 +64,6 @@ class Gateway:
         self.outbox = services.outbox  # the replies, reminders and alerts that channels send
         self.monitor = services.monitor  # collects each part's health, and runs the doctor's checks
         self.alerts = services.alerts  # tells the owner of a lasting failure
-
-    def __getattr__(self, name: str) -> Any:
-        """Reaches a service that has no place in the facade yet."""
-        return getattr(self._core if hasattr(self._core, name) else self._services, name)
 
     @property
     def imports(self) -> "Imports":

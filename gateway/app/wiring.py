@@ -62,7 +62,7 @@ class Services:
             coding.shared_file.update,
         )
 
-        self.reminders = self.agenda = ReminderService(store, settings.zone)
+        self.reminders = ReminderService(store, settings.zone)
         self.notifier = Notifier()
         self.dispatcher = ReminderDispatcher(store, self.notifier, self.reminders)
         self.outbox = ChannelOutbox(core, self.notifier, self.dispatcher.reroute)
