@@ -5,59 +5,28 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from typing import Literal
+from datetime import datetime, timedelta
 
 from gateway.base.errors import StorageError
+from gateway.base.importing import from_transcript, without_context
 from gateway.base.inputs import LIMITS, clean, tidy
-from gateway.base.message import Details, Message
-from gateway.base.redaction import CONTEXT
+from gateway.base.message import Message
 from gateway.store.erasure import without_forgotten
 from gateway.store.store import Store
 from layers.contract import LayerError
-from layers.fact import DEFAULT_SPACE, digest, now
+from layers.fact import digest, now
 
 BATCH_MESSAGES, BATCH_CHARACTERS = 100, 200_000
 MAX_TRIES = 8
 LIVE, TWINS_WITHIN = "live", timedelta(minutes=10)
 
-_ROLES: dict[str, Literal["owner", "assistant"]] = dict.fromkeys(["owner", "user", "human", "me"], "owner")
-_ROLES |= dict.fromkeys(["assistant", "ai"], "assistant")
-
-
-def archived(
-    channel: str, conversation: str, source_id: str, speaker: str, text: str, at: datetime, *, space: str | None = None
-) -> Message:
-    """Builds an imported message, with an id that is the same each time it is imported."""
-    role, key = _ROLES.get(speaker.strip().lower()), ascii([conversation, source_id, space or DEFAULT_SPACE])
-    return Message(
-        channel,
-        text,
-        f"{channel}:{digest(key)}{digest(key[::-1])}",
-        conversation,
-        space,
-        role or "other",
-        at=at.astimezone(UTC),
-        answered=True,
-        details=Details(author="" if role else speaker),
-        source_id=source_id,
-    )
-
 
 def from_a_session(
     program: str, session: str, own_id: str, speaker: str, text: str, at: datetime, event: str = ""
 ) -> Message:
-    """Builds a message from a coding agent's transcript or, with no `own_id`, from its hook's `event`.
-
-    A resumed session copies earlier lines into a new file, so the session is no part of a transcript message's id.
-    """
-    message = replace(archived(program, digest(ascii(text)), own_id or LIVE, speaker, text, at), thread=session)
+    """Builds a message from a coding agent's transcript or, with no `own_id`, from its hook's `event`."""
+    message = from_transcript(program, session, own_id or LIVE, speaker, text, at)
     return message if own_id else replace(message, id=_twins_prefix(tidied(message)) + digest(ascii([session, event])))
-
-
-def without_context(text: str) -> str:
-    """Removes the context that Recuerda injected, so that it is not learned again."""
-    return re.sub(CONTEXT, "", text)
 
 
 class Ingester:
