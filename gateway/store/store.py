@@ -137,11 +137,6 @@ class Store(Records):
             self.tombstones.forget_ids(ids)
             return {"sqlite": "ok" if self._erase_rows([], [*blanked, *replies_quoting(self, ids)]) else "queued"}
 
-    def erase_reminders(self, ids: Sequence[str]) -> None:
-        with self._erasing():
-            self.reminders.erase(ids)
-            self._erase_rows([], [])
-
     def scrub_messages(self, scrubbed: Sequence[Message]) -> None:
         """Stores messages from which something was taken out, and leaves no trace of their earlier text."""
         with self._erasing():

@@ -97,7 +97,7 @@ def test_a_reminder_that_is_erased_while_the_database_is_locked_stays_gone(start
     outsider = sqlite3.connect(gateway.home.database, isolation_level=None)
     outsider.execute("BEGIN IMMEDIATE")
 
-    internals(gateway).store.erase_reminders([each.id for each in gateway.reminders.coming()])
+    gateway.forget(gateway.reminders.coming()[0].id)
     outsider.close()
 
     assert str(gateway.home.reminders) not in files_holding(home, "sertraline")
