@@ -1,58 +1,37 @@
-"""Where converted models and trained adapters are kept."""
+"""The built-in models, and where their converted files are kept."""
 
-import json
 import re
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from huggingface_hub.constants import HF_ASSETS_CACHE
 
-from gateway.models.examples import examples_digest
+from gateway.base.settings import EMBEDDING_MODEL, RERANKING_MODELS
 from layers.fact import digest
 
-Role = Literal["embedding", "entailment", "reranking"]
-
-# Raise the first when converted files change, and the second when training does. They are then made again.
-CONVERSION, TRAINING = 2, 1
-
 CACHE = Path(HF_ASSETS_CACHE, "recuerda")  # shared by every home on the machine
-SHIPPED_ADAPTERS = Path(__file__).with_name("adapters")
+FORMAT = 3  # raise it when the converted files change, and they are made again
 
 
-class Recipe(NamedTuple):
-    """What a converted model was made from."""
+class BuiltIn(NamedTuple):
+    """A model that runs without PyTorch."""
 
-    role: Role
-    source: str
-    adapter: str
-
-    @classmethod
-    def read(cls, folder: Path) -> "Recipe":
-        role, source, adapter = json.loads((folder / "recipe.json").read_bytes())
-        return cls(role, source, adapter and str(folder / adapter))
-
-    def write(self, folder: Path) -> None:
-        (folder / "recipe.json").write_text(json.dumps(self))
+    revision: str
+    most_tokens: int
 
 
-def folder_of(role: Role, model: str) -> Path:
-    made_from = shipped_adapter(model).name if role == "entailment" else model
-    return CACHE / _name(model, f"{CONVERSION} {made_from}")
+BUILT_IN = {
+    EMBEDDING_MODEL: BuiltIn("e8f8c211226b894fcb81acc59f3b34ba3efd5f42", 128),
+    RERANKING_MODELS[0]: BuiltIn("1427fd652930e4ba29e8149678df786c240d8825", 512),
+    "cross-encoder/ms-marco-MiniLM-L6-v2": BuiltIn("233902d25c440f23af6f7d6e94d2946bac0bee0a", 512),
+}
 
 
-def first_converted(role: Role, models: Sequence[str]) -> str | None:
-    """Returns the first of the models that is already converted, or None."""
-    return next((model for model in models if folder_of(role, model).exists()), None)
+def folder_of(model: str) -> Path:
+    """Returns the folder of a built-in model. It exists once the model is downloaded and converted."""
+    return CACHE / f"{Path(model).name}-{BUILT_IN[model].revision[:7]}-{FORMAT}"
 
 
-def shipped_adapter(model: str) -> Path:
-    """Returns the path of the model's bundled adapter.
-
-    It exists only for the default models; others are trained locally.
-    """
-    return SHIPPED_ADAPTERS / f"{_name(model, f'{TRAINING} {model} {examples_digest()}')}.safetensors"
-
-
-def _name(model: str, version: str) -> str:
-    return f"{re.sub(r'[^A-Za-z0-9.-]+', '-', Path(model).name)}-{digest(version)[:6]}"
+def vector_name(model: str) -> str:
+    """Returns the name that an embedding model's vectors are stored under. Changing it embeds every home again."""
+    return f"{re.sub(r'[^A-Za-z0-9.-]+', '-', Path(model).name)}-{digest(f'2 {model}')[:6]}"

@@ -1,107 +1,71 @@
-"""Downloads a model and converts it to int8 ONNX: python -m gateway.models.convert ROLE MODEL [FOLDER]
+"""Downloads a built-in model and converts it to 8-bit weights: python -m gateway.models.convert MODEL"""
 
-FOLDER holds a converted embedding model, which training needs if no adapter ships for the entailment model.
-"""
-
-import gc
-import logging
-import shutil
+import json
 import sys
 import tempfile
-import warnings
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import numpy as np
-import onnx
-import onnxruntime
-from huggingface_hub import snapshot_download
-from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
-from gateway.models import examples
-from gateway.models.cache import Recipe, Role, folder_of, shipped_adapter
-from gateway.models.runtime import Encoder
+from gateway.models.cache import BUILT_IN, CACHE, folder_of
+from gateway.models.tokenizer import write_tokenizer
+from gateway.models.transformer import DEPTH, quantized, to_integers
+from layers.contract import Vector
 
-# Repositories often hold the same weights in five formats.
-_NEEDED = ["*.json", "*.txt", "*.model", "model.safetensors", "*_Dense/*.safetensors"]
-
-
-def download(name: str) -> str:
-    print(f"Downloading {name} (once)...", file=sys.stderr)
-    return name if Path(name).is_dir() else snapshot_download(name, allow_patterns=_NEEDED)
+ROWS_AT_ONCE = 10_000  # of the word table, which would take 400 MB whole
 
 
-def obtain(role: Role, name: str, embedding: str = "") -> Path:
-    """Returns the converted model's folder, downloading and converting the model first if needed."""
-    if (folder := folder_of(role, name)).exists():
-        return folder
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    source = download(name)
-    # PyTorch is slow to import, so a failed download fails first.
-    from gateway.models.export import export
-    from gateway.models.training import train
-
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f"{folder.name}.partial-") as scratch:
-        (result := Path(scratch, "model")).mkdir()
-        adapter = "adapter.safetensors" if role == "entailment" else ""
-        if adapter and shipped_adapter(name).exists():
-            shutil.copy(shipped_adapter(name), result / adapter)
-        elif adapter:
-            train(source, Encoder(Path(embedding)), result / adapter)
-        Recipe(role, source, adapter).write(result)
-        print(f"Converting {name} to run small and fast (about a minute)...", file=sys.stderr)
-        write_network = export(Recipe.read(result), result)
-        try:
-            write_network(Path(scratch, "full.onnx"))
-            del write_network
-            gc.collect()
-            _quantize(Path(scratch, "full.onnx"), result / "model.onnx")
-        except (OSError, MemoryError):
-            raise  # the next try may go better
-        except Exception as error:  # noqa: BLE001 - neither exporter names what it raises
-            print(f"{name} cannot be converted ({type(error).__name__}), and will run as it is.", file=sys.stderr)
-        if role == "embedding":
-            (result / "floor").write_text(str(_floor(Encoder(result))))
-        result.rename(folder)
-    return folder
+def download(model: str, file: str) -> Path:
+    return Path(hf_hub_download(model, file, revision=BUILT_IN[model].revision))
 
 
-def _floor(encoder: Encoder) -> float:
-    """Returns the mean cosine between unrelated texts."""
-    mean = np.mean([encoder.encode(text) for text, _ in examples.clauses()[::16]], axis=0)
-    return float(mean @ mean)
+def convert(model: str) -> None:
+    """Makes the model's folder, whole or not at all."""
+    print(f"Downloading {model} (once)...", file=sys.stderr)
+    config = json.loads(download(model, "config.json").read_bytes())
+    with tempfile.TemporaryDirectory(dir=CACHE, prefix="partial-") as scratch:
+        (folder := Path(scratch, "model")).mkdir()
+        write_tokenizer(download(model, "tokenizer.json"), BUILT_IN[model].most_tokens, folder)
+        with safe_open(download(model, "model.safetensors"), "np") as source:
+            _write_weights(source, config, folder)
+        folder.rename(folder_of(model))
 
 
-def _quantize(source: Path, target: Path) -> None:
-    levels, folded = onnxruntime.GraphOptimizationLevel, source.with_name("folded.onnx")
-    _optimise(source, folded, levels.ORT_ENABLE_BASIC)  # a weight is quantised only once its transposing is folded in
-    # In blocks: with one scale for a whole matrix, the entailment model's answers turn to noise.
-    quantizer = MatMulNBitsQuantizer(onnx.load(folded), bits=8, block_size=64, is_symmetric=True, accuracy_level=4)
-    quantizer.process()
-    onnx.save(quantizer.model.model, source)
-    del quantizer
-    _optimise(source, target, levels.ORT_ENABLE_EXTENDED)
+def _write_weights(source: Any, config: dict[str, Any], folder: Path) -> None:
+    # A cross-encoder's names start with its architecture, and an embedding model's do not.
+    names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in source.keys()}  # noqa: SIM118
 
+    def under(prefix: str, renamed: str) -> dict[str, Vector]:
+        chosen = (name for name in names if name.startswith(prefix))
+        return {renamed + name.removeprefix(prefix): source.get_tensor(names[name]) for name in chosen}
 
-def _optimise(source: Path, target: Path, level: object) -> None:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.graph_optimization_level = 3, level
-    options.optimized_model_filepath = str(target)
-    # In a file of their own the weights are memory-mapped, so only the words in use take up memory.
-    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights.bin")
-    options.add_session_config_entry("session.disable_prepacking", "1")
-    onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+    for first in range(0, config["num_hidden_layers"], DEPTH):
+        layers = [under(f"encoder.layer.{first + number}.", f"{number}.") for number in range(DEPTH)]
+        block = quantized({name: array for layer in layers for name, array in layer.items()})
+        save_file(block, folder / f"block-{first // DEPTH}.safetensors")
 
+    table, size = source.get_slice(names["embeddings.word_embeddings.weight"]), config["vocab_size"]
+    parts = [to_integers(table[row : min(row + ROWS_AT_ONCE, size)]) for row in range(0, size, ROWS_AT_ONCE)]
+    np.save(folder / "words.npy", np.concatenate([codes for codes, _ in parts]))
 
-def main(role: str, *arguments: str) -> None:
-    warnings.simplefilter("ignore")
-    logging.disable(logging.WARNING)
-    try:
-        obtain(cast(Role, role), *arguments)
-    except Exception as error:  # noqa: BLE001 - the parent shows the reason in `status`
-        print(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}")
-        sys.exit(1)
+    other = under("embeddings.position_embeddings.weight", "positions") | under("embeddings.LayerNorm.", "norm.")
+    other |= under("embeddings.token_type_embeddings.weight", "kinds")
+    other["word_scales"] = np.concatenate([scales for _, scales in parts])
+    if config["model_type"] == "xlm-roberta":
+        other["positions"] = other["positions"][2:]  # it counts positions from 2
+        other |= under("classifier.dense.", "pooler.") | under("classifier.out_proj.", "classifier.")
+    else:
+        other |= under("pooler.dense.", "pooler.") | under("classifier.", "classifier.")
+    save_file(other, folder / "other.safetensors")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    try:
+        convert(sys.argv[1])
+    except Exception as error:  # noqa: BLE001 - the parent process shows the reason in `status`
+        print(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}")
+        sys.exit(1)

@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import tokenizers
 from sentencepiece import SentencePieceProcessor
-from tokenizers import Tokenizer
 
 
 class Tokens(NamedTuple):
@@ -18,7 +18,9 @@ class Tokens(NamedTuple):
     word_starts: list[int]  # where each of `text.split()` begins, as far as they fit
 
 
-def write_tokenizer(original: Tokenizer, most_tokens: int, folder: Path) -> None:
+def write_tokenizer(source: Path, most_tokens: int, folder: Path) -> None:
+    """Converts a Hugging Face tokenizer.json to the files that `Tokenizer` loads."""
+    original = tokenizers.Tokenizer.from_file(str(source))
     original.no_padding()
     original.no_truncation()
     # The special tokens around one text and around two, with None where a text goes.
@@ -53,9 +55,11 @@ def _as_sentencepiece(vocabulary: list[tuple[str, float]], unknown: int) -> byte
     return bytes(model.SerializeToString())
 
 
-class LightTokenizer:
+class Tokenizer:
+    """Splits one text, or a pair, into a model's tokens."""
+
     def __init__(self, folder: Path) -> None:
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         pieces = folder / "pieces.model"
         self._pieces = SentencePieceProcessor(model_file=str(pieces)) if pieces.exists() else None
         about = json.loads((folder / "templates.json").read_text())

@@ -1,0 +1,72 @@
+"""The embedding model and the reranker. The built-in ones need no PyTorch; sentence-transformers runs any other."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gateway.base.settings import EMBEDDING_MODEL
+from gateway.models.cache import BUILT_IN, folder_of
+from gateway.models.transformer import Transformer, linear
+from layers.contract import Vector
+
+LETTERS_PER_TOKEN = 3.5
+
+
+class Encoder(ABC):
+    """An embedding model, which turns a text into a unit vector. `encode` caches; `encode_once` does not."""
+
+    most_tokens: int
+    floor: float  # the cosine of two unrelated texts, which differs a lot between models
+
+    def __init__(self) -> None:
+        self.encode = lru_cache(maxsize=4096)(self.encode_once)
+
+    @abstractmethod
+    def encode_once(self, text: str) -> Vector: ...
+
+    @abstractmethod
+    def count_tokens(self, text: str) -> int: ...
+
+    def knows(self, words: Sequence[str]) -> bool:
+        """Whether at least half the words are familiar to the model. Others split into many tokens and embed poorly."""
+        known = [(count := self.count_tokens(word)) == 1 or len(word) > LETTERS_PER_TOKEN * count for word in words]
+        return 2 * sum(known) >= len(known)
+
+
+class Encoded(NamedTuple):
+    """What the default embedding model makes of a text."""
+
+    vector: Vector
+    states: Vector  # a row for each token, after the first six layers; the reader goes on from these
+    words: list[str]  # as many as fit
+    word_starts: list[int]  # each word's first row
+
+
+class DefaultEncoder(Encoder):
+    """The built-in embedding model. The reader shares its work, so a text passes through it once."""
+
+    floor = 0.1258
+
+    def __init__(self) -> None:
+        self._transformer = Transformer(folder_of(EMBEDDING_MODEL))
+        self.most_tokens = self._transformer.tokenizer.room
+        self.encoded = lru_cache(maxsize=256)(self._encoded)
+        self.encode = lru_cache(maxsize=4096)(lambda text: self.encoded(text).vector)
+
+    def encode_once(self, text: str) -> Vector:
+        return self._encoded(text).vector
+
+    def count_tokens(self, text: str) -> int:
+        return self._transformer.tokenizer.count(text)
+
+    def _encoded(self, text: str) -> Encoded:
+        tokens = self._transformer.tokenizer.encode(text)
+        halfway, last = self._transformer.run(tokens)
+        return Encoded(unit(last.mean(axis=0)), halfway, text.split()[: len(tokens.word_starts)], tokens.word_starts)
+
+
+def unit(rows: Vector) -> Vector:
+    return np.asarray(rows / np.linalg.norm(rows, axis=-1, keepdims=True), np.float32)
