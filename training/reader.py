@@ -27,7 +27,7 @@ from training import examples
 from training.examples import NOT_FACTS, Marked
 
 EPOCHS, TOKENS_PER_BATCH = 3, 640
-LEARNING_RATE, LEARNING_RATE_OF_HEADS, WARM_UP_STEPS = 1.5e-4, 1e-3, 100
+LEARNING_RATE, LEARNING_RATE_OF_HEADS, WARM_UP_STEPS = 3e-4, 1e-3, 200
 FACTS, QUESTIONS, REQUESTS = 2500, 1000, 1500  # how many of each an epoch borrows as examples of clauses
 # Requests of these kinds often state a fact or a task.
 _MAY_STATE_FACTS = ("change_user_name", "reminder_update", "todo_list_update", "shopping_list_update", "calendar_update")
