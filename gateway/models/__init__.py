@@ -1,6 +1,6 @@
-"""The local models: converted once to small ONNX files, then loaded without PyTorch."""
+"""The local models: downloaded once, converted to 8-bit weights, and run without PyTorch."""
 
 import os
 
-# ONNX Runtime reports to its vendor by default, and only this, set before it is imported, stops all of that.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Both libraries report to their vendors by default. Only these, set before they are imported, stop all of that.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_IMPLICIT_TOKEN="1")

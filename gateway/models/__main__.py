@@ -1,12 +1,10 @@
-"""Downloads and converts the default models ahead of time: python -m gateway.models [READER]"""
+"""Downloads and converts models ahead of time: python -m gateway.models [RERANKER]"""
 
 import sys
 
-from gateway.base.settings import EMBEDDING_MODEL, ENTAILMENT_MODELS, RERANKING_MODELS
+from gateway.base.settings import EMBEDDING_MODEL
 from gateway.models.loader import Models
 
-models = Models(EMBEDDING_MODEL, sys.argv[1:] or ENTAILMENT_MODELS, RERANKING_MODELS)
+models = Models(EMBEDDING_MODEL, sys.argv[1:])
 models.wait()
-models.obtain_preferred()
-print(models.stand_in_warning() or "\n".join(f"{role}: {name}" for role, name in models.in_use().items()))
-sys.exit(models.state != "ready")
+sys.exit(models.state != "ready" or (len(sys.argv) > 1 and models.reranker(wait=True) is None))

@@ -1,18 +1,26 @@
-"""The embedding model and the reranker. The built-in ones need no PyTorch; sentence-transformers runs any other."""
+"""Embedding models. The default one needs no PyTorch, and sentence-transformers runs any other."""
 
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gateway.base.errors import SettingsError, missing_extra
 from gateway.base.settings import EMBEDDING_MODEL
-from gateway.models.cache import BUILT_IN, folder_of
-from gateway.models.transformer import Transformer, linear
+from gateway.models.cache import folder_of
+from gateway.models.transformer import Transformer
 from layers.contract import Vector
 
 LETTERS_PER_TOKEN = 3.5
+_UNRELATED = """
+    I'm allergic to penicillin | We moved to Duluth in August | my sister teaches maths | The staging server runs Debian
+    | ok thanks | what time is the train | I need to renew my passport | Prefiero el café sin azúcar
+    | mi perro se llama Trufa | qué calor hace hoy | the gate code is 4821 | El alquiler se paga el día cinco
+    | running late, sorry | I play tennis on Sundays | cuándo es mi cita | Our car is a green Subaru
+""".split("|")
 
 
 class Encoder(ABC):
@@ -66,6 +74,35 @@ class DefaultEncoder(Encoder):
         tokens = self._transformer.tokenizer.encode(text)
         halfway, last = self._transformer.run(tokens)
         return Encoded(unit(last.mean(axis=0)), halfway, text.split()[: len(tokens.word_starts)], tokens.word_starts)
+
+
+class OtherEncoder(Encoder):
+    """Any model or folder that sentence-transformers can load."""
+
+    def __init__(self, model: str) -> None:
+        super().__init__()
+        self._model = sentence_transformers().SentenceTransformer(model, device="cpu")
+        self._lock = threading.Lock()  # its tokenizer cannot be used by two threads at once
+        self.most_tokens = self._model.max_seq_length - 2
+        vectors = np.stack([self.encode_once(text.strip()) for text in _UNRELATED])
+        self.floor = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
+
+    def encode_once(self, text: str) -> Vector:
+        with self._lock:
+            return unit(self._model.encode(text, show_progress_bar=False))
+
+    def count_tokens(self, text: str) -> int:
+        with self._lock:
+            return len(self._model.tokenizer.tokenize(text))
+
+
+def sentence_transformers() -> Any:
+    """Imports the optional library, which takes seconds."""
+    try:
+        import sentence_transformers
+    except ImportError:
+        raise SettingsError(missing_extra("sentence-transformers", "sentence-transformers")) from None
+    return sentence_transformers
 
 
 def unit(rows: Vector) -> Vector:

@@ -1,42 +1,41 @@
-"""Downloads and loads the models in the background. Until then, and if that fails, Recuerda works by keywords."""
+"""Downloads and loads the models in the background. If that fails, Recuerda works by keywords."""
 
 import logging
-import os
 import shutil
 import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-from functools import lru_cache
-from pathlib import Path
+from concurrent.futures import Future
 from typing import Literal
 
 from filelock import FileLock
 
-from gateway.models.cache import CACHE, Role, first_converted, folder_of
+from gateway.base.errors import RecuerdaError
+from gateway.base.settings import EMBEDDING_MODEL
+from gateway.models.cache import BUILT_IN, CACHE, folder_of, vector_name
 from gateway.models.loaded import NO_MODELS, LoadedModels, load
-from gateway.models.runtime import Reranker
+from gateway.models.rerankers import Reranker, load_reranker
+from layers.threads import in_background
 
 log = logging.getLogger(__name__)
 
 LOAD_WAIT_SECONDS = 8.0
 
-_reranker = lru_cache(maxsize=1)(Reranker)
-
 
 class Models:
-    def __init__(self, embedding: str, entailment: Sequence[str], reranking: Sequence[str] = ()) -> None:
-        """Where several models are given for a role, the first that is available is used."""
-        self._embedding, self._entailment = embedding, entailment
+    """The models of one process, and the state of their loading."""
+
+    def __init__(self, embedding: str, reranking: Sequence[str] = ()) -> None:
+        """Of several rerankers, the first that can be loaded is used."""
+        self._embedding = embedding
         self._reranking = [name for name in reranking if "off" not in (name, embedding)]
+        self._reranker: Future[Reranker | None] | None = None
         self._finished = threading.Event()
         self._starting = threading.Lock()
         self._child: subprocess.Popen[str] | None = None
         self._closed = False
-        self._failures: dict[str, str | None] = {}  # why a model is unavailable, by its name
-        self.name = folder_of("embedding", embedding).name  # the name that vectors are stored under
+        self.name = vector_name(embedding)
         self.loaded: LoadedModels = NO_MODELS
         self.state: Literal["idle", "loading", "downloading", "ready", "failed", "off"] = "idle"
         self.problem: str | None = None
@@ -52,54 +51,34 @@ class Models:
             self._finished.wait(LOAD_WAIT_SECONDS)
         return self.loaded
 
-    def reranker(self) -> Reranker | None:
-        """The reranker, or None if there is none. Only deep recall uses it, so it is loaded on first use."""
-        name = first_converted("reranking", self._reranking)
-        return _reranker(folder_of("reranking", name)) if name else None
-
-    def wait(self) -> None:
-        """Blocks until the models are ready or have failed, however long that takes."""
+    def wait(self, seconds: float | None = None) -> bool:
+        """Blocks until the models are ready or have failed. Returns False if the seconds ran out first."""
         if self.state == "idle":
             self.start()
-        self._finished.wait()
+        return self._finished.wait(seconds)
 
     def start(self, *, warm: bool = False) -> None:
-        """Starts loading, or retries after a failure. `warm` also loads the reader and fetches missing models."""
+        """Starts loading, or retries after a failure. `warm` also loads the reader, which a search does not need."""
         with self._starting:
             if self.state in ("idle", "failed"):
-                has_reader = first_converted("entailment", self._entailment)
-                is_local = has_reader and first_converted("embedding", [self._embedding])
-                self.state = "loading" if is_local else "downloading"
+                self.state = "loading" if folder_of(EMBEDDING_MODEL).exists() else "downloading"
                 self._finished.clear()
                 threading.Thread(target=self._load, args=[warm], name="models", daemon=True).start()
 
-    def obtain_preferred(self) -> None:
-        """Fetches each model that is missing or has a stand-in, and switches to a better reader once it is ready."""
-        if not self.loaded.available:
-            return
-        with suppress(RuntimeError, OSError):  # the stand-in stays in use
-            reader = self._obtain("entailment", self._entailment, folder_of("embedding", self._embedding))
-            if reader != self.loaded.reader_folder:
-                self.loaded = replace(self.loaded, reader_folder=reader)
-        self._obtain_reranker()
+    def reranker(self, *, wait: bool = False) -> Reranker | None:
+        """The reranker, or None if there is none yet. The first use downloads it; `wait` waits for that."""
+        with self._starting:
+            self._reranker = self._reranker or in_background(self._load_reranker)
+        is_local = all(name in BUILT_IN and folder_of(name).exists() for name in self._reranking[:1])
+        return self._reranker.result() if wait or is_local or self._reranker.done() else None
 
-    def in_use(self) -> dict[Role, str]:
+    def in_use(self) -> dict[str, str]:
         """The name of the model that does each job."""
         if not self.loaded.available:
             return {}
-        reader = next(name for name in self._entailment if folder_of("entailment", name) == self.loaded.reader_folder)
-        names: dict[Role, str] = {"embedding": self._embedding, "entailment": reader}
-        return names | ({"reranking": name} if (name := first_converted("reranking", self._reranking)) else {})
-
-    def stand_in_warning(self) -> str | None:
-        reader, preferred = self.in_use().get("entailment"), next(iter(self._entailment), "")
-        if reader in (None, preferred):
-            return None
-        reason = f" ({self._failures[preferred]})" if preferred in self._failures else ""
-        return (
-            f"Messages are read by {reader}, a stand-in, because {preferred} could not be downloaded or "
-            f"converted{reason}. The server tries again at each start: check the network, and restart it."
-        )
+        names = {"embedding": self._embedding, "entailment": EMBEDDING_MODEL}
+        reranker = self._reranker.result() if self._reranker and self._reranker.done() else None
+        return names | ({"reranking": reranker.name} if reranker else {})
 
     def close(self) -> None:
         self._closed = True
@@ -109,65 +88,45 @@ class Models:
             self._finished.wait()  # exiting in the middle of native code aborts the process
 
     def _load(self, warm: bool) -> None:
-        is_first_run = self.state == "downloading"
         try:
-            embedding = self._obtain("embedding", [self._embedding])
-            converted = None if is_first_run else first_converted("entailment", self._entailment)
-            loaded = load(
-                embedding, self._obtain("entailment", [converted] if converted else self._entailment, embedding)
-            )
+            self._obtain(EMBEDDING_MODEL)
+            loaded = load(self._embedding)
             if warm:
                 loaded.reader.read("hello")
-            self.loaded = loaded
-            if is_first_run:
-                self._obtain_reranker()
-            self.state, self.problem = "ready", None
+            self.loaded, self.state, self.problem = loaded, "ready", None
         except Exception as error:  # noqa: BLE001 - whatever went wrong, keyword search still works
-            self.problem = (
-                f"The models could not be loaded ({error}). Keyword search and exact matching carry on. "
-                f"Check the network and the model settings; if the files are damaged, delete {CACHE}."
-            )
+            remedy = f"Check the network and the model settings; if the files are damaged, delete {CACHE}."
+            reason = str(error) if isinstance(error, RecuerdaError) else f"The cause: {error}. {remedy}"
+            self.problem = f"The models could not be loaded. {reason} Keyword search and exact matching carry on."
             self.state = "failed"
             if not self._closed:
                 log.warning("%s", self.problem)
         finally:
             self._finished.set()
-        if warm and self.loaded.available and not is_first_run:
-            self.obtain_preferred()
-        if warm and not self._closed and (warning := self.stand_in_warning()):
-            log.warning("%s", warning)
 
-    def _obtain_reranker(self) -> None:
-        try:
-            if self._reranking:
-                self._obtain("reranking", self._reranking)
-        except (RuntimeError, OSError) as error:
-            if not self._closed:
-                log.warning("Deep recall is off until a restart: its model could not be had (%s).", error)
+    def _load_reranker(self) -> Reranker | None:
+        for name in self._reranking:
+            try:
+                if name in BUILT_IN:
+                    self._obtain(name)
+                return load_reranker(name)
+            except Exception as error:  # noqa: BLE001 - the search works without a reranker
+                if not self._closed:
+                    log.warning("The reranker %s could not be loaded, and is tried again after a restart: %s", name, error)
+        return None
 
-    def _obtain(self, role: Role, names: Sequence[str], *embedding: Path) -> Path:
-        """The folder of the first model that is converted already, or can be now."""
-        for name in names:
-            if not (folder := folder_of(role, name)).exists():
-                self._failures[name] = self._convert(role, name, *embedding)
-            if folder.exists():
-                return folder
-        raise RuntimeError("; ".join(f"{name}: {self._failures[name]}" for name in names))
-
-    def _convert(self, *arguments: str | Path) -> str | None:
-        """Converts a model in a subprocess, so that the memory is freed. Returns the reason for a failure, or None."""
+    def _obtain(self, model: str) -> None:
+        """Downloads and converts a built-in model if needed, in a subprocess, so that the memory is freed."""
+        if folder_of(model).exists():
+            return
         CACHE.mkdir(parents=True, exist_ok=True)
         with FileLock(CACHE / "busy.lock"):
-            if self._closed:
-                return "stopped"
-            for leftover in CACHE.glob("*.partial-*"):
+            if folder_of(model).exists() or self._closed:
+                return
+            for leftover in CACHE.glob("partial-*"):
                 shutil.rmtree(leftover)
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "gateway.models.convert", *arguments],
-                env=os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                text=True,
-            )
+            command = [sys.executable, "-P", "-m", "gateway.models.convert", model]
+            self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
             reason = self._child.communicate()[0].strip()
-            return (reason or "it was stopped, perhaps for lack of memory") if self._child.returncode else None
+        if not folder_of(model).exists():
+            raise RuntimeError(f"{model}: {reason or 'its conversion was stopped, perhaps for lack of memory'}")
