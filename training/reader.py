@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from safetensors.numpy import save_file
 from tqdm import tqdm
 from transformers import AutoModel
 
@@ -23,7 +22,7 @@ from gateway.models.cache import BUILT_IN
 from gateway.models.encoders import DefaultEncoder, Encoded
 from gateway.models.reader import FEATURES, HEADS, MARKS, TOPICS, WEIGHTS, features
 from gateway.models.transformer import DEPTH, WIDTH, quantized
-from training import examples
+from training import examples, save_weights
 from training.examples import NOT_FACTS, Marked
 
 EPOCHS, TOKENS_PER_BATCH = 3, 640
@@ -79,8 +78,7 @@ class Network(torch.nn.Module):
 
     def save(self, path: Path) -> None:
         layers, heads = ({k: v.numpy() for k, v in part.state_dict().items()} for part in (self.layers, self.heads))
-        save_file(quantized(layers) | heads, path)
-        path.chmod(0o644)
+        save_weights(quantized(layers) | heads, path)
 
 
 def train(samples_by_epoch: Sequence[Sequence[Sample]], encode: Encode) -> Network:

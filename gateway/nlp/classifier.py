@@ -1,22 +1,23 @@
 """Classifies a clause as a lasting fact (by topic), a question or chatter.
 
-The adapted entailment model decides. Without it, naive Bayes trained on the same examples does.
+The reader decides. Without it naive Bayes does, with the word counts that `training/naive_bayes.py` made.
 """
 
-from collections import defaultdict
+from binascii import crc32
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
-from gateway.models.examples import CLAUSE_LABELS, TOPICS, clauses
 from gateway.models.loaded import LoadedModels
-from gateway.models.runtime import softmax
+from gateway.models.reader import CLAUSE_LABELS, TOPICS, softmax
 from gateway.nlp.parsing.statement import parse
 from layers.contract import Vector
 from layers.words import stems
 
-_SMOOTHING = 0.3
+WEIGHTS = Path(__file__).with_suffix(".safetensors")
 _DAMPING = 0.5  # naive Bayes is overconfident
 
 
@@ -26,27 +27,24 @@ def classify(text: str, nlp: LoadedModels) -> dict[str, float]:
     return chances | {"fact": sum(chances[topic] for topic in TOPICS)}
 
 
-def _naive_bayes(text: str) -> dict[str, float]:
-    weights, priors = _word_model()
-    scores = _DAMPING * sum((weights[feature] for feature in _features(text) if feature in weights), priors)
-    return dict(zip(CLAUSE_LABELS, softmax(scores), strict=True))
-
-
-def _features(text: str) -> set[str]:
+def features(text: str) -> set[int]:
+    """Returns hashes of the text's words, word pairs and stems."""
     tokens = parse(text[:400]).tokens
     shapes = [token.word if token.kind in ("word", "empty", "contrast") else f"<{token.kind}>" for token in tokens]
-    features = {*shapes, *(f"{first} {second}" for first, second in pairwise(["^", *shapes, "$"]))}
-    features |= {f"~{stems(token.word)[0][:5]}" for token in tokens if token.kind == "word"}
-    return features | ({"<name>"} if any(token.is_name for token in tokens[1:]) else set())
+    found = {*shapes, *(f"{first} {second}" for first, second in pairwise(["^", *shapes, "$"]))}
+    found |= {f"~{stems(token.word)[0][:5]}" for token in tokens if token.kind == "word"}
+    found |= {"<name>"} if any(token.is_name for token in tokens[1:]) else set()
+    return {crc32(each.encode()) for each in found}
+
+
+def _naive_bayes(text: str) -> dict[str, float]:
+    rows, weights, priors = _word_model()
+    scores = priors + weights[[rows[feature] for feature in features(text) if feature in rows]].sum(axis=0)
+    return dict(zip(CLAUSE_LABELS, softmax(_DAMPING * scores), strict=True))
 
 
 @cache
-def _word_model() -> tuple[dict[str, Vector], Vector]:
-    counts: dict[str, list[float]] = defaultdict(lambda: [_SMOOTHING] * len(CLAUSE_LABELS))
-    totals = np.zeros(len(CLAUSE_LABELS), np.float32)
-    for text, label in clauses():
-        totals[CLAUSE_LABELS.index(label)] += 1
-        for feature in _features(text):
-            counts[feature][CLAUSE_LABELS.index(label)] += 1
-    table = np.array([*counts.values()], np.float32)
-    return dict(zip(counts, np.log(table / table.sum(axis=0)), strict=True)), np.log(totals / totals.sum())
+def _word_model() -> tuple[dict[int, int], Vector, Vector]:
+    arrays = load_file(WEIGHTS)
+    rows = {feature: row for row, feature in enumerate(arrays["features"].tolist())}
+    return rows, arrays["weights"].astype(np.float32), arrays["priors"]

@@ -56,8 +56,8 @@ def pairs() -> list[Variations]:
     return [Variations(*row) for row in _rows("pairs/*.tsv")]
 
 
-def answers() -> list[Questions]:
-    return [Questions(*row) for row in _rows("answers/*.tsv")]
+def answers(file: str = "*") -> list[Questions]:
+    return [Questions(*row) for row in _rows(f"answers/{file}.tsv")]
 
 
 def messages() -> list[Marked]:

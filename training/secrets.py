@@ -1,22 +1,19 @@
-"""Fits the classifier to the model-labelled examples.toml: python -m gateway.nlp.sensitivity.training"""
+"""Fits the classifier of secrets to examples/secrets.toml: python -m training.secrets"""
 
 import random
 import re
 import string
 import tomllib
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
+from training.examples import FOLDER, answers, clauses
+from gateway.models.encoders import DefaultEncoder
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from gateway.base.settings import EMBEDDING_MODEL
-from gateway.models.convert import obtain
-from gateway.models.examples import answers, clauses
-from gateway.models.runtime import Encoder
+from training import save_weights
 from gateway.nlp.secrets.classifier import WEIGHTS, letters, vectors
 from gateway.nlp.secrets.rules import is_sensitive
 
@@ -35,10 +32,10 @@ _SHAPES = {  # 9 is a digit, A a capital, w a word and W a word with a capital
 
 
 def examples() -> Iterator[tuple[str, bool]]:
-    file = tomllib.loads(Path(__file__).with_name("examples.toml").read_text(encoding="utf-8"))
+    file = tomllib.loads((FOLDER / "secrets.toml").read_text(encoding="utf-8"))
     lists = {name: {key: re.split(r"\|\s*", text) for key, text in table.items()} for name, table in file.items()}
     fillers, chance = lists.pop("any"), random.Random(0)
-    everyday = [*(text for text, label in clauses() if label != "question"), *(fact for fact, _, _ in answers())]
+    everyday = [*(text for text, label in clauses() if label != "question"), *(row.fact for row in answers("mixed"))]
     everyday = [text for text in everyday if not (is_sensitive(text) or _MAY_BE_AN_ID.search(text))]
     words = sorted({word for text in everyday for word in re.findall(r"\b[a-z]{5,}\b", text)})
     parts = {"9": string.digits, "A": string.ascii_uppercase, "w": words, "W": [*map(str.title, words)]}
@@ -66,7 +63,7 @@ def examples() -> Iterator[tuple[str, bool]]:
 
 def train() -> None:
     texts, labels = zip(*examples(), strict=True)
-    encoder = Encoder(obtain("embedding", EMBEDDING_MODEL))
+    encoder = DefaultEncoder()
     linear = LogisticRegression(C=30, class_weight="balanced", max_iter=300)
     linear.fit(sparse.csr_matrix(np.stack([*map(letters, texts)])), labels)
     inputs = np.stack([vectors(text, encoder) for text in texts])
@@ -82,8 +79,7 @@ def train() -> None:
         "output": np.vstack([each.coefs_[1] for each in networks]) / NETWORKS,
         "output_bias": np.mean([each.intercepts_[1] for each in networks], axis=0),
     }
-    save_file({name: np.ascontiguousarray(array, np.float16) for name, array in arrays.items()}, WEIGHTS)
-    WEIGHTS.chmod(0o644)
+    save_weights({name: array.astype(np.float16) for name, array in arrays.items()}, WEIGHTS)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Fits the classifier to the model-labelled messages in examples/: python -m gateway.coding.sessions.training
+"""Fits the classifier of coding sessions to examples/sessions/: python -m training.sessions
 
 Each line there is a message, with \\n for a line break, and a sentence worth keeping is marked ⟦kind|like this⟧.
 """
@@ -6,18 +6,16 @@ Each line there is a message, with \\n for a line break, and a sentence worth ke
 import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
+from gateway.models.encoders import DefaultEncoder
 from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from gateway.base.settings import EMBEDDING_MODEL
 from gateway.coding.sessions.classifier import LABELS, MEANING_SCALE, WEIGHTS, features, key, tokens
-from gateway.models.convert import obtain
-from gateway.models.runtime import Encoder
+from training import save_weights
+from training.examples import FOLDER
 from gateway.nlp.coding.prose import sentences_of
 
 COMMON, LEAST_SEEN = 8, 2  # minimum sentence counts for a common word, and for a feature
@@ -25,7 +23,7 @@ COMMON, LEAST_SEEN = 8, 2  # minimum sentence counts for a common word, and for 
 
 def examples() -> Iterator[tuple[list[str], int, str, str]]:
     """Yields, for each sentence: its message's sentences, its index, the speaker and its label."""
-    for path in sorted(Path(__file__).with_name("examples").glob("*.txt")):
+    for path in sorted(FOLDER.glob("sessions/*.txt")):
         for line in (each.replace("\\n", "\n") for each in path.read_text(encoding="utf-8").splitlines()):
             marked, said = (
                 re.findall(r"(?s)⟦(\w+)\|(.*?)⟧", line),
@@ -37,7 +35,7 @@ def examples() -> Iterator[tuple[list[str], int, str, str]]:
 
 
 def train() -> None:
-    samples, encoder = [*examples()], Encoder(obtain("embedding", EMBEDDING_MODEL))
+    samples, encoder = [*examples()], DefaultEncoder()
     counts = Counter(word for said, place, _, _ in samples for word in {*tokens(said[place])})
     common = {key(word) for word, count in counts.items() if count >= COMMON}
     found = [features(said, place, speaker, common) for said, place, speaker, _ in samples]
@@ -48,9 +46,8 @@ def train() -> None:
     for name, inputs in (("by_words", by_words), ("with_meaning", sparse.hstack([by_words, vectors]).tocsr())):
         model = LogisticRegression(C=10, max_iter=1000, fit_intercept=False)
         model.fit(inputs, [LABELS.index(label) for *_, label in samples])
-        arrays[name] = np.ascontiguousarray(model.coef_.T, np.float16)
-    save_file(arrays, WEIGHTS)
-    WEIGHTS.chmod(0o644)
+        arrays[name] = model.coef_.T.astype(np.float16)
+    save_weights(arrays, WEIGHTS)
 
 
 if __name__ == "__main__":
