@@ -8,7 +8,7 @@ import numpy as np
 
 from gateway.models.encoders import DefaultEncoder
 from gateway.nlp.imports.prompt_frames import WEIGHTS, Frame, kernel
-from training import save_weights
+from gateway.models.network import save_weights
 from training.examples import FOLDER, clauses
 
 RIDGE = 0.3

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from training import save_weights
+from gateway.models.network import save_weights
 from gateway.nlp.secrets.classifier import WEIGHTS, letters, vectors
 from gateway.nlp.secrets.rules import is_sensitive
 

@@ -14,7 +14,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from gateway.coding.sessions.classifier import LABELS, MEANING_SCALE, WEIGHTS, features, key, tokens
-from training import save_weights
+from gateway.models.network import save_weights
 from training.examples import FOLDER
 from gateway.nlp.coding.prose import sentences_of
 

@@ -3,20 +3,51 @@
 import json
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file
 
-from gateway.models.cache import BUILT_IN, CACHE, folder_of
+from gateway.models import deberta, minilm
+from gateway.models.cache import BUILT_IN, CACHE, adapter_of, folder_of
+from gateway.models.network import Weights, save_weights, to_integers
 from gateway.models.tokenizer import write_tokenizer
-from gateway.models.transformer import DEPTH, quantized, to_integers
 from layers.contract import Vector
 
-ROWS_AT_ONCE = 10_000  # of the word table, which would take 400 MB whole
+ROWS_AT_ONCE = 10_000  # of the word table, which would take 800 MB whole
+_WORDS = "embeddings.word_embeddings.weight"
+
+
+class Source:
+    """A downloaded model's weights, read a few at a time, with its adapter folded in if it has one."""
+
+    def __init__(self, model: str) -> None:
+        self._path = download(model, "model.safetensors")
+        adapter = load_file(adapter_of(model)) if adapter_of(model).exists() else {}
+        self.adapter = {name.removeprefix("transformer."): array.astype(np.float32) for name, array in adapter.items()}
+        with safe_open(self._path, "np") as file:
+            # A cross-encoder's names start with its architecture, and an embedding model's do not.
+            prefixes = ("bert.", "roberta.", "deberta.")
+            self.names = {name.partition(".")[2] if name.startswith(prefixes) else name: name for name in file.keys()}  # noqa: SIM118
+
+    def read(self, name: str, rows: slice = slice(None)) -> Vector:
+        with safe_open(self._path, "np") as file:  # opened each time, so that the pages read are released
+            array: Vector = file.get_slice(self.names[name])[rows].astype(np.float32)
+        up, down = (name.replace(".weight", f".{each}.weight") for each in ("up", "down"))
+        return array + 2 * self.adapter[up] @ self.adapter[down] if up in self.adapter else array
+
+    def layers(self, numbers: Iterable[int]) -> Weights:
+        """Returns those layers' weights, numbered from zero."""
+        prefixes = {f"encoder.layer.{number}.": f"{place}." for place, number in enumerate(numbers)}
+        return {
+            name.replace(old, new): self.read(name)
+            for old, new in prefixes.items()
+            for name in self.names
+            if name.startswith(old)
+        }
 
 
 def download(model: str, file: str) -> Path:
@@ -30,37 +61,25 @@ def convert(model: str) -> None:
     with tempfile.TemporaryDirectory(dir=CACHE, prefix="partial-") as scratch:
         (folder := Path(scratch, "model")).mkdir()
         write_tokenizer(download(model, "tokenizer.json"), BUILT_IN[model].most_tokens, folder)
-        with safe_open(download(model, "model.safetensors"), "np") as source:
-            _write_weights(source, config, folder)
+        source, is_deberta = Source(model), config["model_type"] == "deberta-v2"
+        rest = {name: source.read(name) for name in source.names if ".layer." not in name and name != _WORDS}
+        depth = deberta.DEPTH if is_deberta else minilm.DEPTH
+        for first in range(0, config["num_hidden_layers"], depth):
+            layers = source.layers(range(first, first + depth))
+            block = deberta.converted_block(layers, rest) if is_deberta else minilm.converted_block(layers)
+            save_weights(block, folder / f"block-{first // depth}.safetensors")
+        heads = {name: array for name, array in source.adapter.items() if ".layer." not in name}
+        rest["word_scales"] = _write_words(source, config["vocab_size"], folder / "words.npy")
+        save_weights(rest | heads if is_deberta else minilm.converted_rest(rest), folder / "other.safetensors")
         folder.rename(folder_of(model))
 
 
-def _write_weights(source: Any, config: dict[str, Any], folder: Path) -> None:
-    # A cross-encoder's names start with its architecture, and an embedding model's do not.
-    names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in source.keys()}  # noqa: SIM118
-
-    def under(prefix: str, renamed: str) -> dict[str, Vector]:
-        chosen = (name for name in names if name.startswith(prefix))
-        return {renamed + name.removeprefix(prefix): source.get_tensor(names[name]) for name in chosen}
-
-    for first in range(0, config["num_hidden_layers"], DEPTH):
-        layers = [under(f"encoder.layer.{first + number}.", f"{number}.") for number in range(DEPTH)]
-        block = quantized({name: array for layer in layers for name, array in layer.items()})
-        save_file(block, folder / f"block-{first // DEPTH}.safetensors")
-
-    table, size = source.get_slice(names["embeddings.word_embeddings.weight"]), config["vocab_size"]
-    parts = [to_integers(table[row : min(row + ROWS_AT_ONCE, size)]) for row in range(0, size, ROWS_AT_ONCE)]
-    np.save(folder / "words.npy", np.concatenate([codes for codes, _ in parts]))
-
-    other = under("embeddings.position_embeddings.weight", "positions") | under("embeddings.LayerNorm.", "norm.")
-    other |= under("embeddings.token_type_embeddings.weight", "kinds")
-    other["word_scales"] = np.concatenate([scales for _, scales in parts])
-    if config["model_type"] == "xlm-roberta":
-        other["positions"] = other["positions"][2:]  # it counts positions from 2
-        other |= under("classifier.dense.", "pooler.") | under("classifier.out_proj.", "classifier.")
-    else:
-        other |= under("pooler.dense.", "pooler.") | under("classifier.", "classifier.")
-    save_file(other, folder / "other.safetensors")
+def _write_words(source: Source, size: int, path: Path) -> Vector:
+    """Writes the word table as whole numbers, and returns each row's scale."""
+    starts = range(0, size, ROWS_AT_ONCE)
+    parts = [to_integers(source.read(_WORDS, slice(start, min(start + ROWS_AT_ONCE, size)))) for start in starts]
+    np.save(path, np.concatenate([codes for codes, _ in parts]))
+    return np.concatenate([scales for _, scales in parts])
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import numpy as np
 from gateway.base.errors import SettingsError, missing_extra
 from gateway.base.settings import EMBEDDING_MODEL
 from gateway.models.cache import folder_of
-from gateway.models.transformer import Transformer
+from gateway.models.minilm import MiniLM
 from layers.contract import Vector
 
 LETTERS_PER_TOKEN = 3.5
@@ -48,19 +48,19 @@ class Encoded(NamedTuple):
     """What the default embedding model makes of a text."""
 
     vector: Vector
-    states: Vector  # a row for each token, after the first six layers; the reader goes on from these
+    states: Vector  # a row for each token, after the first six layers; the small reader goes on from these
     words: list[str]  # as many as fit
     word_starts: list[int]  # each word's first row
 
 
 class DefaultEncoder(Encoder):
-    """The built-in embedding model. The reader shares its work, so a text passes through it once."""
+    """The built-in embedding model. The small reader shares its work, so a text passes through it once."""
 
     floor = 0.1258
 
     def __init__(self) -> None:
-        self._transformer = Transformer(folder_of(EMBEDDING_MODEL))
-        self.most_tokens = self._transformer.tokenizer.room
+        self._network = MiniLM(folder_of(EMBEDDING_MODEL))
+        self.most_tokens = self._network.tokenizer.room
         self.encoded = lru_cache(maxsize=256)(self._encoded)
         self.encode = lru_cache(maxsize=4096)(lambda text: self.encoded(text).vector)
 
@@ -68,11 +68,11 @@ class DefaultEncoder(Encoder):
         return self._encoded(text).vector
 
     def count_tokens(self, text: str) -> int:
-        return self._transformer.tokenizer.count(text)
+        return self._network.tokenizer.count(text)
 
     def _encoded(self, text: str) -> Encoded:
-        tokens = self._transformer.tokenizer.encode(text)
-        halfway, last = self._transformer.run(tokens)
+        tokens = self._network.tokenizer.encode(text)
+        halfway, last = self._network.run(tokens)
         return Encoded(unit(last.mean(axis=0)), halfway, text.split()[: len(tokens.word_starts)], tokens.word_starts)
 
 

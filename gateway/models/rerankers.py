@@ -8,7 +8,8 @@ import numpy as np
 
 from gateway.models.cache import BUILT_IN, folder_of
 from gateway.models.encoders import sentence_transformers
-from gateway.models.transformer import Transformer, linear
+from gateway.models.minilm import MiniLM
+from gateway.models.network import linear
 
 
 class Reranker(NamedTuple):
@@ -21,11 +22,11 @@ def load_reranker(model: str) -> Reranker:
     if model not in BUILT_IN:
         other = sentence_transformers().CrossEncoder(model, device="cpu", activation_fn=lambda scores: scores)
         return Reranker(model, lambda *pair: float(other.predict([pair], show_progress_bar=False)[0]))
-    transformer = Transformer(folder_of(model))
+    network = MiniLM(folder_of(model))
 
     def relevance(question: str, passage: str) -> float:
-        first_token = transformer.run(transformer.tokenizer.encode(question, passage))[-1][0]
-        pooled = np.tanh(linear(first_token, transformer.weights, "pooler"))
-        return float(linear(pooled, transformer.weights, "classifier")[0])
+        first_token = network.run(network.tokenizer.encode(question, passage))[-1][0]
+        pooled = np.tanh(linear(first_token, network.weights, "pooler.dense"))
+        return float(linear(pooled, network.weights, "classifier")[0])
 
     return Reranker(model, relevance)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from gateway.models.reader import CLAUSE_LABELS, TOPICS
+from gateway.models.readers import CLAUSE_LABELS, TOPICS
 
 FOLDER = Path(__file__).parent
 NOT_FACTS = ("question", "chatter")

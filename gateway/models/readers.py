@@ -1,24 +1,22 @@
-"""The reader: classifies a clause, two statements, or a fact with a question.
+"""A reader classifies a clause, two statements, or a fact with a question. There is a large one and a small one."""
 
-It is the upper six layers of the default embedding model, trained again by `training/reader.py`. The lower six read
-each text on its own, and the reader's layers then read both texts together.
-"""
-
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz import fuzz, process
 from safetensors.numpy import load_file
 
+from gateway.models.cache import SHIPPED, folder_of
+from gateway.models.deberta import Deberta
 from gateway.models.encoders import DefaultEncoder, Encoded, unit
-from gateway.models.transformer import Block, linear
+from gateway.models.network import Block, linear, softmax
 from layers.contract import Vector
 from layers.words import fold
 
-WEIGHTS = Path(__file__).with_name("reader.safetensors")
+SMALL_READER = SHIPPED / "small-reader.safetensors"
 
 TOPICS = ("health", "family", "preference", "project", "task", "other")
 CLAUSE_LABELS = (*TOPICS, "question", "chatter")
@@ -39,26 +37,60 @@ class Reading(NamedTuple):
     marks: Vector  # a row for each word of the first text that fitted, in the order of MARKS
 
 
-class TextClassifier:
-    """Runs the reader. `read` takes one text or two, and caches its results."""
+class TextClassifier(ABC):
+    """A reader. `read` takes one text or two, and caches its results."""
 
-    def __init__(self, encoder: DefaultEncoder) -> None:
-        weights = load_file(WEIGHTS)
-        self._encoder, self._block = encoder, Block(weights)
-        self._heads = {name: array for name, array in weights.items() if not name[0].isdigit()}
+    def __init__(self) -> None:
         self.read = lru_cache(maxsize=256)(self._read)
 
     def _read(self, *texts: str) -> Reading:
+        by_head, of_words = self._scores(texts)
+        chances = {
+            head: dict(zip(labels, softmax(scores).tolist(), strict=True))
+            for (head, labels), scores in zip(HEADS.items(), by_head, strict=True)
+        }
+        return Reading(**chances, marks=softmax(of_words))
+
+    @abstractmethod
+    def _scores(self, texts: Sequence[str]) -> tuple[list[Vector], Vector]:
+        """Returns the scores of each of HEADS, and those of MARKS for each word."""
+
+
+class LargeReader(TextClassifier):
+    """An entailment model, adapted by `training/large_reader.py`."""
+
+    def __init__(self, model: str) -> None:
+        super().__init__()
+        self._network = Deberta(folder_of(model))
+
+    def _scores(self, texts: Sequence[str]) -> tuple[list[Vector], Vector]:
+        tokens, weights = self._network.tokenizer.encode(*texts), self._network.weights
+        _, middle, last = self._network.run(tokens)
+        states = np.concatenate([middle, last], axis=1)
+        scores = linear(np.concatenate([states.mean(axis=0), last[0]]), weights, "text_heads")
+        by_head = np.split(scores, np.cumsum([*map(len, HEADS.values())])[:-1])
+        return by_head, linear(states[tokens.word_starts], weights, "word_head")
+
+
+class SmallReader(TextClassifier):
+    """The upper six layers of the default embedding model, trained again by `training/small_reader.py`.
+
+    The embedding model's lower six read each text on its own. These then read both texts together.
+    """
+
+    def __init__(self, encoder: DefaultEncoder) -> None:
+        super().__init__()
+        weights = load_file(SMALL_READER)
+        self._encoder, self._block = encoder, Block("minilm", weights)
+        self._heads = {name: array for name, array in weights.items() if not name[0].isdigit()}
+
+    def _scores(self, texts: Sequence[str]) -> tuple[list[Vector], Vector]:
         encoded, heads = [*map(self._encoder.encoded, texts)], self._heads
         states = np.concatenate([each.states for each in encoded])
         states = self._block(states + linear(features(encoded), heads, "features"))
         first, last = states[: len(encoded[0].states)].mean(axis=0), states[-len(encoded[-1].states) :].mean(axis=0)
         hidden = np.tanh(linear(np.concatenate([first, last, abs(first - last), first * last]), heads, "pooler"))
-        chances = {
-            head: dict(zip(labels, softmax(linear(hidden, heads, head)).tolist(), strict=True))
-            for head, labels in HEADS.items()
-        }
-        return Reading(**chances, marks=softmax(linear(states[encoded[0].word_starts], heads, "marks")))
+        return [linear(hidden, heads, head) for head in HEADS], linear(states[encoded[0].word_starts], heads, "marks")
 
 
 def features(texts: Sequence[Encoded]) -> Vector:
@@ -81,8 +113,3 @@ def _matches(text: Encoded, other: Encoded, place: int) -> Vector:
 
 def _letters(word: str) -> str:
     return "".join(filter(str.isalnum, fold(word)))
-
-
-def softmax(scores: Vector) -> Vector:
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))

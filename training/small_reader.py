@@ -1,4 +1,4 @@
-"""Trains the reader, and writes gateway/models/reader.safetensors: python -m training.reader CLINC_JSON
+"""Trains the small reader: python -m training.small_reader CLINC_JSON
 
 CLINC150's requests to an assistant teach it what is not a fact. It takes about an hour on two cores.
 """
@@ -20,9 +20,10 @@ from transformers import AutoModel
 from gateway.base.settings import EMBEDDING_MODEL
 from gateway.models.cache import BUILT_IN
 from gateway.models.encoders import DefaultEncoder, Encoded
-from gateway.models.reader import FEATURES, HEADS, MARKS, TOPICS, WEIGHTS, features
-from gateway.models.transformer import DEPTH, WIDTH, quantized
-from training import examples, save_weights
+from gateway.models.readers import FEATURES, HEADS, MARKS, SMALL_READER, TOPICS, features
+from gateway.models.minilm import DEPTH, WIDTH, converted_block
+from gateway.models.network import save_weights
+from training import examples
 from training.examples import NOT_FACTS, Marked
 
 EPOCHS, TOKENS_PER_BATCH = 3, 640
@@ -42,7 +43,7 @@ class Sample(NamedTuple):
 
 
 class Network(torch.nn.Module):
-    """The same computation as `TextClassifier`, for a batch of inputs of one length."""
+    """The same computation as `SmallReader`, for a batch of inputs of one length."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -78,7 +79,7 @@ class Network(torch.nn.Module):
 
     def save(self, path: Path) -> None:
         layers, heads = ({k: v.numpy() for k, v in part.state_dict().items()} for part in (self.layers, self.heads))
-        save_weights(quantized(layers) | heads, path)
+        save_weights({**converted_block(layers), **heads}, path)
 
 
 def train(samples_by_epoch: Sequence[Sequence[Sample]], encode: Encode) -> Network:
@@ -159,7 +160,7 @@ def requests_in(clinc: Path) -> list[str]:
 
 def main(clinc: Path) -> None:
     encode, requests = cache(DefaultEncoder().encoded), requests_in(clinc)
-    train([epoch(number, requests, encode) for number in range(EPOCHS)], encode).save(WEIGHTS)
+    train([epoch(number, requests, encode) for number in range(EPOCHS)], encode).save(SMALL_READER)
 
 
 if __name__ == "__main__":
