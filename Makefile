@@ -1,15 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Python compiles the modules that it uses. Compiling them all would double the time and add a third to the size.
+INSTALL := $(BIN)/pip install --no-compile -c constraints.txt -e
 # Finds standard library calls that another platform lacks. It skips installed packages, which take most of mypy's time.
 STDLIB_MYPY := $(BIN)/mypy --config-file= --no-site-packages --ignore-missing-imports -p channels -p gateway -p layers
 
-.PHONY: run install quick test bench faults replay adapters classifier constraints
+.PHONY: run install quick test bench faults replay classifiers constraints
 
 run: .venv/installed
 	$(BIN)/recuerda serve $(ARGS)
 
 # Without a network the models are left for the first run, so their failure is not ours.
 install: .venv/installed
+	$(if $(EXTRAS),$(INSTALL) '.[$(EXTRAS)]')
 	-$(BIN)/python -m gateway.models
 
 quick: .venv/installed-for-tests
@@ -23,7 +26,7 @@ test: .venv/installed-for-tests
 	$(STDLIB_MYPY) --platform win32 --cache-dir .mypy_cache/win32
 	$(STDLIB_MYPY) --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/lint-imports
-	$(BIN)/python -m gateway.models $(TEST_READER)
+	RECUERDA_ENTAILMENT_MODEL=$(or $(TEST_READER),off) $(BIN)/python -m gateway.models
 	$(BIN)/pytest -n 2 --dist worksteal
 
 bench: install .venv/mem0
@@ -40,12 +43,8 @@ faults: .venv/installed-for-tests
 replay: .venv/installed-for-tests
 	$(BIN)/pytest -q -s tests/test_replay.py
 
-adapters: .venv/installed
-	$(BIN)/python -m gateway.models.training
-
-classifier: .venv/installed
-	$(BIN)/python -m gateway.coding.sessions.training
-	$(BIN)/python -m gateway.nlp.sensitivity.training
+classifiers: .venv/installed-for-tests
+	for script in naive_bayes prompt_frames secrets sessions; do $(BIN)/python -m training.$$script || exit; done
 
 constraints: .venv/installed-for-tests
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
@@ -59,9 +58,9 @@ $(BIN)/python:
 	$(BIN)/pip install --target $@ mem0ai==2.2.1
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install -c constraints.txt -e .
+	$(INSTALL) .
 	@touch $@
 
 .venv/installed-for-tests: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install -c constraints.txt -e '.[test]'
+	$(INSTALL) '.[test]'
 	@touch $@ .venv/installed

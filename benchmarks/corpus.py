@@ -11,14 +11,15 @@ import numpy as np
 from gateway.app.gateway import Gateway
 from gateway.base.importing import archived
 from gateway.base.message import Message
-from gateway.models import examples
+from gateway.models.encoders import Encoder
 from gateway.models.loaded import NO_MODELS
-from gateway.models.runtime import Encoder
+from gateway.models.readers import CLAUSE_LABELS, TOPICS
 from gateway.nlp.messages.tags import tags_for
 from gateway.store.embedding_versions import packed
 from layers.contract import Vector
 from layers.fact import Fact, Source
 from tests.internals import internals
+from training import examples
 
 START, PER_CONVERSATION = datetime(2024, 1, 1, tzinfo=UTC), 25
 
@@ -31,16 +32,16 @@ def sentences(*labels: str) -> list[str]:
 
 def questions() -> Iterator[str]:
     """Each differs from every other, so that no cache answers it."""
-    return iter(dict.fromkeys(question for _, question, _ in examples.answers()))
+    return iter(dict.fromkeys(row.direct for row in examples.answers("mixed")))
 
 
 def new_facts() -> Iterator[str]:
-    return iter(dict.fromkeys(fact for fact, _, _ in examples.answers()))
+    return iter(dict.fromkeys(row.fact for row in examples.answers("mixed")))
 
 
 def messages(number: int) -> list[tuple[Message, list[str]]]:
     """Each of one to three sentences, which are given beside it."""
-    chance, pool, made = random.Random(1), sentences(*examples.CLAUSE_LABELS), []
+    chance, pool, made = random.Random(1), sentences(*CLAUSE_LABELS), []
     for place in range(number):
         said, conversation = chance.sample(pool, chance.randint(1, 3)), place // PER_CONVERSATION
         at, speaker = START + timedelta(hours=4 * conversation), ("user", "assistant")[place % 2]
@@ -67,7 +68,7 @@ def fill(gateway: Gateway, fact_count: int, message_count: int) -> None:
 
 
 def _facts() -> Iterator[tuple[Fact, list[str]]]:
-    chance, pool = random.Random(2), sentences(*examples.TOPICS)
+    chance, pool = random.Random(2), sentences(*TOPICS)
     for number in count():
         said = [pool[number % len(pool)], *chance.sample(pool, number >= len(pool))]
         text, at = "; ".join(said), START + timedelta(hours=number)

@@ -11,7 +11,6 @@ from playwright.sync_api import expect, sync_playwright
 
 from gateway.app.gateway import Gateway
 from gateway.base.settings import EMBEDDING_MODEL, RERANKING_MODELS, validated
-from gateway.models.cache import first_converted
 from gateway.models.loader import Models
 from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
@@ -31,7 +30,7 @@ hypothesis_settings.load_profile("quick")
 
 drop_settings_from_the_environment()
 os.environ["CLAUDE_CONFIG_DIR"] = os.devnull
-RERANKERS = (first_converted("reranking", RERANKING_MODELS) or "off",)
+RERANKERS = RERANKING_MODELS[-1:]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -52,6 +51,7 @@ def models():
     models = Models(EMBEDDING_MODEL, [READER], RERANKERS)
     models.wait()
     assert models.state == "ready", models.problem
+    assert models.reranker(wait=True)
     return models
 
 

@@ -1,15 +1,14 @@
-"""The entailment model that the tests run with, and scripted readings for tests of logic."""
+"""The reader that the tests run with, and scripted readings for tests of logic."""
 
 import os
 
 import numpy as np
 
 from gateway.base.settings import ENTAILMENT_MODELS
-from gateway.models.cache import first_converted
-from gateway.models.runtime import HEADS
+from gateway.models.readers import HEADS
 
-DEFAULT, STAND_IN = ENTAILMENT_MODELS
-READER = os.environ.get("TEST_READER") or first_converted("entailment", ENTAILMENT_MODELS) or DEFAULT
+DEFAULT, SMALL = ENTAILMENT_MODELS[0], "off"
+READER = os.environ.get("TEST_READER") or SMALL
 
 
 class Readings:

@@ -98,13 +98,19 @@ class DebertaGraph(Graph):
 
     def _scores(self, tokens: str, name: str) -> str:
         """Multiplies each token by each distance, for each head."""
-        shape = self.node("Constant", [], value=numpy_helper.from_array(np.array([1, -1, self._heads, deberta.HEAD_SIZE])))
+        shape = self.node(
+            "Constant", [], value=numpy_helper.from_array(np.array([1, -1, self._heads, deberta.HEAD_SIZE]))
+        )
         by_head = self.node("Transpose", [self.node("Reshape", [tokens, shape])], perm=[0, 2, 1, 3])
         table = self.weight(name, [self._heads, 2 * deberta.BUCKETS, deberta.HEAD_SIZE])
         return self.fused("FusedMatMul", [by_head, self.node("Gather", [table, "distances"], axis=1)], transB=1)
 
 
-if __name__ == "__main__":
+def write_all() -> None:
     MiniLMGraph(minilm.WIDTH).write("minilm", minilm.DEPTH)
     for width in (768, 384):
         DebertaGraph(width).write(f"deberta-{width}", deberta.DEPTH)
+
+
+if __name__ == "__main__":
+    write_all()

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
+from gateway.models.network import save_weights
 from gateway.models.readers import CLAUSE_LABELS
 from gateway.nlp.classifier import WEIGHTS, features
-from gateway.models.network import save_weights
 from training.examples import clauses
 
 SMOOTHING = 0.3

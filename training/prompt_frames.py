@@ -7,8 +7,8 @@ from typing import get_args
 import numpy as np
 
 from gateway.models.encoders import DefaultEncoder
-from gateway.nlp.imports.prompt_frames import WEIGHTS, Frame, kernel
 from gateway.models.network import save_weights
+from gateway.nlp.imports.prompt_frames import WEIGHTS, Frame, kernel
 from training.examples import FOLDER, clauses
 
 RIDGE = 0.3

@@ -7,15 +7,15 @@ import tomllib
 from collections.abc import Iterator
 
 import numpy as np
-from training.examples import FOLDER, answers, clauses
-from gateway.models.encoders import DefaultEncoder
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
+from gateway.models.encoders import DefaultEncoder
 from gateway.models.network import save_weights
 from gateway.nlp.secrets.classifier import WEIGHTS, letters, vectors
 from gateway.nlp.secrets.rules import is_sensitive
+from training.examples import FOLDER, answers, clauses
 
 SENTENCES_PER_THING, NETWORKS = 4, 6
 _SECRET, _ORDINARY = ("password", "code", "phrase", "number"), ("figure", "name")

@@ -8,15 +8,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-from gateway.models.encoders import DefaultEncoder
 from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from gateway.coding.sessions.classifier import LABELS, MEANING_SCALE, WEIGHTS, features, key, tokens
+from gateway.models.encoders import DefaultEncoder
 from gateway.models.network import save_weights
-from training.examples import FOLDER
 from gateway.nlp.coding.prose import sentences_of
+from training.examples import FOLDER
 
 COMMON, LEAST_SEEN = 8, 2  # minimum sentence counts for a common word, and for a feature
 

@@ -1,10 +1,14 @@
-"""Downloads and converts models ahead of time: python -m gateway.models [RERANKER]"""
+"""Downloads and converts, ahead of time, the models that the settings name: python -m gateway.models"""
 
 import sys
 
-from gateway.base.settings import EMBEDDING_MODEL
+from gateway.base.settings import load_settings
 from gateway.models.loader import Models
 
-models = Models(EMBEDDING_MODEL, sys.argv[1:])
+settings = load_settings()
+models = Models(settings.embedding_model, settings.entailment_model)
 models.wait()
-sys.exit(models.state != "ready" or (len(sys.argv) > 1 and models.reranker(wait=True) is None))
+if models.stand_in_warning():
+    models.fetch_reader()
+print(models.stand_in_warning() or "\n".join(f"{role}: {name}" for role, name in models.in_use().items()))
+sys.exit(models.state == "failed")

@@ -17,6 +17,7 @@ from gateway.models.network import Weights, save_weights, to_integers
 from gateway.models.tokenizer import write_tokenizer
 from layers.contract import Vector
 
+ADAPTER_STRENGTH = 2.0  # by which a low-rank update is multiplied
 ROWS_AT_ONCE = 10_000  # of the word table, which would take 800 MB whole
 _WORDS = "embeddings.word_embeddings.weight"
 
@@ -37,7 +38,7 @@ class Source:
         with safe_open(self._path, "np") as file:  # opened each time, so that the pages read are released
             array: Vector = file.get_slice(self.names[name])[rows].astype(np.float32)
         up, down = (name.replace(".weight", f".{each}.weight") for each in ("up", "down"))
-        return array + 2 * self.adapter[up] @ self.adapter[down] if up in self.adapter else array
+        return array + ADAPTER_STRENGTH * self.adapter[up] @ self.adapter[down] if up in self.adapter else array
 
     def layers(self, numbers: Iterable[int]) -> Weights:
         """Returns those layers' weights, numbered from zero."""

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gateway.models.network import Network, Weights, linear, normalised, to_integers
 from gateway.models.tokenizer import Tokens
@@ -29,7 +30,7 @@ class Deberta(Network):
         return [states := block(states, distances=distances, pairs=pairs) for block in self.blocks]
 
 
-def _buckets(distances: Vector) -> Vector:
+def _buckets(distances: NDArray[np.integer]) -> NDArray[np.int64]:
     """Near distances have a row each, and far ones share rows."""
     near = BUCKETS // 2
     far = near + np.ceil((near - 1) * np.log(np.maximum(abs(distances), near) / near) / np.log(511 / near))

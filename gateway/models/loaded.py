@@ -1,4 +1,4 @@
-"""Holds the embedding model and the reader (the adapted entailment model) in one object, passed around as `nlp`.
+"""Holds the embedding model and the reader in one object, passed around as `nlp`.
 
 `nlp` is never None. Without models it is `NO_MODELS`, whose answers are neutral.
 """
@@ -6,27 +6,30 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
 
-from gateway.models.runtime import Encoder, TextClassifier
+from gateway.base.settings import EMBEDDING_MODEL
+from gateway.models.cache import vector_name
+from gateway.models.encoders import DefaultEncoder, Encoder, OtherEncoder
+from gateway.models.readers import LargeReader, SmallReader, TextClassifier
 from layers.contract import Vector
 
 
 @dataclass(eq=False)
 class LoadedModels:
-    """The local models. Code that uses `encoder` or `reader` directly must check `available` first."""
+    """The local models. Code that uses an encoder or the reader directly must check `available` first."""
 
     available = True
 
     name: str  # the embedding model's; it is stored with each vector
     encoder: Encoder
     floor: float  # the cosine of two unrelated texts, which differs a lot between models
-    reader_folder: Path
+    default_encoder: DefaultEncoder  # the shipped classifiers were trained on its vectors
+    entailment: str | None  # the large reader's model; None for the small reader
 
     @cached_property
     def reader(self) -> TextClassifier:
-        """The adapted entailment model. It is loaded on first use, since a plain search does not need it."""
-        return TextClassifier(self.reader_folder)
+        """Loaded on first use, since a plain search does not need it."""
+        return LargeReader(self.entailment) if self.entailment else SmallReader(self.default_encoder)
 
     def vector(self, text: str) -> Vector | None:
         """Returns the text's embedding, or None if there is no model."""
@@ -67,5 +70,7 @@ NO_MODELS = NoModels()
 
 
 @lru_cache(maxsize=1)
-def load(embedding: Path, entailment: Path) -> LoadedModels:
-    return LoadedModels(embedding.name, Encoder(embedding), float((embedding / "floor").read_text()), entailment)
+def load(embedding: str, entailment: str | None) -> LoadedModels:
+    default = DefaultEncoder()
+    encoder = default if embedding == EMBEDDING_MODEL else OtherEncoder(embedding)
+    return LoadedModels(vector_name(embedding), encoder, encoder.floor, default, entailment)

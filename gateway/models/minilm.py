@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from gateway.models.network import Network, Weights, normalised, to_integers
 from gateway.models.tokenizer import Tokens
 from layers.contract import Vector

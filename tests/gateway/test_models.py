@@ -5,17 +5,15 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
-import onnx
 import pytest
 
 from gateway.base.settings import EMBEDDING_MODEL
-from gateway.models import cache
 from gateway.models.cache import folder_of
 from gateway.models.loader import Models
-from gateway.models.runtime import Encoder
 from tests.internals import internals
-from tests.readers import READER
+from tests.readers import DEFAULT
 from tests.server import eventually
+from tests.standins.loopback import Loopback
 from tests.support import say, texts
 
 EPIPEN = "my son needs his EpiPen packed for trips"
@@ -39,30 +37,57 @@ def test_keywords_carry_on_without_a_model_and_the_rest_is_caught_up(open_gatewa
     assert len(mended.facts()[1].sources) == 2
 
 
-def test_a_stand_in_is_named_and_a_later_start_tries_for_the_default(open_gateway, tmp_path, monkeypatch):
-    converted = {role: folder_of(role, name) for role, name in (("embedding", EMBEDDING_MODEL), ("entailment", READER))}
-    monkeypatch.setattr(cache, "CACHE", tmp_path)
-    can_be_had = {EMBEDDING_MODEL, "maker/small"}
+class EmptyHub(Loopback):
+    def answer(self, request, body):
+        request.answer(404, {})
 
-    def convert(_, role, name, *__):
-        return folder_of(role, name).symlink_to(converted[role]) if name in can_be_had else "404"
 
-    def start():
-        models = Models(EMBEDDING_MODEL, ["maker/best", "maker/small"])
-        models.start(warm=True)
+def test_when_the_large_reader_cannot_be_downloaded_the_small_one_reads_and_health_says_why(start_server, tmp_path):
+    embedding = folder_of(EMBEDDING_MODEL)
+    (tmp_path / "recuerda").mkdir()
+    (tmp_path / "recuerda" / embedding.name).symlink_to(embedding)
+    with EmptyHub() as hub:
+        folders = {"HF_ASSETS_CACHE": str(tmp_path), "HF_HUB_CACHE": str(tmp_path / "hub")}
+        server = start_server(RECUERDA_ENTAILMENT_MODEL=DEFAULT, HF_ENDPOINT=hub.url, **folders)
+        eventually(lambda: "could not be downloaded" in server.get("health")["stand_in"], 60)
+
+    assert all(words in server.get("health")["stand_in"] for words in ("the small reader", DEFAULT))
+    assert len(server.post("messages", text="My daughter is allergic to peanuts")["saved"]) == 1
+
+
+def test_an_entailment_model_with_no_shipped_weights_is_named_in_the_doctors_warning(open_gateway):
+    models = Models(EMBEDDING_MODEL, ["maker/unknown"])
+    models.wait()
+    models.fetch_reader()
+
+    [check] = [each for each in open_gateway(models).monitor.check() if each.name == "models"]
+
+    assert check.state == "warning"
+    assert all(words in check.detail for words in ("maker/unknown", "Remove RECUERDA_ENTAILMENT_MODEL"))
+
+
+def test_another_embedding_model_without_its_extra_is_reported_and_keywords_carry_on(open_gateway, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    gateway = open_gateway(embedding_model="sentence-transformers/all-MiniLM-L6-v2")
+    gateway.wait_for_models()
+
+    assert gateway.save("Dentist is Dr Okafor").outcome == "saved"
+    assert "make install EXTRAS=sentence-transformers" in gateway.health().problems[0]
+
+
+def test_the_default_models_import_no_pytorch(models):
+    script = f"""if True:
+        import sys
+        from gateway.models.loader import Models
+        models = Models({EMBEDDING_MODEL!r}, [], [{models.reranker().name!r}])
         models.wait()
-        return open_gateway(models)
+        models.loaded.reader.read("hello"), models.reranker(wait=True).relevance("who?", "me")
+        print(*sys.modules)
+    """
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
 
-    monkeypatch.setattr(Models, "_convert", convert)
-    first = start()
-    [check] = [each for each in first.monitor.check() if each.name == "models"]
-    assert (first.health().models_in_use["entailment"], check.state) == ("maker/small", "warning")
-    assert all(word in check.detail for word in ("maker/small", "maker/best", "404"))
-
-    can_be_had.add("maker/best")
-    second = start()
-    eventually(lambda: second.health().models_in_use["entailment"] == "maker/best")
-    assert second.health().stand_in is None
+    assert "onnxruntime" in imported
+    assert not {"torch", "transformers", "sentence_transformers", "onnx"} & {*imported}
 
 
 def projected(models, name, size):
@@ -75,7 +100,7 @@ def projected(models, name, size):
 
     encoder = copy(models.loaded.encoder)
     encoder.encode = encoder.encode_once = encode
-    other = Models("off", [READER])
+    other = Models("off")
     other.name, other.state = name, "ready"
     other.loaded = replace(models.loaded, name=name, encoder=encoder)
     return other
@@ -95,22 +120,9 @@ def test_after_a_change_of_model_vectors_are_redone_and_never_mixed(gateway, ope
     assert (switched.health().pending, gateway.health().pending) == (0, 3)
 
 
-def test_the_weights_are_eight_bit_and_a_model_that_will_not_load_falls_back_on_its_source(models, tmp_path, caplog):
-    folder = folder_of("embedding", EMBEDDING_MODEL)
-    graph = onnx.load(folder / "model.onnx", load_external_data=False).graph
-    for path in folder.iterdir():
-        if path.name != "model.onnx":
-            (tmp_path / path.name).symlink_to(path)
-    (tmp_path / "model.onnx").write_bytes(b"damaged")
-
-    assert "MatMulNBits" in {node.op_type for node in graph.node}
-    assert Encoder(tmp_path).encode(EPIPEN) @ models.loaded.encoder.encode(EPIPEN) > 0.999
-    assert "under PyTorch" in caplog.text
-
-
 def test_the_model_runtime_keeps_no_telemetry(tmp_path):
     """Left to itself, ONNX Runtime writes a device id under the user's home and reports to its vendor."""
-    script = "import gateway.models.runtime"
+    script = "import gateway.models.network"
     environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
 
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Loopback:
-    """An HTTP server on a free port. A subclass answers each GET, POST and PUT in `answer(request, body)`."""
+    """An HTTP server on a free port. A subclass answers each request in `answer(request, body)`."""
 
     def __enter__(self):
         answer = self.answer
@@ -17,6 +17,9 @@ class Loopback:
                     self.close_connection = True
 
             def do_PUT(self):
+                self.do_POST()
+
+            def do_HEAD(self):
                 self.do_POST()
 
             def do_GET(self):

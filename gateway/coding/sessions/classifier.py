@@ -1,6 +1,6 @@
 """Classifies a sentence of a coding session as a rule, a decision, an attempt, a learning, a task, or none of them.
 
-The model is a logistic regression on the words in and around the sentence and, with the default embedder, its vector.
+The model is a logistic regression on the words in and around the sentence and, with the models loaded, its vector.
 """
 
 import re
@@ -13,10 +13,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from gateway.base.settings import EMBEDDING_MODEL
-from gateway.models.cache import folder_of
 from gateway.models.loaded import LoadedModels
-from gateway.models.runtime import softmax
+from gateway.models.network import softmax
 from layers.contract import Vector
 from layers.words import fold
 
@@ -27,14 +25,13 @@ MEANING_SCALE = 1.5
 
 def classify(said: Sequence[str], speaker: str, nlp: LoadedModels) -> list[dict[str, float]]:
     """For each sentence of one message, the probability of each label."""
-    has_vectors = nlp.name == folder_of("embedding", EMBEDDING_MODEL).name
-    common, rows, weights = _model("with_meaning" if has_vectors else "by_words")
+    common, rows, weights = _model("with_meaning" if nlp.available else "by_words")
     chances = []
     for place, sentence in enumerate(said):
         known = [(rows[key], value) for key, value in features(said, place, speaker, common).items() if key in rows]
         scores = np.array([value for _, value in known], np.float32) @ weights[[row for row, _ in known]]
-        if has_vectors:
-            scores += MEANING_SCALE * nlp.encoder.encode_once(sentence) @ weights[len(rows) :]
+        if nlp.available:
+            scores += MEANING_SCALE * nlp.default_encoder.encode_once(sentence) @ weights[len(rows) :]
         chances.append(dict(zip(LABELS, softmax(scores).tolist(), strict=True)))
     return chances
 

@@ -12,9 +12,9 @@ from typing import Literal
 from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import locales
 from gateway.nlp.classifier import classify
+from gateway.nlp.imports.prompt_frames import frame_of
 from gateway.nlp.imports.speakers import ASSISTANT_LABELS, SELF_LABELS, labelled, names_a_person
 from gateway.nlp.parsing.statement import Statement
-from gateway.nlp.prompt_frames import frame_of
 from gateway.nlp.when.phrases import fold_aligned
 from layers.words import fold
 

@@ -1,7 +1,7 @@
 """Decides whether a text gives a password, a code, a recovery phrase, or an ID, card or account number.
 
 Two scores are averaged: a small network's on the sentence embedding, which works across languages, and a logistic
-regression's on character n-grams. Without the default embedding model, the n-grams and the word rules decide.
+regression's on character n-grams. Without the models, the n-grams and the word rules decide.
 """
 
 import re
@@ -13,10 +13,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from gateway.base.settings import EMBEDDING_MODEL
-from gateway.models.cache import folder_of
+from gateway.models.encoders import Encoder
 from gateway.models.loaded import LoadedModels
-from gateway.models.runtime import Encoder
 from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.secrets.rules import gives_a_secret, is_sensitive
 from layers.contract import Vector
@@ -48,7 +46,7 @@ _PAUSE = re.compile(r"[,，、] ?(?=\D)| [-–—] | (?:and|but|y|pero) ")
 
 def is_secret(text: str, nlp: LoadedModels, *, is_about_software: bool = False) -> bool:
     """Whether the text gives a secret. Notes on software often mention passwords, so they need stronger evidence."""
-    encoder = nlp.encoder if nlp.available and nlp.name == _default_model() else None
+    encoder = nlp.default_encoder if nlp.available else None
     if encoder is None and (gives_a_secret if is_about_software else is_sensitive)(text):
         return True
     return any(_is_secret(part, encoder, is_about_software, len(text) <= SHORT) for part in _parts(text))
@@ -121,11 +119,6 @@ def _is_secret(part: str, encoder: Encoder | None, is_about_software: bool, is_a
 
 def _by_letters(sentence: str) -> float:
     return float((letters(sentence) @ _weights()["letters"] + _weights()["letters_bias"]).item())
-
-
-@cache
-def _default_model() -> str:
-    return folder_of("embedding", EMBEDDING_MODEL).name
 
 
 @cache

@@ -12,7 +12,7 @@ from gateway.base.message import Message
 from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Found
 from gateway.models.loader import Models
-from gateway.models.runtime import Reranker
+from gateway.models.rerankers import Reranker
 from gateway.nlp.parsing.clauses import sentences
 from gateway.search.archive.catalog import Catalog, Positions, SpaceIndex
 from gateway.search.archive.passages import EXCERPT_CHARACTERS, excerpt
@@ -84,7 +84,7 @@ class ArchiveSearch:
             return beside is None or not (message.details.only_asks or any(f.id in beside or f.retired for f in facts))
 
         found = self.candidates(query, space, max(limit, RERANKED * deep), adds_something)
-        if deep:
+        if deep and self._models.reranker(wait=True):
             found = self.rerank(query, found) or self.fallback_candidates(query, space, RERANKED, adds_something)
         found = found[:limit]
         best = max((each.confidence for each in found), default=0)
