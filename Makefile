@@ -29,7 +29,7 @@ test: .venv/installed-for-tests
 	RECUERDA_ENTAILMENT_MODEL=$(or $(TEST_READER),off) $(BIN)/python -m gateway.models
 	$(BIN)/pytest -n 2 --dist worksteal
 
-bench: install .venv/mem0
+bench: install .venv/installed-for-tests .venv/mem0
 	$(BIN)/python -m benchmarks.speed $(if $(LOCOMO),--locomo $(LOCOMO))
 	$(BIN)/python -m benchmarks.understanding benchmarks/cases/validation
 	$(BIN)/python -m benchmarks.secrets benchmarks/cases/validation
