@@ -71,9 +71,9 @@ class ArchiveMirror:
         while self._send_batch(nlp) and time.monotonic() < deadline:
             pass
 
-    def audit(self) -> None:
+    def compare(self) -> None:
         """Starts again if the layer's count differs from the local one, as after either is restored."""
-        count = self._call("audit", self._index.count)
+        count = self._call("list", self._index.count)
         for version in self._versions.all():
             if progress := self._progress(version):
                 expected = self._versions.count_embedded(version) - len(progress.withheld)

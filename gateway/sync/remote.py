@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-AUDIT_SECONDS = 3600
+COMPARE_SECONDS = 3600
 RECHECK_SECONDS = 30  # after a failure: a save that timed out may still arrive, as a second copy
 PING_SECONDS, PROBE_SECONDS, LAST_SEND_SECONDS = 5, 15, 3
 CLOUD = "supermemory"  # the API lists this layer even when it is off
@@ -69,10 +69,11 @@ class RemoteSync:
     def __init__(self, name: str, layer: Layer, store: Store, models: Models, screening: Screening) -> None:
         self.name, self.layer = name, layer
         self._store, self._models, self._screening = store, models, screening
-        self._backoffs = {kind: Backoff(RECHECK_SECONDS) for kind in ("put", "remove", "audit", "archive")}
+        self._backoffs = {kind: Backoff(RECHECK_SECONDS) for kind in ("put", "remove", "list", "archive")}
+        self._comparisons = Backoff(RECHECK_SECONDS)  # a comparison can also fail after its calls, in a local layer
         self._backoffs["search"] = Backoff(RECHECK_SECONDS, shortest=10, tolerated=2)
-        self._audit_at = 0.0
-        self._audited: tuple[int, bool] | None = None  # the `_local_state` at the last audit
+        self._compare_at = 0.0
+        self._compared: tuple[int, bool] | None = None  # the `_local_state` at the last comparison
         self._closed = threading.Event()
         self.mirror: ArchiveMirror | None = None
         if isinstance(layer, IndexesArchive):
@@ -95,9 +96,10 @@ class RemoteSync:
     def status(self, fact: Fact, *, is_just_saved: bool = False) -> Status:
         """Returns "ok" if the layer has the fact, "queued" if a change is waiting, and "off" if it is withheld."""
         if isinstance(self.layer, TracksCopies):
-            if fact.private:
-                return "queued" if fact.id in self.layer.held_ids() else "off"
-            return "ok" if self.layer.holds(_outgoing(fact)) else "queued"
+            with suppress(Exception):  # a plugin may raise anything, and the save has been made
+                if fact.private:
+                    return "queued" if fact.id in self.layer.held_ids() else "off"
+                return "ok" if self.layer.holds(self._outgoing(fact)) else "queued"
         if not (is_just_saved or may_leave(fact)):
             return "off"
         with suppress(LayerError):
@@ -110,7 +112,7 @@ class RemoteSync:
         return 0
 
     def problem(self) -> str | None:
-        kinds = self._backoffs if self.backlog() else ("audit", "search")
+        kinds = self._backoffs if self.backlog() else ("list", "search")
         try:
             return next(filter(None, (self._backoffs[kind].problem for kind in kinds)), None) or self.layer.health()
         except Exception as error:  # noqa: BLE001 - a plugin may raise anything
@@ -120,7 +122,7 @@ class RemoteSync:
         """Searches, and retries whatever failed, so that `recuerda doctor` does not report a failure that is over."""
         self._ping(PROBE_SECONDS)
         with suppress(OSError), self._lock(PROBE_SECONDS):
-            for backoff in self._backoffs.values():
+            for backoff in (*self._backoffs.values(), self._comparisons):
                 backoff.succeeded()
             self.run()
         if problem := self.problem():
@@ -134,18 +136,20 @@ class RemoteSync:
             if self._backoffs["search"].problem and self._backoffs["search"].due:
                 with suppress(LayerError):  # so that the status recovers before the owner's next search
                     self._ping(PING_SECONDS)
-            if self._is_audit_due():
+            if self._is_comparison_due():
                 with suppress(LayerError, StorageError):
-                    self._audit()
+                    self._compare()
                 self.send()
             if self.mirror and (nlp := self._models.loaded).available and self._backoffs["archive"].due:
-                with suppress(LayerError):
+                try:
                     self.mirror.send(nlp)
+                except LayerError:
+                    self._compare_soon()
 
     def run_within(self, seconds: float) -> None:
         """Like `run`, but gives up waiting after `seconds`, and reports that as the layer's problem."""
         if wait([in_background(self.run)], seconds).not_done:
-            self._backoffs["audit"].failed(f"{self.name.capitalize()} did not answer within {seconds:g} seconds.")
+            self._backoffs["list"].failed(f"{self.name.capitalize()} did not answer within {seconds:g} seconds.")
 
     def flush(self) -> None:
         """For a short-lived process: sends the outbox, and does the rest only if the layer is known to be behind."""
@@ -160,7 +164,7 @@ class RemoteSync:
     def send(self) -> None:
         """Sends the outbox in order. A failing save blocks later saves, but never a deletion."""
         size = self.layer.batch_size if isinstance(self.layer, Batches) else 1
-        is_prepared = not isinstance(self.layer, EmbedsFacts) or self._audited == self._local_state()
+        is_prepared = not isinstance(self.layer, EmbedsFacts) or self._compared == self._local_state()
         with suppress(LayerError, OSError), self._lock():
             may_put, may_remove = is_prepared and self._backoffs["put"].due, self._backoffs["remove"].due
             waiting = self._store.outbox.waiting(self.name) if may_put or may_remove else []
@@ -185,7 +189,7 @@ class RemoteSync:
 
     def _put(self, batch: Sequence[Entry], facts: Collection[Fact]) -> bool:
         """Sends those facts that pass the last check for secrets. Returns whether all of them were dealt with."""
-        cleared = [_outgoing(fact) for fact in facts if self._screening.may_send(fact)]
+        cleared = [self._outgoing(fact) for fact in facts if self._screening.may_send(fact)]
         new = [fact for fact in cleared if not (isinstance(self.layer, TracksCopies) and self.layer.holds(fact))]
         if new and not self._deliver("put", partial(self.layer.put, new)):
             return False
@@ -207,7 +211,7 @@ class RemoteSync:
             log.warning("%s The next comparison tries again.", error)
             self._backoffs[kind].succeeded()
         except LayerError:
-            self._audit_at = min(self._audit_at, time.monotonic() + RECHECK_SECONDS)
+            self._compare_soon()
             return False
         if kind == "put":
             self._backoffs["search"].retry_now()
@@ -219,11 +223,16 @@ class RemoteSync:
                 if entry.item_id in ids:
                     self._store.outbox.done(entry)
 
-    def _is_audit_due(self) -> bool:
+    def _compare_soon(self) -> None:
+        """A failure may mean that the layer lost something."""
+        self._compare_at = min(self._compare_at, time.monotonic() + RECHECK_SECONDS)
+
+    def _is_comparison_due(self) -> bool:
         if isinstance(self.layer, EmbedsFacts) and not (self._models.loaded.available or self._models.state == "off"):
             return False  # its facts would be stored with no vector
-        is_due = time.monotonic() >= self._audit_at or self._audited != self._local_state()
-        return is_due and self._backoffs["audit"].due and not (self._closed.is_set() or self._is_local_layer_down())
+        is_due = time.monotonic() >= self._compare_at or self._compared != self._local_state()
+        may_retry = self._backoffs["list"].due and self._comparisons.due
+        return is_due and may_retry and not (self._closed.is_set() or self._is_local_layer_down())
 
     def _is_local_layer_down(self) -> bool:
         """Without both local layers, nobody can tell which facts are lost."""
@@ -233,25 +242,25 @@ class RemoteSync:
         """Changes when the database may have been replaced, or when vectors that the layer needs become available."""
         return self._store.generation, isinstance(self.layer, EmbedsFacts) and self._models.loaded.available
 
-    def _audit(self) -> None:
+    def _compare(self) -> None:
         """Compares the layer with the store: restores what only the layer has, and queues whatever differs."""
         layer, nlp, state = self.layer, self._models.loaded, self._local_state()
-        listed = self._call("audit", partial(self._list, {fact.space for fact in self._wanted()}))
+        listed = self._call("list", partial(self._list, {fact.space for fact in self._store.current()}))
         self._backoffs["search"].retry_now()
         try:
             self._restore_lost(listed.values())
             if isinstance(layer, EmbedsFacts):
                 encode = nlp.encoder.encode if nlp.available else None
-                was_emptied = self._call("audit", partial(layer.prepare, self._models.name, encode))
+                was_emptied = self._call("list", partial(layer.prepare, self._models.name, encode))
                 listed = {} if was_emptied else listed
             self._queue_differences(listed)
             if self.mirror:
-                self.mirror.audit()
+                self.mirror.compare()
         except (LayerError, StorageError):
-            if not self._backoffs["audit"].problem:  # a local layer failed, and reports that itself
-                self._backoffs["audit"].failed()
+            self._comparisons.failed()
             raise
-        self._audit_at, self._audited = time.monotonic() + AUDIT_SECONDS, state
+        self._comparisons.succeeded()
+        self._compare_at, self._compared = time.monotonic() + COMPARE_SECONDS, state
 
     def _list(self, spaces: set[str]) -> dict[str, Fact]:
         """Lists the layer's facts. It may not know all its spaces, so it is also asked for each that is missing."""
@@ -285,7 +294,12 @@ class RemoteSync:
 
     def _wanted(self) -> list[Fact]:
         """Returns the facts that the layer should have, oldest first."""
-        return sorted(map(_outgoing, filter(may_leave, self._store.current())), key=lambda fact: fact.said_at)
+        return sorted(map(self._outgoing, filter(may_leave, self._store.current())), key=lambda fact: fact.said_at)
+
+    def _outgoing(self, fact: Fact) -> Fact:
+        """Returns the fact as the layer gets it. Sources are left out, since they may say more than the fact does."""
+        fact = replace(fact, sources=(), unchecked=False, held=False)
+        return fact if isinstance(self.layer, TracksCopies) else replace(fact, doubts=None)
 
     def _must_delete(self, fact_id: str, fact: Fact | None) -> bool:
         """The copy of an unknown fact is kept, since it may be the last one."""
@@ -374,8 +388,3 @@ class Remotes(dict[str, RemoteSync]):
         wait([in_background(each.send if self._has_jobs else each.flush) for each in self.values()], LAST_SEND_SECONDS)
         for remote in self.values():
             remote.close()
-
-
-def _outgoing(fact: Fact) -> Fact:
-    """Returns the fact as a remote layer gets it. Sources are left out, since they may say more than the fact does."""
-    return replace(fact, sources=(), unchecked=False, held=False)

@@ -1,8 +1,11 @@
 """The real MCP and REST clients, against a stand-in that is as awkward as the service."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
-from gateway.sync.remote import AUDIT_SECONDS, RECHECK_SECONDS
+from gateway.sync.remote import COMPARE_SECONDS, RECHECK_SECONDS
 from layers.supermemory import layer, transport
 from tests.plugins import remote
 from tests.server import eventually
@@ -202,7 +205,7 @@ def test_a_cloud_that_lost_its_documents_gets_them_again(connected, cloud, later
     connected.save(CASHEWS)
     remote(connected).run()
     cloud.clear()
-    later(AUDIT_SECONDS)
+    later(COMPARE_SECONDS)
     remote(connected).run()
 
     assert in_cloud(cloud) == [CASHEWS]
@@ -267,3 +270,33 @@ def test_what_a_new_home_finds_in_the_cloud_is_not_auto_loaded(connected, cloud,
     assert [(fact.text, fact.origin) for fact in other.facts()] == [(CASHEWS, "import")]
     assert "cashews" not in memory_file(other).read_text() + other.context().text
     assert cloud.count("save") == 1
+
+
+def test_a_restored_home_deletes_the_cloud_copy_of_a_private_fact_that_is_alone_in_its_space(
+    open_gateway, cloud, tmp_path
+):
+    connected = open_gateway(**cloud_settings(cloud))
+    fact = connected.save("I take sertraline", space="clinic").fact
+    remote(connected).run()
+    offline = open_gateway()
+    offline.editor.change(fact.id, private=True)
+    open_gateway(home=tmp_path / "new").backups.restore(offline.backups.make("backup"))
+    assert in_cloud(cloud) == [fact.text]
+
+    remote(open_gateway(home=tmp_path / "new", **cloud_settings(cloud))).run()
+
+    assert in_cloud(cloud) == []
+
+
+def test_a_comparison_that_fails_locally_backs_off(connected, cloud, later):
+    remote(connected).run()
+    with closing(sqlite3.connect(connected.home.database, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        connected.save("My cat is Miso")
+        later(COMPARE_SECONDS + 1)
+        cloud.calls.clear()
+        for _ in range(120):
+            remote(connected).run()
+            later(1)
+
+    assert 0 < len(cloud.calls) < 40

@@ -55,7 +55,7 @@ def assert_layers_hold(gateway, expected):
     internals(gateway).store.catch_up()
     remote(gateway).run()
     for layer in (internals(gateway).store.facts, internals(gateway).store.markdown, remote(gateway).layer):
-        assert sorted(texts(layer.list())) == sorted(expected), layer.name
+        assert sorted(texts(layer.list())) == sorted(expected), layer
     assert set(gateway.health().layers.values()) == {"ok"}
     assert not gateway.home.journal.exists()
 

@@ -119,3 +119,19 @@ def test_a_missing_client_is_named_with_its_extra(open_gateway, settings, monkey
 
     with pytest.raises(SettingsError, match=r"RECUERDA_QDRANT_URL.*`qdrant` extra.*pipx inject recuerda qdrant-client"):
         open_gateway(**settings)
+
+
+def test_a_lost_archive_collection_is_rebuilt_within_minutes(gateway, later):
+    archive(gateway, "Our puppy chewed up the sofa")
+    synced(gateway)
+    qdrant = remote(gateway, "qdrant")
+    with qdrant.layer._server.client() as client:
+        client.delete_collection("recuerda-archive")
+    archive(gateway, "The ferry was late", conversation="c2")
+    gateway.catch_up()
+
+    for _ in range(12):
+        qdrant.run()
+        later(10)
+
+    assert (qdrant.backlog(), qdrant.layer.archive.count()) == (0, 2)
