@@ -201,12 +201,10 @@ class ForgetHandler:
         requests = [turn.message, *filter(None, (self.store.message(each.question_id) for each in asking))]
         # "Forget that I take lithium" reveals the fact too. Read the requests now, before forgetting scrubs parts.
         said = {each.id: _words_to_scrub(each) for each in requests}
-        forgotten = self.forgetter.forget(keys, besides=[*said])
+        forgotten = self.forgetter.forget(keys, said)
         if not forgotten.facts:
             turn.say("no_match")
             return []
-        for message_id, wordings in said.items():
-            self.forgetter.blank(message_id, wordings)
         _report(turn, forgotten)
         has_a_secret = any(fact.private for fact in forgotten.facts)
         left = [

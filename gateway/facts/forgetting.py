@@ -55,8 +55,12 @@ class Forgetter:
             raise AmbiguousError(f"{doubt}, so nothing was forgotten. Give the id of one:{options}")
         raise NotFoundError("No fact matches that, so nothing was forgotten. `recuerda list` shows the ids.")
 
-    def forget(self, keys: Collection[str], besides: Sequence[str] = ()) -> Forgotten:
-        """Forgets each key: a fact's id or a `Target.key`. Messages in `besides` are not reported as mentions."""
+    def forget(self, keys: Collection[str], requests: Mapping[str, Collection[str]] | None = None) -> Forgotten:
+        """Forgets each key: a fact's id or a `Target.key`.
+
+        `requests` maps the messages that asked for this to their words that reveal the facts. Those are erased too.
+        """
+        requests = requests or {}
         self.drain_hooks()  # queued hook events may repeat the fact, and can be scrubbed only once archived
         targets = self._targets(keys)
         restated = {each.key: self.traces.wordings(each.gone) for each in targets}
@@ -67,6 +71,8 @@ class Forgetter:
             everything = _merged_by_id([*named.values(), *versions])
             kept = self._save_remainders(targets, everything)
             report = self.store.erase([*everything.values()]) if targets else {}
+            for message_id, wordings in requests.items() if targets else ():
+                self._blank(message_id, wordings)
             self.update_shared_file()
             left = {each.id for each in reminders_in(self.store, None)}
         facts = [each.gone for each in targets if each.fact.kind not in (REMINDER, MESSAGE)]
@@ -81,21 +87,21 @@ class Forgetter:
             earlier=[replace(each, private=each.private or is_private) for each in earlier.values()],
             kept=kept,
             reminders=_hiding_secrets(facts, removed),
-            mentions=_hiding_secrets(facts, self._mentions(facts, kept, besides)),
+            mentions=_hiding_secrets(facts, self._mentions(facts, kept, [*requests])),
         )
 
     def forget_message(self, message: Message) -> Forgotten:
         """Erases a message, its reply and the replies that quoted it. Facts taken from the message are kept."""
         with self.store.lock():
-            report = self.store.erase_messages([message, *filter(None, [self.store.message(message.reply_id)])])
+            responses = map(self.store.message, (message.reply_id, message.notice_id))
+            report = self.store.erase_messages([message, *filter(None, responses)])
         return Forgotten([], report, [message.id])
 
-    def blank(self, message_id: str, wordings: Collection[str]) -> None:
+    def _blank(self, message_id: str, wordings: Collection[str]) -> None:
         """Replaces these wordings with "[forgotten]" in one stored message."""
-        with self.store.lock():
-            if message := self.store.message(message_id):
-                text, subject = (scrub(each, wordings, (), is_source=True) for each in (message.text, message.subject))
-                self.store.scrub_messages([replace(message, text=text, subject=subject)])
+        if message := self.store.message(message_id):
+            text, subject = (scrub(each, wordings, (), is_source=True) for each in (message.text, message.subject))
+            self.store.scrub_messages([replace(message, text=text, subject=subject)])
 
     def _targets(self, keys: Collection[str]) -> list[Target]:
         """Resolves keys to targets. A proposal maps to the fact's latest version, and parts of one fact are merged."""

@@ -120,13 +120,15 @@ class Store(Records):
         """Erases facts, and scrubs the messages and reminders that reveal them."""
         with self._erasing():
             messages = scrubbed_messages(self, facts)
-            self.tombstones.forget(facts, revealing_wordings(self, facts, messages))
+            with _or_nothing_forgotten():
+                self.tombstones.forget(facts, revealing_wordings(self, facts, messages))
             return self._erase_facts(facts, messages)
 
     def retract(self, fact: Fact) -> Report:
         """Erases an entry that an agent withdraws. Only the gateway's own replies that repeat it are scrubbed."""
         with self._erasing():
-            self.tombstones.forget_ids([fact.id])
+            with _or_nothing_forgotten():
+                self.tombstones.forget_ids([fact.id])
             return self._erase_facts([fact], scrubbed_messages(self, [fact]))
 
     def erase_messages(self, messages: Sequence[Message]) -> Report:
@@ -134,7 +136,8 @@ class Store(Records):
         ids = [message.id for message in messages]
         blanked = [replace(message, text=FORGOTTEN, subject="") for message in messages]
         with self._erasing():
-            self.tombstones.forget_ids(ids)
+            with _or_nothing_forgotten():
+                self.tombstones.forget_ids(ids)
             return {"sqlite": "ok" if self._erase_rows([], [*blanked, *replies_quoting(self, ids)]) else "queued"}
 
     def scrub_messages(self, scrubbed: Sequence[Message]) -> None:
@@ -173,11 +176,7 @@ class Store(Records):
     def _erasing(self) -> Iterator[None]:
         """Wraps an erasure. Its first write is the tombstone, so that a layer that is down is cleaned on its return."""
         with self.lock():
-            try:
-                yield
-            except OSError as error:
-                message = f"Nothing was forgotten ({error.strerror}). Free some disk space and retry."
-                raise StorageError(message) from error
+            yield
             self._has_erased = True
 
     def _erase_facts(self, facts: Sequence[Fact], scrubbed: Sequence[Message]) -> Report:
@@ -288,3 +287,12 @@ def _agrees(line: Fact | None, fact: Fact) -> bool:
     if line is None or (write_stamp(line), line.space) != (write_stamp(fact), fact.space):
         return False
     return line.text == fact.text or tidy(line.text) == fact.text
+
+
+@contextmanager
+def _or_nothing_forgotten() -> Iterator[None]:
+    """Wraps the writing of a tombstone. Once that is done, the rest of an erasure is retried until it succeeds."""
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"Nothing was forgotten ({error.strerror}). Free some disk space and retry.") from error
