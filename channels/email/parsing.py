@@ -155,6 +155,8 @@ def _decode(part: EmailMessage) -> str:
 
 
 def _as_text(content: bytes, declared: str) -> str:
+    if not content:  # the library would log a warning
+        return ""
     charsets = [_MEANT_CHARSETS.get(declared, declared), "utf-8", "cp1252"]
     return UnicodeDammit(content, user_encodings=charsets).unicode_markup or ""
 

@@ -31,13 +31,14 @@ _HEADERS = re.compile(
 _SENDER_OR_DATE = r"(?:[<(] ?\n?[^\s@]{1,64}@|(?:\d{4}|\d/\d\d?/\d\d).{0,20}\d[:.]\d\d)"
 _WROTE = re.compile(
     rf"^[- ]{{0,20}}(?:On|El|En) (?=.{{0,200}}?{_SENDER_OR_DATE})"
-    r".{0,200}?(?:\n.{0,100}?)??\b(?:wrote|escribió) ?(?::|-+)",
+    r".{0,200}?(?:\n.{0,100}?){0,2}?\b(?:wrote|escribió) ?(?::|-+)",
     re.M,
 )
 # In any language, the line before a quote names a sender or a date, and ends with a colon.
 _ATTRIBUTION = re.compile(
     rf"^(?!>)(?:(?=.{{0,300}}?{_SENDER_OR_DATE}).{{0,300}}(?:<\n.*)?|.{{0,200}}\b(?:wrote|escribió)): *\n\s*(?=>)", re.M
 )
+_DATED_SENDER = re.compile(r"^\*?(?:from|de):.*\n\*?(?:sent|date|enviado(?: el)?|fecha):", re.I | re.M)
 _QUOTED = re.compile(r"(?:^[ \t]*>.*\n?)+", re.M)
 _SAYS_FORWARDED = re.compile(r"forwarded|reenviado", re.I)
 _LONGEST_PARSED_LINE = 2000
@@ -137,6 +138,7 @@ def _blank_quotes(body: str) -> str:
 
 def _above_unmarked_quote(text: str) -> str:
     """Cuts a reply at an attribution that has no address and no ">" lines. Only in a reply is that safe to assume."""
+    text = _DATED_SENDER.split(text, maxsplit=1)[0]
     if len(text) > LIMITS["message"] or max(map(len, text.split("\n"))) > _LONGEST_PARSED_LINE:
         return text  # the library is too slow on such text, and finds nothing in it
     parts = quotequail.quote(text)

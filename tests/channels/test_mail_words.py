@@ -134,3 +134,18 @@ def test_a_full_name_and_a_firms_notice_enclose_a_signature():
     signature = "Ana Ruiz (she/her)\nI work flexibly.\nAcme Ltd, registered in England no. 123456"
 
     assert lines_of(f"{FACT}\n\n{signature}\n\n{MORE}", NAMED) == [FACT, MORE]
+
+
+@pytest.mark.parametrize(
+    "attribution",
+    [
+        "On Mon, 3 Mar 2025 at 10:15, Luis Soto\n<luis@example.org>\nwrote:",
+        "On Mon, 3 Mar 2025 at 10:15,\nLuis Soto\nwrote:",
+        "El lun, 3 mar 2025 a las 10:15,\nLuis Soto\nescribió:",
+        "From: Luis Soto\nDate: 3 March 10:15",
+        "De: Luis Soto\nEnviado el: lunes 10:15",
+    ],
+)
+def test_a_quote_with_no_marks_is_cut_at_its_attribution_and_nothing_is_logged(attribution, caplog):
+    assert lines_of(f"{FACT}\n\n{attribution}\n\nI am allergic to peanuts.\n") == [FACT]
+    assert caplog.text == ""
