@@ -20,7 +20,7 @@ from layers.fact import Fact, now
 Name = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True)]
 
 
-class Turn(BaseModel, coerce_numbers_to_str=True):
+class PostedMessage(BaseModel, coerce_numbers_to_str=True):
     """One message of a conversation that is posted to the archive."""
 
     id: Name
@@ -36,7 +36,7 @@ class Archive:
         self._store, self._ingester, self._models = core.store, core.ingester, core.models
         self._embedder, self._reindexer, self._zone = embedder, reindexer, core.settings.zone
 
-    def add(self, conversation: str, turns: Sequence[Turn], *, space: str | None, owner: str | None) -> int:
+    def add(self, conversation: str, turns: Sequence[PostedMessage], *, space: str | None, owner: str | None) -> int:
         """Archives a conversation without acting on it, and returns how many messages were new.
 
         `owner` is the speaker who is the owner. A turn with no time takes that of the turn before it.

@@ -96,6 +96,7 @@ class Services:
         self._jobs = jobs = Jobs()
         core.models.start(warm=True)
         core.store.catch_up()
+        self.conversation.resume()
         jobs.every(1, lambda: self._maintain_facts(jobs))
         jobs.every(0.5, lambda: self._maintain_archive(jobs))
         jobs.every(0.5, lambda: self.screening.run(most=100))

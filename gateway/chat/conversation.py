@@ -14,7 +14,7 @@ from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Reply
 from gateway.base.translator import Translator
 from gateway.chat.delivery import ChannelOutbox
-from gateway.chat.off_record import OffRecord, RecordStatus
+from gateway.chat.off_record import OffRecord, RecordStatus, status_of_stored
 from gateway.chat.responder import Responder
 from gateway.chat.turn import Turn
 from gateway.core import Core
@@ -55,20 +55,32 @@ class Conversation:
             if message.id in self._in_progress or (stored and stored.answered):
                 return Reply("", is_repeat=True)
             message = stored or self._without_forgotten(message)
-            status = self._off_record.status_of(message)
-            if status.is_off and stored:  # its thread went off the record only after it was sent
-                status = RecordStatus(False, message.text, "")
+            status = status_of_stored(stored) if stored else self._off_record.status_of(message)
             if status.is_off:  # only its id is kept, to detect a second delivery
                 self._store.write_messages([replace(message, text="", subject="", answered=True)])
             else:
                 attached = [self._without_forgotten(forwarded)] if forwarded and not stored else []
                 self._store.write_messages([message, *attached])
             self._in_progress.add(message.id)
-            queued = self._queue_if_early(message, status, waiting)
-        if queued is None:
-            return self._answer(message, status, waiting)
-        wait([queued], MODEL_WAIT_SECONDS if waiting.deadline is None else waiting.deadline - time.monotonic())
-        return queued.result() if self._can_read or self._is_closed else self._notice(message)
+            earlier = self._unfinished()
+            is_early = bool(earlier) or not self._can_read
+            queued = self._queue(message, waiting) if is_early and _can_be_answered_later(message, status) else None
+        deadline = time.monotonic() + MODEL_WAIT_SECONDS if waiting.deadline is None else waiting.deadline
+        if queued:
+            wait([queued], deadline - time.monotonic())
+            return queued.result() if self._can_read or self._is_closed else self._notice(message)
+        if is_early:  # it waits as long as it can, and is then read by keywords
+            self._wait_for(earlier, deadline)
+            return self._answer(message, status, waiting) if status.is_off else self._answer_stored(message, waiting)
+        return self._answer(message, status, waiting)
+
+    def resume(self) -> None:
+        """Queues the messages that the last run left unanswered, so that no new message overtakes them."""
+        with suppress(LayerError, StorageError), self._store.lock():
+            for message in self._store.archive.unanswered():
+                if self._store.message(message.notice_id) or now() - message.at > ABANDONED_AFTER:
+                    self._in_progress.add(message.id)
+                    self._queue(message, Waiting())
 
     def finish_abandoned(self) -> None:
         """Acts on messages that a restart, a crash or a full disk left stored but unanswered."""
@@ -86,23 +98,36 @@ class Conversation:
         """Whether there is nothing to wait for. Models that have failed once are not waited for while they retry."""
         return self._models.state in ("ready", "off") or self._models.problem is not None
 
-    def _queue_if_early(self, message: Message, status: RecordStatus, waiting: Waiting) -> Future[Reply] | None:
-        """Has the message answered after the models load and after those queued before it. None if it need not wait."""
-        earlier = [self._last_queued] if self._last_queued and not self._last_queued.done() else []
-        if self._can_read and not earlier:
-            self._last_queued = None
-            return None
+    def _unfinished(self) -> list[Future[Reply]]:
+        return [self._last_queued] if self._last_queued and not self._last_queued.done() else []
+
+    def _queue(self, message: Message, waiting: Waiting) -> Future[Reply]:
+        """Has a stored message answered after the models load, and after those queued before it."""
+        earlier = self._unfinished()
 
         def answer() -> Reply:
-            wait(earlier)
-            if not self._can_read:
-                self._models.wait()
+            self._wait_for(earlier)
             if self._is_closed:
                 raise RecuerdaError("Recuerda is stopping. It will answer this message once it has started again.")
-            return self._answer(message, status, waiting)
+            return self._answer_stored(message, waiting)
 
         self._last_queued = in_background(answer)
         return self._last_queued
+
+    def _wait_for(self, earlier: list[Future[Reply]], deadline: float | None = None) -> None:
+        """Waits for the earlier messages and for the models."""
+        wait(earlier, deadline and deadline - time.monotonic())
+        if not self._can_read:
+            self._models.wait(deadline and max(0, deadline - time.monotonic()))
+
+    def _answer_stored(self, message: Message, waiting: Waiting) -> Reply:
+        """Reads the message again, since some of it may have been forgotten while it waited."""
+        message = self._store.message(message.id) or message
+        if message.answered or message.text == FORGOTTEN:
+            self._in_progress.discard(message.id)
+            self._store.write_messages([replace(message, answered=True)])
+            return Reply("", is_repeat=True)
+        return self._answer(message, status_of_stored(message), waiting)
 
     def _notice(self, message: Message) -> Reply:
         """Says that the reply will follow. It has its own thread, so that it is never taken for the last reply."""
@@ -111,7 +136,7 @@ class Conversation:
         details = Details(language=language, envelope={} if is_muted else message.details.envelope)
         notice = Message(message.channel, text, message.notice_id, "notices", message.space, "assistant")
         with suppress(StorageError):
-            self._store.write_messages([replace(notice, answered=True, details=details)])
+            self._store.write_messages([replace(notice, subject=message.subject, answered=True, details=details)])
         return Reply(text, is_muted=is_muted, id=notice.id)
 
     def _retry(self, message: Message) -> None:
@@ -152,7 +177,8 @@ class Conversation:
             context = self._context_builder.context(message.space, wait_for_cloud=not turn.sentences)
         if not turn.sentences:
             self._responder.make_small_talk(turn, context)
-        is_muted, text = self._is_over_cap(message.channel), " ".join(turn.sentences)
+        notice, text = self._store.message(message.notice_id), " ".join(turn.sentences)
+        is_muted = self._is_over_cap(message.channel) and not (notice and notice.details.envelope)  # it was promised
         turn.note(used=tuple(fact.id for fact in turn.used if fact.id not in turn.details.quoted))
         details, stored = turn.details, " ".join(turn.stored_instead.get(each, each) for each in turn.sentences)
         if status.is_off:  # a stored answer would reveal the question
@@ -202,3 +228,8 @@ class Conversation:
             if policy_of(channel).proof != "login":
                 return self._store.archive.count_replies(channel, now() - timedelta(hours=1)) >= self._replies_per_hour
         return False
+
+
+def _can_be_answered_later(message: Message, status: RecordStatus) -> bool:
+    """A late reply needs a stored message, and a return address or a chat that shows the timeline."""
+    return not status.is_off and (bool(message.details.envelope) or policy_of(message.channel).proof == "login")

@@ -41,7 +41,7 @@ class ChannelOutbox:
         backoff, send = self._backoffs[channel], self._senders.get(channel)
         if not (send and backoff.due and self.backlog(channel)):
             return
-        with suppress(LayerError, OSError), self._store.job_lock(channel):
+        with suppress(LayerError, OSError), self._store.job_lock(f"channel-{channel}"):
             for entry in self._store.outbox.waiting(channel):
                 if entry.item_id in self._held:
                     continue

@@ -39,3 +39,9 @@ class OffRecord:
         if rest is None and commands.off_the_record(message.subject) is None:
             return RecordStatus(False, message.text, "")
         return RecordStatus(True, rest or message.text, "off_record")
+
+
+def status_of_stored(message: Message) -> RecordStatus:
+    """A stored message was on the record when it came, whatever its thread has done since."""
+    then = commands.back_on_the_record(message.text)
+    return RecordStatus(False, then or message.text, "on_record" if then else "")

@@ -11,7 +11,6 @@ from gateway.base.settings import EMBEDDING_MODEL
 from gateway.models.cache import vector_name
 from gateway.models.encoders import DefaultEncoder, Encoder, OtherEncoder
 from gateway.models.readers import LargeReader, SmallReader, TextClassifier
-from layers.contract import Vector
 
 
 @dataclass(eq=False)
@@ -30,10 +29,6 @@ class LoadedModels:
     def reader(self) -> TextClassifier:
         """Loaded on first use, since a plain search does not need it."""
         return LargeReader(self.entailment) if self.entailment else SmallReader(self.default_encoder)
-
-    def vector(self, text: str) -> Vector | None:
-        """Returns the text's embedding, or None if there is no model."""
-        return self.encoder.encode(text)
 
     def judge(self, earlier: str, later: str) -> Mapping[str, float]:
         """Returns the probabilities that the later statement is the "same", "replaces" the earlier or is "distinct"."""
@@ -55,9 +50,6 @@ class NoModels(LoadedModels):
 
     def __init__(self) -> None:
         self.name, self.floor = "", 0.0
-
-    def vector(self, text: str) -> None:
-        return None
 
     def judge(self, earlier: str, later: str) -> Mapping[str, float]:
         return {"same": 0.0, "replaces": 0.0, "distinct": 1.0}

@@ -57,11 +57,11 @@ class Models:
             self._finished.wait(LOAD_WAIT_SECONDS)
         return self.loaded
 
-    def wait(self) -> None:
-        """Blocks until the models are ready or have failed, however long that takes."""
+    def wait(self, seconds: float | None = None) -> None:
+        """Blocks until the models are ready or have failed, or the seconds have passed."""
         if self.state == "idle":
             self.start()
-        self._finished.wait()
+        self._finished.wait(seconds)
 
     def start(self, *, warm: bool = False) -> None:
         """Starts loading, or retries after a failure. `warm` also loads the reader and fetches a missing one."""

@@ -12,7 +12,7 @@ from pydantic import Field
 from channels import to_json
 from channels.to_json import Json
 from channels.web.api.parsing import JsonBlueprint, Language
-from gateway.app.archive import Name, Turn
+from gateway.app.archive import Name, PostedMessage
 from gateway.app.gateway import Gateway
 from gateway.base.errors import UNEXPECTED, RecuerdaError, error_body
 from gateway.base.inputs import MOST_RESULTS
@@ -56,7 +56,7 @@ def routes(gateway: Gateway) -> Blueprint:
         id: Name,
         space: str | None = None,
         owner: Name | None = None,
-        messages: Annotated[list[Turn], Field(fail_fast=True)],
+        messages: Annotated[list[PostedMessage], Field(fail_fast=True)],
     ) -> Json:
         added = gateway.archive.add(id, messages, space=space, owner=owner)
         return {"id": id, "added": added, "skipped": len(messages) - added}
