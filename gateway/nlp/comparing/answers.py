@@ -97,7 +97,7 @@ def rewordings(question: str, facts: Iterable[str]) -> list[str]:
         named = next((token for token in asked.tokens if token.word in (name.word, f"{name.word}s")), None)
         related = next((token for token in asked.tokens if _may_be(token, person)), None)
         if named and not related:
-            ending = "'s" if named.word != name.word or named.has_clitic else ""
+            ending = "'s" if named.word != name.word or named.has_apostrophe_s else ""
             found.append(question.replace(named.typed, f"{mine} {person.bare}{ending}", 1))
         elif related and not named:
             found.append(re.sub(rf"(?i)\b(?:my|our|mi) {re.escape(related.bare)}", name.bare, question, count=1))
@@ -113,7 +113,7 @@ def _alias_in(fact: Statement) -> _Alias | None:
     if at == 3 and words[1] in ("is", "es") and words[2] in lexicon.POSSESSIVES and len(words) == 4:
         return _Alias(tokens[at], tokens[0])
     after = next((index for index in range(at + 1, len(words)) if words[index] not in _BETWEEN), None)
-    if after is None or tokens[after].kind != "word" or (tokens[at].has_clitic and words[at + 1] not in _NAMING):
+    if after is None or tokens[after].kind != "word" or (tokens[at].has_apostrophe_s and words[at + 1] not in _NAMING):
         return None
     is_a_name = tokens[after].is_capitalised or not _NAMING.isdisjoint(words[at:after])
     return _Alias(tokens[at], tokens[after]) if is_a_name else None

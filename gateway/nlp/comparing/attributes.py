@@ -115,7 +115,7 @@ def _same_holder(before: tuple[Token, ...], after: tuple[Token, ...]) -> bool:
     named_in_full = all(any(token.matches(other) for other in before) for token in after)
     has_name = any(token.kind == "word" for token in after)
     return named_in_full and (
-        len(after) == len(before) or (has_name and before[0].kind == "person" and not before[0].has_clitic)
+        len(after) == len(before) or (has_name and before[0].kind == "person" and not before[0].has_apostrophe_s)
     )
 
 

@@ -106,7 +106,7 @@ class Description:
         named = self.indexes_in(text)
         end = min(named, default=2) if fact.verb_at is None else fact.verb_at
         others = [(at, each) for at, each in enumerate(fact.tokens[:end]) if at not in named and each.kind != "empty"]
-        if not self.said.kin <= fact.kin or any(each.has_clitic and each.is_someone for _, each in others):
+        if not self.said.kin <= fact.kin or any(each.has_apostrophe_s and each.is_someone for _, each in others):
             return False
         relatives = [at for at, each in others if each.kind == "person"]
         if any(at < end for at in named):

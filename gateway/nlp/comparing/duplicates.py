@@ -11,7 +11,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
 from gateway.models.loaded import LoadedModels
-from gateway.nlp import commands, lexicon
+from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.lexicon import CHANGES
 from gateway.nlp.parsing.clauses import without_lead_in
@@ -21,10 +21,11 @@ from layers.words import stem_keys, stems, text_keys, wordset
 
 _THRESHOLD, _THRESHOLD_IF_DOUBTFUL, _STRICTEST_THRESHOLD = 0.85, 0.95, 0.99
 _SIMILAR_SPELLING = 55
-_DROPPABLE = lexicon.ARTICLES | lexicon.INDEFINITES | wordset("is are am es , :")
+_IGNORED = lexicon.ARTICLES | lexicon.INDEFINITES | locales.words("tokens.ignored_in_duplicates") | {",", ":"}
+_TIMES = re.compile(r"\b(?:twice|thrice|times|veces|\d ?x)\b")
 _SYMMETRIC = wordset("and y , is")
-_OWNERS = re.compile(r"\b(?:the )?user['’]s\b|\btheir\b", re.IGNORECASE)
-_OWNER = re.compile(r"\b(?:(?:the )?user|(?:(?:d?el|al|la) )?usuari[oa])\b", re.IGNORECASE)
+_THE_USERS = re.compile(r"\b(?:the )?user['’]s\b|\btheir\b", re.IGNORECASE)
+_THE_USER = re.compile(r"\b(?:(?:the )?user|(?:(?:d?el|al|la) )?usuari[oa])\b", re.IGNORECASE)
 _REPORTED = re.compile(r"^(?:the )?user (?:said|says|stated|mentioned|noted)(?: that|:)? ", re.IGNORECASE)
 
 
@@ -35,9 +36,9 @@ def is_same(known: str, said: str, nlp: LoadedModels, *, is_hinted: bool = False
     """
     if _comparable_words(known) == _comparable_words(said):
         return True
-    known, said = _without_filler(known), _without_filler(said)
+    known, said = _without_padding(known), _without_padding(said)
     old, new = parse(known), parse(said)
-    if not new.content or _secrets_differ(old, new):
+    if not new.content or _secrets_differ(old, new) or _frequencies_differ(old, new):
         return False
     if _essential_keys(old) == _essential_keys(new) or _is_mistyped(old, new):
         return old.currencies == new.currencies or not new.currencies
@@ -48,7 +49,7 @@ def is_same(known: str, said: str, nlp: LoadedModels, *, is_hinted: bool = False
     threshold = _THRESHOLD_IF_DOUBTFUL if is_doubtful else _THRESHOLD
     if _swaps_a_key_word(difference):
         # "My mother's brother" is "my uncle". But one word swapped for another, or a drug for a drug, is another fact.
-        if _is_like_for_like(difference) or (old.kin == new.kin and classify(said, nlp)["health"] > 0.1):
+        if _is_clearly_another_fact(difference) or (old.kin == new.kin and classify(said, nlp)["health"] > 0.1):
             return False
         threshold = _STRICTEST_THRESHOLD
     elif is_hinted:
@@ -61,7 +62,7 @@ def is_same(known: str, said: str, nlp: LoadedModels, *, is_hinted: bool = False
 
 def is_rewording(memory: str, fact: str, nlp: LoadedModels) -> bool:
     """Whether `memory` is the fact as a cloud layer rewrote it, in the third person: "The user lives in Leeds"."""
-    told = _OWNER.sub("I", _OWNERS.sub("my", _REPORTED.sub("", memory)))
+    told = _THE_USER.sub("I", _THE_USERS.sub("my", _REPORTED.sub("", memory)))
     retold, original = parse(told), parse(fact)
     keys = text_keys(fact)
     unmatched = [token for token in retold.content if not (original.has(token) or stem_keys(token.word) & keys)]
@@ -70,7 +71,7 @@ def is_rewording(memory: str, fact: str, nlp: LoadedModels) -> bool:
     return len(unmatched) < len(retold.content) and is_same(fact, told, nlp)
 
 
-def _without_filler(text: str) -> str:
+def _without_padding(text: str) -> str:
     """Removes "btw", "don't forget" and the extra letters of "sooo"."""
     text = without_lead_in(text)
     text = commands.to_remember(text) or text
@@ -91,9 +92,20 @@ def _secrets_differ(old: Statement, new: Statement) -> bool:
     return any(_is_secret_like(word) and word.strip(".,;:\"'") not in old.text for word in new.text.split())
 
 
+def _frequencies_differ(old: Statement, new: Statement) -> bool:
+    """Whether one counts times and the other gives an interval, as in "twice a week" and "every two weeks"."""
+
+    def has_interval(statement: Statement) -> bool:
+        return any(
+            one.word in ("every", "cada") and other.kind == "number" for one, other in pairwise(statement.tokens)
+        )
+
+    return has_interval(old) != has_interval(new) and bool(_TIMES.search(f"{old.plain} {new.plain}"))
+
+
 def _essential_keys(statement: Statement) -> list[str]:
     """Returns the token keys without the small words that people drop when they type."""
-    tokens = (token for token in statement.tokens if token.word not in _DROPPABLE)
+    tokens = (token for token in statement.tokens if token.word not in _IGNORED)
     keys = [token.word if token.kind == "person" else token.key for token in tokens]
     return keys[1:] if keys and keys[0] in ("i", "im", "my", "mi", "yo") else keys
 
@@ -110,8 +122,8 @@ def _is_mistyped(old: Statement, new: Statement) -> bool:
         return False
     first, second = (token.word for token in differing[0])
     is_swap = OSA.distance(first, second) == 1 and sorted(first) == sorted(second)
-    is_slip = is_swap or re.sub(r"(.)\1", r"\1", first) == re.sub(r"(.)\1", r"\1", second)
-    return is_slip and min(len(first), len(second)) >= 6 and (first[0], first[-1]) == (second[0], second[-1])
+    is_typo = is_swap or re.sub(r"(.)\1", r"\1", first) == re.sub(r"(.)\1", r"\1", second)
+    return is_typo and min(len(first), len(second)) >= 6 and (first[0], first[-1]) == (second[0], second[-1])
 
 
 def _details_differ(difference: Difference) -> bool:
@@ -145,7 +157,7 @@ def _swaps_a_key_word(difference: Difference) -> bool:
     return has_new_name or has_look_alike
 
 
-def _is_like_for_like(difference: Difference) -> bool:
+def _is_clearly_another_fact(difference: Difference) -> bool:
     """Whether a name was added, exactly one word was swapped for another, or the languages differ."""
     old, new, dropped, added = difference
     names = [token for token in added if token.is_capitalised and not token.typed.isupper() and token != new.tokens[0]]
@@ -180,7 +192,7 @@ def roles_swapped(old: Statement, new: Statement) -> bool:
     first, second = ([key for key in _keys_in_order(each) if key in shared] for each in (old, new))
     numbers = [[key for key in keys if key[0].isdigit()] for keys in (first, second)]
     is_reordered = numbers[0] != numbers[1] or _is_mirrored(first, second)
-    return is_reordered or _owners_swapped(old, new) or _owners_swapped(new, old)
+    return is_reordered or _possessors_swapped(old, new) or _possessors_swapped(new, old)
 
 
 def _is_mirrored(first: Sequence[str], second: Sequence[str]) -> bool:
@@ -189,9 +201,9 @@ def _is_mirrored(first: Sequence[str], second: Sequence[str]) -> bool:
     return not _SYMMETRIC.issuperset(between)
 
 
-def _owners_swapped(first: Statement, second: Statement) -> bool:
+def _possessors_swapped(first: Statement, second: Statement) -> bool:
     """Whether possession is reversed, as in "I am Petra's contact" and "Petra is my contact"."""
-    theirs = [after for owner, after in pairwise(first.tokens) if owner.has_clitic and second.has(owner)]
+    theirs = [after for owner, after in pairwise(first.tokens) if owner.has_apostrophe_s and second.has(owner)]
     mine = [after for owner, after in pairwise(second.tokens) if owner.word in lexicon.POSSESSIVES]
     return any(one.kind != "empty" and one.matches(other) for one in theirs for other in mine)
 

@@ -184,7 +184,7 @@ def _is_significant(token: Token) -> bool:
 
 def _is_owner(tokens: list[Token], at: int) -> bool:
     token, before = tokens[at], tokens[at - 1].word if at else ""
-    is_named = token.kind == "word" and (token.has_clitic or (before == "de" and token.is_name))
+    is_named = token.kind == "word" and (token.has_apostrophe_s or (before == "de" and token.is_name))
     return bool(_kin(token)) or (is_named and _key(token) not in _SYNONYMS)
 
 

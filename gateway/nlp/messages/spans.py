@@ -124,7 +124,7 @@ def _named_person(clause: Clause) -> list[Piece]:
     """Returns a phrase that names a person, such as "my stepson Idris", which is a fact even within chatter."""
     for found in _APPOSITION.finditer(clause.wording):
         person, name = parse(found[1]).tokens[0], parse(found[2]).tokens[0]
-        if person.kind == "person" and not person.has_clitic and name.is_name:
+        if person.kind == "person" and not person.has_apostrophe_s and name.is_name:
             return [Piece(found[0], found[0])]
     return []
 

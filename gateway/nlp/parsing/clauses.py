@@ -182,7 +182,7 @@ def _is_participle(clause: Statement) -> bool:
 
 
 def _has_clitic_verb(clause: Statement) -> bool:
-    return any(token.has_clitic for token in clause.tokens[:-1]) and clause.verb_at is None
+    return any(token.has_apostrophe_s for token in clause.tokens[:-1]) and clause.verb_at is None
 
 
 def _verb_first(clause: Statement) -> bool:
@@ -208,7 +208,7 @@ def _with_subject(left: Statement, right: Statement) -> str:
     if left.words[left.verb_at or 0] == ":" and not lexicon.SELF.isdisjoint(left.words[: left.verb_at]):
         return right.text  # "about me: ..."
     if left.verb_at is None:
-        owner = next((index for index, token in enumerate(left.tokens) if token.has_clitic), None)
+        owner = next((index for index, token in enumerate(left.tokens) if token.has_apostrophe_s), None)
         return right.text if owner is None else f"{_before(left, owner + 1)} {right.text}"
     if _is_participle(right) and left.words[left.verb_at] in lexicon.COPULAS:
         return f"{_before(left, left.verb_at + 1)} {right.text}"

@@ -95,7 +95,9 @@ def _person_meant(statement: Statement, pronoun: str = "") -> str:
     people = [index for index, token in enumerate(tokens) if token.kind == "person"]
     if not people:
         is_named = (
-            len(statement.subject) == 1 and statement.subject[0].is_capitalised and not statement.subject[0].has_clitic
+            len(statement.subject) == 1
+            and statement.subject[0].is_capitalised
+            and not statement.subject[0].has_apostrophe_s
         )
         if is_named and not names and _agrees(pronoun, ""):
             return statement.subject[0].typed
@@ -103,7 +105,12 @@ def _person_meant(statement: Statement, pronoun: str = "") -> str:
         return _subject(statement) if is_introduced and _agrees(pronoun, "") else ""
     at = people[0]
     start = at - 1 - (at > 1 and tokens[at - 1].kind == "contrast")  # "my younger son"
-    is_of_theirs = tokens[at].has_clitic and words[at + 1 : at + 2] not in (("name",), ("called",), ("a",), ("an",))
+    is_of_theirs = tokens[at].has_apostrophe_s and words[at + 1 : at + 2] not in (
+        ("name",),
+        ("called",),
+        ("a",),
+        ("an",),
+    )
     has_others = any(index != at + 1 and words[index - 1] not in _NAMING for index in names)
     # "My sister had a girl": the next clause may be about either.
     has_others |= any(

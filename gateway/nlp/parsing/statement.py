@@ -49,7 +49,7 @@ class Token:
     key: str  # the canonical form: "mother" for "mum" and "mamá"
     kind: Kind
     is_capitalised: bool = False
-    has_clitic: bool = False  # "Ana's": a possessive, or "is"
+    has_apostrophe_s: bool = False  # "Ana's": a possessive, or "is"
 
     @property
     def bare(self) -> str:
