@@ -1,8 +1,9 @@
 """How well Recuerda keeps, reconciles and answers, by language.
 
-python -m benchmarks.understanding FOLDER [ENTAILMENT_MODEL] [-v]
+python -m benchmarks.understanding FOLDER [ENTAILMENT_MODEL] [-v] [--only pairs]
 """
 
+import argparse
 import json
 import sys
 from collections import defaultdict
@@ -67,9 +68,11 @@ def questions(gateway: Gateway, case: Case, space: str) -> Iterator[Result]:
             )
 
 
-def main(folder: Path, entailment: Sequence[str], *, verbose: bool) -> None:
+def main(folder: Path, entailment: Sequence[str], *, verbose: bool, only: str | None) -> None:
     tally: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for measure in (messages, pairs, questions):
+        if only not in (None, measure.__name__):
+            continue
         lines = (folder / f"{measure.__name__}.jsonl").read_text(encoding="utf-8").splitlines()
         with fresh_gateway(recall_deadline_ms=10_000, entailment_model=entailment) as gateway:
             for number, case in enumerate(map(json.loads, lines)):
@@ -86,5 +89,10 @@ def main(folder: Path, entailment: Sequence[str], *, verbose: bool) -> None:
 
 
 if __name__ == "__main__":
-    folder, *model = (each for each in sys.argv[1:] if each != "-v")
-    main(Path(folder), model or ENTAILMENT_MODELS, verbose="-v" in sys.argv)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("model", nargs="*", default=ENTAILMENT_MODELS, help="off for the small reader")
+    parser.add_argument("-v", action="store_true", help="list the failures")
+    parser.add_argument("--only", choices=["messages", "pairs", "questions"])
+    options = parser.parse_args()
+    main(options.folder, options.model, verbose=options.v, only=options.only)

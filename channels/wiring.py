@@ -85,9 +85,10 @@ class _Supervisor:
     def add_webhooks(self, parent: Blueprint) -> None:
         routes = Blueprint(self._name.replace(".", "_"), __name__)
         with self._reporting("add its webhooks"):
+            if not self._channel.is_on:  # this comes before the channel's own checks, which may need its settings
+                remedy = f" Run `{self._channel.setup}`." if self._channel.setup else ""
+                routes.before_request(lambda: abort(403, f"The {self._name} channel is not set up.{remedy}"))
             self._channel.add_webhooks(routes)
-            if not self._channel.is_on:
-                routes.before_request(lambda: abort(403, f"The {self._name} channel is not set up."))
             parent.register_blueprint(routes)
 
     def parts(self) -> list[Part]:

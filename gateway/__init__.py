@@ -1,7 +1,7 @@
 """The logic between the channels and the memory layers.
 
-The names in `__all__` are the public Python API (docs/api.md); the rest is internal. Start reading at
-`gateway.app.gateway`; `gateway.core` and `gateway.app.wiring` build its parts.
+The names in `__all__` are the public Python API (docs/api.md). Plugins may also use the names in docs/extending.md.
+The rest is internal. Start reading at `gateway.app.gateway`; `gateway.core` and `gateway.app.wiring` build its parts.
 Each package imports only those below it, in the order that pyproject.toml lists.
 """
 

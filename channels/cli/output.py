@@ -133,6 +133,7 @@ def status(result: Json) -> Iterator[str]:
     for part in result["parts"]:
         notes = [f"{part['latency_ms']:g} ms"] if part["latency_ms"] is not None else []
         notes += [f"{part['backlog']} waiting"] if part["backlog"] else []
+        notes += [f"set up with `{part['setup']}`"] if part["state"] == "off" and part["setup"] else []
         state = result["models"] if part["name"] == "models" and part["state"] != "failed" else part["state"]
         rows[part["name"]] = f"{state:<7} {', '.join(notes)}"
     rows |= {"facts": result["facts"]} | result["models_in_use"]
@@ -146,9 +147,9 @@ def checks(result: Json) -> Iterator[str]:
         took = f" ({check['latency_ms']:.0f} ms)" if check["latency_ms"] is not None else ""
         yield f"{mark} {check['name']:<12} {check['detail']}{took}"
     if failed := sum(check["state"] in ("failed", "warning") for check in result["checks"]):
-        yield f"\n{failed} to mend."
+        yield f"\nProblems found: {failed}."
     elif result["server"]:
-        yield "\nNothing to mend."
+        yield "\nNo problems."
     if not result["server"] and len(result["checks"]) > 1:
         yield "\nNo server is running on this home, so no channel is listening. Start one with `recuerda serve`."
 

@@ -47,7 +47,7 @@ class SmsChannel(Channel):
         if self._account.can_send:
             usual = POLL_SECONDS_BESIDE_WEBHOOK if self._account.has_webhook else POLL_SECONDS
             jobs.every(self._settings.sms_poll_seconds or usual, self._receiver.poll)
-        jobs.every(60, self._sender.follow_up)
+        jobs.every(60, self._sender.poll_statuses)
 
     def add_webhooks(self, routes: Blueprint) -> None:
         routes.before_request(self._check_signature)

@@ -61,7 +61,7 @@ class Receiver:
         try:
             texts = [text for own in self._numbers.assistants for text in self._account.received(own, since)]
             for text in sorted(texts, key=lambda text: text.at):
-                self._receive_polled(self._with_number(text))
+                self._receive_polled(self._resolve_user_id(text))
         except (TwilioError, StorageError) as error:
             if (problem := f"Texts cannot be fetched. {error}") != self._polling.problem:
                 log.warning("%s", problem)
@@ -77,7 +77,7 @@ class Receiver:
 
         Otherwise it returns an empty string, and the reply is sent from the outbox.
         """
-        text = self._with_number(text)
+        text = self._resolve_user_id(text)
         if self._knows_owners_user_id:
             self._refusals.pop("username", None)
         if not (message := self._to_message(text)):
@@ -169,7 +169,7 @@ class Receiver:
             return True
         return named == "HELP"  # Twilio has sent the owner's own help text
 
-    def _with_number(self, text: Text) -> Text:
+    def _resolve_user_id(self, text: Text) -> Text:
         """Replaces a known user ID, which WhatsApp gives for a sender with a username, by the owner's number.
 
         IDs are learned from messages that carry both, and only on WhatsApp, because an SMS sender can be spoofed.

@@ -58,7 +58,7 @@ class Sender:
             self._state.drop("undelivered", "")
             self._state.drop("sent", sid)
 
-    def follow_up(self) -> None:
+    def poll_statuses(self) -> None:
         """Fetches the status of texts that have had no final callback. Some carriers never confirm delivery."""
         for kind in ("sending", "sent", "undelivered"):
             self._state.drop_older(kind, now() - REMEMBERED_FOR)

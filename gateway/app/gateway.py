@@ -12,6 +12,7 @@ from gateway.base import inputs
 from gateway.base.errors import AmbiguousError, InvalidInputError, NoSuchFactError, NotFoundError
 from gateway.base.jobs import Jobs
 from gateway.base.message import Message, Waiting
+from gateway.base.policy import channel_names
 from gateway.base.results import (
     Browsed,
     Conflict,
@@ -190,7 +191,10 @@ class Gateway:
         """
         if not (message.details.has_media or forwarded):
             inputs.text(message.text, "message")
-        message = inputs.message(message)
+        if message.details.envelope and message.channel not in channel_names():  # nothing would send its reply
+            raise InvalidInputError(f"No channel is named {message.channel!r}. Use the name of its entry point.")
+        sent_at = message.at if message.at.tzinfo else inputs.moment(message.at, self.settings.zone)
+        message = inputs.message(replace(message, at=sent_at))
         if forwarded:
             theirs = replace(forwarded, id=message.forwarded_id, speaker="other", answered=True)
             forwarded = inputs.message(replace(theirs, text=theirs.text[: inputs.LIMITS["message"]]))

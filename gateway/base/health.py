@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from gateway.base.results import Part
 
-# Tries something for real. Returns what it saw, or raises RecuerdaError, LayerError or ProbeWarning with the remedy.
+# Runs a live check. Returns what it saw, or raises RecuerdaError, LayerError or ProbeWarning with the remedy.
 Probe = Callable[[], str]
 
 

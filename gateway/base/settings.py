@@ -238,7 +238,8 @@ def _from_file(path: Path) -> dict[str, Any]:
             nearest = _nearest(f"{key}_{next(iter(value), '')}")
             example = f", such as {nearest[0]}" if nearest else ""
             raise SettingsError(f"{path} has a section, [{key}]. Remove it, and write each name in full{example}.")
-        advice = f"Did you mean {nearest[0]}?" if (nearest := _nearest(key)) else "docs/settings.md lists the settings."
+        advice = "docs/settings.md lists the settings. If it is a plugin's, install the plugin or remove the line."
+        advice = f"Did you mean {nearest[0]}?" if (nearest := _nearest(key)) else advice
         raise SettingsError(f"{path} has an unknown setting, {key}. {advice}")
     return {field_of(key): value for key, value in table.items()}
 

@@ -60,7 +60,7 @@ class Assistant:
         longest = min(400 + 8 * len(text), 20_000)
         prompt = Prompt(extraction.INSTRUCTIONS, briefing.text, extraction.Findings.model_json_schema(), longest)
         answer = self.model.complete(prompt, deadline=turn.waiting.deadline)
-        turn.has_model = answer is not None  # after one failure, do not wait for the model again
+        turn.llm_is_working = answer is not None  # after one failure, do not wait for the model again
         proposed = extraction.grounded(
             answer or "", text, _previous_exchange(turn, briefing), briefing.recalled, self.models.loaded
         )
@@ -104,7 +104,7 @@ class Assistant:
         gives_one = may_be_the_secret and follows_a_secret(turn, self.store)
         if gives_one or is_sensitive(text) or not self.prompt_builder.may_send(turn.message):
             turn.note(is_withheld=True)
-        return turn.has_model and not turn.details.is_withheld
+        return turn.llm_is_working and not turn.details.is_withheld
 
     def _upcoming_reminders(self, turn: Turn) -> list[str]:
         with suppress(LayerError):

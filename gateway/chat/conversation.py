@@ -63,13 +63,13 @@ class Conversation:
                 self._store.write_messages([message, *attached])
             self._in_progress.add(message.id)
             earlier = self._unfinished()
-            is_early = bool(earlier) or not self._can_read
-            queued = self._queue(message, waiting) if is_early and _can_be_answered_later(message, status) else None
+            must_wait = bool(earlier) or not self._has_nothing_to_wait_for
+            queued = self._queue(message, waiting) if must_wait and _can_be_answered_later(message, status) else None
         deadline = time.monotonic() + MODEL_WAIT_SECONDS if waiting.deadline is None else waiting.deadline
         if queued:
             wait([queued], deadline - time.monotonic())
-            return queued.result() if self._can_read or self._is_closed else self._notice(message)
-        if is_early:  # it waits as long as it can, and is then read by keywords
+            return queued.result() if self._has_nothing_to_wait_for or self._is_closed else self._notice(message)
+        if must_wait:  # it waits as long as it can, and is then read by keywords
             self._wait_for(earlier, deadline)
             return self._answer(message, status, waiting) if status.is_off else self._answer_stored(message, waiting)
         return self._answer(message, status, waiting)
@@ -86,7 +86,11 @@ class Conversation:
         """Acts on messages that a restart, a crash or a full disk left stored but unanswered."""
         with suppress(LayerError, StorageError):
             for message in self._store.archive.unanswered():
-                if self._can_read and now() - message.at > ABANDONED_AFTER and message.id not in self._failed:
+                if (
+                    self._has_nothing_to_wait_for
+                    and now() - message.at > ABANDONED_AFTER
+                    and message.id not in self._failed
+                ):
                     self._retry(message)
 
     def close(self) -> None:
@@ -94,8 +98,8 @@ class Conversation:
         self._is_closed = True
 
     @property
-    def _can_read(self) -> bool:
-        """Whether there is nothing to wait for. Models that have failed once are not waited for while they retry."""
+    def _has_nothing_to_wait_for(self) -> bool:
+        """Models that have failed once are not waited for while they retry."""
         return self._models.state in ("ready", "off") or self._models.problem is not None
 
     def _unfinished(self) -> list[Future[Reply]]:
@@ -117,7 +121,7 @@ class Conversation:
     def _wait_for(self, earlier: list[Future[Reply]], deadline: float | None = None) -> None:
         """Waits for the earlier messages and for the models."""
         wait(earlier, deadline and deadline - time.monotonic())
-        if not self._can_read:
+        if not self._has_nothing_to_wait_for:
             self._models.wait(deadline and max(0, deadline - time.monotonic()))
 
     def _answer_stored(self, message: Message, waiting: Waiting) -> Reply:
@@ -178,7 +182,8 @@ class Conversation:
         if not turn.sentences:
             self._responder.make_small_talk(turn, context)
         notice, text = self._store.message(message.notice_id), " ".join(turn.sentences)
-        is_muted = self._is_over_cap(message.channel) and not (notice and notice.details.envelope)  # it was promised
+        # If a notice said that this reply would follow, it is sent even over the cap.
+        is_muted = self._is_over_cap(message.channel) and not (notice and notice.details.envelope)
         turn.note(used=tuple(fact.id for fact in turn.used if fact.id not in turn.details.quoted))
         details, stored = turn.details, " ".join(turn.stored_instead.get(each, each) for each in turn.sentences)
         if status.is_off:  # a stored answer would reveal the question

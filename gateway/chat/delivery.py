@@ -27,7 +27,7 @@ class ChannelOutbox:
         self._unstored: dict[str, tuple[str, set[str]]] = {}
 
     def add(self, channel: str, send: Callable[[Message], Delivery]) -> None:
-        """Has the channel carry its own replies, and any reminder or alert."""
+        """Registers the channel's send function, for its own replies and for any reminder or alert."""
         self._senders[channel] = send
         self._notifier.add(channel, lambda message: send(message) == "sent")
 

@@ -19,7 +19,7 @@ from gateway.search.recall import CANDIDATES
 from layers.contract import LayerError, Query
 from layers.fact import Fact
 
-MOST_IN_A_SUMMARY, MOST_IN_A_STORY = 12, 6
+MOST_IN_A_SUMMARY, MAX_EXPLANATION_LINES = 12, 6
 
 
 class QuestionHandler:
@@ -75,7 +75,7 @@ class QuestionHandler:
             turn.note(is_stumped=True)
 
     def _say_why(self, turn: Turn, entry: Fact) -> None:
-        lines = self.explainer.explain(entry, turn.translator).lines[:MOST_IN_A_STORY]
+        lines = self.explainer.explain(entry, turn.translator).lines[:MAX_EXPLANATION_LINES]
         turn.sentences += [sentence for _, sentence, _ in lines]
         turn.used += [fact for _, _, fact in lines]
         turn.add_ids(mentioned=(fact.id for _, _, fact in lines))
@@ -95,8 +95,8 @@ class QuestionHandler:
         newer = {fact.doubts: fact for fact, _ in found if fact.doubts and fact.accepted}
         answers = []
         for fact in chosen:
-            if (rival := newer.get(fact.id)) and not are_different(fact.text, rival.text, NO_MODELS):
-                answers.append(rival)
+            if (conflicting := newer.get(fact.id)) and not are_different(fact.text, conflicting.text, NO_MODELS):
+                answers.append(conflicting)
             answers.append(fact)
         return _distinct(answers)
 

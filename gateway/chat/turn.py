@@ -28,7 +28,7 @@ class Turn:
     is_command: bool = False  # it is answered locally, and never sent to a language model
     only_asks: bool = False  # there is nothing in it to recall later
     is_reachable: bool = True  # whether any layer answered
-    has_model: bool = True  # until the language model fails
+    llm_is_working: bool = True  # until the language model fails
 
     sentences: list[str] = field(default_factory=list)
     receipts: int = 0  # how many of the sentences report what was done; the answers come after them

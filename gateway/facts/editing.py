@@ -62,7 +62,7 @@ class Editor:
             sources = tuple(dict.fromkeys([*sources_for(words, before), Source(channel, words, now())]))
             fact = replace(fact, id=new_id(), text=words, said_at=now(), origin="owner", held=False, sources=sources)
             fact = replace(fact, tags=tuple(tag for tag in fact.tags if tag != NOT_SECRET))
-            fact = self.saver.with_expiry(replace(fact, private=fact.private or self.saver.is_secret(fact)))
+            fact = self.saver.with_start_and_expiry(replace(fact, private=fact.private or self.saver.is_secret(fact)))
             return self._reword(before, fact)
 
     def undo(self, fact_id: str) -> tuple[list[Fact], list[Fact]]:

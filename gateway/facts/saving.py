@@ -62,7 +62,7 @@ class Saver:
         was_private = any(words(each.text) == words(draft.text) for each in self._store.private() if each.retired)
         private = draft.private or was_private or is_a_secret(draft, nlp)
         fact = replace(draft, private=private, unchecked=not nlp.available)
-        fact = fact if kind == "task" else self.with_expiry(fact)
+        fact = fact if kind == "task" else self.with_start_and_expiry(fact)
         with self._store.lock():
             self._indexer.catch_up(most=50)
             self.expire()
@@ -105,7 +105,7 @@ class Saver:
     def is_secret(self, fact: Fact) -> bool:
         return is_a_secret(fact, self._models.get())
 
-    def with_expiry(self, fact: Fact) -> Fact:
+    def with_start_and_expiry(self, fact: Fact) -> Fact:
         lasts = fact.kind in (RULE, *ENTRY_KINDS) or fact.private  # a task that is overdue is still to do
         end = None if lasts else expiry(without_dates(fact.text), fact.said_at, self.zone)
         is_lasting = not end and fact.kind not in (RULE, *ENTRY_KINDS)
@@ -124,7 +124,7 @@ class Saver:
             if started and (self._models.get().available or self._models.state == "off"):
                 with self._store.lock(timeout=0.1):
                     for each in sorted(started, key=lambda fact: fact.starts_at or now()):
-                        self._begin(each.id, self._models.loaded)
+                        self._apply_future_fact(each.id, self._models.loaded)
 
     def commit(self, facts: Sequence[Fact]) -> Report:
         """Writes the facts as they are, and indexes them. Returns the state of the first in each layer."""
@@ -144,7 +144,7 @@ class Saver:
                     if (fact := self._store.fact(fact_id)) and fact.current:
                         self._recheck(replace(fact, unchecked=False), nlp)
 
-    def _begin(self, fact_id: str, nlp: LoadedModels) -> None:
+    def _apply_future_fact(self, fact_id: str, nlp: LoadedModels) -> None:
         """Reconciles a future fact as if said at its start time, so that it replaces what was true until then."""
         if (fact := self._store.fact(fact_id)) and fact.current and fact.starts_at:
             text = once_started(fact.text, fact.said_at.astimezone(self.zone))

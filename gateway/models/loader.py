@@ -85,7 +85,7 @@ class Models:
         """The name of the model that does each job."""
         if not self.loaded.available:
             return {}
-        names = {"embedding": self._embedding, "entailment": self.loaded.entailment or EMBEDDING_MODEL}
+        names = {"embedding": self._embedding, "entailment": self.loaded.entailment or "the small reader"}
         reranker = self._reranker.result() if self._reranker and self._reranker.done() else None
         return names | ({"reranking": reranker.name} if reranker else {})
 
@@ -93,7 +93,7 @@ class Models:
         """Says why the preferred reader is not in use, if it is not."""
         if not (self.loaded.available and self._entailment) or self.loaded.entailment == self._entailment[0]:
             return None
-        preferred, reader = self._entailment[0], self.loaded.entailment or "the small reader"
+        preferred, reader = self._entailment[0], self.in_use()["entailment"]
         reason = self._failures.get(preferred, "it has not been downloaded; the server tries at each start")
         return f"Messages are read by {reader}, a less accurate stand-in for {preferred}: {reason}."
 

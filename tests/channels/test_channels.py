@@ -3,11 +3,13 @@
 import json
 import re
 import time
+from datetime import UTC, datetime
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from gateway.base.errors import SettingsError
+from gateway.base.errors import InvalidInputError, SettingsError
+from gateway.base.message import Details, Message
 from gateway.base.settings import load_settings, mistyped_in
 from tests.plugins import install, install_examples
 from tests.server import eventually
@@ -74,6 +76,8 @@ class Pager(Channel):
         self.is_on = bool(self.options)
 
     def add_webhooks(self, routes):
+        routes.before_request(lambda: None if self.options.url else "")  # like a signature check, it needs the settings
+
         @routes.post("/pager")
         def receive():
             message = Message("pager", request.get_data(as_text=True), details=Details(envelope={"to": "me"}))
@@ -143,3 +147,16 @@ def test_a_plugins_settings_are_read_and_checked_like_any_other(open_gateway, ho
     assert mistyped_in({"RECUERDA_PAGER_URL": "environment"}) == []
     with pytest.raises(SettingsError, match=r"RECUERDA_PAGER_TRYS is not a setting.*RECUERDA_PAGER_TRIES"):
         options(RECUERDA_PAGER_TRYS="3")
+
+
+def test_a_reply_that_no_channel_would_send_is_refused_by_name(open_gateway):
+    with pytest.raises(InvalidInputError, match="No channel is named 'pagr'"):
+        open_gateway().receive(Message("pagr", "I drive a Kia", details=Details(envelope={"to": "me"})))
+
+
+def test_a_time_with_no_offset_is_in_the_owners_zone(open_gateway):
+    message = Message("pager", "remember I drive a Kia", at=datetime.fromisoformat("2025-01-05T09:00"))
+
+    [fact] = open_gateway(timezone="Asia/Tokyo").receive(message).saved
+
+    assert fact.said_at == datetime(2025, 1, 5, tzinfo=UTC)

@@ -164,7 +164,7 @@ def test_status_says_that_all_is_well_only_when_it_is(phone, gateway, home):
     phone.goto("/status")
     tap(phone, "Test everything")
     expect(phone.locator("#checks .failed")).to_have_text(["SMS: Failing"])
-    expect(summary).to_have_text("One part needs you. One thing below needs a look.")
+    expect(summary).to_have_text("One part is failing. One thing below needs a look.")
 
     for mend, said in (
         (problems.clear, "One thing below needs a look."),

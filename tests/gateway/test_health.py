@@ -37,8 +37,8 @@ def test_a_failure_that_no_probe_sees_is_reported_until_it_ends(gateway):
     gateway.monitor.add(SimpleNamespace(parts=lambda: [part("sms", problems)], probes=dict))
 
     ok, verdict, details = doctor(channels)
-    assert (ok, verdict, details["sms"]) == (False, "1 to mend.", problems.pop())
-    assert doctor(channels)[:2] == (True, "Nothing to mend.")
+    assert (ok, verdict, details["sms"]) == (False, "Problems found: 1.", problems.pop())
+    assert doctor(channels)[:2] == (True, "No problems.")
 
 
 def test_a_warning_is_something_to_mend(gateway, home):
@@ -46,7 +46,7 @@ def test_a_warning_is_something_to_mend(gateway, home):
 
     ok, verdict, details = doctor(Channels(gateway))
 
-    assert (ok, verdict, "set aside" in details["warnings"]) == (True, "1 to mend.", True)
+    assert (ok, verdict, "set aside" in details["warnings"]) == (True, "Problems found: 1.", True)
 
 
 def test_a_language_model_that_passes_its_test_is_healthy_again(open_checked, llm):
@@ -56,4 +56,4 @@ def test_a_language_model_that_passes_its_test_is_healthy_again(open_checked, ll
 
     llm.fault = None
 
-    assert (doctor(Channels(gateway))[:2], gateway.health().problems) == ((True, "Nothing to mend."), [])
+    assert (doctor(Channels(gateway))[:2], gateway.health().problems) == ((True, "No problems."), [])
