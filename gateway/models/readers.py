@@ -23,6 +23,8 @@ CLAUSE_LABELS = (*TOPICS, "question", "chatter")
 HEADS = {"clause": CLAUSE_LABELS, "pair": ("same", "replaces", "distinct"), "answer": ("no", "yes")}
 MARKS = ("outside", "opens", "continues")  # a word is outside a fact, starts one or continues one
 FEATURES = 6
+# The small reader is too sure of itself on pairs, where a mistake loses a true fact. This makes it less so.
+TEMPERATURES = {"pair": 2}
 
 
 class Reading(NamedTuple):
@@ -90,7 +92,8 @@ class SmallReader(TextClassifier):
         states = self._block(states + linear(features(encoded), heads, "features"))
         first, last = states[: len(encoded[0].states)].mean(axis=0), states[-len(encoded[-1].states) :].mean(axis=0)
         hidden = np.tanh(linear(np.concatenate([first, last, abs(first - last), first * last]), heads, "pooler"))
-        return [linear(hidden, heads, head) for head in HEADS], linear(states[encoded[0].word_starts], heads, "marks")
+        by_head = [linear(hidden, heads, head) / TEMPERATURES.get(head, 1) for head in HEADS]
+        return by_head, linear(states[encoded[0].word_starts], heads, "marks")
 
 
 def features(texts: Sequence[Encoded]) -> Vector:

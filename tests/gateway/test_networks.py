@@ -62,6 +62,7 @@ def test_the_small_reader_agrees_with_its_training(models, samples, tmp_path, mo
 
     encoder = models.loaded.default_encoder
     trained = Small(encoder.encoded)
+    monkeypatch.setattr(readers, "TEMPERATURES", {})
     monkeypatch.setattr(readers, "SMALL_READER", tmp_path / "weights")
 
     def save_and_load():
