@@ -18,7 +18,8 @@ from gateway.store.store import Store
 from layers.fact import NOT_SECRET, Fact
 from layers.words import content_words, fold, stem_keys, text_keys
 
-RESTATES, LONGEST_RESTATEMENT = 0.7, 300  # a similarity threshold, and a length in characters
+RESTATES, RESTATES_CLOSELY = 0.7, 0.8  # similarity thresholds
+LONGEST_RESTATEMENT = 300  # characters
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -26,6 +27,12 @@ _WORD = re.compile(r"[^\W_]+")
 def is_a_secret(fact: Fact, nlp: LoadedModels = NO_MODELS) -> bool:
     """Whether the fact gives a secret, unless the owner has said that it does not."""
     return NOT_SECRET not in fact.tags and is_secret(fact.text, nlp, is_about_software=fact.is_about_software)
+
+
+def restates_a_private_fact(text: str, facts: Iterable[Fact], nlp: LoadedModels) -> bool:
+    """Whether the text says again what the owner made private. Secrets are left out: all codes are alike in meaning."""
+    private = (each.text for each in facts if each.private and not is_secret(each.text, nlp))
+    return any(nlp.similarity(text, each) > RESTATES_CLOSELY for each in private)
 
 
 def may_leave(fact: Fact) -> bool:
