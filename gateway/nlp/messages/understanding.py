@@ -35,6 +35,7 @@ _QUOTED_OR_FORWARDED = re.compile(
 )
 _QUOTATION = re.compile(r"""["“«][^"“”«»]{1,2000}["”»]|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,500}['’](?!\w)""")
 _HYPOTHETICAL = re.compile(rf"{locales.phrases('cues.hypothetical')}\b")
+_HTML_TAG = re.compile(r"</?[a-z]+(?: [^<>]{0,500}=[^<>]{0,500})?/?>")
 _REPLY_OPENING = re.compile(r"(?:no|nope|sorry|oops|perd[oó]n|s[ií]),", re.IGNORECASE)
 _IT_IS = re.compile(r"(?:it|its|es) ")
 _ASKS = re.compile(
@@ -273,7 +274,7 @@ def _mask_if_speech(quotation: re.Match[str]) -> str:
 def _read_clause(clause: Clause, message: str, nlp: LoadedModels, *, must_save: bool) -> tuple[str, list[Piece]]:
     """Returns the clause's label (fact, question or chatter) and the facts in it."""
     statement, whole = clause.statement, [Piece(clause.wording, clause.text)]
-    if not any(character.isalpha() for character in clause.text) or _is_blanked(clause):
+    if not any(character.isalpha() for character in _HTML_TAG.sub("", clause.text)) or _is_blanked(clause):
         return "chatter", []
     if len(clause.text) > LIMITS["fact"]:
         found = in_long_clause(clause, nlp) if nlp.available else []
