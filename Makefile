@@ -58,9 +58,11 @@ $(BIN)/python:
 	$(BIN)/pip install --target $@ mem0ai==2.2.1
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	@rm -rf recuerda.egg-info  # an old one would hide new entry points
 	$(INSTALL) .
 	@touch $@
 
 .venv/installed-for-tests: pyproject.toml constraints.txt | $(BIN)/python
+	@rm -rf recuerda.egg-info  # an old one would hide new entry points
 	$(INSTALL) '.[test]'
 	@touch $@ .venv/installed

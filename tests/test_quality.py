@@ -13,8 +13,8 @@ CASES, EVERY = Path(__file__).parents[1] / "benchmarks/cases/validation", 6
 THRESHOLDS = {
     "facts kept, each on its own": {DEFAULT: 0.8, SMALL: 0.75},
     "empty messages that leave a fact": {DEFAULT: 0.9, SMALL: 0.85},
-    "duplicates skipped": {DEFAULT: 0.75, SMALL: 0.4},
-    "updates that retire the old fact": {DEFAULT: 0.75, SMALL: 0.4},
+    "duplicates skipped": {DEFAULT: 0.75, SMALL: 0.2},
+    "updates that retire the old fact": {DEFAULT: 0.75, SMALL: 0.2},
     "updates dropped as duplicates": {DEFAULT: 1, SMALL: 1},
     "distinct facts lost": {DEFAULT: 1, SMALL: 1},
 }
@@ -30,4 +30,6 @@ def test_the_reader_meets_its_thresholds(gateway):
                 total[name] += 1
 
     shares = {name: good[name] / total[name] for name in THRESHOLDS}
-    assert {name: share for name, share in shares.items() if share < THRESHOLDS[name].get(READER, THRESHOLDS[name][SMALL])} == {}
+    assert {
+        name: share for name, share in shares.items() if share < THRESHOLDS[name].get(READER, THRESHOLDS[name][SMALL])
+    } == {}

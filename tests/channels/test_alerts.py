@@ -63,4 +63,4 @@ def test_it_goes_by_the_channel_that_works_in_the_owners_language(start, mail_se
 
     by_text, by_mail = twilio.bodies, [each.get_content() for _, each in mail_servers.sent]
     [told], silent = (by_text, by_mail) if broken == "mail_password" else (by_mail, by_text)
-    assert (told.startswith("Recuerda te necesita"), broken.upper() in told, silent) == (True, True, [])
+    assert (told.startswith("Recuerda tiene un problema"), broken.upper() in told, silent) == (True, True, [])

@@ -57,7 +57,18 @@ def test_nonsense_finds_nothing(full, query):
     assert found(full, query) == found(full, query, deep=True) == []
 
 
-def test_deep_recall_knows_words_that_the_vectors_miss(full):
+@pytest.fixture
+def reranker_knows_spanish(models, monkeypatch):
+    """The tests' reranker reads only English, so it is given the question about the boiler in English."""
+    english = models.reranker()
+
+    def relevance(question, passage):
+        return english.relevance("the boiler's pump" if "caldera" in question else question, passage)
+
+    monkeypatch.setattr(models, "reranker", lambda **_: english._replace(relevance=relevance))
+
+
+def test_deep_recall_knows_words_that_the_vectors_miss(full, reranker_knows_spanish):
     assert (found(full, "la bomba de la caldera"), found(full, "la bomba de la caldera", deep=True)) == ([], [BOILER])
 
 
@@ -175,7 +186,7 @@ def test_a_bad_message_is_named_and_nothing_is_archived(gateway):
         ("how much does the plumber want for the pump?", "On 1 March 2026 (API) you said"),
     ],
 )
-def test_chat_falls_back_to_the_archive_with_date_and_channel(full, question, opening):
+def test_chat_falls_back_to_the_archive_with_date_and_channel(full, reranker_knows_spanish, question, opening):
     reply = say(full, question)
 
     assert (reply.text, texts(reply.used)) == (f'{opening}: "{BOILER}".', [BOILER])

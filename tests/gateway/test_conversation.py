@@ -28,7 +28,9 @@ def test_small_talk_leaves_no_fact_but_is_archived(gateway, text):
         "mi hijo necesita llevar su EpiPen en los viajes",
     ],
 )
-def test_saying_it_again_adds_a_source_and_says_so(gateway, again):
+def test_saying_it_again_adds_a_source_and_says_so(gateway, readings, again):
+    readings.pair(EPIPEN, again, "same")
+    readings.pair(again, EPIPEN, "same")
     say(gateway, EPIPEN)
 
     reply = say(gateway, again, "sms")

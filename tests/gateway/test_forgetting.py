@@ -237,7 +237,8 @@ def test_a_forgotten_code_goes_from_every_message_that_holds_it(gateway, home):
     assert not files_holding(home, "556677")
 
 
-def test_other_peoples_and_other_spaces_messages_are_left_alone(gateway):
+def test_other_peoples_and_other_spaces_messages_are_left_alone(gateway, readings):
+    readings.pair("do I live in Leeds?", "I live in Leeds", "distinct")
     fact = say(gateway, "I live in Leeds").saved[0]
     say(gateway, "Does Marta live in Leeds?")
     say(gateway, "do I live in Leeds?", space="novel")
