@@ -20,7 +20,7 @@ from gateway.nlp.secrets.rules import gives_a_secret, is_sensitive
 from layers.contract import Vector
 from layers.words import content_words, fold
 
-VERSION = "1"  # raise it after fitting again, so that what is stored is judged again
+VERSION = "2"  # raise it after fitting again, so that what is stored is judged again
 WEIGHTS = Path(__file__).with_name("classifier.safetensors")
 BUCKETS, SHORT, WINDOW = 4096, 80, 8  # n-gram hash buckets; characters; words
 # Log-odds thresholds: in general, if the word rules flag it too, by n-grams alone, and to run the embedding.
