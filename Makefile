@@ -26,7 +26,7 @@ test: .venv/installed-for-tests
 	$(STDLIB_MYPY) --platform win32 --cache-dir .mypy_cache/win32
 	$(STDLIB_MYPY) --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/lint-imports
-	RECUERDA_ENTAILMENT_MODEL=$(or $(TEST_READER),off) $(BIN)/python -m gateway.models
+	RECUERDA_HOME=.venv/no-settings RECUERDA_ENTAILMENT_MODEL=$(or $(TEST_READER),off) $(BIN)/python -m gateway.models
 	$(BIN)/pytest -n 2 --dist worksteal
 
 bench: install .venv/installed-for-tests .venv/mem0

@@ -64,10 +64,11 @@ class Models:
         self._finished.wait(seconds)
 
     def start(self, *, warm: bool = False) -> None:
-        """Starts loading, or retries after a failure. `warm` also loads the reader and fetches a missing one."""
+        """Starts loading, or retries after a failure. `warm` also loads the reader, and fetches a missing one."""
         with self._starting:
             if self.state in ("idle", "failed"):
-                self.state = "loading" if folder_of(EMBEDDING_MODEL).exists() else "downloading"
+                lacks_a_reader = warm and self._entailment and not self._converted_reader()
+                self.state = "loading" if folder_of(EMBEDDING_MODEL).exists() and not lacks_a_reader else "downloading"
                 self._finished.clear()
                 threading.Thread(target=self._load, args=[warm], name="models", daemon=True).start()
 

@@ -49,9 +49,9 @@ def test_when_the_large_reader_cannot_be_downloaded_the_small_one_reads_and_heal
     with EmptyHub() as hub:
         folders = {"HF_ASSETS_CACHE": str(tmp_path), "HF_HUB_CACHE": str(tmp_path / "hub")}
         server = start_server(RECUERDA_ENTAILMENT_MODEL=DEFAULT, HF_ENDPOINT=hub.url, **folders)
-        eventually(lambda: "could not be downloaded" in server.get("health")["stand_in"], 60)
 
-    assert all(words in server.get("health")["stand_in"] for words in ("the small reader", DEFAULT))
+    warning = server.get("health")["stand_in"]  # the server was not ready until it had tried
+    assert all(words in warning for words in ("the small reader", DEFAULT, "could not be downloaded"))
     assert len(server.post("messages", text="My daughter is allergic to peanuts")["saved"]) == 1
 
 
