@@ -92,7 +92,7 @@ class SmallReader(TextClassifier):
         states = self._block(states + linear(features(encoded), heads, "features"))
         first, last = states[: len(encoded[0].states)].mean(axis=0), states[-len(encoded[-1].states) :].mean(axis=0)
         hidden = np.tanh(linear(np.concatenate([first, last, abs(first - last), first * last]), heads, "pooler"))
-        by_head = [linear(hidden, heads, head) / TEMPERATURES.get(head, 1) for head in HEADS]
+        by_head = [linear(hidden, heads, head) / np.float32(TEMPERATURES.get(head, 1)) for head in HEADS]
         return by_head, linear(states[encoded[0].word_starts], heads, "marks")
 
 
