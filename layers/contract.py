@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 from layers.fact import Fact
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:  # an offline hook imports this module, and has no time to loa
     import numpy as np
     from numpy.typing import NDArray
 
-    Vector = NDArray[np.float32]
+    Vector: TypeAlias = NDArray[np.float32]
 else:
     Vector = object
 

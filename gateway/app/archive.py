@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from gateway.base import inputs
 from gateway.base.errors import NotFoundError, RecuerdaError
@@ -20,8 +20,10 @@ from layers.fact import Fact, now
 Name = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True)]
 
 
-class PostedMessage(BaseModel, coerce_numbers_to_str=True):
+class PostedMessage(BaseModel):
     """One message of a conversation that is posted to the archive."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     id: Name
     speaker: Annotated[str, Field(max_length=200)] = ""
