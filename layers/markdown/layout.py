@@ -5,7 +5,7 @@ from datetime import datetime
 
 from layers.fact import DEFAULT_SPACE, LOG_KINDS, Fact
 from layers.markdown.escaping import escape
-from layers.markdown.lines import Line
+from layers.markdown.lines import Line, parse
 from layers.markdown.page import AUTO_LOADED, HELD, LEARNED_RULES, PRIVATE, UNACCEPTED, WORK_LOG, Page
 from layers.stamp import LABEL
 
@@ -78,7 +78,7 @@ def introduce(page: Page) -> None:
     """Replaces the page's lines with its title and introductory comment."""
     title, advice = _INTRODUCTIONS.get(page.name, ("More facts", "These did not fit in MEMORY.md."))
     title += "" if page.space == DEFAULT_SPACE else f": {page.space}"
-    page.lines = [Line(text + page.newline) for text in (f"# {title}", "", f"<!-- {advice} -->", "")]
+    page.lines = parse("".join(text + page.newline for text in (f"# {title}", "", f"<!-- {advice} -->", "")))
     page.changed()
 
 

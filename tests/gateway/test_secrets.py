@@ -158,3 +158,11 @@ def test_a_streamed_reply_is_redacted(open_gateway, llm):
     open_gateway(**llm.settings).receive(Message("web", "hello"), Waiting(shown.append))
 
     assert "".join(shown) == "Try [redacted] there."
+
+
+def test_the_title_of_a_new_file_is_not_searched_for_secrets(gateway):
+    """A space's name can look like a code."""
+    markdown = internals(gateway).store.markdown
+    markdown.put([Fact("The deploy is on Tuesdays", space="shop-g0a1b2c")])
+
+    assert markdown.passages() == []
