@@ -80,4 +80,6 @@ def _mean(encoder: Encoder, said: Sequence[str]) -> Vector:
     return np.asarray(total / np.linalg.norm(total), np.float32)
 
 
-_vector = cache(Encoder.encode_once)
+@cache
+def _vector(encoder: Encoder, text: str) -> Vector:
+    return encoder.encode_once(text)
