@@ -29,10 +29,9 @@ def is_a_secret(fact: Fact, nlp: LoadedModels = NO_MODELS) -> bool:
     return NOT_SECRET not in fact.tags and is_secret(fact.text, nlp, is_about_software=fact.is_about_software)
 
 
-def restates_a_private_fact(text: str, facts: Iterable[Fact], nlp: LoadedModels) -> bool:
-    """Whether the text says again what the owner made private. Secrets are left out: all codes are alike in meaning."""
-    private = (each.text for each in facts if each.private and not is_secret(each.text, nlp))
-    return any(nlp.similarity(text, each) > RESTATES_CLOSELY for each in private)
+def restates(text: str, private: Iterable[Fact], nlp: LoadedModels, threshold: float) -> bool:
+    """Whether the text says one of the private facts again. Secrets are left out: all codes are alike in meaning."""
+    return any(nlp.similarity(text, each.text) > threshold for each in private if not is_secret(each.text, nlp))
 
 
 def may_leave(fact: Fact) -> bool:
@@ -60,8 +59,7 @@ def may_send(message: Message, private: Sequence[Fact], nlp: LoadedModels = NO_M
     if rests_on(message, private) or commands.in_private(message.text)[1] or gives_away(text, private, nlp):
         return False
     # A message that says a private fact again is not yet among its sources.
-    not_secrets = (each for each in private if not is_secret(each.text, nlp))
-    return len(text) > LONGEST_RESTATEMENT or all(nlp.similarity(text, each.text) <= RESTATES for each in not_secrets)
+    return len(text) > LONGEST_RESTATEMENT or not restates(text, private, nlp, RESTATES)
 
 
 def may_see_message(store: Store, grant: Grant, message: Message) -> bool:

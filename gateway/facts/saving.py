@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 
-from gateway.access.privacy import is_a_secret, restates_a_private_fact
+from gateway.access.privacy import RESTATES_CLOSELY, is_a_secret, restates
 from gateway.base import inputs
 from gateway.base.errors import StorageError
 from gateway.base.message import Message
@@ -70,7 +70,8 @@ class Saver:
                 saved = Saved("saved", replace(fact, retired="expired"))
             else:
                 neighbours = [*filter(among, self._neighbours(fact, nlp, hints, but=instead_of))]
-                if restates_a_private_fact(fact.text, neighbours, nlp):  # the reader may miss that it is a duplicate
+                # The reader may miss that it is a duplicate of a private fact.
+                if restates(fact.text, [each for each in neighbours if each.private], nlp, RESTATES_CLOSELY):
                     fact = replace(fact, private=True)
                 saved = self._reconcile(fact, neighbours, nlp, hints)
             if instead_of and (wrong := self._store.fact(instead_of)):
