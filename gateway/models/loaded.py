@@ -63,6 +63,12 @@ NO_MODELS = NoModels()
 
 @lru_cache(maxsize=1)
 def load(embedding: str, entailment: str | None) -> LoadedModels:
-    default = DefaultEncoder()
-    encoder = default if embedding == EMBEDDING_MODEL else OtherEncoder(embedding)
+    encoder, default = _encoders(embedding)
     return LoadedModels(vector_name(embedding), encoder, encoder.floor, default, entailment)
+
+
+@lru_cache(maxsize=1)
+def _encoders(embedding: str) -> tuple[Encoder, DefaultEncoder]:
+    """Cached on their own, so that a switch of reader does not load them again."""
+    default = DefaultEncoder()
+    return default if embedding == EMBEDDING_MODEL else OtherEncoder(embedding), default
