@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from gateway.models.labels import CLAUSE_LABELS
 from gateway.models.network import save_weights
-from gateway.models.readers import CLAUSE_LABELS
 from gateway.nlp.classifier import WEIGHTS, features
 from training.examples import clauses
 

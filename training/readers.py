@@ -15,7 +15,8 @@ import torch
 from tqdm import tqdm
 
 from gateway.models.encoders import Encoded
-from gateway.models.readers import HEADS, MARKS, TOPICS
+from gateway.models.labels import TOPICS
+from gateway.models.readers import HEADS, MARKS
 from training import examples
 from training.examples import NOT_FACTS, Marked
 

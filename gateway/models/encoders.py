@@ -49,12 +49,13 @@ class Encoded(NamedTuple):
 
     vector: Vector
     states: Vector  # a row for each token, after the first six layers; the small reader goes on from these
+    last_states: Vector  # the same after all twelve
     words: list[str]  # as many as fit
     word_starts: list[int]  # each word's first row
 
 
 class DefaultEncoder(Encoder):
-    """The built-in embedding model. The small reader shares its work, so a text passes through it once."""
+    """The built-in embedding model. The tagger and the small reader share its work, so a text passes through once."""
 
     floor = 0.1258
 
@@ -73,7 +74,8 @@ class DefaultEncoder(Encoder):
     def _encoded(self, text: str) -> Encoded:
         tokens = self._network.tokenizer.encode(text)
         halfway, last = self._network.run(tokens)
-        return Encoded(unit(last.mean(axis=0)), halfway, text.split()[: len(tokens.word_starts)], tokens.word_starts)
+        words = text.split()[: len(tokens.word_starts)]
+        return Encoded(unit(last.mean(axis=0)), halfway, last, words, tokens.word_starts)
 
 
 class OtherEncoder(Encoder):

@@ -1,4 +1,4 @@
-"""Holds the embedding model and the reader in one object, passed around as `nlp`.
+"""Holds the embedding model, the tagger and the reader in one object, passed around as `nlp`.
 
 `nlp` is never None. Without models it is `NO_MODELS`, whose answers are neutral.
 """
@@ -11,11 +11,12 @@ from gateway.base.settings import EMBEDDING_MODEL
 from gateway.models.cache import vector_name
 from gateway.models.encoders import DefaultEncoder, Encoder, OtherEncoder
 from gateway.models.readers import LargeReader, SmallReader, TextClassifier
+from gateway.models.tagger import Tagger
 
 
 @dataclass(eq=False)
 class LoadedModels:
-    """The local models. Code that uses an encoder or the reader directly must check `available` first."""
+    """The local models. Code that uses an encoder, the tagger or the reader directly must check `available` first."""
 
     available = True
 
@@ -24,6 +25,10 @@ class LoadedModels:
     floor: float  # the cosine of two unrelated texts, which differs a lot between models
     default_encoder: DefaultEncoder  # the shipped classifiers were trained on its vectors
     entailment: str | None  # the large reader's model; None for the small reader
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        return Tagger(self.default_encoder.encoded)
 
     @cached_property
     def reader(self) -> TextClassifier:

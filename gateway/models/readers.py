@@ -12,14 +12,13 @@ from safetensors.numpy import load_file
 from gateway.models.cache import SHIPPED, folder_of
 from gateway.models.deberta import Deberta
 from gateway.models.encoders import DefaultEncoder, Encoded, unit
+from gateway.models.labels import CLAUSE_LABELS
 from gateway.models.network import Block, linear, softmax
 from layers.contract import Vector
 from layers.words import fold
 
 SMALL_READER = SHIPPED / "small-reader.safetensors"
 
-TOPICS = ("health", "family", "preference", "project", "task", "other")
-CLAUSE_LABELS = (*TOPICS, "question", "chatter")
 HEADS = {"clause": CLAUSE_LABELS, "pair": ("same", "replaces", "distinct"), "answer": ("no", "yes")}
 MARKS = ("outside", "opens", "continues")  # a word is outside a fact, starts one or continues one
 FEATURES = 6

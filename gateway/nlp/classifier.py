@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
+from gateway.models.labels import CLAUSE_LABELS, TOPICS
 from gateway.models.loaded import LoadedModels
 from gateway.models.network import softmax
-from gateway.models.readers import CLAUSE_LABELS, TOPICS
 from gateway.nlp.parsing.statement import parse
 from layers.contract import Vector
 from layers.words import stems

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from gateway.models.readers import CLAUSE_LABELS, TOPICS
+from gateway.models.labels import CLAUSE_LABELS, TOPICS
 
 FOLDER = Path(__file__).parent
 NOT_FACTS = ("question", "chatter")
@@ -49,7 +49,7 @@ class Marked(NamedTuple):
 
 
 def clauses() -> list[tuple[str, str]]:
-    return [(text, label) for label in CLAUSE_LABELS for text in _lines(f"clauses/{label}.txt")]
+    return [(text, label) for label in CLAUSE_LABELS for text in lines(f"clauses/{label}.txt")]
 
 
 def pairs() -> list[Variations]:
@@ -63,7 +63,7 @@ def answers(file: str = "*") -> list[Questions]:
 def messages() -> list[Marked]:
     """Returns each message and, where a fact is only a part of one, that fact on its own too."""
     found = []
-    for line in _lines("messages/*.txt"):
+    for line in lines("messages/*.txt"):
         facts = [(text, (_TOPIC_LETTERS[letter],) if letter else TOPICS) for letter, text in _FACT.findall(line)]
         if not facts:
             labels = {"q:": ("question",), "c:": ("chatter",)}.get(line[:2])
@@ -85,8 +85,8 @@ def _marks(words: list[str]) -> list[str]:
 
 
 def _rows(pattern: str) -> list[list[str]]:
-    return [["" if cell == "-" else cell for cell in line.split("\t")] for line in _lines(pattern)]
+    return [["" if cell == "-" else cell for cell in line.split("\t")] for line in lines(pattern)]
 
 
-def _lines(pattern: str) -> list[str]:
+def lines(pattern: str) -> list[str]:
     return [line for path in sorted(FOLDER.glob(pattern)) for line in path.read_text(encoding="utf-8").splitlines()]

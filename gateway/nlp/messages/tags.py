@@ -3,8 +3,8 @@
 import re
 from enum import IntFlag, auto
 
+from gateway.models.labels import TOPICS
 from gateway.models.loaded import LoadedModels
-from gateway.models.readers import TOPICS
 from gateway.nlp import lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.messages.replies import reports_done

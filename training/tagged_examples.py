@@ -1,0 +1,199 @@
+"""Turns the examples, and CLINC150's requests (Larson et al., Clinc; CC BY 3.0), into what the tagger learns from.
+
+Each source labels only some heads. Where it cannot tell between labels, it allows them all.
+"""
+
+import json
+import random
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gateway.models.labels import TEXT_HEADS, TOPICS
+from gateway.models.readers import MARKS
+from layers.words import fold
+from training import examples
+
+UNKNOWN = -1  # the mark of a word that is not labelled
+BORROWED = 6000  # how many examples an epoch takes from each large source with few labels
+
+_SPAN = re.compile(r"\[(?:([a-z]):)?([^]]*)]")
+_LETTERS = {"request": ("", "l", "t", "n", "e"), "reading": ("s", "a", "v", "o", "q", "t")}
+_ASKING = ("question", "list.read", "task.read", "reminder.read", "agenda.read", "agenda.free", "help", "clock")
+_NOT_ABOUT_MEMORY = ("unsupported", "chatter")
+_CLINC: dict[str, tuple[str, ...]] = {
+    "shopping_list": ("list.read",),
+    "shopping_list_update": ("list.add", "list.remove", "list.change", "list.clear"),
+    "todo_list": ("task.read",),
+    "todo_list_update": ("task.add", "task.remove", "task.change", "task.clear", "done"),
+    "reminder": ("reminder.read",),
+    "reminder_update": ("reminder.add",),
+    "calendar": ("agenda.read", "agenda.free"),
+    "calendar_update": ("agenda.add", "agenda.remove", "agenda.change"),
+    "meeting_schedule": ("agenda.read", "agenda.free"),
+    "schedule_meeting": ("agenda.add", "unsupported"),
+    "change_user_name": ("fact",),
+    "user_name": ("question",),
+    "what_can_i_ask_you": ("help",),
+    "cancel": ("undo", *_NOT_ABOUT_MEMORY),
+    **dict.fromkeys(("timer", "alarm"), ("timer", "reminder.add")),
+    **dict.fromkeys(("date", "time"), ("clock", "unsupported")),
+    **dict.fromkeys(("yes", "no", "maybe", "greeting", "goodbye", "thank_you"), ("chatter",)),
+    **dict.fromkeys(
+        """where_are_you_from who_made_you do_you_have_pets who_do_you_work_for what_is_your_name are_you_a_bot
+        what_are_your_hobbies how_old_are_you meaning_of_life""".split(),
+        _NOT_ABOUT_MEMORY,
+    ),
+    # The owner may have told Recuerda the answers to these.
+    **dict.fromkeys(
+        """payday balance rewards_balance credit_score mpg oil_change_when insurance tire_pressure apr pto_used bill_due
+        routing gas_type credit_limit last_maintenance taxes min_payment pto_balance interest_rate bill_balance income
+        expiration_date spending_history flight_status tire_change find_phone confirm_reservation
+        vaccines oos""".split(),
+        ("question", "unsupported"),
+    ),
+}
+
+
+class Example(NamedTuple):
+    text: str
+    labels: Mapping[str, Sequence[str]]  # for some of TEXT_HEADS, the labels that would be right
+    marks: Mapping[str, Sequence[int]]  # for some of WORD_HEADS, each word's column
+
+
+def epochs(clinc: Path, count: int) -> list[list[Example]]:
+    """Each epoch has all the requests, readings and messages, and a different sample of the rest."""
+    chance, real = random.Random(0), [*clinc_requests(clinc, "train"), *clinc_requests(clinc, "oos_train")]
+    others = [each for each in real if "unsupported" in each.labels["intent"]]
+    always = [
+        *requests(),
+        *readings(),
+        *messages(),
+        *(each for each in real if "unsupported" not in each.labels["intent"]),
+    ]
+    always += [_as_typed(each) for each in chance.sample(always, len(always) // 4) if each.text != fold(each.text)]
+    borrowed = [others, [*_borrowed()]]
+    return [always + [each for source in borrowed for each in chance.sample(source, BORROWED)] for _ in range(count)]
+
+
+def requests() -> Iterator[Example]:
+    for line in examples.lines("requests/*.txt"):
+        parts = [_request(*part.split(" | ")) for part in line.split(" ;; ")]
+        yield from parts
+        if len(parts) > 1:
+            marks = {head: [mark for each in parts for mark in _marks_of(each, head)] for head in ("parts", "facts")}
+            yield Example(" ".join(each.text for each in parts), {}, marks)
+
+
+def readings() -> Iterator[Example]:
+    for line in examples.lines("readings/*.txt"):
+        (attribute, *flags), marked = line.split(" | ")[0].split(), line.split(" | ")[1]
+        text, marks = _unmarked(marked, "reading")
+        labels = {"attribute": [attribute], "fragment": ["fragment" if "fragment" in flags else "whole"]}
+        if forms := [each for each in flags if each in TEXT_HEADS["form"]]:
+            example = _asking(text, {"event": ["agenda.read"], "task": ["task.read"]}.get(attribute, []))
+            labels["form"] = forms
+        else:
+            labels["mode"] = [each for each in flags if each != "fragment"] or ["plain"]
+            example = _stating(text, attribute, labels["mode"][0])
+        yield Example(text, {**example.labels, **labels}, {**example.marks, "reading": marks})
+
+
+def messages() -> Iterator[Example]:
+    """The examples that say what is a fact, and which words state it."""
+    clauses = (examples.Marked.whole(text, label) for text, label in examples.clauses())
+    for text, labels, marks in (*examples.messages(), *clauses):
+        intents = _intents_of(labels) if labels else ()
+        yield Example(
+            text, {"clause": labels, "intent": intents} if labels else {}, {"facts": [*map(MARKS.index, marks)]}
+        )
+
+
+def clinc_requests(path: Path, split: str) -> Iterator[Example]:
+    for text, name in json.loads(path.read_bytes())[split]:
+        intents = _CLINC.get(name, ("unsupported",))
+        example = _with_intents(text, intents)
+        yield example._replace(marks={}) if name.endswith("_update") else example
+
+
+def _borrowed() -> Iterator[Example]:
+    """Facts and questions from the examples of pairs and answers."""
+    for row in examples.pairs():
+        yield _stating(row.fact, "event", "plain")
+        yield from [_stating(row.replaces, "event", "changed")] if row.replaces else []
+    questions = (text for row in examples.answers() for text in (row.indirect, row.other_attribute) if text)
+    yield from (_asking(text, ["agenda.read", "task.read"]) for text in questions)
+
+
+def _request(intent: str, marked: str) -> Example:
+    text, marks = _unmarked(marked, "request")
+    example = _with_intents(text, [intent])
+    is_unmarked = intent in ("fact", "question", "chatter", "unsupported")
+    return example if is_unmarked else example._replace(marks={**example.marks, "request": marks})
+
+
+def _with_intents(text: str, intents: Sequence[str]) -> Example:
+    """A text of one part. Its intent implies whether it states a fact."""
+    labels, marks = {"intent": intents}, {"parts": _whole(text)}
+    if intents[0] == "fact":
+        labels["clause"] = TOPICS
+    elif intents[0] == "agenda.add":
+        pass  # a statement of an event is a fact, and a request to add one is not
+    elif intents[0] in (*_ASKING, *_NOT_ABOUT_MEMORY):
+        is_plain = len(intents) == 1 and intents[0] in ("question", "chatter")
+        labels["clause"], marks["facts"] = intents if is_plain else examples.NOT_FACTS, [0] * len(text.split())
+    return Example(text, labels, marks)
+
+
+def _stating(text: str, attribute: str, mode: str) -> Example:
+    intents = ["fact"]
+    intents += ["agenda.add", "agenda.change", "agenda.remove"] if attribute == "event" else []
+    intents += ["task.add"] if attribute == "task" else []
+    intents += ["done"] if attribute in ("task", "last", "owes", "payment") or mode == "ended" else []
+    intents += ["correct"] if mode == "changed" else []
+    if mode in ("maybe", "once"):
+        return Example(text, {"intent": [*intents, "chatter"]}, {})
+    return Example(text, {"intent": intents, "clause": TOPICS}, {"facts": _whole(text), "parts": _whole(text)})
+
+
+def _asking(text: str, or_else: Sequence[str]) -> Example:
+    return Example(text, {"intent": ["question", *or_else], "clause": ["question"]}, {"parts": _whole(text)})
+
+
+def _intents_of(labels: Sequence[str]) -> Sequence[str]:
+    if labels[0] in examples.NOT_FACTS:
+        chatter = ("timer", "reminder.add", "undo", "forget") if "chatter" in labels else ()
+        return (*_NOT_ABOUT_MEMORY, *chatter, *(_ASKING if "question" in labels else ()))
+    tasks = ("task.add", "list.add", "reminder.add", "done") if "task" in labels else ()
+    return ("fact", "agenda.add", *tasks)
+
+
+def _marks_of(example: Example, head: str) -> Sequence[int]:
+    return example.marks.get(head, [UNKNOWN] * len(example.text.split()))
+
+
+def _whole(text: str) -> list[int]:
+    return [1, *[2] * (len(text.split()) - 1)]
+
+
+def _as_typed(example: Example) -> Example:
+    """The same words in lower case, without accents, apostrophes, commas or a final mark."""
+    words = [re.sub(r"['’¿¡]|[,.?!]$", "", fold(word)) or word for word in example.text.split()]
+    is_marked_only = example.text.endswith("?") and example.labels.get("form") == ["yesno"]
+    return example._replace(text=" ".join(words) + "?" * is_marked_only)
+
+
+def _unmarked(marked: str, head: str) -> tuple[str, list[int]]:
+    """Returns the text without its brackets, and each word's column in the head."""
+    text, spans, end = "", [], 0
+    for span in _SPAN.finditer(marked):
+        text += marked[end : span.start()]
+        spans.append((len(text), len(text := text + span[2]), _LETTERS[head].index(span[1] or "")))
+        end = span.end()
+    text += marked[end:]
+    marks = []
+    for word in re.finditer(r"\S+", text):
+        inside = [(start, kind) for start, end, kind in spans if start < word.end() and word.start() < end]
+        marks.append(1 + 2 * inside[0][1] + (inside[0][0] < word.start()) if inside else 0)
+    return " ".join(text.split()), marks
