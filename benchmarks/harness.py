@@ -4,6 +4,7 @@ import http.client
 import json
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,26 @@ def fresh_gateway(home: Path | None = None, **settings: Any) -> Iterator[Gateway
         if problem := internals(gateway).models.problem:
             raise SystemExit(problem)
         yield gateway
+
+
+class Tally:
+    """Counts how often each thing happened, by language."""
+
+    LANGUAGES = ("all", "en", "es", "mixed")
+
+    def __init__(self) -> None:
+        self._counts: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+
+    def add(self, name: str, language: str, *, happened: bool) -> None:
+        for each in ("all", language):
+            self._counts[name][each].append(happened)
+
+    def show(self) -> None:
+        print(f"{'':<44}" + "".join(f"{language:>16}" for language in self.LANGUAGES))
+        for name in sorted(self._counts, key=lambda name: name.startswith("baseline")):
+            cells = (self._counts[name][language] for language in self.LANGUAGES)
+            shares = (f"{sum(cell)}/{len(cell)} {sum(cell) / len(cell):4.0%}" if cell else "" for cell in cells)
+            print(f"{name:<44}" + "".join(f"{share:>16}" for share in shares))
 
 
 class Running:

@@ -6,12 +6,11 @@ python -m benchmarks.understanding FOLDER [ENTAILMENT_MODEL] [-v] [--only pairs]
 import argparse
 import json
 import sys
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import fresh_gateway
+from benchmarks.harness import Tally, fresh_gateway
 from gateway.app.gateway import Gateway
 from gateway.base.message import Message
 from gateway.base.settings import ENTAILMENT_MODELS
@@ -21,7 +20,6 @@ from tests.internals import internals
 Case = dict[str, Any]
 Result = tuple[str, bool, bool]  # the measure, whether it counts towards it, and whether that is the good outcome
 
-LANGUAGES = ("en", "es", "mixed")
 BASELINE_COSINE = 0.85
 
 
@@ -69,7 +67,7 @@ def questions(gateway: Gateway, case: Case, space: str) -> Iterator[Result]:
 
 
 def main(folder: Path, entailment: Sequence[str], *, verbose: bool, only: str | None) -> None:
-    tally: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    tally = Tally()
     for measure in (messages, pairs, questions):
         if only not in (None, measure.__name__):
             continue
@@ -77,15 +75,10 @@ def main(folder: Path, entailment: Sequence[str], *, verbose: bool, only: str | 
         with fresh_gateway(recall_deadline_ms=10_000, entailment_model=entailment) as gateway:
             for number, case in enumerate(map(json.loads, lines)):
                 for name, happened, is_good in measure(gateway, case, f"case-{number}"):
-                    for language in ("all", case.get("lang", "en")):
-                        tally[name][language].append(happened)
+                    tally.add(name, case.get("lang", "en"), happened=happened)
                     if verbose and happened != is_good and not name.startswith("baseline"):
                         print(f"{name}: {case.get('last', case)}", file=sys.stderr)
-    print(f"{'':<44}" + "".join(f"{language:>16}" for language in ("all", *LANGUAGES)))
-    for name in sorted(tally, key=lambda name: name.startswith("baseline")):
-        cells = (tally[name][language] for language in ("all", *LANGUAGES))
-        shares = (f"{sum(cell)}/{len(cell)} {sum(cell) / len(cell):4.0%}" if cell else "" for cell in cells)
-        print(f"{name:<44}" + "".join(f"{share:>16}" for share in shares))
+    tally.show()
 
 
 if __name__ == "__main__":
