@@ -76,6 +76,7 @@ def reply(value: results.Reply) -> Json:
         "reply_id": value.id,
         "saved": value.saved,
         "used": value.used,
+        "actions": value.actions,
         "off_record": value.is_off_record,
         **({"context": value.context} if value.context else {}),
     }

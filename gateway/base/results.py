@@ -218,6 +218,7 @@ class Reply:
     is_muted: bool = False  # over the hourly cap: not to be sent
     is_off_record: bool = False  # the exchange is not stored in the history
     id: str = ""  # its id in the history, where the stored text may be shorter than `text`
+    actions: Sequence[str] = ()  # what the message was understood to ask for, such as "list.add"
 
 
 @dataclass(frozen=True)

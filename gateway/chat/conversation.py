@@ -162,8 +162,8 @@ class Conversation:
         previous = self._store.last_reply(message.channel, message.thread)
         usual = previous.details.language if previous else self._store.latest_language()
         language = usual if message.details.wants_help else reply_language(message.text[:2000], usual)
-        turn = Turn(replace(message, text=status.text), previous, Translator(language), is_off_record=status.is_off)
-        turn.waiting = waiting
+        said = replace(message, text=status.text)
+        turn = Turn(said, previous, Translator(language), self._models.get(), status.is_off, waiting)
         if message.details.wants_help:
             turn.say("help")
             turn.only_asks = True
@@ -193,9 +193,8 @@ class Conversation:
         if stored != text and message.details.envelope and not is_muted:
             self._outbox.set_unstored_text(message.reply_id, text, details.fact_ids)
         self._store_reply(turn, stored, is_muted=is_muted)
-        return Reply(
-            text, turn.saved, turn.used, context, is_muted=is_muted, is_off_record=status.is_off, id=message.reply_id
-        )
+        reply = Reply(text, turn.saved, turn.used, context, actions=[*dict.fromkeys(turn.actions)])
+        return replace(reply, is_muted=is_muted, is_off_record=status.is_off, id=message.reply_id)
 
     def _store_reply(self, turn: Turn, text: str, *, is_muted: bool) -> None:
         message = turn.message

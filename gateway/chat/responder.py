@@ -15,7 +15,6 @@ from gateway.chat.undo import UndoHandler
 from gateway.coding.explainer import DecisionExplainer
 from gateway.core import Core
 from gateway.facts.forgetting import Forgetter
-from gateway.models.loader import Models
 from gateway.nlp import commands
 from gateway.nlp.messages.understanding import own_words, understand
 from gateway.reminders.service import ReminderService
@@ -61,7 +60,7 @@ def build_responder(
         forgetting.handle_answer,
         reminders.handle,
         facts.handle_follow_up,
-        partial(_understand, core.store, core.models),
+        partial(_understand, core.store),
         # These read `turn.understood`.
         undo.handle,
         forgetting.handle,
@@ -74,11 +73,11 @@ def build_responder(
     return Responder([*filter(None, handlers)])
 
 
-def _understand(store: Store, models: Models, turn: Turn) -> None:
+def _understand(store: Store, turn: Turn) -> None:
     """Finds the facts, questions and requests in the text that is left."""
     # "She" or "it" may refer to the fact that the last reply was about.
     last = store.get(turn.last.saved[-1:] or turn.last.mentioned[:1]).values()
     topic = next((fact.text for fact in last if fact.current and fact.space == turn.space and not fact.private), "")
-    turn.understood = found = understand(turn.text, models.get(), after=topic)
+    turn.understood = found = understand(turn.text, turn.nlp, after=topic)
     turn.is_command = bool(found.undo or found.forget or (turn.sentences and not found.questions))
     turn.only_asks = not found.facts and (turn.is_command or bool(found.questions))

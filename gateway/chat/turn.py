@@ -6,6 +6,8 @@ from datetime import timedelta
 
 from gateway.base.message import Details, Message, Waiting
 from gateway.base.translator import Translator
+from gateway.models.loaded import LoadedModels
+from gateway.nlp.messages.requests import Request, split_requests
 from gateway.nlp.messages.understanding import Understanding
 from layers.fact import DEFAULT_SPACE, Fact, now
 
@@ -19,6 +21,7 @@ class Turn:
     message: Message
     previous: Message | None  # our last reply in this thread
     translator: Translator
+    nlp: LoadedModels
     is_off_record: bool = False
     waiting: Waiting = field(default_factory=Waiting)
 
@@ -35,11 +38,17 @@ class Turn:
     stored_instead: dict[str, str] = field(default_factory=dict)  # sentence shown -> text stored in its place
     saved: list[Fact] = field(default_factory=list)
     used: list[Fact] = field(default_factory=list)
+    actions: list[str] = field(default_factory=list)  # what it was understood to ask for, such as "list.add"
     details: Details = field(default_factory=Details)
 
     @property
     def space(self) -> str:
         return self.message.space or DEFAULT_SPACE
+
+    @property
+    def requests(self) -> list[Request]:
+        """The parts of the text that no handler has taken."""
+        return split_requests(self.text, self.nlp)
 
     @property
     def recent(self) -> Message | None:
@@ -50,6 +59,11 @@ class Turn:
     def last(self) -> Details:
         """The details of the recent reply, or empty details if there is none."""
         return self.recent.details if self.recent else Details()
+
+    def take(self, request: Request, action: str) -> None:
+        """Records the action, and takes the request out of the text, so that it is not read as a fact or a question."""
+        self.text = self.text.replace(request.text, "\n", 1).strip()
+        self.actions.append(action)
 
     def say(self, phrase: str, facts: Sequence[Fact] = (), **values: object) -> None:
         """Adds a phrase to the reply. Records the facts that it quotes, so that forgetting one scrubs the reply."""

@@ -1,0 +1,57 @@
+"""Splits a message into its parts, and has the tagger say what each asks for."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import cast
+
+from gateway.base.inputs import LIMITS
+from gateway.models.labels import Intent
+from gateway.models.loaded import LoadedModels
+from gateway.nlp.parsing.clauses import sentences
+
+MOST_SENTENCES = 20  # later ones are still read for facts and questions
+_SPLIT = 0.6
+
+
+@dataclass(frozen=True)
+class Request:
+    """One part of a message. A fact, a question and small talk are parts too, with those intents."""
+
+    text: str  # as it stands in the message
+    intent: Intent
+    intents: Mapping[str, float]  # the probability of each
+    things: tuple[str, ...] = ()  # list items, tasks, a reminder's subject, an event's title, or what to forget
+    list_name: str = ""
+    when: str = ""  # the words that give a date, a time or a repeat
+    new: str = ""  # the new time or wording, in a change
+    event: str = ""  # the event that `when` is relative to
+
+    def chance(self, *prefixes: str) -> float:
+        """Returns the probability that the intent starts with one of the prefixes, such as "list."."""
+        return sum(chance for intent, chance in self.intents.items() if intent.startswith(prefixes))
+
+
+def split_requests(message: str, nlp: LoadedModels) -> list[Request]:
+    """Returns the parts of the message, in order. With no models there are none."""
+    read = islice(sentences(message), MOST_SENTENCES if nlp.available else 0)
+    return [read_request(part, nlp) for each in read if len(each) <= LIMITS["fact"] for part in parts_of(each, nlp)]
+
+
+def read_request(text: str, nlp: LoadedModels) -> Request:
+    """Reads a text as one request. The models must be available."""
+    tagged = nlp.tagger.tag(text)
+    when, new, event = (" ".join(tagged.texts("request", kind)) for kind in ("when", "new", "event"))
+    things, names = tagged.texts("request", "thing"), tagged.texts("request", "list")
+    intent = cast(Intent, tagged.best("intent"))
+    return Request(text, intent, tagged.labels["intent"], things, names[0] if names else "", when, new, event)
+
+
+def parts_of(sentence: str, nlp: LoadedModels) -> Iterator[str]:
+    """Yields the parts of a sentence, such as "got the milk" and "and whats on tomorrow"."""
+    tagged, starts, end = nlp.tagger.tag(sentence), [0], 0
+    for word, (_, opens, _) in zip(tagged.words, tagged.marks["parts"], strict=True):
+        start = sentence.index(word, end)
+        starts += [start] if end and opens > _SPLIT else []
+        end = start + len(word)
+    yield from (sentence[start:end].strip() for start, end in pairwise([*starts, len(sentence)]))
