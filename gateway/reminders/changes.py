@@ -135,13 +135,18 @@ _FILLERS = wordset("""
 _SAME_DAY_WITHIN = timedelta(minutes=10)  # a correction this soon keeps the request's day words, such as "tomorrow"
 
 
+def with_at(text: str) -> str:
+    """Returns "at 5" for a text that is only the hour, as in "make it 5", and any other text as it is."""
+    words = [word for word in re.findall(r"[\w:]+", fold_aligned(text)) if word not in _FILLERS]
+    return f"at {words[0]}" if len(words) == 1 and words[0].isdecimal() else text
+
+
 def only_a_time(text: str, calendar: Calendar, *, loosely: bool = False) -> Parts:
     """Returns the time if the text says nothing else, or else empty `Parts`.
 
     `loosely` allows up to two other words, as in "tomorrow after work".
     """
-    words = [word for word in re.findall(r"[\w:]+", fold_aligned(text)) if word not in _FILLERS]
-    text = f"at {words[0]}" if len(words) == 1 and words[0].isdecimal() else text
+    text = with_at(text)
     phrases = find_joined(text, calendar)
     others = {*re.findall(r"\w+", fold_aligned(without(text, phrases)))} - _FILLERS
     is_alone = not others or (loosely and len(others) <= 2 and others.isdisjoint(lexicon.VERBS))

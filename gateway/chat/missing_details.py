@@ -1,0 +1,141 @@
+"""Asks for the detail that a request lacks, and takes the next message as the answer.
+
+A handler calls `ask_for`. On the next turn, `handle_answer` puts the request back in `turn.requests`, with the detail
+filled in. The reply's `Details` holds only ids and offsets, so the request is read again from the stored messages.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Literal, cast
+
+from gateway.base.owner_zone import OwnerZone
+from gateway.base.redaction import FORGOTTEN
+from gateway.chat.off_record import status_of_stored
+from gateway.chat.turn import Turn
+from gateway.models.labels import Intent
+from gateway.nlp import commands
+from gateway.nlp.messages.forget_requests import requests_in
+from gateway.nlp.messages.requests import Request, read_request
+from gateway.nlp.messages.understanding import own_words
+from gateway.nlp.when.parts import Calendar
+from gateway.nlp.when.phrases import calendar_at, combined, find, fold_aligned, without
+from gateway.reminders import changes, clauses
+from gateway.reminders.new_reminders import mentions_reminding
+from gateway.store.store import Store
+from layers.fact import now
+
+Detail = Literal["things", "list_name", "when", "new"]  # a field of `Request`
+
+LONGEST_ANSWER = 300
+TIME_ANSWERS_WITHIN = timedelta(days=1)  # a bare time can be nothing else, so it may come later than other answers
+
+_NEVER_MIND = re.compile(
+    r"(?:(?:no|nah|oh|ok|actually|mejor)\b[ ,]*)*(?:no|nah|nope|never ?mind|nvm|nothing|cancel(?: it| that)?"
+    r"|forget (?:about )?it|leave it|skip it|(?:it )?doesn.?t matter|nada|dejalo|olvidalo|cancela(?:lo|r)?|da igual"
+    r"|no importa)(?:[ ,]+(?:then|thanks|gracias))?\W*"
+)
+_PLEASANTRY = re.compile(r"(?:(?:ok(?:ay)?|vale|thanks|thank you|thx|gracias|hm+|um+|lol|jaja\w*)\b\W*)*")
+_OPENING = re.compile(r"(?i)^(?:to|about|that|it['’]?s|(?:de )?que|de|para|sobre)\s+")
+_BETWEEN_ITEMS = re.compile(r"\s*(?:\n|, |\s(?:and|y|&)\s)\s*(?:(?:and|y)\s)?")
+_OTHER_INTENTS = ("question", "forget", "correct", "undo", "help", "clock", "summary.", "agenda.free", "timer")
+_OTHER_OPERATIONS = (".read", ".remove", ".clear", ".change", ".skip")
+
+
+def ask_for(turn: Turn, request: Request, detail: Detail, phrase: str, **values: object) -> None:
+    """Says the phrase, which asks for the detail. The handler still calls `turn.take`."""
+    turn.say(phrase, (), **values)
+    if turn.answered and turn.previous:  # it has been completed once, and lacks something else
+        before = turn.previous.details
+        said_in, span, wanted = (*before.said_in, turn.message.id), before.span, before.wanted
+    else:
+        start = turn.message.text.find(request.text)
+        span = (start, start + len(request.text)) if start >= 0 else (0, len(turn.message.text))
+        said_in, wanted = (turn.message.id,), ()
+    turn.note(awaits="detail", intent=request.intent, said_in=said_in, span=span, wanted=(*wanted, detail))
+
+
+@dataclass(frozen=True)
+class MissingDetails:
+    """The first handler. A message that is plainly not an answer is left as it is."""
+
+    store: Store
+    zone: OwnerZone
+
+    def handle_answer(self, turn: Turn) -> None:
+        if not (turn.previous and turn.previous.details.awaits == "detail" and len(turn.text) <= LONGEST_ANSWER):
+            return
+        if turn.recent and is_never_mind(turn.text):
+            turn.say("request_dropped")
+            turn.is_done = turn.only_asks = True
+            return
+        detail, calendar = turn.previous.details.wanted[-1], calendar_at(turn.message.at, self.zone, turn.text)
+        if (request := self._open_request(turn, calendar)) and _is_an_answer(turn, request, detail, calendar):
+            request = _completed(request, detail, turn.text, calendar)
+            turn.text, turn.prepared, turn.answered = request.text, [request], detail
+
+    def _open_request(self, turn: Turn, calendar: Calendar) -> Request | None:
+        """Returns the request as far as it has been given, or None if any of it has been forgotten."""
+        assert turn.previous
+        asked = turn.previous.details
+        texts = [status_of_stored(each).text if (each := self.store.message(key)) else "" for key in asked.said_in]
+        if not all(texts) or any(FORGOTTEN in each for each in texts):
+            return None
+        text, intent = texts[0][slice(*asked.span)], cast(Intent, asked.intent)
+        request = read_request(text, turn.nlp) if turn.nlp.available else Request(text, intent, {})
+        request = replace(request, intent=intent, intents={intent: 1.0})
+        for detail, answer in zip(asked.wanted, texts[1:], strict=False):
+            request = _completed(request, detail, own_words(answer), calendar)
+        return request
+
+
+def is_never_mind(text: str) -> bool:
+    return bool(_NEVER_MIND.fullmatch(fold_aligned(text)))
+
+
+def _is_an_answer(turn: Turn, request: Request, detail: str, calendar: Calendar) -> bool:
+    assert turn.previous
+    text, area = turn.text, request.intent.partition(".")[0]
+    if detail in ("when", "new") and changes.only_a_time(text, calendar, loosely=True):
+        is_asked = any(each.chance("question", "agenda.read", "agenda.free") > 0.5 for each in turn.requests)
+        is_something_else = is_asked and not changes.only_a_time(text, calendar)
+        return now() - turn.previous.at <= TIME_ANSWERS_WITHIN and not is_something_else
+    if detail == "when" or (detail == "new" and area not in ("list", "task")) or not turn.recent:
+        return False
+    is_command = requests_in(text).undo or mentions_reminding(text) or commands.to_remember(text) is not None
+    is_small_talk = _PLEASANTRY.fullmatch(fold_aligned(text)) or commands.is_greeting(text) or commands.yes_or_no(text)
+    if is_command or is_small_talk or "?" in text or not clauses.is_a_thing_to_do(text):
+        return False
+    return not any(_is_another_request(each, detail) for each in turn.requests)
+
+
+def _is_another_request(said: Request, detail: str) -> bool:
+    """A word or two is an answer whatever it looks like: "dentist" and "call mom" are no requests here."""
+    if said.intent in ("undo", "help") or len(said.text.split()) > 2:
+        is_other = said.intent.startswith(_OTHER_INTENTS) or said.intent.endswith(_OTHER_OPERATIONS)
+        is_whole = detail == "things" and bool(said.list_name and said.things)
+        is_fact = said.intent == "fact" and len(said.text.split()) > 3 and not _OPENING.match(said.text)
+        return (is_other or is_whole or is_fact) and said.intents[said.intent] > 0.8
+    return False
+
+
+def _completed(request: Request, detail: str, answer: str, calendar: Calendar) -> Request:
+    """Returns the request with the answer in its place, and at the end of its text."""
+    answer = answer.strip(" .!")
+    if detail in ("when", "new") and not request.intent.startswith("list."):
+        answer = changes.with_at(answer)
+    request, phrases = replace(request, text=f"{request.text.rstrip(' .!?')} {answer}"), find(answer, calendar)
+    if detail == "list_name":
+        return replace(request, list_name=answer)
+    if request.intent.startswith("list."):
+        items = filter(None, _BETWEEN_ITEMS.split(re.sub(r"(?i)^(?:add|put|añade|agrega|pon|apunta)\s+", "", answer)))
+        return replace(request, new=answer) if detail == "new" else replace(request, things=tuple(items))
+    if detail == "new":
+        return replace(request, new=answer)
+    # The answer's times replace those that they clash with: "tomorrow" stays beside "at 5", but not beside "Friday".
+    given = combined(phrases)
+    kept = [each for each in find(request.when, calendar) if clauses.completes(given, each.parts)]
+    times = [request.when[each.start : each.end] for each in kept if not each.parts.is_impossible]
+    when = " ".join([*times, *(answer[each.start : each.end] for each in phrases)]) if phrases else request.when
+    subject = _OPENING.sub("", without(answer, phrases))
+    return replace(request, when=when, things=(subject,) if detail == "things" and subject else request.things)
