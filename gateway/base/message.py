@@ -41,12 +41,16 @@ class ReplyDetails:
 class FollowUpDetails:
     """What a reply left open, which the owner's next message may answer."""
 
-    awaits: Literal["", "time", "reminder", "verdict", "choice", "consent"] = ""  # what it asked for
+    awaits: Literal["", "time", "reminder", "verdict", "choice", "consent", "detail"] = ""  # what it asked for
     about: str = ""  # the id of the request for a reminder, or of the fact that is in doubt
     listed: tuple[str, ...] = ()  # the reminders of the numbered list that the owner last saw
     to_forget: tuple[str, ...] = ()  # what waits for the owner's choice or code
     code: str = ""  # the code that confirms `to_forget`
     is_stumped: bool = False  # it had no answer, so the next message may supply one
+    intent: str = ""  # of the request that lacks a detail
+    said_in: tuple[str, ...] = ()  # the message with that request, and then each answer so far
+    span: tuple[int, ...] = ()  # where the request starts and ends in the first of those
+    wanted: tuple[str, ...] = ()  # the detail that each answer gave, and last the one that is awaited
 
 
 @dataclass(frozen=True, kw_only=True)

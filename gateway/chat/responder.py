@@ -8,6 +8,7 @@ from gateway.base.results import Context
 from gateway.chat.assistant import Assistant
 from gateway.chat.facts import FactHandler
 from gateway.chat.forgetting import ForgetHandler
+from gateway.chat.missing_details import MissingDetails
 from gateway.chat.questions import QuestionHandler
 from gateway.chat.reminders import ReminderHandler
 from gateway.chat.turn import Turn
@@ -58,6 +59,7 @@ def build_responder(
     handlers: list[Handler | None] = [
         # These read `turn.text`, and the answer to a question in the last reply.
         forgetting.handle_answer,
+        MissingDetails(core.store, core.settings.zone).handle_answer,
         reminders.handle,
         facts.handle_follow_up,
         partial(_understand, core.store),

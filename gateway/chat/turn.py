@@ -26,6 +26,8 @@ class Turn:
     waiting: Waiting = field(default_factory=Waiting)
 
     text: str = ""  # the owner's own words, less those that a handler has taken out
+    prepared: list[Request] | None = None  # requests that stand for the text, such as one that an answer completed
+    answered: str = ""  # the missing detail that this message supplied
     understood: Understanding = field(default_factory=Understanding)
     is_done: bool = False  # no later handler runs
     is_command: bool = False  # it is answered locally, and never sent to a language model
@@ -48,7 +50,9 @@ class Turn:
     @property
     def requests(self) -> list[Request]:
         """The parts of the text that no handler has taken."""
-        return split_requests(self.text, self.nlp)
+        if self.prepared is None:
+            return split_requests(self.text, self.nlp)
+        return [each for each in self.prepared if each.text in self.text]
 
     @property
     def recent(self) -> Message | None:
