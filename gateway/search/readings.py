@@ -1,23 +1,72 @@
-"""Gives the reading of each stored fact."""
+"""Gives the reading of each stored fact: from memory, else from the database, else from the tagger."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, fields
+from functools import cache
+from typing import Any
 
 from gateway.models.loader import Models
+from gateway.models.tagger import TAGGER
 from gateway.nlp.reading import Reading, read
 from gateway.store.store import Store
+from layers.contract import LayerError
 from layers.fact import Fact
 
 
-@dataclass(frozen=True)
 class Readings:
-    _store: Store
-    _models: Models
+    """With no models, every reading is empty. While the database is down, readings are kept only in memory."""
+
+    def __init__(self, store: Store, models: Models) -> None:
+        self._store, self._models = store, models
+        self._by_text: dict[str, Reading] = {}
+        store.after_erasure.append(self._empty_cache)
 
     def of(self, facts: Iterable[Fact]) -> dict[Fact, Reading]:
-        return {fact: read(fact.text, self._models.loaded) for fact in facts}
+        """Returns the reading of each fact. That of a fact which is not stored is not stored either."""
+        return dict(self._read([*facts]))
 
     def current(self, space: str | None, *attributes: str) -> dict[Fact, Reading]:
         """Returns the current facts that may have one of the attributes, or all of them if none is given."""
-        found = self.of(self._store.current(space)).items()
-        return {fact: each for fact, each in found if not attributes or any(map(each.attributes.get, attributes))}
+        found, wanted = self._read(self._store.current(space)), {*attributes}
+        return {fact: each for fact, each in found if not (wanted and wanted.isdisjoint(each.attributes))}
+
+    def save(self, facts: Sequence[Fact], *, are_filed: bool = False) -> None:
+        """Reads the facts and stores their readings. The models must be available."""
+        readings = {fact: self._by_text.get(fact.text) or read(fact.text, self._models.loaded) for fact in facts}
+        self._by_text |= {fact.text: each for fact, each in readings.items()}
+        encoded = {fact: json.dumps(asdict(each), ensure_ascii=False) for fact, each in readings.items()}
+        self._store.readings.put(tagger_version(), encoded, are_filed=are_filed)
+
+    def _read(self, facts: Sequence[Fact]) -> Iterable[tuple[Fact, Reading]]:
+        nlp, known = self._models.loaded, self._by_text
+        if not nlp.available:
+            return ((fact, Reading()) for fact in facts)
+        if missing := [fact for fact in facts if fact.text not in known]:
+            with suppress(LayerError):
+                stored = self._store.readings.get(tagger_version(), [fact.id for fact in missing])
+                known |= {text: _decoded(each) for text, each in stored.items()}
+        if unread := [fact for fact in missing if fact.text not in known]:
+            known |= {fact.text: read(fact.text, nlp) for fact in unread}
+            with suppress(LayerError):
+                self.save(unread)
+        return ((fact, known[fact.text]) for fact in facts)
+
+    def _empty_cache(self) -> None:
+        self._by_text = {}  # a new dictionary, since another thread may be reading the old one
+
+
+@cache
+def tagger_version() -> str:
+    """Changes with the tagger's weights and with the fields of a `Reading`."""
+    shape = " ".join(field.name for field in fields(Reading)).encode()
+    return hashlib.sha256(TAGGER.read_bytes() + shape).hexdigest()[:12]
+
+
+def _decoded(stored: str) -> Reading:
+    values: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in json.loads(stored).items()
+    }
+    return Reading(**values)

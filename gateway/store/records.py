@@ -13,6 +13,7 @@ from gateway.store.archive import Archive
 from gateway.store.embedding_versions import EmbeddingVersions
 from gateway.store.graph import Activations, Links, Proposals
 from gateway.store.jobs import JobCheckpoints, Outbox
+from gateway.store.readings import StoredReadings
 from gateway.store.recovery import Journal, RecoveryCopy
 from gateway.store.reminders import Reminders
 from gateway.store.sessions import Disclosures, Sessions
@@ -41,6 +42,7 @@ class Records:
         self.journal, self.tombstones, self.recovery_copy = Journal(home.journal), Tombstones(home), RecoveryCopy(home)
         self.facts, self.archive = SqliteLayer(database), Archive(database, self.recovery_copy)
         self.vectors, self.embedding_versions = self.facts.vectors, EmbeddingVersions(database)
+        self.readings = StoredReadings(database)
         self.reminders = Reminders(database, self.tombstones, home.reminders)
         self.outbox, self.checkpoints = Outbox(database, self.reminders.record_delivery), JobCheckpoints(database)
         self.links, self.proposals = Links(database, home.links), Proposals(database)
