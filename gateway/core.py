@@ -12,7 +12,6 @@ from gateway.models.loader import Models
 from gateway.search.archive.search import ArchiveSearch
 from gateway.search.context import ContextBuilder
 from gateway.search.indexing import Indexer
-from gateway.search.readings import Readings
 from gateway.search.recall import Search
 from gateway.store.store import Store
 from gateway.sync.ingest import Ingester
@@ -39,8 +38,8 @@ class Core:
         self.archive_search = ArchiveSearch(store, models, remotes, zone)
         self.search = Search(store, self.archive_search, remotes, models, timings)
         self.context_builder = ContextBuilder(store, remotes, zone)
-        self.readings = Readings(store, models)
         self.indexer = Indexer(store, models)
+        self.readings = self.indexer.readings
 
         self.saver = saver = Saver(store, self.search, self.indexer, models, remotes, zone)
         self.editor = Editor(store, saver)

@@ -169,6 +169,17 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             SELECT space || ' ' || thread, fact_id, 'unchecked' FROM sources JOIN messages ON id = message_id
             WHERE speaker = 'assistant' AND source_id != ''""",
     ],
+    [
+        """CREATE TABLE fact_readings (
+            number INTEGER PRIMARY KEY,
+            fact_id TEXT NOT NULL UNIQUE REFERENCES facts (id) ON DELETE CASCADE,
+            tagger TEXT NOT NULL,
+            reading TEXT NOT NULL,
+            is_filed INTEGER NOT NULL
+        )""",
+        """CREATE TRIGGER drop_outdated_reading AFTER UPDATE OF text ON facts WHEN old.text != new.text
+            BEGIN DELETE FROM fact_readings WHERE fact_id = old.id; END""",
+    ],
 ]
 
 
