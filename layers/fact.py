@@ -14,7 +14,7 @@ NOT_SECRET = "not-secret"  # the tag of a fact that the owner has marked as not 
 
 # "cloud" marks a memory that Supermemory returned and that matches no local fact; it is never stored.
 Origin = Literal["owner", "file", "agent", "import", "cloud"]
-Retirement = Literal["replaced", "edited", "removed", "duplicate", "undone", "expired", "done"]
+Retirement = Literal["replaced", "edited", "removed", "duplicate", "undone", "declined", "expired", "done"]
 
 RULE = "rule"
 RuleState = Literal["draft", "confirmed", "permanent", "archived"]
