@@ -18,10 +18,11 @@ from urllib.parse import urlsplit
 from flask import Flask, abort, g, redirect, request, session
 from flask.sessions import SecureCookieSessionInterface
 from werkzeug import Response
+from werkzeug.exceptions import NotFound
 
 from channels.credentials import Credentials, bearer_in
 from gateway.base.errors import StorageError
-from gateway.base.home import Home
+from gateway.base.home import Home, home_path
 from gateway.base.settings import Settings
 from layers.fact import digest
 from layers.files import sync
@@ -132,6 +133,15 @@ class Access:
         self._sessions.end(session.get("csrf", ""))
         session.clear()
 
+    def token_file(self) -> str:
+        """Returns where the token is. A path may hold the owner's name, so only this machine is told it in full."""
+        home, host = self._settings.home, urlsplit(f"//{request.host}").hostname
+        is_proxied = any(name in request.headers for name in ("Forwarded", "X-Forwarded-For", "X-Real-IP"))
+        if home == home_path(environment={}):
+            return "~/.recuerda/token"
+        is_local = {request.remote_addr, host} <= {"127.0.0.1", "::1", "localhost"} and not is_proxied
+        return str(home / "token") if is_local else "$RECUERDA_HOME/token"
+
     def _is_logged_in(self) -> bool:
         return "csrf" in session and self._sessions.resume(session["csrf"])
 
@@ -152,7 +162,7 @@ class Access:
             return None
         if is_write and request.origin and not self._is_own(request.origin):
             abort(403, "This request came from another site.")
-        if request.endpoint in _OPEN:
+        if request.endpoint in _OPEN or is_missing_page():
             return None
         if self._is_logged_in():
             sent = request.headers.get("X-CSRF-Token") or (request.form.get("csrf", "") if is_write else "")
@@ -174,6 +184,12 @@ class Access:
 
     def _is_own(self, origin: str) -> bool:
         return origin.partition("://")[2] in (request.host, urlsplit(self._settings.public_url).netloc or None)
+
+
+def is_missing_page() -> bool:
+    """Whether the request asks for a page that does not exist. Under /api and /mcp, the caller is a program."""
+    is_page = request.method in ("GET", "HEAD") and request.path.split("/")[1] not in ("api", "mcp")
+    return is_page and isinstance(request.routing_exception, NotFound)
 
 
 def _is_expired(path: Path) -> bool:

@@ -4,15 +4,14 @@ from flask import Blueprint, redirect, render_template, request, session
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import TooManyRequests
 
-from channels.web.access import Access
-from gateway.base.home import home_path
+from channels.web.access import Access, is_missing_page
 from gateway.base.translator import LANGUAGES, language_names, page_phrases
 
 
 def routes(access: Access) -> Blueprint:
     pages = Blueprint("pages", __name__)
 
-    @pages.context_processor
+    @pages.app_context_processor
     def preferences() -> dict[str, object]:
         asked = [request.cookies.get("language"), *(tag[:2].lower() for tag, _ in request.accept_languages), "en"]
         language = next(each for each in asked if each in LANGUAGES)
@@ -21,9 +20,13 @@ def routes(access: Access) -> Blueprint:
             "theme": theme if (theme := request.cookies.get("theme")) in ("light", "dark") else "auto",
             "language_names": language_names(),
             "t": page_phrases(language),
-            "has_own_home": home_path() != home_path(environment={}),  # only a flag: the path is not shown before login
+            "token_file": access.token_file(),
             "csrf": session.get("csrf", ""),
         }
+
+    @pages.before_app_request
+    def show_missing() -> ResponseReturnValue | None:
+        return (render_template("not_found.html"), 404) if is_missing_page() else None
 
     @pages.get("/", defaults={"page": "chat"})
     @pages.get("/<any(memory, archive, review, reminders, graph, rules, agents, status):page>")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from gateway.base import inputs
-from gateway.base.errors import EditConflictError, NoSuchFactError, NotFoundError, StorageError
+from gateway.base.errors import EditConflictError, InvalidInputError, NoSuchFactError, NotFoundError, StorageError
 from gateway.base.fact_versions import in_place_of, moved_conflicts, sources_for
 from gateway.base.results import Conflict, Keep, Saved, Seen
 from gateway.base.rule_states import in_state, with_tags
@@ -16,7 +16,7 @@ from gateway.nlp.comparing.supersession import what_remains
 from gateway.store.graph import Proposal
 from gateway.store.store import Store
 from layers.contract import LayerError
-from layers.fact import NOT_SECRET, Fact, Source, new_id, now
+from layers.fact import NOT_SECRET, Fact, Retirement, Source, new_id, now
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,18 @@ class Editor:
         with self.store.lock():
             return self.take_back([self._get(fact_id, current=True)], self.store.predecessors(fact_id), [fact_id])
 
+    def decline_fact(self, fact_id: str) -> tuple[list[Fact], list[Fact]]:
+        """Takes back what an import or an agent saved, as `take_back` does. The archive is left as it is."""
+        with self.store.lock():
+            if (fact := self._get(fact_id, current=True)).accepted:
+                raise InvalidInputError("That fact is your own, so it cannot be declined. Undo or forget it instead.")
+            return self.take_back([fact], self.store.predecessors(fact_id), [fact_id], "declined")
+
     def take_back(
-        self, saved: Sequence[Fact], replaced: Sequence[Fact], successors: Collection[str]
+        self, saved: Sequence[Fact], replaced: Sequence[Fact], successors: Collection[str], why: Retirement = "undone"
     ) -> tuple[list[Fact], list[Fact]]:
         """Undoes a save. Returns the facts undone, and those restored because one of `successors` had retired them."""
-        undone = [replace(fact, retired="undone") for fact in saved]
+        undone = [replace(fact, retired=why) for fact in saved]
         ended = [fact for fact in replaced if fact.successor in successors and fact.retired != "duplicate"]
         restored = [self._restored(fact) for fact in ended]
         moved: list[Fact] = []
@@ -91,7 +98,7 @@ class Editor:
         with self.store.lock():
             before = self._get(fact_id, current=False)
             fact, latest = self._restored(before), [each for each in self.store.successors(before)[:1] if each.current]
-            if before.retired == "undone" and (again := self.saver.save(fact)).fact.current:
+            if before.retired in ("undone", "declined") and (again := self.saver.save(fact)).fact.current:
                 return again
             fact = replace(fact, expires_at=None)
             if latest and self._latest_wording(fact_id) == latest[0].id:

@@ -6,17 +6,20 @@ from functools import partial
 from itertools import takewhile
 
 from gateway.base.message import Message
-from gateway.facts.saving import Saver
+from gateway.facts.saving import NEIGHBOURS, Saver
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
 from gateway.nlp.coding.prose import without_command
+from gateway.nlp.comparing.duplicates import is_same
 from gateway.nlp.imports import pasted_text
 from gateway.nlp.messages.understanding import NO_HINTS, Draft, Hints, understand
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.fact_dates import with_dates
 from gateway.store.store import Store
+from gateway.store.tombstones import wordings_of
 from gateway.sync.ingest import Ingester
 from layers import markdown
+from layers.contract import Query
 from layers.fact import DEFAULT_SPACE, Fact, Source
 
 MAX_EARLIER_MESSAGES = 200  # how many earlier messages are checked for the start of a role-play
@@ -82,5 +85,11 @@ class ImportFactExtractor:
         return "" if was_reworded and kept == message.text else kept
 
     def _is_new(self, fact: Fact, hints: Hints) -> bool:
-        saved = self.saver.save_once(replace(fact, origin="import"), hints)
+        saved = not self._was_declined(fact) and self.saver.save_once(replace(fact, origin="import"), hints)
         return bool(saved and saved.outcome != "duplicate")
+
+    def _was_declined(self, fact: Fact) -> bool:
+        """Whether the owner has declined this fact, in these words or in others."""
+        alike = self.store.facts.search_history(Query(fact.text, fact.space, NEIGHBOURS))
+        declined = [each for each in alike if each.retired == "declined"]
+        return any(is_same(wording, fact.text, self.models.get()) for wording in wordings_of(declined))

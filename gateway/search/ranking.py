@@ -22,16 +22,23 @@ def score_texts(query: str, texts: Sequence[tuple[str, Sequence[str], float | No
     present = [_words_present(wanted, text, (*tags,)) for text, tags, _ in texts]
     # A word that few candidates contain counts for more than one they all share.
     weights = [math.log(1 + (1 + len(texts)) / (1 + sum(each[i] for each in present))) for i in range(len(wanted))]
+    is_gibberish = nlp.available and bool(wanted) and all(_is_gibberish(word, nlp) for word, _ in wanted)
     scores = []
     for (text, _, cosine), has in zip(texts, present, strict=True):
         coverage = sum(weight for weight, found in zip(weights, has, strict=True) if found) / (sum(weights) or 1)
         score = coverage
-        if nlp.available:
+        if nlp.available and (coverage or not is_gibberish):
             similarity = nlp.similarity(query, text) if cosine is None else nlp.rescale(cosine)
             similarity = max(similarity, 0) if coverage else similarity
             score = _SIMILARITY_WEIGHT * similarity + (1 - _SIMILARITY_WEIGHT) * coverage
         scores.append(round(max(score, LEAST_SCORE) if any(has) else score, 4))
     return scores
+
+
+def _is_gibberish(word: str, nlp: LoadedModels) -> bool:
+    """Whether the word is one letter repeated, or many tiny tokens. Its vector is then close to those of rare words."""
+    tokens = nlp.encoder.count_tokens(word)
+    return word.isascii() and word.isalpha() and (len({*word}) == 1 or (tokens > 2 and len(word) <= 2 * tokens))
 
 
 def _words_present(wanted: Sequence[tuple[str, frozenset[str]]], text: str, tags: tuple[str, ...]) -> list[bool]:

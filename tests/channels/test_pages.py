@@ -190,3 +190,19 @@ def test_status_shows_a_layer_and_a_channel_that_the_page_has_no_phrases_for(pho
     expect(vault.get_by_role("heading")).to_have_text("vault")
     expect(vault.locator(".remedy")).to_have_text("The vault is sealed.")
     expect(pager.locator("code")).to_have_text("pager-setup")
+
+
+def test_the_archive_shows_more_on_request_and_marks_what_was_erased_in_the_pages_language(phone, gateway):
+    archive(gateway, *(f"Invoice {number} was paid" for number in range(70)))
+    phone.goto("/archive#q=invoice")
+    for count in (30, 60):
+        expect(phone.locator("#total")).to_have_text(f"The first {count} messages")
+        tap(phone, "Show more")
+    expect(phone.locator("#hits li")).to_have_count(70)
+    expect(button(phone, "Show more")).to_be_hidden()
+
+    erased = next(iter(internals(gateway).store.archive.everything()))
+    gateway.forget(erased.id)
+    phone.context.add_cookies([{"name": "language", "value": "es", "url": phone.url}])
+    phone.goto(f"/archive?again#id={erased.id}")
+    expect(phone.get_by_role("dialog").locator(".found .words")).to_have_text("[olvidado]")

@@ -75,6 +75,11 @@ def routes(gateway: Gateway) -> Blueprint:
         undone, restored = gateway.editor.undo(fact_id)
         return {"undone": undone, "restored": restored}
 
+    @api.view("POST", "/facts/<fact_id>/decline")
+    def decline_fact(fact_id: str) -> Json:
+        declined, restored = gateway.editor.decline_fact(fact_id)
+        return {"declined": declined, "restored": restored}
+
     @api.view("POST", "/facts/<fact_id>/restore")
     def restore(fact_id: str) -> Saved:
         return gateway.editor.restore(fact_id)

@@ -2,10 +2,10 @@ import { change, get, keepFresh } from "./api.js";
 import { button, byId, channelName, confirming, day, element, icon, moment, patch, say, t, toast } from "./dom.js";
 import { startShell } from "./shell.js";
 
-const [HITS, AROUND, MOST_AROUND] = [30, 6, 1000];
+const [PAGE, MOST_HITS, AROUND, MOST_AROUND] = [30, 1000, 6, 1000];
 const [form, dialog] = [byId("filters"), byId("conversation")];
 const linked = new URLSearchParams(location.hash.slice(1)); // the hash keeps searches out of proxies' logs
-let deep = false;
+let [deep, wanted] = [false, PAGE];
 let passage = ""; // of the hit that was opened
 
 const words = (name, text) => Object.assign(element(name, text), { dir: "auto" });
@@ -61,20 +61,23 @@ dialog.addEventListener("close", () => dialog.replaceChildren());
 
 async function load() {
   const q = form.q.value.trim();
-  return { q, hits: q ? (await get("recall", { q, scope: "archive", limit: HITS, deep })).hits : [] };
+  const limit = Math.min(wanted + 1, MOST_HITS); // one too many shows that there are more
+  const hits = q ? (await get("recall", { q, scope: "archive", limit, deep })).hits : [];
+  return { q, hits: hits.slice(0, wanted), hasMore: hits.length > wanted };
 }
 
-function show({ q, hits }) {
+function show({ q, hits, hasMore }) {
   patch(byId("hits"), hits.map(({ score, text, ...shown }) => shown), hitRow);
-  say(byId("total"), q ? t("found", { count: hits.length }) : "");
+  say(byId("total"), q ? t(hasMore || hits.length === MOST_HITS ? "found_first" : "found", { count: hits.length }) : "");
   byId("no_query").hidden = Boolean(q);
   byId("no_hits").hidden = !q || hits.length > 0;
-  byId("more").hidden = deep || !q || hits.length === 1;
+  byId("more").hidden = !hasMore;
+  byId("deeper").hidden = deep || !q || hits.length === 1;
 }
 
 let typing;
 form.addEventListener("input", () => {
-  deep = false;
+  [deep, wanted] = [false, PAGE];
   clearTimeout(typing);
   typing = setTimeout(() => {
     history.replaceState(null, "", `#${new URLSearchParams({ q: form.q.value })}`);
@@ -85,7 +88,13 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   byId("hits").querySelector("button")?.focus();
 });
-byId("more").addEventListener("click", async ({ target }) => {
+byId("more").addEventListener("click", async () => {
+  const firstNew = wanted;
+  wanted *= 2;
+  await refresh();
+  byId("hits").children[firstNew]?.querySelector("button").focus();
+});
+byId("deeper").addEventListener("click", async ({ target }) => {
   [deep, target.ariaBusy] = [true, "true"];
   await refresh();
   target.ariaBusy = null;

@@ -11,12 +11,15 @@ export function t(key, values = {}) {
   return phrase.replace(/\{(\w+)\}/g, (_, name) => values[name].toLocaleString(language));
 }
 
+// Stored text has the same markers in every language.
+const translated = (text) => text.replace(/\[(forgotten|redacted)\]/g, (_, marker) => t(`marker_${marker}`));
+
 // `name` is a tag and its classes, as in "p.faint". Text only ever goes in as text nodes, never as markup.
 export function element(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const node = document.createElement(tag);
   node.classList.add(...classes);
-  node.append(...children.flat().filter(Boolean));
+  node.append(...children.flat().filter(Boolean).map((child) => (typeof child === "string" ? translated(child) : child)));
   return node;
 }
 

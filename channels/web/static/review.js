@@ -26,8 +26,11 @@ function removal(facts) {
     element("div.actions", verdict("keep_held", true), verdict("remove_held", false)));
 }
 
-const unaccepted = (fact) => element("ul.card.rows",
-  factRow(fact, settling("accept", "PATCH", `facts/${fact.id}`, { accept: true })));
+const unaccepted = (fact) => element("div.card",
+  element("ul.rows", factRow(fact)),
+  element("div.actions",
+    settling("accept", "PATCH", `facts/${fact.id}`, { accept: true }),
+    settling("decline", "POST", `facts/${fact.id}/decline`)));
 
 const proposal = ({ fact, agent, reason }) => element("div.card",
   element("ul.rows", factRow(fact)),

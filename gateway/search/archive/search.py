@@ -81,7 +81,8 @@ class ArchiveSearch:
         """
 
         def adds_something(message: Message, facts: Sequence[Fact]) -> bool:
-            return beside is None or not (message.details.only_asks or any(f.id in beside or f.retired for f in facts))
+            is_old = any(each.retired not in (None, "declined") for each in facts)
+            return beside is None or not (message.details.only_asks or is_old or any(f.id in beside for f in facts))
 
         found = self.candidates(query, space, max(limit, RERANKED * deep), adds_something)
         if deep and self._models.reranker(wait=True):
