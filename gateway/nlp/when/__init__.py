@@ -1,6 +1,7 @@
 """Dates, times and repeats in plain English and Spanish.
 
 - `phrases` finds time phrases with the patterns in `clock` and `days`, and describes each as `Parts` (`parts`).
+- `spans` reads words that are known to be a time, with shorthand and ranges.
 - `schedule` turns `Parts` into due times.
 - `fact_dates` reads the dates in a fact, and `past` the period in a query.
 

@@ -23,7 +23,7 @@ from gateway.nlp.when.parts import (
 )
 
 DAY_PARTS: dict[str, DayPart] = lexicon.synonyms("""
-    morning mornings manana mananas, am madrugada, afternoon afternoons tarde tardes, evening evenings,
+    morning mornings morn manana mananas, am madrugada, afternoon afternoons arvo tarde tardes, evening evenings eve,
     night nights noche noches tonight tonite bedtime, noon midday mediodia lunchtime
 """)  # type: ignore[assignment]
 DAY_PART = one_of(DAY_PARTS)
@@ -33,13 +33,13 @@ _SHORT_UNIT = one_of(word for word, unit in UNITS.items() if unit in ("second", 
 _SPELT_HOUR = one_of(["una", "once", *(word for word, value in NUMBER_WORDS.items() if 1 <= int(value) <= 12)])
 HOUR = rf"(?:\d\d?|{_SPELT_HOUR})"
 _HOUR = f"(?P<hour>{HOUR})"
-_AT = "(?:(?:at|@|around|by|for|a eso de las?|sobre las?|para las?|a las?) ?)"
+_AT = r"(?:(?:at|@|around|by|for|(?:a eso de|sobre|pa(?:ra)?|(?:como )?a) las?|tipo las?) ?)"
 _MINUTES = (
     rf"(?:[:.h](?P<minute>\d\d)| (?P<way>y|menos|con) (?P<share>media|cuarto|{NUMBER})"
     r"| ?(?P<spelt>fifteen|thirty|forty.five|[0-5][05]))?"
 )
 _NO_ADDRESS = r"(?! \w+ (?:street|st|road|rd|avenue|ave|lane|drive)\b)"
-_MARK = r"(?: ?(?P<half>[ap])(?:\.? ?m\b\.?|(?<=\d[ap]))| ?(?P<exact>hs?|hrs|horas)| o.?clock| en punto| sharp)"
+_MARK = r"(?: ?(?P<half>[ap])(?:\.? ?m\b\.?|(?<=\d[ap]))| ?(?P<exact>hs?|hrs|horas)| o.?clock|-?ish| en punto| sharp)"
 _MIDNIGHT = "(?:midnight|media ?noche)"
 _OF_DAY = rf"(?: (?:(?:in the|at|de la|del|por la|en la) |(?=noon|mid|medi))(?P<part>{DAY_PART}|{_MIDNIGHT}))"
 
@@ -65,14 +65,15 @@ def _clock(found: re.Match[str], _: Calendar) -> Parts:
     return Parts(clocks=(Clock(hour, minute, part),))
 
 
-def _length(text: str) -> timedelta:
+def length(text: str) -> timedelta:
+    """Adds up words such as "an hour and 10 minutes"."""
     total = last = timedelta()
     for count, word in re.findall(
         rf"(?<!\w)({AMOUNT})?(?: and a half)? ?({UNIT})(?![a-z])", re.sub(r"([a-z])(\d)", r"\1 \2", text)
     ):
         last = timedelta(**{f"{UNITS[word]}s": 1})
         total += last * amount(count or "1")
-    return total + last / 2 * bool(re.search("and a half|y medi[oa]", text))
+    return total + last * (0.5 if re.search("and a half|y medi[oa]", text) else 0.25 * text.endswith("y cuarto"))
 
 
 def _day_part(found: re.Match[str], calendar: Calendar) -> Parts:
@@ -82,22 +83,35 @@ def _day_part(found: re.Match[str], calendar: Calendar) -> Parts:
 
 _SHARE = "half|quarter|cuarto|five|ten|twenty|cinco|diez|veinte|(?<=at )(?:5|10|20|25)"
 _WAY = "(?:(?P<way>past|to|after|para las?) |(?<=half ))"
-_AND_MORE = rf"(?: and a half| y medi[oa]|(?:,| and| y)? ?{AMOUNT} ?{_SHORT_UNIT})?"
-_LENGTH = rf"(?:{AMOUNT}(?: and a half)? ?{_SHORT_UNIT}|hora){_AND_MORE}"
+_AND_MORE = rf"(?: and a half| y medi[oa]| y cuarto|(?:,| and| y)? ?{AMOUNT} ?{_SHORT_UNIT})?"
+LENGTH = rf"(?:{AMOUNT}(?: and a half)? ?{_SHORT_UNIT}|hora){_AND_MORE}"
 _DAYS = rf"(?:{AMOUNT}|the|el|la) (?:days?|dias?|weeks?|semanas?)"
+# Times that are named by what one does then.
+_ROUTINES: dict[DayPart, str] = {
+    "morning": r"first thing(?! (?:in|i|you|to)\b)|(?:at|before) breakfast|a primera hora(?! de la)|al levantarme",
+    "noon": "at lunch|a la hora de (?:comer|almorzar)",
+    "afternoon": "after (?:lunch|school)|despues de (?:comer|almorzar)",
+    "evening": "after work|(?:at|before) dinner(?:time)?|antes de cenar|(?:despues|al salir) del trabajo",
+    "night": "after dinner|before bed|despues de cenar|antes de (?:dormir|acostarme)",
+}
 
 PARSERS: list[PhraseParser] = [
-    (phrase(rf"(?:in|en|dentro de|after) ({_LENGTH})"), lambda found, _: Parts(after=_length(found[1]))),
-    (phrase(r"(?:in|en) (\d\d?)h(\d\d)"), lambda found, _: Parts(after=_length(f"{found[1]}h {found[2]}m"))),
-    (phrase(r"^ ?in ([1-9]\d?)(?= to |$)"), lambda found, _: Parts(after=_length(f"{found[1]}m"))),
-    (phrase(rf"({_LENGTH}) from now"), lambda found, _: Parts(after=_length(found[1]))),
+    (phrase(rf"(?:in|en|dentro de|after) ({LENGTH})"), lambda found, _: Parts(after=length(found[1]))),
+    (phrase(r"(?:in|en) (\d\d?)h(\d\d)"), lambda found, _: Parts(after=length(f"{found[1]}h {found[2]}m"))),
+    (phrase(r"^ ?in ([1-9]\d?)(?= to |$)"), lambda found, _: Parts(after=length(f"{found[1]}m"))),
+    (phrase(rf"({LENGTH}) from now"), lambda found, _: Parts(after=length(found[1]))),
     (
-        phrase(rf"({_LENGTH}|{_DAYS}) (?:before(?:hand)?|earlier|antes)(?: del?)?"),
-        lambda found, _: Parts(ahead=_length(found[1])),
+        phrase("the (?:night|evening) before|la noche (?:antes|anterior)(?: del?| al?)?"),
+        fixed(Parts(ahead=timedelta(days=1), day_parts=("night",))),
+    ),
+    (phrase("(?:el dia anterior|la vispera)(?: del?| al?)?"), fixed(Parts(ahead=timedelta(days=1)))),
+    (
+        phrase(rf"({LENGTH}|{_DAYS}) (?:before(?:hand)?|earlier|antes)(?: del?)?"),
+        lambda found, _: Parts(ahead=length(found[1])),
     ),
     (
-        phrase(rf"({_LENGTH}) (?:later|after (?:that|it)|after(?= to |$)|despues(?! de)|mas tarde)"),
-        lambda found, _: Parts(ahead=-_length(found[1])),
+        phrase(rf"({LENGTH}) (?:later|after (?:that|it)|after(?= to |$)|despues(?! de)|mas tarde)"),
+        lambda found, _: Parts(ahead=-length(found[1])),
     ),
     (phrase(rf"(?:at )?(?:a )?(?P<share>{_SHARE}) {_WAY}(?P<part>midnight|noon|midday)"), _clock),
     (phrase(rf"{_AT}?(?P<hour>12|twelve)(?::(?P<minute>\d\d))? ?(?P<part>midnight|noon|midday)"), _clock),
@@ -114,8 +128,15 @@ PARSERS: list[PhraseParser] = [
         phrase(rf"(?:this |esta |(?:first thing )?in the |at |(?:por|en|a|de) la |(?=toni))({DAY_PART})(?<! am)"),
         _day_part,
     ),
+    *((phrase(pattern), fixed(Parts(day_parts=(part,)))) for part, pattern in _ROUTINES.items()),
 ]
 # Only straight after a day, as in "tomorrow morning" but not "the morning pills".
-AFTER_A_DAY: PhraseParser = phrase("(?<=\0 )(?:and )?(morning|afternoon|evening|night)s?"), _day_part
+AFTER_A_DAY: list[PhraseParser] = [
+    (phrase("(?<=\0 )(?:and )?(morn(?:ing)?|afternoon|arvo|evening|eve|night|lunchtime)s?"), _day_part),
+    (phrase("(?<=\0 )(?:de|toda la) (tarde|noche)"), _day_part),
+    (phrase("(?<=\0 )(?:tempran(?:it)?o|am(?! i\\b))"), fixed(Parts(day_parts=("morning",)))),
+    (phrase("(?<=\0 )pm"), fixed(Parts(day_parts=("afternoon",)))),
+    (phrase(r"(?<=\0 )(?P<hour>[12]\d)(?:\.(?P<minute>\d\d))? ?(?P<exact>hs?)"), _clock),
+]
 # "My time" changes nothing. It is matched so that it is left out of the reminder's text.
 OWN_ZONE: PhraseParser = phrase("(?<=\0 )(?:(?:my|local) time|hora local|mi hora|hora de aqui)"), fixed(Parts())

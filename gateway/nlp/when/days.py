@@ -33,6 +33,7 @@ from gateway.nlp.when.parts import (
 _FROM_TODAY = {"day after tomorrow": 2, "pasado manana": 2, "day before yesterday": -2, "anteayer": -2, "antier": -2}
 _FROM_TODAY |= {"today": 0, "hoy": 0, "yesterday": -1, "ayer": -1, "anoche": -1, "last night": -1}
 _FROM_TODAY |= dict.fromkeys(["tomorrow", "tomorow", "tommorow", "tommorrow", "tmrw", "tmr", "manana", "mnn"], 1)
+_FROM_TODAY |= dict.fromkeys(["tomoz", "tomoro", "tmw", "tmrrw", "2moro", "2morrow"], 1) | {"2day": 0}
 _LONG_UNIT = one_of(word for word, unit in UNITS.items() if unit in ("day", "week", "month", "year"))
 _PERIOD = "(?P<period>weekend|fin de semana|finde|week|semana|month|mes|year|ano)"
 _THE = "(?:(?:on |for )?the |on |el dia |el |la )?"
@@ -149,6 +150,11 @@ _WITHIN = "(?:in|within|en|dentro de)"
 _LASTING = "(?:for(?: the next| another)?|(?:durante|por)(?: l[oa]s proxim[oa]s)?)"
 _AFTER_UNTIL = "(?<=until )|(?<=till )|(?<=through )|(?<=hasta )"
 
+# It is read before the hours are, or "aug 2 10am" would be at 2:10.
+DATE_BEFORE_AN_HOUR: PhraseParser = (
+    phrase(rf"(?:on )?(?P<month>{MONTH})\.? (?P<day>\d\d?)(?P<year>)(?= 1[0-2] ?[ap]m)"),
+    _full_date,
+)
 DATES: list[PhraseParser] = [
     (phrase(r"(?:on |el )?(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)"), _full_date),
     (phrase(rf"{_THE}{_DAY_NUMBER} (?:of |de )?(?P<month>{MONTH}){_YEAR}"), _full_date),
@@ -203,7 +209,7 @@ def _in_the_month(found: re.Match[str], _: Calendar) -> Parts:
 
 
 def _on_weekdays(found: re.Match[str], _: Calendar) -> Parts:
-    return _weekly(_weekdays_in(found[0]), every=2 if "other" in found[0] else 1)
+    return _weekly(_weekdays_in(found[0]), every=2 if re.search(" (?:other|dos) ", found[0]) else 1)
 
 
 def _from_day_to_day(found: re.Match[str], _: Calendar) -> Parts:
@@ -241,10 +247,12 @@ REPEATS: list[PhraseParser] = [
         phrase(rf"{_EVERY} (?:weekend|fin(?:es)? de semana)|(?:on )?weekends|los fin(?:des|es de semana)"),
         fixed(_weekly(_WEEKEND)),
     ),
-    (phrase(rf"(?:{_EVERY} (?:other )?|los |(?:on )?(?=\w+days\b)){_SEVERAL_DAYS}"), _on_weekdays),
+    (phrase(rf"(?:{_EVERY} (?:other |dos )?|los |(?:on )?(?=\w+days\b)){_SEVERAL_DAYS}"), _on_weekdays),
     (phrase(rf"{_EVERY} ({DAY_PART})(?: y (?:{_EVERY} )?({DAY_PART}))?"), _each_day_part),
     (phrase(rf"(?:{_EVERY}|once an?|una vez (?:al|a la|por)) (?:({AMOUNT}) ?)?({UNIT})"), _by_unit),
     (phrase(rf"{_EVERY}(?= midnight| noon| midday| medianoche| mediodia)"), fixed(Parts(repeat=Repeat("day")))),
+    (phrase("(?<!the )(?<!my )nightly"), fixed(Parts(repeat=Repeat("day"), day_parts=("night",)))),
+    (phrase("dia por medio|un dia si y (?:otro|uno) no"), fixed(Parts(repeat=Repeat("day", 2)))),
     (phrase(r"quarterly|every quarter|cada trimestre"), fixed(Parts(repeat=Repeat("month", 3)))),
     (phrase(r"fortnightly|biweekly|every fortnight|cada quincena"), fixed(Parts(repeat=Repeat("week", 2)))),
     (

@@ -69,6 +69,8 @@ class Parts:
     is_impossible: bool = False  # "30 February", "25:00"
     zone: str = ""  # the zone that the phrase names, as in "3pm EST"
     day_words: str = ""  # the words that gave the days, since "tomorrow" is another date in another zone
+    is_range: bool = False  # it lasts from `day` to `last_day`, and is not just some time between them
+    ends: Clock | None = None  # the end of a range of hours
 
     def __bool__(self) -> bool:
         return any(getattr(self, each.name) for each in fields(self))
@@ -112,12 +114,12 @@ PhraseParser = tuple[re.Pattern[str], Callable[[re.Match[str], Calendar], Parts]
 MONTHS = [*dict.fromkeys(lexicon.MONTHS.values())]
 WEEKDAYS = [*dict.fromkeys(lexicon.WEEKDAYS.values())]
 UNITS: dict[str, Unit] = lexicon.synonyms("""
-    second seconds sec secs segundo segundos seg, minute minutes min mins m minuto minutos,
+    second seconds sec secs segundo segundos seg, minute minutes min mins m minuto minutos minutitos,
     hour hours hr hrs h hs hora horas, day days dia dias, week weeks wk wks semana semanas, month months mes meses,
     year years yr yrs ano anos
 """)  # type: ignore[assignment]
 _VAGUE_AMOUNTS = {"a couple of": 2, "a couple": 2, "un par de": 2, "half an": 0.5, "half a": 0.5, "media": 0.5}
-_VAGUE_AMOUNTS |= {"a quarter of an": 0.25, "un cuarto de": 0.25, "other": 2, "once": 11}
+_VAGUE_AMOUNTS |= {"a quarter of an": 0.25, "un cuarto de": 0.25, "other": 2, "a few": 3, "once": 11}
 _VAGUE_AMOUNTS |= dict.fromkeys(["a", "an", "one", "un", "una", "uno"], 1)
 
 

@@ -15,7 +15,7 @@ from gateway.nlp.when.parts import IMPOSSIBLE, Calendar, Parts, Repeat
 from layers.words import fold
 
 # In this order, so that "every Monday" is not read as "Monday", nor "por la mañana" as "mañana".
-_PARSERS = [*days.REPEATS, *clock.PARSERS, *days.DATES, clock.AFTER_A_DAY, clock.OWN_ZONE]
+_PARSERS = [*days.REPEATS, days.DATE_BEFORE_AN_HOUR, *clock.PARSERS, *days.DATES, *clock.AFTER_A_DAY, clock.OWN_ZONE]
 _UNTIL = re.compile(r"\b(?:until|till?|through|thru|hasta) $")
 _EVERY = re.compile(r"\b(?:every|each|cada|todos los) $")
 _BETWEEN = re.compile(r"[ ,]*(?:(?:and|y|on|starting(?: on)?|from|a partir del?|desde|empezando) )?")
