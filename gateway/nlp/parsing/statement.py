@@ -174,6 +174,8 @@ def parse(text: str) -> Statement:
     """Splits the text into tokens. A number in words becomes one token, in digits."""
     language, has_case, found = language_of(text), not text.isupper(), [*_TOKEN.finditer(text)]
     folded = [fold(each[0]) for each in found]
+    if language == "es":  # "once" is no number in English, so the word lists leave it out
+        folded = ["eleven" if word == "once" else word for word in folded]
     tokens: list[Token] = []
     position = 0
     while position < len(found):
