@@ -1,0 +1,95 @@
+"""Events, and which facts are events."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
+
+from gateway.base.zones import zone_of
+from gateway.nlp.events.texts import Sort, read_event, yearly_sort
+from gateway.nlp.events.timing import Timing
+from gateway.nlp.reading import Reading
+from layers.fact import Fact
+
+EVENT, BIRTHDAY = "event", "birthday"  # the kinds of fact that the agenda writes; `EVENT` is also a tag
+SORTS: tuple[Sort, ...] = ("event", "birthday", "anniversary", "routine", "deadline")
+KEY_LENGTH = 10
+_JUST_GONE = timedelta(days=300)  # with no year, a date that has just gone reads as further ahead than this
+
+
+@dataclass(frozen=True)
+class Event:
+    """A fact that has a place on the agenda."""
+
+    fact: Fact
+    title: str  # the fact's words without its time
+    timing: Timing
+    sort: Sort = "event"
+
+    @property
+    def key(self) -> str:
+        """The start of the fact's id, which stays the same when the event is moved or imported again."""
+        return self.fact.id[:KEY_LENGTH]
+
+    @property
+    def is_an_appointment(self) -> bool:
+        """Whether it takes up time and can be called off, unlike a birthday or a deadline."""
+        return self.sort in ("event", "routine")
+
+    def occurrences(self, after: datetime, zone: tzinfo) -> Iterator["Occurrence"]:
+        """Yields the occurrences that are not over at `after`. There may be no end to them."""
+        return (Occurrence(self, start, end) for start, end in self.timing.occurrences(after, zone))
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """One time that an event happens, in the owner's zone."""
+
+    event: Event
+    start: datetime
+    end: datetime  # exclusive; an hour after the start, if the event gives none
+
+
+def event_of(fact: Fact, reading: Reading | None, zone: tzinfo) -> Event | None:
+    """Returns the event that a fact gives, or None. What the agenda itself wrote needs no reading."""
+    if fact.kind in (EVENT, BIRTHDAY) or (EVENT in fact.tags and fact.accepted):
+        sort: Sort = "birthday" if fact.kind == BIRTHDAY else "event"
+        if not (found := _read(fact.text, fact.said_at, str(zone), sort)):
+            return None
+        return Event(fact, *found, (yearly_sort(found[0]) or sort) if sort == "birthday" else sort)
+    if not (reading and fact.kind == "fact" and fact.accepted) or reading.mode in ("ended", "maybe"):
+        return None
+    if not (likely := next((each for each in SORTS if each == reading.attribute), None)):
+        return None
+    text = fact.text
+    for old in reading.old_values if reading.values else ():  # "moved from Tuesday to Friday"
+        text = text.replace(old, "", 1)
+    if not (found := _read(text, fact.said_at, str(zone), likely)):
+        return None
+    event = Event(fact, *found, likely)
+    return event if _belongs_on_the_agenda(event, reading) else None
+
+
+def as_single(occurrence: Occurrence) -> Timing:
+    """Returns the timing of one occurrence on its own, on the owner's wall clock."""
+    timing, (start, end) = occurrence.event.timing, (occurrence.start, occurrence.end)
+    single = Timing(start.replace(tzinfo=None), timing.end and end.replace(tzinfo=None), timing.is_all_day)
+    return replace(single, day_part=timing.day_part)
+
+
+def _belongs_on_the_agenda(event: Event, reading: Reading) -> bool:
+    """Leaves out daily habits, repeats whose first day is unknown, and what had happened before it was said."""
+    rule = event.timing.rule
+    if event.sort in ("birthday", "anniversary"):
+        return True
+    if reading.mode == "past" or "DAILY" in rule or "INTERVAL" in rule:
+        return False
+    if event.sort == "routine":
+        return bool(rule) or reading.mode == "once"
+    is_far = event.timing.start - event.fact.said_at.replace(tzinfo=None) > _JUST_GONE
+    return event.sort == "deadline" or not is_far or str(event.timing.start.year) in event.fact.text
+
+
+@lru_cache(maxsize=20_000)
+def _read(text: str, said_at: datetime, zone: str, sort: Sort) -> tuple[str, Timing] | None:
+    return read_event(text, said_at, zone_of(zone), sort)
