@@ -55,6 +55,7 @@ class Gateway:
         self.editor = core.editor  # changes, undoes and reviews facts
         self.archive = Archive(core, services.embedder, services.reindexer)  # conversations, and their index
         self.reminders = services.reminders
+        self.agenda = services.agenda  # events and birthdays
         self.backups = services.backups  # backs up, restores and exports
 
         self.agents = services.coding.agents  # answers a coding agent, within its grant

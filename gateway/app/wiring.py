@@ -19,6 +19,7 @@ from gateway.ops.backup.backups import Backups
 from gateway.ops.health.alerts import Alerts
 from gateway.ops.health.monitor import Monitor
 from gateway.ops.reindexing import Reindexer
+from gateway.reminders.agenda import AgendaService
 from gateway.reminders.dispatcher import ReminderDispatcher
 from gateway.reminders.service import ReminderService
 from gateway.search.archive.embedding import Embedder
@@ -62,6 +63,7 @@ class Services:
             coding.shared_file.update,
         )
 
+        self.agenda = AgendaService(core)
         self.reminders = ReminderService(store, settings.zone)
         self.notifier = Notifier()
         self.dispatcher = ReminderDispatcher(store, self.notifier, self.reminders)
@@ -104,6 +106,7 @@ class Services:
         jobs.every(15, self.conversation.finish_abandoned)
         jobs.every(300, core.models.start, at_once=False)
         jobs.every(600, lambda: core.store.catch_up(thoroughly=True), at_once=False)
+        jobs.every(600, self.agenda.expire_edited)
         jobs.every(3600, self.dispatcher.sweep)
         self.backups.start(jobs)
         self.coding.start(jobs)
