@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -14,12 +14,16 @@ NOT_SECRET = "not-secret"  # the tag of a fact that the owner has marked as not 
 
 # "cloud" marks a memory that Supermemory returned and that matches no local fact; it is never stored.
 Origin = Literal["owner", "file", "agent", "import", "cloud"]
-Retirement = Literal["replaced", "edited", "removed", "duplicate", "undone", "declined", "expired", "done"]
+Retirement = Literal["replaced", "edited", "removed", "duplicate", "undone", "declined", "expired", "done", "cancelled"]
+
+TASK = "task"
+LIST_ITEM = "list-item"  # its first tag names its list
+TICKED = "ticked-off"  # the tag of a list item that is done. It stays current, so that it can be unticked.
 
 RULE = "rule"
 RuleState = Literal["draft", "confirmed", "permanent", "archived"]
 LOG_KINDS = ("attempt", "error", "module", "session")  # records of what happened, which other entries link to
-ENTRY_KINDS = ("decision", "learning", "task", *LOG_KINDS)  # the kinds in the decision graph
+ENTRY_KINDS = ("decision", "learning", TASK, *LOG_KINDS)  # the kinds in the decision graph
 
 
 def new_id() -> str:
@@ -51,7 +55,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Fact:
-    """One remembered statement. Rules and the entries of the decision graph are facts of other kinds."""
+    """One remembered statement. List items, rules and the entries of the decision graph are facts of other kinds."""
 
     text: str
     id: str = field(default_factory=new_id)
@@ -89,13 +93,32 @@ class Fact:
     @property
     def is_loadable(self) -> bool:
         """Whether the fact may go in an auto-loaded file or in a conversation's opening context."""
-        is_withheld = self.private or self.held or self.kind in LOG_KINDS or self.rule_state not in (None, "permanent")
-        return self.accepted and not is_withheld
+        is_withheld = self.private or self.held or self.kind in (LIST_ITEM, *LOG_KINDS)
+        return self.accepted and not is_withheld and self.rule_state in (None, "permanent")
+
+    @property
+    def is_on_a_list(self) -> bool:
+        """Whether it is a list item that waits for no review. Such a fact is shown only with its list."""
+        return self.kind == LIST_ITEM and self.accepted and not self.held
+
+    @property
+    def list_name(self) -> str:
+        """The name of a list item's list, in the form of a tag. Empty for any other fact."""
+        return next(iter(self.tags), "list") if self.kind == LIST_ITEM else ""
+
+    @property
+    def is_ticked(self) -> bool:
+        return self.kind == LIST_ITEM and TICKED in self.tags[1:]
+
+    def as_item(self, list_name: str, *, is_ticked: bool) -> "Fact":
+        """Returns the fact as an item of that list."""
+        others = (tag for tag in self.tags[1:] if tag not in (list_name, TICKED) and self.kind == LIST_ITEM)
+        return replace(self, kind=LIST_ITEM, tags=(list_name, *others, *[TICKED] * is_ticked))
 
     @property
     def is_about_software(self) -> bool:
         """Whether to skip everyday word rules, which read "parent process" as family, "hashed password" as secret."""
-        return self.kind in (RULE, *ENTRY_KINDS) and (self.kind != "task" or self.space != DEFAULT_SPACE)
+        return self.kind in (RULE, *ENTRY_KINDS) and (self.kind != TASK or self.space != DEFAULT_SPACE)
 
     @property
     def is_superseded(self) -> bool:

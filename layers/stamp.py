@@ -4,6 +4,7 @@ id:k3f9a2bcde 2026-03-14T09:30:00Z #health #family kind:task from:agent until:20
 """
 
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -24,6 +25,11 @@ def write_stamp(fact: Fact) -> str:
     words += [f"{key}:{iso(moment)}" for key, name in _TIMES.items() if (moment := getattr(fact, name))]
     words += [flag for flag in _FLAGS if getattr(fact, flag)]
     return " ".join(words)
+
+
+def as_tag(name: str) -> str:
+    """Returns a name in the form of a tag: "gift-ideas" for "Gift ideas". Empty if it has no letter or digit."""
+    return "-".join(LABEL.findall(unicodedata.normalize("NFC", name).lower()))[:40].strip("-")
 
 
 def stamp_id(stamp: str) -> str:

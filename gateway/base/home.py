@@ -71,7 +71,7 @@ class Home:
     def is_page(self, path: Path) -> bool:
         """Whether the path has the name and the place of a file that facts are read from."""
         name = path.relative_to(self.memory).as_posix() if path.is_relative_to(self.memory) else ""
-        return bool(re.fullmatch(r"(?:spaces/[^/]+/)?(?:MEMORY|private|topics/[^/]+)\.md", name))
+        return bool(re.fullmatch(r"(?:spaces/[^/]+/)?(?:MEMORY|private|(?:topics|lists)/[^/]+)\.md", name))
 
     def damaged_files(self) -> list[Path]:
         database = self.database.resolve() if self.database.is_symlink() else self.database
@@ -82,7 +82,7 @@ class Home:
     def in_memory(self, pattern: str) -> list[Path]:
         """Matching files in the memory folder. `**` skips links, so the fact folders are also searched directly."""
         folders = [self.memory, *(self.memory / "spaces").glob("*")]
-        folders += [each / "topics" for each in folders]
+        folders += [each / inner for each in folders for inner in ("topics", "lists")]
         return sorted({*self.memory.rglob(pattern), *(path for folder in folders for path in folder.glob(pattern))})
 
     def _write_agents_file(self) -> None:

@@ -41,12 +41,15 @@ def ask_all(calls: Mapping[str, Call], deadline: float) -> tuple[dict[str, Seque
 
 
 def current_versions(store: Store, facts: Collection[Fact]) -> dict[str, Fact]:
-    """Returns the current facts by id. The store's version wins; an unknown fact stays unless it has a tombstone."""
+    """Returns the current facts by id, without list items.
+
+    The store's version wins; an unknown fact stays unless it has a tombstone.
+    """
     known = store.get({fact.id for fact in facts})
     # The last version of a fact wins, so the cloud's rewordings are sorted first.
     unknown = [fact for fact in sorted(facts, key=lambda fact: fact.origin != "cloud") if fact.id not in known]
     kept = {fact.id: replace(fact, text=redact(fact.text)) for fact in unknown if not store.tombstones.is_gone(fact.id)}
-    return kept | {key: fact for key, fact in known.items() if fact.current}
+    return {key: fact for key, fact in (kept | known).items() if fact.current and not fact.list_name}
 
 
 def merge(
@@ -60,7 +63,7 @@ def merge(
         is_untraced = fact.id.startswith("cloud-") and fact.id in facts
         if is_untraced and (source := _source_of(store, fact, facts.values(), nlp)):
             del facts[fact.id]
-            facts |= {source.id: source} if source.current else {}
+            facts |= {source.id: source} if source.current and not source.list_name else {}
             fact = source
         layers[fact.id][name] = None
     return [(fact, [*layers[fact.id]] or [store.markdown.name]) for fact in facts.values()]

@@ -85,7 +85,7 @@ class Search:
             with suppress(LayerError):
                 found += self._store.markdown.search(query)
         known = self._store.get({*(fact.id for fact in found), *self._store.journal.facts()})
-        return [fact for fact in known.values() if fact.current and space in (None, fact.space)]
+        return [fact for fact in known.values() if fact.current and space in (None, fact.space) and not fact.list_name]
 
     def cosines(self, text: str, facts: Sequence[Fact], nlp: LoadedModels) -> dict[str, float]:
         """Returns each fact's cosine to the text, using the stored vectors to avoid embedding the facts again."""
@@ -133,6 +133,8 @@ class Search:
         """When SQLite's vectors are unavailable, compares the query with a limited number of Markdown lines."""
         with suppress(LayerError):
             if nlp.available:
-                facts = self._store.markdown.list(query.space)[:MOST_COMPARED_WITHOUT_INDEX]
+                facts = [f for f in self._store.markdown.list(query.space) if not f.list_name][
+                    :MOST_COMPARED_WITHOUT_INDEX
+                ]
                 return sorted(facts, key=lambda fact: -nlp.similarity(query.text, fact.text))[: query.limit]
         return []

@@ -20,10 +20,10 @@ from gateway.nlp.messages.tags import tags_for
 from gateway.nlp.secrets.classifier import is_plainly_secret
 from gateway.nlp.secrets.rules import is_secrets_heading
 from gateway.store.tombstones import Tombstones
-from layers.fact import DEFAULT_SPACE, NOT_SECRET, RULE, Fact, Source, new_id, now
+from layers.fact import DEFAULT_SPACE, NOT_SECRET, RULE, TASK, Fact, Source, new_id, now
 from layers.markdown import Line, Page
 from layers.markdown.layout import heading_tag
-from layers.markdown.page import LEARNED_RULES, BaseLine
+from layers.markdown.page import LEARNED_RULES, UNACCEPTED, BaseLine
 from layers.stamp import write_stamp
 
 ALWAYS_BULK, BULK_IF_HALF = 10, 5
@@ -40,6 +40,20 @@ class Place(NamedTuple):
     def text(self) -> str:
         """The line's text, tidied and redacted. A pasted key stays in the file but is not stored elsewhere."""
         return tidy(self.line.text)
+
+    @property
+    def was_toggled(self) -> bool:
+        """Whether the owner ticked or unticked the line. Its own stamp says how it was, even in a stale file."""
+        return self.line.is_ticked != self.page.fact(self.line).is_ticked
+
+    def fitted(self, fact: Fact) -> Fact:
+        """Returns the fact as an item of the list whose file the line is in, or as no item if it has left the lists."""
+        page, line = self
+        is_set_apart = page.is_private or page.is_held or page.name == UNACCEPTED
+        if list_name := page.list_name or (fact.list_name if is_set_apart or line.is_ticked else ""):
+            is_from_line = self.was_toggled or line.id != fact.id or not fact.list_name
+            return fact.as_item(list_name, is_ticked=line.is_ticked if is_from_line else fact.is_ticked)
+        return replace(fact, kind=TASK if line.has_box else "fact", tags=()) if fact.list_name else fact
 
 
 class LineMatcher:
@@ -145,7 +159,8 @@ class FileMerger:
         self._known, self._tombstones = {**known, **{fact.id: fact for fact in corrections}}, tombstones
         self._private = [fact.text for fact in self._known.values() if fact.private and fact.current]
         self._lines = lines = LineMatcher(pages, self._known)
-        self._merge = Merge(corrections, [*lines.copies, *lines.torn], [place.page for place in lines.torn])
+        done = [Place(page, line) for page in pages for line in page.done if line.id in tombstones.forgotten_ids]
+        self._merge = Merge(corrections, [*lines.copies, *lines.torn, *done], [place.page for place in lines.torn])
 
     def run(self) -> Merge:
         for place in self._lines.new:
@@ -177,6 +192,7 @@ class FileMerger:
         elif (
             retirement
             or is_reworded
+            or place.was_toggled
             or (page.is_private and not known.private)
             or _was_moved_or_restamped(place, home, base)
         ):
@@ -190,7 +206,7 @@ class FileMerger:
             self._merge.dead.append(place)
             return
         tags = _tags(
-            text, RULE if page.name == LEARNED_RULES else heading_tag(line.heading), "task" if line.is_task else None
+            text, RULE if page.name == LEARNED_RULES else heading_tag(line.heading), TASK if line.has_box else None
         )
         fact = Fact(text, kind=_kind(text, tags, page.space), tags=tags, space=page.space, origin="file")
         private = page.is_private or was_private or _is_secret(place, fact) or is_secrets_heading(line.heading)
@@ -217,34 +233,51 @@ class FileMerger:
         if text != known.text:
             self._merge.facts.append(replace(known, id=new_id(), retired="edited", successor=fact.id))
             sources = (*sources_for(text, known), Source("file", text, now()))
-            tags = _tags(text, *(tag for tag in fact.tags if tag != NOT_SECRET))
+            tags = tuple(tag for tag in fact.tags if tag != NOT_SECRET)
+            tags = tags if fact.list_name else _tags(text, *tags)
             fact = replace(fact, text=text, said_at=now(), origin="file", tags=tags)
             fact = replace(fact, private=fact.private or _is_secret(place, fact), sources=tuple(dict.fromkeys(sources)))
         self._keep(place, fact)
         self._merge.touched.add(fact.id)
 
     def _keep(self, place: Place, fact: Fact) -> None:
+        fact = place.fitted(fact)
         place.line.stamp = write_stamp(replace(fact, private=False) if place.page.is_private else fact)
         self._merge.facts.append(fact)
 
     def _retire_missing(self) -> None:
-        removed: dict[str, list[Fact]] = defaultdict(list)
+        removed: dict[tuple[str, bool], list[Fact]] = defaultdict(list)  # by space, and whether they are list items
         for fact_id, (page, base) in self._lines.base.items():
             if fact_id in self._lines.matched or page.blank or base.since > page.revision:
                 continue  # the line is present, or was lost rather than removed and will be written again
             fact = self._known.get(fact_id)
-            if fact and fact.current and page.is_held:
+            if fact and fact.current and fact.kind == TASK and (line := _ticked_line(page, fact_id, base)):
+                self._finish(Place(page, line), fact)
+            elif fact and fact.current and (page.is_held or fact.is_ticked):
                 self._merge.facts.append(replace(fact, retired="removed", held=False))
             elif fact and fact.current:
-                removed[fact.space].append(fact)
+                removed[fact.space, bool(fact.list_name)].append(fact)
             elif fact is None and not self._tombstones.is_gone(fact_id):
                 self._merge.undecided.add(fact_id)
         if len(self._merge.undecided) < BULK_IF_HALF:
             self._merge.removed_unread, self._merge.undecided = self._merge.undecided, set()
-        for space, facts in removed.items():
-            total = sum(fact.current and fact.space == space for fact in self._known.values())
-            is_bulk = len(facts) >= ALWAYS_BULK or len(facts) >= max(BULK_IF_HALF, total / 2)
+        for (space, are_items), facts in removed.items():
+            total = sum(fact.current and fact.space == space and not fact.list_name for fact in self._known.values())
+            is_bulk = len(facts) >= ALWAYS_BULK or (len(facts) >= max(BULK_IF_HALF, total / 2) and not are_items)
             self._merge.facts += [replace(fact, held=is_bulk, retired=None if is_bulk else "removed") for fact in facts]
+
+    def _finish(self, place: Place, task: Fact) -> None:
+        """Closes a task that the owner ticked. Its line stays, and needs its id so that forgetting can find it."""
+        sources = (*task.sources, Source("file", task.text, now()))
+        self._merge.facts.append(replace(task, retired="done", held=False, sources=sources))
+        if not place.line.id:
+            place.line.stamp = write_stamp(replace(task, private=False))
+            place.line.write_stamp()
+            place.page.changed()
+
+
+def _ticked_line(page: Page, fact_id: str, base: BaseLine) -> Line | None:
+    return next((line for line in page.done if line.id == fact_id or not (line.id or line.digest != base.digest)), None)
 
 
 def _is_secret(place: Place, fact: Fact) -> bool:
@@ -274,7 +307,7 @@ def _was_moved_or_restamped(place: Place, home: Page | None, base: BaseLine | No
 def _kind(text: str, tags: Sequence[str], space: str) -> str:
     """Chooses a fact's kind from its tags. Among personal facts, "Rules" may head house rules, not rules for agents."""
     is_for_agents = space != DEFAULT_SPACE or is_a_work_preference(text, is_a_taste=True)
-    kinds = ("decision", RULE, "task") if is_for_agents else ("decision", "task")
+    kinds = ("decision", RULE, TASK) if is_for_agents else ("decision", TASK)
     return next((kind for kind in kinds if kind in tags), "fact")
 
 

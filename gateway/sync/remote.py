@@ -245,7 +245,7 @@ class RemoteSync:
     def _compare(self) -> None:
         """Compares the layer with the store: restores what only the layer has, and queues whatever differs."""
         layer, nlp, state = self.layer, self._models.loaded, self._local_state()
-        listed = self._call("list", partial(self._list, {fact.space for fact in self._store.current()}))
+        listed = self._call("list", partial(self._list, {fact.space for fact in self._current()}))
         self._backoffs["search"].retry_now()
         try:
             self._restore_lost(listed.values())
@@ -294,7 +294,10 @@ class RemoteSync:
 
     def _wanted(self) -> list[Fact]:
         """Returns the facts that the layer should have, oldest first."""
-        return sorted(map(self._outgoing, filter(may_leave, self._store.current())), key=lambda fact: fact.said_at)
+        return sorted(map(self._outgoing, filter(may_leave, self._current())), key=lambda fact: fact.said_at)
+
+    def _current(self) -> list[Fact]:
+        return [fact for fact in self._store.everything().values() if fact.current]
 
     def _outgoing(self, fact: Fact) -> Fact:
         """Returns the fact as the layer gets it. Sources are left out, since they may say more than the fact does."""

@@ -32,6 +32,7 @@ _SAYS_COPY = re.compile(
 )
 _MAY_BE_COPY = re.compile(r"/(?: \d{1,2}| ?\(.*\)|-.*[A-Z].*)")  # iCloud, Drive, and OneDrive's computer names
 _OVERFLOW = re.compile(r"/-\d+")
+_FACTS = ("item", "done")
 ALIKE = 60  # out of 100
 
 Keys = set[tuple[str, str]]  # each file is identified by its space and name
@@ -70,9 +71,9 @@ class Folder:
         return [page for page in pages if page.name.startswith("topics/") and page.by_id]
 
     def stray_copies(self) -> list[Path]:
-        """Returns the stray copies in topics/, and beside MEMORY.md and private.md, where no other file is read."""
+        """Returns the stray copies in topics/ and lists/, and beside MEMORY.md and private.md."""
         paths = [self.root / _relative(*key) for key in self._copies]
-        for folder in {page.path.parent for page in self.pages if not page.name.startswith("topics/")}:
+        for folder in {page.path.parent for page in self.pages if "/" not in page.name}:
             originals = [folder / AUTO_LOADED, folder / PRIVATE]
             others = [folder / name for name in _listed(str(folder)) if name.endswith(".md")]
             paths += [path for path in others if path not in originals and _is_copy(path, originals)]
@@ -81,7 +82,7 @@ class Folder:
     def remove_from_stray_copies(self, ids: Collection[str], texts: Collection[str]) -> None:
         for path in self.stray_copies():
             lines = parse(decode(path.read_bytes()))
-            kept = [line.raw for line in lines if not (line.id in ids or (line.role == "item" and line.text in texts))]
+            kept = [line.raw for line in lines if not (line.id in ids or (line.role in _FACTS and line.text in texts))]
             if len(kept) < len(lines):
                 write_atomically(path, "".join(kept).encode())
 
@@ -125,9 +126,10 @@ def _names(root: Path, suffix: str) -> Iterator[tuple[str, str]]:
     for space, folder in spaces.items():
         present = _listed(folder)
         yield from ((space, name) for name in (AUTO_LOADED, PRIVATE) if name + suffix in present)
-        for name in _listed(f"{folder}/topics") if "topics" in present else ():
-            if name.endswith(f".md{suffix}") and not name.startswith("#"):
-                yield space, f"topics/{name.removesuffix(suffix)}"
+        for inner in ("topics", "lists"):
+            for name in _listed(f"{folder}/{inner}") if inner in present else ():
+                if name.endswith(f".md{suffix}") and not name.startswith("#"):
+                    yield space, f"{inner}/{name.removesuffix(suffix)}"
 
 
 def _listed(folder: str) -> list[str]:
@@ -165,4 +167,4 @@ def _resembles(copy: list[str], original: list[str], addition: str) -> bool:
 
 def _read(path: Path) -> list[str]:
     lines = parse(decode(path.read_bytes())) if path.is_file() else []
-    return [line.text if line.role == "item" else line.raw.strip() for line in lines if line.raw.strip()]
+    return [line.text if line.role in _FACTS else line.raw.strip() for line in lines if line.raw.strip()]

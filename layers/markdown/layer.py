@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from layers.contract import LayerError, Query
-from layers.fact import DEFAULT_SPACE, Fact
-from layers.markdown import layout
+from layers.fact import DEFAULT_SPACE, TASK, Fact
+from layers.markdown import checklists, layout
 from layers.markdown.folder import Folder
 from layers.markdown.lines import Line, parse
 from layers.markdown.page import AUTO_LOADED, PRIVATE, FileCopy, IsDead, Page, UnmergedEditError
@@ -45,6 +45,7 @@ class MarkdownLayer:
             self._folder.remove_from_stray_copies(ids, texts)
             for page, line in filter(None, map(self._find, ids)):
                 page.drop(line)
+            self._drop_done(ids)
 
     def search(self, query: Query) -> Sequence[Fact]:
         with self.pages() as everything:
@@ -69,6 +70,25 @@ class MarkdownLayer:
     def auto_loaded(self, space: str) -> str:
         with self.pages() as pages:
             return "".join(page.text for page in pages if page.is_auto_loaded and page.space == space)
+
+    def list_names(self, space: str | None) -> Sequence[tuple[str, str]]:
+        """Returns the space and the name of each list that has a file, even one with no items."""
+        with self.pages() as pages:
+            found = [page for page in pages if page.list_name and not page.blank and space in (None, page.space)]
+            return [(page.space, page.list_name) for page in found]
+
+    def start_list(self, space: str, list_name: str) -> None:
+        """Writes a file for a list that has no items yet."""
+        with self._writing():
+            if (page := self._checklist(space, list_name)).blank:
+                checklists.introduce(page)
+                page.write("")
+
+    def delete_list(self, space: str, list_name: str) -> None:
+        """Deletes a list's file, if there is nothing in it."""
+        with self._writing():
+            if checklists.is_empty(page := self._checklist(space, list_name)) and not page.blank:
+                page.delete()
 
     def file_of(self, fact_id: str) -> Path | None:
         with self.pages():
@@ -201,7 +221,27 @@ class MarkdownLayer:
             if not page.is_auto_loaded:
                 for line in page.items:
                     line.write_stamp()
-            page.write(self._links(page))
+            if page.list_name and checklists.is_empty(page):
+                page.delete()
+            else:
+                page.write(self._links(page))
+
+    def _checklist(self, space: str, list_name: str) -> Page:
+        pages = (page for page in self._folder.pages if page.space == space)
+        return self._folder.page(space, checklists.file_for(list_name, pages))
+
+    def _drop_done(self, ids: Sequence[str]) -> None:
+        """Removes the lines of these tasks that the owner had ticked."""
+        for page in self._folder.pages:
+            for line in [each for each in page.done if each.id in ids]:
+                page.drop(line)
+
+    def _home(self, fact: Fact) -> Page:
+        if reserved := layout.reserved_page(fact):
+            return self._folder.page(fact.space, reserved)
+        if fact.list_name:
+            return self._checklist(fact.space, fact.list_name)
+        return self._folder.page(fact.space, AUTO_LOADED)
 
     def _find(self, fact_id: str) -> tuple[Page, Line] | None:
         return next(((page, page.by_id[fact_id]) for page in self._folder.pages if fact_id in page.by_id), None)
@@ -214,14 +254,19 @@ class MarkdownLayer:
             # The store redacts keys and card numbers, so a line that has one is the only copy of it.
             kept = line if line.text == fact.text or (fact.private and "[redacted]" in fact.text) else None
             stays = (before.space, layout.reserved_page(before)) == (fact.space, layout.reserved_page(fact))
+            stays &= before.list_name == fact.list_name
             if stays and kept and page.is_private == fact.private and (before.pinned == fact.pinned or not fact.pinned):
                 if write_stamp(before) != write_stamp(fact):
                     line.stamp = write_stamp(replace(fact, private=False))
                     line.write_stamp()
+                    if fact.list_name:
+                        line.write_box(is_ticked=fact.is_ticked)
                     page.changed()
                 return
             page.move_out(line)
-        self._insert(page := self._folder.page(fact.space, layout.reserved_page(fact) or AUTO_LOADED), fact, kept)
+        if fact.kind == TASK:
+            self._drop_done([fact.id])
+        self._insert(page := self._home(fact), fact, kept)
         if page.is_auto_loaded and len(page.lines) % layout.FACTS_PER_TOPIC == 0:
             self._fit(page)  # keeps the page short, since each insertion scans all its lines
 
@@ -234,9 +279,14 @@ class MarkdownLayer:
         if as_written:  # with the owner's own formatting and comments
             line.raw, line.text, line.written = as_written.on_its_own() + page.newline, as_written.text, ""
             line.write_stamp()
+            if fact.list_name:
+                line.write_box(is_ticked=fact.is_ticked)
             if page.is_private and not fact.pinned and as_written.heading not in ("", *layout.SECTIONS):
                 title = as_written.heading  # it may be all that says what a code is for
-        layout.insert(page, line, title)
+        if page.list_name:
+            checklists.insert(page, line)
+        else:
+            layout.insert(page, line, title)
 
     def _links(self, page: Page) -> str:
         return layout.links(self._folder.topics(page.space)) if page.is_auto_loaded else ""

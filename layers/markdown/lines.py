@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Literal
 
 from layers import stamp
-from layers.fact import LONGEST_FACT, Fact, digest
+from layers.fact import LIST_ITEM, LONGEST_FACT, TASK, Fact, digest
 from layers.markdown.escaping import escape, unescape
 from layers.words import text_keys
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _STAMP = re.compile(rf" ?<!-- ?({stamp.PATTERN}) ?-->")
 _COMMENT = re.compile(r"<!--.{0,2000}?-->")
-_BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,9}[.)])[ \t]+(?:\[([ xX])\](?:[ \t]+|$))?(.*)")
+_BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,9}[.)])[ \t]+(?:\[([ xX]?)\](?:[ \t]+|$))?(.*)")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _RULE = re.compile(r"\s*([-*_=])(?:\s*\1){2,}\s*")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
@@ -21,8 +21,9 @@ _FRONT_MATTER = re.compile(r"---[\r\n]+\w+:.{0,5000}?[\r\n]---", re.DOTALL)
 REVISION = re.compile(r"<!-- recuerda revision (\d{1,15})[^<>\r\n]*-->")
 LINKS = "<!-- recuerda topics -->"
 
-# An item is a fact. Prose is only searched. The trailer is Recuerda's footer, rewritten on each write.
-Role = Literal["item", "prose", "heading", "trailer", "other"]
+# An item is a fact. A done line is a task that was ticked. Prose is only searched. The trailer is Recuerda's footer,
+# rewritten on each write.
+Role = Literal["item", "done", "prose", "heading", "trailer", "other"]
 
 
 @dataclass(eq=False)
@@ -36,14 +37,18 @@ class Line:
     written: str = ""  # the stamp as it stands in the file
     stamp: str = ""  # the current stamp; it is written with the next change, so open editors are not disturbed
     indent: int = 0
-    is_task: bool = False
+    has_box: bool = False
+    is_ticked: bool = False
     has_children: bool = False
     parent: "Line | None" = field(default=None, repr=False)
 
     @classmethod
     def of(cls, fact: Fact, newline: str) -> "Line":
         mark = stamp.write_stamp(fact)
-        return cls(f"- {escape(fact.text)} <!-- {mark} -->{newline}", "item", fact.text, written=mark, stamp=mark)
+        line = cls(f"- {escape(fact.text)} <!-- {mark} -->{newline}", "item", fact.text, written=mark, stamp=mark)
+        if fact.kind in (TASK, LIST_ITEM):
+            line.write_box(is_ticked=fact.is_ticked)
+        return line
 
     @property
     def id(self) -> str:
@@ -66,6 +71,13 @@ class Line:
             return f"{self.raw[: bullet.start(3)]}{label}: {self.raw[bullet.start(3) :]}".strip()
         return self.raw.strip()
 
+    def write_box(self, *, is_ticked: bool) -> None:
+        """Ticks or unticks the line's checkbox, and adds one if it has none."""
+        if bullet := _BULLET.match(self.raw):
+            start = bullet.start(3) if bullet[2] is None else bullet.start(2) - 1
+            self.raw = f"{self.raw[:start]}[{'x' if is_ticked else ' '}] {self.raw[bullet.start(3) :]}"
+            self.has_box, self.is_ticked = True, is_ticked
+
     def write_stamp(self) -> None:
         """Writes the stamp in place of the old one, since moving it could turn the line into a heading or fence."""
         if self.stamp != self.written:
@@ -76,7 +88,8 @@ class Line:
             self.written = self.stamp
 
 
-def parse(content: str) -> list[Line]:
+def parse(content: str, *, is_checklist: bool = False) -> list[Line]:
+    """A ticked line is an item only in a checklist, or if its stamp says that it belongs to one."""
     front_matter = _FRONT_MATTER.match(content)
     lines: list[Line] = []
     closer, heading, offset = "", "", 0
@@ -105,6 +118,9 @@ def parse(content: str) -> list[Line]:
         line.heading = heading
         lines.append(line)
     _nest([line for line in lines if line.role == "item" or line.raw[0].strip()])
+    for line in () if is_checklist else lines:
+        if line.role == "item" and line.is_ticked and f"kind:{LIST_ITEM}" not in line.stamp.split():
+            line.role = "done"
     return lines
 
 
@@ -123,11 +139,11 @@ def _classify(raw: str) -> Line:
     indent, box, text = (bullet[1], bullet[2], _plain(bullet[3])) if bullet else ("", None, _plain(body))
     if not text or not (mark or any(character.isalnum() for character in text)):
         return Line(raw)
-    if box in ("x", "X"):
-        return Line(raw)  # a ticked task is no longer open
     if not (bullet or mark) or len(text) > LONGEST_FACT:
         return Line(raw, "prose", text)
-    return Line(raw, "item", text, written=mark, stamp=mark, indent=len(indent.expandtabs(4)), is_task=box == " ")
+    line = Line(raw, "item", text, written=mark, stamp=mark, indent=len(indent.expandtabs(4)))
+    line.has_box, line.is_ticked = box is not None, box in ("x", "X")
+    return line
 
 
 def _is_torn_revision(body: str) -> bool:

@@ -18,7 +18,7 @@ from layers.contract import LayerError
 from layers.fact import Fact, digest
 from layers.files import Signature, aside_path, signature, staged, write_atomically
 from layers.markdown.lines import LINKS, REVISION, Line, parse
-from layers.stamp import read_stamp
+from layers.stamp import as_tag, read_stamp
 
 AUTO_LOADED = "MEMORY.md"
 PRIVATE = "private.md"
@@ -28,7 +28,7 @@ LEARNED_RULES = "topics/learned-rules.md"
 WORK_LOG = "topics/work-log.md"
 SETTLE_SECONDS = 0.05
 
-_NAME = re.compile(r"MEMORY\.md|private\.md|topics/[^./\\\0][^/\\\0]{0,200}\.md")
+_NAME = re.compile(r"MEMORY\.md|private\.md|(?:topics|lists)/[^./\\\0][^/\\\0]{0,200}\.md")
 _SPACE = re.compile(r"[^./\\\0][^/\\\0]{0,200}")
 
 IsDead = Callable[[str, str, str], bool]  # takes a line's id, text and space; true if the line must not be restored
@@ -67,6 +67,7 @@ class Page:
 
     def __init__(self, space: str, name: str, path: Path, base_path: Path) -> None:
         self.space, self.name, self.path, self._base_path = space, name, path, base_path
+        self.list_name = (as_tag(path.stem) or "list") if name.startswith("lists/") else ""  # if it is a checklist
         self._signatures = self._settled_signature(), signature(base_path)
         if path.exists() and not path.is_file():
             raise LayerError(f"{path} is not a regular file. Move it out of the way.")
@@ -76,7 +77,7 @@ class Page:
         self.unreadable = text.count("\0") > len(text) / 10  # a crash can leave a file full of zeros
         text = "" if self.unreadable else text
         self.newline = "\r\n" if "\r\n" in text else "\n"
-        self.lines = parse(text)
+        self.lines = parse(text, is_checklist=bool(self.list_name))
         self.revision = max(map(int, REVISION.findall(text)), default=0)
         self.links = next((line.raw.partition(LINKS)[0].strip() for line in self.lines if LINKS in line.raw), "")
         self.blank = not text.strip()
@@ -131,10 +132,15 @@ class Page:
         return {line.id: line for line in self.items if line.id}
 
     @cached_property
+    def done(self) -> list[Line]:
+        return [line for line in self.lines if line.role == "done"]
+
+    @cached_property
     def by_key(self) -> dict[str, list[Line]]:
-        index = defaultdict(list)
+        """The lines that a search may find, by their terms. A checklist's items are not among them."""
+        index, roles = defaultdict(list), ("prose",) if self.list_name else ("item", "prose")
         for line in self.lines:
-            for key in line.keys if line.role in ("item", "prose") else ():
+            for key in line.keys if line.role in roles else ():
                 index[key].append(line)
         return dict(index)
 
@@ -148,7 +154,7 @@ class Page:
 
     def changed(self, *, needs_writing: bool = True) -> None:
         self.dirty |= needs_writing
-        for cached in ("by_id", "by_key"):
+        for cached in ("by_id", "by_key", "done"):
             self.__dict__.pop(cached, None)
 
     def drop(self, line: Line) -> None:
@@ -186,7 +192,7 @@ class Page:
         if self.unmerged or base != self.base:
             self.base, self._merged_digest = base, self._content_digest
             self._write_base()
-        self.changed(needs_writing=self.stale or self.unreadable)
+        self.changed(needs_writing=self.unreadable or (self.stale and not (self.list_name and self.blank)))
 
     def copy(self) -> FileCopy | None:
         return FileCopy(self.space, self.name, self.text) if self.lines and _NAME.fullmatch(self.name) else None
@@ -196,7 +202,7 @@ class Page:
 
         A later version of the same file that has prose is left alone, since the owner removed whatever it lacks.
         """
-        offered = parse(copy.text)
+        offered = parse(copy.text, is_checklist=bool(self.list_name))
         alive = [line for line in offered if not (line.text and is_dead(line.id, line.text, self.space))]
         prose = [line for line in alive if line.role == "prose"]
         if self.is_unused:
@@ -233,6 +239,17 @@ class Page:
                 before = self.base.get(line.id)
                 since, touched = (before.since, before.touched) if before else (revision, False)
                 self.base[line.id] = BaseLine(line.digest, line.written, line.stamp, heading, since, touched)
+        self._write_base()
+
+    def delete(self) -> None:
+        """Deletes the file. Its base stays, so that a copy that an editor saves later is known to be stale."""
+        if self.unmerged or signature(self.path) != self._signatures[0]:
+            raise UnmergedEditError(f"{self.name} has edits that are not merged yet.")
+        self.path.unlink(missing_ok=True)
+        self.lines, self.base, self.blank, self.dirty = [], {}, True, False
+        self.revision, self.latest_revision = 0, max(self.revision, self.latest_revision) + 1
+        self._content_digest = self._merged_digest = digest("")
+        self._signatures = signature(self.path), self._signatures[1]
         self._write_base()
 
     def rendered(self, links: str, revision: int) -> list[Line]:

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from layers.contract import LayerError, Query
-from layers.fact import Fact, Source, iso
+from layers.fact import LIST_ITEM, Fact, Source, iso
 from layers.sqlite.database import AMONG, Database
 from layers.sqlite.terms import TermIndex, matching
 from layers.sqlite.vectors import VectorIndex
@@ -135,11 +135,13 @@ class SqliteLayer:
         return self._select(f"id IN (SELECT fact_id FROM sources WHERE message_id {AMONG})", message_ids)
 
     def search_history(self, query: Query) -> Sequence[Fact]:
+        """Searches what `search` leaves out: retired facts and list items."""
         return self.get(self._by_words(query, retired=True))
 
     def _by_words(self, query: Query, *, retired: bool) -> Sequence[str]:
-        statement = """SELECT id FROM fact_terms JOIN facts ON number = fact_terms.rowid
-            WHERE fact_terms MATCH ?1 AND (?2 IS NULL OR space = ?2) AND (retired IS NOT NULL) = ?3
+        statement = f"""SELECT id FROM fact_terms JOIN facts ON number = fact_terms.rowid
+            WHERE fact_terms MATCH ?1 AND (?2 IS NULL OR space = ?2)
+            AND (retired IS NOT NULL OR kind = '{LIST_ITEM}') = ?3
             ORDER BY bm25(fact_terms), number DESC LIMIT ?4"""
         return self._database.column(statement, matching(query_words(query.text)), query.space, retired, query.limit)
 

@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layers.contract import Vector
-from layers.fact import Fact
+from layers.fact import LIST_ITEM, Fact
 from layers.sqlite.database import AMONG, Database
 
-_UNINDEXED = """FROM facts WHERE retired IS NULL
+_SEARCHED = f"retired IS NULL AND kind != '{LIST_ITEM}'"
+_UNINDEXED = f"""FROM facts WHERE {_SEARCHED}
     AND NOT EXISTS (SELECT 1 FROM fact_vectors WHERE fact_id = facts.id AND model = ?)"""
 
 
 class VectorIndex:
-    """One vector for each current fact, with a matrix in memory that grows as rows are added."""
+    """One vector for each current fact except list items, with a matrix in memory that grows as rows are added."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -26,8 +27,8 @@ class VectorIndex:
         """Stores vectors, skipping any fact that was changed or retired while it was being embedded."""
         with self._database.write(wait=False) as connection:
             connection.executemany(
-                """INSERT OR REPLACE INTO fact_vectors (fact_id, model, vector)
-                   SELECT id, ?, ? FROM facts WHERE id = ? AND text = ? AND retired IS NULL""",
+                f"""INSERT OR REPLACE INTO fact_vectors (fact_id, model, vector)
+                   SELECT id, ?, ? FROM facts WHERE id = ? AND text = ? AND {_SEARCHED}""",
                 [(model, vector.tobytes(), fact.id, fact.text) for fact, vector in zip(facts, vectors, strict=True)],
             )
 

@@ -174,7 +174,7 @@ def _forgotten(store: Store, items: Sequence[Item]) -> list[Fact]:
 def _restore_files(store: Store, files: Sequence[FileCopy], offered: Sequence[Fact]) -> int:
     if not files:
         return 0
-    tombstones, facts = store.tombstones, {fact.id: fact for fact in store.current()}
+    tombstones, facts = store.tombstones, {fact.id: fact for fact in store.everything().values() if fact.current}
     current = {(fact.text, fact.space) for fact in facts.values()}
     ended = {(fact.text, fact.space) for fact in offered} - current
     elsewhere = {fact.id for fact in store.markdown.list()}
