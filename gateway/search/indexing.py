@@ -7,6 +7,7 @@ import numpy as np
 
 from gateway.base.errors import StorageError
 from gateway.models.loader import Models
+from gateway.search.filing import Filer
 from gateway.search.readings import Readings, tagger_version
 from gateway.store.store import Store
 from layers.contract import LayerError
@@ -14,11 +15,12 @@ from layers.fact import Fact
 
 
 class Indexer:
-    """Keeps the facts' vectors and readings in the database."""
+    """Keeps the facts' vectors and readings in the database, and has facts filed once they are read."""
 
     def __init__(self, store: Store, models: Models) -> None:
         self._store, self._models = store, models
         self.readings = Readings(store, models)
+        self.filer = Filer(store, models, self.readings)
         self._complete_at = -1  # the store's repair count when indexing was last complete
         store.after_erasure.append(self._look_again)  # what remains of a partly erased fact is a new one
 
@@ -29,6 +31,7 @@ class Indexer:
                 if current := [fact for fact in facts if fact.current]:
                     self._embed(current)
                     self.readings.save(current, are_filed=True)
+                    self.filer.follow_language()
                 return
         self._look_again()
 
@@ -44,7 +47,7 @@ class Indexer:
                 self.readings.save(store.facts.get(unread))
             # A fact's tags depend on who its subject is, which any other fact may tell.
             if unfiled := [] if len(unread) == most else store.readings.unfiled(most):
-                self.readings.save(store.facts.get(unfiled), are_filed=True)
+                self.filer.refile(unfiled)
             has_more = most in (len(unembedded), len(unread), len(unfiled))
             self._complete_at = -1 if has_more else repairs
             return has_more

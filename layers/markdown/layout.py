@@ -2,28 +2,48 @@
 
 import re
 from datetime import datetime
+from itertools import pairwise
 
 from layers.fact import DEFAULT_SPACE, LOG_KINDS, Fact
 from layers.markdown.escaping import escape
 from layers.markdown.lines import Line, parse
 from layers.markdown.page import AUTO_LOADED, HELD, LEARNED_RULES, PRIVATE, UNACCEPTED, WORK_LOG, Page
 from layers.stamp import LABEL
+from layers.words import content_words, fold, stem_keys
 
 MOST_LINES, MOST_CHARACTERS = 199, 11_999
 FACTS_PER_TOPIC = 500
 
-PINNED, OTHER = "Pinned", "Other"
-_TAGS = {
-    "Health": "health",
-    "Family": "family",
-    "Preferences": "preference",
-    "Rules": "rule",
-    "Projects": "project",
-    "Decisions": "decision",
-    "Open tasks": "task",
+PINNED, HEALTH, OTHER = "Pinned", "Health", "Other"
+# In the order of the page: each section's tag, and its heading in Spanish.
+_SECTIONS = {
+    PINNED: (None, "Fijados"),
+    HEALTH: ("health", "Salud"),
+    "About me": ("about-me", "Sobre mí"),
+    "Family": ("family", "Familia"),
+    "People": ("people", "Gente"),
+    "Pets": ("pets", "Mascotas"),
+    "Home": ("home", "Casa"),
+    "Car": ("car", "Vehículo"),
+    "Work": ("work", "Trabajo"),
+    "Money": ("money", "Dinero"),
+    "Preferences": ("preference", "Preferencias"),
+    "Interests": ("interests", "Aficiones"),
+    "Routines": ("routines", "Rutinas"),
+    "Dates": ("dates", "Fechas"),
+    "Rules": ("rule", "Reglas"),
+    "Projects": ("project", "Proyectos"),
+    "Decisions": ("decision", "Decisiones"),
+    "Open tasks": ("task", "Tareas pendientes"),
+    OTHER: (None, "Otros"),
 }
-SECTIONS = (PINNED, *_TAGS, OTHER)  # most important first
+SECTIONS = tuple(_SECTIONS)
+_BY_TAG = {tag: title for title, (tag, _) in _SECTIONS.items() if tag}
+_BY_HEADING = {fold(name): title for title, (_, spanish) in _SECTIONS.items() for name in (title, spanish)}
+_IN_TIME_ORDER = ("Rules", "Projects", "Decisions", "Open tasks")
+_BY_IMPORTANCE = [*dict.fromkeys([PINNED, HEALTH, "About me", "Family", "Preferences", *_IN_TIME_ORDER, *SECTIONS])]
 
+_SPANISH_INTRODUCTION = ("Memoria", "Un dato por línea. Añade, cambia o quita líneas con cualquier editor.")
 _INTRODUCTIONS = {
     AUTO_LOADED: ("Memory", "One fact a line. Add, change or remove lines in any editor."),
     PRIVATE: ("Private", "These facts are never auto-loaded and never leave this machine."),
@@ -38,7 +58,9 @@ _INTRODUCTIONS = {
 
 
 def topic(fact: Fact) -> str:
-    return next((section for section, tag in _TAGS.items() if tag in fact.tags or tag == fact.kind), OTHER)
+    """Returns the section that the fact's kind names, else Health for an allergy, else the first that a tag names."""
+    labels = [fact.kind, *["health"] * ("allergy" in fact.tags), *fact.tags]
+    return next((_BY_TAG[label] for label in labels if label in _BY_TAG), OTHER)
 
 
 def section(fact: Fact) -> str:
@@ -46,13 +68,13 @@ def section(fact: Fact) -> str:
 
 
 def importance(fact: Fact) -> tuple[int, bool, datetime]:
-    return -SECTIONS.index(section(fact)), "allergy" in fact.tags, fact.said_at
+    return -_BY_IMPORTANCE.index(section(fact)), "allergy" in fact.tags, fact.said_at
 
 
 def heading_tag(heading: str) -> str | None:
     """Returns the tag that a line gets from the heading the owner put it under."""
-    if heading.capitalize() in SECTIONS:
-        return _TAGS.get(heading.capitalize())
+    if title := _section_named(heading):
+        return _SECTIONS[title][0]
     return "-".join(LABEL.findall(heading.lower()))[:40].strip("-") or None
 
 
@@ -89,19 +111,83 @@ def insert(page: Page, line: Line, title: str) -> None:
     if not lines[-1].raw.endswith(("\n", "\r")):
         lines[-1].raw += page.newline
     headings = [index for index, each in enumerate(lines) if each.role == "heading"]
-    start = next((index for index in headings if lines[index].heading.lower() == title.lower()), None)
+    if any(lines[index].raw.startswith("## ") for index in headings):
+        titles = [index for index in headings if not lines[index].raw.startswith("###")]  # not "Work" under "Ana"
+    else:
+        titles = headings
+    name = _section_named(title) or title.lower()
+    names = {index: _section_named(lines[index].heading) or lines[index].heading.lower() for index in titles}
+    start = next((index for index in titles if names[index] == name), None)
     if start is None:
-        later = SECTIONS[SECTIONS.index(title) + 1 :] if title in SECTIONS else ()
-        position = next((index for index in headings if lines[index].heading in later), len(lines))
-        added = [Line(f"## {escape(title)}{page.newline}", "heading", title, title), Line(page.newline), line]
+        later = SECTIONS[SECTIONS.index(name) + 1 :] if name in SECTIONS else ()
+        position = next((index for index in titles if names[index] in later), len(lines))
+        title = _heading(title, _language_of(page)) if title in SECTIONS else title
         gap = [Line(page.newline)] if position and lines[position - 1].raw.strip() else []
-        lines[position:position] = [*gap, *added, Line(page.newline)]
+        lines[position:position] = [*gap, _heading_line(page, title), Line(page.newline), line, Line(page.newline)]
         page.own_headings.add(title)
     else:
         end = next((index for index in headings if index > start), len(lines))
-        filled = [index for index in range(start, end) if lines[index].raw.strip()]
-        lines.insert(filled[-1] + 1, line)
+        end = max(index for index in range(start, end) if lines[index].raw.strip()) + 1
+        is_sorted = page.is_auto_loaded and name in SECTIONS and name not in _IN_TIME_ORDER
+        lines.insert(start + _place_among(lines[start:end], line) if is_sorted else end, line)
     page.changed()
+
+
+def translate(page: Page, language: str) -> None:
+    """Puts the headings and the introduction that Recuerda wrote into English ("en") or Spanish ("es")."""
+    for index, line in enumerate(page.lines):
+        title = _section_named(line.heading) if line.role == "heading" and line.text in page.own_headings else None
+        if title and (heading := _heading(title, language)) != line.text:
+            page.lines[index] = _heading_line(page, heading)
+            page.own_headings = page.own_headings - {line.text} | {heading}
+            page.changed()
+    old, new = (_INTRODUCTIONS[AUTO_LOADED], _SPANISH_INTRODUCTION)[:: 1 if language == "es" else -1]
+    if page.dirty and [each.raw.strip() for each in page.lines[:3]] == [f"# {old[0]}", "", f"<!-- {old[1]} -->"]:
+        page.lines[:3] = parse(f"# {new[0]}{page.newline * 2}<!-- {new[1]} -->{page.newline}")
+
+
+def is_misfiled(page: Page, line: Line, fact: Fact) -> bool:
+    """Whether Recuerda put the line under another section than the fact's, and the owner has left it alone."""
+    if _section_named(line.heading) in (None, section(fact)) or not is_movable(page, line):
+        return False
+    return all(each.role != "prose" for each in page.lines[page.lines.index(line) + 1 :][:1])  # a note on the line
+
+
+def _section_named(heading: str) -> str | None:
+    return _BY_HEADING.get(fold(heading))
+
+
+def _heading(title: str, language: str) -> str:
+    return _SECTIONS[title][1] if language == "es" else title
+
+
+def _heading_line(page: Page, title: str) -> Line:
+    return Line(f"## {escape(title)}{page.newline}", "heading", title, title)
+
+
+def _language_of(page: Page) -> str:
+    """Returns the language that most of the page's sections are named in."""
+    named = [line.heading for line in page.lines if line.role == "heading" and _section_named(line.heading)]
+    return "es" if 2 * sum(heading.capitalize() not in SECTIONS for heading in named) > len(named) else "en"
+
+
+def _place_among(lines: list[Line], new: Line) -> int:
+    """Returns where a line goes in its section: an allergy first, and another after those about the same subject.
+
+    A subject is taken to be the opening words and the names.
+    """
+    others = [index for index, line in enumerate(lines) if line.role == "item" and not _is_an_allergy(line)]
+    if _is_an_allergy(new):
+        return others[0] if others and not lines[others[0]].indent else len(lines)
+    names = " ".join(word for word in new.text.split() if word[0].isupper())
+    keys = {key for word in (*content_words(new.text)[:2], *content_words(names)) for key in stem_keys(word)}
+    can_follow = (index for index, after in pairwise(others) if after == index + 1 and not lines[after].indent)
+    shared = {index: len(keys.intersection(lines[index].keys)) for index in (*can_follow, len(lines) - 1)}
+    return max(reversed(shared), key=shared.__getitem__) + 1
+
+
+def _is_an_allergy(line: Line) -> bool:
+    return "#allergy" in line.stamp.split()
 
 
 def links(topics: list[Page]) -> str:

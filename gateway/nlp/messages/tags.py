@@ -1,37 +1,25 @@
 """Derives what is stored beside a text: a fact's tags, and the features of a message that search uses."""
 
 import re
+from collections.abc import Iterable
 from enum import IntFlag, auto
 
-from gateway.models.labels import TOPICS
 from gateway.models.loaded import LoadedModels
-from gateway.nlp import lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.messages.replies import reports_done
-from gateway.nlp.parsing.statement import parse
+from gateway.nlp.reading import Reading, read
+from gateway.nlp.topics import guarding_tags, topics_for
 from gateway.nlp.when.past import mentions_a_time
-from layers.words import fold
 
-_ALLERGY = rf"\b{locales.phrases('tags.allergy')}|过敏"
-_BY_WORDS = {
-    "allergy": re.compile(_ALLERGY),
-    "health": re.compile(rf"{_ALLERGY}|\b{locales.phrases('tags.health')}|\d ?mc?g\b"),
-    "preference": re.compile(rf"\b{locales.phrases('tags.preference')}"),
-    "work": re.compile(rf"\b{locales.phrases('tags.work')}\b"),
-}
-_FAMILY = frozenset(lexicon.KIN.values())
 _NAME = re.compile(r'(?<=[a-záéíóúñ] )[A-ZÁÉÍÓÚÑ][a-záéíóúñ]+|["“«]')
 
 
-def tags_for(text: str, nlp: LoadedModels) -> tuple[str, ...]:
-    """Tags a fact by topic. The health and family tags decide what is auto-loaded, so keywords always add them."""
+def tags_for(text: str, nlp: LoadedModels, related: Iterable[Reading] = ()) -> tuple[str, ...]:
+    """Tags a text as a task, or else as `topics_for` does."""
     chances = classify(text, nlp)
-    topic = max(TOPICS, key=lambda each: chances[each])
-    tags = [topic] if topic != "other" and chances[topic] > 0.5 * chances["fact"] else []
-    tags = [] if topic == "task" and reports_done(text) else tags
-    tags += [tag for tag, pattern in _BY_WORDS.items() if pattern.search(fold(text))]
-    tags += ["family"] if parse(text).kin & _FAMILY else []
-    return tuple(sorted(set(tags)))
+    if chances["task"] > chances["fact"] / 2 and not reports_done(text):
+        return ("task", *guarding_tags(text, read(text, nlp)))
+    return topics_for(text, nlp, related)
 
 
 class Trait(IntFlag):

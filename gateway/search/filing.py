@@ -1,0 +1,85 @@
+"""Gives facts the tags that decide their sections in MEMORY.md, and keeps the headings in the owner's language."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from gateway.models.loader import Models
+from gateway.nlp.messages.tags import tags_for
+from gateway.nlp.parsing.language import language_of
+from gateway.nlp.reading import Reading, read
+from gateway.nlp.topics import subjects_of, topics_for
+from gateway.nlp.when.fact_dates import without_dates
+from gateway.search.readings import Readings
+from gateway.store.store import Store
+from layers.contract import LayerError
+from layers.fact import DEFAULT_SPACE, Fact
+from layers.markdown import layout
+from layers.words import content_words, fold
+
+MOST_RELATED = 30
+LANGUAGE_SAMPLE, LEAST_IN_A_LANGUAGE, SHARE_IN_A_LANGUAGE = 40, 5, 0.8
+
+# The tags that a fact gets with no reading, or got from the first release.
+_TAGS_BY_WORDS = frozenset(["allergy", "family", "health", "preference", "project", "work"])
+
+
+@dataclass(frozen=True)
+class Filer:
+    """It only ever adds tags, since any of those that a fact has may be the owner's."""
+
+    store: Store
+    models: Models
+    readings: Readings
+
+    def tags_for(self, draft: Fact) -> tuple[str, ...]:
+        """Returns the tags of a new fact: those that it was given, and then its topics."""
+        text = without_dates(draft.text)
+        topics = () if draft.is_about_software else tags_for(text, self.models.loaded, self._related(draft))
+        return tuple(dict.fromkeys([*draft.tags, *topics]))
+
+    def refile(self, ids: Sequence[str]) -> None:
+        """Tags facts that were stored without a reading, and moves their lines, unless the owner has touched them."""
+        store = self.store
+        with store.lock():
+            facts = store.facts.get(ids)
+            with store.markdown.pages() as pages:
+                lines = {key: (page, page.by_id[key]) for page in pages for key in ids if key in page.by_id}
+                ours = [each for each in facts if each.id in lines and layout.is_movable(*lines[each.id])]
+                misfiled = [each for each in ours if layout.is_misfiled(*lines[each.id], each)]
+            tagged = {each: self._retagged(each) for each in ours if each.current and each.kind == "fact"}
+            if changed := [new for old, new in tagged.items() if new != old or old in misfiled]:
+                store.commit(changed)
+            self.readings.save(facts, are_filed=True)
+            self.follow_language()
+
+    def follow_language(self) -> None:
+        """Translates Recuerda's own headings once nearly all of the latest personal facts are in one language."""
+        latest = self.store.current(DEFAULT_SPACE)[-LANGUAGE_SAMPLE:]
+        counts = Counter(filter(None, (language_of(fact.text, "") for fact in latest if fact.accepted)))
+        for language, count in counts.items():
+            if count >= max(LEAST_IN_A_LANGUAGE, SHARE_IN_A_LANGUAGE * counts.total()):
+                with suppress(LayerError):
+                    self.store.markdown.translate(DEFAULT_SPACE, language)
+
+    def _retagged(self, fact: Fact) -> Fact:
+        """Puts the topic before the tags that came from words, unless the owner or a filing has ordered the tags."""
+        topics = topics_for(without_dates(fact.text), self.models.loaded, self._related(fact))
+        by_words = [tag for tag in fact.tags if tag in _TAGS_BY_WORDS]
+        own = [tag for tag in fact.tags if tag not in _TAGS_BY_WORDS]
+        if not topics or topics[0] in own or by_words != sorted(by_words):
+            return fact
+        return replace(fact, tags=tuple(dict.fromkeys([*own, topics[0], *by_words, *topics])))
+
+    def _related(self, fact: Fact) -> Iterable[Reading]:
+        """Returns the readings of the first facts that name this one's subject."""
+        nlp, text = self.models.loaded, without_dates(fact.text)
+        subjects = subjects_of(text, read(text, nlp)) if nlp.available else []
+        if not (names := [word.removesuffix("s") for each in subjects for word in content_words(each)]):
+            return []
+        naming = re.compile("|".join(map(re.escape, names)))
+        found = (each for each in self.store.current(fact.space) if naming.search(fold(each.text)))
+        return self.readings.of(islice(found, MOST_RELATED)).values()
