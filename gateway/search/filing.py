@@ -54,7 +54,6 @@ class Filer:
             if changed := [new for old, new in tagged.items() if new != old or old in misfiled]:
                 store.commit(changed)
             self.readings.save(facts, are_filed=True)
-            self.follow_language()
 
     def follow_language(self) -> None:
         """Translates Recuerda's own headings once nearly all of the latest personal facts are in one language."""
