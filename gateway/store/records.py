@@ -87,8 +87,9 @@ class Records:
         return self._facts(self.facts.everything, lambda _: True)
 
     def current(self, space: str | None = None) -> list[Fact]:
+        """Returns the current facts, without the items of lists."""
         facts = self._facts(lambda: self.facts.list(space), lambda fact: fact.current and space in (None, fact.space))
-        return [*facts.values()]
+        return [fact for fact in facts.values() if not fact.is_on_a_list]
 
     def of_kind(self, kind: str) -> list[Fact]:
         return [*self._facts(lambda: self.facts.of_kind(kind), lambda f: f.current and f.kind == kind).values()]
