@@ -169,6 +169,22 @@ class ConsolidationResult:
 
 
 @dataclass(frozen=True)
+class FactReading:
+    """What a fact says, in its own words, and when it holds."""
+
+    attribute: str
+    mode: str
+    subjects: Sequence[str]  # none if it is about the owner
+    labels: Sequence[str]  # the words that name the attribute
+    values: Sequence[str]
+    old_values: Sequence[str]
+    qualifiers: Sequence[str]
+    periods: Sequence[str]
+    holds_from: datetime
+    holds_until: datetime | None
+
+
+@dataclass(frozen=True)
 class FactDetails:
     """A fact with its history, where it is stored, and its explanation."""
 
@@ -177,6 +193,7 @@ class FactDetails:
     layers: Report  # `ok` where a layer holds it
     file: Path | None
     told: Explanation
+    reading: FactReading | None = None
 
 
 @dataclass(frozen=True)
