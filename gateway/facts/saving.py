@@ -16,6 +16,7 @@ from gateway.facts.reconciling import inheriting, reconcile, rest_of
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
 from gateway.nlp.comparing.supersession import what_remains
+from gateway.nlp.events.texts import expiry_of_event
 from gateway.nlp.messages.tags import tags_for
 from gateway.nlp.messages.understanding import NO_HINTS, Hints
 from gateway.nlp.parsing.statement import parse
@@ -109,6 +110,8 @@ class Saver:
         return is_a_secret(fact, self._models.get())
 
     def with_start_and_expiry(self, fact: Fact) -> Fact:
+        if fact.kind == "event" and not fact.private:
+            return replace(fact, expires_at=expiry_of_event(fact.text, fact.said_at, self.zone), starts_at=None)
         lasts = fact.kind in (RULE, *ENTRY_KINDS) or fact.private  # a task that is overdue is still to do
         end = None if lasts else expiry(without_dates(fact.text), fact.said_at, self.zone)
         is_lasting = not end and fact.kind not in (RULE, *ENTRY_KINDS)
