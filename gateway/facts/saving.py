@@ -17,7 +17,6 @@ from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
 from gateway.nlp.comparing.supersession import what_remains
 from gateway.nlp.events.texts import expiry_of_event
-from gateway.nlp.messages.tags import tags_for
 from gateway.nlp.messages.understanding import NO_HINTS, Hints
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.fact_dates import expiry, once_started, starts, without_dates
@@ -57,8 +56,7 @@ class Saver:
         """
         nlp = self._models.get()
         draft = in_state(draft, "draft") if draft.kind == RULE and not draft.accepted else draft
-        topics = () if draft.is_about_software else tags_for(without_dates(draft.text), nlp)
-        tags = tuple(dict.fromkeys([*draft.tags, *topics]))
+        tags = self._indexer.filer.tags_for(draft)
         kind = "task" if "task" in tags and draft.kind == "fact" else draft.kind
         was_private = any(words(each.text) == words(draft.text) for each in self._store.private() if each.retired)
         private = draft.private or was_private or is_a_secret(draft, nlp)
