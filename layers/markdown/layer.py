@@ -127,6 +127,11 @@ class MarkdownLayer:
             for space in {page.space for page in self._folder.pages}:
                 self._promote(self._folder.page(space, AUTO_LOADED))
 
+    def translate(self, space: str, language: str) -> None:
+        """Puts the headings that Recuerda wrote in the space's MEMORY.md into the language."""
+        with self._writing():
+            layout.translate(self._folder.page(space, AUTO_LOADED), language)
+
     def passages(self) -> Sequence[Passage]:
         with self.pages() as pages:
             return [passage for page in pages if not page.is_private for _, passage in passages_in(page)]
@@ -254,7 +259,7 @@ class MarkdownLayer:
             # The store redacts keys and card numbers, so a line that has one is the only copy of it.
             kept = line if line.text == fact.text or (fact.private and "[redacted]" in fact.text) else None
             stays = (before.space, layout.reserved_page(before)) == (fact.space, layout.reserved_page(fact))
-            stays &= before.list_name == fact.list_name
+            stays &= before.list_name == fact.list_name and not layout.is_misfiled(page, line, fact)
             if stays and kept and page.is_private == fact.private and (before.pinned == fact.pinned or not fact.pinned):
                 if write_stamp(before) != write_stamp(fact):
                     line.stamp = write_stamp(replace(fact, private=False))
