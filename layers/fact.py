@@ -87,8 +87,9 @@ class Fact:
 
     @property
     def awaits_review(self) -> bool:
-        """Whether the owner has yet to approve the fact. Rules have their own page, and log entries need no review."""
-        return not (self.accepted or self.held or self.kind in (RULE, *LOG_KINDS))
+        """Whether the owner has yet to approve the fact. Rules have their own page; logs and calendars need none."""
+        is_from_a_calendar = self.origin == "import" and self.kind in ("event", "birthday")
+        return not (self.accepted or self.held or is_from_a_calendar or self.kind in (RULE, *LOG_KINDS))
 
     @property
     def is_loadable(self) -> bool:
