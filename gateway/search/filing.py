@@ -56,9 +56,12 @@ class Filer:
             self.readings.save(facts, are_filed=True)
 
     def follow_language(self) -> None:
-        """Translates Recuerda's own headings once nearly all of the latest personal facts are in one language."""
-        latest = self.store.current(DEFAULT_SPACE)[-LANGUAGE_SAMPLE:]
-        counts = Counter(filter(None, (language_of(fact.text, "") for fact in latest if fact.accepted)))
+        """Translates Recuerda's own headings in the personal MEMORY.md, once nearly all of it is in one language."""
+        lines = []
+        with suppress(LayerError), self.store.markdown.pages() as pages:
+            lines = next((page.items for page in pages if page.is_auto_loaded and page.space == DEFAULT_SPACE), [])
+        sample = lines[:: len(lines) // LANGUAGE_SAMPLE + 1]
+        counts = Counter(filter(None, (language_of(line.text, "") for line in sample)))
         for language, count in counts.items():
             if count >= max(LEAST_IN_A_LANGUAGE, SHARE_IN_A_LANGUAGE * counts.total()):
                 with suppress(LayerError):

@@ -8,12 +8,13 @@ from dataclasses import asdict, fields
 from functools import cache
 from typing import Any
 
+from gateway.base.results import FactReading
 from gateway.models.loader import Models
 from gateway.models.tagger import TAGGER
 from gateway.nlp.reading import Reading, read
 from gateway.store.store import Store
 from layers.contract import LayerError
-from layers.fact import Fact
+from layers.fact import ENTRY_KINDS, LIST_ITEM, RULE, Fact
 
 
 class Readings:
@@ -32,6 +33,18 @@ class Readings:
         """Returns the current facts that may have one of the attributes, or all of them if none is given."""
         found, wanted = self._read(self._store.current(space)), {*attributes}
         return {fact: each for fact, each in found if not (wanted and wanted.isdisjoint(each.attributes))}
+
+    def to_show(self, fact: Fact) -> FactReading | None:
+        """Returns the reading of a statement about the owner's life, with the times from and until which it holds."""
+        if not self._models.loaded.available or fact.kind in (RULE, LIST_ITEM, *ENTRY_KINDS):
+            return None
+        later = self._store.fact(fact.successor) if fact.retired == "replaced" else None
+        times = {
+            "holds_from": fact.starts_at or fact.said_at,
+            "holds_until": later.said_at if later else fact.expires_at,
+        }
+        values = asdict(self.of([fact])[fact]) | times
+        return FactReading(**{field.name: values[field.name] for field in fields(FactReading)})
 
     def save(self, facts: Sequence[Fact], *, are_filed: bool = False) -> None:
         """Reads the facts and stores their readings. The models must be available."""

@@ -148,7 +148,7 @@ def translate(page: Page, language: str) -> None:
 
 def is_misfiled(page: Page, line: Line, fact: Fact) -> bool:
     """Whether Recuerda put the line under another section than the fact's, and the owner has left it alone."""
-    if _section_named(line.heading) in (None, section(fact)) or not is_movable(page, line):
+    if page.list_name or _section_named(line.heading) in (None, section(fact)) or not is_movable(page, line):
         return False
     return all(each.role != "prose" for each in page.lines[page.lines.index(line) + 1 :][:1])  # a note on the line
 
