@@ -57,7 +57,7 @@ def hit(value: results.Found) -> Json:
 @encode.register
 def details(value: results.FactDetails) -> Json:
     causes = [fact(each.fact) | _pick(each, "relation", "of", "depth") for each in value.told.causes]
-    return _pick(value, "fact", "history", "layers", "file") | {"story": value.told.text, "causes": causes}
+    return _pick(value, "fact", "reading", "history", "layers", "file") | {"story": value.told.text, "causes": causes}
 
 
 @encode.register

@@ -160,7 +160,8 @@ class Gateway:
             if not (subject := explainer.subject_of(asked, space, least=FAIRLY_NEAR)):
                 raise
             fact = subject
-        return self._services.browser.story(explainer.explain(fact, Translator(language or language_of(asked))))
+        details = self._services.browser.story(explainer.explain(fact, Translator(language or language_of(asked))))
+        return replace(details, reading=self._core.readings.to_show(details.fact))
 
     def forget(self, id_or_text: str, *, space: str | None = None) -> Forgotten:
         """Erases a message or a fact by its id, or the one fact that the text describes."""
