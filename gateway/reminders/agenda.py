@@ -1,8 +1,6 @@
-"""Lists, finds, adds, moves, cancels and imports events. Each is a fact, and a change retires it to history."""
+"""Lists, finds, adds, moves and cancels events. Each is a fact, and a change retires it to history."""
 
-import secrets
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from itertools import takewhile
@@ -17,9 +15,8 @@ from gateway.nlp.events.moves import moved
 from gateway.nlp.events.texts import dated, expiry_of_event, reworded, with_skipped, written, yearly_sort
 from gateway.nlp.events.timing import Timing, read_exact
 from gateway.nlp.messages.tags import tags_for
-from gateway.nlp.secrets.classifier import is_plainly_secret
-from gateway.reminders.events import BIRTHDAY, EVENT, KEY_LENGTH, SORTS, Event, Occurrence, as_single, event_of
-from layers.fact import Fact, Source, digest, new_id, now
+from gateway.reminders.events import BIRTHDAY, EVENT, SORTS, Event, Occurrence, as_single, event_of
+from layers.fact import Fact, Source, new_id, now
 
 
 class AgendaService:
@@ -89,7 +86,7 @@ class AgendaService:
             if not expires:
                 return self._saver.save(replace(fact, kind="fact", tags=(EVENT,)), among=lambda each: each.private)
             fact = replace(fact, tags=tags_for(event.title, self._models.get()), private=self._saver.is_secret(fact))
-            fact = self._with_expiry(fact)
+            fact = self.with_expiry(fact)
             return Saved("saved", fact, layers=self._saver.commit([fact]))
 
     def move(self, event: Event, words: str, source: Source, only: Occurrence | None = None) -> Saved:
@@ -98,7 +95,8 @@ class AgendaService:
         With `only`, that occurrence of a repeat becomes an event of its own.
         """
         only, said_at = only if event.timing.rule else None, source.said_at
-        if not (timing := moved(as_single(only) if only else event.timing, words, said_at, self.zone)):
+        before = as_single(only) if only else event.timing
+        if not (timing := moved(before, words, said_at, self.zone, in_its_week=bool(only))):
             raise InvalidInputError('That gives no new time. Say a day or an hour, such as "Friday at 3".')
         preferred = "" if only or read_exact(event.fact.text) else reworded(event.fact.text, words, said_at, self.zone)
         return self.reschedule(event, timing, source, only, preferred)
@@ -112,7 +110,7 @@ class AgendaService:
             return self._reword(event, text, source, source.said_at)
         single = replace(event.fact, id=new_id(), text=text, kind=EVENT, said_at=source.said_at, sources=(source,))
         with self._store.lock():
-            rest, single = self.skip([only], source), self._with_expiry(single)
+            rest, single = self.skip([only], source), self.with_expiry(single)
             return Saved("replaced", single, rest.replaced, self._saver.commit([single]), remaining=[rest.fact])
 
     def rename(self, event: Event, title: str, source: Source) -> Saved:
@@ -135,61 +133,23 @@ class AgendaService:
                 self._saver.commit(cancelled)
         return cancelled
 
-    def import_events(self, texts: Mapping[str, str], space: str, kind: str = EVENT) -> Counter[str]:
-        """Stores events by their UIDs, with no reconciling, and counts the outcomes. An empty text cancels its event.
-
-        The outcomes are "added", "updated", "removed", "unchanged" and "skipped". An event that the owner has since
-        moved or cancelled is skipped until it changes at its source, and a forgotten one always.
-        """
-        counts, changes = Counter[str](), []
-        with self._store.lock():
-            versions = defaultdict(list)
-            for fact in self._store.everything().values():
-                versions[fact.id[:KEY_LENGTH]].append(fact)
-            forgotten = {each[:KEY_LENGTH] for each in self._store.tombstones.forgotten_ids}
-            for uid, text in texts.items():
-                key, text = digest(f"{space} {uid}")[:KEY_LENGTH], text and inputs.fact_text(text)
-                new = Fact(text, key + digest(text)[:6], kind, space=space, origin="import")
-                outcome, facts = ("skipped", []) if key in forgotten else self._imported(new, versions[key])
-                counts[outcome] += 1
-                changes += facts
-            if changes:
-                self._saver.commit(changes)
-        return counts
-
     def expire_edited(self) -> None:
         """Sets the expiry of events whose lines were edited by hand, which clears it."""
-        if any(self._with_expiry(fact) != fact for fact in self._store.of_kind(EVENT) if _was_edited(fact)):
+        if any(self.with_expiry(fact) != fact for fact in self._store.of_kind(EVENT) if _was_edited(fact)):
             with self._store.lock():
-                self._saver.commit(
-                    [self._with_expiry(fact) for fact in self._store.of_kind(EVENT) if _was_edited(fact)]
-                )
-
-    def _imported(self, new: Fact, versions: Sequence[Fact]) -> tuple[str, list[Fact]]:
-        """Returns the outcome of importing one event, and the facts to write. A version's id names its text."""
-        current = next((each for each in versions if each.current), None)
-        if not new.text:
-            return ("removed", [replace(current, retired="replaced")]) if current else ("unchanged", [])
-        same = [each for each in versions if each.id.startswith(new.id)]
-        if kept := next((each for each in same if each.retired != "replaced"), None):
-            return "unchanged" if kept.retired in (None, "expired") else "skipped", []
-        if not same and self._store.tombstones.is_gone(new.id):
-            return "skipped", []
-        new = replace(new, id=new.id + secrets.token_hex(2) * bool(same), sources=(Source("import", new.text, now()),))
-        new = self._with_expiry(replace(new, private=is_plainly_secret(new.text) or bool(current and current.private)))
-        older = [replace(f, retired="replaced", successor=new.id) for f in versions if f.retired in (None, "expired")]
-        return "updated" if older else "added", [new, *older]
+                self._saver.commit([self.with_expiry(fact) for fact in self._store.of_kind(EVENT) if _was_edited(fact)])
 
     def _reword(self, event: Event, text: str, source: Source, said_at: datetime) -> Saved:
         with self._store.lock():
             old, text = self.get(event.fact.id).fact, inputs.fact_text(text)
             sources = (*sources_for(text, old), replace(source, wording=text))
             new = replace(old, id=event.key + new_id()[:6], text=text, said_at=said_at, sources=sources)
-            new = self._with_expiry(new) if new.kind == EVENT or new.expires_at else new
+            new = self.with_expiry(new) if new.kind == EVENT or new.expires_at else new
             old = replace(old, retired="edited", successor=new.id)
             return Saved("replaced", new, [old], self._saver.commit([new, old]))
 
-    def _with_expiry(self, fact: Fact) -> Fact:
+    def with_expiry(self, fact: Fact) -> Fact:
+        """Returns the fact with the time at which it goes to history, and retired if that has passed."""
         lasts = fact.kind == BIRTHDAY or fact.private
         end = None if lasts else expiry_of_event(fact.text, fact.said_at, self.zone)
         return replace(fact, expires_at=end, retired="expired" if end and end <= now() and not fact.pinned else None)

@@ -84,8 +84,6 @@ def _belongs_on_the_agenda(event: Event, reading: Reading) -> bool:
         return True
     if reading.mode == "past" or "DAILY" in rule or "INTERVAL" in rule:
         return False
-    if event.sort == "routine":
-        return bool(rule) or reading.mode == "once"
     is_far = event.timing.start - event.fact.said_at.replace(tzinfo=None) > _JUST_GONE
     return event.sort == "deadline" or not is_far or str(event.timing.start.year) in event.fact.text
 

@@ -4,29 +4,35 @@ import re
 from dataclasses import replace
 from datetime import datetime, time, timedelta, tzinfo
 
-from gateway.nlp.events.phrases import EventPhrases, find_event_phrases
+from gateway.nlp.events.phrases import EventPhrases
 from gateway.nlp.events.texts import timing_of
 from gateway.nlp.events.timing import DAY, Timing
-from gateway.nlp.when.parts import AMOUNT, UNIT, Calendar
-from gateway.nlp.when.phrases import calendar_at, combined, find, fold_aligned
+from gateway.nlp.when.phrases import calendar_at, fold_aligned
+from gateway.nlp.when.spans import read_length, read_time
 
-_SHIFT = re.compile(rf"\b(?<!in )(?<!en )(?<!for ){AMOUNT} ?{UNIT}\b(?: and a half| y media)?")
-_EARLIER = re.compile(r"\b(?:earlier|sooner|forward|up|antes|temprano|adelant\w+)\b")
-_BEFORE_AN_HOUR = re.compile(r"^(?:(?:to|for|until|till?|para|a) )?(?=\d\d?(?:[.:]\d\d)?(?: |$))", re.IGNORECASE)
+EARLIER = re.compile(r"\b(?:earlier|sooner|forward|up|antes|temprano|adelant\w+)\b")
 
 
-def moved(timing: Timing, words: str, said_at: datetime, zone: tzinfo) -> Timing | None:
-    """Returns the timing with what the words change, or None if they give no time. The length stays the same."""
+def moved(timing: Timing, words: str, said_at: datetime, zone: tzinfo, *, in_its_week: bool = False) -> Timing | None:
+    """Returns the timing with what the words change, or None if they give no time. The length stays the same.
+
+    A bare weekday is the next one or, with `in_its_week`, the one in the event's week if that is still to come.
+    """
     calendar, now = calendar_at(said_at, zone, words), said_at.astimezone(zone).replace(tzinfo=None)
-    found = new_time(words, calendar)
-    parts = found.parts
-    if not (parts.day or parts.clocks or parts.repeat) and (shift := _shift(words, calendar)):
+    folded = re.sub(r"^(?:until|till?|hasta) ", "", fold_aligned(words))  # "postponed until Friday"
+    parts = read_time(folded, calendar)
+    if not (parts.day or parts.clocks or parts.repeat) and (shift := read_length(folded)):
+        shift = -shift if EARLIER.search(folded) else shift
         return None if timing.is_all_day and shift % DAY else _starting(timing, timing.start + shift)
+    if in_its_week and parts.day and parts.anchor == "weekday":
+        day = timing.start.date() + (parts.day.weekday() - timing.start.weekday()) * DAY
+        parts = replace(parts, day=max(day, parts.day))
+    found = EventPhrases((), parts, ())
     if not parts.is_usable:
         return None
     if not parts.gives_the_days:
         found = replace(found, parts=replace(parts, day=timing.start.date(), anchor="date"))
-    elif parts.day and parts.last_day == parts.day + 6 * DAY and not parts.day.weekday():  # "next week"
+    elif parts.day and parts.last_day == parts.day + 6 * DAY and not parts.is_range:  # "next week"
         found = replace(found, parts=replace(parts, day=parts.day + timing.start.weekday() * DAY, last_day=None))
     if not (new := timing_of(found, now)):
         return None
@@ -44,24 +50,6 @@ def moved(timing: Timing, words: str, said_at: datetime, zone: tzinfo) -> Timing
         new = _starting(new, new.start + timedelta(hours=12))
     keeps_its_length = timing.end and not (new.end or timing.day_part or timing.is_all_day)
     return replace(new, end=new.start + timing.length) if keeps_its_length else new
-
-
-def new_time(words: str, calendar: Calendar) -> EventPhrases:
-    """Finds the phrases of a new time. Here "to 7" is an hour, "al 7" a day, and "until Friday" just Friday."""
-    found = find_event_phrases(words, calendar)
-    if found.parts.is_usable or found.parts.ahead:
-        return found
-    words = re.sub(r"^al (?=\d)|^(?:until|till?|hasta(?: el)?) (?=\D)", "el ", words, flags=re.IGNORECASE)
-    return find_event_phrases(
-        words if _SHIFT.search(fold_aligned(words)) else _BEFORE_AN_HOUR.sub("at ", words), calendar
-    )
-
-
-def _shift(words: str, calendar: Calendar) -> timedelta | None:
-    folded = fold_aligned(words)
-    parts = combined(find(f"in {found[0]}", calendar)) if (found := _SHIFT.search(folded)) else None
-    length = parts and (parts.day - calendar.today if parts.day else parts.after)
-    return (-length if _EARLIER.search(folded) else length) if length else None
 
 
 def _starting(timing: Timing, start: datetime) -> Timing:

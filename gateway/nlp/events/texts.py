@@ -13,7 +13,7 @@ from gateway.nlp.events.phrases import EventPhrases, find_event_phrases
 from gateway.nlp.events.timing import DAY, Timing, exact_text, read_exact
 from gateway.nlp.lexicon import any_of
 from gateway.nlp.parsing.language import language_of
-from gateway.nlp.when.parts import MONTH, WEEKDAY, Clock, DayPart, Repeat
+from gateway.nlp.when.parts import MONTH, WEEKDAY, Calendar, Clock, DayPart, Repeat
 from gateway.nlp.when.phrases import Phrase, calendar_at, fold_aligned, without
 
 Sort = Literal["event", "birthday", "anniversary", "routine", "deadline"]
@@ -74,10 +74,11 @@ def timing_of(found: EventPhrases, now: datetime, title: str = "", sort: Sort = 
     if parts.is_impossible or (repeat and repeat.is_under_a_day):
         return None
     if sort in ("birthday", "anniversary"):
-        return _yearly(parts.day) if parts.day and not parts.last_day else None
+        return yearly(parts.day) if parts.day and not parts.last_day else None
     if parts.after and sort == "event":
         return Timing((now + parts.after).replace(second=0))
-    if sort == "routine" and not repeat and parts.anchor == "weekday":  # "the bins go out on Tuesday"
+    # "The bins go out on Tuesday" is weekly. Spanish would say "los martes", and "el martes" is one day.
+    if sort == "routine" and not repeat and parts.anchor == "weekday" and not parts.day_words.startswith("el "):
         named = found.days if not parts.last_day else _days_from(found.days[0], parts.last_day)
         repeat, parts = (
             Repeat("week", 1, tuple(sorted({day.weekday() for day in named}))),
@@ -97,6 +98,10 @@ def timing_of(found: EventPhrases, now: datetime, title: str = "", sort: Sort = 
         rule = _rule(Repeat("week", 1, tuple(each.weekday() for each in days)))
         return replace(_on(days[0], None, found, now, title), rule=f"{rule};COUNT={len(days)}")
     return timing
+
+
+def names_a_yearly_day(text: str) -> bool:
+    return bool(_YEARLY.search(fold_aligned(text)))
 
 
 def yearly_sort(title: str) -> Sort | None:
@@ -144,9 +149,16 @@ def written(title: str, timing: Timing, said_at: datetime, zone: tzinfo, preferr
 
 def reworded(text: str, new: str, said_at: datetime, zone: tzinfo) -> str:
     """Returns the text with the day or the hour that `new` gives in place of its own."""
-    old, said = (find_event_phrases(each, calendar_at(said_at, zone, each)) for each in (text, new))
-    days, hours = (_words(new, said, of_days) or _words(text, old, of_days) for of_days in (True, False))
-    return dated(" ".join([without(text, old.phrases).rstrip(" .!"), *days, *hours]), said_at, zone)
+    calendar = calendar_at(said_at, zone, text)
+    rest = without(text, find_event_phrases(text, calendar).phrases).rstrip(" .!")
+    return dated(f"{rest} {time_words(new, text, calendar)}", said_at, zone)
+
+
+def time_words(first: str, second: str, calendar: Calendar) -> str:
+    """Returns the phrases for the day and for the hour. Each comes from `first` if it has any, else from `second`."""
+    found = [(each, find_event_phrases(each, calendar)) for each in (first, second)]
+    days, hours = (_words(*found[0], of_days) or _words(*found[1], of_days) for of_days in (True, False))
+    return " ".join([*days, *hours])
 
 
 def with_skipped(text: str, days: Collection[date]) -> str:
@@ -176,8 +188,8 @@ def _on(day: date, last_day: date | None, found: EventPhrases, now: datetime, ti
     if not part and clock.hour < 12 and (is_over or (clock.hour < 11 and _IN_THE_EVENING.search(fold_aligned(title)))):
         part = "pm"
     start = datetime.combine(day + DAY * clock.is_after_midnight(part), clock.resolve(part))
-    if found.end_clock:
-        return Timing(start, _next_at(found.end_clock, start + ((last_day or day) - day)), zone=parts.zone)
+    if parts.ends:
+        return Timing(start, _next_at(parts.ends, start + ((last_day or day) - day)), zone=parts.zone)
     return Timing(start, start + found.length if found.length else after_last, zone=parts.zone)
 
 
@@ -186,7 +198,8 @@ def _next_at(clock: Clock, after: datetime) -> datetime:
     return min(each for each in options if each > after)
 
 
-def _yearly(day: date) -> Timing:
+def yearly(day: date) -> Timing:
+    """Returns the timing of a birthday. One on 29 February falls on the 28th in other years."""
     leap = ";BYMONTH=2;BYMONTHDAY=-1" if (day.month, day.day) == (2, 29) else ""
     return Timing(datetime.combine(day, time()), is_all_day=True, rule=f"FREQ=YEARLY{leap}")
 

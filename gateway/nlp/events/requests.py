@@ -1,0 +1,136 @@
+"""Takes the title, the time and the period out of a request about the agenda. Patterns match folded text.
+
+The tagger gives the intent and marks the spans. The patterns only tell how explicit the request is.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime, time, timedelta
+
+from gateway.nlp import commands
+from gateway.nlp.events.moves import EARLIER
+from gateway.nlp.events.phrases import find_event_phrases
+from gateway.nlp.events.texts import HOURS, time_words, title_of
+from gateway.nlp.events.timing import DAY, USUAL_LENGTH
+from gateway.nlp.lexicon import any_of
+from gateway.nlp.messages.requests import Request
+from gateway.nlp.when.parts import Calendar, Parts
+from gateway.nlp.when.phrases import fold_aligned
+from gateway.nlp.when.spans import in_full, read_time
+
+_AGENDA = any_of(r"cal[ae]nd[ae]r(?:io)?, cal, (?<=my )s[ch]+edule, (?<=the )schedule, diary, agenda, planner")
+_ORDER = any_of(r"""add, put, schedule, sched, book, pencil, create, enter, log, mark, note, block, set, save, make,
+    new event, (?:anad|agreg|apunt|anot|agend|program|bloque|reserv|guard)(?:a|e|ar|ir|ame|eme|alo), pon(?:me|er|lo)?,
+    crea, mete""")
+_NAMES_THE_AGENDA = re.compile(rf"\b(?:{_AGENDA}|events?|eventos?)\b")
+_LEAD_IN = r"(?:(?:and|also|oh|btw|fyi|ok|so|plus|y|ah|ademas|tambien)\b[ ,]*)*"
+_GIVES_AN_ORDER = re.compile(rf"{_LEAD_IN}¿?(?:\w+ ){{0,3}}?(?<!\bthe )(?<!\bmy )(?<!\ba ){_ORDER}\b(?! club)")
+_EVERYTHING = re.compile(
+    r"\b(?:clear\w*|wipe|empty|free|open|all|any|every\w*|anything|events|appointments|meetings|plans|recurring"
+    r"|vacia\w*|libera\w*|despeja\w*|limpia\w*|tod[oa]s?|citas|eventos|reuniones|planes|for good|any ?more|ya no)\b"
+)
+_OLD_TIME = re.compile(r",? (?:not|instead of|rather than|from|y no|no|en vez del?|en lugar del?) .*")
+_FROM_TO = re.compile(r"(?i)(?<!to )\b(?:from|del?) (?!.* del? )(.{1,30}?) (?:to|al?) (.{1,60})")
+_ASKS_WHICH = re.compile(r"\b(?:when|which|what|how|find|cuando|que|cual\w*|cuanto|busca\w*)\b")
+
+
+@dataclass(frozen=True)
+class Period:
+    """A stretch of time that a request names, in the owner's zone."""
+
+    start: datetime
+    end: datetime
+    parts: Parts
+
+    @property
+    def days(self) -> int:
+        return ((self.end - timedelta(seconds=1)).date() - self.start.date()).days + 1
+
+    def shifted(self, by: timedelta) -> "Period":
+        return replace(self, start=self.start + by, end=self.end + by)
+
+
+def names_the_agenda(request: Request) -> bool:
+    return bool(_NAMES_THE_AGENDA.search(fold_aligned(request.text)))
+
+
+def is_an_order(request: Request) -> bool:
+    """Whether it tells us to add something, and does not just state it."""
+    rest = fold_aligned(request.text.replace(request.things[0], "it", 1) if request.things else request.text)
+    return bool(re.search(rf"\b{_AGENDA}\b", rest) or _GIVES_AN_ORDER.match(rest))
+
+
+def means_everything(request: Request) -> bool:
+    """Whether it is about every event of a period, or every occurrence of a repeat."""
+    return bool(_EVERYTHING.search(fold_aligned(request.text)))
+
+
+def is_an_open_question(request: Request) -> bool:
+    """Whether it asks "when" or "which", and so takes no yes or no."""
+    return bool(_ASKS_WHICH.search(fold_aligned(request.text)))
+
+
+def subject_of(request: Request) -> str:
+    """Returns the words that name the event, or "" if there are none."""
+    things = [each for each in request.things if not re.fullmatch(_AGENDA, fold_aligned(each))]
+    subject = " ".join(things)
+    if things[1:] and (start := request.text.find(things[0])) >= 0:  # "[lunch] and [a walk] with [Ana]" is one title
+        whole = request.text[start : request.text.rfind(things[-1]) + len(things[-1])]
+        subject = whole if len(subject) < len(whole) <= len(subject) + 6 * len(things[1:]) else subject
+    return re.sub(r"(?i)^(?:an?|the|una?|el|la) ", "", subject).strip("'\"‘’")
+
+
+def statement_of(request: Request) -> str:
+    """Returns a statement without the words that lead in to it, such as "oh and" or "remember that"."""
+    text = request.text[len(found[0]) :] if (found := re.match(_LEAD_IN, fold_aligned(request.text))) else ""
+    return (commands.to_remember(text) or text).strip(" ,")
+
+
+def title_and_time(request: Request, calendar: Calendar, *, is_completed: bool) -> tuple[str, str]:
+    """Returns the title and the time of an event to add. In a completed request, `when` outranks the text."""
+    subject = subject_of(request)
+    spoken, marked = request.text, in_full(request.when, calendar)
+    if is_completed:
+        spoken, marked = request.when if find_event_phrases(request.when, calendar).phrases else marked, spoken
+    return title_of(subject, find_event_phrases(subject, calendar).phrases), time_words(spoken, marked, calendar)
+
+
+def new_time_of(request: Request, calendar: Calendar, *, is_completed: bool) -> str:
+    """Returns the words for the new time in a change, or "" if there are none."""
+    words = request.new
+    if not is_completed and (both := _FROM_TO.search(request.text)) and read_time(both[1], calendar).is_usable:
+        words = both[2]
+    if words and not is_completed and (at := request.text.rfind(words)) >= 0:  # the span may stop short
+        tail = request.text[at:].rstrip(" .!?")
+        old = _OLD_TIME.search(fold_aligned(tail), len(words))
+        words = time_words(words, tail[: old.start() if old else None], calendar) or words
+        words = request.new if read_time(words, calendar).ahead else words
+    parts = read_time(words, calendar)
+    is_a_shift = words and not (parts.day or parts.clocks) and EARLIER.search(fold_aligned(request.text))
+    return f"{words} earlier" if is_a_shift else words
+
+
+def period_of(request: Request, now: datetime, calendar: Calendar) -> Period | None:
+    """Returns the period that the request asks about, or None if it names none. `now` is in the owner's zone."""
+    marked = read_time(request.when, calendar)
+    text = request.text.replace(request.new, "", 1) if request.new else request.text
+    spoken = find_event_phrases(text, calendar).parts
+    parts = replace(marked | spoken, clocks=marked.clocks or spoken.clocks) if marked.is_usable else spoken
+    if parts.after:
+        return Period(now + parts.after, now + parts.after + USUAL_LENGTH, parts)
+    if parts.repeat and parts.repeat.weekdays and not parts.day:  # "Fridays lunch" lacks its apostrophe
+        parts = replace(parts, day=now.date() + DAY * ((parts.repeat.weekdays[0] - now.weekday()) % 7))
+    if parts.is_impossible or not (parts.day or parts.until or parts.clocks or parts.day_part):
+        return None
+    first = parts.day or now.date()
+    last = parts.until or parts.last_day or first
+    first = now.date() if first < now.date() <= last else first
+    midnight = datetime.combine(first, time(), now.tzinfo)
+    if first == last and parts.clocks:
+        start = datetime.combine(first, parts.clocks[0].resolve(parts.day_part), now.tzinfo)
+        end = datetime.combine(first, parts.ends.resolve(), now.tzinfo) if parts.ends else start + USUAL_LENGTH
+        return Period(start, end if end > start else end + DAY, parts)
+    if first == last and parts.day_part in HOURS:
+        start, end = (midnight + timedelta(hours=hour) for hour in HOURS[parts.day_part])
+        return Period(start, end, parts)
+    return Period(midnight, midnight + (last - first) + DAY, replace(parts, clocks=(), day_parts=()))
