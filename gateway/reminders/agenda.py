@@ -96,7 +96,7 @@ class AgendaService:
         """
         only, said_at = only if event.timing.rule else None, source.said_at
         before = as_single(only) if only else event.timing
-        if not (timing := moved(before, words, said_at, self.zone, in_its_week=bool(only))):
+        if not (timing := moved(before, words, said_at, self.zone, in_its_week=bool(only))) or timing.problem():
             raise InvalidInputError('That gives no new time. Say a day or an hour, such as "Friday at 3".')
         preferred = "" if only or read_exact(event.fact.text) else reworded(event.fact.text, words, said_at, self.zone)
         return self.reschedule(event, timing, source, only, preferred)

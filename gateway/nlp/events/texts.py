@@ -53,7 +53,7 @@ def read_event(text: str, said_at: datetime, zone: tzinfo, sort: Sort = "event")
         timing = timing_of(found, said_at.astimezone(zone).replace(tzinfo=None), title, sort)
     except (ValueError, OverflowError):
         return None
-    return (title, replace(timing, skipped=days)) if timing else None
+    return (title, replace(timing, skipped=days)) if timing and not timing.problem() else None
 
 
 def date_in(text: str, said_at: datetime, zone: tzinfo) -> date | None:
