@@ -14,16 +14,18 @@ from gateway.base.redaction import FORGOTTEN
 from gateway.chat.off_record import status_of_stored
 from gateway.chat.turn import Turn
 from gateway.models.labels import Intent
-from gateway.nlp import commands
+from gateway.nlp import commands, lexicon
 from gateway.nlp.messages.forget_requests import requests_in
 from gateway.nlp.messages.requests import Request, read_request
 from gateway.nlp.messages.understanding import own_words
 from gateway.nlp.when.parts import Calendar
-from gateway.nlp.when.phrases import calendar_at, combined, find, fold_aligned, without
+from gateway.nlp.when.phrases import calendar_at, find, fold_aligned, without
+from gateway.nlp.when.spans import in_full, read_time
 from gateway.reminders import changes, clauses
 from gateway.reminders.new_reminders import mentions_reminding
 from gateway.store.store import Store
 from layers.fact import now
+from layers.words import words
 
 Detail = Literal["things", "list_name", "when", "new"]  # a field of `Request`
 
@@ -96,10 +98,8 @@ def is_never_mind(text: str) -> bool:
 def _is_an_answer(turn: Turn, request: Request, detail: str, calendar: Calendar) -> bool:
     assert turn.previous
     text, area = turn.text, request.intent.partition(".")[0]
-    if detail in ("when", "new") and changes.only_a_time(text, calendar, loosely=True):
-        is_asked = any(each.chance("question", "agenda.read", "agenda.free") > 0.5 for each in turn.requests)
-        is_something_else = is_asked and not changes.only_a_time(text, calendar)
-        return now() - turn.previous.at <= TIME_ANSWERS_WITHIN and not is_something_else
+    if detail in ("when", "new") and _is_a_time(turn, calendar):
+        return now() - turn.previous.at <= TIME_ANSWERS_WITHIN
     if detail == "when" or (detail == "new" and area not in ("list", "task")) or not turn.recent:
         return False
     is_command = requests_in(text).undo or mentions_reminding(text) or commands.to_remember(text) is not None
@@ -107,6 +107,22 @@ def _is_an_answer(turn: Turn, request: Request, detail: str, calendar: Calendar)
     if is_command or is_small_talk or "?" in text or not clauses.is_a_thing_to_do(text):
         return False
     return not any(_is_another_request(each, detail) for each in turn.requests)
+
+
+def _is_a_time(turn: Turn, calendar: Calendar) -> bool:
+    """A time with a word or two more counts too, unless those make it a request: "anything tomorrow?"."""
+    if changes.only_a_time(turn.text, calendar):
+        return True
+    when = read_time(turn.text, calendar)
+    is_a_range = (
+        (when.is_range or when.ends) and len(turn.text.split()) <= 8 and lexicon.VERBS.isdisjoint(words(turn.text))
+    )
+    is_a_request = any(
+        each.chance("question", "agenda.read", "agenda.free", "list.", "timer") > 0.5
+        or (each.things and each.chance("agenda.add") > 0.9)
+        for each in turn.requests
+    )
+    return bool(is_a_range or changes.only_a_time(turn.text, calendar, loosely=True)) and not is_a_request
 
 
 def _is_another_request(said: Request, detail: str) -> bool:
@@ -122,9 +138,9 @@ def _is_another_request(said: Request, detail: str) -> bool:
 def _completed(request: Request, detail: str, answer: str, calendar: Calendar) -> Request:
     """Returns the request with the answer in its place, and at the end of its text."""
     answer = answer.strip(" .!")
-    if detail in ("when", "new") and not request.intent.startswith("list."):
-        answer = changes.with_at(answer)
-    request, phrases = replace(request, text=f"{request.text.rstrip(' .!?')} {answer}"), find(answer, calendar)
+    if detail in ("when", "new") and not request.intent.startswith("list.") and re.fullmatch(r"\d\d?", answer):
+        answer = f"at {answer}"
+    request = replace(request, text=f"{request.text.rstrip(' .!?')} {answer}")
     if detail == "list_name":
         return replace(request, list_name=answer)
     if request.intent.startswith("list."):
@@ -132,10 +148,13 @@ def _completed(request: Request, detail: str, answer: str, calendar: Calendar) -
         return replace(request, new=answer) if detail == "new" else replace(request, things=tuple(items))
     if detail == "new":
         return replace(request, new=answer)
-    # The answer's times replace those that they clash with: "tomorrow" stays beside "at 5", but not beside "Friday".
-    given = combined(phrases)
-    kept = [each for each in find(request.when, calendar) if clauses.completes(given, each.parts)]
-    times = [request.when[each.start : each.end] for each in kept if not each.parts.is_impossible]
-    when = " ".join([*times, *(answer[each.start : each.end] for each in phrases)]) if phrases else request.when
-    subject = _OPENING.sub("", without(answer, phrases))
-    return replace(request, when=when, things=(subject,) if detail == "things" and subject else request.things)
+    phrases = find(answer, calendar)
+    said = answer if detail == "when" else " ".join(answer[each.start : each.end] for each in phrases)
+    if detail == "things" and (subject := _OPENING.sub("", without(answer, phrases))):
+        request = replace(request, things=(subject,))
+    if not (given := read_time(said, calendar)):
+        return request
+    # The answer replaces the times that it clashes with: "tomorrow" stays beside "at 5", but not beside "Friday".
+    before = in_full(request.when, calendar)
+    kept = (each for each in find(before, calendar) if clauses.completes(given, each.parts) or each.parts.ahead)
+    return replace(request, when=" ".join([*(before[a:b] for a, b, parts in kept if not parts.is_impossible), said]))

@@ -111,7 +111,7 @@ class ZoneDialogue:
             return
         before, last = fold_aligned(asked.text[:200]) if asked else "", self.turn.last
         is_the_topic = any(each.search(before) for each in (*_STATES_ZONE[:2], _ASKS))
-        if not (is_the_topic or last.reminders or last.listed or last.awaits == "time"):
+        if not (is_the_topic or last.reminders or last.listed or last.intent == "reminder.add"):
             return
         if is_the_topic or self.zone.is_a_guess or found["home"]:
             self._learn(name)

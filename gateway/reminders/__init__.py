@@ -2,5 +2,6 @@
 
 - `new_reminders` parses "remind me ...", and `clauses` splits it into reminders and other remarks.
 - `changes` parses requests to list, remove or move them.
+- `timers` reads timers and alarms, `skipping` leaves times out, and `linked` keeps a reminder beside its event.
 - `service` lists, describes, removes and reschedules them, and `dispatcher` sends those that are due.
 """

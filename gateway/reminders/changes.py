@@ -7,18 +7,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from datetime import datetime, timedelta, tzinfo
-from typing import NamedTuple
+from itertools import pairwise
 
+from gateway.models.labels import Intent
 from gateway.nlp import lexicon
 from gateway.nlp.lexicon import any_of
+from gateway.nlp.messages.requests import Request
 from gateway.nlp.parsing.clauses import without_lead_in
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.parts import Calendar, Clock, Parts
 from gateway.nlp.when.phrases import find, find_joined, fold_aligned, without
+from gateway.nlp.when.spans import in_full, read_length
 from gateway.reminders.new_reminders import COURTESY, NOUN, POLITE
 from gateway.store.reminders import Reminder
 from layers.fact import now
-from layers.words import content_words, stem_keys, text_keys, wordset
+from layers.words import content_words, stem_keys, text_keys, words, wordset
 
 _REMOVE = any_of("""cancel, delete, remove, stop, drop, clear, forget, kill, turn off, get rid of, cancelar?, borrar?,
     borrame, eliminar?, quitar?, quitame, anular?, olvida(?:te de)?""")
@@ -41,15 +44,14 @@ _TAKES_BACK = re.compile(
     rf"(?:(?:no|actually|never ?mind|mejor)\b[ ,]*)*(?:{POLITE}{_REMOVE}(?:lo| (?:that|it|eso))?|never ?mind)\W*"
 )
 _BY_NUMBER = re.compile(rf"{POLITE}{_REMOVE} (.+)")
-_EVERY_ONE = wordset("all every both todos ambos")
-_NAMES_NOTHING = _EVERY_ONE | wordset("number numero anymore more longer mas ya one sobre please porfa")
-
-
-class Removal(NamedTuple):
-    """A request to remove the reminders that `which` describes."""
-
-    which: str
-    is_named: bool  # it has the word "reminder"; "ugh, don't remind me" may be only a remark
+_FROM_NOW = re.compile(r"(?:in|to|en|dentro de|a(?! \w+ (?:of|earlier|later)| (?:day|week|min|half|couple)))\b")
+_EARLIER = re.compile(r"\b(?:earlier|sooner|forward|before|less|off|adelant\w+|antes|temprano|quita\w*|menos)\b")
+_EVERY_ONE = wordset("all every both todos todas ambos ambas")
+_NAMES_NOTHING = (
+    _EVERY_ONE
+    | wordset("number numero anymore more longer mas ya one sobre please porfa")
+    | wordset("reminder reminders recordatorio recordatorios aviso avisos")
+)
 
 
 def may_be_about_reminders(sentence: str) -> bool:
@@ -57,19 +59,26 @@ def may_be_about_reminders(sentence: str) -> bool:
     return bool(re.search("remind|recor[dt]|recuerd", fold_aligned(sentence)))
 
 
-def removal_in(sentence: str) -> Removal | None:
-    found = _TO_REMOVE.match(fold_aligned(without_lead_in(sentence)))
-    return Removal(f"{found[1] or ''} {found[3]}", bool(found[2])) if found else None
+def request_in(sentence: str, calendar: Calendar) -> Request | None:
+    """Reads a plain request to list, remove or move reminders, with no models."""
+    folded = fold_aligned(without_lead_in(sentence))
+    if found := _TO_REMOVE.match(folded):
+        which = f"{found[1] or ''} {found[3]}"
+        is_a_remark = (
+            not found[2] and described_by(which, [], calendar, calendar.zone) is None
+        )  # "ugh, don't remind me"
+        return None if is_a_remark else certain(sentence, "reminder.remove", which)
+    if _TO_LIST.fullmatch(folded):
+        times = " ".join(folded[each.start : each.end] for each in find(folded, calendar))
+        return replace(certain(sentence, "reminder.read"), when=times)
+    if (found := _TO_MOVE.match(folded)) and only_a_time(new := found[3].strip(" .!?"), calendar):
+        return replace(certain(sentence, "reminder.change", f"{found[1]} {found[2]}"), new=f"to {new}")
+    return None
 
 
-def move_in(sentence: str) -> tuple[str, str] | None:
-    """Returns the words that name the reminder and the words for its new time, or None."""
-    found = _TO_MOVE.match(fold_aligned(without_lead_in(sentence)))
-    return (f"{found[1]} {found[2]}", found[3].strip(" .!?")) if found else None
-
-
-def asks_for_list(sentence: str) -> bool:
-    return bool(_TO_LIST.fullmatch(fold_aligned(without_lead_in(sentence))))
+def certain(text: str, intent: Intent, *things: str) -> Request:
+    """Returns a request that was not read by the tagger."""
+    return Request(text, intent, {intent: 1.0}, things)
 
 
 def takes_it_back(text: str) -> bool:
@@ -90,7 +99,8 @@ def places_in(which: str) -> list[int]:
 
 
 def means_all(which: str) -> bool:
-    return not _EVERY_ONE.isdisjoint(parse(which).words)
+    """Whether the words ask for all of them. The "every" of "every day" does not."""
+    return not _EVERY_ONE.isdisjoint(parse(without(which, find(which, Calendar(now().date())))).words)
 
 
 def described_by(which: str, reminders: Sequence[Reminder], calendar: Calendar, zone: tzinfo) -> list[Reminder] | None:
@@ -100,6 +110,7 @@ def described_by(which: str, reminders: Sequence[Reminder], calendar: Calendar, 
     if not (wanted or phrases):
         return None
     by_words = [each for each in reminders if wanted and _has_words(each, wanted)]
+    by_words = by_words or [each for each in reminders if wanted and _is_all_in(each, which)]
     rest = _keywords(without(which, phrases))
     return by_words or [
         each
@@ -117,7 +128,15 @@ def _keywords(which: str) -> list[str]:
 
 
 def _has_words(reminder: Reminder, wanted: Sequence[str]) -> bool:
-    return all(stem_keys(word) & text_keys(reminder.text) for word in wanted)
+    """Two words may be written as one: "pickup" matches "pick up Leo" and "pick Leo up"."""
+    said = words(reminder.text)
+    keys = text_keys(" ".join([*said, *map("".join, pairwise(said)), *(f"{said[0]}{each}" for each in said[2:4])]))
+    return all(stem_keys(word) & keys for word in wanted)
+
+
+def _is_all_in(reminder: Reminder, which: str) -> bool:
+    """Whether `which` has all of the reminder's words, as "the school pickup" has those of "pickup"."""
+    return bool(own := _keywords(reminder.text)) and all(stem_keys(word) & text_keys(which) for word in own)
 
 
 def _is_due_then(reminder: Reminder, when: Parts, zone: tzinfo) -> bool:
@@ -135,22 +154,56 @@ _FILLERS = wordset("""
 _SAME_DAY_WITHIN = timedelta(minutes=10)  # a correction this soon keeps the request's day words, such as "tomorrow"
 
 
-def with_at(text: str) -> str:
-    """Returns "at 5" for a text that is only the hour, as in "make it 5", and any other text as it is."""
-    words = [word for word in re.findall(r"[\w:]+", fold_aligned(text)) if word not in _FILLERS]
-    return f"at {words[0]}" if len(words) == 1 and words[0].isdecimal() else text
-
-
 def only_a_time(text: str, calendar: Calendar, *, loosely: bool = False) -> Parts:
     """Returns the time if the text says nothing else, or else empty `Parts`.
 
-    `loosely` allows up to two other words, as in "tomorrow after work".
+    `loosely` allows up to two other words, as in "tomorrow if possible".
     """
-    text = with_at(text)
-    phrases = find_joined(text, calendar)
-    others = {*re.findall(r"\w+", fold_aligned(without(text, phrases)))} - _FILLERS
-    is_alone = not others or (loosely and len(others) <= 2 and others.isdisjoint(lexicon.VERBS))
-    return phrases[0].parts if len(phrases) == 1 and is_alone else Parts()
+    bare = " ".join(
+        word for word in fold_aligned(text).strip(" .!?").split() if word.strip(",") not in _FILLERS - {"a"}
+    )
+    for said, most_others in ((in_full(bare, calendar), 0), (text, 2 * loosely)):
+        phrases = find_joined(said, calendar)
+        others = {*re.findall(r"\w+", fold_aligned(without(said, phrases)))} - _FILLERS
+        if len(phrases) == 1 and len(others) <= most_others and others.isdisjoint(lexicon.VERBS):
+            return phrases[0].parts
+    return Parts()
+
+
+def shift_in(text: str, new: str, when: Parts) -> timedelta | None:
+    """Returns how far "back an hour" or "10 minutes earlier" moves a reminder. "In an hour" is no shift."""
+    if when.repeat or when.clocks or _FROM_NOW.match(fold_aligned(new)) or not (length := read_length(new)):
+        return None
+    return -length if _EARLIER.search(fold_aligned(text)) else length
+
+
+def is_comparative(new: str) -> bool:
+    return bool(re.search("earlier|later|mas t", fold_aligned(new)))
+
+
+def rewords(text: str) -> bool:
+    """Whether a change is to the wording. Otherwise words that give no time are a time that was not understood."""
+    return not re.search(
+        r"\b(?:move|push|bump|resched|postpon|snooze|muev|pasa|pospon|aplaza|retras)", fold_aligned(text)
+    )
+
+
+def means_once(words: str) -> bool:
+    return bool(re.search(r"\b(?:once|times?|next|vez|veces|proxim[oa]s?|siguientes?)\b", fold_aligned(words)))
+
+
+def shifted(reminder: Reminder, shift: timedelta, zone: tzinfo) -> Parts:
+    """Returns the reminder's time, later by `shift`. Every time of a repeat moves."""
+    assert reminder.due
+    due = (reminder.due + shift).astimezone(reminder.schedule.zone_or(zone))
+    clocks = (Clock(due.hour, due.minute, "exact"),)
+    if reminder.schedule.repeat and abs(shift) < timedelta(days=1):
+        return moved([reminder], Parts(clocks=clocks), zone)[1]
+    if due.second and due > now():
+        return Parts(after=due - now(), repeat=reminder.schedule.repeat)
+    return moved(
+        [reminder], Parts(due.date(), anchor="weekday" if reminder.schedule.repeat else "date", clocks=clocks), zone
+    )[1]
 
 
 def amended(said: Parts, correction: Parts) -> Parts:

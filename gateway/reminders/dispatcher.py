@@ -40,8 +40,14 @@ class ReminderDispatcher:
         with suppress(LayerError, StorageError, OSError):
             if self._store.reminders.due_by(now()) or self._store.outbox.waiting(QUEUE):
                 with self._store.job_lock(QUEUE):
+                    self.follow_events()
                     self._fire()
                     self._deliver()
+
+    def follow_events(self) -> None:
+        """Moves the reminders whose events were changed on a page, by hand or by an import."""
+        with suppress(LayerError, StorageError, OSError):
+            self._reminders.linked.follow()
 
     def sweep(self) -> None:
         """Deletes reminders that finished or were removed more than `KEPT_FOR` ago."""
@@ -67,7 +73,7 @@ class ReminderDispatcher:
     def _announcement(self, reminder: Reminder) -> Message:
         assert reminder.due
         thread = f"reminder:{reminder.id}"  # its own thread, so that it never splits a question from its answer
-        text = Translator(reminder.language).say("reminder", text=reminder.text)
+        text = self._reminders.announce(reminder, "due", Translator(reminder.language))
         details = Details(language=reminder.language, about=reminder.message_id, due=iso(reminder.due))
         message = Message(reminder.channel, text, f"{thread}:{details.due}", thread, reminder.space, "assistant")
         return self._with_late_notice(replace(message, answered=True, details=details))

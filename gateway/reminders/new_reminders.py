@@ -10,11 +10,13 @@ from gateway.base.inputs import LIMITS
 from gateway.nlp import lexicon
 from gateway.nlp.commands import PLEASE
 from gateway.nlp.lexicon import any_of
+from gateway.nlp.messages.requests import Request
 from gateway.nlp.parsing.clauses import sentences, without_lead_in
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.parts import IMPOSSIBLE, Calendar, Clock, Parts
 from gateway.nlp.when.phrases import Phrase, find, find_joined, fold_aligned, without
 from gateway.reminders import clauses
+from gateway.store.reminders import EventLink, Kind
 
 COURTESY = any_of(f"{PLEASE}, porfis, thanks, thank you, gracias")
 _WOULD_YOU = any_of("""(?:can|could|would|will) (?:you|u), i(?: need| want| would like|.?d like) you to,
@@ -44,10 +46,16 @@ _NAMES_A_THING = re.compile(
     r"(?:(?:of|about|de) )?(?:my|our|mis?|nuestr[oa]s?)\b|(?:the|el|la|qu?e?(?! (?:tengo|hay) q)) "
 )
 _ASKS = re.compile(
-    r"[ ,]*(?:(?:of|de) )?(?:what|where|which|who|how|if|the name|when (?:is|i|my|the)"
+    r"[ ,]*(?:(?:of|de) )?(?:what|where|which|who|how|if|the name|when(?: is| i| my| the|.?s| .* (?:is|are|was)$)"
     r"|qué|cu[aá]l|d[oó]nde|cuándo|si)\b"
 )
-_PLACEHOLDER = re.compile(r"(?:again|it|that|this|then|another(?: one)?|otro|eso|esto|ello|otra vez|de nuevo)?")
+_PLACEHOLDER = re.compile(
+    r"(?:(?:do |hacer )?(?:again|it|that|this|then|another(?: one)?|something|me|otro|eso|esto|ello|otra vez|de nuevo"
+    r"|algo|una cosa))?"
+)
+_SOME_TIME = re.compile(
+    r"(?i)^(?:for |at a )?(?:later(?: on| time)?|luego|m[aá]s tarde)\b ?| (?:later|luego|m[aá]s tarde)$"
+)
 _TRAILING = re.compile(rf"(?:[\s,.;:!?]|\b(?:{COURTESY}|ok|vale|and|y|so|but|pero|asi que|also|then))+$")
 _UNSUPPORTED = re.compile(r"(?:between|except|unless|entre|menos|excepto|salvo)\b|and\b|y\b")
 _BEFORE_A_TIME = re.compile(r"(?:again|another(?: one)?|otr[oa](?: vez)?|de nuevo)? ?(?:for|para)?")
@@ -55,23 +63,35 @@ _SNOOZE = "in 10 minutes"
 _LIST_MARK = re.compile(r"^(?:[-*•–]|\d\d?[.)]) +")
 
 
-class Request(NamedTuple):
+class NewReminder(NamedTuple):
     """One reminder that was asked for."""
 
     what: str  # empty for "remind me tomorrow", which is about something said before
     when: Parts
+    kind: Kind = "reminder"
+    event: EventLink | None = None
 
 
 class Reading(NamedTuple):
     """The reminder requests found in one sentence and its continuations."""
 
     sentences: list[str]  # a sentence, and any following ones that add reminders to it
-    requests: list[Request]
+    requests: list[NewReminder]
     rest: list[str]  # their other clauses; empty if there are no requests
 
 
 def mentions_reminding(text: str) -> bool:
     return any(trigger["remind"] for trigger in _TRIGGER.finditer(fold_aligned(text)))
+
+
+def subject_of(request: Request) -> str:
+    """Returns the request's words from its first thing to its last, without the time."""
+    start, end = request.text.find((request.things or " ")[0]), request.text.rfind((request.things or " ")[-1])
+    if len(request.things) < 2 or not 0 <= start < end:
+        subject = " ".join(request.things)
+    else:
+        subject = " ".join(request.text[start : end + len(request.things[-1])].replace(request.when, "").split())
+    return "" if _PLACEHOLDER.fullmatch(fold_aligned(subject)) else subject
 
 
 def without_lists(text: str, calendar: Calendar) -> str:
@@ -98,9 +118,9 @@ def find_requests(text: str, calendar: Calendar) -> list[Reading]:
             requests, rest = _read_sentence(f"remind me {added}", calendar, earlier)
             first = requests[0] if requests else None
             if first and first.what == earlier and not continues and clauses.completes(previous.when, first.when):
-                previous = Request(earlier, previous.when | requests.pop(0).when)  # "Remind me to call. At 10."
+                previous = NewReminder(earlier, previous.when | requests.pop(0).when)  # "Remind me to call. At 10."
                 readings[-1].requests[-1] = previous
-            timed = [Request(what, when or previous.when) for what, when in requests]
+            timed = [each._replace(when=each.when or previous.when) for each in requests]
             readings[-1].requests.extend(_with_shared_times([previous, *timed])[1:])
             readings[-1].rest.extend(rest)
             readings[-1].sentences.append(sentence)
@@ -136,7 +156,7 @@ def _items_under(heading: str, lines: list[str], calendar: Calendar) -> list[str
     return items
 
 
-def _read_sentence(sentence: str, calendar: Calendar, earlier: str) -> tuple[list[Request], list[str]]:
+def _read_sentence(sentence: str, calendar: Calendar, earlier: str) -> tuple[list[NewReminder], list[str]]:
     """Returns the requests and the other clauses. `earlier` is the subject for "remind me an hour before"."""
     triggers = [each for each in _TRIGGER.finditer(fold_aligned(sentence)) if _is_a_command(each, sentence, calendar)]
     if not triggers:
@@ -144,7 +164,7 @@ def _read_sentence(sentence: str, calendar: Calendar, earlier: str) -> tuple[lis
     before, given = _tidy(_after_greeting(sentence[: triggers[0].start()])), Parts()
     if (phrases := find_joined(before, calendar)) and not without(before, phrases):
         given, before = phrases[0].parts, ""  # "tomorrow at 9, remind me ..."
-    requests, rest = list[Request](), [before]
+    requests, rest = list[NewReminder](), [before]
     for trigger, end in zip(triggers, [*(each.start() for each in triggers[1:]), len(sentence)], strict=True):
         after = _tidy(sentence[trigger.end() : end])
         if re.search("snooze|pospon", trigger[0]):
@@ -152,7 +172,7 @@ def _read_sentence(sentence: str, calendar: Calendar, earlier: str) -> tuple[lis
         items, asides = clauses.split(after, calendar)
         found = _requests([*map(_tidy, items)], given, requests[-1].what if requests else before or earlier, calendar)
         if re.search("wake|despierta", trigger[0]):
-            found = [Request(what, _in_the_morning(when)) for what, when in found]
+            found = [each._replace(when=_in_the_morning(each.when)) for each in found]
         # With no time, "remind me my locker number" and "recuérdame que talla uso" are questions.
         is_asked = found[0].when or (trigger["remind"] and not _NAMES_A_THING.match(fold_aligned(after).strip(" ,")))
         if is_asked and not _ASKS.match(after.lower()):
@@ -162,11 +182,11 @@ def _read_sentence(sentence: str, calendar: Calendar, earlier: str) -> tuple[lis
     return _with_shared_times(requests), [each for each in rest if each]
 
 
-def _requests(items: Sequence[str], given: Parts, topic: str, calendar: Calendar) -> list[Request]:
+def _requests(items: Sequence[str], given: Parts, topic: str, calendar: Calendar) -> list[NewReminder]:
     """Parses each item. An item that is only a time is another reminder for the neighbouring item's subject."""
     requests = [_request(item, Parts() if place else given, calendar) for place, item in enumerate(items)]
     last_named = max((place for place, each in enumerate(requests) if each.what), default=-1)
-    groups, has_subject, ends_with_time = [list[Request]()], False, False
+    groups, has_subject, ends_with_time = [list[NewReminder]()], False, False
     for place, (item, request) in enumerate(zip(items, requests, strict=True)):
         is_one_more = ends_with_time or place > last_named or re.match("again|otra vez|de nuevo", fold_aligned(item))
         if has_subject and (request.what or not is_one_more):
@@ -178,7 +198,7 @@ def _requests(items: Sequence[str], given: Parts, topic: str, calendar: Calendar
     return [each for group in groups for each in _for_one_subject(group, topic, calendar)]
 
 
-def _for_one_subject(group: Sequence[Request], topic: str, calendar: Calendar) -> list[Request]:
+def _for_one_subject(group: Sequence[NewReminder], topic: str, calendar: Calendar) -> list[NewReminder]:
     named = next((each.what for each in group if each.what), "")
     event = next((each.parts for each in find_joined(named or topic, calendar)), Parts())
     times = [each.when for each in group]
@@ -188,7 +208,7 @@ def _for_one_subject(group: Sequence[Request], topic: str, calendar: Calendar) -
     for place, when in enumerate(times):
         if when.ahead or (not named and when.clocks and not when.gives_the_days):
             times[place] = when | (replace(event, clocks=()) if when.clocks else event)
-    return [Request(named or topic, when) for when in times]
+    return [NewReminder(named or topic, when) for when in times]
 
 
 def _completed_by(other: Parts, when: Parts) -> Parts:
@@ -203,10 +223,10 @@ def _completed_by(other: Parts, when: Parts) -> Parts:
     return when | Parts(clocks=other.clocks, day_parts=other.day_parts, after=other.after if when.ahead else None)
 
 
-def _with_shared_times(requests: Sequence[Request]) -> list[Request]:
+def _with_shared_times(requests: Sequence[NewReminder]) -> list[NewReminder]:
     """Carries days forward: in "call the bank tomorrow at 10 and email Raul at 2", both are tomorrow."""
     shared = [*requests[:1]]
-    for what, when in requests[1:]:
+    for what, when, *_ in requests[1:]:
         last = shared[-1]
         if when.ahead and when.ahead < timedelta() and not (when.clocks or when.gives_the_days):  # "an hour later"
             when = replace(last.when, ahead=when.ahead + (last.when.ahead or timedelta()))
@@ -215,8 +235,8 @@ def _with_shared_times(requests: Sequence[Request]) -> list[Request]:
         if last.when.clocks and when.clocks and when.day == last.when.day and not (when.day_parts or when.ahead):
             when = replace(when, clocks=(_not_before(last.when, when.clocks[0], what == last.what), *when.clocks[1:]))
             if what == last.what and last.when.clocks[0].resolve("pm") == when.clocks[0].resolve():
-                shared[-1] = Request(what, _in_the_morning(last.when))  # the first of "at 8 and at 8pm"
-        shared.append(Request(what, when))
+                shared[-1] = NewReminder(what, _in_the_morning(last.when))  # the first of "at 8 and at 8pm"
+        shared.append(NewReminder(what, when))
     return shared
 
 
@@ -250,16 +270,17 @@ def _is_a_command(trigger: re.Match[str], sentence: str, calendar: Calendar) -> 
     return bool(trigger["remind"]) and not is_a_subject and lexicon.PREPOSITIONS.isdisjoint(statement.words[-1:])
 
 
-def _request(text: str, when: Parts, calendar: Calendar) -> Request:
+def _request(text: str, when: Parts, calendar: Calendar) -> NewReminder:
     chosen = _times_of_the_reminder(text, find_joined(text, calendar), when)
     for each in chosen:
         when |= each.parts
     what = re.sub(r"(?i)^(?:for|para)$", "", _tidy(without(text, chosen)).lstrip(" ,:"))
     if chosen and _UNSUPPORTED.match(fold_aligned(what)):  # better to ask than to set half of it
         when, what = IMPOSSIBLE, what.partition(" to ")[2] or what
+    what = _SOME_TIME.sub("", what) if not when else what
     what = what[len(link[0]) :] if (link := _LINK.match(fold_aligned(what))) else what
     is_unnamed = _PLACEHOLDER.fullmatch(fold_aligned(what))
-    return Request("" if is_unnamed else what.replace(" ,", ",").replace(" :", ":"), when)
+    return NewReminder("" if is_unnamed else what.replace(" ,", ",").replace(" :", ":"), when)
 
 
 def _times_of_the_reminder(text: str, phrases: Sequence[Phrase], given: Parts) -> list[Phrase]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
+from typing import Literal
 
 from gateway.base.errors import NotFoundError, StorageError
 from gateway.base.owner_zone import OwnerZone
@@ -12,6 +13,8 @@ from gateway.base.zones import agree, is_utc, of_device
 from gateway.nlp.when.parts import Repeat
 from gateway.nlp.when.phrases import calendar_at, redated
 from gateway.nlp.when.schedule import schedules
+from gateway.reminders.agenda import AgendaService
+from gateway.reminders.linked import LinkedReminders
 from gateway.store.reminders import Reminder
 from gateway.store.store import Store
 from layers.contract import LayerError
@@ -36,8 +39,8 @@ class ListedReminder:
 class ReminderService:
     """The owner's reminders, and the time zone that they follow."""
 
-    def __init__(self, store: Store, zone: OwnerZone) -> None:
-        self._store, self.zone = store, zone
+    def __init__(self, store: Store, zone: OwnerZone, agenda: AgendaService) -> None:
+        self._store, self.zone, self.linked = store, zone, LinkedReminders(store, agenda)
         self._followed: tuple[str, str] | None = None  # the zone that the reminders are in, and its source
 
     def coming(self, language: str = ENGLISH) -> list[ListedReminder]:
@@ -61,6 +64,14 @@ class ReminderService:
 
     def describe(self, reminder: Reminder, translator: Translator) -> str:
         return f'"{reminder.text}" {_when(reminder, self.zone, translator)}'
+
+    def announce(self, reminder: Reminder, occasion: Literal["set", "due"], translator: Translator) -> str:
+        """Says that a reminder is set or due. A timer or an alarm with no subject has phrases of its own."""
+        kind, when = reminder.kind, _when(reminder, self.zone, translator)
+        is_unnamed = kind in ("timer", "alarm") and reminder.text == Translator(reminder.language).say(f"{kind}_name")
+        phrase = f"{kind}_set" if occasion == "set" else f"{kind}_due"
+        phrase = f"unnamed_{phrase}" if is_unnamed else phrase
+        return translator.say(phrase, text=reminder.text, when=when, reminder=self.describe(reminder, translator))
 
     def zone_note(self, language: str, device: str = "", *, with_remedy: bool = True) -> str:
         """Says which zone is in use and why, whether the device's zone differs, and how to change it."""
@@ -106,6 +117,8 @@ def _when(reminder: Reminder, zone: tzinfo, translator: Translator) -> str:
     assert reminder.due
     schedule = reminder.schedule
     here, there = reminder.due.astimezone(zone), reminder.due.astimezone(schedule.zone_or(zone))
+    if reminder.kind == "timer" and not schedule.repeat:
+        return translator.say("time_left", length=_length(reminder.due - now(), translator))
     moment = translator.moment(there) + (f" {translator.zone(there)}" if schedule.zone else "")
     if here.utcoffset() != there.utcoffset() and not is_utc(zone):
         local = translator.clock(here) if here.date() == there.date() else translator.moment(here)
@@ -115,7 +128,19 @@ def _when(reminder: Reminder, zone: tzinfo, translator: Translator) -> str:
     often = _how_often(schedule.repeat, translator)
     if schedule.until:
         often = translator.say("until", often=often, day=translator.day(schedule.until))
+    for start, end in (each for each in schedule.skipped if each[1] > now()):
+        first, last = (each.astimezone(zone).date() for each in (max(start, now()), end - timedelta(seconds=1)))
+        phrase = "except_on" if first == last else "except_from"
+        often = translator.say(phrase, often=often, first=translator.day(first), last=translator.day(last))
     return translator.say("repeating", often=often, next=moment)
+
+
+def _length(left: timedelta, translator: Translator) -> str:
+    """Returns a length such as "1 hour 5 minutes". From five minutes up, it is rounded to the minute."""
+    seconds = max(1, round(left.total_seconds()))
+    minutes, seconds = divmod(seconds, 60) if seconds < 295 else (round(seconds / 60), 0)
+    counts = {"hour": minutes // 60, "minute": minutes % 60, "second": seconds}
+    return " ".join(translator.say(f"length_{unit}", count=count) for unit, count in counts.items() if count)
 
 
 def _how_often(repeat: Repeat, translator: Translator) -> str:
@@ -136,6 +161,7 @@ def _in_zone(reminder: Reminder, zone: OwnerZone, mistaken_since: datetime | Non
     if asked and is_mistaken and (asked.zone, asked.is_a_guess) != (str(zone), zone.is_a_guess):
         parts = redated(asked.parts, calendar_at(asked.at, zone, f"{reminder.text} {asked.parts.day_words}"))
         [schedule] = schedules(parts, asked.at, zone, is_a_guess=zone.is_a_guess)
+        schedule = replace(schedule, skipped=reminder.schedule.skipped)
         if not reminder.fired_at:  # one whose time has passed here fires at once, and says that it is late
             first = schedule.next_after(asked.at, zone) if schedule.repeat else schedule.start
             return replace(reminder, schedule=schedule, due=first or reminder.due)

@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
 
+from gateway.nlp.when.parts import Parts
 from gateway.nlp.when.schedule import Schedule
 from gateway.store.jobs import JobCheckpoints
 from gateway.store.tombstones import Tombstones
@@ -21,6 +23,18 @@ QUEUE = "reminders"  # the outbox destination; its items are "reminder:ID:DUE"
 
 _VERSION = "reminders changed"
 _UNDELIVERED = f"FROM outbox WHERE destination = '{QUEUE}' AND item_id LIKE 'reminder:%'"
+
+
+Kind = Literal["reminder", "timer", "alarm", "cancelled"]  # the last is a notice that a reminder's event is off
+
+
+@dataclass(frozen=True)
+class EventLink:
+    """The event that a reminder is relative to."""
+
+    fact_id: str
+    start: datetime  # of the occurrence, when the reminder was last worked out
+    relative: Parts  # such as "an hour before"
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,8 @@ class Reminder:
     space: str
     fired_at: datetime | None = None
     removed_at: datetime | None = None
+    kind: Kind = "reminder"
+    event: EventLink | None = None
 
 
 class _Copy(BaseModel):

@@ -158,7 +158,7 @@ def test_when_the_clocks_change(said, phrase, expected):
 def test_each_reminder_of_a_message_is_read(text, expected):
     found = [
         f"{what} {schedule.next_after(NOW, ZONE).astimezone(ZONE):%a %H}"
-        for what, when in requests_in(f"remind me {text}", calendar_at(NOW, ZONE, text))
+        for what, when, *_ in requests_in(f"remind me {text}", calendar_at(NOW, ZONE, text))
         for schedule in schedules(when, NOW, ZONE)
     ]
 

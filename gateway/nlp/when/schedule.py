@@ -34,12 +34,19 @@ class Schedule:
     zone: str = ""  # the zone of that wall clock, if it is not the owner's
     days_later: int = 0  # offset from the named day: 1 for "Friday at midnight", -1 for "the day before"
     asked: Asked | None = field(default=None, compare=False)
+    skipped: tuple[tuple[datetime, datetime], ...] = ()  # it is not due from each start until just before each end
 
     def zone_or(self, usual: tzinfo) -> tzinfo:
         return zone_of(self.zone) if self.zone else usual
 
     def next_after(self, moment: datetime, zone: tzinfo) -> datetime | None:
         """Returns the first due time after `moment`, or None if there are no more."""
+        due = self._next_by_the_rule(moment, zone)
+        while due and (end := next((end for start, end in self.skipped if start <= due < end), None)):
+            due = self._next_by_the_rule(end - timedelta(microseconds=1), zone)
+        return due
+
+    def _next_by_the_rule(self, moment: datetime, zone: tzinfo) -> datetime | None:
         zone, shift = self.zone_or(zone), timedelta(days=self.days_later)
         if self.repeat is None:
             due = self.start if self.start > moment else None

@@ -1,0 +1,160 @@
+"""Sets new reminders, timers and alarms in a conversation, and asks for a subject or a time that is missing."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from gateway.base.message import Message
+from gateway.chat.missing_details import Detail, ask_for
+from gateway.chat.reminder_actions import MOST_WAITING, ReminderActions
+from gateway.chat.turn import Turn
+from gateway.nlp.messages.requests import Request, split_requests
+from gateway.nlp.when.parts import Parts
+from gateway.nlp.when.phrases import combined, find, fold_aligned
+from gateway.nlp.when.spans import read_time
+from gateway.reminders import changes
+from gateway.reminders.events import Event
+from gateway.reminders.linked import relative_time
+from gateway.reminders.new_reminders import NewReminder, find_requests, subject_of, without_lists
+from gateway.reminders.timers import kind_named, timer_in
+from layers.fact import now
+
+AGAIN_WITHIN = timedelta(hours=12)
+
+_REFERS_BACK = re.compile(r"\b(?:it|that|this|again|eso|esto|ello|otra vez|de nuevo|me lo|\w+melo)\b")
+_NEEDS_NO_SUBJECT = re.compile(r"\b(?:ping|text|alert|nudge|notify|bug|buzz) me|avisa|me avis")
+_EVENT_AND_TASK = re.compile(r"(?i) (?:to|that|que|para) ")
+
+
+@dataclass(frozen=True)
+class ReminderAdding:
+    """Takes reminders that the patterns found, or a request that the tagger or a language model read."""
+
+    actions: ReminderActions
+
+    def add(self, turn: Turn, request: Request, found: Sequence[NewReminder] = (), asked_in: str = "") -> None:
+        """Sets what was found in the request's text, or else what its spans say. `asked_in` is the original message."""
+        found = found or [self._from_spans(turn, request)]
+        for new in found:
+            new = new._replace(kind="alarm") if not new.what and kind_named(request.text) == "alarm" else new
+            self._add_one(turn, request, new, asked_in or turn.message.id, is_alone=len(found) == 1)
+
+    def finish(self, turn: Turn, request: Request | None) -> None:
+        """Retries the reminders that the last reply asked about. `request` has the answer, if this message is one."""
+        assert turn.previous
+        store = self.actions.store
+        if not (asked := store.message(turn.previous.details.said_in[0])):
+            return
+        calendar, answer = self.actions.calendar(asked), Parts()
+        if request and request.intent == "timer":
+            self.add(turn, request, asked_in=asked.id)
+            return
+        done = {each.text for each in store.reminders.everything() if each.message_id == asked.id}
+        readings = find_requests(without_lists(asked.text, calendar), calendar)
+        unfinished = [new for each in readings for new in each.requests if new.what not in done][:MOST_WAITING]
+        if request:
+            said = request.when if len(unfinished) < 2 else turn.message.text
+            answer = read_time(said, self.actions.calendar(turn.message))
+        request = request or _first_request(turn, asked)
+        found = [
+            new._replace(what=new.what or subject_of(request), when=changes.amended(new.when, answer))
+            for new in unfinished
+        ]
+        self.add(turn, request, found, asked.id)
+
+    def follow_events(self, turn: Turn) -> None:
+        """Runs after the agenda has changed, and moves or removes the reminders that are relative to its events."""
+        if not (turn.details.saved or turn.details.replaced or turn.actions):
+            return
+        self._link_to_new_event(turn)
+        for old, new in [*self.actions.linked.changes()]:
+            if new:
+                self.actions.confirm(turn, [self.actions.swap(turn, old, new)])
+            else:
+                self.actions.drop(turn, [old], "reminder_went_too")
+
+    def _from_spans(self, turn: Turn, request: Request) -> NewReminder:
+        calendar = self.actions.calendar(turn.message)
+        if request.intent == "timer":
+            return timer_in(request, calendar, turn.message.at.astimezone(self.actions.zone))
+        when = read_time(request.when, calendar) or combined(find(request.text, calendar))
+        return NewReminder(subject_of(request), when)
+
+    def _add_one(self, turn: Turn, request: Request, new: NewReminder, asked_in: str, *, is_alone: bool) -> None:
+        if turn.is_off_record:
+            turn.say_once("reminder_off_record")
+            return
+        if is_alone and new.kind == "reminder":
+            new = self._relative_to_event(turn, request, new)
+        if not (what := new.what or self._implied_subject(turn, request, new)):
+            self._ask(turn, request, "things", "what_about")
+        elif problem := self.actions.problem_with(new.when, turn.message.at):
+            if problem == "when" and new.when.ahead and new.what:
+                problem = "when_is_it"
+            elif problem == "when" and new.kind != "reminder":
+                problem = f"when_{new.kind}"
+            if not is_alone:
+                turn.say("not_set", text=what)
+            self._ask(turn, request, "when", problem, text=what)
+        else:
+            self.actions.set(turn, new._replace(what=what), asked_in)
+
+    def _ask(self, turn: Turn, request: Request, detail: Detail, phrase: str, **values: object) -> None:
+        """Asks once, however many reminders lack the detail."""
+        question = turn.translator.say(phrase, (), **values)
+        turn.sentences = [each for each in turn.sentences if each != question]
+        ask_for(turn, request, detail, phrase, **values)
+
+    def _implied_subject(self, turn: Turn, request: Request, new: NewReminder) -> str:
+        """Returns the subject for a bare "remind me at 5": the fact just saved, or the reminders that just fired."""
+        if new.kind != "reminder":
+            return turn.translator.say(f"{new.kind}_name")
+        folded, store = fold_aligned(request.text), self.actions.store
+        if not (new.when or _REFERS_BACK.search(folded)):
+            return ""
+        said = [(fact.said_at, fact.text) for fact in store.get(turn.last.saved[-1:]).values()]
+        if "again" in folded or not said:
+            said += [(each.fired_at, each.text) for each in store.reminders.everything() if each.fired_at]
+        latest = max((moment for moment, _ in said), default=now())
+        subject = "; ".join(text for moment, text in said if moment == latest and now() - moment < AGAIN_WITHIN)
+        return subject or (turn.translator.say("no_subject") if _NEEDS_NO_SUBJECT.search(folded) else "")
+
+    def _relative_to_event(self, turn: Turn, request: Request, new: NewReminder) -> NewReminder:
+        """Gives "an hour before the dentist" the time of that event, if the agenda has it."""
+        if new.when.gives_the_days or not (request.event or new.when.ahead):
+            return new
+        named, *task = _EVENT_AND_TASK.split(new.what, maxsplit=1)
+        calendar = self.actions.calendar(turn.message)
+        relative = new.when if new.when.ahead else relative_time(request.when, calendar)
+        event = self._event_called(turn, request.event, named, new.what) if relative else None
+        if not (event and (found := self.actions.linked.link(event, relative))):
+            return new
+        what = subject_of(request) if request.event else "".join(task)
+        return NewReminder(
+            what or (named if new.when.ahead else "") or request.event or event.title, found[0], event=found[1]
+        )
+
+    def _event_called(self, turn: Turn, *names: str) -> Event | None:
+        """Returns the first event with one of the names. With no name, it is the one that the last reply was about."""
+        agenda = self.actions.linked.agenda
+        coming = [each for each in agenda.coming(turn.space) if each.end > now()]
+        found = [each for name in names if name for each in agenda.matching(name, coming)]
+        if not any(names):
+            ids = (*turn.last.saved, *turn.last.used)
+            found = [each for each in coming if each.event.fact.id in ids and not each.event.fact.private]
+        return found[0].event if found else None
+
+    def _link_to_new_event(self, turn: Turn) -> None:
+        """Links the reminder of "the vet is on Tuesday at 3, remind me an hour before", which was set first."""
+        for each in self.actions.service.pending(turn.details.reminders):
+            if each.schedule.asked and (ahead := each.schedule.asked.parts.ahead) and each.due and not each.event:
+                events = (e.event for e in self.actions.linked.agenda.coming(turn.space) if e.start - ahead == each.due)
+                event = next((event for event in events if event.fact.id in turn.details.saved), None)
+                if event and (found := self.actions.linked.link(event, Parts(ahead=ahead))):
+                    self.actions.store.reminders.put([replace(each, event=found[1])])
+
+
+def _first_request(turn: Turn, asked: Message) -> Request:
+    found = (each for each in split_requests(asked.text, turn.nlp) if each.intent == "reminder.add")
+    return next(found, Request(asked.text, "reminder.add", {}))

@@ -1,0 +1,234 @@
+"""Lists, removes, moves, snoozes and skips reminders in a conversation. Patterns match folded text."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from gateway.chat.missing_details import ask_for
+from gateway.chat.reminder_actions import MOST_LISTED, ReminderActions
+from gateway.chat.turn import Turn
+from gateway.nlp.messages.requests import Request
+from gateway.nlp.when.parts import Parts
+from gateway.nlp.when.phrases import fold_aligned
+from gateway.nlp.when.spans import read_length, read_time
+from gateway.reminders import changes, skipping
+from gateway.reminders.new_reminders import NewReminder
+from gateway.reminders.timers import kind_named
+from gateway.store.reminders import Reminder
+from layers.fact import now
+
+RECENTLY_FIRED, USUAL_SNOOZE = timedelta(hours=1), timedelta(minutes=10)
+
+_SNOOZES = re.compile(r"snooze|pospon|aplaza|again|mas\b|more\b")
+_PLURAL = "(?:reminders|recordatorios|alarma?s|timers|temporizadores|avisos)"
+_SEVERAL = re.compile(rf"(?<!from my )(?<!off my )(?<!of my )(?<!de mis )(?<!de los ){_PLURAL}")
+_NAMES_THEM = re.compile(r"\bavis|\bping|notif|snooze")
+
+
+@dataclass(frozen=True)
+class ReminderChanges:
+    """Each operation returns False if no reminder is meant, and the request is then left to the other handlers."""
+
+    actions: ReminderActions
+
+    def serve(self, turn: Turn, request: Request) -> bool:
+        operations: dict[str, tuple[Callable[[Turn, Request], bool], str]] = {
+            "reminder.read": (self._read, "reminder.read"),
+            "reminder.remove": (self._remove, "reminder.remove"),
+            "reminder.change": (self._change, "reminder.change"),
+            "reminder.skip": (self._skip, "reminder.change"),
+        }
+        operation, action = operations[request.intent]
+        turn.actions += [action] * (is_served := operation(turn, request))
+        return is_served
+
+    def described(self, turn: Turn, request: Request) -> list[Reminder] | None:
+        """Returns the pending reminders that the request names by number, words or time. None if it names none."""
+        waiting, which = self._of_its_kind(request), " ".join(request.things)
+        if places := changes.places_in(which):
+            ids = turn.last.listed or [each.id for each in waiting]
+            return self.actions.service.pending([ids[place] for place in places if place < len(ids)])
+        calendar, zone = self.actions.calendar(turn.message), self.actions.zone
+        found = changes.described_by(which, waiting, calendar, zone)
+        if request.intent != "reminder.skip" and (when := read_time(request.when, calendar)):
+            due_then = [each for each in (waiting if found is None else found) if skipping.is_due(each, when, zone)]
+            return due_then or found or []
+        return found
+
+    def meant_by(self, turn: Turn, request: Request) -> list[Reminder]:
+        """Like `described`. With no description: all, if it says so, or the last ones mentioned, or the only one."""
+        if (described := self.described(turn, request)) is not None:
+            return described
+        waiting, last = self._of_its_kind(request), turn.last
+        if _means_all(request):
+            return waiting
+        ids = last.reminders or last.listed or [each.id for each in self._just_fired()]
+        is_the_only_one = len(waiting) == 1 and (request.intent != "reminder.remove" or waiting[0].kind != "reminder")
+        return [each for each in waiting if each.id in ids] or (waiting if is_the_only_one else [])
+
+    def move(self, turn: Turn, candidates: Sequence[Reminder], when: Parts) -> None:
+        """Moves one of the reminders. "Two hours before" keeps its link to an event, and any other time ends it."""
+        reminder, parts = changes.moved(candidates, when, self.actions.zone)
+        new = NewReminder(reminder.text, parts, reminder.kind)
+        if when.ahead and when.ahead > timedelta() and (linked := self.actions.linked.relinked(reminder, when)):
+            new = new._replace(when=linked[0], event=linked[1])
+        self.actions.move(turn, reminder, new)
+
+    def _read(self, turn: Turn, request: Request) -> bool:
+        waiting, described = self._of_its_kind(request), self.described(turn, request)
+        if not (described or _names_the_kind(request) or request.chance("reminder.read") > 0.7):
+            return False
+        if described:
+            turn.say("reminders", options=self.actions.numbered(turn, described))
+        elif waiting and described is not None:
+            turn.say("other_reminders", options=self.actions.numbered(turn, waiting))
+        elif waiting:
+            turn.say("reminders", options=self.actions.numbered(turn, waiting))
+        else:
+            turn.say(f"no_{kind_named(request.text) or 'reminder'}s")
+        return True
+
+    def _remove(self, turn: Turn, request: Request) -> bool:
+        chosen, which = self.meant_by(turn, request), " ".join([*request.things, request.when])
+        is_vague, is_named = self.described(turn, request) is None, _names_the_kind(request)
+        # "Don't remind me on Thursday", or "alarm off" as it rings, need not mean never again.
+        may_be_once = changes.names_a_day(which, self.actions.calendar(turn.message)) or (
+            is_vague and any(each in chosen for each in self._just_fired()) and kind_named(request.text) == "alarm"
+        )
+        is_clear = len(chosen) == 1 or _means_all(request) or changes.places_in(which)
+        if chosen and is_clear and (is_named or not is_vague) and not (may_be_once and _any_repeats(chosen)):
+            self.actions.drop(turn, chosen)
+        elif options := (chosen or self._of_its_kind(request)) * is_named if is_vague else chosen:
+            turn.say("which_reminder", options=self.actions.numbered(turn, options))
+            turn.note(awaits="reminder")
+        elif is_named:
+            turn.say("no_such_reminder")
+        else:
+            return False
+        return True
+
+    def _change(self, turn: Turn, request: Request) -> bool:
+        request = request if request.new else replace(request, new=request.when, when="")
+        if self._snooze(turn, request):
+            return True
+        chosen = self.meant_by(turn, request)
+        is_one = len({each.text for each in chosen}) == 1
+        if not (_names_the_kind(request) or (chosen and (request.things or turn.last.reminders))):
+            return False
+        if not (is_one or (chosen and _means_all(request))):
+            self._ask_which(turn, request, chosen)
+        elif not request.new and not _SNOOZES.search(fold_aligned(request.text)):
+            ask_for(turn, request, "new", "move_to_when", text=chosen[0].text)
+        else:
+            for candidates in [chosen] if is_one else ([each] for each in chosen):
+                self._change_one(turn, request, candidates)
+        return True
+
+    def _change_one(self, turn: Turn, request: Request, candidates: Sequence[Reminder]) -> None:
+        first, zone = candidates[0], self.actions.zone
+        when = read_time(request.new, self.actions.calendar(turn.message))
+        shift = changes.shift_in(request.text, request.new, when) if request.new else USUAL_SNOOZE
+        if shift and not (first.event and when.ahead and not changes.is_comparative(request.new)):
+            self.actions.move(turn, first, NewReminder(first.text, changes.shifted(first, shift, zone), first.kind))
+        elif when:
+            self.move(turn, candidates, when)
+        elif turn.is_off_record:
+            turn.say_once("reminder_off_record")
+        elif changes.rewords(request.text):
+            renamed = [self.actions.swap(turn, each, replace(each, text=request.new)) for each in candidates]
+            turn.note(reminders=())
+            self.actions.confirm(turn, renamed)
+        else:
+            ask_for(turn, request, "new", "no_such_time")
+
+    def _snooze(self, turn: Turn, request: Request) -> bool:
+        """Sets what has just fired once more. A repeat goes on as it was."""
+        calendar = self.actions.calendar(turn.message)
+        named = changes.described_by(" ".join(request.things), self._just_fired(), calendar, self.actions.zone)
+        fired = self._just_fired() if named is None else named
+        latest = [each for each in fired if each.fired_at == fired[-1].fired_at]
+        if not latest or not (_SNOOZES.search(fold_aligned(request.text)) or not any(each.due for each in latest)):
+            return False
+        if named is None and self.actions.service.pending(turn.last.reminders):
+            return False  # "that" is the one just set
+        length, when = read_length(request.new), read_time(request.new, calendar)
+        if re.fullmatch(r"(?:for |by )?\d\d?", request.new):
+            length = timedelta(minutes=int(request.new.split()[-1]))
+        when = Parts(after=length or USUAL_SNOOZE) if length or not request.new else when
+        if problem := self.actions.problem_with(when, turn.message.at):
+            ask_for(turn, request, "new", problem)
+            return True
+        for each in latest:
+            self.actions.set(turn, NewReminder(each.text, when, each.kind), turn.message.id)
+        return True
+
+    def _skip(self, turn: Turn, request: Request) -> bool:
+        zone, calendar = self.actions.zone, self.actions.calendar(turn.message)
+        words = request.when if turn.answered == "when" else skipping.period_words(request, calendar)
+        period = skipping.period_of(read_time(words, calendar), words, zone)
+        if (chosen := self.described(turn, request)) is None:
+            is_all = _means_all(request)
+            chosen = self._of_its_kind(request) if period or is_all else self.meant_by(turn, request)
+            due = [each for each in chosen if period is None or skipping.is_due_in(each, period, zone)]
+            chosen = due or chosen
+            if len({each.text for each in chosen}) > 1 and not is_all:
+                chosen = []
+        if not chosen:
+            if _names_the_kind(request):
+                self._ask_which(turn, request, [])
+            return _names_the_kind(request)
+        if period is None and words and not changes.means_once(words):
+            ask_for(turn, request, "when", "skip_until_when")
+        elif due := [each for each in chosen if period is None or skipping.is_due_in(each, period, zone)]:
+            self._leave_out(turn, due if period else due[:1], period, skipping.count_in(request.text))
+        else:
+            turn.say("nothing_to_skip", options=self.actions.numbered(turn, chosen))
+        return True
+
+    def _leave_out(self, turn: Turn, due: Sequence[Reminder], period: skipping.Period | None, count: int) -> None:
+        """A reminder that has no time left is removed."""
+        zone, over = self.actions.zone, []
+        for place, each in enumerate(due):
+            if not (rest := skipping.without(each, period or skipping.next_times(each, count, zone), zone)).due:
+                over.append(each)
+                continue
+            rest = self.actions.swap(turn, each, rest)
+            if place < MOST_LISTED:
+                turn.say("reminder_skipped", reminder=self.actions.service.describe(rest, turn.translator))
+        self.actions.drop(turn, over)
+
+    def _ask_which(self, turn: Turn, request: Request, among: Sequence[Reminder]) -> None:
+        if options := among or self._of_its_kind(request):
+            ask_for(turn, request, "things", "which_to_change", options=self.actions.numbered(turn, options))
+        else:
+            turn.say(f"no_{kind_named(request.text) or 'reminder'}s")
+
+    def _of_its_kind(self, request: Request) -> list[Reminder]:
+        """Returns the timers or the alarms if the request names those, and otherwise all that is pending."""
+        waiting, text = self.actions.store.reminders.waiting(), request.text
+        for thing in request.things:  # "the reminder about the smoke alarm"
+            text = text.replace(thing, "") if kind_named(text.replace(thing, "")) else text
+        kind = kind_named(text)
+        return waiting if kind in (None, "reminder") else [each for each in waiting if each.kind == kind]
+
+    def _just_fired(self) -> list[Reminder]:
+        """Returns the reminders that fired in the last hour, the latest last."""
+        everything = self.actions.store.reminders.everything()
+        fired = [each for each in everything if each.fired_at and now() - each.fired_at < RECENTLY_FIRED]
+        return sorted((each for each in fired if not each.removed_at), key=lambda each: each.fired_at or now())
+
+
+def _names_the_kind(request: Request) -> bool:
+    """A request that was completed or written for reminders has no other intent, and counts as naming them."""
+    is_certain = request.intents == {request.intent: 1.0}
+    return bool(is_certain or kind_named(request.text) or _NAMES_THEM.search(fold_aligned(request.text)))
+
+
+def _means_all(request: Request) -> bool:
+    """Whether it says "all", or has a plural as in "clear my alarms"."""
+    return changes.means_all(request.text) or bool(_SEVERAL.search(fold_aligned(request.text)))
+
+
+def _any_repeats(reminders: Sequence[Reminder]) -> bool:
+    return any(each.schedule.repeat for each in reminders)
