@@ -1,5 +1,6 @@
 """Fires due reminders and delivers each by the channel that it was set on, or by another if that fails."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -22,7 +23,15 @@ LATE_AFTER, KEPT_FOR = timedelta(minutes=2), timedelta(days=1)
 class ReminderDispatcher:
     """The background job that sends reminders."""
 
-    def __init__(self, store: Store, notifier: Notifier, reminders: ReminderService) -> None:
+    def __init__(
+        self,
+        store: Store,
+        notifier: Notifier,
+        reminders: ReminderService,
+        write: Callable[[Reminder, Message], Message | None] = lambda _, message: message,
+    ) -> None:
+        """`write` may reword a due reminder's message, as for the morning summary, or drop it."""
+        self._write = write
         self._store, self._notifier, self._reminders, self._zone = store, notifier, reminders, reminders.zone
         self._sent: set[str] = set()  # prevents a second copy if the database cannot record the delivery
 
@@ -64,9 +73,9 @@ class ReminderDispatcher:
             return
         with self._store.lock(), self._store.transaction():
             for reminder in reminders.due_by(moment):
-                message = self._announcement(reminder)
-                self._store.archive.put([message])
-                self._store.outbox.add(QUEUE, [message.id])
+                if message := self._write(reminder, self._announcement(reminder)):
+                    self._store.archive.put([message])
+                    self._store.outbox.add(QUEUE, [message.id])
                 next_due = reminder.schedule.next_after(moment, self._zone)
                 reminders.put([replace(reminder, due=next_due, fired_at=moment)])
 
