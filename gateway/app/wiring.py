@@ -64,7 +64,7 @@ class Services:
         )
 
         self.agenda = AgendaService(core)
-        self.reminders = ReminderService(store, settings.zone)
+        self.reminders = ReminderService(store, settings.zone, self.agenda)
         self.notifier = Notifier()
         self.dispatcher = ReminderDispatcher(store, self.notifier, self.reminders)
         self.outbox = ChannelOutbox(core, self.notifier, self.dispatcher.reroute)
@@ -103,6 +103,7 @@ class Services:
         jobs.every(0.5, lambda: self._maintain_archive(jobs))
         jobs.every(0.5, lambda: self.screening.run(most=100))
         jobs.every(1, self.dispatcher.run, at_once=False)  # gives channels time to register with the notifier
+        jobs.every(30, self.dispatcher.follow_events, at_once=False)
         jobs.every(15, self.conversation.finish_abandoned)
         jobs.every(300, core.models.start, at_once=False)
         jobs.every(600, lambda: core.store.catch_up(thoroughly=True), at_once=False)

@@ -46,6 +46,7 @@ class FollowUpDetails:
     listed: tuple[str, ...] = ()  # the reminders of the numbered list that the owner last saw
     to_forget: tuple[str, ...] = ()  # what waits for the owner's choice or code
     code: str = ""  # the code that confirms `to_forget`
+    is_unmoved: bool = False  # it asked for a better time for `reminders`, and left them as they were
     is_stumped: bool = False  # it had no answer, so the next message may supply one
     intent: str = ""  # of the request that lacks a detail
     said_in: tuple[str, ...] = ()  # the message with that request, and then each answer so far

@@ -68,6 +68,7 @@ def build_responder(
         forgetting.handle,
         assistant.add_facts if assistant else None,
         facts.handle,
+        reminders.follow_events,
         QuestionHandler(core, explainer).handle,
         assistant.reword if assistant else None,
         facts.ask_if_in_doubt,
