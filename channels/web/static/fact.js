@@ -52,7 +52,7 @@ function labels(fact) {
 
 // `focus` is the place of the action that the keyboard was on.
 async function openFact(id, focus = 0) {
-  const { fact, history, layers, file, causes, story } = await get("why", { q: id, language });
+  const { fact, reading, history, layers, file, causes, story } = await get("why", { q: id, language });
   const isInGraph = (t(`kind_${fact.kind}`) || causes.length) && (!fact.retired || fact.superseded);
   // An edit keeps where and when the fact was said, and the words of then stay in its history.
   const isReworded = (source) => source.text === fact.text && source.said_at < fact.said_at;
@@ -69,6 +69,7 @@ async function openFact(id, focus = 0) {
       ...storyLines(story).slice(1),
       Object.assign(element("a", t("see_in_graph")), { href: `/graph#${new URLSearchParams({ id: fact.id })}` }),
     ],
+    reading && [element("h3", t("reading")), readingRows(reading, fact)],
     element("h3", t("sources")),
     listOr("no_sources", fact.sources.map((source) => element("li",
       isReworded(source) ? element("span.faint", t("other_words")) : element("q", source.text),
@@ -83,6 +84,18 @@ async function openFact(id, focus = 0) {
   if (!dialog.open) dialog.showModal();
   dialog.querySelectorAll(".controls button")[focus].focus();
   return fact;
+}
+
+function readingRows(reading, { retired }) {
+  const said = (name) => reading[name].join(", ");
+  const rows = {
+    subjects: said("subjects") || t("reading_you"),
+    ...Object.fromEntries(["labels", "values", "old_values", "qualifiers", "periods"].map((name) => [name, said(name)])),
+    holds_from: day(reading.holds_from),
+    holds_until: reading.holds_until ? day(new Date(reading.holds_until) - 1000) : !retired && t("reading_no_end"),
+  };
+  return element("dl.reading", Object.entries(rows).flatMap(([name, value]) => (
+    value ? [element("dt.faint", t(`reading_${name}`)), element("dd", value)] : [])));
 }
 
 const listOr = (phrase, items) => (items.length ? element("ul.story", items) : element("p.faint", t(phrase)));
