@@ -129,7 +129,7 @@ class AgendaService:
         """Retires the events, with every occurrence. Returns their facts, which can be restored."""
         with self._store.lock():
             current = [fact for fact in self._store.get([each.fact.id for each in events]).values() if fact.current]
-            if cancelled := [replace(fact, retired="removed") for fact in current]:
+            if cancelled := [replace(fact, retired="cancelled") for fact in current]:
                 self._saver.commit(cancelled)
         return cancelled
 

@@ -74,7 +74,10 @@ def timing_of(found: EventPhrases, now: datetime, title: str = "", sort: Sort = 
     if parts.is_impossible or (repeat and repeat.is_under_a_day):
         return None
     if sort in ("birthday", "anniversary"):
-        return yearly(parts.day) if parts.day and not parts.last_day else None
+        day = parts.day
+        if day and (day.month, day.day) == (2, 29) and day > now.date():  # so that it falls in the years before too
+            day = day.replace(year=day.year - 4)
+        return yearly(day) if day and not parts.last_day else None
     if parts.after and sort == "event":
         return Timing((now + parts.after).replace(second=0))
     # "The bins go out on Tuesday" is weekly. Spanish would say "los martes", and "el martes" is one day.
@@ -125,6 +128,8 @@ def expiry_of_event(text: str, said_at: datetime, zone: tzinfo) -> datetime | No
 
 def dated(text: str, said_at: datetime, zone: tzinfo, language: str = "en") -> str:
     """Keeps the owner's words, and adds the date in brackets after each phrase that names no month."""
+    if read_exact(text):
+        return text
     found = find_event_phrases(text, calendar_at(said_at, zone, text))
     timing, translator = timing_of(found, said_at.astimezone(zone).replace(tzinfo=None)), _translator(text, language)
     for start, end, parts in reversed(found.phrases if timing else ()):

@@ -1,0 +1,133 @@
+"""Adds an event in a conversation, asks for its title or its day, and says what it clashes with."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from gateway.base.errors import TooLongError
+from gateway.base.inputs import LIMITS
+from gateway.chat.agenda_questions import describe_events
+from gateway.chat.missing_details import ask_for
+from gateway.chat.turn import Turn
+from gateway.nlp import commands
+from gateway.nlp.events.phrases import find_event_phrases
+from gateway.nlp.events.requests import is_an_order, statement_of, subject_of, title_and_time
+from gateway.nlp.events.texts import read_event, time_words, yearly_sort
+from gateway.nlp.events.timing import DAY
+from gateway.nlp.messages.requests import Request
+from gateway.nlp.reading import read
+from gateway.nlp.when.fact_dates import expiry, starts
+from gateway.nlp.when.phrases import calendar_at
+from gateway.nlp.when.spans import in_full
+from gateway.reminders.agenda import AgendaService
+from gateway.reminders.day_plan import describe_time
+from gateway.reminders.events import event_of
+from gateway.reminders.service import ReminderService
+from layers.fact import Fact, Source
+
+_SURE, _LIKELY = 0.85, 0.5
+
+
+@dataclass(frozen=True)
+class AgendaAdditions:
+    """An order stores its title and time. A statement is stored in the owner's words, if it is surely an event."""
+
+    agenda: AgendaService
+    reminders: ReminderService
+
+    def add(self, turn: Turn, request: Request) -> None:
+        if commands.in_private(turn.message.text)[1]:  # it is saved as a private fact, and is on the agenda as that
+            turn.actions.append("agenda.add")
+        elif turn.prepared is not None or is_an_order(request):
+            self._add_as_ordered(turn, replace(request, intent="agenda.add"))
+            turn.take(request, "agenda.add")
+        else:
+            self._add_as_stated(turn, request)
+
+    def add_moved(self, turn: Turn, request: Request, new_time: str) -> bool:
+        """Saves the move of an unknown event as a new one. Returns False if it gives no day, or may be no event."""
+        calendar = calendar_at(turn.message.at, self.agenda.zone, request.text)
+        text = f"{subject_of(request)} {time_words(new_time, in_full(new_time, calendar), calendar)}"
+        if request.chance("agenda.") < _LIKELY or not read_event(text, turn.message.at, self.agenda.zone):
+            return False
+        self._save(turn, request, text, expires=self._is_surely_an_event(turn, request, text))
+        turn.take(request, "agenda.change")
+        return True
+
+    def report(self, turn: Turn, phrase: str, fact: Fact) -> None:
+        """Says when the event now is, and what else is at that time."""
+        event = event_of(fact, read(fact.text, turn.nlp), self.agenda.zone.current)
+        since = turn.message.at - (timedelta() if event and event.timing.rule else DAY)
+        if not (event and fact.current and (first := next(event.occurrences(since, self.agenda.zone.current), None))):
+            turn.say("saved" if fact.current else "expired", [fact])
+            return
+        when = describe_time(first, turn.translator)
+        is_a_repeat = event.timing.rule and event.sort not in ("birthday", "anniversary")
+        when = turn.translator.say("agenda_repeats", when=when) if is_a_repeat else when
+        turn.say(phrase, [fact], text=event.title, when=when)
+        others = [] if event.timing.is_all_day else self.agenda.between(first.start, first.end, turn.space)
+        others = [each for each in others if each.event.is_an_appointment and each.event.fact.id != fact.id]
+        if clashes := [e for e in others if not e.event.timing.is_all_day or e.event.timing.length > DAY][:3]:
+            turn.say("agenda_clash", [each.event.fact for each in clashes], events=describe_events(clashes, turn))
+
+    def _add_as_ordered(self, turn: Turn, request: Request) -> None:
+        calendar = calendar_at(turn.message.at, self.agenda.zone, request.text)
+        title, when = title_and_time(request, calendar, is_completed=turn.prepared is not None)
+        text = self._with_a_day(turn, f"{title} {when}")
+        if not title:
+            ask_for(turn, request, "things", "agenda_ask_title")
+        elif not text:
+            is_impossible = find_event_phrases(when, calendar).parts.is_impossible
+            ask_for(turn, request, "when", "agenda_no_such_day" if is_impossible else "agenda_ask_day", text=title)
+        else:
+            self._save(turn, request, text, expires=True)
+
+    def _add_as_stated(self, turn: Turn, request: Request) -> None:
+        """Leaves to the facts what has no day, and what lasts: a birthday, a routine, a deadline or a new job."""
+        said, zone, at = statement_of(request), self.agenda.zone, turn.message.at
+        reading, text = read(said, turn.nlp), self._with_a_day(turn, said)
+        if not (text and (found := read_event(text, at, zone)) and found[0]):
+            return
+        has_an_hour = request.intent == "agenda.add" and not found[1].is_all_day
+        if request.chance("agenda.") + reading.attributes.get("event", 0) < 1 and not has_an_hour:
+            return
+        is_a_routine = found[1].rule and not found[1].over_at(zone)
+        if is_a_routine or (yearly_sort(found[0]) and found[1].is_all_day) or starts(said, at.astimezone(zone)):
+            turn.actions += ["agenda.add"] if reading.attribute in ("event", "birthday", "routine") else []
+            return
+        self._save(turn, request, text, expires=self._is_surely_an_event(turn, request, said))
+        turn.take(request, "agenda.add")
+
+    def _is_surely_an_event(self, turn: Turn, request: Request, text: str) -> bool:
+        """Whether it may go to history afterwards. The intent and the reading must agree."""
+        chances = request.chance("agenda."), read(text, turn.nlp).attributes.get("event", 0)
+        is_agreed = min(chances) > _LIKELY and max(chances) > _SURE
+        return is_agreed or bool(expiry(text, turn.message.at, self.agenda.zone))
+
+    def _with_a_day(self, turn: Turn, text: str) -> str:
+        """Returns the text if it gives a day, with "today" if it gives only an hour that is still to come, or ""."""
+        at, zone = turn.message.at, self.agenda.zone
+        parts = find_event_phrases(text, calendar_at(at, zone, text)).parts
+        if parts.clocks and not (parts.gives_the_days or parts.repeat):
+            text = f"{text.rstrip(' .!')} {turn.translator.say('agenda_today')}"
+            found = read_event(text, at, zone)
+            return text if found and found[1].start >= at.astimezone(zone).replace(tzinfo=None) else ""
+        return text if read_event(text, at, zone) else ""
+
+    def _save(self, turn: Turn, request: Request, text: str, *, expires: bool) -> None:
+        is_first, language = not self.agenda.events(turn.space), turn.translator.language
+        try:
+            saved = self.agenda.add(text, turn.space, source_of(turn, request), expires=expires, language=language)
+        except TooLongError:
+            turn.say("overlong", most=LIMITS["fact"])
+            return
+        if saved.outcome != "duplicate" and saved.fact.current:
+            turn.saved.append(saved.fact)
+            turn.add_ids(saved=[saved.fact.id], replaced=(each.id for each in saved.replaced))
+        self.report(turn, "agenda_known" if saved.outcome == "duplicate" else "agenda_added", saved.fact)
+        if is_first and self.agenda.zone.source == "unknown":  # "tomorrow" may be another day where the owner is
+            turn.sentences.append(self.reminders.zone_note(language))
+
+
+def source_of(turn: Turn, request: Request | None) -> Source:
+    message = turn.message
+    return Source(message.channel, request.text if request else message.text[:200], message.at, message.id)
