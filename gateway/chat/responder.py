@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from gateway.base.results import Context
+from gateway.chat.agenda import AgendaHandler
 from gateway.chat.assistant import Assistant
 from gateway.chat.facts import FactHandler
 from gateway.chat.forgetting import ForgetHandler
@@ -61,6 +62,7 @@ def build_responder(
         forgetting.handle_answer,
         MissingDetails(core.store, core.settings.zone).handle_answer,
         reminders.handle,
+        AgendaHandler.build(core, reminder_service).handle,
         facts.handle_follow_up,
         partial(_understand, core.store),
         # These read `turn.understood`.
