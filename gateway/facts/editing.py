@@ -83,6 +83,7 @@ class Editor:
         """Undoes a save. Returns the facts undone, and those restored because one of `successors` had retired them."""
         undone = [replace(fact, retired=why) for fact in saved]
         ended = [fact for fact in replaced if fact.successor in successors and fact.retired != "duplicate"]
+        ended += [fact for fact in replaced if fact.retired == "cancelled" and not fact.successor]
         restored = [self._restored(fact) for fact in ended]
         moved: list[Fact] = []
         for index, fact in enumerate(ended):
