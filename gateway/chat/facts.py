@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta, tzinfo
 
 from gateway.base.inputs import LIMITS
+from gateway.base.message import Message
 from gateway.base.redaction import REDACTED
 from gateway.base.results import Saved
 from gateway.base.translator import quoted
@@ -13,12 +14,13 @@ from gateway.chat.turn import Turn
 from gateway.facts.editing import Conflicts
 from gateway.facts.saving import Saver
 from gateway.nlp import commands
-from gateway.nlp.messages.replies import answered, corrected, finishes, reports_done
+from gateway.nlp.messages.replies import answered, finishes, reports_done
 from gateway.nlp.messages.understanding import Draft
 from gateway.nlp.secrets.rules import continues_a_secret, names_a_secret
+from gateway.nlp.topics import DERIVED_TAGS
 from gateway.nlp.when.fact_dates import with_dates, without_dates
 from gateway.store.store import Store
-from layers.fact import Fact, Source
+from layers.fact import NOT_SECRET, TASK, Fact, Source
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class FactHandler:
     def handle(self, turn: Turn) -> None:
         """Saves the facts that were understood, and says what was left out."""
         if not turn.is_off_record:
-            self._save(turn, turn.understood.facts)
+            turn.actions += dict.fromkeys(map(_action_of, self.save(turn, turn.understood.facts)))
         if REDACTED in turn.message.text:
             turn.say("redacted")
         if turn.understood.unsaved_items:
@@ -42,23 +44,21 @@ class FactHandler:
             turn.say("overlong", most=LIMITS["fact"])
 
     def handle_follow_up(self, turn: Turn) -> None:
-        """Handles an answer to "still true?", a correction, an answer to the owner's question, or a finished task."""
+        """Handles an answer to "still true?", an answer to the owner's question, or a finished task."""
         if not (previous := turn.previous) or turn.sentences or turn.is_off_record:
             return
-        text, last_saved = turn.message.text[: LIMITS["fact"] // 2], self._last_saved(turn)
+        text = turn.message.text[: LIMITS["fact"] // 2]
         asked = self.store.message(previous.question_id) if previous.details.is_stumped else None
         if previous.details.awaits == "verdict" and (is_true := commands.yes_or_no(text)) is not None:
             self._settle(turn, previous.details.about, is_still_true=is_true)
         elif previous.details.by_model and "?" in previous.text:
             return  # "no, it's 25" answers the model's question
-        elif last_saved and (fixed := corrected(without_dates(last_saved.text), text)):
-            self._save(turn, [Draft(fixed, text)], instead_of=last_saved.id)
         elif asked and (completed := answered(asked.text[: LIMITS["fact"] // 2], text)):
-            self._save(turn, [Draft(completed, text)])
+            turn.actions += map(_action_of, self.save(turn, [Draft(completed, text)]))
         elif reports_done(text) and text == turn.message.text:
             tasks = [each for each in self.store.current(turn.space) if each.kind == "task"]
             if done := next((each for each in tasks if finishes(without_dates(each.text), text)), None):
-                self._save(turn, [Draft(text, text)], instead_of=done.id)
+                self.save(turn, [Draft(text, text)], instead_of=done.id)
         turn.is_done = bool(turn.sentences)
 
     def ask_if_in_doubt(self, turn: Turn) -> None:
@@ -70,19 +70,24 @@ class FactHandler:
             turn.say("still_true", [conflict.older])
             turn.note(awaits="verdict", about=conflict.newer.id)
 
-    def _save(self, turn: Turn, drafts: Sequence[Draft], instead_of: str | None = None) -> None:
+    def save(self, turn: Turn, drafts: Sequence[Draft], instead_of: str | None = None) -> list[Saved]:
         """Saves the drafts and reports the outcomes. `instead_of` is the id of a fact that they replace."""
         saved = (self.saver.save_unless_forgotten_since(self._fact(turn, d), instead_of, d.hints) for d in drafts)
-        self._report(turn, [*filter(None, saved)])
+        self._report(turn, outcomes := [*filter(None, saved)])
+        return outcomes
 
-    def _last_saved(self, turn: Turn) -> Fact | None:
-        facts = self.store.get(turn.last.saved[-1:]).values()
-        return next((fact for fact in facts if fact.current and fact.space == turn.space), None)
+    def correct(self, turn: Turn, wrong: Fact, draft: Draft, said_in: Message) -> None:
+        """Saves the draft in place of the wrong fact. A task, an event or a list item stays one."""
+        source = Source(said_in.channel, draft.wording, said_in.at, said_in.id)
+        kept = [tag for tag in wrong.tags if tag != NOT_SECRET and (wrong.list_name or tag not in DERIVED_TAGS)]
+        fact = replace(self._fact(turn, draft), kind=wrong.kind, tags=tuple(kept), sources=(source,))
+        self._report(turn, [*filter(None, [self.saver.save_unless_forgotten_since(fact, wrong.id, draft.hints)])])
 
     def _settle(self, turn: Turn, newer_id: str, *, is_still_true: bool) -> None:
         if not any(map(self.conflicts.of, self.store.get([newer_id]).values())):
             return  # it was settled elsewhere meanwhile
         settled = self.conflicts.settle(newer_id, "both" if is_still_true else "newer")
+        turn.actions.append("memory.change")
         if settled.replaced:
             _say_replaced(turn, settled)
         else:
@@ -128,6 +133,10 @@ def _say_replaced(turn: Turn, saved: Saved) -> None:
     turn.add_ids(replaced=(fact.id for fact in saved.replaced))
     if saved.remaining:
         turn.say("remains", saved.remaining)
+
+
+def _action_of(saved: Saved) -> str:
+    return "memory.change" if saved.replaced else "task.add" if saved.fact.kind == TASK else "memory.add"
 
 
 def _phrase_for(saved: Saved) -> str:

@@ -10,20 +10,27 @@ from datetime import timedelta
 from gateway.base.message import Message
 from gateway.base.policy import policy_of
 from gateway.base.results import Forgotten
+from gateway.chat.missing_details import is_never_mind
 from gateway.chat.turn import Turn
 from gateway.chat.undo import UndoHandler
 from gateway.facts.forget_matching import Match
 from gateway.facts.forget_targets import MESSAGE, REMINDER, Target, sentences_quoted_in, target_of, without_secret
 from gateway.facts.forgetting import Forgetter
+from gateway.models.loaded import LoadedModels
+from gateway.nlp.commands import to_remember
 from gateway.nlp.comparing.descriptions import Description
-from gateway.nlp.messages.forget_requests import ForgetRequest, requests_in, things_in, topic_in
+from gateway.nlp.messages.forget_requests import ForgetRequest, opens_with_a_request, requests_in, things_in, topic_in
 from gateway.nlp.messages.replies import chosen_in, is_only_a_choice, is_only_an_ok
+from gateway.nlp.messages.requests import Request, split_requests
+from gateway.nlp.messages.understanding import without_quotations
 from gateway.store.store import Store
 from layers.fact import Fact, now
 
 CODE_LIFETIME, QUESTION_LIFETIME = timedelta(minutes=15), timedelta(days=1)
 MOST_THINGS, MOST_OPTIONS, CODE_DIGITS, LONGEST_QUOTATION = 20, 12, 6, 200
 
+ACTION = "memory.remove"
+LIKELY, SURE = 0.5, 0.9  # the tagger's probabilities
 SPENT = "spent"  # replaces a confirmation code after its one allowed guess
 
 _REMINDER = re.compile(r"\b(?:reminder|recordatorio)s?\b", re.IGNORECASE)
@@ -40,6 +47,7 @@ class ForgetHandler:
     def handle(self, turn: Turn) -> None:
         """Forgets clear matches, asks about unclear ones, and reports what matched nothing."""
         requests = turn.understood.forget
+        turn.actions += [ACTION] if requests else []
         things = [each for request in requests[:MOST_THINGS] for each in self._split_request(turn, request)]
         things, matches = [*things, *requests[MOST_THINGS:]], []
         for thing, is_plain in things[:MOST_THINGS]:
@@ -78,6 +86,28 @@ class ForgetHandler:
         elif asked and asked.details.to_forget and len(answer) < 100:
             self._take_answer(turn, asked, answer)
         turn.is_done = turn.only_asks = bool(turn.sentences)
+        turn.actions += [ACTION] if turn.is_done else []
+
+    def handle_other_wordings(self, turn: Turn) -> None:
+        """Handles a request to forget or undo that only the tagger recognises. It always asks before erasing."""
+        options = list[Target]()
+        for request in filter(_has_no_usual_wording, turn.requests):
+            if request.intents["undo"] > LIKELY and turn.recent and (turn.last.saved or request.intents["undo"] > SURE):
+                turn.text = turn.text.replace(request.text, "\nundo\n", 1)
+            elif request.intents["forget"] > LIKELY:
+                found = [each for thing in request.things[:MOST_THINGS] for each in self._about(turn, thing)]
+                found = found if request.things else self._last_topic(turn)
+                if found or request.intents["forget"] > SURE:
+                    options += found
+                    turn.take(request, ACTION)
+        if ACTION in turn.actions:
+            self._ask(turn, options, yes_means_all=True)
+
+    def _about(self, turn: Turn, thing: str) -> Sequence[Target]:
+        """Returns everything about a person or a name, and otherwise what the words describe."""
+        said = Description(thing)
+        is_a_subject = len(said.wanted) == 1 and (said.is_bare or bool(said.said.kin))
+        return self._match(turn, f"all {thing}" if is_a_subject else thing).targets or self._match(turn, thing).targets
 
     def _check_code(self, turn: Turn, asked: Message, answer: str) -> None:
         if not (answer.isdecimal() and len(answer) < 10):
@@ -148,13 +178,16 @@ class ForgetHandler:
 
     def _match_last_topic(self, turn: Turn) -> Match:
         """Matches "forget that". After an answer it may only mean "never mind", so that match needs confirming."""
-        last = turn.previous.details if turn.previous else turn.last
-        facts = [*self.store.get(last.saved or last.used or last.mentioned).values()]
-        is_sure = len(facts) == 1 and bool(turn.last.saved)
+        targets = self._last_topic(turn)
+        is_sure = len(targets) == 1 and targets[0].fact.id in turn.last.saved
         if is_sure:  # the owner did not ask to forget the fact that this one replaced
-            self.undo.restore_what_was_replaced(turn, facts[0])
-        quoted = sentences_quoted_in(self.store, turn.previous) if turn.previous and not facts else []
-        return Match([*map(Target, facts), *quoted], is_sure)
+            self.undo.restore_what_was_replaced(turn, targets[0].fact)
+        return Match(targets, is_sure)
+
+    def _last_topic(self, turn: Turn) -> list[Target]:
+        last = turn.previous.details if turn.previous else turn.last
+        facts = self.store.get(last.saved or last.used or last.mentioned).values()
+        return [*map(Target, facts)] or (sentences_quoted_in(self.store, turn.previous) if turn.previous else [])
 
     def _ask(self, turn: Turn, options: Sequence[Target], *, yes_means_all: bool) -> None:
         targets = [each for key, each in {each.key: each for each in options}.items() if target_of(self.store, key)]
@@ -200,7 +233,7 @@ class ForgetHandler:
         asking = [each for each in self._latest_replies(turn) if {*keys} & {*each.details.to_forget}]
         requests = [turn.message, *filter(None, (self.store.message(each.question_id) for each in asking))]
         # "Forget that I take lithium" reveals the fact too. Read the requests now, before forgetting scrubs parts.
-        said = {each.id: _words_to_scrub(each) for each in requests}
+        said = {each.id: _words_to_scrub(each, turn.nlp) for each in requests}
         forgotten = self.forgetter.forget(keys, said)
         if not forgotten.facts:
             turn.say("no_match")
@@ -222,6 +255,13 @@ class ForgetHandler:
         """Returns the recent replies in this thread, newest first."""
         said, latest = (turn.message.channel, turn.message.thread, "assistant"), self.store.latest_messages(20)
         return [each for each in reversed(latest) if (each.channel, each.thread, each.speaker) == said]
+
+
+def _has_no_usual_wording(request: Request) -> bool:
+    """Whether the rules find no request in it. "Forget it", "don't forget to" and a quoted request are none."""
+    text, found = request.text, requests_in(request.text)
+    is_something_else = is_never_mind(text) or to_remember(text) is not None or without_quotations(text) != text
+    return not (found.forget or found.undo or found.rest != text or is_something_else or opens_with_a_request(text))
 
 
 def _needs_code(turn: Turn) -> bool:
@@ -261,9 +301,12 @@ def _quoted(turn: Turn, facts: Sequence[Fact], *, marks_history: bool = False) -
     return "; ".join(map(one, facts))
 
 
-def _words_to_scrub(request: Message) -> list[str]:
+def _words_to_scrub(request: Message, nlp: LoadedModels) -> list[str]:
     """Returns what a forget request named, or the whole of a short answer such as "the Lyon one"."""
     requests = requests_in(f"{request.text}\n{request.subject}").forget
     described = [each.description for each in requests if each.description]
+    described += (
+        [] if requests else [each.text for each in split_requests(request.text, nlp) if each.intent == "forget"]
+    )
     is_an_answer = not requests and len(request.text.split()) <= 8
     return [request.text] if is_an_answer and not is_only_a_choice(request.text) else described

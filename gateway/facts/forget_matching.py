@@ -14,6 +14,7 @@ from gateway.nlp.comparing.answers import choose, rewordings
 from gateway.nlp.comparing.descriptions import Description, revealing_words, reveals, reveals_any
 from gateway.nlp.comparing.duplicates import is_same
 from gateway.nlp.parsing.statement import Token, parse
+from gateway.search.readings import Readings
 from gateway.search.recall import CANDIDATES, Search
 from gateway.store.store import Store
 from layers.contract import LayerError, Query
@@ -40,6 +41,7 @@ class Matcher:
     store: Store
     search: Search
     models: Models
+    readings: Readings | None = None
 
     def match(self, text: str, space: str | None) -> Match:
         """Matches by words first, then as a description of the past, and then loosely or by meaning."""

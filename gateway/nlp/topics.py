@@ -1,7 +1,7 @@
 """Tags a fact by topic, from its reading. The first tag decides its section in MEMORY.md."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from gateway.models.labels import TOPICS
@@ -62,6 +62,7 @@ _DESCRIPTIONS = {
     "routines": "what I do every week",
     "dates": "an upcoming trip, holiday or celebration",
 }
+DERIVED_TAGS = frozenset([*_DESCRIPTIONS, "allergy"])
 _LESS_USUAL, _SIMILARITY_WEIGHT, _CLAUSE_WEIGHT = 0.8, 2.0, 0.3
 _LEAST_SCORE, _MAY_BE = 0.7, 0.3
 # What only a person has. Said of someone who is no relative, it goes under People.
@@ -115,7 +116,7 @@ def guarding_tags(text: str, reading: Reading) -> list[str]:
 
 def _topic_by_reading(text: str, reading: Reading, nlp: LoadedModels) -> str:
     """Adds up what the attribute, the kind of clause and the text's meaning say for each topic."""
-    scores: dict[str, float] = Counter()
+    scores = defaultdict[str, float](float)
     for attribute, chance in reading.attributes.items():
         for place, topic in enumerate(_TOPICS_OF.get(attribute, ())):
             scores[topic] += chance * (_LESS_USUAL if place else 1)

@@ -43,7 +43,7 @@ class Readings:
             "holds_from": fact.starts_at or fact.said_at,
             "holds_until": later.said_at if later else fact.expires_at,
         }
-        values = asdict(self.of([fact])[fact]) | times
+        values: dict[str, Any] = asdict(self.of([fact])[fact]) | times
         return FactReading(**{field.name: values[field.name] for field in fields(FactReading)})
 
     def save(self, facts: Sequence[Fact], *, are_filed: bool = False) -> None:

@@ -1,0 +1,171 @@
+"""Handles a correction: finds the fact that it is about, and saves the new wording in that fact's place."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from gateway.base.inputs import LIMITS
+from gateway.base.message import Message
+from gateway.chat.facts import FactHandler
+from gateway.chat.missing_details import is_never_mind
+from gateway.chat.turn import Turn
+from gateway.facts.forget_matching import Matcher
+from gateway.facts.forget_targets import without_secret
+from gateway.nlp import lexicon
+from gateway.nlp.comparing.descriptions import Description
+from gateway.nlp.comparing.subjects import same_subject
+from gateway.nlp.messages.corrections import Correction, as_a_statement, corrections_in, is_a_statement, with_new_value
+from gateway.nlp.messages.replies import chosen_in
+from gateway.nlp.messages.requests import Request, split_requests
+from gateway.nlp.messages.understanding import Draft, own_words
+from gateway.nlp.parsing.clauses import split
+from gateway.nlp.parsing.statement import parse
+from gateway.nlp.reading import read
+from gateway.nlp.when.fact_dates import without_dates
+from gateway.search.readings import Readings
+from gateway.store.store import Store
+from layers.fact import Fact, now
+
+MOST_OPTIONS, LONGEST = 6, LIMITS["fact"] // 2
+ACTION = "memory.change"
+
+_STATEMENTS = ("fact", "correct", "agenda.add")  # what a new wording is taken for on its own
+_BREAK = re.compile(r"\n|[.!?;] | (?:and|y) ", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class CorrectionHandler:
+    """The old wording goes to history, so "undo" brings it back. When the fact or the value is unclear, it asks."""
+
+    store: Store
+    readings: Readings
+    matcher: Matcher
+    facts: FactHandler
+
+    def handle(self, turn: Turn) -> None:
+        previous = turn.previous
+        if turn.is_off_record or (previous and previous.details.by_model and "?" in previous.text):
+            return  # "no, it's 25" answers the model's question
+        if turn.last.awaits == "correction" and len(turn.text) <= LONGEST and self._handle_answer(turn):
+            turn.take(Request(turn.text, "correct", {}), ACTION)
+            return
+        for text in _parts(turn.text, turn.requests):
+            if (ways := corrections_in(text, turn.nlp)) and self._correct(turn, text, ways):
+                turn.take(Request(text, "correct", {}), ACTION)
+
+    def _correct(self, turn: Turn, wording: str, ways: Sequence[Correction]) -> bool:
+        """Returns False if the request is no correction after all."""
+        correction, candidates = self._described(turn, ways)
+        is_whole = is_a_statement(correction, turn.nlp)
+        fixed = {fact: text for fact in candidates if (text := self._rewritten(turn, fact, correction))}
+        if is_whole and correction.is_explicit and not fixed:
+            fixed = dict.fromkeys(candidates, correction.new)
+        options = [*fixed] if fixed or is_whole else candidates
+        is_about_memory = correction.is_sure or (correction.is_explicit and not correction.about)
+        if len(fixed) == 1:
+            self._replace(turn, *fixed.popitem(), wording)
+        elif not (fixed or is_about_memory):
+            return False
+        elif options:
+            self._ask(turn, options[:MOST_OPTIONS], turn.message.id)
+        elif is_whole or (correction.new and Description(correction.about).is_own):
+            self.facts.save(turn, [Draft(correction.new if is_whole else as_a_statement(correction), wording)])
+        else:
+            turn.say("nothing_to_correct")
+        return True
+
+    def _handle_answer(self, turn: Turn) -> bool:
+        """Handles the answer to "which one?" or "what should it say?". Returns whether the message was one."""
+        if is_never_mind(turn.text):
+            turn.say("request_dropped")
+            return True
+        options = [fact for fact in self.store.get(turn.last.to_correct).values() if fact.current]
+        if not (asking := self.store.message(turn.last.about)) or len(options) != len(turn.last.to_correct):
+            return False
+        said = own_words(asking.text)
+        found = (corrections_in(each, turn.nlp) for each in _parts(said, split_requests(said, turn.nlp)))
+        if not (ways := next(filter(None, found), None)):
+            return False
+        correction = self._described(turn, ways)[0]
+        if len(options) > 1:
+            return self._handle_choice(turn, options, correction, asking)
+        answer = Correction(turn.text.rstrip(".! "), correction.about, is_answer=True)
+        is_a_request = any(each.chance(*_STATEMENTS) < 0.2 for each in turn.requests) and len(turn.text.split()) > 2
+        if is_a_request or "?" in turn.text or not (text := self._rewritten(turn, options[0], answer)):
+            return False
+        self._replace(turn, options[0], text, turn.text)
+        return True
+
+    def _handle_choice(self, turn: Turn, options: Sequence[Fact], correction: Correction, asking: Message) -> bool:
+        try:
+            chosen = chosen_in(turn.text, [fact.text for fact in options], yes_means_all=False)
+        except ValueError:
+            chosen = [*range(len(options))]
+        if chosen == []:
+            turn.say("request_dropped")
+        elif chosen:
+            fact, is_whole = options[chosen[0]], is_a_statement(correction, turn.nlp)
+            if len(chosen) == 1 and (text := correction.new if is_whole else self._rewritten(turn, fact, correction)):
+                self._replace(turn, fact, text, correction.new, asking)
+            else:
+                self._ask(turn, [options[index] for index in chosen], asking.id)
+        return chosen is not None
+
+    def _described(self, turn: Turn, ways: Sequence[Correction]) -> tuple[Correction, list[Fact]]:
+        """Returns the way to read the request whose description says most of a stored fact, and the facts that fit."""
+        last = turn.last if ways[0].about or not (ways[0].is_explicit and turn.previous) else turn.previous.details
+
+        def correctable(facts: Sequence[Fact]) -> list[Fact]:
+            return [each for each in facts if each.current and each.space == turn.space and not each.is_about_software]
+
+        if not ways[0].about:
+            return ways[0], correctable([*self.store.get(last.saved or last.used or last.mentioned).values()])
+        found = [(way, correctable(self.matcher.named(way.about, turn.space))) for way in ways if way.about]
+        return max(found, key=lambda each: len({t.key for t in parse(each[0].about).content}) if each[1] else 0)
+
+    def _rewritten(self, turn: Turn, fact: Fact, correction: Correction) -> str | None:
+        """Returns the fact's new text, or None if the correction does not fit it."""
+        reading = self.readings.of([fact])[fact]
+        if not is_a_statement(correction, turn.nlp):
+            is_fresh = now() - fact.said_at < timedelta(days=1)  # later, its "next Friday" would be another day
+            return with_new_value(without_dates(fact.text) if is_fresh else fact.text, reading, correction)
+        meant = read(correction.new, turn.nlp)
+        is_alike = reading.shares_attribute(meant) > 0.5 and same_subject(reading.subjects, meant.subjects)
+        shares_a_word = any(map(parse(fact.text).has, parse(correction.new).content))
+        if correction.is_answer:  # it may be a new fact instead
+            return correction.new if is_alike and shares_a_word else None
+        return correction.new if correction.about or is_alike or shares_a_word else None
+
+    def _replace(self, turn: Turn, fact: Fact, text: str, wording: str, said_in: Message | None = None) -> None:
+        if parse(text).opens_with(lexicon.PRONOUNS):  # "I meant she is allergic to kiwi"
+            clauses = [*split(text, after=fact.text)]
+            text = clauses[0].text if len(clauses) == 1 else text
+        if text in (fact.text, without_dates(fact.text)):
+            turn.say("duplicate", [fact])
+        elif len(text) > LIMITS["fact"]:
+            turn.say("overlong", most=LIMITS["fact"])
+        else:
+            self.facts.correct(turn, fact, Draft(text, wording, fact.private), said_in or turn.message)
+
+    def _ask(self, turn: Turn, options: Sequence[Fact], request_id: str) -> None:
+        """Asks which of several facts is meant, or what the only one should say."""
+        shown = [turn.translator.say("quoted_fact", text=without_secret(fact).text) for fact in options]
+        if len(shown) > 1:
+            turn.say("correct_which", options=" ".join(f"{number}) {each}" for number, each in enumerate(shown, 1)))
+        else:
+            turn.say("correct_how", fact=shown[0])
+        ids = tuple(fact.id for fact in options)
+        turn.add_ids(mentioned=ids)
+        turn.note(awaits="correction", about=request_id, to_correct=ids, is_withheld=True)
+
+
+def _parts(text: str, requests: Sequence[Request]) -> list[str]:
+    """Returns the parts that may be corrections. The tagger may cut "change A to B" in two, so those are rejoined."""
+    spans, end = list[tuple[int, int]](), 0
+    for each in requests:
+        start = text.find(each.text, end)
+        is_apart = not spans or _BREAK.search(text, end - 1, start + 4) or each.chance(*_STATEMENTS) < 0.2
+        end = start + len(each.text)
+        spans.append((start if is_apart else spans.pop()[0], end))
+    return [part for start, end in spans or [(0, len(text))] if 0 < len(part := text[start:end]) <= LONGEST]

@@ -1,0 +1,190 @@
+"""Reads a correction, such as "sorry, I meant 4812" or "change my rate to 95", and applies it to a fact's text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gateway.models.loaded import LoadedModels
+from gateway.nlp import lexicon
+from gateway.nlp.messages.replies import is_a_value, value_kind
+from gateway.nlp.parsing.clauses import without_lead_in
+from gateway.nlp.parsing.statement import Statement, parse
+from gateway.nlp.reading import Reading, read
+from layers.words import fold
+
+SURE, POSSIBLE = 0.5, 0.1  # the tagger's probability of a correction; the second is enough after "I meant"
+MOST_SPLITS = 8
+
+# The two usual forms. They need no models, and give exact spans.
+_MEANT = re.compile(
+    r"(?:(?:no|nope|sorry|oops|wait|actually|perd[oó]n|uy)\b[ ,.!]*)*(?:i meant(?: to say)?|make that|correction"
+    r"|qui(?:se|er[ií]a) decir|quer[ií]a decir|correcci[oó]n)\b[ ,:]*(.+)"
+    r"|(?:(?:no|nope|sorry|oops|actually|perd[oó]n)\b[ ,.!]*)+(?:(?:it['’]?s|it is|es) |(?=\d|(?:on|los|el) ))(.+)",
+    re.IGNORECASE,
+)
+_REWRITE = re.compile(
+    r"¿?(?:(?:no|please|pls|porfa|mejor|(?:can|could) (?:you|u)|puedes)[ ,]+)*(?:change|update|correct|replace|edit"
+    r"|(?:c[aá]mbi|actual[ií]z|reempl[aá]z|ed[ií]t)[aá]r?|corr[ií]ge|corregir)(?:lo)?\b(.+)",
+    re.IGNORECASE,
+)
+_TO = re.compile(r" (?:to(?: say)?|with|a|por|con):?(?= )|:(?= )", re.IGNORECASE)
+_THAT = re.compile(r"(?:that|this|it|eso|esto|lo del?|que)\b ?", re.IGNORECASE)
+_NOT = re.compile(r",? (?:not|y no|no) (\S+)$")
+_HOUR = r"\d\d?(?::\d\d)?(?: ?[ap]m)?"
+_AT_AN_HOUR = rf"(?:(?<=\bat )|(?<=\blas )){_HOUR}\b"
+_PREPOSITIONS, _ARTICLES = lexicon.PREPOSITIONS, lexicon.ARTICLES | lexicon.INDEFINITES | {"del"}
+_BEFORE_A_VALUE = _PREPOSITIONS | _ARTICLES
+
+
+@dataclass(frozen=True)
+class Correction:
+    """One way to read a request to correct a fact."""
+
+    new: str  # a value or a whole statement; empty if the request lacks it
+    about: str = ""  # a description of the fact; empty for the one just saved or used
+    wrong: str = ""  # the value that is said to be wrong: the "12" of "I meant 21, not 12"
+    is_explicit: bool = False  # it says to change something, so the new wording need not resemble the old
+    is_sure: bool = False  # the tagger agrees, so any words may be the new value
+    is_answer: bool = False  # it is the message after our "what should it say?", which may be something else
+
+
+def corrections_in(text: str, nlp: LoadedModels) -> list[Correction]:
+    """Returns the ways to read the text as a correction, if any. "Change A to B to C" has two."""
+    text = text.rstrip(".! ")
+    chance = nlp.tagger.tag(text).labels["intent"]["correct"] if nlp.available else 0
+    is_sure = chance > SURE
+    if found := _MEANT.fullmatch(text):
+        new, wrong, *_ = (*_NOT.split(found[1] or found[2]), "")
+        is_a_remark = (
+            not (is_a_value(new) or _is_an_hour(new)) if found[2] else new.startswith("to ")
+        )  # "no, it's fine", "I meant to call"
+        is_sure |= bool(found[1]) and chance > POSSIBLE
+        return [] if is_a_remark and chance <= SURE else [Correction(new, wrong=wrong, is_sure=is_sure)]
+    if (found := _REWRITE.fullmatch(without_lead_in(text).rstrip("?"))) and (ways := [*_splits(found[1], is_sure)]):
+        return ways[:MOST_SPLITS] if ways[0].about else ways[:1]
+    return [_as_tagged(text, nlp)] if is_sure else []
+
+
+def _splits(text: str, is_sure: bool) -> Iterator[Correction]:
+    for joint in _TO.finditer(text):
+        about, new = (each.strip(' ,"“”«»') for each in (text[: joint.start()], text[joint.end() :]))
+        about = about[that.end() :] if (that := _THAT.match(about)) else about
+        yield Correction(new, about.strip('"“”«»'), is_explicit=True, is_sure=is_sure)
+
+
+def _as_tagged(text: str, nlp: LoadedModels) -> Correction:
+    tagged = nlp.tagger.tag(text)
+    things, new = (tagged.texts("request", kind) for kind in ("thing", "new"))
+    is_denied = len(new) == 2 and parse(text.partition(new[0])[0]).is_negated  # "not Tuesday, Wednesday"
+    right, wrong, *_ = [*(new[::-1] if is_denied else new), "", ""]
+    if len(new) == 2 and not parse(text).is_negated:  # one wording, with a gap in its marks
+        right, wrong = text[text.find(right) : text.rfind(wrong) + len(wrong)], ""
+    return Correction(right, " ".join(things), wrong, is_sure=True)
+
+
+def is_a_statement(correction: Correction, nlp: LoadedModels) -> bool:
+    """Whether the new wording can stand as a fact, and is not only a value."""
+    said, about = parse(correction.new), parse(correction.about)
+    if len(said.tokens) < 2 or is_a_value(said.text):
+        return False
+    if said.opens_with(lexicon.SELF) or (said.language == "es" and said.verb_at == 0):
+        return True
+    if about.tokens and about.verb_at is None and not any(map(about.has, said.content)):
+        return False  # "change my password to open the gate"
+    if len(said.tokens) < 3 or said.verb_at is not None:
+        return len(said.tokens) > 2
+    reading = read(said.text, nlp)  # its verb may be one that the parser does not know
+    is_a_phrase = said.opens_with(_BEFORE_A_VALUE | lexicon.POSSESSIVES) and not reading.subjects
+    return bool(reading.labels and reading.values) and not is_a_phrase
+
+
+def as_a_statement(correction: Correction) -> str:
+    """Returns "my rate is 95" for "change my rate to 95"."""
+    return f"{correction.about} {'es' if parse(correction.about).language == 'es' else 'is'} {correction.new}"
+
+
+def with_new_value(fact: str, reading: Reading, correction: Correction) -> str | None:
+    """Returns the fact with only the value replaced, or None if it is not clear which of its words are wrong."""
+    meant, old = parse(correction.new), parse(fact)
+    if not meant.content or "?" in meant.text:
+        return None
+    if span := _span_of(correction.wrong or _named_value(correction.about, old, reading), fact):
+        return _substituted(fact, span, meant)
+    span, is_typed = _value_span(old, reading), is_a_value(meant.text) or _is_an_hour(meant.text)
+    is_a_figure = meant.content[0].kind in ("number", "weekday", "month")
+    is_whole = correction.about and (reading.attribute in ("code", "phone", "email") or not is_a_figure)
+    if is_typed and not (is_whole and span) and (by_kind := _with_same_kind(old, meant)):
+        return by_kind
+    if not span:
+        return None
+    if correction.is_answer:
+        is_meant = is_typed or (len(meant.tokens) <= 4 and any(each.is_value for each in meant.content))
+    elif correction.about:
+        is_meant = correction.is_sure or correction.is_explicit
+    else:  # "no, it's Tuesday" is not about "my locker is 212"
+        is_meant = (correction.is_sure or correction.is_explicit) and _figures(fact[slice(*span)]) == _figures(
+            meant.text
+        )
+        is_meant &= not (is_typed and _figures(meant.text))
+    return _substituted(fact, span, meant) if is_meant else None
+
+
+def _is_an_hour(text: str) -> bool:
+    return bool(re.fullmatch(_HOUR, text, re.IGNORECASE)) and not text.isdecimal()
+
+
+def _figures(text: str) -> set[str]:
+    return {value_kind(token) for token in parse(text).content if token.is_value}
+
+
+def _with_same_kind(old: Statement, meant: Statement) -> str | None:
+    """Puts a number in place of a number, a day in place of a day, and so on."""
+    fact = old.text
+    if _is_an_hour(meant.text) and len(re.findall(_AT_AN_HOUR, fact, re.IGNORECASE)) == 1:
+        return re.sub(_AT_AN_HOUR, meant.text, fact, flags=re.IGNORECASE)
+    kinds = {value_kind(token) for token in meant.content}
+    wrong = [token for token in old.tokens[1:] if token.kind != "empty" and value_kind(token) in kinds and token.typed]
+    if not wrong or len(wrong) > len(meant.content) + ("name" in kinds):
+        return None
+    span = re.search(".{0,4}?".join(re.escape(token.typed) for token in wrong), fact)
+    value = meant.text[meant.text.index(meant.content[0].typed) :]
+    return fact[: span.start()] + value + fact[span.end() :] if span else None
+
+
+def _named_value(about: str, fact: Statement, reading: Reading) -> str:
+    """Returns the description if it is the wrong value itself, as in "change Leeds to York"."""
+    named = parse(about)
+    is_a_value_of_it = any(all(map(parse(value).has, named.content)) for value in reading.values)
+    is_its_subject = any(map(fact.subject.__contains__, named.content))
+    return about if is_a_value_of_it or (is_a_value(about) and not is_its_subject) else ""
+
+
+def _value_span(fact: Statement, reading: Reading) -> tuple[int, int] | None:
+    """Returns where the fact's only value is. In "X is Y" that is all of Y, of which the tagger may mark a part."""
+    text, at = fact.text.rstrip(".! "), fact.verb_at
+    if at and fact.words[at] in lexicon.COPULAS | {":", "="} and "," not in text and not fact.is_negated:
+        verb = re.search(rf"(?:(?<!\w){re.escape(fact.tokens[at].typed)}|[:=]) +(?=\S)", text)
+        others = (*reading.labels, *reading.qualifiers, *reading.periods)
+        is_plain = verb and not any(each in text[verb.end() :] for each in others)
+        if verb and is_plain and len(reading.values) < 2 and fact.words[at + 1] not in ("called", "named"):
+            return verb.end(), len(text)
+    return _span_of(reading.values[0], text) if len(reading.values) == 1 else None
+
+
+def _span_of(words: str, text: str) -> tuple[int, int] | None:
+    found = re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text, re.IGNORECASE) if words else None
+    return found.span() if found else None
+
+
+def _substituted(fact: str, span: tuple[int, int], meant: Statement) -> str:
+    """Keeps the prepositions and articles before the old value, except those that the new value brings itself."""
+    before, old = fact[: span[0]], fact[slice(*span)].split(" ")
+    while len(old) > 1 and fold(old[0]) in _BEFORE_A_VALUE:
+        before += f"{old.pop(0)} "
+    kept = before.split(" ")
+    # A preposition that is not listed shows by the article after it: "under the mat", "debajo del felpudo".
+    has_a_preposition = meant.opens_with(_PREPOSITIONS) or (meant.text.islower() and {*meant.words[1:2]} & _ARTICLES)
+    dropped = _BEFORE_A_VALUE if has_a_preposition else _ARTICLES if meant.opens_with(_ARTICLES) else ()
+    while len(kept) > 1 and fold(kept[-2]) in dropped:
+        del kept[-2]
+    return " ".join(kept) + meant.text + fact[span[1] :]

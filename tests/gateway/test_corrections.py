@@ -1,0 +1,108 @@
+"""A correction replaces the right fact, or only its value, and is never stored itself."""
+
+from dataclasses import replace
+
+import pytest
+
+from gateway.nlp.messages.corrections import Correction, with_new_value
+from gateway.nlp.reading import Reading
+from tests.support import files_holding, say, texts
+
+
+@pytest.mark.parametrize(
+    ("first", "correction", "right"),
+    [
+        ("I don't like olives", "change that to I love olives", "I love olives"),
+        (
+            "I'm not keen on jazz",
+            "update that I'm not keen on jazz to I am very keen on jazz",
+            "I am very keen on jazz",
+        ),
+        ("no me gusta el sushi", "cambia eso por me encanta el sushi", "me encanta el sushi"),
+        ("trash goes out on Monday", "no, it's Tuesday", "trash goes out on Tuesday"),
+    ],
+)
+def test_the_fact_is_replaced_and_undo_brings_it_back(gateway, first, correction, right):
+    say(gateway, first)
+
+    assert (say(gateway, correction).actions, texts(gateway.facts())) == (["memory.change"], [right])
+    assert (say(gateway, "undo").actions, texts(gateway.facts())) == (["undo"], [first])
+
+
+@pytest.mark.parametrize("settings", [{}, {"embedding_model": "off"}])
+@pytest.mark.parametrize(
+    ("stored", "correction", "right"),
+    [
+        ("the wifi password is blue moon 7", "change my wifi password to Tulip88", "the wifi password is Tulip88"),
+        ("mi tarifa es 40 euros la hora", "cambia mi tarifa a 45", "mi tarifa es 45 euros la hora"),
+        ("I have a cat", "update I have a cat to I have a dog", "I have a dog"),
+    ],
+)
+def test_a_described_fact_is_found(open_gateway, settings, stored, correction, right):
+    gateway = open_gateway(**settings)
+    private = gateway.save(stored).fact.private
+    say(gateway, "remember that I drive a Kia")
+
+    say(gateway, correction)
+
+    assert [(each.text, each.private) for each in gateway.facts()] == [("I drive a Kia", False), (right, private)]
+
+
+def test_the_fact_of_an_answer_can_be_corrected(gateway):
+    gateway.save("My dentist is Dr Okafor", tags=["teeth"])
+    say(gateway, "who is my dentist?")
+
+    say(gateway, "no, it's Dr Mbeki")
+
+    assert [(each.text, each.tags[0]) for each in gateway.facts()] == [("My dentist is Dr Mbeki", "teeth")]
+
+
+def test_it_asks_which_of_several_facts_and_forgetting_reaches_the_request(gateway):
+    gateway.save("The gate code is 1111")
+    gateway.save("The alarm code is 2222")
+
+    question = say(gateway, "change the code to 73915").text
+    assert ("gate code" in question, "alarm code" in question, "1111" in question) == (True, True, False)
+    [fixed] = say(gateway, "the gate one").saved
+
+    assert texts(gateway.facts()) == ["The alarm code is 2222", "The gate code is 73915"]
+    gateway.forget_id(fixed.id)
+    assert files_holding(gateway.home.root, "73915") == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "facts"),
+    [
+        ("I take 2 tablets of iron at 7", ["I take 2 tablets of iron at 7"]),
+        ("I drive a Kia", ["I take 2 tablets of iron at 8", "I drive a Kia"]),
+    ],
+)
+def test_it_asks_for_the_sentence_when_the_value_could_replace_either_of_two(gateway, answer, facts):
+    say(gateway, "I take 2 tablets of iron at 8")
+    assert "What should it say" in say(gateway, "sorry, I meant 7").text
+
+    say(gateway, answer)
+
+    assert texts(gateway.facts()) == facts
+
+
+def test_a_correction_of_nothing_is_not_saved(gateway):
+    assert "changed nothing" in say(gateway, "sorry, I meant 4812").text
+    assert gateway.facts() == []
+
+
+@pytest.mark.parametrize(
+    ("fact", "values", "correction", "right"),
+    [
+        ("the key is in the birdhouse", ("birdhouse",), Correction("the shed"), "the key is in the shed"),
+        ("the key is in the birdhouse", ("birdhouse",), Correction("under the mat"), "the key is under the mat"),
+        ("la llave está en el garaje", ("garaje",), Correction("en la cocina"), "la llave está en la cocina"),
+        ("I eat nuts and eggs", ("nuts", "eggs"), Correction("figs", wrong="nuts"), "I eat figs and eggs"),
+        ("I live in Leeds", ("Leeds",), Correction("York", about="Leeds"), "I live in York"),
+        ("I eat nuts and eggs", ("nuts", "eggs"), Correction("figs"), None),
+        ("my locker is 212", ("212",), Correction("Tuesday"), None),
+        ("my locker is 212", ("212",), Correction("the gym"), None),
+    ],
+)
+def test_only_the_value_is_replaced(fact, values, correction, right):
+    assert with_new_value(fact, Reading(values=values), replace(correction, is_sure=True)) == right
