@@ -56,7 +56,7 @@ class Services:
         self.coding = coding = Coding(core, self._serving_an_agent)
         self.forgetter = Forgetter(
             store,
-            Matcher(store, core.search, models),
+            Matcher(store, core.search, models, core.readings),
             Traces(store, core.search, core.archive_search, models),
             core.remotes,
             lambda: coding.hook_handler.drain(wait=SPOOL_SECONDS),

@@ -41,11 +41,14 @@ class ReplyDetails:
 class FollowUpDetails:
     """What a reply left open, which the owner's next message may answer."""
 
-    awaits: Literal["", "time", "reminder", "verdict", "choice", "consent", "detail", "event"] = ""  # what it asked for
+    awaits: Literal["", "time", "reminder", "verdict", "choice", "consent", "correction", "detail", "event"] = (
+        ""  # what it asked for
+    )
     about: str = ""  # the id of the request for a reminder, or of the fact that is in doubt
     listed: tuple[str, ...] = ()  # the reminders of the numbered list that the owner last saw
     offered: tuple[str, ...] = ()  # the events that it asked the owner to choose from
     to_forget: tuple[str, ...] = ()  # what waits for the owner's choice or code
+    to_correct: tuple[str, ...] = ()  # the facts that the correction in the message `about` may be meant for
     code: str = ""  # the code that confirms `to_forget`
     is_unmoved: bool = False  # it asked for a better time for `reminders`, and left them as they were
     is_stumped: bool = False  # it had no answer, so the next message may supply one

@@ -7,6 +7,7 @@ from functools import partial
 from gateway.base.results import Context
 from gateway.chat.agenda import AgendaHandler
 from gateway.chat.assistant import Assistant
+from gateway.chat.corrections import CorrectionHandler
 from gateway.chat.facts import FactHandler
 from gateway.chat.forgetting import ForgetHandler
 from gateway.chat.missing_details import MissingDetails
@@ -63,7 +64,9 @@ def build_responder(
         MissingDetails(core.store, core.settings.zone).handle_answer,
         reminders.handle,
         AgendaHandler.build(core, reminder_service).handle,
+        CorrectionHandler(core.store, core.readings, forgetter.matcher, facts).handle,
         facts.handle_follow_up,
+        forgetting.handle_other_wordings,
         partial(_understand, core.store),
         # These read `turn.understood`.
         undo.handle,

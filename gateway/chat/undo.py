@@ -30,6 +30,7 @@ class UndoHandler:
         """Each further "undo" reverts the change before. It stops at a change that cannot be reverted."""
         if not turn.understood.undo:
             return
+        turn.actions.append("undo")
         said, undone, is_a_step_back = len(turn.sentences), set[str](), False
         with self.store.lock():
             for reply in self._replies_to_search(turn):
