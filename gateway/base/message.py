@@ -9,6 +9,7 @@ from layers.fact import new_id, now
 
 # How an attempt to send ended. "refused" means that retrying this message on this channel will not help.
 Delivery = Literal["sent", "retry", "refused"]
+EntryState = Literal["open", "done", "gone"]  # of a task or a list item
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class ReplyDetails:
     quoted: tuple[str, ...] = ()  # the messages that it repeats
     reminders: tuple[str, ...] = ()  # the reminders that it set
     dropped: tuple[str, ...] = ()  # the reminders that it removed
+    states_before: dict[str, EntryState] = field(default_factory=dict)  # of the tasks and list items that it changed
     forgot: bool = False  # it says that something was forgotten
     undid: str = ""  # the id of the reply whose change it reversed
 
@@ -47,6 +49,7 @@ class FollowUpDetails:
     about: str = ""  # the id of the request for a reminder, or of the fact that is in doubt
     listed: tuple[str, ...] = ()  # the reminders of the numbered list that the owner last saw
     offered: tuple[str, ...] = ()  # the events that it asked the owner to choose from
+    list_id: str = ""  # stands for the list that it was about
     to_forget: tuple[str, ...] = ()  # what waits for the owner's choice or code
     to_correct: tuple[str, ...] = ()  # the facts that the correction in the message `about` may be meant for
     code: str = ""  # the code that confirms `to_forget`
