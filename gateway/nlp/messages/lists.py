@@ -1,7 +1,8 @@
-"""Extracts lists with an explicit heading, such as "todo:" or "shopping list:". Every item is saved, with no model."""
+"""Extracts lists with an explicit heading, such as "todo:" or "shopping list:". It needs no model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from gateway.base.inputs import LIMITS
@@ -10,17 +11,21 @@ from gateway.nlp.parsing.clauses import ABBREVIATION
 from gateway.nlp.parsing.statement import parse
 
 _TASKS = locales.phrases("lists.task_headings")
+_ERRANDS = locales.words("lists.errands")
 _OTHER = locales.phrases("lists.other_headings")
+_SIGN_OFF = re.compile(rf"{locales.phrases('lists.sign_offs')}\b")
 _WHEN = r"(?: (?:for|para|de))?(?: (?:today|tomorrow|tonight|hoy|mañana|(?:this|next|esta) \w+))?"
 _HEADING = re.compile(
     rf"(?:^|(?<=[.!] ))[#* ]{{0,4}}(?:(?:my|our|mis?) )?(?:(?P<tasks>{_TASKS})|{_OTHER})(?P<when>{_WHEN})"
     rf"\**(?::\**[ \t]*| [-–] |[ \t]*$|(?<=todo) (?=(?:{'|'.join(sorted(lexicon.BARE_VERBS))}) ))",
     re.IGNORECASE | re.MULTILINE,
 )
-_MARK = r"(?:[-*•](?: \[ \])?|\d{1,2}[.)]) +"
+_OPENING = re.compile(r"^[#* ]{0,4}(?P<words>\w[^\n:?*]{0,60}?)\**(?::\**[ \t]*|[ \t]*(?=\n))", re.MULTILINE)
+_MARK = r"(?:[-*•](?: \[ ?\])?|\d{1,2}[.)]) +"
 _SEPARATOR = re.compile(rf"(?:^|[,;]? ){_MARK}|; *|, +(?:(?:and|y|then) +)?", re.IGNORECASE)
 _AND = re.compile(r" (?:and|y|&) (?=\S+ \S)", re.IGNORECASE)
 _LINE, _FULL_STOP = re.compile(r"[^\n]*\n?"), re.compile(r"\b[^\W\d]{1,30}[.!?] ")
+MOST_HEADINGS = 20
 MOST_WORDS_UNMARKED = 8  # of a line that counts as an item with no dash before it
 
 
@@ -32,27 +37,45 @@ class Item(NamedTuple):
     is_task: bool
 
 
+class HeadedList(NamedTuple):
+    """A list as it was typed."""
+
+    text: str  # with its heading
+    heading: str
+    entries: list[str]  # tasks, or lines of items
+    are_tasks: bool
+    when: str
+
+
+def headed_lists(message: str, is_heading: Callable[[str], bool] = lambda _: False) -> Iterator[HeadedList]:
+    """Yields the lists. `is_heading` can accept other openings of a line than the usual ones."""
+    others = (each for each in islice(_OPENING.finditer(message), MOST_HEADINGS) if is_heading(each["words"]))
+    position = 0
+    for heading in sorted([*_HEADING.finditer(message), *others], key=re.Match.start):
+        if heading.start() < position:
+            continue
+        end, are_tasks = _end_of_list(message, heading.end()), heading.re is _HEADING and bool(heading["tasks"])
+        body = message[heading.end() : end].strip()
+        entries = [entry for line in body.splitlines() for entry in _entries(line, are_tasks=are_tasks)]
+        if entries and "?" not in body and max(map(len, entries)) <= LIMITS["fact"] - 50:
+            when, position = heading.groupdict().get("when", ""), end
+            name = heading[0].strip("#*:–- \t").removesuffix(when)
+            yield HeadedList(message[heading.start() : end].strip(), name, entries, are_tasks, when.strip())
+
+
 def take_lists(message: str) -> tuple[list[Item], str]:
     """Returns the list items and the rest of the message. Each task is one item; any other list is a single item."""
     items: list[Item] = []
-    rest, position = [], 0
-    for heading in _HEADING.finditer(message):
-        if heading.start() < position:
-            continue
-        end = _end_of_list(message, heading.end())
-        body = message[heading.end() : end].strip()
-        entries = [entry for line in body.splitlines() for entry in _entries(line, are_tasks=bool(heading["tasks"]))]
-        whole = f"{heading[0].strip('#*:–- ')}: {', '.join(entries)}"
-        longest = max(map(len, entries), default=0) if heading["tasks"] else len(whole)
-        if not entries or "?" in body or longest > LIMITS["fact"] - 50:
-            continue
-        if heading["tasks"]:
-            items += [Item(f"{entry}{heading['when']}", entry, is_task=True) for entry in entries]
+    for found in [*headed_lists(message)]:
+        whole = f"{found.heading} {found.when}".strip() + f": {', '.join(found.entries)}"
+        if found.are_tasks:
+            items += [Item(f"{entry} {found.when}".strip(), entry, is_task=True) for entry in found.entries]
+        elif len(whole) <= LIMITS["fact"] - 50:
+            items.append(Item(whole, found.text, is_task=False))
         else:
-            items.append(Item(whole, body, is_task=False))
-        rest.append(message[position : heading.start()])
-        position = end
-    return items, "".join([*rest, message[position:]])
+            continue
+        message = message.replace(found.text, "", 1)
+    return items, message
 
 
 def opens_with_a_verb(text: str) -> bool:
@@ -60,12 +83,12 @@ def opens_with_a_verb(text: str) -> bool:
     statement = parse(text[: LIMITS["fact"]])
     first = next(iter(statement.words), "")
     is_infinitive = len(first) > 3 and re.search("[aei]r(?:me|l[eoa]s?)?$", first) and statement.language == "es"
-    return first in lexicon.BARE_VERBS or bool(is_infinitive)
+    return first in lexicon.BARE_VERBS or first in _ERRANDS or bool(is_infinitive)
 
 
 def _end_of_list(message: str, start: int) -> int:
     """Returns the offset at which the heading's sentence ends, or the bulleted or short lines below it."""
-    end, is_inline = start, False
+    end, is_inline, count, is_spaced, is_after_gap = start, False, 0, False, False
     for line in _LINE.finditer(message, start):
         text = line[0].strip()
         if line.start() == start:
@@ -73,17 +96,26 @@ def _end_of_list(message: str, start: int) -> int:
             if stop := next(stops, None):
                 return start + stop.end()
             is_inline = bool(text)
-        elif not (re.match(_MARK, text) or (not is_inline and _is_an_item(text, is_first=end < start + 3))):
-            break
+        elif not text:
+            is_after_gap = True
+            continue
+        else:  # an empty line ends the list, unless there is one after each item
+            is_spaced |= is_after_gap and count == 1
+            goes_on = not is_inline and (is_spaced or not (is_after_gap and count)) and _is_an_item(text)
+            if not (goes_on or re.match(_MARK, text)):
+                break
+            count, is_after_gap = count + 1, False
         end = line.end()
     return end
 
 
-def _is_an_item(line: str, *, is_first: bool) -> bool:
-    """Whether a line with no bullet is an item: short and not a sentence. An empty line ends a list that has begun."""
-    if len(line.split()) > MOST_WORDS_UNMARKED or line.endswith(("?", ":", ",")) or _HEADING.match(line):
+def _is_an_item(line: str) -> bool:
+    """Whether a line with no bullet is an item: short, and neither a sentence nor a sign-off."""
+    if len(line.split()) > MOST_WORDS_UNMARKED or line.endswith(("?", ":")) or _HEADING.match(line):
         return False
-    return not parse(line).verb_at and not parse(line).opens_with(lexicon.SELF) and bool(line or is_first)
+    said = parse(line)
+    is_a_name = len(said.words) <= 3 and not said.has_any(lexicon.AUXILIARIES | lexicon.COPULAS)  # "face wash"
+    return (is_a_name or not said.verb_at) and not (said.opens_with(lexicon.SELF) or _SIGN_OFF.match(said.plain))
 
 
 def _entries(line: str, *, are_tasks: bool) -> Iterator[str]:

@@ -1,0 +1,261 @@
+"""Adds to lists and tasks in a conversation, ticks them off, changes and removes them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gateway.base.errors import TooLongError
+from gateway.base.inputs import LIMITS
+from gateway.base.message import EntryState, Message
+from gateway.chat.list_replies import ListReader, action, say_entries, title
+from gateway.chat.list_requests import (
+    OPERATIONS,
+    POSSIBLE,
+    ListRequest,
+    headed_requests,
+    is_about_health,
+    last_list,
+    list_id,
+    requests_by_words,
+)
+from gateway.chat.list_targets import Targets, finished, named, the_rest
+from gateway.chat.missing_details import ask_for
+from gateway.chat.turn import Turn
+from gateway.core import Core
+from gateway.facts.lists import MOST_AT_ONCE, Change, Entry
+from gateway.nlp import commands
+from gateway.nlp.events.requests import names_the_agenda
+from gateway.nlp.lists import names
+from gateway.nlp.lists.due_dates import as_a_date, days_in
+from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
+from gateway.nlp.lists.terms import QUANTITY, without_quantity
+from gateway.nlp.lists.things import things_to_add
+from gateway.nlp.messages.lists import opens_with_a_verb
+from gateway.nlp.messages.requests import Request
+from gateway.nlp.when.spans import read_length
+from layers.fact import TASK, Source
+
+_SURE_TO_ADD = 0.6  # with no list named. Below it, the words may be a fact or small talk.
+_FORGET = re.compile(r"\b(?:forget|olvid\w+)\b")
+
+
+@dataclass(frozen=True)
+class ListHandler:
+    """A request that names no list and matches no entry is left to the later handlers."""
+
+    core: Core
+
+    def handle(self, turn: Turn) -> None:
+        if turn.prepared is None:
+            self._add_headed_lists(turn)
+        for request in turn.requests if turn.nlp.available or turn.prepared else requests_by_words(turn.text):
+            self._handle(turn, self._asked(turn, request))
+
+    def handle_unclaimed(self, turn: Turn) -> None:
+        """Takes a request to remove or move something that no reminder or event matched, if an entry does."""
+        for request in turn.requests:
+            if request.intent.endswith(".change") and request.things:
+                self._change(turn, self._asked(turn, request))
+            elif request.intent.endswith(".remove") and request.things:
+                self._remove(turn, self._asked(turn, request))
+
+    def undo(self, turn: Turn, reply: Message) -> None:
+        entries = self.core.lists.revert(reply.details.states_before) if reply.details.states_before else []
+        say_entries(turn, "list_restored", [each for each in entries if each.state == "open"])
+        if all(each.state != "open" for each in entries):
+            say_entries(turn, "list_taken_back", entries)
+
+    def _asked(self, turn: Turn, request: Request) -> ListRequest:
+        request = replace(request, intents=request.intents or {request.intent: 1.0})
+        lists = self.core.lists.by_list(turn.message.space)
+        known = [name for _, name in lists]
+        last = next((name for name in known if list_id(name) == turn.details.list_id), "")
+        return ListRequest(
+            request, lists, names.named_in(request, known), last or last_list(turn, self.core.store, known)
+        )
+
+    def _handle(self, turn: Turn, asked: ListRequest) -> None:
+        operation, request = asked.operation, asked.request
+        is_ours = asked.names_a_list or asked.is_likeliest
+        if names_the_agenda(request) and not asked.says_list:
+            return
+        if _FORGET.search(asked.plain) and operation in ("remove", "clear") and not asked.names_a_list:
+            return  # forgetting erases for good, which removing does not
+        if rest := the_rest(turn, asked):
+            self._set_state(turn, asked, *rest)
+        elif asked.adds_one_more and turn.last.list_id and turn.last.states_before and operation != "remove":
+            self._add(turn, request, asked.meant(turn.space) if is_ours and operation == "add" else asked.last)
+        elif operation == "read" and asked.chance(*OPERATIONS) >= POSSIBLE:
+            ListReader(self.core).read(turn, asked)
+        elif operation == "add" and (asked.names_a_list or asked.chance("add") >= _SURE_TO_ADD):
+            self._add(turn, request, asked.meant(turn.space))
+        elif targets := finished(turn, asked):
+            self._set_state(turn, asked, targets, "done")
+        elif operation == "done" and asked.names_a_list:
+            self._set_state(turn, asked, named(turn, asked), "done")
+        elif operation == "change" and (is_ours or asked.chance("change") >= POSSIBLE):
+            self._change(turn, asked)
+        elif operation in ("remove", "clear") and (is_ours or asked.chance("remove", "clear") >= POSSIBLE):
+            self._remove(turn, asked)
+        elif request.intent == "correct" and request.new and turn.last.list_id and not turn.last.saved:
+            self._change(turn, asked)  # "sorry, I meant oat milk"
+
+    def _add_headed_lists(self, turn: Turn) -> None:
+        if ":" in turn.text or "\n" in turn.text or turn.text.lower().startswith("todo "):
+            text, is_private = commands.in_private(turn.text)
+            known = [name for _, name in self.core.lists.by_list(turn.space)]
+            for request, name in [*headed_requests(turn, text, known)]:
+                self._save(turn, request, name, request.things)
+            if is_private and not commands.in_private(turn.text)[0].strip():
+                turn.text = ""
+
+    def _add(self, turn: Turn, request: Request, name: str) -> None:
+        name = name or SHOPPING
+        text, is_private = commands.in_private(request.text)
+        things = things_to_add(replace(request, text=text), are_tasks=list_key(name) == TASKS)
+        if things and is_about_health(name):
+            heading = turn.translator.say("list_heading", name=name.replace("-", " "))
+            turn.text = turn.text.replace(request.text, f"\n{heading}: {', '.join(things)}\n", 1)
+            turn.actions.append("list.add")
+        elif things or (
+            request.list_name and list_key(name) != TASKS and not self.core.lists.entries(turn.space, name)
+        ):
+            self._save(turn, request, name, things)
+        else:
+            request = replace(request, intent="task.add" if list_key(name) == TASKS else "list.add")
+            ask_for(turn, request, "things", "list_ask_what", list=title(turn, name))
+            turn.take(request, request.intent)
+            turn.note(list_id=list_id(name))
+        if is_private and turn.text and not commands.in_private(turn.text)[1]:  # it holds for the rest too
+            turn.text = f"keep this private: {turn.text}"
+
+    def _save(self, turn: Turn, request: Request, name: str, things: Sequence[str]) -> None:
+        turn.take(request, action(name, "add"))
+        if turn.is_off_record:
+            return
+        said, is_private = turn.message, commands.in_private(turn.message.text)[1]
+        name = turn.translator.say("list_shopping") if name == SHOPPING and not request.list_name else name
+        try:
+            source = Source(said.channel, "", said.at, said.id)
+            change = self.core.lists.add(turn.space, name, things, when=request.when, source=source, private=is_private)
+        except TooLongError:
+            turn.say("list_too_long", most=MOST_AT_ONCE, longest=LIMITS["fact"])
+            return
+        self._record(turn, change, name)
+        say_entries(turn, "list_added", change.entries, name)
+        say_entries(turn, "list_already", change.unchanged, name)
+        if not things:
+            turn.say("list_started", list=title(turn, name))
+
+    def _remove(self, turn: Turn, asked: ListRequest) -> None:
+        targets, request = named(turn, asked), asked.request
+        is_all = (
+            asked.chance("clear") >= (0.15 if not request.things else 0.8) and asked.chance("remove", "clear") > 0.5
+        )
+        if targets and not (asked.operation == "clear" and targets.is_implied):
+            self._set_state(turn, asked, targets, "gone")
+        elif is_all and (asked.operation == "clear" or not targets.missing):
+            self._clear(turn, asked)
+        elif request.things and asked.chance("add") >= POSSIBLE and asked.names_a_list:  # "put the yeast back"
+            self._add(turn, request, asked.meant(turn.space))
+        elif asked.names_a_list:
+            self._set_state(turn, asked, targets, "gone")
+        elif asked.is_likeliest:
+            turn.actions.append("task.remove" if asked.leans_to_tasks else "list.remove")
+
+    def _clear(self, turn: Turn, asked: ListRequest) -> None:
+        name, request = asked.meant(turn.space), asked.request
+        if not (asked.names_a_list or (name and name in asked.in_use(turn.space))):
+            return
+        turn.take(request, action(name, "remove"))
+        if not name and len(asked.in_use(turn.space)) > 1:
+            ask_for(turn, replace(request, intent="list.clear"), "list_name", "list_ask_which_list")
+        elif not turn.is_off_record:
+            name, lists = name or SHOPPING, self.core.lists
+            days = days_in(request.when, turn.message.at, self.core.settings.zone) if name == TASKS else None
+            if days:
+                change = lists.set_state(lists.tasks_due(turn.space, *days), "gone")
+                say_entries(turn, "list_removed", change.entries, name)
+            else:
+                change = lists.clear(turn.space, name, only_done=asked.is_about_finished)
+            self._record(turn, change, name)
+            if not (days and change.entries):
+                phrase = "list_cleared" if change.entries else "list_nothing_to_clear"
+                turn.say(phrase, list=title(turn, name), count=len(change.entries))
+
+    def _set_state(self, turn: Turn, asked: ListRequest, targets: Targets, state: EntryState) -> None:
+        request, operation = asked.request, "change" if state == "done" else "remove"
+        first = next(iter([*targets.entries, *targets.unclear]), None)
+        name = first.list_name if first else asked.meant(turn.space) or SHOPPING
+        if targets.says_more:  # the rest may be a fact: "changed the oil, 66,400"
+            turn.actions.append(action(name, operation))
+        else:
+            turn.take(request, action(name, operation))
+        if turn.is_off_record:
+            return
+        change = self.core.lists.set_state(targets.entries, state, turn.message.channel)
+        self._record(turn, change, name)
+        for own in dict.fromkeys(each.list_name for each in change.entries):
+            entries = [each for each in change.entries if each.list_name == own]
+            say_entries(turn, "list_ticked" if state == "done" else "list_removed", entries, own)
+            turn.actions.append(action(own, operation))
+        self._say_what_is_unclear(
+            turn, replace(request, intent="done" if state == "done" else "list.remove"), targets, name
+        )
+
+    def _say_what_is_unclear(self, turn: Turn, request: Request, targets: Targets, name: str) -> None:
+        if targets.missing:
+            turn.say("list_lacks", things=", ".join(targets.missing), list=title(turn, name))
+        if targets.unclear:
+            ask_for(turn, request, "things", "list_ask_which", things="; ".join(each.text for each in targets.unclear))
+            turn.add_ids(mentioned=(each.fact.id for each in targets.unclear))
+        elif not (targets.entries or targets.missing):
+            ask_for(turn, request, "things", "list_ask_which_one", list=title(turn, name))
+
+    def _change(self, turn: Turn, asked: ListRequest) -> None:
+        targets, request = named(turn, asked, is_a_change=True), asked.request
+        if not (targets or asked.names_a_list):
+            return
+        first = next(iter([*targets.entries, *targets.unclear]), None)
+        name = first.list_name if first else asked.meant(turn.space) or SHOPPING
+        request = replace(request, intent="task.change" if list_key(name) == TASKS else "list.change")
+        turn.take(request, request.intent)
+        other = names.existing(names.cleaned(request.new), [own for _, own in asked.lists]) if request.new else None
+        other = other if names.says_list(request.text) else None
+        other = other or (asked.name if not request.new and list_key(asked.name) != list_key(name) else "")
+        if turn.is_off_record:
+            return
+        if not targets.entries:
+            self._say_what_is_unclear(turn, request, targets, name)
+        elif other:
+            self._record(turn, self.core.lists.set_state(targets.entries, "gone"), name)
+            self._save(turn, request, other, [each.text for each in targets.entries])
+        elif request.new or request.when:
+            changes = [self._changed(turn, each, request.new or request.when) for each in targets.entries]
+            for change in changes:
+                self._record(turn, change, name)
+            say_entries(turn, "list_changed", [e for each in changes for e in each.entries + each.unchanged], name)
+        else:
+            ask_for(turn, request, "new", "list_ask_new")
+
+    def _changed(self, turn: Turn, entry: Entry, new: str) -> Change:
+        """`new` may be a task's new day or a delay, an item's quantity, or new words."""
+        lists, channel, zone = self.core.lists, turn.message.channel, self.core.settings.zone
+        if entry.is_task and len(new.split()) <= 6 and not opens_with_a_verb(new):
+            delay = None if re.match(r"(?i)(?:in|en|dentro|to|a|al|para|next)\b", new) else read_length(new)
+            if delay and delay.days:
+                return lists.move(
+                    entry, turn.translator.day((entry.due or turn.message.at.astimezone(zone).date()) + delay)
+                )
+            if days_in(as_a_date(new), turn.message.at, zone):
+                return lists.move(entry, new, channel)
+        if QUANTITY.fullmatch(new) and not entry.is_task:
+            new = f"{new} {without_quantity(entry.text)}"
+        return lists.reword(entry, new, channel)
+
+    def _record(self, turn: Turn, change: Change, name: str) -> None:
+        """Notes what "undo" and "the list" will need. A new task is a saved fact."""
+        new = [each.fact for each in change.entries if each.fact.kind == TASK and change.before[each.id] == "gone"]
+        turn.saved += new
+        turn.add_ids(saved=(fact.id for fact in new))
+        turn.note(list_id=list_id(name), states_before=change.before | turn.details.states_before)

@@ -1,0 +1,169 @@
+"""Finds the items or tasks that a request refers to. It would rather find none than a wrong one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+from gateway.nlp import lexicon, locales
+from gateway.nlp.lists import terms
+from gateway.nlp.lists.terms import FILLER, MINOR, QUANTITY
+from gateway.nlp.when.fact_dates import without_dates
+from gateway.nlp.when.parts import Calendar
+from gateway.nlp.when.phrases import find, without
+from layers.words import words
+
+_ANY_DAY = Calendar(date(2000, 1, 1))
+_AND = re.compile(r"[,;\n]|\s(?:and|y|n|&)\s", re.IGNORECASE)
+_DONE = locales.words("lists.done")
+
+
+class Candidate(NamedTuple):
+    """An item or a task."""
+
+    text: str
+    is_task: bool
+
+
+@dataclass
+class Matches:
+    """What a text refers to, as indexes into the candidates."""
+
+    found: list[list[int]] = field(default_factory=list)  # for each thing, the candidates that fit it equally well
+    missing: list[str] = field(default_factory=list)  # things that fit none
+    is_partial: bool = False  # a candidate has more words than were said
+    says_more: bool = False  # it has all of a task's words, and others too
+
+
+class _Word(NamedTuple):
+    word: str
+    is_marked: bool  # it is part of a thing
+    in_item: bool  # an item must have it
+    in_task: bool  # a task must have it
+
+
+def match(text: str, things: Sequence[str], candidates: Sequence[Candidate], *, whole: bool = False) -> Matches:
+    """Matches each thing in the text. `things` are the tagger's spans; words outside them need not match.
+
+    With `whole`, a part of "wash and wax the car" does not match it.
+    """
+    matches, marked = Matches(), {word for thing in things for word in words(thing)}
+    everything = _said(text, marked, "")
+    joined = [at for at, each in enumerate(candidates) if _AND.search(each.text)]
+    taken: set[str] = set()
+    for at in joined:
+        if hits := _all_hits(everything, candidates[at]):
+            matches.found.append([at])
+            taken |= {everything[each].word for each in hits}
+    verb = ""
+    for piece in _AND.split(text):
+        verb = next(iter(_past_verbs(piece)), verb)  # "called the vet and the plumber"
+        said = _said(piece, marked, verb)
+        if all(each.word in taken or not (each.in_item or each.is_marked) for each in said):
+            continue
+        found = _named_in_full(said, candidates, matches)
+        if not found and (partly := _named_in_part(said, candidates, joined if whole else ())):
+            found, matches.is_partial = [partly], True
+        matches.found += found
+        if not found and any(each.in_item and (each.is_marked or not things) for each in said):
+            matches.missing.append(" ".join(w for w in piece.split() if _is_among(w, said)).strip(".!?¿"))
+    return matches
+
+
+def names_nothing(text: str) -> bool:
+    """Whether the text has only the words of a request, as "take that off" has."""
+    return FILLER.issuperset(words(text))
+
+
+def _is_among(typed: str, said: Sequence[_Word]) -> bool:
+    return any(each.in_item and each.word in words(typed) for each in said)
+
+
+def _said(text: str, marked: set[str], verb: str) -> list[_Word]:
+    """Returns the text's words. If the tagger marked none of them, it may have missed a thing, so all count."""
+    found = terms.terms(QUANTITY.sub("", text) or text)
+    dates = {word for each in find(text, _ANY_DAY) for word in words(text[each.start : each.end])}
+    is_unmarked, is_done = marked.isdisjoint({*found} - MINOR), not _DONE.isdisjoint(found)
+    verbs, said = {*_past_verbs(text), verb}, []
+    for word in dict.fromkeys([verb, *found] if verb else found):
+        is_marked = word in marked and word not in MINOR
+        is_needed = (is_marked or is_unmarked) and word not in FILLER and word not in dates and word in found
+        # "Got the car" does not finish "wash the car", but "got the car done" may.
+        is_a_verb = word in verbs and not (is_done and word in FILLER)
+        said.append(_Word(word, is_marked, is_needed, is_needed or is_a_verb))
+    return said
+
+
+def _past_verbs(text: str) -> list[str]:
+    """Returns the past verbs that say what was done, which "did" and "finished" do not."""
+    found = [word for each in text.split() if terms.is_past(each) for word in words(each)[:1]]
+    return [word for word in found if word not in _DONE | MINOR | lexicon.AUXILIARIES]
+
+
+def _named_in_full(said: Sequence[_Word], candidates: Sequence[Candidate], matches: Matches) -> list[list[int]]:
+    """Returns the candidates whose words are all said, if together they account for the thing."""
+    for allows_typos in (False, True):
+        by_words: dict[frozenset[int], list[int]] = {}
+        for at, candidate in enumerate(candidates):
+            hits = _all_hits(said, candidate, allows_typos=allows_typos)
+            if any(said[each].in_item or said[each].is_marked for each in hits):
+                by_words.setdefault(hits, []).append(at)
+        found, used = list[list[int]](), set[int]()
+        for hits in sorted(by_words, key=len, reverse=True):
+            if used.isdisjoint(hits):
+                found.append(by_words[hits])
+                used |= hits
+        tasks = [candidates[each[0]] for each in found if candidates[each[0]].is_task]
+        if found and used >= _needed(said, is_task=bool(tasks)):
+            return found
+        if len(tasks) == len(found) == 1 and len(used) > 1:  # "renewed my passport at the post office"
+            matches.says_more = True
+            return found
+    return []
+
+
+def _named_in_part(said: Sequence[_Word], candidates: Sequence[Candidate], besides: Sequence[int]) -> list[int]:
+    """Returns the candidates that have all the words of the thing, and more."""
+    for allows_typos in (False, True):
+        found = [
+            at
+            for at, each in enumerate(candidates)
+            if at not in besides
+            and _needed(said, is_task=False)
+            and _needed(said, is_task=each.is_task) <= {*_hits(said, each, allows_typos)}
+        ]
+        if found:
+            return found
+    return []
+
+
+def _needed(said: Sequence[_Word], *, is_task: bool) -> set[int]:
+    return {at for at, each in enumerate(said) if (each.in_task if is_task else each.in_item)}
+
+
+def _all_hits(said: Sequence[_Word], candidate: Candidate, *, allows_typos: bool = False) -> frozenset[int]:
+    """Returns the indexes of the candidate's words among those said, or nothing if one is not there."""
+    hits = []
+    for hit in _hits(said, candidate, allows_typos):
+        if hit is None:
+            return frozenset()
+        hits.append(hit)
+    return frozenset(hits)
+
+
+def _hits(said: Sequence[_Word], candidate: Candidate, allows_typos: bool) -> Iterator[int | None]:
+    """Yields, for each of the candidate's words, its index among those said."""
+    for place, known in enumerate(_terms_of(candidate)):
+        tests = [terms.is_same_word]
+        tests += [terms.is_same_verb] if place == 0 and (candidate.is_task or _terms_of(candidate)[1:]) else []
+        tests += [terms.is_typo] if allows_typos else []
+        yield next((at for test in tests for at, each in enumerate(said) if test(each.word, known)), None)
+
+
+@lru_cache(maxsize=10_000)
+def _terms_of(candidate: Candidate) -> Sequence[str]:
+    text = without_dates(candidate.text)
+    text = without(text, find(text, _ANY_DAY)) or text if candidate.is_task else text
+    return terms.terms(QUANTITY.sub("", text) or text)
