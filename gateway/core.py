@@ -4,6 +4,7 @@ from gateway.base.home import Home
 from gateway.base.settings import Settings
 from gateway.base.timings import Timings
 from gateway.facts.editing import Conflicts, Editor
+from gateway.facts.lists import Lists
 from gateway.facts.saving import Saver
 from gateway.llm.model import LanguageModel
 from gateway.llm.prompt_builder import PromptBuilder
@@ -43,6 +44,7 @@ class Core:
 
         self.saver = saver = Saver(store, self.search, self.indexer, models, remotes, zone)
         self.editor = Editor(store, saver)
+        self.lists = Lists(store, saver, self.editor)
         self.conflicts = Conflicts(store, saver, models)
 
         self.llm = LanguageModel(settings, timings) if settings.llm else None

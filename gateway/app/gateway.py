@@ -54,6 +54,7 @@ class Gateway:
 
         self.editor = core.editor  # changes, undoes and reviews facts
         self.archive = Archive(core, services.embedder, services.reindexer)  # conversations, and their index
+        self.lists = core.lists  # named lists, and the tasks
         self.reminders = services.reminders
         self.agenda = services.agenda  # events and birthdays
         self.backups = services.backups  # backs up, restores and exports
@@ -138,7 +139,8 @@ class Gateway:
         space = inputs.space(space)
         self._services.refresh()
         if retired:
-            return [f for f in self._core.store.everything().values() if f.retired and space in (None, f.space)]
+            known = self._core.store.everything().values()
+            return [each for each in known if each.retired and space in (None, each.space) and not each.list_name]
         return self._core.store.current(space)
 
     def browse(

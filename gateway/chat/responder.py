@@ -10,6 +10,7 @@ from gateway.chat.assistant import Assistant
 from gateway.chat.corrections import CorrectionHandler
 from gateway.chat.facts import FactHandler
 from gateway.chat.forgetting import ForgetHandler
+from gateway.chat.lists import ListHandler
 from gateway.chat.missing_details import MissingDetails
 from gateway.chat.questions import QuestionHandler
 from gateway.chat.reminders import ReminderHandler
@@ -55,7 +56,8 @@ def build_responder(
 ) -> Responder:
     reminders = ReminderHandler(core.store, reminder_service)
     facts = FactHandler(core.store, core.saver, core.conflicts, core.settings.zone)
-    undo = UndoHandler(core.store, core.editor, reminders)
+    lists = ListHandler(core)
+    undo = UndoHandler(core.store, core.editor, reminders, lists)
     forgetting = ForgetHandler(core.store, forgetter, undo)
     assistant = Assistant(core, core.llm, reminder_service) if core.llm else None
     handlers: list[Handler | None] = [
@@ -63,7 +65,9 @@ def build_responder(
         forgetting.handle_answer,
         MissingDetails(core.store, core.settings.zone).handle_answer,
         reminders.handle,
+        lists.handle,
         AgendaHandler.build(core, reminder_service).handle,
+        lists.handle_unclaimed,
         CorrectionHandler(core.store, core.readings, forgetter.matcher, facts).handle,
         facts.handle_follow_up,
         forgetting.handle_other_wordings,

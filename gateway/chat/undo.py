@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from gateway.base.message import Details, Message
 from gateway.base.policy import policy_of
+from gateway.chat.lists import ListHandler
 from gateway.chat.reminders import ReminderHandler
 from gateway.chat.turn import Turn
 from gateway.facts.editing import Editor
@@ -25,6 +26,7 @@ class UndoHandler:
     store: Store
     editor: Editor
     reminders: ReminderHandler
+    lists: ListHandler
 
     def handle(self, turn: Turn) -> None:
         """Each further "undo" reverts the change before. It stops at a change that cannot be reverted."""
@@ -39,6 +41,8 @@ class UndoHandler:
                     continue
                 if is_a_step_back and now() - reply.at > STEP_BACK_WITHIN:
                     break
+                if reply.id not in undone:
+                    self.lists.undo(turn, reply)
                 self._take_back_facts(turn, reply.details)
                 if reply.id not in undone:
                     self.reminders.undo(turn, reply)
@@ -108,7 +112,9 @@ class UndoHandler:
 
     def _is_a_change(self, reply: Message) -> bool:
         did = reply.details
-        return bool(did.saved or did.replaced or did.forgot or self.reminders.were_changed_by(reply))
+        return bool(
+            did.saved or did.replaced or did.states_before or did.forgot or self.reminders.were_changed_by(reply)
+        )
 
 
 def _is_in_thread(reply: Message, message: Message) -> bool:
