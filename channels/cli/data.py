@@ -40,7 +40,7 @@ def import_files(
     dates: Literal["day-first", "month-first"] | None,
     as_notes: bool,
 ) -> None:
-    """Archive the transcripts, chats, exports, mail and notes in PATHS. Run it again to resume."""
+    """Archive the transcripts, chats, exports, mail and notes in PATHS, and put calendars on the agenda."""
     from channels.imports import Importer
 
     space = inputs.space(space)

@@ -162,6 +162,8 @@ def imported(result: Json) -> Iterator[str]:
     yield from (f"Not imported: {failure}" for failure in result["failures"])
     unchanged = f"; {result['unchanged_files']:,} had not changed" if result["unchanged_files"] else ""
     yield f"Read {count(result['files'], 'file')}{unchanged}. New: {_counts(result)}."
+    if result["events"] or result["updated_events"] or result["removed_events"]:
+        yield "Agenda: {events:,} added, {updated_events:,} updated, {removed_events:,} removed.".format(**result)
     if result["corrected"]:
         yield f"Corrected the speaker or date of {count(result['corrected'], 'message')}."
     if result["unreviewed"]:

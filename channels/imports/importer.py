@@ -61,7 +61,7 @@ class Importer:
         self._added: list[FileFormat] = [_Guarded(*each) for each in self._plugins.loaded.items()]
         # In the order in which they are asked. Plain text takes any file.
         self._built_in: list[FileFormat] = [Mbox(), TelegramExport(), CodexRollout(), JsonExport()]
-        self._built_in.append(self._import.plain_text)
+        self._built_in += [*self._import.calendars, self._import.plain_text]
         self._finder = FileFinder([*_suffixes(self._added), *_suffixes(self._built_in)])
         self._done = self._total = 0
         self.unowned: dict[Path, str] = {}  # files that failed only because the owner is unknown

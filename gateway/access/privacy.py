@@ -10,6 +10,7 @@ from gateway.base.message import Message
 from gateway.base.redaction import redact
 from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import commands
+from gateway.nlp.events.timing import read_exact
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.secrets.classifier import is_secret
 from gateway.nlp.secrets.rules import secret_words
@@ -26,7 +27,8 @@ _WORD = re.compile(r"[^\W_]+")
 
 def is_a_secret(fact: Fact, nlp: LoadedModels = NO_MODELS) -> bool:
     """Whether the fact gives a secret, unless the owner has said that it does not."""
-    return NOT_SECRET not in fact.tags and is_secret(fact.text, nlp, is_about_software=fact.is_about_software)
+    text = exact[0] if (exact := read_exact(fact.text)) else fact.text  # an event's exact time looks like a code
+    return NOT_SECRET not in fact.tags and is_secret(text, nlp, is_about_software=fact.is_about_software)
 
 
 def restates(text: str, private: Iterable[Fact], nlp: LoadedModels, threshold: float) -> bool:

@@ -106,7 +106,7 @@ class ImportOptions:
 
     space: str | None = None
     mines: bool = False  # also look for facts in the owner's messages
-    is_unattended: bool = False  # archive only: a file that appears in a watched folder must not add facts
+    is_unattended: bool = False  # a file that appears in a watched folder adds messages and events, and no other facts
     owner_names: Sequence[str] = ()
     ask_owner: Callable[[ImportFile, Sequence[str]], Sequence[str]] | None = None  # asks which speakers the user is
     dates: DateOrder | None = None
@@ -128,6 +128,9 @@ class ImportReport:
     facts: int = 0
     unreviewed: int = 0  # how many of those facts await review
     corrected: int = 0  # existing messages whose speaker or date was corrected
+    events: int = 0  # new ones on the agenda, birthdays included
+    updated_events: int = 0
+    removed_events: int = 0  # cancelled or deleted in their calendar
     skipped: int = 0
     problems: list[str] = field(default_factory=list)  # descriptions of the first skipped records
     failures: list[str] = field(default_factory=list)  # files that could not be imported
@@ -140,7 +143,7 @@ class UnknownFormatError(InvalidInputError):
     def __init__(self) -> None:
         super().__init__(
             "Its format is not known. Recuerda reads Claude Code and Codex sessions; ChatGPT, Claude.ai, WhatsApp, "
-            "Telegram (JSON), mem0 and its own exports; mbox; Markdown and text."
+            "Telegram (JSON), mem0 and its own exports; mbox; iCalendar and vCard; Markdown and text."
         )
 
 

@@ -15,12 +15,16 @@ from gateway.base.errors import InvalidInputError, RecuerdaError
 from gateway.base.importing import Entry, ImportFile, ImportOptions, ImportReport, Skipped
 from gateway.base.inputs import clean
 from gateway.base.message import Message
+from gateway.base.translator import Translator
 from gateway.core import Core
 from gateway.facts.import_extraction import ImportFactExtractor
 from gateway.nlp.commands import Exclusion, exclusion_after, is_kept
 from gateway.ops.backup.restoring import merge
+from gateway.ops.imports.events import EventImporter, ImportedEvent
+from gateway.ops.imports.ics import IcsFile
 from gateway.ops.imports.owner import OwnerFinder
 from gateway.ops.imports.text import PlainText, assistants_memory
+from gateway.ops.imports.vcard import VcardFile
 from gateway.store import export
 from gateway.sync.ingest import BATCH_MESSAGES
 from layers.fact import DEFAULT_SPACE, Fact
@@ -57,6 +61,11 @@ class Import:
         self.entries_read = 0  # including those that were skipped or already known
         self._owner = OwnerFinder(core.store.checkpoints, options, self.report.notes)
         self.plain_text = PlainText(options, core.models, self._owner, self._disown)
+        translator = Translator(core.store.latest_language())
+        self.calendars = (
+            IcsFile(self._add_events, translator, self.report.notes),
+            VcardFile(self._add_events, translator),
+        )
 
     def find_owner(
         self, speakers: Counter[str], file: ImportFile, app: str = "", evident: Collection[str] | None = None
@@ -119,6 +128,13 @@ class Import:
             if is_mail and not self.settings.owner_email and NO_OWNER not in self.report.problems:
                 self.report.skipped += 1
                 self.report.problems.append(NO_OWNER)
+
+    def _add_events(self, calendar: str, events: Sequence[ImportedEvent], unread: Collection[str]) -> None:
+        counts = EventImporter(self._core, self._options.space or DEFAULT_SPACE).add(calendar, events, unread)
+        self.entries_read += len(events)
+        self.report.events += counts["added"]
+        self.report.updated_events += counts["updated"]
+        self.report.removed_events += counts["removed"]
 
     def _disown(self, paragraphs: Iterable[Entry]) -> None:
         """Corrects an earlier import that took a chat for the owner's notes."""
