@@ -30,7 +30,7 @@ from layers.files import sync
 LINK_LIFETIME, IDLE_LIFETIME = timedelta(hours=1), timedelta(days=31)
 MOST_FORM_BYTES = 64 << 10
 
-_OPEN = ("pages.login", "static")
+_OPEN = ("pages.login", "static", "feed.content")  # the feed checks its own secret
 _WEBHOOKS, _FOR_AGENTS = "webhooks", "api.agent"
 
 

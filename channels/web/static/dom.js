@@ -93,6 +93,11 @@ const format = (options) => {
 export const day = format({ dateStyle: "medium" });
 export const time = format({ timeStyle: "short" });
 export const moment = format({ dateStyle: "medium", timeStyle: "short" });
+// For an ISO date or time that is to be shown as it is written, whatever its offset and this device's zone.
+export function onWallClock(options) {
+  const shown = format({ ...options, timeZone: "UTC" });
+  return (at) => shown(`${at.slice(0, 10)}T${at.slice(11, 16) || "00:00"}Z`);
+}
 
 export const channelName = (channel) => t(`channel_${channel}`) || channel;
 export const tagName = (tag) => t(`tag_${tag}`) || tag;

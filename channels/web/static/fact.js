@@ -51,7 +51,7 @@ function labels(fact) {
 }
 
 // `focus` is the place of the action that the keyboard was on.
-async function openFact(id, focus = 0) {
+export async function openFact(id, focus = 0) {
   const { fact, reading, history, layers, file, causes, story } = await get("why", { q: id, language });
   const isInGraph = (t(`kind_${fact.kind}`) || causes.length) && (!fact.retired || fact.superseded);
   // An edit keeps where and when the fact was said, and the words of then stay in its history.
