@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from gateway.base.errors import InvalidInputError, NotFoundError
-from gateway.base.results import Saved
-from gateway.chat.agenda_additions import AgendaAdditions, source_of
+from gateway.chat.agenda_additions import AgendaAdditions, record, source_of
 from gateway.chat.agenda_questions import AgendaQuestions, describe_events, describe_period
 from gateway.chat.missing_details import ask_for, is_never_mind
 from gateway.chat.turn import Turn
@@ -15,7 +14,15 @@ from gateway.core import Core
 from gateway.nlp import commands
 from gateway.nlp.events.matching import best_matches, particular
 from gateway.nlp.events.moves import moved
-from gateway.nlp.events.requests import Period, means_everything, names_the_agenda, new_time_of, subject_of
+from gateway.nlp.events.requests import (
+    Period,
+    asks_if_busy,
+    means_everything,
+    names_the_agenda,
+    new_time_of,
+    says_forget,
+    subject_of,
+)
 from gateway.nlp.messages.requests import Request, read_request
 from gateway.nlp.parsing.numbers import ORDINALS
 from gateway.nlp.reading import read
@@ -25,7 +32,7 @@ from gateway.nlp.when.spans import read_time
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.changes import only_a_time
 from gateway.reminders.day_plan import DayPlanner
-from gateway.reminders.events import Occurrence
+from gateway.reminders.events import EVENT, Occurrence
 from gateway.reminders.service import ReminderService
 from gateway.store.store import Store
 from layers.words import content_words
@@ -62,7 +69,9 @@ class AgendaHandler:
 
     def _handle(self, turn: Turn, request: Request) -> None:
         intent = self._intent(turn, request)
-        if intent == "agenda.read":
+        if intent == "agenda.remove" and says_forget(request):
+            return
+        if intent == "agenda.read" or (intent == "agenda.free" and asks_if_busy(request)):
             self.questions.read(turn, request)
         elif intent == "agenda.free":
             self.questions.say_if_free(turn, request)
@@ -132,7 +141,7 @@ class AgendaHandler:
                 ask_for(turn, request, "new", "agenda_ask_new_time", events=describe_events([found], turn))
                 turn.add_ids(mentioned=[event.fact.id])
                 return
-        _record(turn, saved)
+        record(turn, saved)
         self.additions.report(turn, "agenda_moved_once" if saved.remaining else "agenda_moved", saved.fact)
 
     def _remove(self, turn: Turn, request: Request, chosen: Sequence[Occurrence] = ()) -> None:
@@ -158,7 +167,7 @@ class AgendaHandler:
         turn.add_ids(replaced=(fact.id for fact in cancelled))
         for event in repeats:
             skipped = [each for each in found if each.event == event]
-            _record(turn, self.agenda.skip(skipped, source_of(turn, None)))
+            record(turn, self.agenda.skip(skipped, source_of(turn, None)))
         if gone := [each for each in found if each.event not in repeats]:
             turn.say("agenda_cancelled", cancelled, events=describe_events(gone, turn))
         if skipped := [each for each in found if each.event in repeats]:
@@ -172,6 +181,8 @@ class AgendaHandler:
             return recent
         during = self.agenda.between(period.start, period.end, turn.space) if period else []
         during = [each for each in during if each.event.fact.current]
+        if period and period.parts.clocks and not (during or period.parts.day):  # "the 3pm", on whichever day
+            during = [each for each in coming if each.start.time() == period.start.time()]
         if not particular(subject):
             among = [each for each in (during if period else coming if subject else []) if _is_plain(each, period)]
             return self.agenda.matching(subject, among) or among if period else self.agenda.matching(subject, among)
@@ -255,18 +266,19 @@ class AgendaHandler:
         """Handles "no, at 4" or "make it Friday" straight after an event was added or moved."""
         if turn.sentences or turn.prepared or turn.is_off_record or len(turn.last.saved) != 1 or len(turn.text) > 60:
             return False
-        found = [each for each in self.agenda.coming(turn.space) if each.event.fact.id == turn.last.saved[0]]
-        if not (found and found[0].event.fact.kind == "event" and len(requests := turn.requests) == 1):
+        fact = self.store.fact(turn.last.saved[0])
+        if not (fact and EVENT in (fact.kind, *fact.tags) and len(requests := turn.requests) == 1):
             return False
         request, calendar = requests[0], self._calendar(turn)
         words = new_time_of(request, calendar, is_completed=False) if request.intent == "correct" else ""
         if not (words and read_time(words, calendar).is_usable):
             is_a_time = only_a_time(turn.text, calendar) and "?" not in turn.text and request.intent != "agenda.read"
             words = turn.text if is_a_time else ""
-        if words:
+        found = [each for each in self.agenda.coming(turn.space) if each.event.fact.id == fact.id] if words else []
+        if found:
             self._move(turn, request, found[0], words, is_one_day=False)
             turn.take(request, "agenda.change")
-        return bool(words)
+        return bool(found)
 
     def _calendar(self, turn: Turn) -> Calendar:
         return calendar_at(turn.message.at, self.agenda.zone, turn.message.text[:2000])
@@ -275,12 +287,6 @@ class AgendaHandler:
 _ONE = re.compile(r"(?i)(?<!at )\bone\b")  # "the Friday one" gives no hour
 _FILLERS = frozenset(["one", "number", "numero", "favor"])
 _ALL = frozenset(["both", "ambas", "ambos", "todas", "todos"])
-
-
-def _record(turn: Turn, saved: Saved) -> None:
-    """Records a change, so that "undo" can reverse it."""
-    turn.saved += [saved.fact, *saved.remaining]
-    turn.add_ids(saved=(each.id for each in (saved.fact, *saved.remaining)), replaced=(f.id for f in saved.replaced))
 
 
 def _chance_of_removal(request: Request) -> float:

@@ -1,18 +1,21 @@
 """Adds an event in a conversation, asks for its title or its day, and says what it clashes with."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from gateway.base.errors import TooLongError
 from gateway.base.inputs import LIMITS
+from gateway.base.results import Saved
 from gateway.chat.agenda_questions import describe_events
 from gateway.chat.missing_details import ask_for
 from gateway.chat.turn import Turn
 from gateway.nlp import commands
+from gateway.nlp.events.matching import is_same_title
 from gateway.nlp.events.phrases import find_event_phrases
 from gateway.nlp.events.requests import is_an_order, statement_of, subject_of, title_and_time
 from gateway.nlp.events.texts import read_event, time_words, yearly_sort
-from gateway.nlp.events.timing import DAY
+from gateway.nlp.events.timing import DAY, Timing
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.reading import read
 from gateway.nlp.when.fact_dates import expiry, starts
@@ -20,11 +23,12 @@ from gateway.nlp.when.phrases import calendar_at
 from gateway.nlp.when.spans import in_full
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.day_plan import describe_time
-from gateway.reminders.events import event_of
+from gateway.reminders.events import Event, event_of
 from gateway.reminders.service import ReminderService
 from layers.fact import Fact, Source
 
 _SURE, _LIKELY = 0.85, 0.5
+_IS = re.compile(r"(?i)\b(?:is|es)\b")
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,8 @@ class AgendaAdditions:
         if not title:
             ask_for(turn, request, "things", "agenda_ask_title")
         elif not text:
-            is_impossible = find_event_phrases(when, calendar).parts.is_impossible
-            ask_for(turn, request, "when", "agenda_no_such_day" if is_impossible else "agenda_ask_day", text=title)
+            phrase = "agenda_no_such_day" if self._is_impossible(turn, when) else "agenda_ask_day"
+            ask_for(turn, request, "when", phrase, text=title)
         else:
             self._save(turn, request, text, expires=True)
 
@@ -85,6 +89,9 @@ class AgendaAdditions:
         """Leaves to the facts what has no day, and what lasts: a birthday, a routine, a deadline or a new job."""
         said, zone, at = statement_of(request), self.agenda.zone, turn.message.at
         reading, text = read(said, turn.nlp), self._with_a_day(turn, said)
+        if request.intent == "agenda.add" and request.things and self._is_impossible(turn, said):
+            self._add_as_ordered(turn, request)
+            turn.take(request, "agenda.add")
         if not (text and (found := read_event(text, at, zone)) and found[0]):
             return
         has_an_hour = request.intent == "agenda.add" and not found[1].is_all_day
@@ -103,6 +110,20 @@ class AgendaAdditions:
         is_agreed = min(chances) > _LIKELY and max(chances) > _SURE
         return is_agreed or bool(expiry(text, turn.message.at, self.agenda.zone))
 
+    def _is_impossible(self, turn: Turn, text: str) -> bool:
+        return find_event_phrases(text, calendar_at(turn.message.at, self.agenda.zone, text)).parts.is_impossible
+
+    def _restated(self, turn: Turn, text: str) -> tuple[Event, Timing] | None:
+        """Returns the event of that day and title to which the text gives an hour: it had none, or "it is at 4"."""
+        if not (new := read_event(text, turn.message.at, self.agenda.zone)) or new[1].is_all_day or new[1].rule:
+            return None
+        title, timing = new
+        events = (each for each in self.agenda.events(turn.space) if each.sort == "event" and not each.timing.rule)
+        same = [e for e in events if e.timing.start.date() == timing.start.date() and is_same_title(title, e.title)]
+        if len(same) != 1 or same[0].timing.start == timing.start or same[0].timing.length > DAY:
+            return None
+        return (same[0], timing) if same[0].timing.is_all_day or _IS.search(text) else None
+
     def _with_a_day(self, turn: Turn, text: str) -> str:
         """Returns the text if it gives a day, with "today" if it gives only an hour that is still to come, or ""."""
         at, zone = turn.message.at, self.agenda.zone
@@ -114,6 +135,10 @@ class AgendaAdditions:
         return text if read_event(text, at, zone) else ""
 
     def _save(self, turn: Turn, request: Request, text: str, *, expires: bool) -> None:
+        if restated := self._restated(turn, text):
+            record(turn, saved := self.agenda.reschedule(*restated, source_of(turn, request)))
+            self.report(turn, "agenda_moved", saved.fact)
+            return
         is_first, language = not self.agenda.events(turn.space), turn.translator.language
         try:
             saved = self.agenda.add(text, turn.space, source_of(turn, request), expires=expires, language=language)
@@ -121,11 +146,16 @@ class AgendaAdditions:
             turn.say("overlong", most=LIMITS["fact"])
             return
         if saved.outcome != "duplicate" and saved.fact.current:
-            turn.saved.append(saved.fact)
-            turn.add_ids(saved=[saved.fact.id], replaced=(each.id for each in saved.replaced))
+            record(turn, saved)
         self.report(turn, "agenda_known" if saved.outcome == "duplicate" else "agenda_added", saved.fact)
         if is_first and self.agenda.zone.source == "unknown":  # "tomorrow" may be another day where the owner is
             turn.sentences.append(self.reminders.zone_note(language))
+
+
+def record(turn: Turn, saved: Saved) -> None:
+    """Records a change, so that "undo" can reverse it."""
+    turn.saved += [saved.fact, *saved.remaining]
+    turn.add_ids(saved=(each.id for each in (saved.fact, *saved.remaining)), replaced=(f.id for f in saved.replaced))
 
 
 def source_of(turn: Turn, request: Request | None) -> Source:

@@ -15,7 +15,7 @@ from gateway.nlp.events.moves import moved
 from gateway.nlp.events.texts import dated, expiry_of_event, reworded, with_skipped, written, yearly_sort
 from gateway.nlp.events.timing import Timing, read_exact
 from gateway.nlp.messages.tags import tags_for
-from gateway.reminders.events import BIRTHDAY, EVENT, SORTS, Event, Occurrence, as_single, event_of
+from gateway.reminders.events import BIRTHDAY, EVENT, Event, Occurrence, as_single, event_of
 from layers.fact import Fact, Source, new_id, now
 
 
@@ -28,11 +28,12 @@ class AgendaService:
 
     def events(self, space: str | None, *, with_past: bool = False) -> list[Event]:
         """Returns the events, with repeats not expanded. `with_past` adds those that have gone to history."""
-        readings, facts = self._readings.current(space, *SORTS), self._store.current(space)
+        facts = self._store.current(space)
         if with_past:
-            past = [f for f in self._store.everything().values() if f.retired == "expired" and space in (None, f.space)]
-            readings |= self._readings.of(fact for fact in past if fact.kind == "fact")
-            facts += past
+            facts += [
+                f for f in self._store.everything().values() if f.retired == "expired" and space in (None, f.space)
+            ]
+        readings = self._readings.of(fact for fact in facts if fact.kind == "fact" and fact.accepted)
         zone = self.zone.current
         return [event for fact in facts if not fact.held and (event := event_of(fact, readings.get(fact), zone))]
 
@@ -144,6 +145,8 @@ class AgendaService:
             old, text = self.get(event.fact.id).fact, inputs.fact_text(text)
             sources = (*sources_for(text, old), replace(source, wording=text))
             new = replace(old, id=event.key + new_id()[:6], text=text, said_at=said_at, sources=sources)
+            if event.sort == "event" and new.kind != EVENT:  # the new words may be read as something else
+                new = replace(new, tags=tuple(dict.fromkeys([*new.tags, EVENT])))
             new = self.with_expiry(new) if new.kind == EVENT or new.expires_at else new
             old = replace(old, retired="edited", successor=new.id)
             return Saved("replaced", new, [old], self._saver.commit([new, old]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from itertools import groupby
 
 from gateway.base.translator import Translator
@@ -40,7 +40,7 @@ class DayPlanner:
         """Returns everything in the period. A period that includes today also has the overdue tasks."""
         start, end = (each.astimezone(self.agenda.zone) for each in (start, end))
         events = entries_of(self.agenda.between(start, end, space), start)
-        entries = [*events, *self._reminders(start, end, space)]
+        entries = [*events, *self._reminders(start, end, space), *self._tasks(start, end, space)]
         return sorted(entries, key=lambda each: each.at)
 
     def _reminders(self, start: datetime, end: datetime, space: str | None) -> list[Entry]:
@@ -49,9 +49,21 @@ class DayPlanner:
         with suppress(LayerError):
             for each in self.core.store.reminders.waiting():
                 due = each.due if each.due and each.due >= start else each.schedule.next_after(start - _SECOND, zone)
-                if due and due < end and space in (None, each.space):
+                if due and due < end and space in (None, each.space) and each.kind in ("reminder", "alarm"):
                     found.append(Entry(due.astimezone(zone), each.text))
         return found
+
+    def _tasks(self, start: datetime, end: datetime, space: str | None) -> list[Entry]:
+        first, last, today = start.date(), (end - _SECOND).date(), now().astimezone(start.tzinfo).date()
+        if start.time() != time() or end.time() != time():  # a task has no hour
+            return []
+        overdue = self.core.lists.overdue(space) if first <= today <= last else []
+        tasks = {each.fact.id: each for each in (*overdue, *self.core.lists.tasks_due(space, first, last))}
+        return [
+            Entry(datetime.combine(max(day, first), time.max, start.tzinfo), each.undated, each.fact, None, day < today)
+            for each in tasks.values()
+            if (day := each.due)
+        ]
 
 
 def entries_of(occurrences: Iterable[Occurrence], since: datetime | None = None) -> list[Entry]:

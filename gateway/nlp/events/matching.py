@@ -7,7 +7,7 @@ from rapidfuzz import fuzz
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
 from gateway.nlp.parsing.statement import Token, parse
-from layers.words import stems, wordset
+from layers.words import fold, stems, wordset
 
 # Words that may describe any event, and so need not be in its title.
 GENERAL = wordset("""appointment appointments appt appts apt event events meeting meetings meet booking plan plans item
@@ -28,9 +28,12 @@ def best_matches(words: str, titles: Collection[str], nlp: LoadedModels | None =
     if having or not (nlp and nlp.available and needed and titles):
         counts = {title: sum(_has(title, token) for token in tokens) for title in having}
         return {title for title in having if counts[title] == max(counts.values())}
-    names = [token for token in needed if token.is_someone]
-    close = [title for title in titles if all(_has(title, name) for name in names)][:_MOST_COMPARED]
-    return {title for title in close if nlp.similarity(words, title) >= _SAME_MEANING}
+    # "Leo's dentist" is close to "Sofia's dentist", so a title that shares a word must add none of its own.
+    named = [title for title in titles if all(_has(title, token) for token in needed if token.is_someone)]
+    sharing = {title for title in named if any(_has(title, token) for token in needed if not token.is_someone)}
+    others = [title for title in named if title not in sharing][:_MOST_COMPARED]
+    shorter = {title for title in sharing if all(_has(words, token) for token in particular(title))}
+    return shorter or {title for title in others if nlp.similarity(words, title) >= _SAME_MEANING}
 
 
 def particular(words: str) -> list[Token]:
@@ -40,11 +43,13 @@ def particular(words: str) -> list[Token]:
 
 def is_same_title(new: str, known: str) -> bool:
     """Whether both titles have the same particular words."""
-    return all(_has(other, token) for one, other in ((new, known), (known, new)) for token in particular(one))
+    both_ways = ((new, known), (known, new))
+    return all(_has(other, token) for one, other in both_ways for token in particular(one) or parse(one).content)
 
 
 def _has(title: str, token: Token) -> bool:
-    return any(_is_same_word(token, each) for each in parse(title).content)
+    may_be_there = token.kind != "word" or token.word[:-1] in lexicon.KIN or token.word[:3] in fold(title)
+    return may_be_there and any(_is_same_word(token, each) for each in parse(title).content)
 
 
 def _is_same_word(one: Token, other: Token) -> bool:

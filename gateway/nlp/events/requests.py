@@ -15,7 +15,7 @@ from gateway.nlp.events.timing import DAY, USUAL_LENGTH
 from gateway.nlp.lexicon import any_of
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.parts import Calendar, Parts
-from gateway.nlp.when.phrases import fold_aligned
+from gateway.nlp.when.phrases import find, fold_aligned
 from gateway.nlp.when.spans import in_full, read_time
 
 _AGENDA = any_of(r"cal[ae]nd[ae]r(?:io)?, cal, (?<=my )s[ch]+edule, (?<=the )schedule, diary, agenda, planner")
@@ -31,6 +31,8 @@ _EVERYTHING = re.compile(
 )
 _OLD_TIME = re.compile(r",? (?:not|instead of|rather than|from|y no|no|en vez del?|en lugar del?) .*")
 _FROM_TO = re.compile(r"(?i)(?<!to )\b(?:from|del?) (?!.* del? )(.{1,30}?) (?:to|al?) (.{1,60})")
+_ASKS_IF_BUSY = re.compile(r"\b(?:busy|booked|anything|something|ocupad[oa]s?|algo)\b")
+_FORGET = re.compile(r"\b(?:forget|olvid[ae]\w*)\b")
 _ASKS_WHICH = re.compile(r"\b(?:when|which|what|how|find|cuando|que|cual\w*|cuanto|busca\w*)\b")
 
 
@@ -70,6 +72,16 @@ def is_an_open_question(request: Request) -> bool:
     return bool(_ASKS_WHICH.search(fold_aligned(request.text)))
 
 
+def asks_if_busy(request: Request) -> bool:
+    """Whether "yes" would mean that the time is taken."""
+    return bool(_ASKS_IF_BUSY.search(fold_aligned(request.text)))
+
+
+def says_forget(request: Request) -> bool:
+    """Whether it asks for an event to be erased, which cancelling does not do."""
+    return bool(_FORGET.search(fold_aligned(request.text)))
+
+
 def subject_of(request: Request) -> str:
     """Returns the words that name the event, or "" if there are none."""
     things = [each for each in request.things if not re.fullmatch(_AGENDA, fold_aligned(each))]
@@ -90,8 +102,9 @@ def title_and_time(request: Request, calendar: Calendar, *, is_completed: bool) 
     """Returns the title and the time of an event to add. In a completed request, `when` outranks the text."""
     subject = subject_of(request)
     spoken, marked = request.text, in_full(request.when, calendar)
-    if is_completed:
-        spoken, marked = request.when if find_event_phrases(request.when, calendar).phrases else marked, spoken
+    if is_completed:  # the text adds only an hour that the span missed
+        hours = " ".join(spoken[start:end] for start, end, parts in find(spoken, calendar) if parts.clocks)
+        spoken, marked = request.when if find_event_phrases(request.when, calendar).phrases else marked, hours
     return title_of(subject, find_event_phrases(subject, calendar).phrases), time_words(spoken, marked, calendar)
 
 

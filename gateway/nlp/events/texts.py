@@ -13,6 +13,7 @@ from gateway.nlp.events.phrases import EventPhrases, find_event_phrases
 from gateway.nlp.events.timing import DAY, Timing, exact_text, read_exact
 from gateway.nlp.lexicon import any_of
 from gateway.nlp.parsing.language import language_of
+from gateway.nlp.when.fact_dates import SKIPPED_DAYS
 from gateway.nlp.when.parts import MONTH, WEEKDAY, Calendar, Clock, DayPart, Repeat
 from gateway.nlp.when.phrases import Phrase, calendar_at, fold_aligned, without
 
@@ -33,7 +34,6 @@ _IN_THE_EVENING = re.compile(
 )
 _YEARLY = re.compile(r"\b(?:(birthday|b-?day|cumple(?:anos)?)|anniversary|aniversario)\b")
 _OWN_WEDDING = re.compile(r"\b(?:(?:my|our) wedding|(?:mi|nuestra) boda|married|me caso|nos casamos)\b")
-_SKIPPED = re.compile(r" \(excepto? ([\d, -]+)\)$")
 _LINK = any_of(
     "is, are, will be, es, son, sera, cae, on, at, for, from, de, del, el, para, and, y, all day, todo el dia"
 )
@@ -44,7 +44,7 @@ def read_event(text: str, said_at: datetime, zone: tzinfo, sort: Sort = "event")
     """Returns the title and the timing that the text gives, or None if it names no day."""
     if exact := read_exact(text):
         return exact
-    skipped = _SKIPPED.search(text)
+    skipped = SKIPPED_DAYS.search(text)
     text = text[: skipped.start()] if skipped else text
     found = find_event_phrases(text, calendar_at(said_at, zone, text))
     title = title_of(text, found.phrases)
@@ -147,6 +147,8 @@ def written(title: str, timing: Timing, said_at: datetime, zone: tzinfo, preferr
     """Returns a text that reads back as this timing: `preferred`, or plain words, or else the exact notation."""
     translator, start = _translator(preferred or title, "en"), timing.start
     when = translator.moment(start)
+    if timing.is_all_day and timing.end:
+        when = translator.say("agenda_from", first=translator.day(start), last=translator.day(timing.end - DAY))
     plain = f"{title} {when.removesuffix(translator.clock(start)).strip() if timing.is_all_day else when}"
     fitting = (each for each in (preferred, plain) if (read_event(each, said_at, zone) or ("", None))[1] == timing)
     return next(fitting, exact_text(title, timing))
@@ -170,7 +172,7 @@ def with_skipped(text: str, days: Collection[date]) -> str:
     """Returns the text of a repeat with these as its exceptions."""
     if exact := read_exact(text):
         return exact_text(exact[0], replace(exact[1], skipped=tuple(sorted(days))))
-    text, word = _SKIPPED.sub("", text), "excepto" if language_of(text) == "es" else "except"
+    text, word = SKIPPED_DAYS.sub("", text), "excepto" if language_of(text) == "es" else "except"
     return f"{text} ({word} {', '.join(map(str, sorted(days)))})"
 
 

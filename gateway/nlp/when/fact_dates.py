@@ -19,6 +19,7 @@ from layers.fact import LONGEST_FACT
 from layers.words import words
 
 _NOTE = re.compile(r" \((?:week of |semana del )?(?:\d\d? (?:de )?)?(?:[^\W\d]+ (?:de )?)?\d{4}\)")
+SKIPPED_DAYS = re.compile(r" \(excepto? ([\d, -]+)\)$")
 _ANY_DAY = Calendar(date(2000, 1, 1))
 _DEADLINE = re.compile(r"\b(?:by|before|antes del?|para) $")
 _MORNING = re.compile(r"\b(?:de|por|media) $")  # "turno de mañana"
@@ -41,8 +42,8 @@ def with_dates(text: str, said_at: datetime, zone: tzinfo) -> str:
 
 
 def without_dates(text: str) -> str:
-    """Removes the bracketed dates that `with_dates` added."""
-    return _NOTE.sub("", text)
+    """Removes the bracketed dates that `with_dates` added, and the days that a repeat skips."""
+    return _NOTE.sub("", SKIPPED_DAYS.sub("", text))
 
 
 def adds_a_date(known: str, said: str) -> bool:
