@@ -188,6 +188,12 @@ def test_a_bad_event_is_named_and_the_rest_are_imported(gateway, load):
     assert len(gateway.facts()) == 1
 
 
+def test_spaces_at_the_ends_of_lines_change_nothing(load):
+    for content, name, count in ((ics(STANDUP, TRIP), "a.ics", 2), (CONTACTS, "a.vcf", 5)):
+        assert changes(load(content, name)) == (count, 0, 0)
+        assert changes(load(content.replace("\n", "  \n"), name)) == (0, 0, 0)
+
+
 def test_googles_zip_in_a_watched_folder(gateway, tmp_path):
     (folder := tmp_path / "inbox").mkdir()
     with zipfile.ZipFile(folder / "ana@example.com.ical.zip", "w") as export:

@@ -29,6 +29,7 @@ Component = Any  # icalendar's, whose properties have no fixed types
 AddEvents = Callable[[str, Sequence[ImportedEvent], Collection[str]], None]
 
 _CANCELLED = re.compile(r"(?:Cancell?ed|Cancelad[oa]): ")  # Outlook marks a cancelled meeting only in its title
+_PADDING = re.compile(r"(?<![ \t])[ \t]+(?=\n(?![ \t]))")  # spaces that end a line, unless it is folded there
 _LINK = re.compile(r"\w+://\S+")  # a meeting's link may hold its password
 
 
@@ -71,7 +72,7 @@ def _calendars_in(file: ImportFile) -> list[Component]:
     if file.stream.seek(0, io.SEEK_END) > inputs.MOST_BYTES:
         raise TooLongError(f"A calendar file may be at most {inputs.MOST_BYTES >> 20} MB. Export fewer years.")
     try:
-        calendars = Calendar.from_ical(file.text().read().strip().encode(), multiple=True)
+        calendars = Calendar.from_ical(_PADDING.sub("", file.text().read().strip()).encode(), multiple=True)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InvalidInputError(f"It is not valid iCalendar ({str(error)[:120]}). Export it again.") from error
     if not calendars:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
@@ -98,9 +99,11 @@ def _cards_in(file: ImportFile) -> Iterator[list[str]]:
     """Yields the unfolded lines of each card that may be of use. Photos and the like are never decoded."""
     from vobject.base import getLogicalLines
 
+    # Quoted-printable allows spaces after the "=" that continues a line, and vobject does not.
+    lines = (f"{each.rstrip()}\n" if each.rstrip().endswith("=") else each for each in file.text())
     card: list[str] = []
     is_whole = False
-    for line, _ in getLogicalLines(file.text(), allowQP=True):
+    for line, _ in getLogicalLines(SimpleNamespace(readline=lambda: next(lines, "")), allowQP=True):
         if not line.strip():
             continue
         if is_whole := line.strip().upper() == "END:VCARD":
