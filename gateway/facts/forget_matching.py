@@ -13,17 +13,21 @@ from gateway.models.loader import Models
 from gateway.nlp.comparing.answers import choose, rewordings
 from gateway.nlp.comparing.descriptions import Description, revealing_words, reveals, reveals_any
 from gateway.nlp.comparing.duplicates import is_same
+from gateway.nlp.comparing.subjects import Aliases, same_name, same_subject
 from gateway.nlp.parsing.statement import Token, parse
+from gateway.nlp.reading import read
 from gateway.search.readings import Readings
 from gateway.search.recall import CANDIDATES, Search
 from gateway.store.store import Store
 from layers.contract import LayerError, Query
-from layers.fact import Fact
-from layers.words import query_words, words
+from layers.fact import LIST_ITEM, Fact
+from layers.words import query_words, words, wordset
 
 MAX_CANDIDATES, MAX_COMPARED = 200, 4
 PARAPHRASE_SIMILARITY = 0.55  # the similarity above which a statement may be a paraphrase of a fact
 TRANSLATION_SIMILARITY = 0.8
+# "My salary" can only be about income, while "my locker code" is not about every code.
+_NAMED_BY_ONE_NOUN = wordset("age birthday home occupation employer rate income vehicle allergy medicine belief school")
 
 
 class Match(NamedTuple):
@@ -41,7 +45,7 @@ class Matcher:
     store: Store
     search: Search
     models: Models
-    readings: Readings | None = None
+    readings: Readings
 
     def match(self, text: str, space: str | None) -> Match:
         """Matches by words first, then as a description of the past, and then loosely or by meaning."""
@@ -77,18 +81,28 @@ class Matcher:
         return self._without_earlier_versions([*named, *by_value] or ended)
 
     def everything_about(self, topic: str, space: str | None, besides: Sequence[str]) -> list[Target]:
-        """Returns the facts, reminders and sentences that mention the topic, under either of a person's names.
+        """Returns the facts, list items, reminders and sentences that name the topic, under any of a person's names.
 
         `besides` holds the ids of messages to skip.
         """
-        current, _ = self._candidates(topic, space)
-        names = [Description(each) for each in (topic, *rewordings(topic, [fact.text for fact in current]))]
+        readings = self.readings.current(space)
+        aliases, is_a_role = Aliases(readings.values()), Description(topic).is_own
+        # "My daughter" covers every daughter, but Maya is "my daughter" only if there is no other.
+        others = [each for each in aliases.of(topic) if is_a_role or aliases.are_linked(topic, each)]
+        wordings = [each for each in others if is_a_role or parse(each).kin]  # not every "manager" is Karen
+        if not aliases.of(topic):
+            wordings = rewordings(topic, [fact.text for fact in self._candidates(topic, space)[0]])
+        names = [*map(Description, [topic, *wordings])]
 
         def names_it(text: str) -> bool:
             return any(each.is_in(text) for each in names)
 
+        def is_about_it(fact: Fact) -> bool:
+            return any(same_name(name, each) for name in (topic, *others) for each in readings[fact].subjects)
+
         found = [fact for name in names for group in self._candidates(name.text, space) for fact in group]
-        facts = sorted((fact for fact in distinct(found) if names_it(fact.text)), key=lambda fact: not fact.current)
+        found = [fact for fact in (*found, *self._list_items(space)) if names_it(fact.text)]
+        facts = sorted(distinct([*found, *filter(is_about_it, readings)]), key=lambda fact: not fact.current)
         searches = [_search_for(each.wanted) for each in names]
         return [
             *(_target(fact, *names) for fact in self._without_earlier_versions(facts)),
@@ -96,13 +110,14 @@ class Matcher:
         ]
 
     def said_about(self, text: str, space: str | None, besides: Sequence[str]) -> list[Target]:
-        """Returns the reminders and sentences that match `text`, leaving out questions and requests."""
+        """Returns the list items, reminders and sentences that match `text`, leaving out questions and requests."""
         description = Description(text)
 
         def tells(message: Message) -> bool:
             return message.id not in besides and not message.details.only_asks
 
-        return mentions(self.store, space, [_search_for(description.wanted)], description.names, tells)
+        items = [Target(item) for item in self._list_items(space) if description.names(item.text)]
+        return [*items, *mentions(self.store, space, [_search_for(description.wanted)], description.names, tells)]
 
     def still_mentioning(
         self, forgotten: Sequence[Fact], space: str | None, besides: Sequence[str], translations: Collection[str]
@@ -116,7 +131,7 @@ class Matcher:
         def repeats_one(text: str) -> bool:
             return any(each in text for each in translations) or any(reveals(text, *each) for each in groups)
 
-        facts: list[Fact] = []
+        facts = [item for item in self._list_items(space) if repeats_one(item.text)]
         for fact in forgotten:
             current, history = self._candidates(fact.text, space)
             facts += [each for each in (*current, *history) if repeats_one(each.text)]
@@ -135,6 +150,9 @@ class Matcher:
             history = self.store.facts.search_history(Query(text, space, MAX_CANDIDATES))
             return current, [*self.store.get([fact.id for fact in history]).values()]
         return current, []
+
+    def _list_items(self, space: str | None) -> list[Fact]:
+        return [item for item in self.store.of_kind(LIST_ITEM) if space in (None, item.space)]
 
     def _likely(
         self, description: Description, current: Sequence[Fact], history: Sequence[Fact], space: str | None
@@ -161,7 +179,16 @@ class Matcher:
         found = [(hit.fact, hit.score) for hit in hits if hit.fact and description.may_mean(hit.fact.text)]
         # Drops prose, which is matched sentence by sentence elsewhere.
         found = [each for each in found if self.store.fact(each[0].id)]
-        return [*told, *choose({description.question: found}, self.models.loaded)]
+        return [*told, *choose({description.question: found}, self.models.loaded)] or self._alike(description, space)
+
+    def _alike(self, description: Description, space: str | None) -> list[Fact]:
+        """Returns the facts that have the attribute and the subject described: "gano 1680" for "mi sueldo"."""
+        asked = read(description.question, self.models.loaded)
+        if asked.attribute not in _NAMED_BY_ONE_NOUN or asked.attributes[asked.attribute] < 0.5:
+            return []
+        found = self.readings.current(space, asked.attribute).items()
+        alike = (fact for fact, each in found if each.attribute == asked.attribute and description.may_mean(fact.text))
+        return [fact for fact in alike if same_subject(asked.subjects, self.readings.of([fact])[fact].subjects)]
 
     def _near(self, description: Description, facts: Sequence[Fact]) -> list[Fact]:
         nlp = self.models.loaded

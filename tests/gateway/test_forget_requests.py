@@ -314,3 +314,33 @@ def test_a_proposal_can_be_declined_after_an_edit(gateway):
     gateway.editor.decline(gateway.editor.change(fact.id, text="my locker is 213").fact.id)
 
     assert gateway.editor.proposals() == []
+
+
+def test_everything_about_a_person_covers_her_name_and_her_list_items(gateway):
+    remember(gateway, "My daughter is called Maya", "Maya is allergic to peanuts", "My son is four")
+    internals(gateway).store.commit([Fact("a present for Maya").as_item("shopping", is_ticked=False)])
+
+    assert say(gateway, "forget everything about my daughter").actions == ["memory.remove"]
+    assert len(gateway.facts()) == 3
+    say(gateway, "yes")
+
+    assert (texts(gateway.facts()), files_holding(gateway.home.root, "Maya")) == (["My son is four"], [])
+
+
+def test_everything_about_one_daughter_spares_the_other(gateway):
+    remember(gateway, "My daughter is called Maya", "My daughter Ines is allergic to peanuts")
+
+    say(gateway, "forget everything about Maya")
+    say(gateway, "yes")
+
+    assert texts(gateway.facts()) == ["My daughter Ines is allergic to peanuts"]
+
+
+def test_a_request_in_other_words_asks_first_and_is_scrubbed(gateway):
+    remember(gateway, "Zorblatt is my client")
+
+    assert "Shall I forget" in say(gateway, "please get rid of all that you have saved about Zorblatt").text
+    assert texts(gateway.facts()) == ["Zorblatt is my client"]
+    say(gateway, "yes")
+
+    assert (gateway.facts(), files_holding(gateway.home.root, "Zorblatt")) == ([], [])
