@@ -54,18 +54,19 @@ class Filer:
             if changed := [new for old, new in tagged.items() if new != old or old in misfiled]:
                 store.commit(changed)
             self.readings.save(facts, are_filed=True)
+            self.follow_language()
 
     def follow_language(self) -> None:
         """Translates Recuerda's own headings in the personal MEMORY.md, once nearly all of it is in one language."""
-        lines = []
         with suppress(LayerError), self.store.markdown.pages() as pages:
-            lines = next((page.items for page in pages if page.is_auto_loaded and page.space == DEFAULT_SPACE), [])
-        sample = lines[:: len(lines) // LANGUAGE_SAMPLE + 1]
-        counts = Counter(filter(None, (language_of(line.text, "") for line in sample)))
-        for language, count in counts.items():
-            if count >= max(LEAST_IN_A_LANGUAGE, SHARE_IN_A_LANGUAGE * counts.total()):
-                with suppress(LayerError):
-                    self.store.markdown.translate(DEFAULT_SPACE, language)
+            for page in (page for page in pages if page.is_auto_loaded and page.space == DEFAULT_SPACE):
+                sample = page.items[:: len(page.items) // LANGUAGE_SAMPLE + 1]
+                counts = Counter(filter(None, (language_of(line.text, "") for line in sample)))
+                for language, count in counts.most_common(1):
+                    is_usual = count >= max(LEAST_IN_A_LANGUAGE, SHARE_IN_A_LANGUAGE * counts.total())
+                    if is_usual and layout.needs_translating(page, language):
+                        self.store.markdown.translate(DEFAULT_SPACE, language)
+                        return
 
     def _retagged(self, fact: Fact) -> Fact:
         """Puts the topic before the tags that came from words, unless the owner or a filing has ordered the tags."""

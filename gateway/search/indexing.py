@@ -31,6 +31,7 @@ class Indexer:
                 if current := [fact for fact in facts if fact.current]:
                     self._embed(current)
                     self.readings.save(current, are_filed=True)
+                    self.filer.follow_language()
                 return
         self._look_again()
 

@@ -133,6 +133,13 @@ def insert(page: Page, line: Line, title: str) -> None:
     page.changed()
 
 
+def needs_translating(page: Page, language: str) -> bool:
+    """False if the owner named or renamed a section in the page's present language, and so has chosen it."""
+    theirs = (line.heading for line in page.lines if line.role == "heading" and line.text not in page.own_headings)
+    present = _language_of(page)
+    return present != language and all(_language_of_heading(each) != present for each in theirs)
+
+
 def translate(page: Page, language: str) -> None:
     """Puts the headings and the introduction that Recuerda wrote into English ("en") or Spanish ("es")."""
     for index, line in enumerate(page.lines):
@@ -167,8 +174,12 @@ def _heading_line(page: Page, title: str) -> Line:
 
 def _language_of(page: Page) -> str:
     """Returns the language that most of the page's sections are named in."""
-    named = [line.heading for line in page.lines if line.role == "heading" and _section_named(line.heading)]
-    return "es" if 2 * sum(heading.capitalize() not in SECTIONS for heading in named) > len(named) else "en"
+    languages = [_language_of_heading(line.heading) for line in page.lines if line.role == "heading"]
+    return "es" if languages.count("es") > languages.count("en") else "en"
+
+
+def _language_of_heading(heading: str) -> str | None:
+    return _section_named(heading) and ("en" if heading.capitalize() in SECTIONS else "es")
 
 
 def _place_among(lines: list[Line], new: Line) -> int:

@@ -1,13 +1,14 @@
 """Each fact's reading is kept in the database, made again when it is outdated, and erased with the fact."""
 
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 
 from gateway.search import indexing, readings
 from tests.database import run_sql
 from tests.internals import internals
-from tests.support import edit, files_holding, memory_file
+from tests.support import client_of, edit, files_holding, memory_file, started
 
 
 def stored(gateway):
@@ -72,3 +73,14 @@ def test_facts_are_read_while_the_database_is_down(open_gateway):
     gateway.home.database.write_bytes(b"")
 
     assert values(open_gateway(), "home") == [("Porto",)]
+
+
+def test_why_gives_the_reading_and_when_it_held(gateway):
+    moved = datetime(2025, 6, 1, tzinfo=UTC)
+    old = gateway.save("I live in Leeds", said_at=datetime(2020, 1, 1, tzinfo=UTC)).fact
+    gateway.save("I moved to Porto", said_at=moved)
+
+    reading = client_of(started(gateway)).get(f"/api/why?q={old.id}").json["reading"]
+
+    assert (reading["attribute"], reading["subjects"], reading["values"]) == ("home", [], ["Leeds"])
+    assert (reading["holds_from"], reading["holds_until"]) == ("2020-01-01T00:00:00Z", "2025-06-01T00:00:00Z")
