@@ -11,6 +11,7 @@ from channels import to_json
 from channels.credentials import Credentials
 from channels.web import api, pages
 from channels.web.access import Access
+from channels.web.api.agenda import feed_route
 from gateway.app.gateway import Gateway
 from gateway.base.errors import UNEXPECTED, RecuerdaError, StorageError, error_body
 from gateway.base.inputs import MOST_BYTES
@@ -45,6 +46,7 @@ def create_app(channels: "Channels", tokens: Sequence[str], hosts: Sequence[str]
     app = create_api(channels.gateway, tokens, hosts)
     app.register_blueprint(pages.routes(app.extensions["access"]))
     app.register_blueprint(api.channel_routes(channels), name="api.channels")
+    app.register_blueprint(feed_route(channels.gateway))
     app.register_blueprint(channels.webhooks())
     return app
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
 
+from gateway.app.agenda import Agenda
 from gateway.app.archive import Archive
 from gateway.app.wiring import Services
 from gateway.base import inputs
@@ -57,6 +58,7 @@ class Gateway:
         self.lists = core.lists  # named lists, and the tasks
         self.reminders = services.reminders
         self.agenda = services.agenda  # events and birthdays
+        self.calendar = Agenda(services)  # the same by exact dates, with the feed and the morning summary
         self.backups = services.backups  # backs up, restores and exports
 
         self.agents = services.coding.agents  # answers a coding agent, within its grant

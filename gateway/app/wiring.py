@@ -21,7 +21,9 @@ from gateway.ops.health.monitor import Monitor
 from gateway.ops.reindexing import Reindexer
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.dispatcher import ReminderDispatcher
+from gateway.reminders.feed import Feed
 from gateway.reminders.service import ReminderService
+from gateway.reminders.summary import MorningSummary
 from gateway.search.archive.embedding import Embedder
 from gateway.search.browsing import Browser
 from gateway.sync.secret_screening import Screening
@@ -64,9 +66,11 @@ class Services:
         )
 
         self.agenda = AgendaService(core)
+        self.feed = Feed(self.agenda, core.home.root / "feed-secret")
         self.reminders = ReminderService(store, settings.zone, self.agenda)
         self.notifier = Notifier()
-        self.dispatcher = ReminderDispatcher(store, self.notifier, self.reminders)
+        self.summary = MorningSummary(core, self.reminders)
+        self.dispatcher = ReminderDispatcher(store, self.notifier, self.reminders, self.summary.written)
         self.outbox = ChannelOutbox(core, self.notifier, self.dispatcher.reroute)
 
         self.monitor = Monitor(core, self.backups, embedder, coding.hook_handler)

@@ -14,6 +14,7 @@ from gateway.chat.lists import ListHandler
 from gateway.chat.missing_details import MissingDetails
 from gateway.chat.questions import QuestionHandler
 from gateway.chat.reminders import ReminderHandler
+from gateway.chat.summary import SummaryHandler
 from gateway.chat.turn import Turn
 from gateway.chat.undo import UndoHandler
 from gateway.coding.explainer import DecisionExplainer
@@ -22,6 +23,7 @@ from gateway.facts.forgetting import Forgetter
 from gateway.nlp import commands
 from gateway.nlp.messages.understanding import own_words, understand
 from gateway.reminders.service import ReminderService
+from gateway.reminders.summary import MorningSummary
 from gateway.store.store import Store
 
 # A handler sees every message, and returns at once if there is nothing in it for it to do. It may add to the reply
@@ -64,6 +66,7 @@ def build_responder(
         # These read `turn.text`, and the answer to a question in the last reply.
         forgetting.handle_answer,
         MissingDetails(core.store, core.settings.zone).handle_answer,
+        SummaryHandler(MorningSummary(core, reminder_service)).handle,
         reminders.handle,
         lists.handle,
         AgendaHandler.build(core, reminder_service).handle,

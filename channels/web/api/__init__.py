@@ -6,7 +6,7 @@ from flask import Blueprint, request
 
 from channels.to_json import Json
 from channels.web.access import LoginLinks
-from channels.web.api import coding, facts, messages
+from channels.web.api import agenda, coding, facts, messages
 from channels.web.api.parsing import JsonBlueprint, read_body
 from gateway.app.gateway import Gateway
 from gateway.base.results import Health
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 def routes(gateway: Gateway, links: LoginLinks) -> Blueprint:
     """The routes that need no other channel."""
     api = JsonBlueprint("api", __name__, url_prefix="/api")
+    api.register_blueprint(agenda.routes(gateway))
     for group in (facts.routes, messages.routes, coding.owner_routes, coding.agent_routes):
         api.register_blueprint(group(gateway))
 
