@@ -46,11 +46,12 @@ class ReminderHandler:
     def handle(self, turn: Turn) -> None:
         """Acts on the requests about reminders and the time zone, and takes them out of `turn.text`."""
         dialogue = ZoneDialogue(turn, self.store, self.service, self.actions.confirm)
+        may_be_an_answer = len(turn.text) < 200 and not turn.sentences
         try:
             dialogue.learn_from_metadata()
             if turn.prepared is not None:
                 self._handle_prepared(turn)
-            elif len(turn.text) < 200 and (self._handle_choice(turn) or self._handle_new_time(turn, dialogue)):
+            elif may_be_an_answer and (self._handle_choice(turn) or self._handle_new_time(turn, dialogue)):
                 turn.text = ""
             else:
                 turn.text, fact = dialogue.handle(turn.text)
