@@ -16,6 +16,7 @@ from gateway.base.translator import Translator
 from gateway.chat.delivery import ChannelOutbox
 from gateway.chat.off_record import OffRecord, RecordStatus, status_of_stored
 from gateway.chat.responder import Responder
+from gateway.chat.small_talk import make_small_talk
 from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.nlp.messages.understanding import understand
@@ -180,7 +181,7 @@ class Conversation:
             # Only small talk waits for the cloud: a save must be quick, and a question has already waited once.
             context = self._context_builder.context(message.space, wait_for_cloud=not turn.sentences)
         if not turn.sentences:
-            self._responder.make_small_talk(turn, context)
+            make_small_talk(turn, context)
         notice, text = self._store.message(message.notice_id), " ".join(turn.sentences)
         # If a notice said that this reply would follow, it is sent even over the cap.
         is_muted = self._is_over_cap(message.channel) and not (notice and notice.details.envelope)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from gateway.base.results import Context
+from gateway.chat import small_talk
 from gateway.chat.agenda import AgendaHandler
 from gateway.chat.assistant import Assistant
 from gateway.chat.corrections import CorrectionHandler
@@ -20,7 +20,6 @@ from gateway.chat.undo import UndoHandler
 from gateway.coding.explainer import DecisionExplainer
 from gateway.core import Core
 from gateway.facts.forgetting import Forgetter
-from gateway.nlp import commands
 from gateway.nlp.messages.understanding import own_words, understand
 from gateway.reminders.service import ReminderService
 from gateway.reminders.summary import MorningSummary
@@ -44,14 +43,6 @@ class Responder:
             if not turn.is_done:
                 handle(turn)
 
-    def make_small_talk(self, turn: Turn, opening: Context | None) -> None:
-        """Answers a message that no handler did. `opening` is given if the message starts a conversation."""
-        is_brief = len(turn.message.text.split()) <= 4
-        is_greeting = is_brief and commands.is_greeting(turn.message.text)
-        turn.say("hello" if is_greeting else "noted" if is_brief else "small_talk")
-        if opening and (tasks := opening.sections["tasks"][:3]):
-            turn.say("open_tasks", tasks)
-
 
 def build_responder(
     core: Core, reminder_service: ReminderService, forgetter: Forgetter, explainer: DecisionExplainer
@@ -74,6 +65,7 @@ def build_responder(
         CorrectionHandler(core.store, core.readings, forgetter.matcher, facts).handle,
         facts.handle_follow_up,
         forgetting.handle_other_wordings,
+        partial(small_talk.answer_about_itself, core.settings.zone),
         partial(_understand, core.store),
         # These read `turn.understood`.
         undo.handle,
@@ -82,6 +74,7 @@ def build_responder(
         facts.handle,
         reminders.follow_events,
         QuestionHandler(core, explainer).handle,
+        small_talk.decline,
         assistant.reword if assistant else None,
         facts.ask_if_in_doubt,
     ]
@@ -95,4 +88,4 @@ def _understand(store: Store, turn: Turn) -> None:
     topic = next((fact.text for fact in last if fact.current and fact.space == turn.space and not fact.private), "")
     turn.understood = found = understand(turn.text, turn.nlp, after=topic)
     turn.is_command = bool(found.undo or found.forget or (turn.sentences and not found.questions))
-    turn.only_asks = not found.facts and (turn.is_command or bool(found.questions))
+    turn.only_asks = not found.facts and (turn.is_command or bool(found.questions) or found.has_unsupported)

@@ -1,6 +1,6 @@
 """Classifies a clause as a lasting fact (by topic), a question or chatter.
 
-The reader decides. Without it naive Bayes does, with the word counts that `training/naive_bayes.py` made.
+The tagger decides. Without it naive Bayes does, with the word counts that `training/naive_bayes.py` made.
 """
 
 from binascii import crc32
@@ -24,7 +24,7 @@ _DAMPING = 0.5  # naive Bayes is overconfident
 
 def classify(text: str, nlp: LoadedModels) -> dict[str, float]:
     """Returns the probability of each label, and of "fact", which is the sum over the topics."""
-    chances = dict(nlp.reader.read(text[:400]).clause) if nlp.available else _naive_bayes(text)
+    chances = dict(nlp.tagger.tag(text[:400]).labels["clause"]) if nlp.available else _naive_bayes(text)
     return chances | {"fact": sum(chances[topic] for topic in TOPICS)}
 
 

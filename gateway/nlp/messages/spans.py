@@ -105,9 +105,7 @@ def _spans_in(wording: str, message: str, nlp: LoadedModels) -> list[Span] | Non
     lead, punctuation = before.split(), re.match(r"\S*", after)
     tail = after[punctuation.end() :] if punctuation else ""
     read = " ".join([*lead, wording + (punctuation[0] if punctuation else ""), *tail.split()])
-    marks = nlp.reader.read(read).marks[len(lead) : len(lead) + len(words)]
-    if len(marks) < len(words):
-        return None
+    marks = nlp.tagger.tag(read).marks["facts"][len(lead) : len(lead) + len(words)]
     bounds: list[list[int]] = []
     for at, (outside, opens, continues) in enumerate(marks):
         if outside < 0.5 and (not bounds or bounds[-1][1] < at or opens > continues):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Literal, NamedTuple
 
 from gateway.base.inputs import LIMITS
@@ -13,11 +13,14 @@ from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.comparing.attributes import tells_of_a_move
 from gateway.nlp.messages.forget_requests import ForgetRequest, opens_with_a_request, requests_in
+from gateway.nlp.messages.fragments import completed, is_exception
 from gateway.nlp.messages.lists import opens_with_a_verb, take_lists
+from gateway.nlp.messages.requests import parts_of, read_request
 from gateway.nlp.messages.spans import MOST_WORDS, in_long_clause, in_question, in_statement
 from gateway.nlp.parsing.clauses import HEADING_ENDS, Clause, Piece, split, without_lead_in
 from gateway.nlp.parsing.pronouns import resolved_in_question
 from gateway.nlp.parsing.statement import parse
+from gateway.nlp.reading import read
 from gateway.nlp.secrets.classifier import is_secret
 from gateway.nlp.secrets.rules import continues_a_secret, is_sensitive, secret_words
 from gateway.nlp.when.fact_dates import names_its_end
@@ -26,7 +29,8 @@ MOST_CLAUSES = 60  # the model reads these; of the rest, only those whose words 
 MOST_QUESTIONS = 10
 _SURE_BY_WORDS, _FACT_CHANCE_BY_WORDS, _WORTH_READING, _FAINT_CHANCE = 0.75, 0.5, 0.1, 0.02
 _CONTEXT = 600  # characters on each side of a clause
-_QUESTION_CHANCE, _QUESTION_CHANCE_AFTER_WHAT = 0.35, 0.05
+_QUESTION_CHANCE, _QUESTION_CHANCE_AFTER_WHAT, _UNSUPPORTED = 0.35, 0.05, 0.5
+_UNSUPPORTED_QUESTION = 0.9
 
 _QUOTED_OR_FORWARDED = re.compile(
     rf"{CONTEXT}|^```.*?(?:^```|\Z)|^[ \t]*>[^\n]*"
@@ -37,6 +41,7 @@ _QUOTATION = re.compile(r"""["“«][^"“”«»]{1,2000}["”»]|(?<!\w)['‘]
 _HYPOTHETICAL = re.compile(rf"{locales.phrases('cues.hypothetical')}\b")
 _HTML_TAG = re.compile(r"</?[a-z]+(?: [^<>]{0,500}=[^<>]{0,500})?/?>")
 _REPLY_OPENING = re.compile(r"(?:no|nope|sorry|oops|perd[oó]n|s[ií]),", re.IGNORECASE)
+_JOINING = re.compile(rf"^{locales.phrases('clauses.conjunctions')} ", re.IGNORECASE)
 _IT_IS = re.compile(r"(?:it|its|es) ")
 _ASKS = re.compile(
     r"(?:(?:am|is|are|was|do|does|did|can|could|should|will|would|have|has) (?:i|we|you|u|my|our)|(?:tell|show|help) me"
@@ -81,12 +86,13 @@ class Understanding:
     undo: bool = False
     unsaved_items: int = 0  # list items that were not saved, although others in the list were
     has_more_questions: bool = False
+    has_unsupported: bool = False  # it asks for something that Recuerda cannot do, such as booking a table
     has_overlong_fact: bool = False
 
 
 class _LabelledClause(NamedTuple):
     clause: Clause
-    label: str  # fact, question or chatter
+    label: str  # fact, question, unsupported or chatter
     facts: list[Draft]
 
 
@@ -100,12 +106,13 @@ def understand(message: str, nlp: LoadedModels, after: str = "") -> Understandin
     rest, is_private = commands.in_private(rest)
     items, rest = take_lists(rest)
     understanding.facts = [Draft(each.text, each.wording, is_private, is_task=each.is_task) for each in items]
-    clauses = [*_with_headings(split(rest, after=after))]
+    clauses = [*_with_headings(_clauses(rest, after, nlp))]
     understanding.has_overlong_fact = any(must_save and len(each.text) > LIMITS["fact"] for each, must_save in clauses)
     situation = ""
     for group in _group_clauses(_read_each(clauses, rest, nlp, is_private=is_private)):
         for clause, label, facts in _with_missed_items(group, understanding):
             understanding.facts += facts
+            understanding.has_unsupported |= label == "unsupported"
             if label == "question":
                 # "The sink is leaking, who do I call?" cannot be answered from its second half.
                 is_bare = len(parse(clause.text[: LIMITS["query"]]).content) <= 2
@@ -135,6 +142,52 @@ def is_asserted(clause: Clause) -> bool:
     """Whether the clause is a statement, not a question or a hypothetical."""
     plain = clause.statement.plain
     return not (clause.has_question_mark or _ASKS.match(plain) or _HYPOTHETICAL.match(plain))
+
+
+def _clauses(message: str, after: str, nlp: LoadedModels) -> list[Clause]:
+    """Splits the message by its punctuation and then by the tagger, and completes each fragment."""
+    clauses: list[Clause] = []
+    for whole in split(message, after=after):
+        if not nlp.available or len(clauses) > MOST_CLAUSES or len(whole.wording.split()) > MOST_WORDS:
+            clauses.append(whole)
+            continue
+        for each in _parts(whole, nlp):
+            if not each.has_question_mark and each.wording.endswith(each.text):
+                previous, text = clauses[-1].text if clauses else after, each.text
+                is_an_exception = is_exception(each.wording) or is_exception(_word_before(each, message))
+                text = completed(
+                    text, previous, nlp, is_same_sentence=not each.opens_sentence, is_exception=is_an_exception
+                )
+                each = replace(each, text=text)
+            clauses.append(each)
+    return clauses
+
+
+def _word_before(clause: Clause, message: str) -> str:
+    return "".join(message.partition(clause.wording)[0][-20:].split()[-1:])
+
+
+def _parts(clause: Clause, nlp: LoadedModels) -> list[Clause]:
+    """Splits a clause that holds several facts or questions, unless that would cut a fact off from its subject."""
+    wordings = [*parts_of(clause.wording, nlp)] if clause.wording.endswith(clause.text) else []
+    if len(wordings) < 2 or commands.to_remember(clause.text) is not None:
+        return [clause]
+    parts = [read_request(each, nlp) for each in wordings]
+    for left, right in pairwise(parts):
+        is_about_another = read(left.text, nlp).subjects and not parse(right.text).is_in_first_person
+        is_cut_off = left.intent == right.intent == "fact" and is_about_another and not read(right.text, nlp).subjects
+        if is_cut_off or "chatter" in (left.intent, right.intent) or not parse(right.text).content:
+            return [clause]
+    return [
+        replace(
+            clause,
+            wording=each.text,
+            text=_JOINING.sub("", without_lead_in(each.text)).rstrip(",") or each.text,
+            has_question_mark=clause.has_question_mark and each.intent != "fact",
+            opens_sentence=clause.opens_sentence and each is parts[0],
+        )
+        for each in parts
+    ]
 
 
 def _read_each(
@@ -271,6 +324,12 @@ def _mask_if_speech(quotation: re.Match[str]) -> str:
     return "..." if is_spoken and not is_title else quotation[0]
 
 
+def _is_unsupported(clause: Clause, nlp: LoadedModels) -> bool:
+    """Memory is still searched for anything that may be a question about the owner's life."""
+    intents = nlp.tagger.tag(clause.text[:400]).labels["intent"]
+    return intents["unsupported"] > _UNSUPPORTED and intents["question"] < 1 - _UNSUPPORTED_QUESTION
+
+
 def _read_clause(clause: Clause, message: str, nlp: LoadedModels, *, must_save: bool) -> tuple[str, list[Piece]]:
     """Returns the clause's label (fact, question or chatter) and the facts in it."""
     statement, whole = clause.statement, [Piece(clause.wording, clause.text)]
@@ -288,7 +347,10 @@ def _read_clause(clause: Clause, message: str, nlp: LoadedModels, *, must_save: 
     chances = classify(clause.text, nlp)
     # A question taken for chatter goes unanswered, which is worse than the reverse.
     bar = _QUESTION_CHANCE_AFTER_WHAT if statement.opens_with(lexicon.QUESTION_WORDS) else _QUESTION_CHANCE
-    if clause.has_question_mark or _ASKS.match(statement.plain) or (nlp.available and chances["question"] > bar):
+    is_asked = clause.has_question_mark or _ASKS.match(statement.plain)
+    if nlp.available and _is_unsupported(clause, nlp):
+        return "unsupported", in_question(clause, message, nlp)
+    if is_asked or (nlp.available and chances["question"] > bar):
         return "question", in_question(clause, message, nlp) if nlp.available else []
     may_give_secret = len(statement.words) > 3 or any(token.is_value for token in statement.tokens)
     may_give_secret &= lexicon.QUESTION_WORDS.isdisjoint(statement.words[:4])

@@ -136,6 +136,11 @@ def _names(statement: Statement) -> list[int]:
     ]
 
 
+def may_mean(pronoun: str, description: str) -> bool:
+    """False if the description names a relative of the other sex, or several people where the pronoun is one."""
+    return all(_agrees(pronoun, token.word) for token in parse(description).tokens if token.kind == "person")
+
+
 def _agrees(pronoun: str, person: str) -> bool:
     said, key = "".join(parse(pronoun).words[:1]), lexicon.KIN.get(person, "")
     is_several = (person.endswith("s") and person != "boss") or person == "children"

@@ -1,0 +1,112 @@
+"""Gives a fragment its subject back, from the readings of the fragment and of the fact before it.
+
+After "new client: Luna Cafe", "owner is Raul" becomes "Luna Cafe's owner is Raul", and "he prefers whatsapp" then
+becomes "Raul prefers whatsapp". `parsing/pronouns.py` has already filled in the cases that need no model.
+"""
+
+import re
+
+from gateway.models.loaded import LoadedModels
+from gateway.nlp import lexicon
+from gateway.nlp.parsing.pronouns import may_mean
+from gateway.nlp.parsing.statement import parse
+from gateway.nlp.reading import Reading, read
+from layers.words import fold, wordset
+
+# The value of such a fact is someone or something that the next sentence may be about.
+_INTRODUCING = wordset("client role relative partner pet provider vehicle school project")
+_PEOPLE = wordset("client role relative partner pet")
+_FRAGMENT, _FRAGMENT_IN_ONE_SENTENCE, _SAME_ATTRIBUTE, _LONGEST = 0.6, 0.1, 0.05, 300
+_PRONOUN = re.compile(
+    r"(?:(?P<person>s?he|él|el(?= (?:es|tiene|va|vive|no)\b)|ella)|they|it|ell[ao]s)"
+    r"(?P<verb>['’]?s|['’](?:re|ll|ve|d))?(?= )|(?P<whose>(?P<persons>his|her)|their|its)(?= )",
+    re.IGNORECASE,
+)
+_EXCEPTION = re.compile(r"(?:but|except|though|pero|menos|salvo|aunque)\b", re.IGNORECASE)
+_THAT_OF = re.compile(r"(?:y )?(?:el|la) (?=del? )", re.IGNORECASE)  # "el de Gorka": Spanish omits the repeated noun
+
+
+def completed(text: str, previous: str, nlp: LoadedModels, *, is_same_sentence: bool, is_exception: bool) -> str:
+    """Returns the text with what it leaves out filled in from `previous`, or unchanged if that is in doubt."""
+    if not (nlp.available and previous) or max(len(text), len(previous)) > _LONGEST:
+        return text
+    before, now = read(previous, nlp), read(text, nlp)
+    if before.labels and (found := _THAT_OF.match(text)):
+        return f"{found[0]}{before.labels[0]} {text[found.end() :]}".removeprefix("y ")
+    if is_exception and is_same_sentence and now.qualifiers and before.shares_attribute(now) > _SAME_ATTRIBUTE:
+        return _as_exception(text, previous, before, now)
+    if found := _PRONOUN.match(text):
+        return _without_pronoun(text, found, before)
+    chance, said = nlp.tagger.tag(text).labels["fragment"]["fragment"], parse(text)
+    is_introduced = is_same_sentence and before.attribute in _INTRODUCING and not before.subjects
+    if now.subjects or said.is_in_first_person or chance < (_FRAGMENT_IN_ONE_SENTENCE if is_introduced else _FRAGMENT):
+        return text
+    names = _names(before)
+    # Spanish omits "he" and "she", so there the person named last is meant.
+    is_someone = said.language == "es" and not said.subject and before.attribute in _PEOPLE
+    return _with_subject(text, names[-1 if is_someone else 0], now) if names else text
+
+
+def is_exception(text: str) -> bool:
+    """Whether the text opens with a word such as "but"."""
+    return bool(_EXCEPTION.match(text))
+
+
+def _names(fact: Reading) -> list[str]:
+    """Returns the fact's subject, and then whom or what it introduces."""
+    is_one = fact.attribute in _INTRODUCING and len(fact.values) == 1 and fact.mode != "ended"
+    introduced = [
+        each for each in fact.values if is_one and not any(token.is_value for token in parse(each).tokens[:1])
+    ]
+    subjects = [each for each in fact.subjects[-1:] if not _PRONOUN.match(f"{each} ")]
+    names = [re.sub(r"['’]s$", "", each) for each in (*subjects, *introduced)]
+    return [_as_mine(each) for each in names]
+
+
+def _as_mine(name: str) -> str:
+    said = parse(name)
+    is_a_relative = len(said.tokens) == 1 and said.kin and not said.tokens[0].is_capitalised
+    return f"{'mi' if said.language == 'es' else 'my'} {name}" if is_a_relative else name
+
+
+def _without_pronoun(text: str, pronoun: re.Match[str], before: Reading) -> str:
+    names, is_a_person = _names(before), bool(pronoun["person"] or pronoun["persons"])
+    if is_a_person and before.attribute in _PEOPLE and before.values:
+        # In "my son's teacher is Ms Reed", "he" may be either. In "Luna Cafe's owner is Raul", it is Raul.
+        is_ambiguous = any(may_mean(pronoun[0], each) and parse(each).kin for each in before.subjects)
+        is_meant = len(names) > len(before.subjects[-1:]) and all(may_mean(pronoun[0], each) for each in before.labels)
+        names = names[-1:] if is_meant and not is_ambiguous else []
+    elif is_a_person:
+        is_someone = before.attribute not in ("detail", "kept", "place", "code", "cost", "deadline", "last", "other")
+        names = [each for each in names[:1] if is_someone and before.subjects and may_mean(pronoun[0], each)]
+    elif parse(" ".join((*before.subjects, *names))).kin:
+        names = []
+    if not names or (fold(pronoun[0]).startswith("ella") and parse(text).language != "es"):
+        return text
+    ending = (
+        "'s"
+        if pronoun["whose"]
+        else {"": "", "re": " are", "ve": " have", "ll": " will", "d": " would"}.get(
+            (pronoun["verb"] or "").lstrip("'’").lower(), "'s"
+        )
+    )
+    return f"{names[0]}{ending}{text[pronoun.end() :]}"
+
+
+def _with_subject(text: str, name: str, fragment: Reading) -> str:
+    said = parse(text)
+    if said.verb_at == 0:
+        return f"{name} {text[0].lower()}{text[1:]}"
+    label = re.escape(fragment.labels[0]) if fragment.labels else "$"
+    named = re.match(rf"(?i)(?:(?:the|el|la|sus?) )?({label}) (?=(\S+))", text)
+    if not (named and parse(named[2]).has_any(lexicon.COPULAS | {"se"})):
+        return f"{name}: {text}"
+    rest = text[named.end() :]
+    return f"{named[1]} de {name} {rest}" if said.language == "es" else f"{name}'s {named[1]} {rest}"
+
+
+def _as_exception(text: str, previous: str, before: Reading, now: Reading) -> str:
+    """Repeats the attribute, if the exception omits it: "my rate: for Brightside I do 70"."""
+    if not before.labels or any(map(parse(text).has, parse(before.labels[-1]).content)):
+        return text
+    return f"{previous[: previous.find(before.labels[-1])]}{before.labels[-1]}: {text}" if now.values else text
