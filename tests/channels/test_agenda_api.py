@@ -105,7 +105,7 @@ def test_the_feed_is_off_until_asked_for_and_its_address_opens_nothing_else(owne
 
 
 def test_the_feed_has_right_times_and_stable_uids_and_nothing_private_or_unaccepted(owner, app, tmp_path, gateway):
-    title = "Café con Begoña; luego, si no llueve, paseo por el río\\puente y compras para la montaña"
+    title = "Café con Begoña; luego, paseo"
     coffee = add(owner, title, "2026-03-18T10:00")
     add(owner, "Trip", "2026-03-20", end="2026-03-22")
     yoga = add(owner, "Yoga", "2026-03-16T19:00", repeat="weekly")

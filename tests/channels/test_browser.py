@@ -19,7 +19,7 @@ from tests.support import (
 )
 
 WEB = Path(__file__).parents[2] / "channels/web"
-PAGES = ("/", "/memory", "/archive#q=aunt", "/review", "/reminders", "/graph", "/rules", "/agents", "/status")
+PAGES = ("/", "/memory", "/archive#q=aunt", "/review", "/agenda", "/graph", "/rules", "/agents", "/status")
 PHONE_SCREEN, DESKTOP_SCREEN = {"width": 320, "height": 640}, {"width": 1280, "height": 800}
 
 

@@ -206,3 +206,31 @@ def test_the_archive_shows_more_on_request_and_marks_what_was_erased_in_the_page
     phone.context.add_cookies([{"name": "language", "value": "es", "url": phone.url}])
     phone.goto(f"/archive?again#id={erased.id}")
     expect(phone.get_by_role("dialog").locator(".found .words")).to_have_text("[olvidado]")
+
+
+def test_an_event_is_added_moved_and_cancelled_and_every_page_is_in_reach_on_a_phone(phone, gateway):
+    phone.goto("/reminders")
+    expect(phone.locator("#no_events")).to_be_visible()
+    tap(phone, "New event")
+    for label, value in (("What", "Yoga <b>class</b>"), ("Time (optional)", "23:00"), ("Ends (optional)", "23:30")):
+        phone.get_by_label(label, exact=True).fill(value)
+    phone.get_by_label("Repeat").select_option("weekly")
+    tap(phone, "Save")
+    expect(phone.locator("#days .words")).to_have_text(["Yoga <b>class</b>"] * 2)
+
+    tap(phone, "Yoga")
+    phone.get_by_label("Time (optional)").fill("08:00")
+    tap(phone, "Save")
+    expect(phone.locator("#days .fact")).to_contain_text(["→ 08:30", "→ 23:30"])
+    tap(phone, "Yoga")
+    for name in ("Cancel the event", "Yes, cancel it"):
+        tap(phone, name)
+    expect(phone.locator("#days .hour")).to_have_text(["23:00"])
+
+    tap(phone, "Turn on")
+    expect(phone.locator("#summary_state")).to_have_text("On: 07:30 · Web")
+    tap(phone, "Create the address")
+    expect(phone.get_by_label("The feed's address")).to_be_visible()
+    assert "SUMMARY:Yoga" in phone.request.get(phone.get_by_label("The feed's address").input_value()).text()
+    tap(phone, "More")
+    expect(phone.get_by_role("navigation").get_by_role("link", name="Status")).to_be_in_viewport()

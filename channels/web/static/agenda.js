@@ -58,6 +58,7 @@ function openEvent(event = null) {
   ] : []));
   say(form.querySelector(".problem"), "");
   dialog.showModal();
+  if (!event) form.words.focus();
 }
 
 const chosenDay = () => (edited.repeats && form.scope.value === "day" ? dayOf(edited.start) : null);
