@@ -44,7 +44,7 @@ class AgendaQuestions:
         elif not period:
             if not any(each.when and each.intent == request.intent for each in turn.requests):  # "show me, for Friday"
                 self._read_coming(turn)
-        elif entries := self.planner.entries(period.start, period.end, turn.message.space):
+        elif entries := self._entries(turn, period):
             _say_entries(turn, "agenda_entries", entries)
         else:
             turn.say("agenda_empty", when=describe_period(period, turn))
@@ -91,6 +91,16 @@ class AgendaQuestions:
             return period
         options = [each for each in options if each.end > now] or options
         return next((each for each in options if self._has_events(each, space)), options[0])
+
+    def _entries(self, turn: Turn, period: Period) -> list[Entry]:
+        """Asked on a Friday, "Friday" also covers what is new on the next one."""
+        entries = self.planner.entries(period.start, period.end, turn.message.space)
+        if period.parts.anchor != "weekday" or period.start.date() != self._now(turn).date():
+            return entries
+        later, known = period.shifted(WEEK), {each.text for each in entries}
+        return entries + [
+            e for e in self.planner.entries(later.start, later.end, turn.message.space) if e.text not in known
+        ]
 
     def _has_events(self, period: Period, space: str | None) -> bool:
         found = self.agenda.between(period.start, period.end, space)

@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 
 from gateway.nlp.events.matching import best_matches
 from gateway.nlp.events.moves import moved
+from gateway.nlp.events.requests import new_time_of, period_of, title_and_time
 from gateway.nlp.events.texts import dated, expiry_of_event, read_event, reworded, written
 from gateway.nlp.events.timing import Timing, exact_text, read_exact
+from gateway.nlp.messages.requests import Request
+from gateway.nlp.when.parts import Calendar
 
 ZONE = ZoneInfo("Europe/Madrid")
 NOW = datetime(2026, 3, 14, 10, tzinfo=ZONE)
@@ -124,3 +127,14 @@ def test_any_jumble_of_time_words_is_read_without_harm(text, new):
         assert event[1].length.total_seconds() >= 0
         if (timing := moved(event[1], new, NOW, ZONE)) and not timing.problem():
             assert read_event(written("x", timing, NOW, ZONE), NOW, ZONE)[1].start == timing.start
+
+
+def test_a_span_that_stops_short_of_its_phrase_is_widened():
+    calendar = Calendar(NOW.date())
+    change = Request("pasa el ensayo a las 7 y media", "agenda.change", {}, ("ensayo",), new="a las 7")
+    question = Request("y pasado mañana qué tengo", "agenda.read", {}, when="mañana")
+    order = Request("put a viewing at 9 Elm Road on my calendar for friday", "agenda.add", {}, ("Road",))
+
+    assert new_time_of(change, calendar, is_completed=False) == "a las 7 y media"
+    assert period_of(question, NOW, calendar).start.day == 16
+    assert title_and_time(order, calendar, is_completed=False) == ("viewing at 9 Elm Road", "friday")

@@ -25,6 +25,10 @@ _ORDER = any_of(r"""add, put, schedule, sched, book, pencil, create, enter, log,
 _NAMES_THE_AGENDA = re.compile(rf"\b(?:{_AGENDA}|events?|eventos?)\b")
 _LEAD_IN = r"(?:(?:and|also|oh|btw|fyi|ok|so|plus|y|ah|ademas|tambien)\b[ ,]*)*"
 _GIVES_AN_ORDER = re.compile(rf"{_LEAD_IN}¿?(?:\w+ ){{0,3}}?(?<!\bthe )(?<!\bmy )(?<!\ba ){_ORDER}\b(?! club)")
+_BEFORE_THE_AGENDA = re.compile(
+    rf"^(?:\w+ ){{0,3}}?{_ORDER} (?:.* (?:called|named|llamad[oa]) )?(.+?)"
+    rf" (?:on|to|in|en|al?) (?:my |the |mi |la |el )?{_AGENDA}\b"
+)
 _EVERYTHING = re.compile(
     r"\b(?:clear\w*|wipe|empty|free|open|all|any|every\w*|anything|events|appointments|meetings|plans|recurring"
     r"|vacia\w*|libera\w*|despeja\w*|limpia\w*|tod[oa]s?|citas|eventos|reuniones|planes|for good|any ?more|ya no)\b"
@@ -101,6 +105,9 @@ def statement_of(request: Request) -> str:
 def title_and_time(request: Request, calendar: Calendar, *, is_completed: bool) -> tuple[str, str]:
     """Returns the title and the time of an event to add. In a completed request, `when` outranks the text."""
     subject = subject_of(request)
+    between = _BEFORE_THE_AGENDA.search(fold_aligned(request.text))
+    if between and subject and fold_aligned(subject) in between[1]:  # the span may have missed some of it
+        subject = subject_of(replace(request, things=(request.text[slice(*between.span(1))],)))
     spoken, marked = request.text, in_full(request.when, calendar)
     if is_completed:  # the text adds only an hour that the span missed
         hours = " ".join(spoken[start:end] for start, end, parts in find(spoken, calendar) if parts.clocks)
@@ -110,7 +117,7 @@ def title_and_time(request: Request, calendar: Calendar, *, is_completed: bool) 
 
 def new_time_of(request: Request, calendar: Calendar, *, is_completed: bool) -> str:
     """Returns the words for the new time in a change, or "" if there are none."""
-    words = request.new
+    words = request.new if is_completed else _whole(request.new, request.text, calendar)
     if not is_completed and (both := _FROM_TO.search(request.text)) and read_time(both[1], calendar).is_usable:
         words = both[2]
     if words and not is_completed and (at := request.text.rfind(words)) >= 0:  # the span may stop short
@@ -125,7 +132,7 @@ def new_time_of(request: Request, calendar: Calendar, *, is_completed: bool) -> 
 
 def period_of(request: Request, now: datetime, calendar: Calendar) -> Period | None:
     """Returns the period that the request asks about, or None if it names none. `now` is in the owner's zone."""
-    marked = read_time(request.when, calendar)
+    marked = read_time(_whole(request.when, request.text, calendar), calendar)
     text = request.text.replace(request.new, "", 1) if request.new else request.text
     spoken = find_event_phrases(text, calendar).parts
     parts = replace(marked | spoken, clocks=marked.clocks or spoken.clocks) if marked.is_usable else spoken
@@ -147,3 +154,12 @@ def period_of(request: Request, now: datetime, calendar: Calendar) -> Period | N
         start, end = (midnight + timedelta(hours=hour) for hour in HOURS[parts.day_part])
         return Period(start, end, parts)
     return Period(midnight, midnight + (last - first) + DAY, replace(parts, clocks=(), day_parts=()))
+
+
+def _whole(span: str, text: str, calendar: Calendar) -> str:
+    """Widens a span that cuts a time phrase in two, as "mañana" does "pasado mañana"."""
+    if not span or (start := text.find(span)) < 0:
+        return span
+    end = start + len(span)
+    cut = [each for each in find(text, calendar) if each.start < end and start < each.end]
+    return text[min([start, *(each.start for each in cut)]) : max([end, *(each.end for each in cut)])]

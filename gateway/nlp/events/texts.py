@@ -134,6 +134,8 @@ def dated(text: str, said_at: datetime, zone: tzinfo, language: str = "en") -> s
     timing, translator = timing_of(found, said_at.astimezone(zone).replace(tzinfo=None)), _translator(text, language)
     for start, end, parts in reversed(found.phrases if timing else ()):
         words, day = fold_aligned(text[start:end]), parts.day or parts.until
+        if parts.anchor == "date" and len(found.days) > 1:  # in "out on 15 May, back on the 20th" the month is shared
+            continue
         if day and not (parts.repeat or words.endswith(")") or re.search(rf"\b{MONTH}\b|\d{{4}}", words)):
             if timing and parts.anchor == "weekday" and parts.day and len(found.days) == 1 and not timing.rule:
                 day = timing.start.date() if timing.start.weekday() == day.weekday() else day  # today's may be over
