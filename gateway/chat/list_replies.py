@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from gateway.chat.agenda_questions import AgendaQuestions
 from gateway.chat.list_requests import POSSIBLE, ListRequest, list_id
 from gateway.chat.turn import Turn
 from gateway.core import Core
@@ -52,6 +53,7 @@ class ListReader:
     """Answers what is on a list, whether something is, what is due, and which lists there are."""
 
     core: Core
+    agenda: AgendaQuestions
 
     def read(self, turn: Turn, asked: ListRequest) -> None:
         space, request = turn.message.space, asked.request
@@ -66,8 +68,12 @@ class ListReader:
             elif self.core.search.neighbours(name, space, 1, NO_MODELS):  # a fact may answer "my client list"
                 turn.actions.append("list.read")
                 return
-        turn.take(request, action(name, "read"))
-        if _ALL_LISTS.search(asked.plain) and not asked.name:
+        wants_names = _ALL_LISTS.search(asked.plain) and not asked.name
+        if name == TASKS and self._read_the_whole_day(turn, asked):
+            turn.actions.append("task.read")
+            return
+        turn.take(request, "list.read" if wants_names else action(name, "read"))
+        if wants_names:
             self._say_names(turn, asked, in_use, "list_names")
         elif request.things and not names_nothing(" ".join(request.things)) and self._say_if_there(turn, asked, name):
             return
@@ -79,6 +85,15 @@ class ListReader:
                 self._say_list(turn, asked, each)
             if others := [each for each in in_use if each not in shown]:
                 self._say_names(turn, asked, others, "list_other_names")
+
+    def _read_the_whole_day(self, turn: Turn, asked: ListRequest) -> bool:
+        """ "What do I have to do tomorrow?" also asks for that day's events, if it has any."""
+        is_general = asked.request.when and not (asked.says_list or asked.is_about_finished)
+        period = self.agenda.period(turn, asked.request) if is_general else None
+        said = len(turn.sentences)
+        if period and self.agenda.agenda.between(period.start, period.end, turn.message.space):
+            self.agenda.read(turn, asked.request)
+        return len(turn.sentences) > said
 
     def _say_names(self, turn: Turn, asked: ListRequest, lists: Sequence[str], phrase: str) -> None:
         entries = {name: _open(asked.entries(turn.message.space, name)) for name in lists}

@@ -12,7 +12,7 @@ from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.lists import names
 from gateway.nlp.lists.matching import names_nothing
 from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
-from gateway.nlp.lists.things import items_in
+from gateway.nlp.lists.things import groceries_in, items_in
 from gateway.nlp.messages.lists import headed_lists
 from gateway.nlp.messages.requests import MOST_SENTENCES, Request, read_request
 from gateway.nlp.parsing.clauses import sentences
@@ -25,6 +25,8 @@ POSSIBLE = 0.25  # the probability that is enough if the request names a list, o
 
 _SHOPPING_CUES = re.compile(rf"\b{locales.phrases('lists.shopping_cues')}\b")
 _FINISHED = re.compile(rf"\b{locales.phrases('lists.asks_finished')}\b")
+_CLEARING = re.compile(rf"\b{locales.phrases('lists.clearing')}\b")
+_PRONOUN = re.compile(rf"\b{locales.phrases('lists.pronouns')}\b")
 _AS_WELL = locales.words("lists.as_well")
 _HEALTH = re.compile(rf"\b{locales.phrases('tags.allergy', 'lists.medicines')}")
 
@@ -72,6 +74,13 @@ class ListRequest:
     @property
     def is_about_finished(self) -> bool:
         return bool(_FINISHED.search(self.plain))
+
+    @property
+    def means_the_whole_list(self) -> bool:
+        """Whether it asks to clear a list. "Take it off my list" does not, whatever the tagger says."""
+        is_one_thing = _PRONOUN.search(self.plain) and not _CLEARING.search(self.plain)
+        is_likely = self.chance("clear") >= (0.8 if self.request.things else 0.15)
+        return is_likely and self.chance("remove", "clear") > 0.5 and not is_one_thing
 
     @property
     def adds_one_more(self) -> bool:
@@ -130,7 +139,27 @@ def last_list(turn: Turn, store: Store, known: Sequence[str]) -> str:
     return next((name for name in (*known, TASKS, SHOPPING) if list_id(name) == wanted), "")
 
 
-def requests_by_words(text: str) -> Iterator[Request]:
+def requests_of(turn: Turn) -> list[Request]:
+    """Returns the turn's requests. "We're out of rice. Put it on the list." is one."""
+    if not (turn.nlp.available or turn.prepared):
+        return [*_requests_by_words(turn.text)]
+    found: list[Request] = []
+    for each in map(names.with_whole_name, turn.requests):
+        is_bare = not each.things and names_nothing(names.without_list(each.text, each.list_name))
+        acts_on_a_thing = each.chance("list.add", "task.add", "done") > 0.5 or (
+            each.intent.startswith(("list.", "task.")) and bool(_PRONOUN.search(" ".join(words(each.text))))
+        )
+        last = found[-1] if found and found[-1].things and not found[-1].intent.startswith("reminder.") else None
+        both = last and re.search(rf"{re.escape(last.text)}\s*{re.escape(each.text)}", turn.text)
+        if last and both and is_bare and acts_on_a_thing and not each.intent.endswith(".read"):
+            name, when = each.list_name or last.list_name, each.when or last.when
+            found[-1] = replace(each, text=both[0], things=last.things, list_name=name, when=when)
+        else:
+            found.append(each)
+    return found
+
+
+def _requests_by_words(text: str) -> Iterator[Request]:
     """Stands in for the tagger while there are no models. It finds only the requests to read a list."""
     for sentence in islice(sentences(text), MOST_SENTENCES):
         asks = "?" in sentence or lexicon.QUESTION_WORDS.intersection(words(sentence)[:1])
@@ -153,6 +182,9 @@ def headed_requests(turn: Turn, text: str, known: Sequence[str]) -> Iterator[tup
         is_adding = read.chance("list.add", "task.add") > 0.5 and not read_request(heading, turn.nlp).things
         return (names.named_in(replace(read, things=()), known) or name or SHOPPING) if is_adding else ""
 
+    if items := groceries_in(text):
+        yield Request(text, "list.add", {"list.add": 1.0}, tuple(items)), SHOPPING
+        return
     for found in headed_lists(text, lambda heading: bool(name_in(heading))):
         name = TASKS if found.are_tasks else name_in(found.heading) or names.cleaned(found.heading)
         things = found.entries

@@ -23,6 +23,8 @@ _EVERYTHING = re.compile(
     rf"\b{locales.phrases('lists.everything')}\b(?:.*?\b{locales.phrases('lists.except')}\b(?P<kept>.+))?",
     re.IGNORECASE,
 )
+_NEGATIONS = lexicon.NEGATIONS - {"sin", "without"}
+_PAST_NEGATIONS = frozenset(["didnt", "havent", "hasnt"])
 _DONE = locales.words("lists.done")
 _BEFORE_A_REPORT = locales.words("lists.before_reports")
 
@@ -70,7 +72,7 @@ def finished(turn: Turn, asked: ListRequest) -> Targets:
     """Returns the entries that the request reports as done. If the tagger is unsure, its words must say so."""
     request = asked.request
     pieces = _CLAUSE_END.split(_own_words(asked))
-    text = ",".join(each for each in pieces[::2] if (lexicon.NEGATIONS - {"sin", "without"}).isdisjoint(words(each)))
+    text = ",".join(each for each in pieces[::2] if _NEGATIONS.isdisjoint(words(each)))
     is_sure = asked.operation == "done" and (asked.is_likeliest or asked.chance("done") >= POSSIBLE)
     if ("?" in request.text and not asked.names_a_list) or (not words(text) and not asked.names_a_list):
         return Targets()
@@ -92,6 +94,17 @@ def finished(turn: Turn, asked: ListRequest) -> Targets:
     targets.says_more = has_a_figure or (request.chance("fact") > 0.2 and (targets.says_more or bool(targets.missing)))
     targets.missing = [] if targets.says_more or not is_an_item else targets.missing
     return targets
+
+
+def unfinished(turn: Turn, asked: ListRequest) -> list[Entry]:
+    """Returns the entries that the request says are not done: "didn't get the milk"."""
+    said = asked.request.text.split()
+    plain = [each for each in said if _NEGATIONS.isdisjoint(words(each))]
+    is_past = any(map(terms.is_past, plain)) or not _PAST_NEGATIONS.isdisjoint(words(asked.request.text))
+    if plain == said or not is_past or asked.request.intent not in ("done", "chatter"):
+        return []
+    entries = [each for each in asked.entries(turn.space) if each.fact.current]
+    return _matching(" ".join(plain), (), entries, asked, whole=True).entries
 
 
 def the_rest(turn: Turn, asked: ListRequest) -> tuple[Targets, EntryState] | None:

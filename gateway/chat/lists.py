@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from gateway.base.errors import TooLongError
 from gateway.base.inputs import LIMITS
 from gateway.base.message import EntryState, Message
+from gateway.chat.agenda_questions import AgendaQuestions
 from gateway.chat.list_replies import ListReader, action, say_entries, title
 from gateway.chat.list_requests import (
     OPERATIONS,
@@ -16,9 +17,9 @@ from gateway.chat.list_requests import (
     is_about_health,
     last_list,
     list_id,
-    requests_by_words,
+    requests_of,
 )
-from gateway.chat.list_targets import Targets, finished, named, the_rest
+from gateway.chat.list_targets import Targets, finished, named, the_rest, unfinished
 from gateway.chat.missing_details import ask_for
 from gateway.chat.turn import Turn
 from gateway.core import Core
@@ -26,7 +27,7 @@ from gateway.facts.lists import MOST_AT_ONCE, Change, Entry
 from gateway.nlp import commands
 from gateway.nlp.events.requests import names_the_agenda
 from gateway.nlp.lists import names
-from gateway.nlp.lists.due_dates import as_a_date, days_in
+from gateway.nlp.lists.due_dates import as_a_date, days_in, due_days
 from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
 from gateway.nlp.lists.terms import QUANTITY, without_quantity
 from gateway.nlp.lists.things import things_to_add
@@ -36,7 +37,7 @@ from gateway.nlp.when.spans import read_length
 from layers.fact import TASK, Source
 
 _SURE_TO_ADD = 0.6  # with no list named. Below it, the words may be a fact or small talk.
-_FORGET = re.compile(r"\b(?:forget|olvid\w+)\b")
+_TICKED = re.compile(r"^\[[xX]\] +")
 
 
 @dataclass(frozen=True)
@@ -44,20 +45,17 @@ class ListHandler:
     """A request that names no list and matches no entry is left to the later handlers."""
 
     core: Core
+    agenda: AgendaQuestions
 
     def handle(self, turn: Turn) -> None:
+        is_private, said = commands.in_private(turn.text)[1], turn.text
         if turn.prepared is None:
             self._add_headed_lists(turn)
-        for request in turn.requests if turn.nlp.available or turn.prepared else requests_by_words(turn.text):
+        for request in requests_of(turn):
             self._handle(turn, self._asked(turn, request))
-
-    def handle_unclaimed(self, turn: Turn) -> None:
-        """Takes a request to remove or move something that no reminder or event matched, if an entry does."""
-        for request in turn.requests:
-            if request.intent.endswith(".change") and request.things:
-                self._change(turn, self._asked(turn, request))
-            elif request.intent.endswith(".remove") and request.things:
-                self._remove(turn, self._asked(turn, request))
+        if is_private and turn.text != said:  # "keep this private" holds for whatever is left
+            rest = commands.in_private(turn.text)[0].strip()
+            turn.text = rest and f"keep this private: {rest}"
 
     def undo(self, turn: Turn, reply: Message) -> None:
         entries = self.core.lists.revert(reply.details.states_before) if reply.details.states_before else []
@@ -79,40 +77,59 @@ class ListHandler:
         is_ours = asked.names_a_list or asked.is_likeliest
         if names_the_agenda(request) and not asked.says_list:
             return
-        if _FORGET.search(asked.plain) and operation in ("remove", "clear") and not asked.names_a_list:
+        if request.chance("forget") >= POSSIBLE and not asked.names_a_list:
             return  # forgetting erases for good, which removing does not
         if rest := the_rest(turn, asked):
             self._set_state(turn, asked, *rest)
         elif asked.adds_one_more and turn.last.list_id and turn.last.states_before and operation != "remove":
             self._add(turn, request, asked.meant(turn.space) if is_ours and operation == "add" else asked.last)
         elif operation == "read" and asked.chance(*OPERATIONS) >= POSSIBLE:
-            ListReader(self.core).read(turn, asked)
+            ListReader(self.core, self.agenda).read(turn, asked)
         elif operation == "add" and (asked.names_a_list or asked.chance("add") >= _SURE_TO_ADD):
             self._add(turn, request, asked.meant(turn.space))
         elif targets := finished(turn, asked):
             self._set_state(turn, asked, targets, "done")
+        elif entries := unfinished(turn, asked):
+            self._set_state(turn, asked, Targets(entries), "open")
         elif operation == "done" and asked.names_a_list:
             self._set_state(turn, asked, named(turn, asked), "done")
-        elif operation == "change" and (is_ours or asked.chance("change") >= POSSIBLE):
+        elif (operation == "change" and is_ours) or self._may_be(turn, asked, "change"):
             self._change(turn, asked)
-        elif operation in ("remove", "clear") and (is_ours or asked.chance("remove", "clear") >= POSSIBLE):
+        elif (operation in ("remove", "clear") and is_ours) or self._may_be(turn, asked, "remove"):
             self._remove(turn, asked)
         elif request.intent == "correct" and request.new and turn.last.list_id and not turn.last.saved:
             self._change(turn, asked)  # "sorry, I meant oat milk"
 
+    def _may_be(self, turn: Turn, asked: ListRequest, operation: str) -> bool:
+        """Whether a request with another intent may be about an entry. An event that matches comes first."""
+        request, events = asked.request, self.agenda.agenda
+        is_a_neighbour = request.intent.endswith(f".{operation}") and (
+            operation == "change" or asked.chance(operation) > 0.05
+        )
+        if not (request.things and (is_a_neighbour or asked.chance(operation) >= POSSIBLE)):
+            return False
+        return not events.matching(" ".join(request.things), events.coming(turn.message.space))
+
     def _add_headed_lists(self, turn: Turn) -> None:
         if ":" in turn.text or "\n" in turn.text or turn.text.lower().startswith("todo "):
-            text, is_private = commands.in_private(turn.text)
+            text = commands.in_private(turn.text)[0]
             known = [name for _, name in self.core.lists.by_list(turn.space)]
             for request, name in [*headed_requests(turn, text, known)]:
-                self._save(turn, request, name, request.things)
-            if is_private and not commands.in_private(turn.text)[0].strip():
-                turn.text = ""
+                self._save(turn, request, name, [_TICKED.sub("", each) for each in request.things])
+                ticked = {_TICKED.sub("", each) for each in request.things if _TICKED.match(each)}
+                if ticked and not turn.is_off_record:
+                    entries = [each for each in self.core.lists.entries(turn.space, name) if each.text in ticked]
+                    self._record(turn, change := self.core.lists.set_state(entries, "done"), name)
+                    say_entries(turn, "list_now_done", change.entries, name)
 
     def _add(self, turn: Turn, request: Request, name: str) -> None:
         name = name or SHOPPING
-        text, is_private = commands.in_private(request.text)
-        things = things_to_add(replace(request, text=text), are_tasks=list_key(name) == TASKS)
+        own = replace(request, text=commands.in_private(request.text)[0])
+        if list_key(name) == TASKS and list_key(request.list_name) != TASKS:
+            own = replace(own, list_name="")  # a part of the task that looked like a name
+        things = things_to_add(own, are_tasks=list_key(name) == TASKS)
+        if any(due_days(each, turn.message.at, self.core.settings.zone) for each in things[:-1]):
+            request = replace(request, when="")  # "call mom tomorrow and pay the rent": each task has its own
         if things and is_about_health(name):
             heading = turn.translator.say("list_heading", name=name.replace("-", " "))
             turn.text = turn.text.replace(request.text, f"\n{heading}: {', '.join(things)}\n", 1)
@@ -126,8 +143,6 @@ class ListHandler:
             ask_for(turn, request, "things", "list_ask_what", list=title(turn, name))
             turn.take(request, request.intent)
             turn.note(list_id=list_id(name))
-        if is_private and turn.text and not commands.in_private(turn.text)[1]:  # it holds for the rest too
-            turn.text = f"keep this private: {turn.text}"
 
     def _save(self, turn: Turn, request: Request, name: str, things: Sequence[str]) -> None:
         turn.take(request, action(name, "add"))
@@ -149,18 +164,15 @@ class ListHandler:
 
     def _remove(self, turn: Turn, asked: ListRequest) -> None:
         targets, request = named(turn, asked), asked.request
-        is_all = (
-            asked.chance("clear") >= (0.15 if not request.things else 0.8) and asked.chance("remove", "clear") > 0.5
-        )
-        if targets and not (asked.operation == "clear" and targets.is_implied):
+        if targets and not (asked.means_the_whole_list and targets.is_implied):
             self._set_state(turn, asked, targets, "gone")
-        elif is_all and (asked.operation == "clear" or not targets.missing):
+        elif asked.means_the_whole_list and (asked.operation == "clear" or not targets.missing):
             self._clear(turn, asked)
         elif request.things and asked.chance("add") >= POSSIBLE and asked.names_a_list:  # "put the yeast back"
             self._add(turn, request, asked.meant(turn.space))
         elif asked.names_a_list:
             self._set_state(turn, asked, targets, "gone")
-        elif asked.is_likeliest:
+        elif asked.is_likeliest and request.intent.startswith(("list.", "task.")):
             turn.actions.append("task.remove" if asked.leans_to_tasks else "list.remove")
 
     def _clear(self, turn: Turn, asked: ListRequest) -> None:
@@ -175,7 +187,7 @@ class ListHandler:
             days = days_in(request.when, turn.message.at, self.core.settings.zone) if name == TASKS else None
             if days:
                 change = lists.set_state(lists.tasks_due(turn.space, *days), "gone")
-                say_entries(turn, "list_removed", change.entries, name)
+                say_entries(turn, "list_now_gone", change.entries, name)
             else:
                 change = lists.clear(turn.space, name, only_done=asked.is_about_finished)
             self._record(turn, change, name)
@@ -184,7 +196,7 @@ class ListHandler:
                 turn.say(phrase, list=title(turn, name), count=len(change.entries))
 
     def _set_state(self, turn: Turn, asked: ListRequest, targets: Targets, state: EntryState) -> None:
-        request, operation = asked.request, "change" if state == "done" else "remove"
+        request, operation = asked.request, "remove" if state == "gone" else "change"
         first = next(iter([*targets.entries, *targets.unclear]), None)
         name = first.list_name if first else asked.meant(turn.space) or SHOPPING
         if targets.says_more:  # the rest may be a fact: "changed the oil, 66,400"
@@ -195,9 +207,8 @@ class ListHandler:
             return
         change = self.core.lists.set_state(targets.entries, state, turn.message.channel)
         self._record(turn, change, name)
-        for own in dict.fromkeys(each.list_name for each in change.entries):
-            entries = [each for each in change.entries if each.list_name == own]
-            say_entries(turn, "list_ticked" if state == "done" else "list_removed", entries, own)
+        for own in dict.fromkeys(each.list_name for each in targets.entries):
+            say_entries(turn, f"list_now_{state}", [each for each in targets.entries if each.list_name == own], own)
             turn.actions.append(action(own, operation))
         self._say_what_is_unclear(
             turn, replace(request, intent="done" if state == "done" else "list.remove"), targets, name

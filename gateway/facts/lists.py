@@ -7,7 +7,7 @@ from datetime import date, tzinfo
 from functools import cached_property
 
 from gateway.base import inputs
-from gateway.base.errors import InvalidInputError, NotFoundError, TooLongError
+from gateway.base.errors import InvalidInputError, TooLongError
 from gateway.base.message import EntryState
 from gateway.base.redaction import FORGOTTEN
 from gateway.facts.editing import Editor
@@ -107,11 +107,6 @@ class Lists:
         for each in entries:
             lists[each.fact.space, named[each.fact.space, list_key(each.list_name)]].append(each)
         return lists
-
-    def entry(self, entry_id: str) -> Entry:
-        if found := next((each for each in self.entries(None) if each.id == entry_id), None):
-            return found
-        raise NotFoundError("No item or task has that id. GET /api/lists shows them.")
 
     def tasks_due(self, space: str | None, first: date, last: date) -> list[Entry]:
         """Returns the open tasks that are due on any of those days, earliest first."""

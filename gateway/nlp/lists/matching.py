@@ -68,7 +68,7 @@ def match(text: str, things: Sequence[str], candidates: Sequence[Candidate], *, 
             found, matches.is_partial = [partly], True
         matches.found += found
         if not found and any(each.in_item and (each.is_marked or not things) for each in said):
-            matches.missing.append(" ".join(w for w in piece.split() if _is_among(w, said)).strip(".!?¿"))
+            matches.missing.append(_as_typed(piece, said))
     return matches
 
 
@@ -77,8 +77,11 @@ def names_nothing(text: str) -> bool:
     return FILLER.issuperset(words(text))
 
 
-def _is_among(typed: str, said: Sequence[_Word]) -> bool:
-    return any(each.in_item and each.word in words(typed) for each in said)
+def _as_typed(piece: str, said: Sequence[_Word]) -> str:
+    """Returns the thing in a piece of a request, without the words around it."""
+    wanted, typed = {each.word for each in said if each.in_item or each.is_marked}, piece.split()
+    places = [at for at, each in enumerate(typed) if wanted.intersection(words(each))] or [0, len(typed)]
+    return " ".join(typed[places[0] : places[-1] + 1]).strip(".!?¿")
 
 
 def _said(text: str, marked: set[str], verb: str) -> list[_Word]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from functools import lru_cache
 
 from gateway.nlp import locales
@@ -17,6 +18,7 @@ _SYNONYMS = locales.synonyms("lists.names")
 _TASKS = re.compile(rf"\b{locales.phrases('lists.task_names')}\b")
 _TASK_HEADING = re.compile(locales.phrases("lists.task_headings"))
 _NEXT_TO_LIST = re.compile(r"\blista (?:del?|d|para) (?:el |la |l[oa]s |mis? )?(\w+)|(\w+) list\b", re.IGNORECASE)
+_WHOLE_NAME = re.compile(r"\b(?:to|on|in|from|off) (?:my |the )?((?:(?!(?:to|on|in|from|off) )\S+ ){0,3}\S+) list\b")
 _AROUND_A_NAME = MINOR | LIST_WORDS | locales.words("lists.around_names")
 
 
@@ -52,11 +54,13 @@ def existing(name: str, names: Collection[str]) -> str | None:
 
 def named_in(request: Request, names: Collection[str]) -> str:
     """Returns the list that the request names, which may be new, or "". `names` are the lists that exist."""
-    if name := cleaned(request.list_name):
-        return existing(name, names) or name
-    rest = without_things(request)
-    if _TASKS.search(fold_aligned(rest)):
+    name, rest = cleaned(request.list_name), without_things(request)
+    if name and ((known := existing(name, names)) or list_key(name) == SHOPPING):
+        return known or name
+    if _TASKS.search(fold_aligned(rest).replace(fold_aligned(request.list_name) or "\0", " ")):
         return TASKS
+    if name:
+        return name
     said = [_canonical(word) for word in words(rest) if word not in FILLER]
     for each in sorted(names, key=len, reverse=True):
         if all(any(is_same_word(word, part) for word in said) for part in list_key(each).split()):
@@ -64,6 +68,18 @@ def named_in(request: Request, names: Collection[str]) -> str:
     beside = (each[1] or each[2] for each in _NEXT_TO_LIST.finditer(rest))
     found = [word for word in beside if list_key(word) == SHOPPING]
     return existing(found[0], names) or cleaned(found[0]) if found else ""
+
+
+def with_whole_name(request: Request) -> Request:
+    """Widens a name that the tagger cut short, as in "to Mateo's allergy list", and drops the things inside it."""
+    found = _WHOLE_NAME.search(request.text)
+    if not (found and request.list_name and request.list_name in found[1] and request.list_name != found[1]):
+        return request
+    before = request.text[: found.start()]
+    things = (
+        each if each in request.text.replace(found[0], "\0") else _start_in(each, before) for each in request.things
+    )
+    return replace(request, list_name=found[1], things=tuple(filter(None, things)))
 
 
 def says_list(text: str) -> bool:
@@ -87,6 +103,11 @@ def without_list(text: str, name: str) -> str:
     for found in reversed([*re.finditer(rf"{pattern}(?:{listed})\b", folded)]):
         text = f"{text[: found.start()]},{text[found.end() :]}"
     return text
+
+
+def _start_in(thing: str, text: str) -> str:
+    """Returns the longest opening of the thing that the text ends with."""
+    return next((thing[:end] for end in range(len(thing), 0, -1) if text.rstrip().endswith(thing[:end])), "")
 
 
 def _canonical(word: str) -> str:

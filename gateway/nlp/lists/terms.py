@@ -18,9 +18,9 @@ _IRREGULAR_PAST = lexicon.ENGLISH_PAST | lexicon.SPANISH_PAST | locales.words("l
 _INFINITIVE = re.compile(r"(\w{2,}?)[aei]r(?:me|te|se|nos)?(?:l[eoa]s?)?")
 _SPANISH_PAST = re.compile(r"(\w{2,}?)(?:[ai]d[oa]s?|[ai]mos|aron|ieron|io|[eio])")
 _AMOUNT = rf"(?:\d+(?:[.,/]\d+)?x?|{locales.phrases('lists.amounts')})"
-_UNIT = rf"{locales.phrases('lists.units')}(?: of| de)?"
+_UNIT, _SIZE = locales.phrases("lists.units"), locales.phrases("lists.sizes")
 QUANTITY = re.compile(
-    rf"(?<!\S)(?:(?:{_AMOUNT}|an?) ?{_UNIT}|{_AMOUNT}(?! {locales.phrases('lists.sizes')}\b))(?: |$)| x ?\d+$",
+    rf"(?<!\S)(?:(?:{_AMOUNT}|an?) ?{_UNIT}(?: of| de)?|{_UNIT} (?:of|de)|{_AMOUNT}(?! {_SIZE}\b))(?: |$)| x ?\d+$",
     re.IGNORECASE,
 )
 

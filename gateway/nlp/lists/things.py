@@ -14,8 +14,10 @@ from layers.words import words
 
 _JOINING = frozenset(["and", "y", "e", "n", "&", "+", "plus", "then", "luego"])
 _OPENING = locales.words("lists.before_items")
+_ADDING = frozenset(["add", "put", "anade", "agrega", "apunta", "anota", "pon"])
 _STAPLES, _SPANISH_STAPLES = locales.words("lists.staples"), locales.words("lists.staples", language="es")
 _LINKING = frozenset(["of", "de", "del", "d", "for", "para", "with", "con", "sin", "en", "al"])
+_REFERS_BACK = re.compile(r"\b(?:it|them|him|her|if|si|\w+[aei]r(?:se)?l[oae]s?)\b")  # "find the deeds and copy them"
 LONGEST_UNMARKED = 4  # words that the tagger did not mark, and that are still taken for an item
 
 
@@ -25,10 +27,11 @@ def things_to_add(request: Request, *, are_tasks: bool) -> list[str]:
         return [*request.things] or _unmarked(request)
     text, start, end = request.text, spans[0][0], spans[-1][1]
     is_a_statement = are_tasks and not (request.list_name or says_list(text))
-    if is_a_statement and len(spans) == 1 and any(word not in FILLER for word in words(text[:start])):
+    if is_a_statement and not FILLER.issuperset({*words(text[:start])} - {*words(request.when)}):
         return [text.rstrip(".!")]  # "Maya has to bring her recorder"
+    start -= len(_start_of_the_first(text[:start], request))
     end += len(_rest_of_the_last(text[end:], request, are_tasks=are_tasks))
-    starts = {len(text[start:first].split()) for first, _ in spans}
+    starts = {len(text[start:first].split()) for first, _ in spans[1:]}
     return _split(text[start:end].split(), starts, are_tasks=are_tasks)
 
 
@@ -40,6 +43,19 @@ def items_in(line: str, nlp: LoadedModels) -> list[str]:
     request = read_request(f"{opening}{line} to the list", nlp)
     starts = {len(request.text[len(opening) : start].split()) for start, _ in _located(request)}
     return _split(line.split(), starts, are_tasks=False)
+
+
+def groceries_in(message: str) -> list[str]:
+    """Returns the lines of a message that is plainly a shopping list with no heading, or else nothing."""
+    lines = [each for line in message.splitlines() if (each := line.strip("-*• \t,."))]
+    are_short = all(
+        len(each.split()) <= LONGEST_UNMARKED and FILLER.isdisjoint({*words(each)} - _LINKING) for each in lines
+    )
+    staples = sum(not _STAPLES.isdisjoint(words(each)) for each in lines)
+    is_a_list = (
+        are_short and not re.search("[:?]", message) and not _STAPLES.isdisjoint(words(message.partition("\n")[0]))
+    )
+    return lines if is_a_list and staples >= 2 else []
 
 
 def _located(request: Request) -> list[tuple[int, int]]:
@@ -58,9 +74,15 @@ def _unmarked(request: Request) -> list[str]:
     """Returns the few words that are left of a request in which the tagger marked nothing."""
     pieces = without_list(request.text.replace(request.when, ",") if request.when else request.text, request.list_name)
     telling = [each for piece in pieces.split(",") if (each := _without_filler(piece))]
-    return (
-        telling if len(telling) == 1 and len(telling[0].split()) <= LONGEST_UNMARKED and not request.list_name else []
-    )
+    is_one_thing = len(telling) == 1 and len(telling[0].split()) <= LONGEST_UNMARKED
+    return telling if is_one_thing and not request.list_name else []
+
+
+def _start_of_the_first(before: str, request: Request) -> str:
+    """Returns the word between "add" and the first span, which the tagger passed over."""
+    found = re.search(r"(\w+) (\w+ )$", before)
+    is_named = found and {*words(found[2])} & {*FILLER, *words(f"{request.list_name} {request.when}")}
+    return found[2] if found and not is_named and words(found[1])[0] in _ADDING else ""
 
 
 def _rest_of_the_last(after: str, request: Request, *, are_tasks: bool) -> str:
@@ -96,7 +118,8 @@ def _cuts_between_items(said: Sequence[str], starts: set[int]) -> Iterator[int]:
             yield at
         elif said[at - 1].lower() in _JOINING:
             is_last = has_commas and not any(each.endswith(",") or each in _JOINING for each in said[at:])
-            if is_last or starts & {at - 1, at} or word in _OPENING or max(starts, default=0) < at - 3:
+            is_plain = word in _OPENING or {plain[at - 2], word} <= _STAPLES or max(starts, default=0) < at - 3
+            if is_last or is_plain or starts & {at - 1, at}:
                 yield at
         elif has_commas or before in _LINKING | _OPENING or word in _LINKING or _is_a_quantity(said[:at]):
             continue
@@ -110,7 +133,8 @@ def _cuts_between_tasks(said: Sequence[str], starts: set[int]) -> Iterator[int]:
         is_parted = said[at - 1].endswith((",", ";")) or said[at - 1].lower() in _JOINING
         has_verb = opens_with_a_verb(" ".join(said[at:]))
         is_marked = at in starts and (is_parted or (has_verb and at - last > 1 and said[at - 1].lower() not in MINOR))
-        if said[at].lower() not in _JOINING and (is_marked or (is_parted and has_verb and at + 1 in starts)):
+        goes_on = len(said[at:]) < 2 or _REFERS_BACK.search(" ".join(words(" ".join(said[at : at + 3]))))
+        if said[at].lower() not in _JOINING and (is_marked or (is_parted and has_verb and not goes_on)):
             yield (last := at)
 
 
