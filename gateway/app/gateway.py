@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self, get_args
 
 from gateway.app.agenda import Agenda
 from gateway.app.archive import Archive
+from gateway.app.lists import ListOperations
 from gateway.app.wiring import Services
 from gateway.base import inputs
 from gateway.base.errors import AmbiguousError, InvalidInputError, NoSuchFactError, NotFoundError
@@ -55,7 +56,7 @@ class Gateway:
 
         self.editor = core.editor  # changes, undoes and reviews facts
         self.archive = Archive(core, services.embedder, services.reindexer)  # conversations, and their index
-        self.lists = core.lists  # named lists, and the tasks
+        self.lists = ListOperations(core)  # named lists, and the tasks
         self.reminders = services.reminders
         self.agenda = services.agenda  # events and birthdays
         self.calendar = Agenda(services)  # the same by exact dates, with the feed and the morning summary

@@ -49,7 +49,8 @@ def build_responder(
 ) -> Responder:
     reminders = ReminderHandler(core.store, reminder_service)
     facts = FactHandler(core.store, core.saver, core.conflicts, core.settings.zone)
-    lists = ListHandler(core)
+    agenda = AgendaHandler.build(core, reminder_service)
+    lists = ListHandler(core, agenda.questions)
     undo = UndoHandler(core.store, core.editor, reminders, lists)
     forgetting = ForgetHandler(core.store, forgetter, undo)
     assistant = Assistant(core, core.llm, reminder_service) if core.llm else None
@@ -60,8 +61,7 @@ def build_responder(
         SummaryHandler(MorningSummary(core, reminder_service)).handle,
         reminders.handle,
         lists.handle,
-        AgendaHandler.build(core, reminder_service).handle,
-        lists.handle_unclaimed,
+        agenda.handle,
         CorrectionHandler(core.store, core.readings, forgetter.matcher, facts).handle,
         facts.handle_follow_up,
         forgetting.handle_other_wordings,

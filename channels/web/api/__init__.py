@@ -6,7 +6,7 @@ from flask import Blueprint, request
 
 from channels.to_json import Json
 from channels.web.access import LoginLinks
-from channels.web.api import agenda, coding, facts, messages
+from channels.web.api import agenda, coding, facts, lists, messages
 from channels.web.api.parsing import JsonBlueprint, read_body
 from gateway.app.gateway import Gateway
 from gateway.base.results import Health
@@ -19,7 +19,7 @@ def routes(gateway: Gateway, links: LoginLinks) -> Blueprint:
     """The routes that need no other channel."""
     api = JsonBlueprint("api", __name__, url_prefix="/api")
     api.register_blueprint(agenda.routes(gateway))
-    for group in (facts.routes, messages.routes, coding.owner_routes, coding.agent_routes):
+    for group in (facts.routes, lists.routes, messages.routes, coding.owner_routes, coding.agent_routes):
         api.register_blueprint(group(gateway))
 
     @api.view("GET", "/health")
