@@ -74,7 +74,7 @@ def _calendar(events: Iterable[Event], zone: tzinfo) -> bytes:
             repeating.add((str(own), event.timing.start.year))
     for name, first_year in dict(sorted(repeating, reverse=True)).items():
         calendar.subcomponents.insert(0, _zone_component(name, first_year - 1, now().year + YEARS_OF_ZONE_RULES))
-    return calendar.to_ical()
+    return bytes(calendar.to_ical())
 
 
 def _component(event: Event, usual: tzinfo) -> "icalendar.Event":

@@ -3,6 +3,7 @@
 import pytest
 
 from channels.wiring import Channels
+from gateway.nlp.lists.names import TASKS
 from tests.internals import internals
 from tests.support import client_of, files_holding, say
 
@@ -40,8 +41,8 @@ def test_it_gives_the_day_once_without_what_is_private_and_forgetting_scrubs_it(
     add("Flight", "2026-03-17T09:30")
     owner.patch(f"/api/facts/{add('Therapy', '2026-03-16T12:00')}", json={"private": True})
     say(gateway, "Remind me tomorrow at 6pm to take the bins out")
-    say(gateway, "Add renew passport to my to-do list for today")
-    say(gateway, "Add send the invoice to my to-do list for tomorrow")
+    for task, when in (("renew passport", "today"), ("send the invoice", "tomorrow")):
+        gateway.lists.add(None, TASKS, [task], when=when)
     assert say(gateway, "Send me my agenda every morning at 7", "sms").actions == ["summary.on"]
 
     assert texted_at("16T06:59") == []  # Sunday's was missed, and is not sent on Monday

@@ -102,7 +102,7 @@ function showReminders({ reminders, timezone_note: note }) {
 function showSummary({ summary }) {
   const values = summary && { time: hour(`${today}T${summary.time}`), channel: channelName(summary.channel) };
   say(byId("summary_state"), summary ? t("summary_is_on", values) : t("summary_is_off"));
-  say(byId("summary_on"), summary ? t("change_time") : t("turn_on"));
+  say(byId("summary_on"), summary ? t("change_time") : t("start_summary"));
   if (summary && summaryForm.time.defaultValue !== summary.time) summaryForm.time.value = summaryForm.time.defaultValue = summary.time;
   patch(byId("summary_off"), summary ? ["off"] : [], () => button("button", t("turn_off"), () => change("DELETE", "summary")));
 }

@@ -93,7 +93,7 @@ class EventImporter:
 
     def _versions_by_key(self) -> dict[str, list[Fact]]:
         """An edit on the Memory page or in a file gives an event another key, so it is listed under both."""
-        versions = defaultdict(list)
+        versions = defaultdict[str, list[Fact]](list)
         for fact in self._store.everything().values():
             later = self._store.successors(fact)[:1] if fact.retired == "edited" and fact.origin == "import" else []
             key = fact.id[:KEY_LENGTH]

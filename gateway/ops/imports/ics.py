@@ -104,7 +104,7 @@ class _Reader:
             yield uid, each
 
     def title(self, component: Component) -> str:
-        series = self._series.get(str(component.get("UID")), component)
+        series = self._series.get(str(component.get("UID"))) or component
         return _one_line(component.get("SUMMARY", series.get("SUMMARY")), LONGEST_TITLE)
 
     def events(self, uid: str, component: Component) -> list[ImportedEvent]:
