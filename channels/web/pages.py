@@ -29,7 +29,7 @@ def routes(access: Access) -> Blueprint:
         return (render_template("not_found.html"), 404) if is_missing_page() else None
 
     @pages.get("/", defaults={"page": "chat"})
-    @pages.get("/<any(memory, archive, review, agenda, graph, rules, agents, status):page>")
+    @pages.get("/<any(lists, memory, archive, review, agenda, graph, rules, agents, status):page>")
     def show(page: str) -> ResponseReturnValue:
         return render_template(f"{page}.html", page=page)
 
