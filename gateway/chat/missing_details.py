@@ -5,6 +5,7 @@ filled in. The reply's `Details` holds only ids and offsets, so the request is r
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Literal, cast
@@ -27,11 +28,12 @@ from gateway.store.store import Store
 from layers.fact import now
 from layers.words import words
 
-Detail = Literal["things", "list_name", "when", "new"]  # a field of `Request`
+Detail = Literal["things", "list_name", "when", "new", "consent"]  # a field of `Request`, or a yes
 
 LONGEST_ANSWER = 300
 TIME_ANSWERS_WITHIN = timedelta(days=1)  # a bare time can be nothing else, so it may come later than other answers
 
+_SPANS = ("list_name", "when", "new", "event")
 _NEVER_MIND = re.compile(
     r"(?:(?:no|nah|oh|ok|actually|mejor)\b[ ,]*)*(?:no|nah|nope|never ?mind|nvm|nothing|cancel(?: it| that)?"
     r"|forget (?:about )?it|leave it|skip it|(?:it )?doesn.?t matter|nada|dejalo|olvidalo|cancela(?:lo|r)?|da igual"
@@ -50,11 +52,13 @@ def ask_for(turn: Turn, request: Request, detail: Detail, phrase: str, **values:
     if turn.answered and turn.previous:  # it has been completed once, and lacks something else
         before = turn.previous.details
         said_in, span, wanted = (*before.said_in, turn.message.id), before.span, before.wanted
+        marks = before.marks
     else:
         start = turn.message.text.find(request.text)
         span = (start, start + len(request.text)) if start >= 0 else (0, len(turn.message.text))
         said_in, wanted = (turn.message.id,), ()
-    turn.note(awaits="detail", intent=request.intent, said_in=said_in, span=span, wanted=(*wanted, detail))
+        marks = _marks(request) if turn.prepared and start >= 0 else None
+    turn.note(awaits="detail", intent=request.intent, said_in=said_in, span=span, marks=marks, wanted=(*wanted, detail))
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,8 @@ class MissingDetails:
         if not all(texts) or any(FORGOTTEN in each for each in texts):
             return None
         text, intent = texts[0][slice(*asked.span)], cast(Intent, asked.intent)
-        request = read_request(text, turn.nlp) if turn.nlp.available else Request(text, intent, {})
+        is_tagged = asked.marks is None and turn.nlp.available
+        request = read_request(text, turn.nlp) if is_tagged else _marked(text, asked.marks or ())
         request = replace(request, intent=intent, intents={intent: 1.0})
         for detail, answer in zip(asked.wanted, texts[1:], strict=False):
             request = _completed(request, detail, own_words(answer), calendar)
@@ -95,9 +100,25 @@ def is_never_mind(text: str) -> bool:
     return bool(_NEVER_MIND.fullmatch(fold_aligned(text)))
 
 
+def _marks(request: Request) -> tuple[tuple[str, int, int], ...]:
+    """Returns where a language model's arguments are in the text, since the tagger may not find them again."""
+    values = [*(("things", each) for each in request.things), *((name, getattr(request, name)) for name in _SPANS)]
+    return tuple(
+        (name, at, at + len(words)) for name, words in values if words and (at := request.text.find(words)) >= 0
+    )
+
+
+def _marked(text: str, marks: Sequence[tuple[str, int, int]]) -> Request:
+    things = tuple(text[start:end] for name, start, end in marks if name == "things")
+    spans = {name: text[start:end] for name, start, end in marks}
+    return Request(text, "chatter", {}, things, *(spans.get(name, "") for name in _SPANS))
+
+
 def _is_an_answer(turn: Turn, request: Request, detail: str, calendar: Calendar) -> bool:
     assert turn.previous
     text, area = turn.text, request.intent.partition(".")[0]
+    if detail == "consent":
+        return bool(turn.recent and commands.yes_or_no(text))
     if detail in ("when", "new") and _is_a_time(turn, calendar):
         return now() - turn.previous.at <= TIME_ANSWERS_WITHIN
     if detail == "when" or (detail == "new" and area not in ("list", "task")) or not turn.recent:
@@ -137,6 +158,8 @@ def _is_another_request(said: Request, detail: str) -> bool:
 
 def _completed(request: Request, detail: str, answer: str, calendar: Calendar) -> Request:
     """Returns the request with the answer in its place, and at the end of its text."""
+    if detail == "consent":
+        return request
     answer = answer.strip(" .!")
     if detail in ("when", "new") and not request.intent.startswith("list.") and re.fullmatch(r"\d\d?", answer):
         answer = f"at {answer}"

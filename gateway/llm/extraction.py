@@ -27,7 +27,7 @@ _REFERRING = lexicon.PRONOUNS | wordset("his her their its him them su sus le")
 _HEDGES = wordset("if wish maybe might would could should thinking hope si ojala quizas quiza")
 _YES_OR_NO = re.compile(r"(?:(yes|yeah|yep|yup|s[ií]|claro)|no|nope|nah)\b(?:[ ,.!]*$|, *)", re.IGNORECASE)
 
-INSTRUCTIONS = """\
+FINDING_FACTS = """\
 You find the lasting facts in a message to a personal assistant: things about its owner and their people, home,
 health, work, tastes, plans and errands that will matter another day. Passing moods, questions, requests, jokes,
 wishes and general knowledge are not facts.
@@ -41,9 +41,9 @@ For each fact give:
   "it" with who is meant, and complete a short answer from the question before it. Leave dates as they were said.
 - relation: "same" if a fact in <recalled> already says all of it, "replaces" if one is no longer true because of
   it, and otherwise, or if unsure, "new".
-- number: that recalled fact's number, or 0.
-
-Answer with JSON: {"facts": [...]}. Most messages have none."""
+- number: that recalled fact's number, or 0."""
+# For a model that has no tools.
+INSTRUCTIONS = FINDING_FACTS + '\n\nAnswer with JSON: {"facts": [...]}. Most messages have none.'
 
 
 class Finding(Answer):
@@ -57,12 +57,12 @@ class Findings(Answer):
     facts: list[Finding]
 
 
-def grounded(answer: str, message: str, before: str, recalled: Sequence[Fact], nlp: LoadedModels) -> list[Draft]:
-    """Parses the model's JSON answer, and returns a draft for each fact that the message really states."""
-    if (found := Findings.read(answer)) is None:
-        return []
+def grounded(
+    found: Sequence[Finding], message: str, before: str, recalled: Sequence[Fact], nlp: LoadedModels
+) -> list[Draft]:
+    """Returns a draft for each of the model's facts that the message really states."""
     drafts: list[Draft] = []
-    for each in found.facts[:MOST_CLAUSES]:
+    for each in found[:MOST_CLAUSES]:
         text = " ".join(clean(each.text).split())
         wording = _source_of(text, each.quote.strip(), message, before, nlp)
         # Two facts from the same words could not be forgotten one at a time.

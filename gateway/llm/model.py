@@ -15,7 +15,17 @@ from gateway.base.backoff import Backoff
 from gateway.base.inputs import tidy
 from gateway.base.settings import Settings
 from gateway.base.timings import Timings
-from gateway.llm.providers import Prompt, Provider, UnfinishedError, fits_context, missing_sdk, provider_for
+from gateway.llm.claims import claims_an_action
+from gateway.llm.providers import (
+    Prompt,
+    Provider,
+    ToolCall,
+    UnfinishedError,
+    fits_context,
+    missing_sdk,
+    provider_for,
+    refuses_tools,
+)
 from layers.threads import in_background
 
 log = logging.getLogger(__name__)
@@ -28,6 +38,7 @@ _UNFINISHED = re.compile(r"(?:-----BEGIN[A-Z ]{0,60}|(?<![!-~])(?:[!-~]*\d )*)[!
 _LOOKBACK_CHARACTERS = 4_000
 
 OnText = Callable[[str], None]
+Written = tuple[str, list[ToolCall]]
 
 
 # The base of the JSON answers. A docstring on a subclass would be sent to the model as part of its schema.
@@ -47,6 +58,7 @@ class LanguageModel:
 
     def __init__(self, settings: Settings, timings: Timings) -> None:
         self._settings, self._timings, self._backoff = settings, timings, Backoff()
+        self._has_tools = True  # until its server refuses them
 
     @property
     def problem(self) -> str | None:
@@ -59,6 +71,18 @@ class LanguageModel:
 
     def complete(self, prompt: Prompt, on_text: OnText | None = None, deadline: float | None = None) -> str | None:
         """Returns the answer, "" if it was too long, or None if the model could not be used."""
+        written = self._ask(prompt, on_text, deadline)
+        return written[0] if written else None
+
+    def can_call_tools(self, prompt: Prompt) -> bool:
+        return self._has_tools and fits_context(prompt, self._settings)
+
+    def call_tools(self, prompt: Prompt, deadline: float | None) -> list[ToolCall] | None:
+        """Returns the model's calls, or None if it could not be used. Whatever else it writes is dropped."""
+        written = self._ask(prompt, None, deadline)
+        return written[1] if written else None
+
+    def _ask(self, prompt: Prompt, on_text: OnText | None, deadline: float | None) -> Written | None:
         # A reply that is streamed to the user may take longer. The SDK still times out if no data arrives.
         seconds = self._settings.llm_timeout_seconds * (STREAMING_TIMEOUT_FACTOR if on_text else 1)
         seconds = min(seconds, deadline - time.monotonic()) if deadline else seconds
@@ -73,16 +97,19 @@ class LanguageModel:
         try:
             provider = self._provider
             reading = in_background(lambda: _read(provider, prompt, on_text, is_abandoned))
-            text = self._timings.of("llm", lambda: reading.result(seconds))
+            written = self._timings.of("llm", lambda: reading.result(seconds))
         except Exception as error:  # noqa: BLE001 - a server that sends nonsense can make an SDK raise anything
             is_abandoned.set()
+            if prompt.tools and refuses_tools(error):
+                self._has_tools = False
+                return None
             problem = f"The language model {_explained(error)} Until then I answer without it."
             if problem != self.problem:
                 log.warning("%s", problem)
             self._backoff.failed(problem)
             return None
         self._backoff.succeeded()
-        return text
+        return written
 
     @cached_property
     def _provider(self) -> Provider:
@@ -90,7 +117,7 @@ class LanguageModel:
 
 
 class RedactedStream:
-    """Redacts a reply while it streams, since a key may be split across pieces."""
+    """Redacts a reply while it streams, since a key may be split across pieces. It stops at a claim to have acted."""
 
     def __init__(self, on_text: OnText) -> None:
         self._on_text, self._written, self._shown = on_text, "", ""
@@ -106,24 +133,33 @@ class RedactedStream:
 
     def _show(self, text: str) -> None:
         safe = tidy(text)
-        if len(safe) > len(self._shown) and safe.startswith(self._shown):
+        if (
+            len(safe) > len(self._shown)
+            and safe.startswith(self._shown)
+            and not claims_an_action(safe[-_LOOKBACK_CHARACTERS:])
+        ):
             self._on_text(safe[len(self._shown) :])
             self._shown = safe
 
 
-def _read(provider: Provider, prompt: Prompt, on_text: OnText | None, is_abandoned: threading.Event) -> str:
-    whole = shown = ""
+def _read(provider: Provider, prompt: Prompt, on_text: OnText | None, is_abandoned: threading.Event) -> Written:
+    whole, shown, calls = "", "", list[ToolCall]()
     with closing(provider(prompt)) as pieces:
         for piece in pieces:
-            whole += piece
+            if isinstance(piece, str):
+                whole += piece
+            elif piece.name or not calls:
+                calls.append(piece)
+            else:
+                calls[-1] = ToolCall(calls[-1].name, calls[-1].arguments + piece.arguments)
             # Some local models start with a <think> block, which is hidden.
             visible = whole[thoughts.end() :] if (thoughts := _THOUGHTS.match(whole)) else whole.lstrip()
-            if is_abandoned.is_set() or len(visible) > prompt.longest:
-                return ""
+            if is_abandoned.is_set() or len(visible) + sum(len(each.arguments) + 1 for each in calls) > prompt.longest:
+                return "", []
             if on_text and len(visible) > len(shown):
                 on_text(visible[len(shown) :])
             shown = visible
-    return shown.strip()
+    return shown.strip(), calls
 
 
 def _explained(error: Exception) -> str:

@@ -17,6 +17,7 @@ class LanguageModelServer(Loopback):
         self.may_finish = threading.Event()  # clear it to hold a reply after its second word
         self.may_finish.set()
         self.requests = []
+        self.calls, self.has_tools = [], True  # each call is a tool's name and its arguments
         self.thinks, self.most_tokens = 0, 64_000  # Anthropic's tokens before the answer, and its model's own cap
 
     @property
@@ -40,7 +41,9 @@ class LanguageModelServer(Loopback):
         if is_anthropic and asked["max_tokens"] > self.most_tokens:
             status = 400
         is_cut = self.fault == "cut" or (is_anthropic and asked["max_tokens"] <= self.thinks)
-        if isinstance(status, int):
+        if "tools" in asked and not self.has_tools:  # as Ollama words it
+            request.answer(400, {"error": {"type": "api_error", "message": "a-model does not support tools"}})
+        elif isinstance(status, int):
             request.answer(status, {"type": "error", "error": {"type": "api_error", "message": "Refused"}})
         elif self.fault == "hang":
             request.rfile.read(1)  # until the client hangs up
@@ -49,11 +52,22 @@ class LanguageModelServer(Loopback):
             is_structured = "output_config" in asked or "response_format" in asked
             facts = self.facts if isinstance(self.facts, str) else json.dumps({"facts": self.facts})
             pieces = self._pieces(facts, None) if is_structured else self._pieces(self.reply, self.may_finish)
-            for name, data in (_anthropic_events if is_anthropic else _openai_events)(pieces):
-                if is_cut and ("stop" in name or '"stop"' in data):
+            calls = self._calls(asked["tools"], facts) if "tools" in asked else []
+            pieces = ["Let me see."] if "tools" in asked else pieces
+            for name, data in (_anthropic_events if is_anthropic else _openai_events)(pieces, calls):
+                if is_cut and ("stop" in name or re.search(r'"finish_reason": "', data)):
                     return
                 line = f"event: {name}\n" * is_anthropic + f"data: {'<html>' if self.fault == 'garbage' else data}\n\n"
                 request.wfile.write(line.encode())
+
+    def _calls(self, tools, facts):
+        """A declaration that is not in the vendor's shape raises, which fails the request."""
+        shapes = [each if self.vendor == "anthropic" else each["function"] for each in tools]
+        assert all(
+            each["input_schema" if self.vendor == "anthropic" else "parameters"]["properties"] for each in shapes
+        )
+        calls = [("save_facts", facts)] * bool(self.facts) + [(name, json.dumps(given)) for name, given in self.calls]
+        return [(name, re.findall(r".{1,12}", arguments)) for name, arguments in calls]
 
     def _pieces(self, text, gate):
         for place, piece in enumerate(re.findall(r"\s*\S+", text)):
@@ -62,7 +76,7 @@ class LanguageModelServer(Loopback):
                 gate.wait(30)
 
 
-def _anthropic_events(pieces):
+def _anthropic_events(pieces, calls):
     def event(name, **data):
         return name, json.dumps({"type": name, **data})
 
@@ -73,11 +87,19 @@ def _anthropic_events(pieces):
     for piece in pieces:
         yield event("content_block_delta", index=0, delta={"type": "text_delta", "text": piece})
     yield event("content_block_stop", index=0)
-    yield event("message_delta", delta={"stop_reason": "end_turn", "stop_sequence": None}, usage=usage)
+    for index, (name, arguments) in enumerate(calls, 1):
+        block = {"type": "tool_use", "id": f"toolu_{index}", "name": name, "input": {}}
+        yield event("content_block_start", index=index, content_block=block)
+        for piece in ["", *arguments]:
+            yield event("content_block_delta", index=index, delta={"type": "input_json_delta", "partial_json": piece})
+        yield event("content_block_stop", index=index)
+    yield event(
+        "message_delta", delta={"stop_reason": "tool_use" if calls else "end_turn", "stop_sequence": None}, usage=usage
+    )
     yield event("message_stop")
 
 
-def _openai_events(pieces):
+def _openai_events(pieces, calls):
     def chunk(delta, reason=None):
         choices = [{"index": 0, "delta": delta, "finish_reason": reason}]
         return "", json.dumps(
@@ -86,5 +108,9 @@ def _openai_events(pieces):
 
     yield chunk({"role": "assistant"})
     yield from (chunk({"content": piece}) for piece in pieces)
-    yield chunk({}, "stop")
+    for index, (name, arguments) in enumerate(calls):
+        function = {"name": name, "arguments": ""}
+        yield chunk({"tool_calls": [{"index": index, "id": f"call_{index}", "type": "function", "function": function}]})
+        yield from (chunk({"tool_calls": [{"index": index, "function": {"arguments": each}}]}) for each in arguments)
+    yield chunk({}, "tool_calls" if calls else "stop")
     yield "", "[DONE]"
