@@ -206,10 +206,7 @@ class ReminderChanges:
 
     def _of_its_kind(self, request: Request) -> list[Reminder]:
         """Returns the timers or the alarms if the request names those, and otherwise all that is pending."""
-        waiting, text = self.actions.store.reminders.waiting(), request.text
-        for thing in request.things:  # "the reminder about the smoke alarm"
-            text = text.replace(thing, "") if kind_named(text.replace(thing, "")) else text
-        kind = kind_named(text)
+        waiting, kind = self.actions.store.reminders.waiting(), kind_named(changes.without_things(request))
         return waiting if kind in (None, "reminder") else [each for each in waiting if each.kind == kind]
 
     def _just_fired(self) -> list[Reminder]:

@@ -187,7 +187,8 @@ class ReminderHandler:
 
     def _serve(self, turn: Turn, request: Request) -> None:
         if request.intent in ("reminder.add", "timer"):
-            self.adding.add(turn, request)
+            is_a_timer = not turn.prepared and kind_named(changes.without_things(request)) in ("timer", "alarm")
+            self.adding.add(turn, replace(request, intent="timer") if is_a_timer else request)
             turn.take(request, "reminder.add")
         elif self.changes.serve(turn, request):
             turn.take(request, turn.actions[-1])
@@ -242,26 +243,25 @@ def _is_likely(request: Request, calendar: Calendar) -> bool:
     if request.intent not in ("reminder.add", "timer"):
         return request.chance("reminder.", "timer") > LIKELY
     is_timed = bool(read_time(request.when, calendar))
-    if mentions_reminding(request.text) and not is_timed:  # the patterns have declined it
-        return False
+    if mentions_reminding(request.text) and not (is_timed or re.search(f"{NOUN}|alarm", fold_aligned(request.text))):
+        return False  # the patterns have declined it
     chance = request.chance("reminder.add", "timer")
     return chance > (LIKELY if kind_named(request.text) else SURE if is_timed or request.things else 1)
 
 
 def _is_for_another_handler(request: Request, text: str, calendar: Calendar) -> bool:
     """Whether the patterns would wrongly make this part a reminder, or the end of one."""
-    if request.intents[request.intent] < SURE or not mentions_reminding(text):
+    if not mentions_reminding(text) or (mentions_reminding(request.text) and find(request.text, calendar)):
         return False
-    if mentions_reminding(request.text):
-        return request.intent == "question" and not find(request.text, calendar) and request.intents["question"] > 0.9
     is_named = request.intent.endswith((".read", ".free")) or _NAMES_ANOTHER_KIND.search(fold_aligned(request.text))
-    return request.intent.startswith(("list.", "task.", "agenda.")) and bool(is_named)
+    is_a_question = mentions_reminding(request.text) and request.chance("question") > SURE
+    return is_a_question or bool(is_named and request.chance("list.", "task.", "agenda.") > SURE)
 
 
 def _as_about_reminders(request: Request) -> Request:
     """Reads "add it to my reminders list" as about reminders, though it is worded like a request about a list."""
     area, _, operation = request.intent.partition(".")
-    outside = re.sub("|".join(map(re.escape, request.things)), "", request.text)
+    outside = "" if request.chance("list.read", "task.read") > SURE else changes.without_things(request)
     if area in ("list", "task") and operation in _OPERATIONS and re.search(NOUN, fold_aligned(outside)):
         intent = cast(Intent, f"reminder.{_OPERATIONS[operation]}")
         return replace(request, intent=intent, intents={intent: 1.0})

@@ -81,6 +81,11 @@ def certain(text: str, intent: Intent, *things: str) -> Request:
     return Request(text, intent, {intent: 1.0}, things)
 
 
+def without_things(request: Request) -> str:
+    """Returns the words around the subject: "the reminder about the smoke alarm" is about no alarm of ours."""
+    return re.sub("|".join(map(re.escape, request.things)), "", request.text)
+
+
 def takes_it_back(text: str) -> bool:
     return bool(_TAKES_BACK.fullmatch(fold_aligned(text)))
 

@@ -17,6 +17,7 @@ from gateway.nlp.when.parts import IMPOSSIBLE, Calendar, Clock, Parts
 from gateway.nlp.when.phrases import Phrase, find, find_joined, fold_aligned, without
 from gateway.reminders import clauses
 from gateway.store.reminders import EventLink, Kind
+from layers.words import content_words
 
 COURTESY = any_of(f"{PLEASE}, porfis, thanks, thank you, gracias")
 _WOULD_YOU = any_of("""(?:can|could|would|will) (?:you|u), i(?: need| want| would like|.?d like) you to,
@@ -91,7 +92,7 @@ def subject_of(request: Request) -> str:
         subject = " ".join(request.things)
     else:
         subject = " ".join(request.text[start : end + len(request.things[-1])].replace(request.when, "").split())
-    return "" if _PLACEHOLDER.fullmatch(fold_aligned(subject)) else subject
+    return "" if _PLACEHOLDER.fullmatch(fold_aligned(subject)) or not content_words(subject) else subject
 
 
 def without_lists(text: str, calendar: Calendar) -> str:

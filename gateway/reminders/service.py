@@ -138,6 +138,7 @@ def _when(reminder: Reminder, zone: tzinfo, translator: Translator) -> str:
 def _length(left: timedelta, translator: Translator) -> str:
     """Returns a length such as "1 hour 5 minutes". From five minutes up, it is rounded to the minute."""
     seconds = max(1, round(left.total_seconds()))
+    seconds += -seconds % 5 * (seconds > 55)  # a timer has run for a moment by the time that it is confirmed
     minutes, seconds = divmod(seconds, 60) if seconds < 295 else (round(seconds / 60), 0)
     counts = {"hour": minutes // 60, "minute": minutes % 60, "second": seconds}
     return " ".join(translator.say(f"length_{unit}", count=count) for unit, count in counts.items() if count)

@@ -8,7 +8,7 @@ from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.parts import Calendar, Clock, Parts
 from gateway.nlp.when.phrases import combined, find, fold_aligned
 from gateway.nlp.when.spans import read_length, read_time
-from gateway.reminders.new_reminders import NewReminder
+from gateway.reminders.new_reminders import NewReminder, subject_of
 from gateway.store.reminders import Kind
 
 _KINDS: dict[Kind, re.Pattern[str]] = {
@@ -26,7 +26,7 @@ def kind_named(text: str) -> Kind | None:
 
 def timer_in(request: Request, calendar: Calendar, said_at: datetime) -> NewReminder:
     """A length of time makes a timer, and a time of day an alarm. `said_at` is on the owner's clock."""
-    label, named = " ".join(request.things), kind_named(request.text)
+    label, named = subject_of(request), kind_named(request.text)
     when = read_time(request.when, calendar) or combined(find(request.text, calendar))
     number = re.fullmatch(r"(?:\w+ )?(\d{1,3})", request.when) if named == "timer" else None  # "a timer for 20"
     has_an_hour = when.clocks and (named == "alarm" or when.clocks[0].part)

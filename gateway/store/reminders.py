@@ -25,9 +25,8 @@ _VERSION = "reminders changed"
 _UNDELIVERED = f"FROM outbox WHERE destination = '{QUEUE}' AND item_id LIKE 'reminder:%'"
 
 
-Kind = Literal[
-    "reminder", "timer", "alarm", "summary", "cancelled"
-]  # the last is a notice that a reminder's event is off
+# "cancelled" is the notice that a reminder's event is off.
+Kind = Literal["reminder", "timer", "alarm", "summary", "cancelled"]
 
 
 @dataclass(frozen=True)

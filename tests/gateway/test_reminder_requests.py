@@ -79,6 +79,10 @@ def test_a_timer_runs_to_the_second_and_can_be_snoozed(gateway, clock):
     assert after(gateway, "snooze 5 minutes") == ["eggs 14 18:37"]
 
 
+def test_an_alarm_is_for_an_hour_and_not_a_length(gateway):
+    assert after(gateway, "set an alarm for 9 am") == ["alarm 15 09:00"]
+
+
 def test_cancelling_the_timer_leaves_the_reminders(gateway):
     messages = ["set a timer for 10 minutes", "remind me on Monday at 9 to call the bank", "cancel the timer"]
 
@@ -124,6 +128,12 @@ def dentist(gateway):
     event = agenda.get(agenda.add("dentist on Tuesday at 3pm", "personal", source).fact.id)
     assert after(gateway, "remind me an hour before the dentist") == ["the dentist 17 14:00"]
     return agenda, event, source
+
+
+def test_it_follows_its_event_in_the_chat_and_undo_brings_it_back(gateway, dentist):
+    assert after(gateway, "move the dentist appointment to Friday at 11am") == ["the dentist 20 10:00"]
+    assert "its reminder too" in say(gateway, "cancel the dentist appointment").text
+    assert (after(gateway), after(gateway, "undo")) == ([], ["the dentist 20 10:00"])
 
 
 def test_it_follows_an_event_that_is_moved_outside_the_chat(gateway, dentist):

@@ -84,7 +84,7 @@ def _day_part(found: re.Match[str], calendar: Calendar) -> Parts:
 _SHARE = "half|quarter|cuarto|five|ten|twenty|cinco|diez|veinte|(?<=at )(?:5|10|20|25)"
 _WAY = "(?:(?P<way>past|to|after|para las?) |(?<=half ))"
 _AND_MORE = rf"(?: and a half| y medi[oa]| y cuarto|(?:,| and| y)? ?{AMOUNT} ?{_SHORT_UNIT})?"
-LENGTH = rf"(?:{AMOUNT}(?: and a half)? ?{_SHORT_UNIT}|hora){_AND_MORE}"
+LENGTH = rf"(?!a ?[mh]\b)(?:{AMOUNT}(?: and a half)? ?{_SHORT_UNIT}|hora){_AND_MORE}"
 _DAYS = rf"(?:{AMOUNT}|the|el|la) (?:days?|dias?|weeks?|semanas?)"
 # Times that are named by what one does then.
 _ROUTINES: dict[DayPart, str] = {
