@@ -58,6 +58,7 @@ class FollowUpDetails:
     intent: str = ""  # of the request that lacks a detail
     said_in: tuple[str, ...] = ()  # the message with that request, and then each answer so far
     span: tuple[int, ...] = ()  # where the request starts and ends in the first of those
+    marks: tuple[tuple[str, int, int], ...] | None = None  # where its spans are in that, if a language model gave them
     wanted: tuple[str, ...] = ()  # the detail that each answer gave, and last the one that is awaited
 
 

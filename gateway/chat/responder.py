@@ -15,6 +15,7 @@ from gateway.chat.missing_details import MissingDetails
 from gateway.chat.questions import QuestionHandler
 from gateway.chat.reminders import ReminderHandler
 from gateway.chat.summary import SummaryHandler
+from gateway.chat.tool_calls import ToolCalls
 from gateway.chat.turn import Turn
 from gateway.chat.undo import UndoHandler
 from gateway.coding.explainer import DecisionExplainer
@@ -53,7 +54,9 @@ def build_responder(
     lists = ListHandler(core, agenda.questions)
     undo = UndoHandler(core.store, core.editor, reminders, lists)
     forgetting = ForgetHandler(core.store, forgetter, undo)
-    assistant = Assistant(core, core.llm, reminder_service) if core.llm else None
+    agenda, read_rest = AgendaHandler.build(core, reminder_service), partial(_understand, core.store)
+    tool_calls = ToolCalls([reminders.handle, lists.handle, agenda.handle], read_rest, forgetting.handle)
+    assistant = Assistant(core, core.llm, reminder_service, tool_calls) if core.llm else None
     handlers: list[Handler | None] = [
         # These read `turn.text`, and the answer to a question in the last reply.
         forgetting.handle_answer,
@@ -62,15 +65,23 @@ def build_responder(
         reminders.handle,
         lists.handle,
         agenda.handle,
+<<<<<<< Updated upstream
         CorrectionHandler(core.store, core.readings, forgetter.matcher, facts).handle,
         facts.handle_follow_up,
         forgetting.handle_other_wordings,
         partial(small_talk.answer_about_itself, core.settings.zone),
         partial(_understand, core.store),
+=======
+        lists.handle_unclaimed,
+        CorrectionHandler(core.store, core.readings, forgetter.matcher, facts).handle,
+        facts.handle_follow_up,
+        forgetting.handle_other_wordings,
+        read_rest,
+>>>>>>> Stashed changes
         # These read `turn.understood`.
         undo.handle,
         forgetting.handle,
-        assistant.add_facts if assistant else None,
+        assistant.act if assistant else None,
         facts.handle,
         reminders.follow_events,
         QuestionHandler(core, explainer).handle,
