@@ -54,7 +54,7 @@ def build_responder(
     lists = ListHandler(core, agenda.questions)
     undo = UndoHandler(core.store, core.editor, reminders, lists)
     forgetting = ForgetHandler(core.store, forgetter, undo)
-    agenda, read_rest = AgendaHandler.build(core, reminder_service), partial(_understand, core.store)
+    read_rest = partial(_understand, core.store)
     tool_calls = ToolCalls([reminders.handle, lists.handle, agenda.handle], read_rest, forgetting.handle)
     assistant = Assistant(core, core.llm, reminder_service, tool_calls) if core.llm else None
     handlers: list[Handler | None] = [
@@ -65,19 +65,11 @@ def build_responder(
         reminders.handle,
         lists.handle,
         agenda.handle,
-<<<<<<< Updated upstream
         CorrectionHandler(core.store, core.readings, forgetter.matcher, facts).handle,
         facts.handle_follow_up,
         forgetting.handle_other_wordings,
         partial(small_talk.answer_about_itself, core.settings.zone),
-        partial(_understand, core.store),
-=======
-        lists.handle_unclaimed,
-        CorrectionHandler(core.store, core.readings, forgetter.matcher, facts).handle,
-        facts.handle_follow_up,
-        forgetting.handle_other_wordings,
         read_rest,
->>>>>>> Stashed changes
         # These read `turn.understood`.
         undo.handle,
         forgetting.handle,
