@@ -14,11 +14,11 @@ from gateway.chat.turn import Turn
 from gateway.facts.editing import Conflicts
 from gateway.facts.saving import Saver
 from gateway.nlp import commands
-from gateway.nlp.messages.replies import answered, finishes, reports_done
+from gateway.nlp.messages.replies import answered
 from gateway.nlp.messages.understanding import Draft
 from gateway.nlp.secrets.rules import continues_a_secret, names_a_secret
 from gateway.nlp.topics import DERIVED_TAGS
-from gateway.nlp.when.fact_dates import with_dates, without_dates
+from gateway.nlp.when.fact_dates import with_dates
 from gateway.store.store import Store
 from layers.fact import NOT_SECRET, TASK, Fact, Source
 
@@ -44,7 +44,7 @@ class FactHandler:
             turn.say("overlong", most=LIMITS["fact"])
 
     def handle_follow_up(self, turn: Turn) -> None:
-        """Handles an answer to "still true?", an answer to the owner's question, or a finished task."""
+        """Handles an answer to "still true?", or to the owner's own question."""
         if not (previous := turn.previous) or turn.sentences or turn.is_off_record:
             return
         text = turn.message.text[: LIMITS["fact"] // 2]
@@ -55,10 +55,6 @@ class FactHandler:
             return  # "no, it's 25" answers the model's question
         elif asked and (completed := answered(asked.text[: LIMITS["fact"] // 2], text)):
             turn.actions += map(_action_of, self.save(turn, [Draft(completed, text)]))
-        elif reports_done(text) and text == turn.message.text:
-            tasks = [each for each in self.store.current(turn.space) if each.kind == "task"]
-            if done := next((each for each in tasks if finishes(without_dates(each.text), text)), None):
-                self.save(turn, [Draft(text, text)], instead_of=done.id)
         turn.is_done = bool(turn.sentences)
 
     def ask_if_in_doubt(self, turn: Turn) -> None:

@@ -8,8 +8,6 @@ import re
 from collections.abc import Sequence
 
 from gateway.nlp import locales
-from gateway.nlp.comparing.descriptions import indexes_of
-from gateway.nlp.lexicon import CUE_WORDS
 from gateway.nlp.parsing.numbers import ORDINALS
 from gateway.nlp.parsing.statement import Token, parse
 from layers.words import words
@@ -27,7 +25,6 @@ _IS_DONE = re.compile(
     r"(?:ya (?:he|hemos|\w+[ei])|(?:i |ive |im |we )?(?:just |already |finally )?(?:done|(?!need|feed)\w+ed)) "
     r"|(?:(?!\b(?:get|be|have)\b).)* done$"
 )
-_HAS_TO = locales.words("replies.has_to")
 LONGEST_FRAGMENT = 5
 _ALL = locales.words("replies.all")
 _YES = locales.words("replies.yes")
@@ -50,16 +47,6 @@ def answered(question: str, message: str) -> str | None:
 
 def reports_done(text: str) -> bool:
     return bool(_IS_DONE.match(parse(text).plain))
-
-
-def finishes(task: str, message: str) -> bool:
-    """Whether the message says that the task is done, using only the task's own words: "called the plumber"."""
-    said, to_do = parse(message), parse(task)
-    if "?" in message or said.is_negated or not reports_done(message):
-        return False
-    wanted, told = ([each for each in text.content if each.word not in _HAS_TO] for text in (to_do, said))
-    has_every_word = bool(wanted) and all(indexes_of(each, said, loosely=True) for each in wanted)
-    return has_every_word and all(indexes_of(each, to_do, loosely=True) or each.word in CUE_WORDS for each in told)
 
 
 def is_a_value(text: str) -> bool:
