@@ -15,8 +15,9 @@ from gateway.nlp.events.moves import moved
 from gateway.nlp.events.texts import dated, expiry_of_event, reworded, with_skipped, written, yearly_sort
 from gateway.nlp.events.timing import Timing, read_exact
 from gateway.nlp.messages.tags import tags_for
+from gateway.nlp.when.fact_dates import without_dates
 from gateway.reminders.events import BIRTHDAY, EVENT, Event, Occurrence, as_single, event_of
-from layers.fact import Fact, Source, new_id, now
+from layers.fact import TASK, Fact, Source, new_id, now
 
 
 class AgendaService:
@@ -84,10 +85,9 @@ class AgendaService:
                 if _adds_nothing(event, known):
                     again = replace(known.fact, sources=(*known.fact.sources, source))
                     return Saved("duplicate", again, layers=self._saver.commit([again]))
-            if not expires:
-                return self._saver.save(replace(fact, kind="fact", tags=(EVENT,)), among=lambda each: each.private)
-            fact = replace(fact, tags=tags_for(event.title, self._models.get()), private=self._saver.is_secret(fact))
-            fact = self.with_expiry(fact)
+            topics = [each for each in tags_for(without_dates(text), self._models.get()) if each != TASK]
+            fact = replace(fact, tags=tuple(dict.fromkeys(["dates", *topics])), private=self._saver.is_secret(fact))
+            fact = self.with_expiry(fact) if expires else replace(fact, kind="fact", tags=(*fact.tags, EVENT))
             return Saved("saved", fact, layers=self._saver.commit([fact]))
 
     def move(self, event: Event, words: str, source: Source, only: Occurrence | None = None) -> Saved:

@@ -190,3 +190,10 @@ def test_a_routine_stays_on_the_agenda_after_a_week_off(gateway):
 def test_an_event_needs_a_day(gateway):
     with pytest.raises(InvalidInputError, match="a title and a day"):
         add(gateway, "dentist some time")
+
+
+def test_an_event_that_reads_like_a_task_is_filed_under_dates(gateway):
+    [fact] = add(gateway, "call the bank tomorrow at 11")
+
+    assert "task" not in fact.tags
+    assert "## Dates\n\n- call the bank" in memory_file(gateway).read_text()

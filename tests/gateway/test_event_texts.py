@@ -106,7 +106,7 @@ def test_what_lasts_never_expires(text):
 
 @pytest.mark.parametrize("rule", ["FREQ=SECONDLY", "FREQ=DAILY;INTERVAL=0", "FREQ=OFTEN", "FREQ=DAILY;UNTIL=20000101"])
 def test_a_repeat_that_cannot_be_followed_is_named(rule):
-    assert "repeat" in Timing(datetime(2026, 3, 2), rule=rule).problem()
+    assert "repeat" in Timing(NOW.replace(tzinfo=None), rule=rule).problem()
 
 
 def test_a_title_must_have_every_particular_word():

@@ -151,9 +151,12 @@ def written(title: str, timing: Timing, said_at: datetime, zone: tzinfo, preferr
     when = translator.moment(start)
     if timing.is_all_day and timing.end:
         when = translator.say("agenda_from", first=translator.day(start), last=translator.day(timing.end - DAY))
+    elif timing.end and timing.length < DAY:
+        when = f"{when}-{timing.end:%H:%M}"
     plain = f"{title} {when.removesuffix(translator.clock(start)).strip() if timing.is_all_day else when}"
-    fitting = (each for each in (preferred, plain) if (read_event(each, said_at, zone) or ("", None))[1] == timing)
-    return next(fitting, exact_text(title, timing))
+    if (found := read_event(preferred, said_at, zone)) and found[1] == timing:
+        return preferred
+    return plain if read_event(plain, said_at, zone) == (title, timing) else exact_text(title, timing)
 
 
 def reworded(text: str, new: str, said_at: datetime, zone: tzinfo) -> str:
