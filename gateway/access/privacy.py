@@ -14,6 +14,7 @@ from gateway.nlp.events.timing import read_exact
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.secrets.classifier import is_secret
 from gateway.nlp.secrets.rules import secret_words
+from gateway.nlp.when.fact_dates import without_dates
 from gateway.store.sessions import ANY_PERSONAL_FACT
 from gateway.store.store import Store
 from layers.fact import NOT_SECRET, Fact
@@ -27,7 +28,7 @@ _WORD = re.compile(r"[^\W_]+")
 
 def is_a_secret(fact: Fact, nlp: LoadedModels = NO_MODELS) -> bool:
     """Whether the fact gives a secret, unless the owner has said that it does not."""
-    text = exact[0] if (exact := read_exact(fact.text)) else fact.text  # an event's exact time looks like a code
+    text = exact[0] if (exact := read_exact(fact.text)) else without_dates(fact.text)  # these dates look like codes
     return NOT_SECRET not in fact.tags and is_secret(text, nlp, is_about_software=fact.is_about_software)
 
 

@@ -42,7 +42,7 @@ def test_it_gives_the_day_once_without_what_is_private_and_forgetting_scrubs_it(
     owner.patch(f"/api/facts/{add('Therapy', '2026-03-16T12:00')}", json={"private": True})
     say(gateway, "Remind me tomorrow at 6pm to take the bins out")
     for task, when in (("renew passport", "today"), ("send the invoice", "tomorrow")):
-        gateway.lists.add(None, TASKS, [task], when=when)
+        internals(gateway).lists.add(None, TASKS, [task], when=when)
     assert say(gateway, "Send me my agenda every morning at 7", "sms").actions == ["summary.on"]
 
     assert texted_at("16T06:59") == []  # Sunday's was missed, and is not sent on Monday
