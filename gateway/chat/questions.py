@@ -1,25 +1,25 @@
 """Answers questions: what is true, what was true before, when it was said, and what is known at all."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from gateway.chat.archive_answers import ArchiveAnswers
+from gateway.chat.fact_answers import FactAnswers, distinct
 from gateway.chat.turn import Turn
 from gateway.coding.explainer import DecisionExplainer
 from gateway.core import Core
-from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp import commands
-from gateway.nlp.comparing.answers import MOST_READ, Found, choose, rewordings
-from gateway.nlp.comparing.labels import are_different
+from gateway.nlp.combining.inquiry import Answer
+from gateway.nlp.combining.parts import separate
+from gateway.nlp.comparing.answers import choose, rewordings
 from gateway.nlp.messages.understanding import MOST_QUESTIONS
 from gateway.nlp.parsing.statement import parse
 from gateway.search.ranking import score_texts
-from gateway.search.recall import CANDIDATES
 from layers.contract import LayerError, Query
 from layers.fact import Fact
 
-MOST_IN_A_SUMMARY, MAX_EXPLANATION_LINES = 12, 6
+MOST_IN_A_SUMMARY, MOST_QUOTED, MAX_EXPLANATION_LINES = 12, 12, 6
 
 
 class QuestionHandler:
@@ -29,6 +29,7 @@ class QuestionHandler:
         self.store, self.models, self.search = core.store, core.models, core.search
         self.context_builder, self.explainer, self.zone = core.context_builder, explainer, core.settings.zone
         self.archive = ArchiveAnswers(core.archive_search, core.models, self.zone)
+        self.facts = FactAnswers(core)
 
     def handle(self, turn: Turn) -> None:
         turn.receipts, plain = len(turn.sentences), []
@@ -37,6 +38,8 @@ class QuestionHandler:
                 self._summarize(turn)
             elif (topic := commands.asks_all_about(question)) and (naming := self._facts_naming(turn, topic)):
                 turn.use("summary", naming[:MOST_IN_A_SUMMARY])
+                if naming[MOST_IN_A_SUMMARY:]:
+                    turn.say("and_more", count=len(naming) - MOST_IN_A_SUMMARY)
             elif commands.asks_for_tasks(question):
                 tasks = self.context_builder.context(turn.message.space, wait_for_cloud=False).sections["tasks"]
                 turn.use("open_tasks" if tasks else "no_tasks", tasks)
@@ -54,25 +57,42 @@ class QuestionHandler:
             turn.say("more_questions", most=MOST_QUESTIONS)
 
     def _answer_from_facts(self, turn: Turn, questions: Sequence[str]) -> None:
-        answers = [self._current(turn, question) for question in questions]
-        # A fact from this very message is often only the background to the question, unless it has all of its words.
-        relevant = (
-            fact
-            for question, found in zip(questions, answers, strict=True)
-            for fact in found
-            if fact.id not in turn.details.saved or all(map(parse(fact.text).has, parse(question).content))
-        )
-        facts = _distinct(relevant)
-        if facts:
-            turn.use("answer" if all(fact.accepted for fact in facts) else "hearsay", facts)
-        unanswered = [number for number, found in enumerate(answers) if not found]
-        unknown = [number for number in unanswered if not self.archive.answer(turn, questions[number])]
-        if facts or unknown != unanswered:
+        """Answers each question in turn, and says which ones it cannot answer."""
+        parts = [part for each in questions for part in separate(each, turn.nlp)][:MOST_QUESTIONS]
+        answers = [(part, answer) for part in parts for answer in self.facts.answers(turn, part)]
+        unknown = []
+        for number, (question, answer) in enumerate(answers, 1):
+            if answer.facts or answer.lead:
+                self._say_answer(turn, question, answer)
+            elif len(answers) > len(parts) or not self.archive.answer(turn, question):
+                unknown.append(number)
+        if len(unknown) < len(answers):
             for number in unknown:
-                turn.say("unknown_part", number=number + 1)
+                turn.say("unknown_part", number=number)
         else:
             turn.say("unknown" if turn.is_reachable else "unreachable")
             turn.note(is_stumped=True)
+
+    def _say_answer(self, turn: Turn, question: str, answer: Answer) -> None:
+        """Says the lead, and quotes the facts that the reply has not quoted yet."""
+        # A fact from this very message is often only the background to the question, unless it has all of its words.
+        facts = [
+            fact
+            for fact in distinct(answer.facts)
+            if answer.lead
+            or fact.id not in turn.details.saved
+            or all(map(parse(fact.text).has, parse(question).content))
+        ]
+        facts = [fact for fact in facts if fact not in turn.used]
+        if answer.lead:
+            turn.sentences.append(answer.lead)
+        if facts:
+            phrase = "also_answer" if turn.used else "answer"
+            turn.say(phrase if all(fact.accepted for fact in facts) else "hearsay", facts[:MOST_QUOTED])
+            turn.used += facts
+            turn.add_ids(mentioned=(fact.id for fact in facts[MOST_QUOTED:]))
+        if facts[MOST_QUOTED:]:
+            turn.say("not_quoted", count=len(facts) - MOST_QUOTED)
 
     def _say_why(self, turn: Turn, entry: Fact) -> None:
         lines = self.explainer.explain(entry, turn.translator).lines[:MAX_EXPLANATION_LINES]
@@ -80,53 +100,14 @@ class QuestionHandler:
         turn.used += [fact for _, _, fact in lines]
         turn.add_ids(mentioned=(fact.id for _, _, fact in lines))
 
-    def _current(self, turn: Turn, question: str) -> list[Fact]:
-        """Returns the current facts that answer the question, best first."""
-        found = self._candidates(turn, question)
-        searches = {question: found}
-        for reworded in rewordings(question, [fact.text for fact, _ in found[:MOST_READ]]):
-            searches[reworded] = self._candidates(turn, reworded, locally=True)
-        today, coming = (choose(_filter_by_start(searches, later=each), self.models.loaded) for each in (False, True))
-        # What is true today comes before a change that starts later, unless the question names that time.
-        dates = [token for token in parse(question).content if token.is_value]
-        chosen = [*coming, *today] if any(parse(f.text).has(t) for f in coming for t in dates) else [*today, *coming]
-        chosen += self._other_parts(question, chosen, [fact for fact, _ in found[:MOST_READ]])
-        # Of two that may conflict, the newer comes first.
-        newer = {fact.doubts: fact for fact, _ in found if fact.doubts and fact.accepted}
-        answers = []
-        for fact in chosen:
-            if (conflicting := newer.get(fact.id)) and not are_different(fact.text, conflicting.text, NO_MODELS):
-                answers.append(conflicting)
-            answers.append(fact)
-        return _distinct(answers)
-
-    def _other_parts(self, question: str, chosen: Sequence[Fact], found: Sequence[Fact]) -> list[Fact]:
-        """After a partial replacement, finds the other part of a chosen fact if it fits the question equally well."""
-        pairs = [{fact.id, id_of_rest(old)} for fact in found for old in self.store.predecessors(fact.id)]
-        asked = parse(question).content
-        return [
-            other
-            for fact in chosen
-            for other in found
-            if {fact.id, other.id} in pairs and all(map(parse(other.text).has, filter(parse(fact.text).has, asked)))
-        ]
-
     def _facts_naming(self, turn: Turn, topic: str) -> list[Fact]:
         """Returns the owner's facts that name the topic or an alias of it. Private facts are left out."""
-        found = [fact for fact, _ in self._candidates(turn, topic)]
+        found = [fact for fact, _ in self.facts.candidates(turn, topic)]
         names = [topic, *rewordings(topic, [fact.text for fact in found])]
-        found += [fact for name in names[1:] for fact, _ in self._candidates(turn, name, locally=True)]
+        found += [fact for name in names[1:] for fact, _ in self.facts.candidates(turn, name, locally=True)]
         wanted = [parse(name).content for name in names if parse(name).content]
         naming = [fact for fact in found if any(all(map(parse(fact.text).has, words)) for words in wanted)]
-        return _distinct(fact for fact in naming if fact.accepted and not fact.private)
-
-    def _candidates(self, turn: Turn, question: str, *, locally: bool = False) -> list[tuple[Fact, float]]:
-        """Keeps weak hits too: "where did I grow up?" is unlike its answer, but the reader can match them."""
-        space, is_local_only = turn.message.space, locally or turn.is_off_record
-        recalled = self.search.recall(question, space, CANDIDATES, "facts", locally=is_local_only, least=-1)
-        if not locally:
-            turn.is_reachable = "ok" in recalled.layers.values()
-        return [(hit.fact, hit.score) for hit in recalled.hits if hit.fact]
+        return distinct(fact for fact in naming if fact.accepted and not fact.private)
 
     def _earlier(self, turn: Turn, question: str) -> list[Fact]:
         """Finds past facts that answer the question. They have no vectors, so it searches by words and by successor."""
@@ -144,7 +125,7 @@ class QuestionHandler:
 
     def _say_when(self, turn: Turn, subject: str) -> None:
         if subject:
-            facts = self._current(turn, subject)[:1]
+            facts = self.facts.best(turn, subject)[:1]
         else:
             facts = [*self.store.get(turn.previous.details.mentioned[:1] if turn.previous else ()).values()]
         for fact in facts:
@@ -166,11 +147,3 @@ class QuestionHandler:
             turn.say("and_more", count=rest)
         if not total:
             turn.say("nothing_yet")
-
-
-def _distinct(facts: Iterable[Fact]) -> list[Fact]:
-    return [*{fact.id: fact for fact in facts}.values()]
-
-
-def _filter_by_start(searches: Mapping[str, Found], *, later: bool) -> dict[str, Found]:
-    return {asked: [hit for hit in hits if bool(hit[0].starts_at) == later] for asked, hits in searches.items()}

@@ -1,0 +1,106 @@
+"""Finds the answer to one question in the facts: a single fact, several combined, or a chain of them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from gateway.chat.turn import Turn
+from gateway.core import Core
+from gateway.facts.reconciling import id_of_rest
+from gateway.models.loaded import NO_MODELS
+from gateway.nlp.combining.combined import through_links, worked_out
+from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, unexplained
+from gateway.nlp.combining.leads import lead_for
+from gateway.nlp.combining.parts import alternatives
+from gateway.nlp.comparing.answers import MOST_READ, choose, rewordings
+from gateway.nlp.comparing.labels import are_different
+from gateway.nlp.parsing.statement import parse
+from gateway.search.ranking import score_texts
+from gateway.search.recall import CANDIDATES
+from layers.fact import Fact
+
+_COMBINED_KINDS = ("fact", "event", "birthday")
+
+
+class FactAnswers:
+    """With no models nothing is combined, and an answer has no lead."""
+
+    def __init__(self, core: Core) -> None:
+        self.store, self.models, self.search, self.readings = core.store, core.models, core.search, core.readings
+        self.zone = core.settings.zone
+
+    def answers(self, turn: Turn, question: str) -> list[Answer]:
+        """Returns one answer, or one for each thing in "what's my plate and the garage code?"."""
+        if not turn.nlp.available:
+            return [Answer(self.best(turn, question))]
+        inquiry = self._inquiry(turn, question)
+        if (answer := worked_out(inquiry)) and (answer.facts or answer.lead):
+            return [answer]
+        whole = answer or self._single(turn, inquiry)
+        parts = [replace(inquiry, text=each) for each in alternatives(question)]
+        if not parts or (whole.facts and not unexplained(question, whole.facts[0].text)):
+            return [whole]
+        answers = [worked_out(each) or self._single(turn, each) for each in parts]
+        return answers if len({tuple(each.facts) for each in answers}) > 1 else [whole]
+
+    def best(self, turn: Turn, question: str) -> list[Fact]:
+        """Returns the current facts that answer the question, best first."""
+        found = self.candidates(turn, question)
+        searches = {question: found}
+        for reworded in rewordings(question, [fact.text for fact, _ in found[:MOST_READ]]):
+            searches[reworded] = self.candidates(turn, reworded, locally=True)
+        today, coming = (
+            choose({q: [h for h in hits if bool(h[0].starts_at) == later] for q, hits in searches.items()}, turn.nlp)
+            for later in (False, True)
+        )
+        # What is true today comes before a change that starts later, unless the question names that time.
+        dates = [token for token in parse(question).content if token.is_value]
+        chosen = [*coming, *today] if any(parse(f.text).has(t) for f in coming for t in dates) else [*today, *coming]
+        chosen += self._other_parts(question, chosen, [fact for fact, _ in found[:MOST_READ]])
+        # Of two that may conflict, the newer comes first.
+        newer = {fact.doubts: fact for fact, _ in found if fact.doubts and fact.accepted}
+        answers = []
+        for fact in chosen:
+            if (conflicting := newer.get(fact.id)) and not are_different(fact.text, conflicting.text, NO_MODELS):
+                answers.append(conflicting)
+            answers.append(fact)
+        return distinct(answers)
+
+    def candidates(self, turn: Turn, question: str, *, locally: bool = False) -> list[tuple[Fact, float]]:
+        space, is_local_only = turn.message.space, locally or turn.is_off_record
+        recalled = self.search.recall(question, space, CANDIDATES, "facts", locally=is_local_only, least=-1)
+        if not locally:
+            turn.is_reachable = "ok" in recalled.layers.values()
+        return [(hit.fact, hit.score) for hit in recalled.hits if hit.fact]
+
+    def _single(self, turn: Turn, inquiry: Inquiry) -> Answer:
+        """A chain of facts is preferred, unless one fact has every word of the question."""
+        facts = self.best(turn, inquiry.text)
+        if (not facts or unexplained(inquiry.text, facts[0].text)) and (linked := through_links(inquiry)):
+            return linked
+        return Answer(facts, lead_for(facts[0], inquiry) if len(facts) == 1 else "")
+
+    def _inquiry(self, turn: Turn, question: str) -> Inquiry:
+        def choose_among(wording: str, known: Known) -> list[Fact]:
+            scores = score_texts(wording, [(fact.text, fact.tags, None) for fact in known], turn.nlp)
+            return choose({wording: sorted(zip(known, scores, strict=True), key=lambda each: -each[1])}, turn.nlp)
+
+        facts = [fact for fact in self.store.current(turn.message.space) if fact.kind in _COMBINED_KINDS]
+        own = [fact for fact in facts if fact.accepted and not (fact.held or fact.starts_at)]
+        known, zone = self.readings.of(sorted(own, key=lambda fact: fact.said_at)), self.zone.current
+        today = turn.message.at.astimezone(zone).date()
+        return Inquiry(question, known, choose_among, turn.nlp, turn.translator, today, zone)
+
+    def _other_parts(self, question: str, chosen: Sequence[Fact], found: Sequence[Fact]) -> list[Fact]:
+        """After a partial replacement, finds the other part of a chosen fact if it fits the question equally well."""
+        pairs = [{fact.id, id_of_rest(old)} for fact in found for old in self.store.predecessors(fact.id)]
+        asked = parse(question).content
+        return [
+            other
+            for fact in chosen
+            for other in found
+            if {fact.id, other.id} in pairs and all(map(parse(other.text).has, filter(parse(fact.text).has, asked)))
+        ]
+
+
+def distinct(facts: Iterable[Fact]) -> list[Fact]:
+    return [*{fact.id: fact for fact in facts}.values()]

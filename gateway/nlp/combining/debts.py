@@ -1,0 +1,204 @@
+"""Keeps the balance of each debt: who owes, how much, what has been paid, and what it all comes to."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from gateway.nlp import locales
+from gateway.nlp.combining.amounts import Amount, amount_of, amounts_in, are_comparable, totals
+from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, mentions, person_in, told, unexplained
+from gateway.nlp.combining.links import other_names
+from gateway.nlp.parsing.statement import Statement
+from gateway.nlp.reading import Reading
+from layers.fact import Fact
+
+DEBTS = ("owed", "owes", "payment")
+_OWED, _OWES, _BETWEEN_OTHERS, _ANY = (
+    re.compile(rf"\b{locales.phrases(f'combining.{name}')}\b") for name in ("owed", "owes", "others_owe", "owing")
+)
+_DEBT_WORDS, _HALF = locales.words("combining.debt_words"), locales.words("combining.half")
+
+
+@dataclass
+class Account:
+    """What one person owes the speaker, or is owed by them."""
+
+    party: str
+    is_owed_to_me: bool | None  # None if all that is known is that it was paid
+    amounts: list[Amount] = field(default_factory=list)  # a payment is negative
+    facts: list[Fact] = field(default_factory=list)
+    is_exact: bool = True  # False once a fact gives no clear amount
+    is_settled: bool = False
+
+    @property
+    def balance(self) -> list[Amount]:
+        return totals(self.amounts) if self.is_exact else []
+
+
+def about_debts(inquiry: Inquiry) -> Answer | None:
+    plain, reading = inquiry.said.plain, inquiry.reading
+    is_asked = chance(reading, DEBTS) > (0.15 if _ANY.search(plain) else 0.6)
+    if not is_asked or _is_between_others(inquiry.said) or inquiry.wants("since", "until") or inquiry.says("details"):
+        return None
+    accounts, side = _accounts(inquiry), _side(inquiry.said)
+    named = _named(accounts, inquiry)
+    if side is None and not named:
+        side = chance(reading, ("owes",)) < 0.5
+    if named:
+        found = [each for each in named if side is None or each.is_owed_to_me in (side, None)]
+        if len(found) == 1:
+            return _one(found[0], inquiry)
+        if not found or side is None:  # it is owed the other way, or both ways
+            return Answer([fact for each in named for fact in each.facts])
+    elif reading.subjects and _names_a_stranger(inquiry):
+        return None if inquiry.mentioning([e for e in inquiry.topic if e.word not in _DEBT_WORDS]) else Answer()
+    else:
+        found = [each for each in accounts if each.is_owed_to_me in (side, None)]
+    return _several(found, inquiry) if found else Answer() if accounts else None
+
+
+def _one(account: Account, inquiry: Inquiry) -> Answer:
+    asks_if_owing = inquiry.wants("yesno") and _ANY.search(inquiry.said.plain) and not amounts_in(inquiry.text)
+    if account.is_settled:
+        return Answer(account.facts, inquiry.say("no_paid" if asks_if_owing else "paid"))
+    if not account.balance:
+        return Answer(account.facts)
+    amount = inquiry.listed(each.worded(inquiry.translator) for each in account.balance)
+    phrase = "yes_amount" if asks_if_owing else "left" if account.facts[1:] or inquiry.wants("yesno") else "value"
+    return Answer(account.facts, inquiry.say(phrase, value=amount))
+
+
+def _several(accounts: list[Account], inquiry: Inquiry) -> Answer:
+    settled = [each for each in accounts if each.is_settled]
+    unpaid = [each for each in accounts if not each.is_settled]
+    if inquiry.says("paid") and not (inquiry.said.is_negated or inquiry.says("still")) and inquiry.says("who"):
+        return Answer([fact for each in settled for fact in each.facts])
+    if not unpaid:
+        return Answer([fact for each in settled for fact in each.facts], inquiry.say("all_paid"))
+    amounts = [amount for each in unpaid for amount in each.balance]
+    is_exact = all(each.balance for each in unpaid)
+    if inquiry.wants("most") and is_exact and are_comparable(amounts):
+        best = (min if inquiry.says("least") else max)(each.value for each in amounts)
+        unpaid = [each for each in unpaid if each.balance[0].value == best]
+    elif inquiry.wants("most"):
+        return Answer([fact for each in unpaid for fact in each.facts])
+    facts = [fact for each in unpaid for fact in each.facts]
+    names = [_with_balance(each, inquiry) for each in unpaid]
+    if inquiry.wants("most") or inquiry.says("who") or (inquiry.wants("all", "yesno") and not inquiry.says("total")):
+        return Answer(facts, inquiry.lead(*names) if all(each.party for each in unpaid) else "")
+    if inquiry.wants("count") and inquiry.says("people"):
+        return Answer(facts, inquiry.say("count_of", count=len(names), names=inquiry.listed(names)))
+    if not amounts:
+        return Answer(facts)
+    total = inquiry.listed(each.worded(inquiry.translator) for each in totals(amounts))
+    return Answer(facts, inquiry.say("total" if is_exact else "part_total", value=total))
+
+
+def _with_balance(account: Account, inquiry: Inquiry) -> str:
+    balance = ", ".join(each.worded(inquiry.translator) for each in account.balance)
+    return f"{account.party} ({balance})" if balance else account.party
+
+
+def _accounts(inquiry: Inquiry) -> list[Account]:
+    accounts: list[Account] = []
+    for fact, reading in inquiry.having(*DEBTS, least=0.15).items():
+        said, side = told(fact), _side(told(fact))
+        if (chance(reading, DEBTS) < 0.5 and side is None) or reading.mode == "maybe" or _is_between_others(said):
+            continue
+        amount = amount_of(fact.text, reading)
+        is_payment = side is None and (chance(reading, ("payment",)) > 0.4 or (amount and reading.mode == "ended"))
+        is_ended = reading.mode in ("ended", "past") or (side is not None and said.is_negated)
+        if side is None and not (is_payment or is_ended):
+            side = chance(reading, ("owed",)) >= chance(reading, ("owes",))
+        party = _party(fact, reading)
+        theirs = _of_party(party, [each for each in accounts if side in (None, each.is_owed_to_me)], inquiry)
+        if is_payment and not theirs and reading.mode != "ended":
+            continue
+        account = theirs[-1] if theirs else Account(party, side)
+        accounts += [] if theirs else [account]
+        if is_payment and theirs:
+            _pay(account, fact, amount)
+        elif is_ended or is_payment:
+            _settle(account, fact, reading)
+        else:
+            _add(account, fact, reading, amount)
+    return accounts
+
+
+def _add(account: Account, fact: Fact, reading: Reading, amount: Amount | None) -> None:
+    """A second debt is added if it is said to be another, or is for something else. Otherwise it is the new balance."""
+    if not amount and account.amounts and not amounts_in(fact.text):  # "Acme has not paid yet"
+        account.facts.append(fact)
+        return
+    is_more = reading.mode == "also" or any(_purpose(fact, account) != _purpose(e, account) for e in account.facts)
+    if account.is_settled or reading.mode == "changed" or not is_more:
+        account.amounts, account.facts, account.is_exact, account.is_settled = [], [], True, False
+    account.facts.append(fact)
+    account.amounts += [amount] if amount else []
+    account.is_exact &= amount is not None
+
+
+def _pay(account: Account, fact: Fact, amount: Amount | None) -> None:
+    if not amount and told(fact).has_any(_HALF) and len(account.balance) == 1:
+        amount = replace(account.balance[0], value=account.balance[0].value / 2)
+    account.facts.append(fact)
+    account.amounts += [replace(amount, value=-amount.value)] if amount else []
+    account.is_exact &= amount is not None and are_comparable(account.amounts)
+    if account.balance and account.balance[0].value <= 0:
+        account.facts, account.is_settled = account.facts[-1:], True
+
+
+def _settle(account: Account, fact: Fact, reading: Reading) -> None:
+    """An ending that says what it was for, as in "Acme paid for the logo", may leave other debts open."""
+    if reading.qualifiers and any(unexplained(" ".join(reading.qualifiers), each.text) for each in account.facts):
+        account.facts, account.is_exact = [*account.facts, fact], False
+    else:
+        account.amounts, account.facts, account.is_settled = [], [fact], True
+
+
+def _purpose(fact: Fact, account: Account) -> set[str]:
+    words = unexplained(told(fact).text, account.party)
+    return {each.key for each in words if not each.is_value and each.word not in _DEBT_WORDS}
+
+
+def _party(fact: Fact, reading: Reading) -> str:
+    """Returns the other person or firm, in the owner's words."""
+    if not reading.subjects:
+        return " ".join(each.bare for each in told(fact).content if each.is_someone and each.word not in _DEBT_WORDS)
+    joined = re.search(r",?(?: del?| of)? ".join(map(re.escape, reading.subjects)), fact.text)
+    return joined[0] if joined else reading.subjects[0]
+
+
+def _of_party(party: str, accounts: list[Account], inquiry: Inquiry) -> list[Account]:
+    """Returns the accounts whose name has all of the party's words, or the reverse."""
+    names = [person_in(each) for each in (party, *other_names(party, inquiry))] if accounts and party else []
+    return [
+        each
+        for each in accounts
+        if (theirs := person_in(each.party)) and any(name <= theirs or theirs <= name for name in names)
+    ]
+
+
+def _named(accounts: list[Account], inquiry: Inquiry) -> list[Account]:
+    """Returns the accounts that the question names, by the party or by what the debt is for."""
+    words = [each for each in inquiry.topic if each.word not in _DEBT_WORDS and not each.is_value]
+    asked = person_in(" ".join(name for each in words for name in (each.bare, *other_names(each.bare, inquiry))))
+    shared = [(person_in(each.party) & asked, each) for each in accounts]
+    if named := [each for common, each in shared if common and not any(common < other for other, _ in shared)]:
+        return named
+    return [each for each in accounts if words and all(mentions(each.facts[0].text, word) for word in words)]
+
+
+def _names_a_stranger(inquiry: Inquiry) -> bool:
+    """Whether the subject is one person, and not a word for all of them, such as "clients"."""
+    words = [each for each in unexplained(" ".join(inquiry.reading.subjects)) if each.word not in _DEBT_WORDS]
+    is_plural = bool(words) and words[-1].word.endswith("s") and not words[-1].is_capitalised
+    return bool(words) and not (is_plural and not inquiry.said.has_any({"does", "debe"}))
+
+
+def _side(said: Statement) -> bool | None:
+    """Returns True if the words say that the speaker is owed, False if that they owe, and otherwise None."""
+    return True if _OWED.search(said.plain) else False if _OWES.search(said.plain) else None
+
+
+def _is_between_others(said: Statement) -> bool:
+    return _side(said) is None and bool(_BETWEEN_OTHERS.search(said.plain))

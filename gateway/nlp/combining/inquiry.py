@@ -1,0 +1,138 @@
+"""A question together with the facts that may answer it, and the answer that comes of them."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, tzinfo
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from gateway.base.translator import Translator
+from gateway.models.loaded import LoadedModels
+from gateway.nlp import lexicon, locales
+from gateway.nlp.comparing.subjects import name_of
+from gateway.nlp.parsing.statement import Statement, Token, parse
+from gateway.nlp.reading import Reading, read
+from gateway.nlp.when.fact_dates import without_dates
+from layers.fact import Fact
+from layers.words import content_words, stems
+
+Known = Mapping[Fact, Reading]
+
+PEOPLE = {**lexicon.KIN, **lexicon.ACQUAINTANCES}
+ASKING = locales.words("combining.asking")  # they say what kind of answer is wanted, and not what it is about
+_EXACT = ("code", "number", "email", "contact", "tool", "detail", "other")
+TITLES = locales.words("combining.titles")
+
+
+class Answer(NamedTuple):
+    """The facts that an answer rests on, best first, and the sentence that leads it, if one is certain."""
+
+    facts: Sequence[Fact] = ()
+    lead: str = ""
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """One question, and what is needed to answer it."""
+
+    text: str
+    known: Known  # the owner's own facts that hold today, oldest first
+    choose: Callable[[str, Known], Sequence[Fact]]  # picks the facts that answer a question, best first
+    nlp: LoadedModels
+    translator: Translator
+    today: date
+    zone: tzinfo
+
+    @property
+    def said(self) -> Statement:
+        return parse(self.text)
+
+    @cached_property
+    def reading(self) -> Reading:
+        return read(self.text, self.nlp)
+
+    @cached_property
+    def topic(self) -> list[Token]:
+        """The words that say what it is about."""
+        return [each for each in self.said.content if each.word not in ASKING]
+
+    def wants(self, *forms: str) -> bool:
+        return sum(self.nlp.tagger.tag(self.text).labels["form"][each] for each in forms) > 0.45
+
+    def says(self, word_list: str) -> bool:
+        return self.said.has_any(locales.words(f"combining.{word_list}"))
+
+    def having(self, *attributes: str, least: float = 0.5) -> Known:
+        return {fact: each for fact, each in self.known.items() if chance(each, attributes) > least}
+
+    def mentioning(self, words: Collection[Token]) -> Known:
+        """Returns the facts that have any of the words."""
+        return {fact: each for fact, each in self.known.items() if any(mentions(fact.text, word) for word in words)}
+
+    def day_of(self, fact: Fact) -> date:
+        return fact.said_at.astimezone(self.zone).date()
+
+    def say(self, phrase: str, **values: object) -> str:
+        return self.translator.say(f"lead_{phrase}", (), **values)
+
+    def listed(self, items: Iterable[str]) -> str:
+        """Returns a list such as "Ana, Luis and Eva"."""
+        *others, last = items
+        return self.say("and", others=", ".join(others), last=last) if others else last
+
+    def lead(self, *items: str) -> str:
+        """Returns the items as a sentence. What may be a password or an address keeps its case."""
+        text = self.listed(items)
+        is_exact = chance(self.reading, _EXACT) > 0.1 or not text.split()[0].rstrip(",").isalpha()
+        return self.say("value", value=text if is_exact else text[0].upper() + text[1:])
+
+
+def chance(reading: Reading, attributes: Collection[str]) -> float:
+    """Returns the probability that the reading has one of the attributes."""
+    return sum(each for name, each in reading.attributes.items() if name in attributes)
+
+
+def holds(reading: Reading) -> bool:
+    """False if the fact says that something has ended, how it used to be, or how it might be."""
+    return sum(reading.modes.get(each, 0) for each in ("ended", "past", "maybe")) < 0.5
+
+
+def told(fact: Fact) -> Statement:
+    return parse(without_dates(fact.text))
+
+
+def mentions(text: str, word: Token) -> bool:
+    """Whether the text has the word in any inflection. "Son" is a mention of "child"."""
+    if word.is_value:
+        return parse(text).has(word)
+    return not _terms_in(text).isdisjoint(kinds_of(word.word))
+
+
+def unexplained(text: str, *others: str) -> list[Token]:
+    """Returns the content words of the text that none of the other texts has."""
+    rest = " , ".join(others)
+    return [each for each in parse(text).content if each.word not in ASKING and not mentions(rest, each)]
+
+
+def person_in(text: str) -> frozenset[str]:
+    """Returns the words that identify someone, without titles. Unlike `mentions`, it tells Mario from María."""
+    return name_of(text) - TITLES or name_of(text)
+
+
+@lru_cache(maxsize=4096)
+def kinds_of(word: str) -> frozenset[str]:
+    """Returns the word's term and those that it includes: "kids" includes sons, and "primos" includes "primas"."""
+    feminine = [term(f"{word[:-2]}a")] if word.endswith("os") else []
+    return frozenset([term(word), *lexicon.BROADER.get(term(word), ()), *feminine])
+
+
+@lru_cache(maxsize=50_000)
+def term(word: str) -> str:
+    """Returns one form for all the inflections of a word in lower case, in either language."""
+    word = lexicon.CONTRASTS.get(word) or lexicon.SHORTHAND.get(word, word)
+    return PEOPLE.get(word) or PEOPLE.get(word.removesuffix("s")) or stems(stems(word)[0])[1]
+
+
+@lru_cache(maxsize=50_000)
+def _terms_in(text: str) -> frozenset[str]:
+    return frozenset(map(term, content_words(text.replace("-in-law", "inlaw"))))

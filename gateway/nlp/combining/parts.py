@@ -1,0 +1,68 @@
+"""Splits two questions that were typed as one."""
+
+import re
+
+from gateway.models.loaded import LoadedModels
+from gateway.nlp import lexicon, locales
+from gateway.nlp.parsing.statement import parse
+from gateway.nlp.reading import read
+
+_JOINT = re.compile(r"\s*(?:,? (?:and also|and|y|e|also|plus)\b|[+&,;])\s*[¿]?", re.IGNORECASE)
+_THEIRS = locales.synonyms("combining.pronouns")
+_OPENING = lexicon.QUESTION_WORDS | lexicon.AUXILIARIES
+_LEADING = _OPENING | lexicon.PREPOSITIONS | lexicon.DETERMINERS | {"a"}
+
+
+def separate(question: str, nlp: LoadedModels) -> list[str]:
+    """Splits where a new question word follows "and". A part that has only a pronoun gets the subject before it."""
+    for joint in _JOINT.finditer(question):
+        first, rest = question[: joint.start()], question[joint.end() :]
+        words = parse(rest).words
+        opening = words[1:2] if words and words[0] in lexicon.PREPOSITIONS | {"a"} else words[:1]
+        is_asked = parse(first).has_any(_OPENING) or joint[0].strip() != ","
+        if is_asked and parse(first).content and len(words) > 1 and not _OPENING.isdisjoint(opening):
+            return [first, *separate(with_subject(rest, first, nlp), nlp)]
+    return [question]
+
+
+def with_subject(question: str, before: str, nlp: LoadedModels) -> str:
+    """Returns "what is Clover on" for "what is she on", and fills in the subject that Spanish leaves out."""
+    said, earlier = parse(question), read(before, nlp)
+    subject = re.sub("['’]s$", "", " ".join(earlier.subjects))
+    if not subject or said.kin:
+        return question
+    if parse(subject).kin:
+        subject = f"{'mi' if said.language == 'es' else 'my'} {subject}"
+    for word in said.tokens:
+        if word.word in _THEIRS and word.word != "su":
+            is_possessive = _THEIRS[word.word] == "his" or word.has_apostrophe_s
+            return " ".join(subject + "'s" * is_possessive if each is word else each.typed for each in said.tokens)
+    is_left_out = said.language == "es" and not said.is_in_first_person and not said.has_any(lexicon.ARTICLES)
+    if is_left_out and not read(question, nlp).subjects:
+        return f"{question.rstrip('? ')} {'de ' * said.has_any({'su'})}{subject}"
+    return question
+
+
+def alternatives(question: str) -> list[str]:
+    """Returns a question for each thing in "what's my plate and garage code?" or "where do Ana and Luis live?"."""
+    first, *others = _JOINT.split(question.rstrip("? "))
+    if not others or len(others) > 4 or not all(parse(each).content for each in (first, *others)):
+        return []
+    words, last = first.split(), others[-1].split()
+    stem = next((at for at, each in enumerate(words) if parse(each).content), 0)
+    if (
+        len(parse(first).content) > 1
+        and len(parse(others[0]).content) == 1
+        and not parse(others[0]).opens_with(_LEADING - {"a"})
+    ):
+        stem = len(words) - 1  # "where do I keep the drill and ladder"
+    while (
+        stem
+        and parse(others[0]).opens_with(lexicon.DETERMINERS)
+        and parse(words[stem - 1]).has_any(lexicon.DETERMINERS)
+    ):
+        stem -= 1
+    is_a_name = len(words) - stem == 1 and (parse(words[-1]).content[0].is_someone or parse(last[-1]).verb_at == 0)
+    ending = last[1:] if is_a_name else []
+    middle = [" ".join([*words[:stem], each, *ending]) for each in others[:-1]]
+    return [" ".join([*words, *ending]), *middle, " ".join([*words[:stem], *last])]

@@ -1,0 +1,121 @@
+"""Adds up, compares and multiplies the amounts in facts: bills, rates, savings and measurements."""
+
+from dataclasses import replace
+
+from gateway.nlp import locales
+from gateway.nlp.combining.amounts import PERIODS, Amount, amount_of, amounts_in, are_comparable, period_in, totals
+from gateway.nlp.combining.debts import DEBTS
+from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, chance, holds, mentions, told
+from gateway.nlp.parsing.statement import Token, parse
+from layers.fact import Fact
+
+_MONEY = ("cost", "rate", "income", "savings")
+_BOUGHT = locales.words("combining.bought")
+_NOT_AMOUNTS = (*DEBTS, "phone", "code", "number", "age", "birthday", "event", "deadline", "home", "medicine")
+
+
+def summed(inquiry: Inquiry) -> Answer | None:
+    """Answers "what do my bills add up to?", "what is my biggest bill?" and "how much is Netflix a year?"."""
+    period, is_money = period_in(inquiry.text), chance(inquiry.reading, _MONEY) > 0.5
+    is_total = inquiry.wants("total") or inquiry.says("total")
+    is_extreme = inquiry.wants("most") or inquiry.says("difference")
+    quantity = next((each for each in amounts_in(inquiry.text) if each.noun in PERIODS), None)
+    if not (is_total or is_extreme or is_money):
+        return None
+    words = [each for each in inquiry.topic if each.word not in PERIODS and not each.is_value]
+    priced = _priced(inquiry.known if is_total or is_extreme else inquiry.having(*_MONEY), words, inquiry)
+    named = _named(priced, words)
+    if not (is_total or is_extreme):
+        is_total = bool(named[1:]) and inquiry.said.has_any({"and", "y", "e"}) and _are_distinct(named, words)
+        if not is_total and (quantity or period) and (named or quantity):
+            return _converted([*inquiry.choose(inquiry.text, inquiry.having(*_MONEY))] or named, quantity, inquiry)
+        if not is_total and (named or not period or inquiry.reading.subjects):
+            return None
+    facts = named if named[1:] else _of_the_kind(priced, named, inquiry) or named
+    if len(facts) < 2:
+        return None
+    amounts = [amount.per(period) for fact in facts if (amount := priced[fact])]
+    if not amounts or any(fact.doubts in {each.id for each in facts} for fact in facts):
+        return Answer(facts)
+    if is_extreme:
+        return _compared(facts, amounts, inquiry) if len(amounts) == len(facts) else Answer(facts)
+    total = inquiry.listed(each.worded(inquiry.translator) for each in totals(amounts))
+    is_whole = len(amounts) == len(facts) and not (facts is named and _lacks_an_item(facts, inquiry))
+    return Answer(facts, inquiry.say("total" if is_whole else "part_total", value=total))
+
+
+def _priced(known: Known, words: list[Token], inquiry: Inquiry) -> dict[Fact, Amount | None]:
+    """Returns the facts that give amounts and may be meant. The amount is None where it is unclear."""
+    return {
+        fact: amount_of(fact.text, reading)
+        for fact, reading in known.items()
+        if chance(reading, _NOT_AMOUNTS) < 0.6 and holds(reading) and fact.kind == "fact"
+        if reading.shares_attribute(inquiry.reading) > 0.15 or any(mentions(fact.text, each) for each in words)
+        if amounts_in(fact.text)
+    }
+
+
+def _named(priced: dict[Fact, Amount | None], words: list[Token]) -> list[Fact]:
+    """Returns the facts that the question's words pick out. "Car insurance" does not pick "home insurance"."""
+    shared = {fact: {each.key for each in words if mentions(fact.text, each)} for fact in priced}
+    return [fact for fact, own in shared.items() if own and not any(own < other for other in shared.values())]
+
+
+def _are_distinct(facts: list[Fact], words: list[Token]) -> bool:
+    return len({frozenset(each.key for each in words if mentions(fact.text, each)) for fact in facts}) == len(facts)
+
+
+def _of_the_kind(priced: dict[Fact, Amount | None], named: list[Fact], inquiry: Inquiry) -> list[Fact]:
+    """Returns every cost, or the like, if the question picks out none. Purchases are not added to regular costs."""
+    asked = inquiry.reading
+    if named and (asked.subjects or inquiry.said.has_any({"and", "y", "e"})):
+        return []
+    facts = [fact for fact in priced if inquiry.known[fact].shares_attribute(asked) > 0.3]
+    if not inquiry.wants("most"):
+        facts = [
+            fact for fact in facts if told(fact).kin <= inquiry.said.kin or inquiry.known[fact].attribute == "cost"
+        ]
+    is_regular = any(amount and amount.period for amount in map(priced.get, facts))
+    return [fact for fact in facts if not (is_regular and told(fact).has_any(_BOUGHT))]
+
+
+def _lacks_an_item(facts: list[Fact], inquiry: Inquiry) -> bool:
+    """Whether the question lists something, next to an "and", that no fact gives."""
+    tokens, text = inquiry.said.tokens, " ".join(fact.text for fact in facts)
+    joints = [at for at, each in enumerate(tokens) if each.word in ("and", "y", "e", "plus", ",")]
+    sides = [side for at in joints for side in (tokens[max(0, at - 2) : at], tokens[at + 1 : at + 4])]
+    items = [[each for each in side if each in inquiry.topic] for side in sides]
+    return any(item and not any(mentions(text, each) for each in item) for item in items)
+
+
+def _compared(facts: list[Fact], amounts: list[Amount], inquiry: Inquiry) -> Answer:
+    yearly = [each.per("year") for each in amounts]
+    if not are_comparable(yearly):
+        return Answer(facts)
+    if inquiry.says("difference") and len(facts) == 2 and are_comparable(amounts):
+        [total] = totals(amounts)
+        difference = replace(total, value=abs(amounts[0].value - amounts[1].value))
+        return Answer(facts, inquiry.say("difference", value=difference.worded(inquiry.translator)))
+    best = (min if inquiry.says("least") else max)(each.value for each in yearly)
+    first = [fact for fact, each in zip(facts, yearly, strict=True) if each.value == best]
+    reading = inquiry.known[first[0]]
+    names = [name for name in (*reading.subjects, *reading.qualifiers, *reading.labels) if _is_own(name, facts)]
+    return Answer(first, inquiry.lead(names[0]) if len(names) == len(first) == 1 else "")
+
+
+def _is_own(name: str, facts: list[Fact]) -> bool:
+    """Whether the words are in only one of the facts, and are more than a verb."""
+    words = parse(name).content if parse(name).verb_at is None else ()
+    return bool(words) and sum(all(mentions(fact.text, each) for each in words) for fact in facts) == 1
+
+
+def _converted(facts: list[Fact], quantity: Amount | None, inquiry: Inquiry) -> Answer | None:
+    """Gives one amount for another period, or for a number of hours, days or months."""
+    if len(facts) != 1 or not (amount := amount_of(facts[0].text, inquiry.known[facts[0]])):
+        return None
+    period = PERIODS[quantity.noun] if quantity else period_in(inquiry.text)
+    if (converted := amount.per(period)).period != period or (converted == amount and not quantity):
+        return None
+    if quantity:
+        converted = replace(converted, value=converted.value * quantity.value, period="")
+    return Answer(facts, inquiry.lead(converted.worded(inquiry.translator)))
