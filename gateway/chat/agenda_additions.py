@@ -38,14 +38,15 @@ class AgendaAdditions:
     agenda: AgendaService
     reminders: ReminderService
 
-    def add(self, turn: Turn, request: Request) -> None:
+    def add(self, turn: Turn, request: Request, day: str) -> None:
+        """`day` is for an event that gives only an hour. With none, that is today."""
         if commands.in_private(turn.message.text)[1]:  # it is saved as a private fact, and is on the agenda as that
             turn.actions.append("agenda.add")
         elif turn.prepared is not None or is_an_order(request):
-            self._add_as_ordered(turn, replace(request, intent="agenda.add"))
+            self._add_as_ordered(turn, replace(request, intent="agenda.add"), day)
             turn.take(request, "agenda.add")
         else:
-            self._add_as_stated(turn, request)
+            self._add_as_stated(turn, request, day)
 
     def add_moved(self, turn: Turn, request: Request, new_time: str) -> bool:
         """Saves the move of an unknown event as a new one. Returns False if it gives no day, or may be no event."""
@@ -56,6 +57,13 @@ class AgendaAdditions:
         self._save(turn, request, text, expires=self._is_surely_an_event(turn, request, text))
         turn.take(request, "agenda.change")
         return True
+
+    def add_note(self, turn: Turn, request: Request) -> bool:
+        """Puts a statement on the agenda as it stands. Returns False if it gives no day."""
+        if text := self._with_a_day(turn, statement_of(request), ""):
+            self._save(turn, request, text, expires=True)
+            turn.take(request, "agenda.add")
+        return bool(text)
 
     def report(self, turn: Turn, phrase: str, fact: Fact) -> None:
         """Says when the event now is, and what else is at that time."""
@@ -73,10 +81,10 @@ class AgendaAdditions:
         if clashes := [e for e in others if not e.event.timing.is_all_day or e.event.timing.length > DAY][:3]:
             turn.say("agenda_clash", [each.event.fact for each in clashes], events=describe_events(clashes, turn))
 
-    def _add_as_ordered(self, turn: Turn, request: Request) -> None:
+    def _add_as_ordered(self, turn: Turn, request: Request, day: str) -> None:
         calendar = calendar_at(turn.message.at, self.agenda.zone, request.text)
         title, when = title_and_time(request, calendar, is_completed=turn.prepared is not None)
-        text = self._with_a_day(turn, f"{title} {when}")
+        text = self._with_a_day(turn, f"{title} {when}", day)
         if not title:
             ask_for(turn, request, "things", "agenda_ask_title")
         elif not text:
@@ -85,12 +93,12 @@ class AgendaAdditions:
         else:
             self._save(turn, request, text, expires=True)
 
-    def _add_as_stated(self, turn: Turn, request: Request) -> None:
+    def _add_as_stated(self, turn: Turn, request: Request, day: str) -> None:
         """Leaves to the facts what has no day, and what lasts: a birthday, a routine, a deadline or a new job."""
         said, zone, at = statement_of(request), self.agenda.zone, turn.message.at
-        reading, text = read(said, turn.nlp), self._with_a_day(turn, said)
+        reading, text = read(said, turn.nlp), self._with_a_day(turn, said, day)
         if request.intent == "agenda.add" and request.things and self._is_impossible(turn, said):
-            self._add_as_ordered(turn, request)
+            self._add_as_ordered(turn, request, day)
             turn.take(request, "agenda.add")
         if not (text and (found := read_event(text, at, zone)) and found[0]):
             return
@@ -124,12 +132,12 @@ class AgendaAdditions:
             return None
         return (same[0], timing) if same[0].timing.is_all_day or _IS.search(text) else None
 
-    def _with_a_day(self, turn: Turn, text: str) -> str:
-        """Returns the text if it gives a day, with "today" if it gives only an hour that is still to come, or ""."""
+    def _with_a_day(self, turn: Turn, text: str, day: str) -> str:
+        """Returns the text if it gives a day, with `day` or "today" if it gives only an hour to come, or ""."""
         at, zone = turn.message.at, self.agenda.zone
         parts = find_event_phrases(text, calendar_at(at, zone, text)).parts
         if parts.clocks and not (parts.gives_the_days or parts.repeat):
-            text = f"{text.rstrip(' .!')} {turn.translator.say('agenda_today')}"
+            text = f"{text.rstrip(' .!')} {day or turn.translator.say('agenda_today')}"
             found = read_event(text, at, zone)
             return text if found and found[1].start >= at.astimezone(zone).replace(tzinfo=None) else ""
         return text if read_event(text, at, zone) else ""

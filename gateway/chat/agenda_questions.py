@@ -11,7 +11,8 @@ from gateway.nlp.events.requests import Period, is_an_open_question, names_the_a
 from gateway.nlp.events.texts import yearly_sort
 from gateway.nlp.events.timing import DAY
 from gateway.nlp.messages.requests import Request
-from gateway.nlp.when.parts import Parts
+from gateway.nlp.reading import read
+from gateway.nlp.when.parts import Calendar, Parts
 from gateway.nlp.when.phrases import calendar_at, fold_aligned
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.day_plan import MOST_LISTED, DayPlanner, Entry, day_name, describe, describe_time, entries_of
@@ -35,6 +36,8 @@ class AgendaQuestions:
 
     def read(self, turn: Turn, request: Request) -> None:
         """A question about one event that is not on the agenda is left to the facts, which may answer it."""
+        if read(request.text, turn.nlp).form in ("until", "since") and particular(subject_of(request)):
+            return
         subject, period = subject_of(request), self.period(turn, request) or self._around_event(turn, request)
         subject = subject or next((each for each in words(request.text) if _yearly_sort(each)), "")
         if particular(subject):
@@ -42,7 +45,8 @@ class AgendaQuestions:
                 turn.actions.append("agenda.read")
                 return
         elif not period:
-            if not any(each.when and each.intent == request.intent for each in turn.requests):  # "show me, for Friday"
+            others = [each for each in turn.requests if each.intent == request.intent and each.text != request.text]
+            if not any(each.when for each in others):  # "show me, for Friday"
                 self._read_coming(turn)
         elif entries := self._entries(turn, period):
             _say_entries(turn, "agenda_entries", entries)
@@ -77,10 +81,13 @@ class AgendaQuestions:
                 turn.use("agenda_nearby", [each.event.fact for each in near], events=describe_events(near, turn))
         turn.take(request, "agenda.read")
 
+    def calendar(self, turn: Turn) -> Calendar:
+        return calendar_at(turn.message.at, self.agenda.zone, turn.message.text[:2000])
+
     def period(self, turn: Turn, request: Request) -> Period | None:
         """Returns the period that the request names. Of two that it may mean, it is the one that has events."""
         now, space = self._now(turn), turn.message.space
-        if not (period := period_of(request, now, calendar_at(now, self.agenda.zone, request.text))):
+        if not (period := period_of(request, now, self.calendar(turn))):
             return None
         parts, options = period.parts, [period]
         if parts.clocks and not (parts.clocks[0].part or parts.day_part) and 7 <= period.start.hour < 12:

@@ -9,6 +9,7 @@ from gateway.base.zones import zone_of
 from gateway.nlp.events.texts import Sort, read_event, yearly_sort
 from gateway.nlp.events.timing import Timing
 from gateway.nlp.reading import Reading
+from gateway.nlp.when.fact_dates import without_dates
 from layers.fact import Fact
 
 EVENT, BIRTHDAY = "event", "birthday"  # the kinds of fact that the agenda writes; `EVENT` is also a tag
@@ -59,15 +60,15 @@ def event_of(fact: Fact, reading: Reading | None, zone: tzinfo) -> Event | None:
         return Event(fact, *found, (yearly_sort(found[0]) or sort) if sort == "birthday" else sort)
     if not (reading and fact.kind == "fact" and fact.accepted) or reading.mode in ("ended", "maybe"):
         return None
-    if not (likely := next((each for each in SORTS if each == reading.attribute), None)):
+    if not (likely := _sort_of(fact, reading)):
         return None
     text = fact.text
     for old in reading.old_values if reading.values else ():  # "moved from Tuesday to Friday"
         text = text.replace(old, "", 1)
-    if not (found := _read(text, fact.said_at, str(zone), likely)):
+    if not ((found := _read(text, fact.said_at, str(zone), likely)) and found[0]):
         return None
     event = Event(fact, *found, likely)
-    return event if _belongs_on_the_agenda(event, reading) else None
+    return event if _belongs_on_the_agenda(event, reading, zone) else None
 
 
 def as_single(occurrence: Occurrence) -> Timing:
@@ -77,12 +78,22 @@ def as_single(occurrence: Occurrence) -> Timing:
     return replace(single, day_part=timing.day_part)
 
 
-def _belongs_on_the_agenda(event: Event, reading: Reading) -> bool:
+def _sort_of(fact: Fact, reading: Reading) -> Sort | None:
+    """Any other fact about a coming day, such as "my rent goes up tomorrow", is a note on that day."""
+    if reading.attribute == "whereabouts":
+        return "note" if reading.subjects else "event"
+    is_dated = reading.periods or without_dates(fact.text) != fact.text or reading.attributes.get("event")
+    return next((each for each in SORTS if each == reading.attribute), "note" if is_dated else None)
+
+
+def _belongs_on_the_agenda(event: Event, reading: Reading, zone: tzinfo) -> bool:
     """Leaves out daily habits, repeats whose first day is unknown, and what had happened before it was said."""
     rule = event.timing.rule
     if event.sort in ("birthday", "anniversary"):
         return True
     if reading.mode == "past" or "DAILY" in rule or "INTERVAL" in rule:
+        return False
+    if event.sort == "note" and (rule or event.timing.start.date() <= event.fact.said_at.astimezone(zone).date()):
         return False
     is_far = event.timing.start - event.fact.said_at.replace(tzinfo=None) > _JUST_GONE
     return event.sort == "deadline" or not is_far or str(event.timing.start.year) in event.fact.text

@@ -54,9 +54,11 @@ class Feed:
         self.secret_file.unlink(missing_ok=True)
 
     def content(self) -> bytes:
-        """Returns the events of every space that the owner said or accepted, except the private ones."""
+        """Returns the events of every space that the owner said or accepted, except private ones and notes."""
         zone, since = self.agenda.zone.current, now() - PAST
-        shown = (each for each in self.agenda.events(None, with_past=True) if each.fact.accepted)
+        shown = (
+            each for each in self.agenda.events(None, with_past=True) if each.fact.accepted and each.sort != "note"
+        )
         return _calendar([e for e in shown if not e.fact.private and next(e.occurrences(since, zone), None)], zone)
 
 

@@ -197,3 +197,64 @@ def test_an_event_that_reads_like_a_task_is_filed_under_dates(gateway):
 
     assert "task" not in fact.tags
     assert "## Dates\n\n- call the bank" in memory_file(gateway).read_text()
+
+
+@pytest.mark.parametrize("events", [["dentist on monday at 3"], ["dentist on monday at 3", "dentist on friday at 10"]])
+def test_a_question_after_which_one_cancels_nothing(gateway, events):
+    add(gateway, *events)
+    assert "?" in say(gateway, "i need to delete an event from my calendar").text
+
+    assert say(gateway, "whats on monday").text == "Monday 16 March: 15:00 dentist."
+    assert len(starts(gateway)) == len(events)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "i have physio monday at 8 and a team meeting at 11",
+        "physio at 8 and team meeting at 11 on monday",
+        "el lunes a las 8 fisio y a las 11 notario",
+    ],
+)
+def test_events_in_one_message_share_its_day(gateway, message):
+    say(gateway, message)
+
+    assert [each[:8] for each in starts(gateway)] == ["16 08:00", "16 11:00"]
+
+
+def test_a_change_that_names_nothing_is_of_the_last_event(gateway):
+    say(gateway, "meeting with the accountant monday at 10")
+    say(gateway, "push it to 11")
+    say(gateway, "retrásalo media hora")
+    say(gateway, "set an alarm for 7")
+
+    assert starts(gateway) == ["16 11:30 meeting with the accountant"]
+
+
+def test_a_bare_day_of_the_month_is_the_one_nearest_to_the_event(gateway):
+    add(gateway, "boda de Inés el 12 de junio")
+    say(gateway, "mueve la boda al 19")
+
+    assert "19 de junio" in texts(gateway.facts())[0]
+
+
+def test_a_change_of_something_else_leaves_the_time_and_lasting_facts(gateway):
+    add(gateway, "design review monday at 2")
+    gateway.save("my car insurance renews on March 20")
+    say(gateway, "move the design review to room 4")
+    say(gateway, "the car insurance is cancelled for friday's trip")
+
+    assert starts(gateway)[0].startswith("16 14:00 design review")
+    assert "my car insurance renews on March 20" in texts(gateway.facts())
+
+
+def test_a_day_also_has_where_you_are_and_other_facts_about_it(gateway):
+    for text in ("I'm in Denver March 17-19 for work", "Ollie needs a packed lunch tomorrow", "no school monday"):
+        say(gateway, text)
+
+    assert starts(gateway) == [
+        "15 00:00 Ollie needs a packed lunch",
+        "16 00:00 no school",
+        "17 00:00 I'm in Denver for work",
+    ]
+    assert say(gateway, "am i free on the 18th").text.startswith("No")

@@ -4,19 +4,24 @@ import re
 from dataclasses import replace
 from datetime import datetime, time, timedelta, tzinfo
 
+from dateutil.relativedelta import relativedelta
+
 from gateway.nlp.events.phrases import EventPhrases
 from gateway.nlp.events.texts import timing_of
 from gateway.nlp.events.timing import DAY, Timing
+from gateway.nlp.when.parts import MONTH, WEEKDAY
 from gateway.nlp.when.phrases import calendar_at, fold_aligned
 from gateway.nlp.when.spans import read_length, read_time
 
 EARLIER = re.compile(r"\b(?:earlier|sooner|forward|up|antes|temprano|adelant\w+)\b")
+_GIVES_A_MONTH = re.compile(rf"\b(?:{MONTH}|month|mes)\b|\d[/.-]\d")
 
 
 def moved(timing: Timing, words: str, said_at: datetime, zone: tzinfo, *, in_its_week: bool = False) -> Timing | None:
     """Returns the timing with what the words change, or None if they give no time. The length stays the same.
 
     A bare weekday is the next one or, with `in_its_week`, the one in the event's week if that is still to come.
+    A bare "the 19th" is the one nearest to the event.
     """
     calendar, now = calendar_at(said_at, zone, words), said_at.astimezone(zone).replace(tzinfo=None)
     folded = re.sub(r"^(?:until|till?|hasta) ", "", fold_aligned(words))  # "postponed until Friday"
@@ -27,6 +32,11 @@ def moved(timing: Timing, words: str, said_at: datetime, zone: tzinfo, *, in_its
     if in_its_week and parts.day and parts.anchor == "weekday":
         day = timing.start.date() + (parts.day.weekday() - timing.start.weekday()) * DAY
         parts = replace(parts, day=max(day, parts.day))
+    if parts.day and parts.anchor == "date" and not (parts.last_day or _GIVES_A_MONTH.search(parts.day_words)):
+        options = (timing.start.date() + relativedelta(months=step, day=parts.day.day) for step in (0, 1, -1))
+        nearest = min(options, key=lambda day: abs(day - timing.start.date()))
+        is_right = nearest.day == parts.day.day and not re.search(rf"\b{WEEKDAY}\b", folded)
+        parts = replace(parts, day=max(nearest, parts.day)) if is_right else parts
     found = EventPhrases((), parts, ())
     if not parts.is_usable:
         return None

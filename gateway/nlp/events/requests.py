@@ -4,6 +4,7 @@ The tagger gives the intent and marks the spans. The patterns only tell how expl
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
@@ -16,15 +17,20 @@ from gateway.nlp.lexicon import any_of
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.parts import Calendar, Parts
 from gateway.nlp.when.phrases import find, fold_aligned
-from gateway.nlp.when.spans import in_full, read_time
+from gateway.nlp.when.spans import in_full, read_length, read_time
+from layers.words import content_words
 
 _AGENDA = any_of(r"cal[ae]nd[ae]r(?:io)?, cal, (?<=my )s[ch]+edule, (?<=the )schedule, diary, agenda, planner")
 _ORDER = any_of(r"""add, put, schedule, sched, book, pencil, create, enter, log, mark, note, block, set, save, make,
-    new event, (?:anad|agreg|apunt|anot|agend|program|bloque|reserv|guard)(?:a|e|ar|ir|ame|eme|alo), pon(?:me|er|lo)?,
-    crea, mete""")
+    new event, sign me up, (?:anad|agreg|apunt|anot|agend|program|bloque|reserv|guard)(?:a|e|ar|ir|ame|eme|alo),
+    pon(?:me|er|lo)?, crea, mete""")
 _NAMES_THE_AGENDA = re.compile(rf"\b(?:{_AGENDA}|events?|eventos?)\b")
 _LEAD_IN = r"(?:(?:and|also|oh|btw|fyi|ok|so|plus|y|ah|ademas|tambien)\b[ ,]*)*"
-_GIVES_AN_ORDER = re.compile(rf"{_LEAD_IN}¿?(?:\w+ ){{0,3}}?(?<!\bthe )(?<!\bmy )(?<!\ba ){_ORDER}\b(?! club)")
+_POLITE = r"(?:[\w'’]+ ){0,4}?(?<!\bthe )(?<!\bmy )(?<!\ba )"
+_GIVES_AN_ORDER = re.compile(rf"{_LEAD_IN}¿?{_POLITE}{_ORDER}\b(?! club)")
+_CANCELS = re.compile(rf"{_LEAD_IN}¿?{_POLITE}(?:cancel|delete|remove|cancela|borra|elimina|quita|anula)\b")
+_THERE_IS_NO = re.compile(r"(?:^(?:there.?s |there is )?no (?!longer|more)|(?<!ya )\bno (?:hay|tienen?) )")
+_RENAMES = re.compile(r"\b(?:rename|name|title|call it|renombra\w*|nombre|titulo)\b")
 _BEFORE_THE_AGENDA = re.compile(
     rf"^(?:\w+ ){{0,3}}?{_ORDER} (?:.* (?:called|named|llamad[oa]) )?(.+?)"
     rf" (?:on|to|in|en|al?) (?:my |the |mi |la |el )?{_AGENDA}\b"
@@ -34,6 +40,9 @@ _EVERYTHING = re.compile(
     r"|vacia\w*|libera\w*|despeja\w*|limpia\w*|tod[oa]s?|citas|eventos|reuniones|planes|for good|any ?more|ya no)\b"
 )
 _OLD_TIME = re.compile(r",? (?:not|instead of|rather than|from|y no|no|en vez del?|en lugar del?) .*")
+_NUMBERED = re.compile(
+    r"\b(?!to |at |las? |al? |el |the |by |for |till? |until |back |it |now )[a-z]+ \d+$"
+)  # "room 4"
 _FROM_TO = re.compile(r"(?i)(?<!to )\b(?:from|del?) (?!.* del? )(.{1,30}?) (?:to|al?) (.{1,60})")
 _ASKS_IF_BUSY = re.compile(r"\b(?:busy|booked|anything|something|ocupad[oa]s?|algo)\b")
 _FORGET = re.compile(r"\b(?:forget|olvid[ae]\w*)\b")
@@ -86,12 +95,29 @@ def says_forget(request: Request) -> bool:
     return bool(_FORGET.search(fold_aligned(request.text)))
 
 
+def says_cancel(request: Request) -> bool:
+    """Whether its first order is to cancel, unlike that of "add cancel the gym to my calendar"."""
+    cancels, adds = (each.match(fold_aligned(request.text)) for each in (_CANCELS, _GIVES_AN_ORDER))
+    return bool(cancels and not (adds and adds.end() < cancels.end()))
+
+
+def says_there_is_none(request: Request) -> bool:
+    """Whether it states something, as "no school on Monday" does, that is worth keeping if it cancels nothing."""
+    return bool(_THERE_IS_NO.search(fold_aligned(request.text)))
+
+
+def new_title_of(request: Request, title: str) -> str:
+    """Returns the title after a change that gives no time. "Move the review to room 4" only adds to it."""
+    new = re.sub(r"(?i)^(?:to|a|al|por) ", "", request.new)
+    is_whole = _RENAMES.search(fold_aligned(request.text)) or {*content_words(new)} & {*content_words(title)}
+    return new if is_whole else f"{title}, {new}"
+
+
 def subject_of(request: Request) -> str:
     """Returns the words that name the event, or "" if there are none."""
     things = [each for each in request.things if not re.fullmatch(_AGENDA, fold_aligned(each))]
     subject = " ".join(things)
-    if things[1:] and (start := request.text.find(things[0])) >= 0:  # "[lunch] and [a walk] with [Ana]" is one title
-        whole = request.text[start : request.text.rfind(things[-1]) + len(things[-1])]
+    if whole := _across(things, request.text):  # "[lunch] and [a walk] with [Ana]" is one title
         subject = whole if len(subject) < len(whole) <= len(subject) + 6 * len(things[1:]) else subject
     return re.sub(r"(?i)^(?:an?|the|una?|el|la) ", "", subject).strip("'\"‘’")
 
@@ -105,6 +131,8 @@ def statement_of(request: Request) -> str:
 def title_and_time(request: Request, calendar: Calendar, *, is_completed: bool) -> tuple[str, str]:
     """Returns the title and the time of an event to add. In a completed request, `when` outranks the text."""
     subject = subject_of(request)
+    if (whole := _across(request.things, request.text)) and not _NAMES_THE_AGENDA.search(fold_aligned(whole)):
+        subject = subject_of(replace(request, things=(whole,)))
     between = _BEFORE_THE_AGENDA.search(fold_aligned(request.text))
     if between and subject and fold_aligned(subject) in between[1]:  # the span may have missed some of it
         subject = subject_of(replace(request, things=(request.text[slice(*between.span(1))],)))
@@ -126,6 +154,9 @@ def new_time_of(request: Request, calendar: Calendar, *, is_completed: bool) -> 
         words = time_words(words, tail[: old.start() if old else None], calendar) or words
         words = request.new if read_time(words, calendar).ahead else words
     parts = read_time(words, calendar)
+    is_a_label = not find(words, calendar) and _NUMBERED.search(fold_aligned(words))
+    if is_a_label or not (parts or read_length(words)):
+        return ""
     is_a_shift = words and not (parts.day or parts.clocks) and EARLIER.search(fold_aligned(request.text))
     return f"{words} earlier" if is_a_shift else words
 
@@ -152,8 +183,15 @@ def period_of(request: Request, now: datetime, calendar: Calendar) -> Period | N
         return Period(start, end if end > start else end + DAY, parts)
     if first == last and parts.day_part in HOURS:
         start, end = (midnight + timedelta(hours=hour) for hour in HOURS[parts.day_part])
+        end += timedelta(hours=3 * ("tarde" in fold_aligned(text)))  # it lasts longer than an afternoon
         return Period(start, end, parts)
     return Period(midnight, midnight + (last - first) + DAY, replace(parts, clocks=(), day_parts=()))
+
+
+def _across(things: Sequence[str], text: str) -> str:
+    """Returns the text from the first of several spans to the last, or "" if there are not several."""
+    start = text.find(things[0]) if things[1:] else -1
+    return text[start : text.rfind(things[-1]) + len(things[-1])] if start >= 0 else ""
 
 
 def _whole(span: str, text: str, calendar: Calendar) -> str:

@@ -17,7 +17,7 @@ from gateway.nlp.when.fact_dates import SKIPPED_DAYS
 from gateway.nlp.when.parts import MONTH, WEEKDAY, Calendar, Clock, DayPart, Repeat
 from gateway.nlp.when.phrases import Phrase, calendar_at, fold_aligned, without
 
-Sort = Literal["event", "birthday", "anniversary", "routine", "deadline"]
+Sort = Literal["event", "birthday", "anniversary", "routine", "deadline", "note"]
 
 HOURS: dict[DayPart, tuple[int, int]] = {
     "am": (0, 6),
@@ -37,6 +37,7 @@ _OWN_WEDDING = re.compile(r"\b(?:(?:my|our) wedding|(?:mi|nuestra) boda|married|
 _LINK = any_of(
     "is, are, will be, es, son, sera, cae, on, at, for, from, de, del, el, para, and, y, all day, todo el dia"
 )
+_I_HAVE = re.compile(r"(?i)^(?:(?:i have|i.?ve got|i got|got) an?|tengo(?! que)(?: una?)?) ")
 _LOOSE_ENDS = re.compile(rf"(?:[ ,.:;!(-]|\(\s*\)|\b{_LINK}\b)+$")
 
 
@@ -63,9 +64,10 @@ def date_in(text: str, said_at: datetime, zone: tzinfo) -> date | None:
 
 def title_of(text: str, phrases: Iterable[Phrase]) -> str:
     """Returns the text without its time phrases, and without the words that only led up to them."""
-    rest = " ".join(without(text, phrases).split())
+    rest = " ".join(without(text, phrases).split()).replace(" ,", ",")
     loose = _LOOSE_ENDS.search(fold_aligned(rest), max(0, len(rest) - 60))
-    return rest[: loose.start() if loose else None].lstrip(" ,:;-")
+    rest = rest[: loose.start() if loose else None].lstrip(" ,:;-")
+    return _I_HAVE.sub("", rest)
 
 
 def timing_of(found: EventPhrases, now: datetime, title: str = "", sort: Sort = "event") -> Timing | None:
