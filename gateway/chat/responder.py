@@ -61,6 +61,7 @@ def build_responder(
         # These read `turn.text`, and the answer to a question in the last reply.
         forgetting.handle_answer,
         MissingDetails(core.store, core.settings.zone).handle_answer,
+        agenda.handle_follow_up,
         SummaryHandler(MorningSummary(core, reminder_service)).handle,
         reminders.handle,
         lists.handle,
