@@ -2,7 +2,6 @@
 
 import pytest
 
-from gateway.nlp.messages.replies import finishes
 from gateway.nlp.messages.understanding import understand
 from gateway.nlp.parsing.language import reply_language
 from gateway.nlp.parsing.parts import without_named
@@ -105,8 +104,13 @@ def test_a_question_after_a_reminder_and_a_remark_is_answered(gateway):
         ("buy stamps", "buy stamps not done", False),
     ],
 )
-def test_what_says_that_a_task_is_done(task, message, is_done):
-    assert finishes(task, message) == is_done
+def test_what_says_that_a_task_is_done(open_gateway, task, message, is_done):
+    gateway = open_gateway(embedding_model="off")
+    gateway.save(task, kind="task")
+
+    say(gateway, message)
+
+    assert (task not in current(gateway)) == is_done
 
 
 def test_a_task_that_is_done_is_closed_until_undo(gateway):

@@ -1,0 +1,221 @@
+"""Lists and tasks in a conversation, and the words that find them."""
+
+import pytest
+
+from gateway.nlp.lists.matching import Candidate, match
+from gateway.nlp.lists.names import cleaned, list_key
+from gateway.nlp.lists.things import things_to_add
+from gateway.nlp.messages.requests import Request
+from tests.support import files_holding, say, texts
+
+
+def open_on(gateway, name=None, space=None):
+    lists = (each for each in gateway.lists.read(space=space) if name in (None, each.name))
+    return [item.text for each in lists for item in each.items if not item.done]
+
+
+@pytest.mark.parametrize(
+    ("names", "count"),
+    [
+        (["my Grocery list", "shopping", "la compra", "súper", "shoping"], 1),
+        (["to-do list", "chores", "pendientes", "mis tareas"], 1),
+        (["Costco", "costco shopping"], 1),
+        (["wishlist", "wish list"], 1),
+        (["shopping", "christmas shopping", "packing", "reading"], 4),
+    ],
+)
+def test_names_that_mean_one_list(names, count):
+    assert len({list_key(cleaned(name)) for name in names}) == count
+
+
+@pytest.mark.parametrize(
+    ("text", "marked", "things"),
+    [
+        ("add milk eggs and tortillas to the list", ["milk eggs", "tortillas"], ["milk", "eggs", "tortillas"]),
+        ("add rice, dish soap, limes to the list", ["rice, dish", "soap"], ["rice", "dish soap", "limes"]),
+        ("add mac and cheese and a melon", ["mac and cheese and", "a melon"], ["mac and cheese", "melon"]),
+        ("add 2 cans of black beans please", ["2 cans", "black beans"], ["2 cans of black beans"]),
+        ("pon pan de molde aceite de oliva", ["pan de molde aceite de oliva"], ["pan de molde", "aceite de oliva"]),
+        ("add zaatar to the list", [], ["zaatar"]),
+        ("add something to the list", [], []),
+    ],
+)
+def test_items_are_whole_although_the_spans_are_not(text, marked, things):
+    assert things_to_add(Request(text, "list.add", {}, tuple(marked)), are_tasks=False) == things
+
+
+@pytest.mark.parametrize(
+    ("text", "marked", "tasks"),
+    [
+        (
+            "I have to return the books and cancel hulu",
+            ["return the books", "hulu"],
+            ["return the books", "cancel hulu"],
+        ),
+        ("I need to renew my passport before the trip", ["renew my passport"], ["renew my passport before the trip"]),
+        ("add schedule the survey to my to do list", ["the survey"], ["schedule the survey"]),
+        ("need to find the deeds and send them", ["find the deeds and send them"], ["find the deeds and send them"]),
+        ("Maya has to bring her recorder", ["bring her recorder"], ["Maya has to bring her recorder"]),
+    ],
+)
+def test_no_word_of_a_task_is_lost(text, marked, tasks):
+    assert things_to_add(Request(text, "task.add", {}, tuple(marked)), are_tasks=True) == tasks
+
+
+@pytest.mark.parametrize(
+    ("report", "tasks", "finished"),
+    [
+        ("sent the logo files", ["send acme the logo files", "file the taxes"], ["send acme the logo files"]),
+        ("rang the plumer", ["I need to call the plumber"], ["I need to call the plumber"]),
+        ("ya saqué la basura", ["sacar la basura", "sacar el pasaporte"], ["sacar la basura"]),
+        ("essays done", ["grade the essays"], ["grade the essays"]),
+        ("called the vet and the bank", ["call the vet", "pay the bank"], ["call the vet"]),
+        ("paid the plumber", ["call the plumber"], []),
+        ("paid invoice 42", ["pay invoice 41"], []),
+        ("bought a car", ["wash the car"], []),
+        ("got the milk", ["buy milk, eggs and bread"], []),
+    ],
+)
+def test_a_report_finishes_only_its_own_task(report, tasks, finished):
+    found = match(report, (), [Candidate(each, is_task=True) for each in tasks], whole=True).found
+
+    assert [tasks[at] for group in found for at in group] == finished
+
+
+@pytest.mark.parametrize(
+    ("report", "items", "bought"),
+    [
+        ("got the milk", ["oat milk", "milk"], ["milk"]),
+        ("got the tomato", ["3 tomatoes"], ["3 tomatoes"]),
+        ("got the mlik", ["milk"], ["milk"]),
+        ("got mac and cheese and limes", ["mac and cheese", "cheese", "limes"], ["mac and cheese", "limes"]),
+        ("got the almond milk", ["milk", "oat milk"], []),
+        ("got the butter", ["batter"], []),
+        ("got the vitamin d", ["vitamin a"], []),
+        ("compré la pasta", ["pasto"], []),
+    ],
+)
+def test_a_report_ticks_off_only_its_own_item(report, items, bought):
+    found = match(report, (), [Candidate(each, is_task=False) for each in items], whole=True).found
+
+    assert [items[at] for group in found for at in group] == bought
+
+
+@pytest.mark.parametrize(
+    ("add", "tick", "remove", "read", "left"),
+    [
+        (
+            "add milk, eggs and tortillas to the shopping list",
+            "got the milk",
+            "take eggs off the list",
+            "what's on the grocery list?",
+            "On your shopping list: tortillas.",
+        ),
+        (
+            "añade leche, huevos y tortillas a la lista de la compra",
+            "ya compré la leche",
+            "quita los huevos de la lista",
+            "¿qué hay en la lista del súper?",
+            "En tu lista de compras: tortillas.",
+        ),
+    ],
+)
+def test_a_list_is_kept_by_text_and_each_change_can_be_undone(gateway, add, tick, remove, read, left):
+    replies = [say(gateway, each, channel="sms") for each in (add, tick, remove, read)]
+
+    assert [each.actions for each in replies] == [["list.add"], ["list.change"], ["list.remove"], ["list.read"]]
+    assert replies[-1].text == left
+    assert [fact for each in replies for fact in (*each.saved, *each.used)] == gateway.facts() == []
+    for count in (2, 3, 0):
+        say(gateway, "undo", channel="sms")
+        assert len(open_on(gateway)) == count
+
+
+def test_an_open_item_is_not_added_twice_and_a_ticked_one_comes_back(gateway):
+    [milk, _] = gateway.lists.add("shopping", ["milk", "tomatoes"]).added
+    gateway.lists.change(milk.id, done=True)
+
+    assert "Already on your shopping list: tomatoes" in say(gateway, "add tomato and milk to the shopping list").text
+    assert [(each.text, each.done) for each in gateway.lists.read()[0].items] == [("milk", False), ("tomatoes", False)]
+
+
+def test_the_list_is_the_one_just_talked_about_or_the_one_that_holds_the_item(gateway):
+    say(gateway, "add rice to the shopping list")
+    say(gateway, "add socks to the packing list")
+    say(gateway, "add a sun hat to the list")
+    say(gateway, "remove the rice from the list")
+
+    assert (open_on(gateway, "packing"), open_on(gateway, "shopping")) == (["socks", "sun hat"], [])
+    assert say(gateway, "what lists do I have?").text == "Your lists: packing (2)."
+
+
+def test_it_asks_when_two_items_fit(gateway):
+    gateway.lists.add("shopping", ["oat milk", "almond milk"])
+
+    assert say(gateway, "got the milk").text == "Which one: oat milk; almond milk?"
+    say(gateway, "the almond one")
+
+    assert open_on(gateway) == ["oat milk"]
+
+
+@pytest.mark.parametrize(
+    "message", ["didn't get the milk", "did I get the milk?", "I love milk", "got the almond milk"]
+)
+def test_what_is_no_report_ticks_nothing_off(gateway, message):
+    gateway.lists.add("shopping", ["milk"])
+
+    say(gateway, message)
+
+    assert open_on(gateway, "shopping") == ["milk"]
+
+
+def test_every_line_under_a_heading_is_an_item(gateway):
+    things = ["face wash", "baking soda", *(f"size {number} socks" for number in range(30))]
+
+    say(gateway, "Packing list\n\n" + "\n\n".join(things) + "\n\nThanks,\nAna")
+
+    assert open_on(gateway, "packing") == things
+
+
+def test_a_cleared_list_comes_back_with_undo(gateway):
+    gateway.lists.add("shopping", ["milk", "eggs"])
+    gateway.lists.add("shopping", ["toner"], space="work")
+
+    assert say(gateway, "clear the shopping list").actions == ["list.remove"]
+    assert open_on(gateway) == ["toner"]
+    say(gateway, "undo")
+
+    assert open_on(gateway, space="personal") == ["milk", "eggs"]
+
+
+def test_tasks_have_dates_and_fall_overdue(gateway, clock):
+    clock("2026-03-10T12:00Z")
+    saved = say(gateway, "add pay the rent to my to do list for tomorrow").saved
+    say(gateway, "I need to renew my passport")
+    assert [(each.kind, each.text) for each in saved] == [("task", "pay the rent for tomorrow (11 March 2026)")]
+    assert say(gateway, "what tasks do I have for tomorrow?").used == saved
+
+    clock("2026-03-12T12:00Z")
+    assert say(gateway, "which tasks are overdue?").used == saved
+    assert say(gateway, "move the rent task to Friday").actions == ["task.change"]
+
+    assert sorted(texts(gateway.facts())) == ["pay the rent Friday (13 March 2026)", "renew my passport"]
+    assert say(gateway, "which tasks are overdue?").text == "Nothing is overdue."
+
+
+def test_a_list_of_allergies_is_a_fact(gateway):
+    say(gateway, "allergy list: latex, kiwi")
+
+    assert texts(gateway.facts()) == ["allergy list: latex, kiwi"]
+
+
+def test_an_item_can_be_off_the_record_private_or_forgotten(gateway):
+    say(gateway, "off the record: add pregnancy test to the shopping list")
+    say(gateway, "keep this private: add a telescope to the gift list")
+    [item] = gateway.lists.read()[0].items
+    assert (item.text, item.private) == ("telescope", True)
+
+    say(gateway, "what's on the gift list?")
+    gateway.forget("telescope")
+
+    assert files_holding(gateway.home.root, "pregnancy") == files_holding(gateway.home.root, "telescope") == []
