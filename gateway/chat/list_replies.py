@@ -14,16 +14,19 @@ from gateway.models.loaded import NO_MODELS
 from gateway.nlp import locales
 from gateway.nlp.lists.due_dates import Days, days_in
 from gateway.nlp.lists.matching import Candidate, match, names_nothing
-from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
+from gateway.nlp.lists.names import SHOPPING, TASKS, list_key, says_list
 from gateway.nlp.when.past import period_in
 from layers.fact import DEFAULT_SPACE
 from layers.words import words
 
 MOST_SAID = 100
 
-_ALL_LISTS, _OVERDUE, _DUE = (
-    re.compile(rf"\b{locales.phrases(f'lists.{name}')}\b") for name in ("all_lists", "asks_overdue", "asks_due")
+_BUYING = re.compile(r"(?i)\b(?:buy|comprar\w*)\b")
+_ALL_LISTS, _OVERDUE, _DUE, _COUNT, _OBLIGATION = (
+    re.compile(rf"\b{locales.phrases(f'lists.{name}')}\b")
+    for name in ("all_lists", "asks_overdue", "asks_due", "asks_count", "obligations")
 )
+_NOT_ON_A_LIST = ("owed", "owes", "client", "allergy", "relative", "diet", "medicine")  # what a question is about
 
 
 def say_entries(turn: Turn, phrase: str, entries: Sequence[Entry], name: str = "", space: str = "") -> None:
@@ -31,7 +34,9 @@ def say_entries(turn: Turn, phrase: str, entries: Sequence[Entry], name: str = "
     if shown := entries[:MOST_SAID]:
         separator = "; " if any(each.is_task or "," in each.text for each in shown) else ", "
         things = separator.join(each.text.removesuffix(".") for each in shown)
-        turn.say(phrase, [each.fact for each in shown], things=things, list=title(turn, name, space))
+        turn.say(
+            phrase, [each.fact for each in shown], things=things, list=title(turn, name, space), count=len(entries)
+        )
     if entries[MOST_SAID:]:
         turn.say("list_more", count=len(entries) - MOST_SAID)
 
@@ -58,8 +63,16 @@ class ListReader:
     def read(self, turn: Turn, asked: ListRequest) -> None:
         space, request = turn.message.space, asked.request
         name, in_use = asked.meant(space), asked.in_use(space)
-        is_sure = asked.names_a_list or asked.is_likeliest
+        is_sure = asked.names_a_list or asked.is_likeliest or asked.asks_about_its_subject
         if not (is_sure or (asked.chance("read") >= POSSIBLE and name in in_use and request.intent == "question")):
+            return
+        if not (asked.says_list or asked.name or asked.entries(space, name)):
+            if asked.last in in_use and not (request.when or (asked.last == TASKS and asked.is_about_shopping)):
+                turn.actions.append(action(name, "read"))
+                name = asked.last  # "what's left?"
+            elif asked.chance("read") < 0.7 and request.chance("question") > 0.15:
+                return
+        if not (asked.says_list or asked.name) and _is_about_facts(turn, request.text):
             return
         is_unknown = list_key(name) not in ("", TASKS, SHOPPING) and not asked.entries(space, name)
         if is_unknown and name not in in_use:
@@ -75,7 +88,7 @@ class ListReader:
         turn.take(request, "list.read" if wants_names else action(name, "read"))
         if wants_names:
             self._say_names(turn, asked, in_use, "list_names")
-        elif request.things and not names_nothing(" ".join(request.things)) and self._say_if_there(turn, asked, name):
+        elif _names_an_item(asked, name) and self._say_if_there(turn, asked, name):
             return
         elif name or len(in_use) < 2:
             self._say_list(turn, asked, name or SHOPPING)
@@ -127,8 +140,27 @@ class ListReader:
             self._say_tasks(turn, asked, by_date(_open(entries)))
         else:
             _say_by_space(turn, "list_read", _open(entries), name)
+        if not asked.request.when:
+            self._say_errands(turn, asked, name)
         if not turn.sentences[said:]:
             turn.say("list_empty", list=title(turn, name))
+        elif _COUNT.search(asked.plain) and not asked.request.when:
+            turn.say("list_count", count=len(_open(entries)))
+
+    def _say_errands(self, turn: Turn, asked: ListRequest, name: str) -> None:
+        """ "I need to buy stamps" is both shopping and something to do, whichever list it went on."""
+        if list_key(name) == SHOPPING:
+            tasks = _open(asked.entries(turn.message.space, TASKS))
+            _say_by_space(turn, "list_read", [each for each in tasks if _BUYING.search(each.text)], TASKS)
+        elif list_key(name) == TASKS and not _OVERDUE.search(asked.plain):
+            items = _open(asked.entries(turn.message.space, SHOPPING))[-MOST_SAID:]
+            _say_by_space(turn, "list_read", [*filter(self._was_said_as_a_task, items)], SHOPPING)
+
+    def _was_said_as_a_task(self, item: Entry) -> bool:
+        said = (self.core.store.message(each.message_id) for each in item.fact.sources[:1] if each.message_id)
+        return any(
+            each and _OBLIGATION.search(" ".join(words(each.text))) and not says_list(each.text) for each in said
+        )
 
     def _say_tasks(self, turn: Turn, asked: ListRequest, tasks: Sequence[Entry]) -> None:
         zone, at = self.core.settings.zone, turn.message.at
@@ -161,6 +193,17 @@ class ListReader:
         say_entries(turn, "list_finished", done if period else done[-10:])
         if not done:
             turn.say("list_none_finished")
+
+
+def _names_an_item(asked: ListRequest, name: str) -> bool:
+    things = " ".join(asked.request.things)
+    return not (names_nothing(things) or list_key(things) in list_key(name).split())
+
+
+def _is_about_facts(turn: Turn, question: str) -> bool:
+    """ "Total outstanding?" and "what do I have to avoid?" only sound like questions about the tasks."""
+    chances = turn.nlp.tagger.tag(question).labels["attribute"] if turn.nlp.available else {}
+    return sum(chances.get(each, 0) for each in _NOT_ON_A_LIST) > 0.7
 
 
 def _say_by_space(turn: Turn, phrase: str, entries: Sequence[Entry], name: str) -> None:

@@ -9,11 +9,11 @@ from gateway.chat.turn import FOLLOW_UP_WITHIN, Turn
 from gateway.facts.lists import Entry
 from gateway.models.labels import Intent
 from gateway.nlp import commands, lexicon, locales
-from gateway.nlp.lists import names
+from gateway.nlp.lists import names, terms
 from gateway.nlp.lists.matching import names_nothing
 from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
 from gateway.nlp.lists.things import groceries_in, items_in
-from gateway.nlp.messages.lists import headed_lists
+from gateway.nlp.messages.lists import headed_lists, opens_with_a_verb
 from gateway.nlp.messages.requests import MOST_SENTENCES, Request, read_request
 from gateway.nlp.parsing.clauses import sentences
 from gateway.store.store import Store
@@ -27,7 +27,8 @@ _SHOPPING_CUES = re.compile(rf"\b{locales.phrases('lists.shopping_cues')}\b")
 _FINISHED = re.compile(rf"\b{locales.phrases('lists.asks_finished')}\b")
 _CLEARING = re.compile(rf"\b{locales.phrases('lists.clearing')}\b")
 _PRONOUN = re.compile(rf"\b{locales.phrases('lists.pronouns')}\b")
-_AS_WELL = locales.words("lists.as_well")
+_AS_WELL, _DONE = locales.words("lists.as_well"), locales.words("lists.done")
+_BARE_INTENTS = ("chatter", "list.add")  # what the tagger makes of an item by itself
 _HEALTH = re.compile(rf"\b{locales.phrases('tags.allergy', 'lists.medicines')}")
 
 
@@ -39,6 +40,7 @@ class ListRequest:
     lists: Mapping[tuple[str, str], Sequence[Entry]]  # by space and name
     name: str  # the list that it names, which may not exist, or ""
     last: str  # the list that was just talked about, or ""
+    is_follow_up: bool  # the last thing said was about that list
 
     @property
     def operation(self) -> str:
@@ -60,8 +62,16 @@ class ListRequest:
 
     @property
     def is_likeliest(self) -> bool:
+        """Whether a list or the tasks are its likeliest subject. A short follow-up needs less."""
         others = (chance for intent, chance in self.request.intents.items() if not _is_ours(intent))
-        return self.chance(*OPERATIONS) > max(others, default=0)
+        is_short = self.is_follow_up and len(self.plain.split()) <= 4 and not self.request.when
+        return self.chance(*OPERATIONS) > max(others, default=0) * (0.5 if is_short else 1)
+
+    @property
+    def asks_about_its_subject(self) -> bool:
+        """Whether it is a question with all of a list's long name: "what did I want to ask the vet?"."""
+        key = list_key(self.name)
+        return self.request.intent == "question" and key in self._keys and " " in key and self.chance("read") > 0.02
 
     @property
     def leans_to_tasks(self) -> bool:
@@ -84,10 +94,11 @@ class ListRequest:
 
     @property
     def adds_one_more(self) -> bool:
-        """Whether it is only a thing and a word such as "too"."""
+        """Whether it is only things, with at most a word such as "too"."""
         rest = names.without_things(self.request)
         is_bare = self.request.things and names_nothing(rest) and "?" not in rest
-        return bool(is_bare and _AS_WELL.intersection(words(rest))) and self.request.chance("fact", "done") < 0.5
+        is_more = _AS_WELL.intersection(words(rest)) or (not words(rest) and self.request.intent in _BARE_INTENTS)
+        return bool(is_bare and is_more) and self.request.chance("fact", "done") < 0.5
 
     def chance(self, *operations: str) -> float:
         """Returns the probability of the operations, on a list or on the tasks."""
@@ -144,19 +155,32 @@ def requests_of(turn: Turn) -> list[Request]:
     if not (turn.nlp.available or turn.prepared):
         return [*_requests_by_words(turn.text)]
     found: list[Request] = []
-    for each in map(names.with_whole_name, turn.requests):
+    for each in map(names.with_whole_name, map(_as_an_errand, turn.requests)):
         is_bare = not each.things and names_nothing(names.without_list(each.text, each.list_name))
         acts_on_a_thing = each.chance("list.add", "task.add", "done") > 0.5 or (
             each.intent.startswith(("list.", "task.")) and bool(_PRONOUN.search(" ".join(words(each.text))))
         )
         last = found[-1] if found and found[-1].things and not found[-1].intent.startswith("reminder.") else None
-        both = last and re.search(rf"{re.escape(last.text)}\s*{re.escape(each.text)}", turn.text)
+        both = last and re.search(rf"{re.escape(last.text)}[\s;]*{re.escape(each.text)}", turn.text)
         if last and both and is_bare and acts_on_a_thing and not each.intent.endswith(".read"):
             name, when = each.list_name or last.list_name, each.when or last.when
             found[-1] = replace(each, text=both[0], things=last.things, list_name=name, when=when)
         else:
             found.append(each)
     return found
+
+
+def _as_an_errand(request: Request) -> Request:
+    """ "Buy milk" and "call the vet" are still to be done, although the tagger may take them for reports."""
+    verb, _, rest = request.text.partition(" ")
+    is_told = any(map(terms.is_past, request.text.split())) or not _DONE.isdisjoint(words(request.text))
+    errand = terms.verb_of("".join(words(verb))) if opens_with_a_verb(request.text) else None
+    if request.intent != "done" or is_told or not errand or names.says_list(rest) or re.search("[✅✓✔☑👍]", rest):
+        return request
+    intent: Intent = "list.add" if errand == "buy" and " " not in rest else "task.add"
+    return replace(
+        request, intent=intent, intents={intent: 1}, things=(rest if intent == "list.add" else request.text,)
+    )
 
 
 def _requests_by_words(text: str) -> Iterator[Request]:

@@ -23,6 +23,7 @@ _EVERYTHING = re.compile(
     rf"\b{locales.phrases('lists.everything')}\b(?:.*?\b{locales.phrases('lists.except')}\b(?P<kept>.+))?",
     re.IGNORECASE,
 )
+_REOPENING = re.compile(rf"\b{locales.phrases('lists.reopening')}\b")
 _NEGATIONS = lexicon.NEGATIONS - {"sin", "without"}
 _PAST_NEGATIONS = frozenset(["didnt", "havent", "hasnt"])
 _DONE = locales.words("lists.done")
@@ -57,6 +58,8 @@ def named(turn: Turn, asked: ListRequest, *, is_a_change: bool = False) -> Targe
         and (days := days_in(request.when, turn.message.at, entries[0].zone))
     ):
         return Targets([each for each in entries if each.is_due_in(days)])  # "move today's tasks to Friday"
+    if places := _by_place(asked, entries):
+        return places
     if request.things or not names_nothing(text):
         return _matching(text, request.things, entries, asked)
     if is_a_change and (by_new := _matching(request.new, (), entries, asked)):
@@ -76,7 +79,7 @@ def finished(turn: Turn, asked: ListRequest) -> Targets:
     is_sure = asked.operation == "done" and (asked.is_likeliest or asked.chance("done") >= POSSIBLE)
     if ("?" in request.text and not asked.names_a_list) or (not words(text) and not asked.names_a_list):
         return Targets()
-    if is_sure and (turn.answered or names_nothing(text)):
+    if is_sure and (turn.answered or names_nothing(text) or _by_place(asked, _open(turn, asked))):
         return named(turn, asked) if len(pieces) == 1 or names_nothing(request.text) else Targets()
     if not (is_sure or _reports(text, asked)):
         return Targets()
@@ -87,7 +90,7 @@ def finished(turn: Turn, asked: ListRequest) -> Targets:
         entries = [each for each in entries if each.is_task]
     targets = _matching(text, request.things if is_sure else (), entries, asked, whole=True)
     is_an_item = any(not each.is_task for each in (*targets.entries, *targets.unclear))
-    if (targets.is_partial and is_an_item and request.chance("fact") > 0.2) or (targets.unclear and not is_sure):
+    if (targets.is_partial and is_an_item and request.chance("fact") > 0.3) or (targets.unclear and not is_sure):
         return Targets()  # "bought a car" is not about the car wax
     figures = {word for word in words(text) if word.isdecimal()}
     has_a_figure = not is_an_item and bool(figures - {word for each in targets.entries for word in words(each.text)})
@@ -97,8 +100,11 @@ def finished(turn: Turn, asked: ListRequest) -> Targets:
 
 
 def unfinished(turn: Turn, asked: ListRequest) -> list[Entry]:
-    """Returns the entries that the request says are not done: "didn't get the milk"."""
+    """Returns the entries that the request says are not done: "didn't get the milk", "put the milk back"."""
     said = asked.request.text.split()
+    if _REOPENING.search(asked.plain) and asked.request.chance("fact") < 0.5:
+        own = {*map(terms.singular, words(asked.request.text))}
+        return [each for each in asked.entries(turn.space, asked.name) if own.issuperset(terms.key(each.undated))]
     plain = [each for each in said if _NEGATIONS.isdisjoint(words(each))]
     is_past = any(map(terms.is_past, plain)) or not _PAST_NEGATIONS.isdisjoint(words(asked.request.text))
     if plain == said or not is_past or asked.request.intent not in ("done", "chatter"):
@@ -138,9 +144,10 @@ def _reports(text: str, asked: ListRequest) -> bool:
     said = [each for each in text.split() if not _BEFORE_A_REPORT.issuperset(words(each))]
     if not said or asked.request.chance("question", "reminder.", "agenda.add", "task.add", "list.add") > 0.5:
         return False
-    opens = terms.is_past(said[0]) or bool(re.match(r"ya (?:he |hemos |\w+[ei] )", " ".join(words(text))))
+    is_own = terms.is_past(said[0]) and not said[0].endswith("ó")  # "llamó el casero"
+    opens = is_own or bool(re.match(r"ya (?:he |hemos |\w+[ei] )", " ".join(words(text))))
     last = [each for each in said if words(each)][-1:]
-    is_passive = asked.chance("done") > 0.1 and asked.request.intent != "fact" and any(map(terms.is_past, last))
+    is_passive = asked.request.chance("fact") < 0.3 and any(map(terms.is_past, last))
     return opens or is_passive or not _DONE.isdisjoint([*words(text)[-1:], *words(said[0])])
 
 
@@ -153,6 +160,16 @@ def _own_words(asked: ListRequest) -> str:
     """Returns the request without the name of its list."""
     text = asked.request.text
     return without_list(text, asked.request.list_name or asked.name) if asked.names_a_list else text
+
+
+def _by_place(asked: ListRequest, entries: Sequence[Entry]) -> Targets:
+    """Returns the entries that "both" or "the second one" means, on the list that was just talked about."""
+    own = [each for each in entries if asked.is_follow_up and each.list_name == asked.last]
+    said = [word for word in words(_own_words(asked)) if word not in terms.FILLER or word in ("los", "las")]
+    with suppress(ValueError):
+        if own and not (asked.request.new or terms.FILLER.issuperset(said)):
+            return Targets([own[at] for at in chosen_in(" ".join(said), [""] * len(own), yes_means_all=False) or ()])
+    return Targets()
 
 
 def _chosen(turn: Turn, asked: ListRequest, entries: Sequence[Entry]) -> Targets:

@@ -36,7 +36,7 @@ from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.spans import read_length
 from layers.fact import TASK, Source
 
-_SURE_TO_ADD = 0.6  # with no list named. Below it, the words may be a fact or small talk.
+_SURE_TO_ADD = 0.5  # with no list named. Below it, the words may be a fact or small talk.
 _TICKED = re.compile(r"^\[[xX]\] +")
 
 
@@ -68,9 +68,8 @@ class ListHandler:
         lists = self.core.lists.by_list(turn.message.space)
         known = [name for _, name in lists]
         last = next((name for name in known if list_id(name) == turn.details.list_id), "")
-        return ListRequest(
-            request, lists, names.named_in(request, known), last or last_list(turn, self.core.store, known)
-        )
+        last, is_follow_up = last or last_list(turn, self.core.store, known), bool(last or turn.last.list_id)
+        return ListRequest(request, lists, names.named_in(request, known), last, is_follow_up)
 
     def _handle(self, turn: Turn, asked: ListRequest) -> None:
         operation, request = asked.operation, asked.request
@@ -81,23 +80,28 @@ class ListHandler:
             return  # forgetting erases for good, which removing does not
         if rest := the_rest(turn, asked):
             self._set_state(turn, asked, *rest)
-        elif asked.adds_one_more and turn.last.list_id and turn.last.states_before and operation != "remove":
+        elif entries := unfinished(turn, asked):
+            self._set_state(turn, asked, Targets(entries), "open")
+        elif asked.adds_one_more and "gone" in turn.last.states_before.values() and operation != "remove":
             self._add(turn, request, asked.meant(turn.space) if is_ours and operation == "add" else asked.last)
-        elif operation == "read" and asked.chance(*OPERATIONS) >= POSSIBLE:
+        elif (operation == "read" and asked.chance(*OPERATIONS) >= POSSIBLE) or asked.asks_about_its_subject:
             ListReader(self.core, self.agenda).read(turn, asked)
         elif operation == "add" and (asked.names_a_list or asked.chance("add") >= _SURE_TO_ADD):
             self._add(turn, request, asked.meant(turn.space))
         elif targets := finished(turn, asked):
             self._set_state(turn, asked, targets, "done")
-        elif entries := unfinished(turn, asked):
-            self._set_state(turn, asked, Targets(entries), "open")
         elif operation == "done" and asked.names_a_list:
             self._set_state(turn, asked, named(turn, asked), "done")
         elif (operation == "change" and is_ours) or self._may_be(turn, asked, "change"):
             self._change(turn, asked)
         elif (operation in ("remove", "clear") and is_ours) or self._may_be(turn, asked, "remove"):
             self._remove(turn, asked)
-        elif request.intent == "correct" and request.new and turn.last.list_id and not turn.last.saved:
+        elif (
+            request.intent.endswith(("correct", ".change"))
+            and request.new
+            and turn.last.list_id
+            and not turn.last.saved
+        ):
             self._change(turn, asked)  # "sorry, I meant oat milk"
 
     def _may_be(self, turn: Turn, asked: ListRequest, operation: str) -> bool:
@@ -144,11 +148,11 @@ class ListHandler:
             turn.take(request, request.intent)
             turn.note(list_id=list_id(name))
 
-    def _save(self, turn: Turn, request: Request, name: str, things: Sequence[str]) -> None:
+    def _save(self, turn: Turn, request: Request, name: str, things: Sequence[str], *, private: bool = False) -> None:
         turn.take(request, action(name, "add"))
         if turn.is_off_record:
             return
-        said, is_private = turn.message, commands.in_private(turn.message.text)[1]
+        said, is_private = turn.message, private or commands.in_private(turn.message.text)[1]
         name = turn.translator.say("list_shopping") if name == SHOPPING and not request.list_name else name
         try:
             source = Source(said.channel, "", said.at, said.id)
@@ -160,7 +164,7 @@ class ListHandler:
         say_entries(turn, "list_added", change.entries, name)
         say_entries(turn, "list_already", change.unchanged, name)
         if not things:
-            turn.say("list_started", list=title(turn, name))
+            ask_for(turn, replace(request, intent="list.add"), "things", "list_started", list=title(turn, name))
 
     def _remove(self, turn: Turn, asked: ListRequest) -> None:
         targets, request = named(turn, asked), asked.request
@@ -168,9 +172,7 @@ class ListHandler:
             self._set_state(turn, asked, targets, "gone")
         elif asked.means_the_whole_list and (asked.operation == "clear" or not targets.missing):
             self._clear(turn, asked)
-        elif request.things and asked.chance("add") >= POSSIBLE and asked.names_a_list:  # "put the yeast back"
-            self._add(turn, request, asked.meant(turn.space))
-        elif asked.names_a_list:
+        elif asked.names_a_list or (targets.missing and turn.details.list_id):
             self._set_state(turn, asked, targets, "gone")
         elif asked.is_likeliest and request.intent.startswith(("list.", "task.")):
             turn.actions.append("task.remove" if asked.leans_to_tasks else "list.remove")
@@ -187,13 +189,13 @@ class ListHandler:
             days = days_in(request.when, turn.message.at, self.core.settings.zone) if name == TASKS else None
             if days:
                 change = lists.set_state(lists.tasks_due(turn.space, *days), "gone")
-                say_entries(turn, "list_now_gone", change.entries, name)
             else:
                 change = lists.clear(turn.space, name, only_done=asked.is_about_finished)
             self._record(turn, change, name)
-            if not (days and change.entries):
-                phrase = "list_cleared" if change.entries else "list_nothing_to_clear"
-                turn.say(phrase, list=title(turn, name), count=len(change.entries))
+            # It names what went, since the sender of an SMS may not be the owner, who gets the reply.
+            say_entries(turn, "list_cleared", change.entries, name)
+            if not change.entries:
+                turn.say("list_nothing_to_clear", list=title(turn, name))
 
     def _set_state(self, turn: Turn, asked: ListRequest, targets: Targets, state: EntryState) -> None:
         request, operation = asked.request, "remove" if state == "gone" else "change"
@@ -240,7 +242,8 @@ class ListHandler:
             self._say_what_is_unclear(turn, request, targets, name)
         elif other:
             self._record(turn, self.core.lists.set_state(targets.entries, "gone"), name)
-            self._save(turn, request, other, [each.text for each in targets.entries])
+            is_private = any(each.fact.private for each in targets.entries)
+            self._save(turn, request, other, [each.text for each in targets.entries], private=is_private)
         elif request.new or request.when:
             changes = [self._changed(turn, each, request.new or request.when) for each in targets.entries]
             for change in changes:

@@ -209,6 +209,8 @@ class Lists:
 
     def _add_again(self, known: Entry, draft: Entry, change: Change) -> None:
         """A new quantity or date replaces the old wording."""
+        if draft.fact.private and not known.fact.private and self._own_facts([known]):
+            known = self._entry(self._editor.change(known.id, private=True).fact)
         says_more = draft.days != known.days if draft.days else without_quantity(draft.text) != draft.text
         if known.state == "done" and known.text.casefold() == draft.text.casefold():
             again = self.set_state([known], "open")

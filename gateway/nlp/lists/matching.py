@@ -47,7 +47,7 @@ class _Word(NamedTuple):
 def match(text: str, things: Sequence[str], candidates: Sequence[Candidate], *, whole: bool = False) -> Matches:
     """Matches each thing in the text. `things` are the tagger's spans; words outside them need not match.
 
-    With `whole`, a part of "wash and wax the car" does not match it.
+    `whole` is for a report of what was done. There, a part of "wash and wax the car" does not match it.
     """
     matches, marked = Matches(), {word for thing in things for word in words(thing)}
     everything = _said(text, marked, "")
@@ -61,6 +61,8 @@ def match(text: str, things: Sequence[str], candidates: Sequence[Candidate], *, 
     for piece in _AND.split(text):
         verb = next(iter(_past_verbs(piece)), verb)  # "called the vet and the plumber"
         said = _said(piece, marked, verb)
+        if whole and len(said) > 1 and not re.search("[ai]d[oa]s?$", verb):  # "packed the boots" ticks off the boots
+            said = [each._replace(in_item=False) if each.word == verb else each for each in said]
         if all(each.word in taken or not (each.in_item or each.is_marked) for each in said):
             continue
         found = _named_in_full(said, candidates, matches)
@@ -86,13 +88,14 @@ def _as_typed(piece: str, said: Sequence[_Word]) -> str:
 
 def _said(text: str, marked: set[str], verb: str) -> list[_Word]:
     """Returns the text's words. If the tagger marked none of them, it may have missed a thing, so all count."""
-    found = terms.terms(QUANTITY.sub("", text) or text)
+    found = _without_amounts(text)
     dates = {word for each in find(text, _ANY_DAY) for word in words(text[each.start : each.end])}
     is_unmarked, is_done = marked.isdisjoint({*found} - MINOR), not _DONE.isdisjoint(found)
     verbs, said = {*_past_verbs(text), verb}, []
     for word in dict.fromkeys([verb, *found] if verb else found):
         is_marked = word in marked and word not in MINOR
-        is_needed = (is_marked or is_unmarked) and word not in FILLER and word not in dates and word in found
+        is_telling = word not in FILLER or (len(word) == 1 and word == found[-1] != found[0])
+        is_needed = (word in marked or is_unmarked) and is_telling and word not in dates and word in found
         # "Got the car" does not finish "wash the car", but "got the car done" may.
         is_a_verb = word in verbs and not (is_done and word in FILLER)
         said.append(_Word(word, is_marked, is_needed, is_needed or is_a_verb))
@@ -169,4 +172,10 @@ def _hits(said: Sequence[_Word], candidate: Candidate, allows_typos: bool) -> It
 def _terms_of(candidate: Candidate) -> Sequence[str]:
     text = without_dates(candidate.text)
     text = without(text, find(text, _ANY_DAY)) or text if candidate.is_task else text
-    return terms.terms(QUANTITY.sub("", text) or text)
+    return _without_amounts(text)
+
+
+def _without_amounts(text: str) -> list[str]:
+    """Returns the text's terms. A number at the end is no amount: "invoice 42"."""
+    rest = QUANTITY.sub(lambda found: found[0] if found[0][-1].isdigit() and "x" not in found[0] else "", text.strip())
+    return terms.terms(rest or text)

@@ -19,13 +19,14 @@ _TASKS = re.compile(rf"\b{locales.phrases('lists.task_names')}\b")
 _TASK_HEADING = re.compile(locales.phrases("lists.task_headings"))
 _NEXT_TO_LIST = re.compile(r"\blista (?:del?|d|para) (?:el |la |l[oa]s |mis? )?(\w+)|(\w+) list\b", re.IGNORECASE)
 _WHOLE_NAME = re.compile(r"\b(?:to|on|in|from|off) (?:my |the )?((?:(?!(?:to|on|in|from|off) )\S+ ){0,3}\S+) list\b")
+_GENERAL = locales.words("lists.general")
 _AROUND_A_NAME = MINOR | LIST_WORDS | locales.words("lists.around_names")
 
 
 @lru_cache(maxsize=1_000)
 def list_key(name: str) -> str:
     """Equal for names that mean one list: "groceries", "shopping" and "súper"; "Costco" and "Costco shopping"."""
-    said = [word for word in words(name) if word not in MINOR | LIST_WORDS]
+    said = [word for word in words(name) if word not in MINOR | LIST_WORDS | _GENERAL]
     known = [*dict.fromkeys(_canonical(word) for word in said)]
     if known == [TASKS] or _TASKS.fullmatch(plain := " ".join(words(name))) or _TASK_HEADING.fullmatch(plain):
         return TASKS
@@ -62,9 +63,10 @@ def named_in(request: Request, names: Collection[str]) -> str:
     if name:
         return name
     said = [_canonical(word) for word in words(rest) if word not in FILLER]
-    for each in sorted(names, key=len, reverse=True):
-        if all(any(is_same_word(word, part) for word in said) for part in list_key(each).split()):
-            return each
+    for most in (None, 1) if request.intent == "list.read" else (None,):  # "movies" is enough to read "movies to see"
+        for each in sorted(names, key=len, reverse=True):
+            if all(any(is_same_word(word, part) for word in said) for part in list_key(each).split()[:most]):
+                return each
     beside = (each[1] or each[2] for each in _NEXT_TO_LIST.finditer(rest))
     found = [word for word in beside if list_key(word) == SHOPPING]
     return existing(found[0], names) or cleaned(found[0]) if found else ""

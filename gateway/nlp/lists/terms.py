@@ -10,7 +10,12 @@ from layers.words import STOP_WORDS, stems, words
 
 LIST_WORDS = locales.words("lists.list_words")
 MINOR = (STOP_WORDS - {"te"}) | locales.words("lists.minor")  # "té" is tea
-FILLER = MINOR | LIST_WORDS | locales.words("lists.filler")  # the words of a request that name no item
+_WITH_PRONOUNS = {  # "quítalos"
+    f"{word}{pronoun}"
+    for word in locales.words("lists.filler", language="es")
+    for pronoun in ("lo", "la", "los", "las")
+}
+FILLER = MINOR | LIST_WORDS | locales.words("lists.filler") | _WITH_PRONOUNS  # the words that name no item
 
 _VERBS = locales.synonyms("lists.verbs")
 _VERBS_BY_STEM = {stems(word)[0]: verb for word, verb in _VERBS.items()}

@@ -16,6 +16,8 @@ _JOINING = frozenset(["and", "y", "e", "n", "&", "+", "plus", "then", "luego"])
 _OPENING = locales.words("lists.before_items")
 _ADDING = frozenset(["add", "put", "anade", "agrega", "apunta", "anota", "pon"])
 _STAPLES, _SPANISH_STAPLES = locales.words("lists.staples"), locales.words("lists.staples", language="es")
+_COMPOUND = re.compile(locales.phrases("lists.compounds"))
+_OF_TITLES = locales.words("lists.of_titles")
 _LINKING = frozenset(["of", "de", "del", "d", "for", "para", "with", "con", "sin", "en", "al"])
 _REFERS_BACK = re.compile(r"\b(?:it|them|him|her|if|si|\w+[aei]r(?:se)?l[oae]s?)\b")  # "find the deeds and copy them"
 LONGEST_UNMARKED = 4  # words that the tagger did not mark, and that are still taken for an item
@@ -32,7 +34,10 @@ def things_to_add(request: Request, *, are_tasks: bool) -> list[str]:
     start -= len(_start_of_the_first(text[:start], request))
     end += len(_rest_of_the_last(text[end:], request, are_tasks=are_tasks))
     starts = {len(text[start:first].split()) for first, _ in spans[1:]}
-    return _split(text[start:end].split(), starts, are_tasks=are_tasks)
+    said, are_titles = text[start:end].split(), not _OF_TITLES.isdisjoint(words(request.list_name))
+    return _split(
+        said, _cuts_between_tasks(said, starts) if are_tasks else _cuts_between_items(said, starts, are_titles)
+    )
 
 
 def items_in(line: str, nlp: LoadedModels) -> list[str]:
@@ -42,7 +47,7 @@ def items_in(line: str, nlp: LoadedModels) -> list[str]:
     opening = "add "
     request = read_request(f"{opening}{line} to the list", nlp)
     starts = {len(request.text[len(opening) : start].split()) for start, _ in _located(request)}
-    return _split(line.split(), starts, are_tasks=False)
+    return _split(line.split(), _cuts_between_items(line.split(), starts, are_titles=False))
 
 
 def groceries_in(message: str) -> list[str]:
@@ -102,15 +107,13 @@ def _without_filler(text: str) -> str:
     return text[telling[0].start() : telling[-1].end()] if telling else ""
 
 
-def _split(said: Sequence[str], starts: set[int], *, are_tasks: bool) -> list[str]:
-    """Splits the words into things. `starts` are the indexes at which the tagger began one."""
-    cuts = _cuts_between_tasks(said, starts) if are_tasks else _cuts_between_items(said, starts)
+def _split(said: Sequence[str], cuts: Iterator[int]) -> list[str]:
     pieces = (" ".join(said[start:end]) for start, end in pairwise([0, *cuts, len(said)]))
     return [each for each in map(_trimmed, pieces) if not _OPENING.issuperset(words(each))]
 
 
-def _cuts_between_items(said: Sequence[str], starts: set[int]) -> Iterator[int]:
-    """Where there are commas, only they and "and" part the items."""
+def _cuts_between_items(said: Sequence[str], starts: set[int], are_titles: bool) -> Iterator[int]:
+    """`starts` are the indexes at which the tagger began a thing. With commas, only they and "and" part the items."""
     has_commas, plain = any(word.endswith((",", ";")) for word in said[:-1]), ["".join(words(word)) for word in said]
     for at in range(1, len(said)):
         before, word = plain[at - 1], plain[at]
@@ -118,8 +121,8 @@ def _cuts_between_items(said: Sequence[str], starts: set[int]) -> Iterator[int]:
             yield at
         elif said[at - 1].lower() in _JOINING:
             is_last = has_commas and not any(each.endswith(",") or each in _JOINING for each in said[at:])
-            is_plain = word in _OPENING or {plain[at - 2], word} <= _STAPLES or max(starts, default=0) < at - 3
-            if is_last or is_plain or starts & {at - 1, at}:
+            is_in_a_title = (are_titles or said[at].istitle()) and not (is_last or starts & {at - 1, at})
+            if not (is_in_a_title or _COMPOUND.fullmatch(f"{plain[at - 2]} {before or 'and'} {word}")):
                 yield at
         elif has_commas or before in _LINKING | _OPENING or word in _LINKING or _is_a_quantity(said[:at]):
             continue
