@@ -35,6 +35,13 @@ class Questions(NamedTuple):
     other_fact: str
 
 
+class Group(NamedTuple):
+    """Facts of one kind, and questions that each of them answers."""
+
+    facts: list[str]
+    questions: list[str]
+
+
 class Marked(NamedTuple):
     """A text, the clause labels that would be right for it, and a mark for each word."""
 
@@ -58,6 +65,10 @@ def pairs() -> list[Variations]:
 
 def answers(file: str = "*") -> list[Questions]:
     return [Questions(*row) for row in _rows(f"answers/{file}.tsv")]
+
+
+def answer_groups() -> list[Group]:
+    return [Group(facts.split("|"), questions.split("|")) for facts, questions in _rows("answer_groups/*.tsv")]
 
 
 def messages() -> list[Marked]:

@@ -1,9 +1,8 @@
 """A question as it is compared with facts: its reading, the people it names, and its other words."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -27,15 +26,9 @@ _PERSONAL = wordset("""
     allergy condition medicine diet likes dislikes favourite hobby vehicle trait phone email contact history
     owed payment owes
 """)
+# With these, an answer about the wrong person does harm, so it is ruled out and not only weighed.
+_NEVER_SHARED = wordset("allergy medicine condition diet body size age birthday phone email number code")
 _WHO = locales.words("answers.who")
-
-
-class Answer(NamedTuple):
-    """The facts that an answer rests on, best first, and the sentence that leads it, if one is certain."""
-
-    facts: Sequence[Fact] = ()
-    lead: str = ""
-    is_summed_up: bool = False  # the lead covers every fact, so a long list of them need not be quoted
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,6 @@ class Question:
 
     text: str
     reading: Reading
-    forms: Mapping[str, float]  # the probability of each
     people: frozenset[str]  # the canonical words of the relatives and names in it
 
     @property
@@ -66,11 +58,13 @@ class Question:
         said = self.statement
         return not (self.people or said.has_any(lexicon.POSSESSIVES)) and (self.asks_who or not said.is_in_first_person)
 
-    def wants(self, *forms: str) -> bool:
-        return sum(self.forms.get(each, 0) for each in forms) > 0.4
-
     def names_someone_in(self, text: str) -> bool:
         return any(lexicon.may_be_same(one, other) for one in self.people for other in name_of(text))
+
+    def may_concern(self, text: str, reading: Reading) -> bool:
+        """False if the fact names only other relatives, or gives someone else's allergy, number or the like."""
+        is_harmless = chance(reading, _NEVER_SHARED) < 0.5
+        return same_people(self.text, text) and (is_harmless or self.asks_who or self.is_about(text, reading))
 
     def is_about(self, text: str, reading: Reading) -> bool:
         """Whether the fact is about whom it asks: someone that it names, or else the speaker."""
@@ -87,8 +81,13 @@ def read_question(text: str, known: Known, nlp: LoadedModels) -> Question:
     names = {word for each in known.values() for word in people_of(each)}
     if not said.has_any(lexicon.FIRST_PERSON - {"me"}):
         names |= people_of(reading)
-    forms = nlp.tagger.tag(text).labels["form"] if nlp.available else {}
-    return Question(text, reading, forms, name_of(text) & (PEOPLE | names))
+    return Question(text, reading, name_of(text) & (PEOPLE | names))
+
+
+def same_people(question: str, text: str) -> bool:
+    """False if they mention different people: a fact about a sister does not answer a question about a brother."""
+    asked, told = parse(question).kin, parse(text).kin
+    return not (asked and told) or any(lexicon.may_be_same(one, other) for one in asked for other in told)
 
 
 def people_of(reading: Reading) -> frozenset[str]:
@@ -117,10 +116,8 @@ def mentions(text: str, word: Token) -> bool:
     keys = _keys(word)
     if not _keys_in(text).isdisjoint([*keys, *(each for key in keys for each in lexicon.BROADER.get(key, ()))]):
         return True
-    may_be_mistyped = word.kind == "word" and len(word.word) > 4 and keys.isdisjoint(PEOPLE)
-    return may_be_mistyped and bool(
-        process.extractOne(word.word, parse(text).words, scorer=OSA.distance, score_cutoff=1)
-    )
+    is_long = word.kind == "word" and len(word.word) > 4 and keys.isdisjoint(PEOPLE)
+    return is_long and bool(process.extractOne(word.word, parse(text).words, scorer=OSA.distance, score_cutoff=1))
 
 
 @lru_cache(maxsize=8192)

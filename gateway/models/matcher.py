@@ -1,0 +1,59 @@
+"""The matcher scores a fact as the answer to a question. It is a small network on the default embedding model.
+
+The embedding model puts a question near its paraphrases. The matcher puts it near its answers: "who cuts my hair?"
+near "my barber is Ray". It reads each text on its own, so one question can be compared with many facts.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from gateway.models.cache import SHIPPED
+from gateway.models.encoders import Encoded, unit
+from gateway.models.network import linear, softmax
+from gateway.models.tagger import inputs
+from layers.contract import Vector
+
+MATCHER = SHIPPED / "matcher.safetensors"
+SPELLINGS = 2**13  # rows in the table of hashed spellings
+TEXT_WIDTH, WORD_WIDTH = 256, 128
+
+
+class Match(NamedTuple):
+    """How well a fact fits a question. Each number is made of cosines."""
+
+    whole: float
+    by_word: float  # the mean of each question word's best match in the fact, weighted by the word's importance
+    worst_gap: float  # the most that one question word takes away from `by_word`
+
+
+class _Vectors(NamedTuple):
+    text: Vector
+    words: Vector
+    importance: Vector  # of each word; it sums to one
+
+
+class Matcher:
+    """The same computation as `training/matcher.py`."""
+
+    def __init__(self, encode: Callable[[str], Encoded]) -> None:
+        self._encode = encode
+        self._weights = {name: array.astype(np.float32) for name, array in load_file(MATCHER).items()}
+        self._vectors = lru_cache(maxsize=2048)(self._read)
+
+    def match(self, question: str, fact: str) -> Match:
+        asked, told = self._vectors(question, "question"), self._vectors(fact, "fact")
+        gaps = asked.importance * (1 - (asked.words @ told.words.T).max(axis=1))
+        return Match(float(asked.text @ told.text), float(1 - gaps.sum()), float(gaps.max()))
+
+    def _read(self, text: str, side: str) -> _Vectors:
+        given, weights = inputs(text.strip() or ".", self._encode), self._weights
+        states = linear(given.states, weights, "whitening")
+        spellings = weights["spellings.weight"][given.spellings % SPELLINGS].sum(axis=1)
+        hidden = np.maximum(linear(np.concatenate([states, spellings], axis=1), weights, f"{side}.hidden"), 0)
+        rows = linear(states, weights, f"{side}.direct") + linear(hidden, weights, f"{side}.output")
+        importance = softmax(rows[:, -1])
+        return _Vectors(unit(importance @ rows[:, :TEXT_WIDTH]), unit(rows[:, TEXT_WIDTH:-1]), importance)

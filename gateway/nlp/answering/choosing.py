@@ -1,0 +1,117 @@
+"""Chooses which facts, if any, answer a question.
+
+A fact's weight is a sum of named features, which `training/answers.py` fits. Above zero, it is taken as an answer.
+The reader is slow, so the other features first pick the few facts that it reads.
+"""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from gateway.models.cache import SHIPPED
+from gateway.models.loaded import LoadedModels
+from gateway.nlp.answering.features import features, reader_odds
+from gateway.nlp.answering.question import Known, Question, mentions, read_question, same_people
+from gateway.nlp.answering.wordings import rewordings
+from gateway.nlp.comparing.attributes import as_state
+from gateway.nlp.comparing.labels import Fit, fit
+from gateway.nlp.reading import Reading
+from gateway.nlp.when.fact_dates import without_dates
+from layers.fact import Fact
+
+WEIGHTS = SHIPPED / "answer-weights.json"
+SHORTLIST, SMALL_READER = "shortlist", "off"  # the keys of the weights, beside the name of each large reader
+MOST_READ, MOST_CHOSEN = 4, 4
+_MAX_GAP_TO_READ, _MAX_GAP_TO_BEST = 5.0, 0.7
+_SURE_BY_WORDS = 0.2
+
+Weights = Mapping[str, float]
+
+
+class Candidate(NamedTuple):
+    """A fact, with one wording of the question."""
+
+    fact: Fact
+    question: Question
+    features: dict[str, float]
+
+    def weight(self, weights: Weights) -> float:
+        return sum(weights[name] * value for name, value in self.features.items())
+
+
+class _Pair(NamedTuple):
+    fact: Fact
+    reading: Reading
+    question: Question
+    fit: Fit
+
+
+def choose(question: str, known: Known, nlp: LoadedModels) -> list[Fact]:
+    """Returns the facts that answer the question, best first. With no models, it goes by shared words."""
+    if not nlp.available:
+        return _by_words(_pairs(question, known, nlp))[:MOST_CHOSEN]
+    weights = _weights().get(nlp.entailment or SMALL_READER, _weights()[SMALL_READER])
+    picked = shortlist(candidates(question, known, nlp), _weights()[SHORTLIST])
+    weighed = {each.fact: with_reader(each, nlp).weight(weights) for each in picked}
+    least = max(0, max(weighed.values(), default=0) - _MAX_GAP_TO_BEST)
+    return sorted((fact for fact in weighed if weighed[fact] > least), key=lambda fact: -weighed[fact])[:MOST_CHOSEN]
+
+
+def candidates(question: str, known: Known, nlp: LoadedModels) -> list[Candidate]:
+    """Pairs each wording of the question with each fact that may answer it."""
+    return [
+        Candidate(fact, asked, features(asked, without_dates(fact.text), reading, label, nlp))
+        for fact, reading, asked, label in _pairs(question, known, nlp)
+    ]
+
+
+def shortlist(found: Sequence[Candidate], weights: Weights) -> list[Candidate]:
+    """Returns the facts that are worth reading, each in its best pairing."""
+    best: dict[Fact, Candidate] = {}
+    for each in (ranked := sorted(found, key=lambda each: -each.weight(weights))):
+        if each.weight(weights) > max(ranked[0].weight(weights), 0) - _MAX_GAP_TO_READ:
+            best.setdefault(each.fact, each)
+    return [*best.values()][:MOST_READ]
+
+
+def with_reader(candidate: Candidate, nlp: LoadedModels) -> Candidate:
+    odds = reader_odds(candidate.question.text, without_dates(candidate.fact.text), nlp)
+    return candidate._replace(features=candidate.features | {"reader": odds})
+
+
+def _pairs(question: str, known: Known, nlp: LoadedModels) -> list[_Pair]:
+    """Leaves out other people's facts and other codes. If some facts have the very label asked for, only those stay."""
+    wordings = [read_question(each, known, nlp) for each in (question, *rewordings(question, known))]
+    pairs = [
+        _Pair(fact, reading, each, fit(each.text, fact.text, nlp, is_private=fact.private))
+        for fact, reading in known.items()
+        if same_people(question, fact.text)
+        for each in wordings
+        if each.may_concern(fact.text, reading)
+    ]
+    closest = max([Fit.UNKNOWN, *(each.fit for each in pairs)])
+    return [each for each in pairs if each.fit == closest]
+
+
+def _by_words(pairs: Sequence[_Pair]) -> list[Fact]:
+    """Returns the facts that have most of the question's words. A word that few facts have counts for more."""
+    if labelled := [each.fact for each in pairs if each.fit > Fit.UNKNOWN]:
+        return [*dict.fromkeys(labelled)]
+    shares: dict[Fact, float] = {}
+    for wording in dict.fromkeys(each.question.statement for each in pairs):
+        facts = [each.fact for each in pairs if each.question.text == wording.text]
+        texts = {fact: " ".join([fact.text, as_state(fact.text), *fact.tags]) for fact in facts}
+        having = [[fact for fact in facts if mentions(texts[fact], word)] for word in wording.content]
+        worth = [math.log(1 + (1 + len(facts)) / (1 + len(each))) for each in having]
+        for fact in facts:
+            share = sum(each for each, among in zip(worth, having, strict=True) if fact in among) / (sum(worth) or 1)
+            shares[fact] = max(share, shares.get(fact, 0))
+    least = max([_SURE_BY_WORDS, *shares.values()])
+    return [fact for fact, share in shares.items() if share >= least]
+
+
+@cache
+def _weights() -> dict[str, Weights]:
+    return dict(json.loads(WEIGHTS.read_bytes()))
