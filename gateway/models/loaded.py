@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from gateway.base.settings import EMBEDDING_MODEL
 from gateway.models.cache import vector_name
 from gateway.models.encoders import DefaultEncoder, Encoder, OtherEncoder
+from gateway.models.matcher import Matcher
 from gateway.models.readers import LargeReader, SmallReader, TextClassifier
 from gateway.models.tagger import Tagger
 
@@ -29,6 +30,10 @@ class LoadedModels:
     @cached_property
     def tagger(self) -> Tagger:
         return Tagger(self.default_encoder.encoded)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.default_encoder.encoded)
 
     @cached_property
     def reader(self) -> TextClassifier:
