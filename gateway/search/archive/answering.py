@@ -7,7 +7,8 @@ from functools import cached_property, partial
 from gateway.base.message import Message
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
-from gateway.nlp.comparing.answers import same_people, weigh
+from gateway.nlp.answering.features import reader_odds
+from gateway.nlp.answering.question import same_people
 from gateway.nlp.comparing.labels import Fit, fit
 from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.parsing.statement import parse
@@ -55,7 +56,8 @@ class Quotation:
         is_related = found.coverage > 0 or (found.similarity > 0.2 and (self._asked or not found.is_too_short))
         if is_related and found.relevance is not None and found.relevance + 5 * found.coverage**2 > 0:
             return True
-        return weigh(self.question, self.sentence, found.confidence / 2, nlp) > ANSWERS
+        by_search = found.confidence + 2 * nlp.similarity(self.question, self.sentence)
+        return reader_odds(self.question, self.sentence, nlp) + by_search + 2 * self._has_every_word() > ANSWERS
 
     @property
     def is_about_whom_it_asks(self) -> bool:
@@ -77,6 +79,12 @@ class Quotation:
         if last is None or (last.speaker, last.details.author) == _speaker_of(self.found.message):
             return ""
         return next((each for each in [*sentences(last.text[-300:])][-1:] if each.endswith("?")), "")
+
+    def _has_every_word(self) -> bool:
+        """Whether the sentence has every word of the question, about the same people. The reader can miss this case."""
+        asked, told = parse(self.question), parse(self.sentence)
+        is_covered = bool(asked.content) and all(map(told.has, asked.content))
+        return is_covered and asked.kin == told.kin and all(map(asked.has, told.subject[:1]))
 
     def _has_its_names(self) -> bool:
         names = [each for each in parse(self.question).tokens[1:] if each.is_name]
