@@ -7,7 +7,7 @@ from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import NO_MODELS
-from gateway.nlp.combining.combined import through_links, worked_out
+from gateway.nlp.combining.combined import said_next, through_links, worked_out
 from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, unexplained
 from gateway.nlp.combining.leads import lead_for
 from gateway.nlp.combining.parts import alternatives
@@ -77,6 +77,8 @@ class FactAnswers:
         facts = self.best(turn, inquiry.text)
         if (not facts or unexplained(inquiry.text, facts[0].text)) and (linked := through_links(inquiry)):
             return linked
+        if not facts:
+            return said_next(inquiry)
         return Answer(facts, lead_for(facts[0], inquiry) if len(facts) == 1 else "")
 
     def _inquiry(self, turn: Turn, question: str) -> Inquiry:
@@ -88,7 +90,10 @@ class FactAnswers:
         own = [fact for fact in facts if fact.accepted and not (fact.held or fact.starts_at)]
         known, zone = self.readings.of(sorted(own, key=lambda fact: fact.said_at)), self.zone.current
         today = turn.message.at.astimezone(zone).date()
-        return Inquiry(question, known, choose_among, turn.nlp, turn.translator, today, zone)
+        return Inquiry(question, known, choose_among, self._replaced_by, turn.nlp, turn.translator, today, zone)
+
+    def _replaced_by(self, fact: Fact) -> Known:
+        return self.readings.of(self.store.ancestors(fact.id, ["replaced"])[::-1])
 
     def _other_parts(self, question: str, chosen: Sequence[Fact], found: Sequence[Fact]) -> list[Fact]:
         """After a partial replacement, finds the other part of a chosen fact if it fits the question equally well."""

@@ -5,6 +5,8 @@ from contextlib import suppress
 
 from gateway.chat.archive_answers import ArchiveAnswers
 from gateway.chat.fact_answers import FactAnswers, distinct
+from gateway.base.inputs import LIMITS
+from gateway.nlp.answering.follow_ups import completed, follow_up
 from gateway.chat.turn import Turn
 from gateway.coding.explainer import DecisionExplainer
 from gateway.core import Core
@@ -33,7 +35,7 @@ class QuestionHandler:
 
     def handle(self, turn: Turn) -> None:
         turn.receipts, plain = len(turn.sentences), []
-        for question in turn.understood.questions:
+        for question in self._followed_up(turn) or turn.understood.questions:
             if commands.asks_what_is_known(question):
                 self._summarize(turn)
             elif (topic := commands.asks_all_about(question)) and (naming := self._facts_naming(turn, topic)):
@@ -55,6 +57,14 @@ class QuestionHandler:
             self._answer_from_facts(turn, plain)
         if turn.understood.has_more_questions:
             turn.say("more_questions", most=MOST_QUESTIONS)
+
+    def _followed_up(self, turn: Turn) -> list[str]:
+        """Returns the whole question that "and Leo?" stands for, after a question in the same thread."""
+        if not (turn.nlp.available and turn.recent and follow_up(turn.text)) or turn.sentences:
+            return []
+        earlier = sorted(self.archive.search.earlier(turn.message, 12), key=lambda each: each.at)
+        last = next((each for each in earlier[::-1] if not follow_up(each.text)), None)
+        return completed(turn.text, last.text[: LIMITS["query"]], turn.nlp)[:1] if last and last.details.only_asks else []
 
     def _answer_from_facts(self, turn: Turn, questions: Sequence[str]) -> None:
         """Answers each question in turn, and says which ones it cannot answer."""

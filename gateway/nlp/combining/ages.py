@@ -9,7 +9,7 @@ from dateutil.relativedelta import relativedelta
 
 from gateway.nlp import locales
 from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, mentions, person_in, told
-from gateway.nlp.combining.links import is_same_person, other_names
+from gateway.nlp.combining.links import is_same_person, may_be_one_of, other_names, short_name
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import calendar_at, find
@@ -39,6 +39,7 @@ class Age(NamedTuple):
 
 def about_ages(inquiry: Inquiry) -> Answer | None:
     is_asked = chance(inquiry.reading, ("age",)) > 0.4 or inquiry.says("age")
+    is_asked |= inquiry.says("turning") and (inquiry.says("how_many") or any(each.key.isdigit() for each in inquiry.topic))
     if not (is_asked or inquiry.said.has_any(_BORN)) or inquiry.says("where") or inquiry.wants("until", "yesno"):
         return None
     ages = _ages(inquiry)
@@ -51,7 +52,7 @@ def about_ages(inquiry: Inquiry) -> Answer | None:
         return Answer(facts, inquiry.lead(inquiry.say("year", count=gap)))
     if len(named) > 1:
         return Answer(
-            facts, inquiry.lead(*(f"{e.name} {_either(e.on(inquiry.today), inquiry)}".strip() for e in named))
+            facts, inquiry.lead(*(_with_age(e, inquiry) for e in named))
         )
     if not named:
         return None
@@ -74,7 +75,7 @@ def _oldest(ages: list[Age], inquiry: Inquiry) -> Answer | None:
     first, second, *_ = ages = sorted(ages, key=_middle, reverse=inquiry.says("least"))
     is_clear = abs((_middle(first) - _middle(second)).days) > 360 or all(e.earliest == e.latest for e in ages[:2])
     if is_clear and first.name:
-        return Answer(first.facts, inquiry.lead(first.name))
+        return Answer(first.facts, inquiry.lead(short_name(first.name)))
     return Answer([*first.facts, *second.facts])
 
 
@@ -83,7 +84,7 @@ def _ages(inquiry: Inquiry) -> list[Age]:
     ages: list[Age] = []
     gaps = []
     for fact, reading in inquiry.having("age", "birthday", "history", "origin", least=0.3).items():
-        said, name = told(fact), " ".join(reading.subjects).removesuffix("'s")
+        said, name = told(fact), " ".join(reading.subjects)
         if gap := _GAP.search(said.plain):
             gaps.append((fact, gap))
         elif holds(reading) or said.has_any(_BORN):
@@ -145,12 +146,9 @@ def _is_named(age: Age, inquiry: Inquiry) -> bool:
     asked = person_in(inquiry.text)
     names = [age.name, *other_names(age.name, inquiry)]
     proper = person_in(age.name) - parse(age.name).kin
-    is_in_group = any(
-        each.kind == "person"
-        and (mentions(age.name, each) or any(_is_them(age, n, inquiry) for n in other_names(each.bare, inquiry)))
-        for each in inquiry.topic
-    )
-    is_theirs = any(each.has_apostrophe_s for each in parse(age.name).tokens) or " de " in age.name
+    groups = [each for each in inquiry.topic if each.kind == "person" and each.word.endswith(("s", "children"))]
+    is_in_group = any(may_be_one_of(age.name, each, inquiry) for each in groups)
+    is_theirs = any(each.has_apostrophe_s for each in parse(age.name).tokens[:-1]) or " de " in age.name
     if is_theirs:
         return person_in(age.name) <= asked
     return bool(proper & asked) or is_in_group or any(person_in(each) <= asked for each in names)
@@ -161,6 +159,11 @@ def _is_them(age: Age, name: str, inquiry: Inquiry) -> bool:
         return not (age.name or person_in(name))
     others = other_names(name, inquiry)
     return any(is_same_person(age.name, each) for each in (name, *(others if len(others) == 1 else ())))
+
+
+def _with_age(age: Age, inquiry: Inquiry) -> str:
+    years = _either(age.on(inquiry.today), inquiry)
+    return f"{short_name(age.name)} ({years})" if age.name else years
 
 
 def _middle(age: Age) -> date:

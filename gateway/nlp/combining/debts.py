@@ -1,6 +1,7 @@
 """Keeps the balance of each debt: who owes, how much, what has been paid, and what it all comes to."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from gateway.nlp import locales
@@ -16,6 +17,7 @@ _OWED, _OWES, _BETWEEN_OTHERS, _ANY = (
     re.compile(rf"\b{locales.phrases(f'combining.{name}')}\b") for name in ("owed", "owes", "others_owe", "owing")
 )
 _DEBT_WORDS, _HALF = locales.words("combining.debt_words"), locales.words("combining.half")
+_PAID, _LEFT = locales.words("combining.paid"), locales.words("combining.left")
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Account:
 def about_debts(inquiry: Inquiry) -> Answer | None:
     plain, reading = inquiry.said.plain, inquiry.reading
     is_asked = chance(reading, DEBTS) > (0.15 if _ANY.search(plain) else 0.6)
-    if not is_asked or _is_between_others(inquiry.said) or inquiry.wants("since", "until") or inquiry.says("details"):
+    if not is_asked or _is_between_others(inquiry.said) or inquiry.wants("since") or inquiry.says("details"):
         return None
     accounts, side = _accounts(inquiry), _side(inquiry.said)
     named = _named(accounts, inquiry)
@@ -100,12 +102,12 @@ def _with_balance(account: Account, inquiry: Inquiry) -> str:
 
 def _accounts(inquiry: Inquiry) -> list[Account]:
     accounts: list[Account] = []
-    for fact, reading in inquiry.having(*DEBTS, least=0.15).items():
+    for fact, reading in _entries(inquiry):
         said, side = told(fact), _side(told(fact))
         if (chance(reading, DEBTS) < 0.5 and side is None) or reading.mode == "maybe" or _is_between_others(said):
             continue
         amount = amount_of(fact.text, reading)
-        is_payment = side is None and (chance(reading, ("payment",)) > 0.4 or (amount and reading.mode == "ended"))
+        is_payment = _is_a_payment(fact, reading)
         is_ended = reading.mode in ("ended", "past") or (side is not None and said.is_negated)
         if side is None and not (is_payment or is_ended):
             side = chance(reading, ("owed",)) >= chance(reading, ("owes",))
@@ -122,6 +124,22 @@ def _accounts(inquiry: Inquiry) -> list[Account]:
         else:
             _add(account, fact, reading, amount)
     return accounts
+
+
+def _entries(inquiry: Inquiry) -> Iterator[tuple[Fact, Reading]]:
+    """Yields the facts about debts in order. A payment that replaced its debt comes after that debt."""
+    for fact, reading in inquiry.having(*DEBTS, least=0.15).items():
+        if _is_a_payment(fact, reading):
+            yield from inquiry.replaced_by(fact).items()
+        yield fact, reading
+
+
+def _is_a_payment(fact: Fact, reading: Reading) -> bool:
+    said = told(fact)
+    if _side(said) is not None or said.is_negated or said.has_any(_LEFT):
+        return False
+    is_paid = reading.mode == "ended" or said.has_any(_PAID)
+    return chance(reading, ("payment",)) > 0.4 or (is_paid and bool(amounts_in(fact.text) or said.has_any(_HALF)))
 
 
 def _add(account: Account, fact: Fact, reading: Reading, amount: Amount | None) -> None:

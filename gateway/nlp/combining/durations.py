@@ -5,6 +5,7 @@ from datetime import date, datetime, time
 
 from dateutil.relativedelta import relativedelta
 
+from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.ages import YEAR
 from gateway.nlp.combining.amounts import PERIODS
 from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, mentions, told
@@ -14,6 +15,7 @@ from gateway.nlp.when.phrases import calendar_at, combined, find
 from layers.fact import Fact
 
 MOST_DATED = 40
+_SOONEST = locales.words("combining.soonest")
 _DATED = ("event", "deadline", "birthday", "anniversary", "last", "history")
 _YEARLY = ("birthday", "anniversary")
 
@@ -38,13 +40,14 @@ def until_or_since(inquiry: Inquiry) -> Answer | None:
 
 def soonest(inquiry: Inquiry) -> Answer | None:
     """Answers "whose birthday is next?" and "what expires first?"."""
-    if not inquiry.wants("most") or inquiry.reading.attribute not in ("birthday", "deadline", "event"):
+    is_any = all(each.word in _SOONEST or mentions(" ".join(inquiry.reading.labels), each) for each in inquiry.topic)
+    if not (is_any and inquiry.says("soonest")) or inquiry.said.has_any(lexicon.POSSESSIVES) or inquiry.reading.attribute not in ("birthday", "deadline"):
         return None
     dated = {fact: days for fact in inquiry.having(inquiry.reading.attribute) if (days := _next(fact, inquiry))}
     first = [fact for fact in dated if dated[fact] == min(dated.values())]
     return (
         Answer(first, _ahead(dated[first[0]], inquiry))
-        if first and not inquiry.said.has_any({"last", "ultimo"})
+        if first
         else None
     )
 

@@ -10,6 +10,7 @@ from gateway.nlp.combining.inquiry import (
     Known,
     chance,
     holds,
+    is_a,
     kinds_of,
     mentions,
     term,
@@ -17,7 +18,7 @@ from gateway.nlp.combining.inquiry import (
     unexplained,
 )
 from gateway.nlp.combining.leads import sure_values
-from gateway.nlp.combining.links import INTRODUCTIONS, Link, is_same_person, links_for, other_names, owner_of
+from gateway.nlp.combining.links import INTRODUCTIONS, Link, is_same_person, links_for, may_be_one_of, other_names, owner_of, short_name
 from gateway.nlp.parsing.statement import Token, parse
 from gateway.nlp.reading import Reading
 from layers.fact import Fact
@@ -34,10 +35,13 @@ _SIMILAR_ALLERGEN = 0.55
 def of_a_role(inquiry: Inquiry) -> Answer | None:
     """Answers "who are my clients?" and "how many kids does Ana have?"."""
     is_count = inquiry.wants("count") or inquiry.says("how_many")
-    plurals = [each for each in inquiry.topic if _is_plural(each)]
-    if not plurals or not (is_count or inquiry.wants("all") or chance(inquiry.reading, INTRODUCTIONS) > 0.6):
+    plurals = [each for each in inquiry.topic if _is_plural(each) and not mentions(" ".join(inquiry.reading.values), each)]
+    if not (is_count or inquiry.wants("all") or chance(inquiry.reading, INTRODUCTIONS) > 0.6):
         return None
-    role = plurals[0] if is_count else plurals[-1]
+    return next(filter(None, (_holders(role, inquiry, is_count=is_count) for role in plurals[:3])), None)
+
+
+def _holders(role: Token, inquiry: Inquiry, *, is_count: bool) -> Answer | None:
     rest = [each for each in inquiry.topic if each != role]
     links, stated = _members(role, inquiry), _stated_counts(role, inquiry) if is_count else {}
     owner = " ".join(each.bare for each in rest)
@@ -45,7 +49,8 @@ def of_a_role(inquiry: Inquiry) -> Answer | None:
 
     def fits(fact: Fact, whose: str) -> bool:
         if whose:
-            return any(is_same_person(whose, each) for each in owners)
+            is_of_a_group = len(rest) == 1 and rest[0].kind == "person" and _is_plural(rest[0]) and not is_count
+            return any(is_same_person(whose, each) for each in owners) or (is_of_a_group and may_be_one_of(whose, rest[0], inquiry))
         return all(mentions(fact.text, each) and not each.is_someone for each in rest)
 
     links = [each for each in links if fits(each.fact, each.owner)]
@@ -99,10 +104,11 @@ def with_a_value(inquiry: Inquiry) -> Answer | None:
         return None
     names = _distinct([" ".join(each.subjects) for each in found.values()])
     is_sure = all(each.subjects and not unexplained(" ".join(each.subjects), *names) for each in found.values())
+    is_sure &= is_allergy or not any(unexplained(" ".join(each.values), inquiry.text) for each in found.values() if chance(each, INTRODUCTIONS) > 0.7)
     is_sure &= not any(mentions(name, each) for name in names for each in words)
     if not is_sure or len(facts) > len(found) or (is_allergy and any(told(fact).is_negated for fact in facts)):
         return Answer(facts)
-    names = [name.removesuffix("'s") for name in names]
+    names = [*map(short_name, names)]
     counted = inquiry.say("count_of", count=len(names), names=inquiry.listed(names))
     return Answer(facts, counted if inquiry.wants("count") else inquiry.lead(*names))
 
@@ -114,7 +120,7 @@ def of_an_attribute(inquiry: Inquiry) -> Answer | None:
     if attribute not in (*_ALL_COUNT, *_SOME_COUNT) or chance(asked, (attribute,)) < 0.5 or inquiry.says("details"):
         return None
     subject = " ".join(asked.subjects) or " ".join(each.bare for each in inquiry.topic if each.kind == "person")
-    narrowing = [each for each in unexplained(inquiry.text, subject, *asked.labels) if each.word not in _GENERAL]
+    narrowing = [each for each in unexplained(inquiry.text, subject, *asked.labels) if each.word not in _GENERAL and each.word not in lexicon.VERBS]
     is_general = not narrowing and not asked.values and inquiry.wants("all", "count", "ask", "yesno")
     if not (
         is_general if attribute in ("allergy", "medicine") else inquiry.wants("all", "count", "ask") and is_general
@@ -128,6 +134,7 @@ def of_an_attribute(inquiry: Inquiry) -> Answer | None:
         return None
     chosen = [*inquiry.choose(inquiry.text, theirs)]
     is_plain = attribute == "allergy" or any(_GENERAL.get(each.word) == attribute for each in inquiry.topic)
+    is_plain |= attribute in ("likes", "dislikes") and not unexplained(inquiry.text, subject, *(e.word for e in inquiry.topic if e.word in lexicon.VERBS))
     if not (is_plain or (chosen and attribute in _ALL_COUNT and inquiry.wants("all", "count"))):
         others = [fact for fact in theirs if fact not in chosen]
         fitting = [fact for fact in others[:MOST_READ] if inquiry.choose(inquiry.text, {fact: theirs[fact]})]
@@ -139,8 +146,9 @@ def of_an_attribute(inquiry: Inquiry) -> Answer | None:
     endings = [each for each in endings if not current or any(_undoes(theirs[each], fact) for fact in current)]
     values = [sure_values(fact, inquiry, subject) for fact in current]
     owners = _distinct([" ".join(theirs[fact].subjects) for fact in current])
-    is_one_person = not is_anyones and (len(owners) < 2 or not _is_plural(parse(subject).content[-1]))
-    if endings or not all(values) or not is_one_person or inquiry.wants("yesno"):
+    is_one_person = not is_anyones and not any(e.kind == "person" and _is_plural(e) for e in parse(subject).content)
+    is_one_person &= len(owners) < 2 or len(other_names(subject, inquiry)) < 2
+    if endings or not (values and all(values)) or not is_one_person or inquiry.wants("yesno"):
         return Answer([*current, *endings])
     names = _distinct([value for each in values for value in each])
     counted = inquiry.say("count_of", count=len(names), names=inquiry.listed(names))
@@ -173,7 +181,7 @@ def _stated_counts(role: Token, inquiry: Inquiry) -> dict[Fact, dict[str, int]]:
         for number, *after in zip(tokens, tokens[1:], [*tokens[2:], tokens[-1]], strict=False):
             is_one = number.word in _ONE and chance(reading, (*INTRODUCTIONS, "vehicle", "owns")) > 0.5
             is_count = number.kind == "number" and number.key.isdigit() and bool(amounts_in(f"{number.typed}"))
-            nouns = [each for each in after if term(each.word) in kinds_of(role.word)] or after[: fact in general]
+            nouns = [each for each in after if is_a(each, role)] or after[: fact in general]
             if (is_one or is_count) and nouns and after[0].kind != "empty" and holds(reading):
                 counts.setdefault(fact, {})[term(nouns[0].word)] = 1 if is_one else int(number.key)
     return {fact: each for fact, each in counts.items() if not told(fact).is_negated}
@@ -241,6 +249,8 @@ def _is_about(reading: Reading, subject: str, inquiry: Inquiry) -> bool:
     if not (subject and reading.subjects):
         return not (subject or reading.subjects)
     theirs, words = " ".join(reading.subjects), parse(subject).content
+    if len(words) == 1 and words[0].kind == "person" and _is_plural(words[0]):
+        return may_be_one_of(theirs, words[0], inquiry)
     tokens = parse(theirs).tokens
     if any(each.kind == "person" and owner_of(tokens, at) for at, each in enumerate(tokens)) and len(words) == 1:
         return False

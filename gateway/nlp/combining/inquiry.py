@@ -38,6 +38,7 @@ class Inquiry:
     text: str
     known: Known  # the owner's own facts that hold today, oldest first
     choose: Callable[[str, Known], Sequence[Fact]]  # picks the facts that answer a question, best first
+    replaced_by: Callable[[Fact], Known]  # gives the facts that one has replaced, oldest first
     nlp: LoadedModels
     translator: Translator
     today: date
@@ -108,6 +109,10 @@ def mentions(text: str, word: Token) -> bool:
     return not _terms_in(text).isdisjoint(kinds_of(word.word))
 
 
+def is_a(word: Token, role: Token) -> bool:
+    return word.kind != "empty" and term(word.word) in kinds_of(role.word)
+
+
 def unexplained(text: str, *others: str) -> list[Token]:
     """Returns the content words of the text that none of the other texts has."""
     rest = " , ".join(others)
@@ -135,4 +140,7 @@ def term(word: str) -> str:
 
 @lru_cache(maxsize=50_000)
 def _terms_in(text: str) -> frozenset[str]:
-    return frozenset(map(term, content_words(text.replace("-in-law", "inlaw"))))
+    found = content_words(text)
+    if "son" in found or "law" in found:  # Spanish "son" is a verb, and a "sister-in-law" is not a sister
+        found = [each.word for each in parse(text).content]
+    return frozenset(map(term, found))

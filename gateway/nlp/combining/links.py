@@ -12,6 +12,7 @@ from gateway.nlp.combining.inquiry import (
     Inquiry,
     chance,
     holds,
+    is_a,
     kinds_of,
     mentions,
     person_in,
@@ -71,6 +72,22 @@ def other_names(subject: str, inquiry: Inquiry) -> list[str]:
     ]
 
 
+def may_be_one_of(subject: str, group: Token, inquiry: Inquiry) -> bool:
+    """Whether someone is in a group such as "the kids", or has only a name, so that nothing says otherwise."""
+    if any(each.kind == "person" and owner_of(parse(subject).tokens, at) for at, each in enumerate(parse(subject).tokens)):
+        return False
+    if mentions(subject, group) or any(is_same_person(subject, each) for each in other_names(group.bare, inquiry)):
+        return True
+    return bool(subject) and not parse(subject).kin and not other_names(subject, inquiry)
+
+
+def short_name(subject: str) -> str:
+    """Returns "Bev" for "aunt Bev", and "Ana" for "Ana's"."""
+    first, _, rest = re.sub("['’]s$", "", subject).partition(" ")
+    has_role = rest[:1].isupper() and parse(first).kin and "'" not in first
+    return rest if has_role else f"{first} {rest}".strip()
+
+
 def is_same_person(one: str, other: str) -> bool:
     """Whether one name is the other or part of it: "Petrakis" and "Mr Petrakis", but not "Leo" and "Leo's teacher"."""
     (short, _), (long, text) = sorted(((person_in(each), each) for each in (one, other)), key=lambda e: len(e[0]))
@@ -81,10 +98,12 @@ def is_same_person(one: str, other: str) -> bool:
 def owner_of(tokens: Sequence[Token], at: int) -> str:
     """Returns whose the role at this index is: "Ana" in "Ana's husband" and in "el marido de Ana"."""
     if at and tokens[at - 1].has_apostrophe_s and tokens[at - 1].kind != "empty":
-        return tokens[at - 1].bare
+        names = [*takewhile(lambda each: each.is_name and not each.has_apostrophe_s, tokens[: at - 1][::-1])]
+        return " ".join(each.bare for each in (*names[::-1], tokens[at - 1]))
     if at + 2 < len(tokens) and tokens[at + 1].word in OF:
-        rest = [each for each in tokens[at + 2 : at + 4] if each.word not in lexicon.DETERMINERS]
-        return rest[0].bare if rest and rest[0].kind != "empty" else ""
+        first, *rest = tokens[at + 2 + (tokens[at + 2].word in lexicon.DETERMINERS) :] or tokens[-1:]
+        names = [*takewhile(lambda each: each.is_name, rest if first.is_name else ())]
+        return " ".join(each.bare for each in (first, *names)) if first.kind != "empty" else ""
     return ""
 
 
@@ -92,7 +111,7 @@ def _beside(role: Token, fact: Fact) -> list[Link]:
     """Finds the names straight after the role: "my son Otis plays the trombone", "two cats, Michi and Canela"."""
     tokens, links = told(fact).tokens, []
     for at, each in enumerate(tokens):
-        if term(each.word) in kinds_of(role.word) and each.kind == "person" and not each.has_apostrophe_s:
+        if is_a(each, role) and each.kind == "person" and not each.has_apostrophe_s:
             start = at + 1 + len([*takewhile(lambda token: token.word in _NAMING, tokens[at + 1 :])])
             is_mine = not {each.word for each in tokens[max(0, at - 2) : at]}.isdisjoint(lexicon.POSSESSIVES)
             if (owner := owner_of(tokens, at)) or is_mine:
@@ -110,18 +129,18 @@ def _names_at(tokens: Sequence[Token], *, is_list: bool) -> list[str]:
 def _introduced(role: Token, fact: Fact, reading: Reading, *, is_implied: bool) -> list[Link]:
     """Finds the names in a fact whose point is to give them."""
     values = [part for each in reading.values for part in re.split(r",? (?:and|y) |, ", each)]
-    names = [each for each in values if _may_be_a_name(each) and (is_implied or not mentions(each, role))]
+    names = [each for each in values if _may_be_a_name(each) and not (each.lower() in _IMPLIED_ROLES if is_implied else mentions(each, role))]
     subjects = [each for each in reading.subjects if not mentions(each, role)]
     if not names and not is_implied and told(fact).has_any(lexicon.COPULAS) and chance(reading, INTRODUCTIONS) > 0.4:
         names, subjects = [each for each in subjects if _may_be_a_name(each) and not each.endswith("'s")][:1], []
-    is_bare = not unexplained(told(fact).text, role.word, *names, *subjects, *kinds_of(role.word))
+    is_bare = not unexplained(told(fact).text, role.word, *names, *subjects, *kinds_of(role.word), "mio")
     is_likely = is_implied or chance(reading, INTRODUCTIONS) > 0.4
     if not is_likely:
         is_unsure = is_bare and max(reading.attributes.values(), default=0) < 0.7
         names = [each for each in names if is_unsure and each[0].isupper()]
     tokens = told(fact).tokens
-    places = [at for at, each in enumerate(tokens) if term(each.word) in kinds_of(role.word)]
-    others = [each for each in tokens if each.kind == "person" and term(each.word) not in kinds_of(role.word)]
+    places = [at for at, each in enumerate(tokens) if is_a(each, role)]
+    others = [each for each in tokens if each.kind == "person" and not is_a(each, role)]
     if places and any(owner_of(tokens, tokens.index(each)) == tokens[places[0]].bare for each in others):
         return []  # "my sister's husband is Tom" does not name my sister
     if places and not is_implied and any(mentions(each, role) for each in reading.subjects):
@@ -147,7 +166,7 @@ def _step(inquiry: Inquiry, used: Sequence[Fact]) -> tuple[str, Link] | None:
         owner = owner_of(tokens, at) or _bare_owner(tokens, at, inquiry)
         found = [each for each in links_for(role, inquiry) if each.fact not in used and _owns(owner, each, inquiry)]
         if found and all(is_same_person(each.name, found[0].name) for each in found):
-            return _with_name(tokens, at, owner, found[0].name), found[0]
+            return _with_name(tokens, at, owner, found[0]), found[0]
     return None
 
 
@@ -162,18 +181,22 @@ def _owns(owner: str, link: Link, inquiry: Inquiry) -> bool:
         is_in_fact = bool(owner) and not unexplained(owner, link.fact.text) and not parse(owner).kin
         return is_in_fact or not (owner or link.owner)  # "el profesor de piano"
     names = [link.owner, *other_names(link.owner, inquiry)]
-    return any(is_same_person(owner, each) for each in names)
+    return any(is_same_person(owner, each) or person_in(owner) < person_in(each) - {*PEOPLE.values()} for each in names)
 
 
-def _with_name(tokens: Sequence[Token], at: int, owner: str, name: str) -> str:
+def _with_name(tokens: Sequence[Token], at: int, owner: str, link: Link) -> str:
     """Puts the name in place of the role, its owner and their determiners."""
-    role, start, end = tokens[at], at, at + 1
-    if owner and at and tokens[at - 1].bare == owner:
+
+    def is_in_link(token: Token) -> bool:
+        return token.kind != "empty" and token.word not in lexicon.VERBS and mentions(link.fact.text, token)
+
+    role, name, start, end = tokens[at], link.name, at, at + 1
+    if owner and at and tokens[at - 1].bare == owner.split()[-1]:
         start -= 1
     elif owner:
-        end = next(index for index in range(end, len(tokens)) if tokens[index].bare == owner) + 1
-        end += len([*takewhile(lambda each: each.is_name, tokens[end:])])
-    while start and (tokens[start - 1].word in lexicon.DETERMINERS or tokens[start - 1].is_name) and start > 1:
+        end = next(index for index in range(end, len(tokens)) if tokens[index].bare == owner.split()[0]) + 1
+    end += len([*takewhile(is_in_link, tokens[end:])])
+    while start and (tokens[start - 1].word in lexicon.DETERMINERS or is_in_link(tokens[start - 1])):
         start -= 1
     is_followed = end < len(tokens) and tokens[end].kind != "empty"
     is_possessive = role.has_apostrophe_s or (is_followed and role.word.endswith("s") and role.word[:-1] in PEOPLE)

@@ -10,6 +10,7 @@ from gateway.nlp.parsing.statement import Token, parse
 from layers.fact import Fact
 
 _MONEY = ("cost", "rate", "income", "savings")
+_AND = frozenset(["and", "y", "e", "plus"])
 _BOUGHT = locales.words("combining.bought")
 _NOT_AMOUNTS = (*DEBTS, "phone", "code", "number", "age", "birthday", "event", "deadline", "home", "medicine")
 
@@ -25,12 +26,11 @@ def summed(inquiry: Inquiry) -> Answer | None:
     words = [each for each in inquiry.topic if each.word not in PERIODS and not each.is_value]
     priced = _priced(inquiry.known if is_total or is_extreme else inquiry.having(*_MONEY), words, inquiry)
     named = _named(priced, words)
-    if not (is_total or is_extreme):
-        is_total = bool(named[1:]) and inquiry.said.has_any({"and", "y", "e"}) and _are_distinct(named, words)
-        if not is_total and (quantity or period) and (named or quantity):
-            return _converted([*inquiry.choose(inquiry.text, inquiry.having(*_MONEY))] or named, quantity, inquiry)
-        if not is_total and (named or not period or inquiry.reading.subjects):
-            return None
+    if not is_extreme and (quantity or (period and len(named) == 1)) and (answer := _converted(named, quantity, inquiry)):
+        return answer
+    is_a_list = bool(named[1:]) and inquiry.said.has_any(_AND) and _are_distinct(named, words)
+    if not (is_total or is_extreme or is_a_list) and (named or not period or inquiry.reading.subjects):
+        return None
     facts = named if named[1:] else _of_the_kind(priced, named, inquiry) or named
     if len(facts) < 2:
         return None
@@ -50,7 +50,7 @@ def _priced(known: Known, words: list[Token], inquiry: Inquiry) -> dict[Fact, Am
         fact: amount_of(fact.text, reading)
         for fact, reading in known.items()
         if chance(reading, _NOT_AMOUNTS) < 0.6 and holds(reading) and fact.kind == "fact"
-        if reading.shares_attribute(inquiry.reading) > 0.15 or any(mentions(fact.text, each) for each in words)
+        if reading.shares_attribute(inquiry.reading) > 0.1 or any(mentions(fact.text, each) for each in words)
         if amounts_in(fact.text)
     }
 
@@ -68,9 +68,9 @@ def _are_distinct(facts: list[Fact], words: list[Token]) -> bool:
 def _of_the_kind(priced: dict[Fact, Amount | None], named: list[Fact], inquiry: Inquiry) -> list[Fact]:
     """Returns every cost, or the like, if the question picks out none. Purchases are not added to regular costs."""
     asked = inquiry.reading
-    if named and (asked.subjects or inquiry.said.has_any({"and", "y", "e"})):
+    if named and (asked.subjects or inquiry.said.has_any(_AND)):
         return []
-    facts = [fact for fact in priced if inquiry.known[fact].shares_attribute(asked) > 0.3]
+    facts = [fact for fact in priced if inquiry.known[fact].shares_attribute(asked) > 0.3 or (period_in(fact.text) and chance(inquiry.known[fact], _MONEY) < 0.5)]
     if not inquiry.wants("most"):
         facts = [
             fact for fact in facts if told(fact).kin <= inquiry.said.kin or inquiry.known[fact].attribute == "cost"
@@ -82,7 +82,7 @@ def _of_the_kind(priced: dict[Fact, Amount | None], named: list[Fact], inquiry: 
 def _lacks_an_item(facts: list[Fact], inquiry: Inquiry) -> bool:
     """Whether the question lists something, next to an "and", that no fact gives."""
     tokens, text = inquiry.said.tokens, " ".join(fact.text for fact in facts)
-    joints = [at for at, each in enumerate(tokens) if each.word in ("and", "y", "e", "plus", ",")]
+    joints = [at for at, each in enumerate(tokens) if each.word in (*_AND, ",")]
     sides = [side for at in joints for side in (tokens[max(0, at - 2) : at], tokens[at + 1 : at + 4])]
     items = [[each for each in side if each in inquiry.topic] for side in sides]
     return any(item and not any(mentions(text, each) for each in item) for item in items)
@@ -111,6 +111,7 @@ def _is_own(name: str, facts: list[Fact]) -> bool:
 
 def _converted(facts: list[Fact], quantity: Amount | None, inquiry: Inquiry) -> Answer | None:
     """Gives one amount for another period, or for a number of hours, days or months."""
+    facts = facts or [fact for fact in inquiry.having("rate") if quantity and not inquiry.known[fact].qualifiers]
     if len(facts) != 1 or not (amount := amount_of(facts[0].text, inquiry.known[facts[0]])):
         return None
     period = PERIODS[quantity.noun] if quantity else period_in(inquiry.text)
