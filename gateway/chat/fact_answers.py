@@ -7,7 +7,8 @@ from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import NO_MODELS
-from gateway.nlp.combining.combined import said_next, through_links, worked_out
+from gateway.nlp.combining.combined import changes_to, said_next, through_links, worked_out
+from gateway.nlp.combining.groups import other_allergies
 from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, unexplained
 from gateway.nlp.combining.leads import lead_for
 from gateway.nlp.combining.parts import alternatives
@@ -35,7 +36,7 @@ class FactAnswers:
         inquiry = self._inquiry(turn, question)
         if (answer := worked_out(inquiry)) and (answer.facts or answer.lead):
             return [answer]
-        whole = answer or self._single(turn, inquiry)
+        whole = (through_links(inquiry) or answer) if answer else self._single(turn, inquiry)
         parts = [replace(inquiry, text=each) for each in alternatives(question)]
         if not parts or (whole.facts and not unexplained(question, whole.facts[0].text)):
             return [whole]
@@ -79,7 +80,10 @@ class FactAnswers:
             return linked
         if not facts:
             return said_next(inquiry)
-        return Answer(facts, lead_for(facts[0], inquiry) if len(facts) == 1 else "")
+        facts = distinct([*changes_to(facts[0], inquiry), *facts])
+        lead = lead_for(facts[0], inquiry) if len(facts) == 1 else ""
+        others = other_allergies(facts[0], inquiry) if inquiry.wants("yesno") and not lead else []
+        return Answer([*facts, *others], lead)
 
     def _inquiry(self, turn: Turn, question: str) -> Inquiry:
         def choose_among(wording: str, known: Known) -> list[Fact]:
@@ -87,10 +91,11 @@ class FactAnswers:
             return choose({wording: sorted(zip(known, scores, strict=True), key=lambda each: -each[1])}, turn.nlp)
 
         facts = [fact for fact in self.store.current(turn.message.space) if fact.kind in _COMBINED_KINDS]
-        own = [fact for fact in facts if fact.accepted and not (fact.held or fact.starts_at)]
-        known, zone = self.readings.of(sorted(own, key=lambda fact: fact.said_at)), self.zone.current
+        own = sorted((fact for fact in facts if fact.accepted and not fact.held), key=lambda fact: fact.said_at)
+        known = self.readings.of(fact for fact in own if not fact.starts_at)
+        coming, zone = self.readings.of(fact for fact in own if fact.starts_at), self.zone.current
         today = turn.message.at.astimezone(zone).date()
-        return Inquiry(question, known, choose_among, self._replaced_by, turn.nlp, turn.translator, today, zone)
+        return Inquiry(question, known, coming, choose_among, self._replaced_by, turn.nlp, turn.translator, today, zone)
 
     def _replaced_by(self, fact: Fact) -> Known:
         return self.readings.of(self.store.ancestors(fact.id, ["replaced"])[::-1])

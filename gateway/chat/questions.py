@@ -13,7 +13,7 @@ from gateway.core import Core
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp import commands
 from gateway.nlp.combining.inquiry import Answer
-from gateway.nlp.combining.parts import separate
+from gateway.nlp.combining.parts import rejoined, separate
 from gateway.nlp.comparing.answers import choose, rewordings
 from gateway.nlp.messages.understanding import MOST_QUESTIONS
 from gateway.nlp.parsing.statement import parse
@@ -68,7 +68,7 @@ class QuestionHandler:
 
     def _answer_from_facts(self, turn: Turn, questions: Sequence[str]) -> None:
         """Answers each question in turn, and says which ones it cannot answer."""
-        parts = [part for each in questions for part in separate(each, turn.nlp)][:MOST_QUESTIONS]
+        parts = [part for each in rejoined(questions, turn.text) for part in separate(each, turn.nlp)][:MOST_QUESTIONS]
         answers = [(part, answer) for part in parts for answer in self.facts.answers(turn, part)]
         unknown = []
         for number, (question, answer) in enumerate(answers, 1):

@@ -10,7 +10,7 @@ from dateutil.relativedelta import relativedelta
 from gateway.nlp import locales
 from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, mentions, person_in, told
 from gateway.nlp.combining.links import is_same_person, may_be_one_of, other_names, short_name
-from gateway.nlp.parsing.statement import parse
+from gateway.nlp.parsing.statement import Token, parse
 from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import calendar_at, find
 from layers.fact import Fact
@@ -44,13 +44,16 @@ def about_ages(inquiry: Inquiry) -> Answer | None:
         return None
     ages = _ages(inquiry)
     named = [each for each in ages if _is_named(each, inquiry)]
-    if inquiry.wants("most") and not inquiry.says("how_much") and len(named or ages) > 1:
+    is_a_choice = inquiry.wants("most") or (inquiry.says("who") and inquiry.says("gap"))
+    if is_a_choice and not inquiry.says("how_much") and len(named or ages) > 1:
         return _oldest(named or [each for each in ages if each.name], inquiry)
     facts = [fact for each in named for fact in each.facts]
     if len(named) == 2 and inquiry.says("gap"):
         gap = round(abs((_middle(named[0]) - _middle(named[1])).days) / 365.25)
         return Answer(facts, inquiry.lead(inquiry.say("year", count=gap)))
-    if len(named) > 1:
+    if inquiry.wants("most") or inquiry.says("gap"):
+        return Answer(facts) if facts else None
+    if len(named) > 1 or (named and _groups(inquiry)):
         return Answer(
             facts, inquiry.lead(*(_with_age(e, inquiry) for e in named))
         )
@@ -83,7 +86,7 @@ def _ages(inquiry: Inquiry) -> list[Age]:
     """Returns one age for each person: the latest that was said, unless a date of birth is known."""
     ages: list[Age] = []
     gaps = []
-    for fact, reading in inquiry.having("age", "birthday", "history", "origin", least=0.3).items():
+    for fact, reading in inquiry.having("age", "birthday", "history", "origin", least=0.15).items():
         said, name = told(fact), " ".join(reading.subjects)
         if gap := _GAP.search(said.plain):
             gaps.append((fact, gap))
@@ -124,10 +127,10 @@ def _born(fact: Fact, name: str, inquiry: Inquiry) -> list[Age]:
 def _aged(fact: Fact, inquiry: Inquiry) -> list[Age]:
     """Reads "Arlo is 14" and "Ana is 7 and Leo is 4". A year after it was said, each is a year older."""
     reading, said, day = inquiry.known[fact], told(fact), inquiry.day_of(fact)
-    numbers = [int(each.key) for each in said.content if each.key.isdigit() and len(each.key) < 4]
+    numbers = [int(e.key) for e in said.content if e.key.isdigit() and len(e.key) < 4 and e.typed[0].isdigit() | (reading.attribute == "age")]
     names = reading.subjects if len(numbers) > 1 else (" ".join(reading.subjects),)
     is_in_years = not {each.key for each in said.content} & {"month", "week"} and not said.has_any(_TURNING)
-    if chance(reading, ("age",)) < 0.5 or len(numbers) != len(names) or not is_in_years:
+    if chance(reading, ("age", "relative", "pet")) < 0.5 or not chance(reading, ("age",)) or len(numbers) != len(names) or not is_in_years:
         return []
     return [
         Age(
@@ -146,12 +149,15 @@ def _is_named(age: Age, inquiry: Inquiry) -> bool:
     asked = person_in(inquiry.text)
     names = [age.name, *other_names(age.name, inquiry)]
     proper = person_in(age.name) - parse(age.name).kin
-    groups = [each for each in inquiry.topic if each.kind == "person" and each.word.endswith(("s", "children"))]
-    is_in_group = any(may_be_one_of(age.name, each, inquiry) for each in groups)
+    is_in_group = any(may_be_one_of(age.name, each, inquiry) for each in _groups(inquiry))
     is_theirs = any(each.has_apostrophe_s for each in parse(age.name).tokens[:-1]) or " de " in age.name
     if is_theirs:
         return person_in(age.name) <= asked
     return bool(proper & asked) or is_in_group or any(person_in(each) <= asked for each in names)
+
+
+def _groups(inquiry: Inquiry) -> list[Token]:
+    return [each for each in inquiry.topic if each.kind == "person" and each.word.endswith(("s", "children"))]
 
 
 def _is_them(age: Age, name: str, inquiry: Inquiry) -> bool:

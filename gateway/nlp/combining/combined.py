@@ -1,7 +1,7 @@
 """Tries each way of combining facts on a question, and on the question with its roles replaced by names."""
 
 from datetime import timedelta
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from gateway.nlp import lexicon
 from gateway.nlp.parsing.statement import parse
@@ -18,6 +18,8 @@ from layers.fact import Fact
 # Each returns None if the question is not of its kind, and an empty answer if it is and nothing is known.
 WAYS = (until_or_since, about_debts, about_ages, soonest, of_a_role, summed, with_a_value, of_an_attribute)
 _CLOSE_ENOUGH = 0.5
+_ONE_AT_A_TIME = ("whereabouts", "last", "hours", "home", "kept", "rate", "cost", "income", "employer", "occupation")
+_LABELLED = ("code", "number", "detail", "cost", "role", "favourite", "event", "other")  # the attribute says too little
 _SAME_TOPIC = timedelta(minutes=5)
 
 
@@ -40,6 +42,21 @@ def through_links(inquiry: Inquiry) -> Answer | None:
         if answer.facts:
             return answer._replace(facts=[*answer.facts, *(each.fact for each in reversed(links))])
     return None
+
+
+def changes_to(fact: Fact, inquiry: Inquiry) -> list[Fact]:
+    """Returns what was said later to have changed or ended about the same thing, though both facts were kept."""
+    if not (reading := inquiry.known.get(fact)):
+        return []
+    later = [*dropwhile(lambda each: each[0].id != fact.id, inquiry.known.items())][1:]
+    return [
+        other
+        for other, each in reversed(later)
+        if each.mode in ("changed", "ended") and each.shares_attribute(reading) > 0.3 and reading.attribute in _ONE_AT_A_TIME
+        if person_in(" ".join(each.subjects)) == person_in(" ".join(reading.subjects))
+        if not unexplained(" ".join(each.qualifiers + each.periods + each.old_values), fact.text, inquiry.text)
+        if reading.attribute == "whereabouts" or not unexplained(" ".join(each.labels), fact.text, inquiry.text)
+    ]
 
 
 def said_next(inquiry: Inquiry) -> Answer:
@@ -75,5 +92,5 @@ def _by_words(hop: Inquiry, theirs: Known, name: str) -> list[Fact]:
     return [
         fact
         for fact, reading in theirs.items()
-        if (rest and all(mentions(fact.text, each) for each in rest)) or reading.shares_attribute(hop.reading) > _CLOSE_ENOUGH
+        if (rest and all(mentions(fact.text, each) for each in rest)) or (reading.attribute == hop.reading.attribute and reading.shares_attribute(hop.reading) > 0.3 and reading.attribute not in _LABELLED)
     ][:1]

@@ -49,10 +49,11 @@ def about_debts(inquiry: Inquiry) -> Answer | None:
         found = [each for each in named if side is None or each.is_owed_to_me in (side, None)]
         if len(found) == 1:
             return _one(found[0], inquiry)
-        if not found or side is None:  # it is owed the other way, or both ways
+        if len({each.is_owed_to_me for each in found} - {None}) != 1:  # it is owed the other way, or both ways
             return Answer([fact for each in named for fact in each.facts])
     elif reading.subjects and _names_a_stranger(inquiry):
-        return None if inquiry.mentioning([e for e in inquiry.topic if e.word not in _DEBT_WORDS]) else Answer()
+        theirs = inquiry.mentioning([each for each in inquiry.topic if each.word not in _DEBT_WORDS])
+        return None if any(chance(each, (*DEBTS, "cost")) for each in theirs.values()) else Answer()
     else:
         found = [each for each in accounts if each.is_owed_to_me in (side, None)]
     return _several(found, inquiry) if found else Answer() if accounts else None
@@ -85,7 +86,7 @@ def _several(accounts: list[Account], inquiry: Inquiry) -> Answer:
         return Answer([fact for each in unpaid for fact in each.facts])
     facts = [fact for each in unpaid for fact in each.facts]
     names = [_with_balance(each, inquiry) for each in unpaid]
-    if inquiry.wants("most") or inquiry.says("who") or (inquiry.wants("all", "yesno") and not inquiry.says("total")):
+    if inquiry.wants("most") or inquiry.says("who") or inquiry.wants("yesno"):
         return Answer(facts, inquiry.lead(*names) if all(each.party for each in unpaid) else "")
     if inquiry.wants("count") and inquiry.says("people"):
         return Answer(facts, inquiry.say("count_of", count=len(names), names=inquiry.listed(names)))
@@ -104,7 +105,8 @@ def _accounts(inquiry: Inquiry) -> list[Account]:
     accounts: list[Account] = []
     for fact, reading in _entries(inquiry):
         said, side = told(fact), _side(told(fact))
-        if (chance(reading, DEBTS) < 0.5 and side is None) or reading.mode == "maybe" or _is_between_others(said):
+        is_unlikely = chance(reading, DEBTS) < 0.5 and side is None and not said.has_any(_PAID)
+        if is_unlikely or reading.mode == "maybe" or _is_between_others(said):
             continue
         amount = amount_of(fact.text, reading)
         is_payment = _is_a_payment(fact, reading)
@@ -112,12 +114,18 @@ def _accounts(inquiry: Inquiry) -> list[Account]:
         if side is None and not (is_payment or is_ended):
             side = chance(reading, ("owed",)) >= chance(reading, ("owes",))
         party = _party(fact, reading)
-        theirs = _of_party(party, [each for each in accounts if side in (None, each.is_owed_to_me)], inquiry)
-        if is_payment and not theirs and reading.mode != "ended":
+        among = [each for each in accounts if side in (None, each.is_owed_to_me)]
+        theirs = _of_party(party, among, inquiry)
+        if not theirs and (is_payment or is_ended):
+            theirs = _closest(among, person_in(said.text))
+        if not theirs and ((is_payment and reading.mode != "ended") or (is_ended and chance(reading, DEBTS) < 0.5)):
             continue
         account = theirs[-1] if theirs else Account(party, side)
         accounts += [] if theirs else [account]
-        if is_payment and theirs:
+        if len({each.party for each in theirs}) > 1 and side is None:  # "Maria paid", and two of that name owe
+            for each in theirs:
+                each.facts, each.is_exact = [*each.facts, fact], False
+        elif is_payment and theirs:
             _pay(account, fact, amount)
         elif is_ended or is_payment:
             _settle(account, fact, reading)
@@ -136,10 +144,11 @@ def _entries(inquiry: Inquiry) -> Iterator[tuple[Fact, Reading]]:
 
 def _is_a_payment(fact: Fact, reading: Reading) -> bool:
     said = told(fact)
-    if _side(said) is not None or said.is_negated or said.has_any(_LEFT):
+    if _side(said) is not None or _ANY.search(said.plain) or said.is_negated or said.has_any(_LEFT):
         return False
     is_paid = reading.mode == "ended" or said.has_any(_PAID)
-    return chance(reading, ("payment",)) > 0.4 or (is_paid and bool(amounts_in(fact.text) or said.has_any(_HALF)))
+    has_amount = bool(amounts_in(fact.text)) or said.has_any(_HALF)
+    return chance(reading, ("payment",)) > (0.25 if has_amount else 0.5) or (is_paid and has_amount)
 
 
 def _add(account: Account, fact: Fact, reading: Reading, amount: Amount | None) -> None:
@@ -150,9 +159,11 @@ def _add(account: Account, fact: Fact, reading: Reading, amount: Amount | None) 
     is_more = reading.mode == "also" or any(_purpose(fact, account) != _purpose(e, account) for e in account.facts)
     if account.is_settled or reading.mode == "changed" or not is_more:
         account.amounts, account.facts, account.is_exact, account.is_settled = [], [], True, False
+    said = told(fact)
+    is_clear = not account.facts or reading.mode == "also" or _side(said) is not None or _ANY.search(said.plain)
     account.facts.append(fact)
     account.amounts += [amount] if amount else []
-    account.is_exact &= amount is not None
+    account.is_exact &= bool(amount and is_clear)
 
 
 def _pay(account: Account, fact: Fact, amount: Amount | None) -> None:
@@ -200,10 +211,15 @@ def _named(accounts: list[Account], inquiry: Inquiry) -> list[Account]:
     """Returns the accounts that the question names, by the party or by what the debt is for."""
     words = [each for each in inquiry.topic if each.word not in _DEBT_WORDS and not each.is_value]
     asked = person_in(" ".join(name for each in words for name in (each.bare, *other_names(each.bare, inquiry))))
-    shared = [(person_in(each.party) & asked, each) for each in accounts]
-    if named := [each for common, each in shared if common and not any(common < other for other, _ in shared)]:
+    if named := _closest(accounts, asked):
         return named
     return [each for each in accounts if words and all(mentions(each.facts[0].text, word) for word in words)]
+
+
+def _closest(accounts: list[Account], words: frozenset[str]) -> list[Account]:
+    """Returns the accounts whose name has some of the words, unless another's has those and more."""
+    shared = [(person_in(each.party) & words, each) for each in accounts]
+    return [each for common, each in shared if common and not any(common < other for other, _ in shared)]
 
 
 def _names_a_stranger(inquiry: Inquiry) -> bool:

@@ -1,6 +1,7 @@
 """Counts the time until a date that a fact gives, or since one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date, datetime, time
 
 from dateutil.relativedelta import relativedelta
@@ -15,6 +16,7 @@ from gateway.nlp.when.phrases import calendar_at, combined, find
 from layers.fact import Fact
 
 MOST_DATED = 40
+_ALIKE = 0.5
 _SOONEST = locales.words("combining.soonest")
 _DATED = ("event", "deadline", "birthday", "anniversary", "last", "history")
 _YEARLY = ("birthday", "anniversary")
@@ -26,6 +28,7 @@ def until_or_since(inquiry: Inquiry) -> Answer | None:
     is_ahead = inquiry.wants("until")
     if not (is_ahead or inquiry.wants("since")):
         return None
+    inquiry = replace(inquiry, known={**inquiry.known, **inquiry.coming})
     related = {**inquiry.having(*_DATED), **inquiry.mentioning(inquiry.topic)}
     dated = {fact: days for fact in related if (days := (_next if is_ahead else _last)(fact, inquiry))}
     if not (facts := _meant(dated, inquiry)):
@@ -33,7 +36,8 @@ def until_or_since(inquiry: Inquiry) -> Answer | None:
         asked = combined(find(inquiry.text, calendar_at(moment, inquiry.zone, inquiry.text)))
         if is_ahead and asked.anchor == "date" and asked.day and not asked.last_day and asked.day >= inquiry.today:
             return Answer((), _ahead((asked.day, asked.day), inquiry))
-        return None
+        is_an_occasion = is_ahead and chance(inquiry.reading, ("event", *_YEARLY)) > 0.6
+        return Answer() if is_an_occasion and not inquiry.mentioning(inquiry.topic) else None
     fact = (min if is_ahead else max)(facts, key=dated.__getitem__)
     return Answer([fact], (_ahead if is_ahead else _ago)(dated[fact], inquiry))
 
@@ -64,10 +68,23 @@ def _meant(dated: Mapping[Fact, Days], inquiry: Inquiry) -> list[Fact]:
     ]
     if having or not dated:
         return having
+    people = [each for each in words if each.is_someone or mentions(" ".join(inquiry.reading.subjects), each)]
+    topic = " ".join(each.bare for each in words)
+    alike = [
+        fact
+        for fact in [*dated][-MOST_DATED:]
+        if all(mentions(fact.text, each) for each in people)
+        if any(mentions(fact.text, each) for each in words) or inquiry.nlp.similarity(topic, fact.text) > _ALIKE or _has_the_attribute(inquiry, fact)
+    ]
     when = "cuándo" if inquiry.said.language == "es" else "when"
-    among = {fact: inquiry.known[fact] for fact in [*dated][-MOST_DATED:]}
-    reworded = f"{when} {' '.join(each.typed for each in words)}"
-    return [*inquiry.choose(inquiry.text, among)][:1] or [*inquiry.choose(reworded, among)][:1]
+    among = {fact: inquiry.known[fact] for fact in alike}
+    return [*(inquiry.choose(inquiry.text, among) or inquiry.choose(f"{when} {topic}", among))][:1] if among else []
+
+
+def _has_the_attribute(inquiry: Inquiry, fact: Fact) -> bool:
+    """Two facts about a home or an anniversary are about the same thing. Two about an event need not be."""
+    attribute = inquiry.reading.attribute
+    return attribute not in ("event", "deadline", "last", "history") and chance(inquiry.known[fact], [attribute]) > 0.15
 
 
 def _parts(fact: Fact, inquiry: Inquiry) -> Parts:

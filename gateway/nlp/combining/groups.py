@@ -38,7 +38,8 @@ def of_a_role(inquiry: Inquiry) -> Answer | None:
     plurals = [each for each in inquiry.topic if _is_plural(each) and not mentions(" ".join(inquiry.reading.values), each)]
     if not (is_count or inquiry.wants("all") or chance(inquiry.reading, INTRODUCTIONS) > 0.6):
         return None
-    return next(filter(None, (_holders(role, inquiry, is_count=is_count) for role in plurals[:3])), None)
+    answers = [answer for role in plurals[:3] if (answer := _holders(role, inquiry, is_count=is_count))]
+    return next((each for each in answers if each.facts), answers[0] if answers else None)
 
 
 def _holders(role: Token, inquiry: Inquiry, *, is_count: bool) -> Answer | None:
@@ -56,7 +57,8 @@ def _holders(role: Token, inquiry: Inquiry, *, is_count: bool) -> Answer | None:
     links = [each for each in links if fits(each.fact, each.owner)]
     stated = {fact: each for fact, each in stated.items() if fits(fact, _whose(role, fact, inquiry.known[fact]))}
     if not (links or stated):
-        return None
+        is_mentioned = any(all(mentions(fact.text, e) for e in rest) for fact in inquiry.mentioning([role]))
+        return Answer() if is_count and role.kind == "person" and not (is_mentioned or inquiry.reading.values) and chance(inquiry.reading, ("relative",)) > 0.8 else None
     endings = _endings([each.name for each in links], role, inquiry)
     lost = [each for each in links if any(_is_ended_by(each.name, each.fact, fact, inquiry) for fact in endings)]
     links = [each for each in links if not any(is_same_person(each.name, other.name) for other in lost)]
@@ -153,6 +155,15 @@ def of_an_attribute(inquiry: Inquiry) -> Answer | None:
     names = _distinct([value for each in values for value in each])
     counted = inquiry.say("count_of", count=len(names), names=inquiry.listed(names))
     return Answer(current, counted if inquiry.wants("count") else inquiry.lead(*names))
+
+
+def other_allergies(fact: Fact, inquiry: Inquiry) -> list[Fact]:
+    """Returns all the allergies of the person whose allergy this is, if the question does not name its allergen."""
+    allergies = inquiry.having("allergy")
+    if fact not in allergies or not unexplained(" ".join(allergies[fact].values), inquiry.text):
+        return []
+    subject = " ".join(allergies[fact].subjects)
+    return [other for other, each in allergies.items() if holds(each) and _is_about(each, subject, inquiry)]
 
 
 def _members(role: Token, inquiry: Inquiry) -> list[Link]:

@@ -37,6 +37,7 @@ class Inquiry:
 
     text: str
     known: Known  # the owner's own facts that hold today, oldest first
+    coming: Known  # those that start to hold later
     choose: Callable[[str, Known], Sequence[Fact]]  # picks the facts that answer a question, best first
     replaced_by: Callable[[Fact], Known]  # gives the facts that one has replaced, oldest first
     nlp: LoadedModels

@@ -163,6 +163,8 @@ def _step(inquiry: Inquiry, used: Sequence[Fact]) -> tuple[str, Link] | None:
     for at, role in enumerate(tokens[:40]):
         if role not in inquiry.topic or role.is_value:
             continue
+        if role.kind == "person" and role.word.endswith("s") and inquiry.wants("count"):
+            continue
         owner = owner_of(tokens, at) or _bare_owner(tokens, at, inquiry)
         found = [each for each in links_for(role, inquiry) if each.fact not in used and _owns(owner, each, inquiry)]
         if found and all(is_same_person(each.name, found[0].name) for each in found):

@@ -1,6 +1,7 @@
 """Splits two questions that were typed as one."""
 
 import re
+from collections.abc import Sequence
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
@@ -11,6 +12,18 @@ _JOINT = re.compile(r"\s*(?:,? (?:and also|and|y|e|also|plus)\b|[+&,;])\s*[¿]?"
 _THEIRS = locales.synonyms("combining.pronouns")
 _OPENING = lexicon.QUESTION_WORDS | lexicon.AUXILIARIES
 _LEADING = _OPENING | lexicon.PREPOSITIONS | lexicon.DETERMINERS | {"a"}
+
+
+def rejoined(questions: Sequence[str], message: str) -> list[str]:
+    """Undoes a split between two things that one question names, as in "how much are the rent and the gym?"."""
+    joined = [*questions[:1]]
+    for each in questions[1:]:
+        both = re.search(rf"{re.escape(joined[-1])}{_JOINT.pattern}{re.escape(each)}", message)
+        if both and not parse(each).has_any(_OPENING):
+            joined[-1] = both[0]
+        else:
+            joined.append(each)
+    return joined
 
 
 def separate(question: str, nlp: LoadedModels) -> list[str]:
