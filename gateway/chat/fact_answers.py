@@ -7,16 +7,15 @@ from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import NO_MODELS
+from gateway.nlp.answering.choosing import choose
 from gateway.nlp.combining.combined import changes_to, said_next, through_links, worked_out
 from gateway.nlp.combining.groups import other_allergies
 from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, unexplained
 from gateway.nlp.combining.leads import lead_for
 from gateway.nlp.combining.parts import alternatives
-from gateway.nlp.comparing.answers import MOST_READ, choose, rewordings
 from gateway.nlp.comparing.labels import are_different
 from gateway.nlp.parsing.statement import parse
-from gateway.search.ranking import score_texts
-from gateway.search.recall import CANDIDATES
+from gateway.search.candidates import CandidateSearch
 from layers.fact import Fact
 
 _COMBINED_KINDS = ("fact", "event", "birthday")
@@ -26,8 +25,8 @@ class FactAnswers:
     """With no models nothing is combined, and an answer has no lead."""
 
     def __init__(self, core: Core) -> None:
-        self.store, self.models, self.search, self.readings = core.store, core.models, core.search, core.readings
-        self.zone = core.settings.zone
+        self.store, self.readings, self.zone = core.store, core.readings, core.settings.zone
+        self._candidates = CandidateSearch(core.search, core.readings, core.models)
 
     def answers(self, turn: Turn, question: str) -> list[Answer]:
         """Returns one answer, or one for each thing in "what's my plate and the garage code?"."""
@@ -36,7 +35,10 @@ class FactAnswers:
         inquiry = self._inquiry(turn, question)
         if (answer := worked_out(inquiry)) and (answer.facts or answer.lead):
             return [answer]
-        whole = (through_links(inquiry) or answer) if answer else self._single(turn, inquiry)
+        if answer:  # the owner's own facts have no answer, but an import or a remote layer may
+            others = [fact for fact in self.best(turn, question) if fact not in inquiry.known]
+            return [through_links(inquiry) or Answer(others)]
+        whole = self._single(turn, inquiry)
         parts = [replace(inquiry, text=each) for each in alternatives(question)]
         if not parts or (whole.facts and not unexplained(question, whole.facts[0].text)):
             return [whole]
@@ -46,19 +48,16 @@ class FactAnswers:
     def best(self, turn: Turn, question: str) -> list[Fact]:
         """Returns the current facts that answer the question, best first."""
         found = self.candidates(turn, question)
-        searches = {question: found}
-        for reworded in rewordings(question, [fact.text for fact, _ in found[:MOST_READ]]):
-            searches[reworded] = self.candidates(turn, reworded, locally=True)
         today, coming = (
-            choose({q: [h for h in hits if bool(h[0].starts_at) == later] for q, hits in searches.items()}, turn.nlp)
+            choose(question, {fact: each for fact, each in found.items() if bool(fact.starts_at) == later}, turn.nlp)
             for later in (False, True)
         )
         # What is true today comes before a change that starts later, unless the question names that time.
         dates = [token for token in parse(question).content if token.is_value]
         chosen = [*coming, *today] if any(parse(f.text).has(t) for f in coming for t in dates) else [*today, *coming]
-        chosen += self._other_parts(question, chosen, [fact for fact, _ in found[:MOST_READ]])
+        chosen += self._other_parts(question, chosen, [*found])
         # Of two that may conflict, the newer comes first.
-        newer = {fact.doubts: fact for fact, _ in found if fact.doubts and fact.accepted}
+        newer = {fact.doubts: fact for fact in found if fact.doubts and fact.accepted}
         answers = []
         for fact in chosen:
             if (conflicting := newer.get(fact.id)) and not are_different(fact.text, conflicting.text, NO_MODELS):
@@ -66,12 +65,10 @@ class FactAnswers:
             answers.append(fact)
         return distinct(answers)
 
-    def candidates(self, turn: Turn, question: str, *, locally: bool = False) -> list[tuple[Fact, float]]:
-        space, is_local_only = turn.message.space, locally or turn.is_off_record
-        recalled = self.search.recall(question, space, CANDIDATES, "facts", locally=is_local_only, least=-1)
-        if not locally:
-            turn.is_reachable = "ok" in recalled.layers.values()
-        return [(hit.fact, hit.score) for hit in recalled.hits if hit.fact]
+    def candidates(self, turn: Turn, question: str) -> Known:
+        found = self._candidates.find(question, turn.message.space, locally=turn.is_off_record)
+        turn.is_reachable = found.is_reachable
+        return found.known
 
     def _single(self, turn: Turn, inquiry: Inquiry) -> Answer:
         """A chain of facts is preferred, unless one fact has every word of the question."""
@@ -86,16 +83,12 @@ class FactAnswers:
         return Answer([*facts, *others], lead)
 
     def _inquiry(self, turn: Turn, question: str) -> Inquiry:
-        def choose_among(wording: str, known: Known) -> list[Fact]:
-            scores = score_texts(wording, [(fact.text, fact.tags, None) for fact in known], turn.nlp)
-            return choose({wording: sorted(zip(known, scores, strict=True), key=lambda each: -each[1])}, turn.nlp)
-
         facts = [fact for fact in self.store.current(turn.message.space) if fact.kind in _COMBINED_KINDS]
         own = sorted((fact for fact in facts if fact.accepted and not fact.held), key=lambda fact: fact.said_at)
         known = self.readings.of(fact for fact in own if not fact.starts_at)
         coming, zone = self.readings.of(fact for fact in own if fact.starts_at), self.zone.current
         today = turn.message.at.astimezone(zone).date()
-        return Inquiry(question, known, coming, choose_among, self._replaced_by, turn.nlp, turn.translator, today, zone)
+        return Inquiry(question, known, coming, self._replaced_by, turn.nlp, turn.translator, today, zone)
 
     def _replaced_by(self, fact: Fact) -> Known:
         return self.readings.of(self.store.ancestors(fact.id, ["replaced"])[::-1])

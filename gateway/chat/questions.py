@@ -12,12 +12,12 @@ from gateway.coding.explainer import DecisionExplainer
 from gateway.core import Core
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp import commands
+from gateway.nlp.answering.choosing import choose
+from gateway.nlp.answering.wordings import rewordings
 from gateway.nlp.combining.inquiry import Answer
 from gateway.nlp.combining.parts import rejoined, separate
-from gateway.nlp.comparing.answers import choose, rewordings
 from gateway.nlp.messages.understanding import MOST_QUESTIONS
 from gateway.nlp.parsing.statement import parse
-from gateway.search.ranking import score_texts
 from layers.contract import LayerError, Query
 from layers.fact import Fact
 
@@ -112,9 +112,8 @@ class QuestionHandler:
 
     def _facts_naming(self, turn: Turn, topic: str) -> list[Fact]:
         """Returns the owner's facts that name the topic or an alias of it. Private facts are left out."""
-        found = [fact for fact, _ in self.facts.candidates(turn, topic)]
-        names = [topic, *rewordings(topic, [fact.text for fact in found])]
-        found += [fact for name in names[1:] for fact, _ in self.facts.candidates(turn, name, locally=True)]
+        found = self.facts.candidates(turn, topic)
+        names = [topic, *rewordings(topic, found)]
         wanted = [parse(name).content for name in names if parse(name).content]
         naming = [fact for fact in found if any(all(map(parse(fact.text).has, words)) for words in wanted)]
         return distinct(fact for fact in naming if fact.accepted and not fact.private)
@@ -128,10 +127,8 @@ class QuestionHandler:
             history += self.store.facts.search_history(Query(question, space))
         known = self.store.get({fact.id for fact in history}).values()
         replaced = [fact for fact in known if fact.retired in ("replaced", "expired")]
-        replaced = sorted(replaced, key=lambda fact: fact.said_at)[::-1]
-        scores = score_texts(question, [(fact.text, fact.tags, None) for fact in replaced], nlp)
-        found = sorted(zip(replaced, scores, strict=True), key=lambda each: -each[1])
-        return choose({question: found}, NO_MODELS)  # no model: it would reject "I live in" for "where did I live"
+        newest = self.facts.readings.of(sorted(replaced, key=lambda fact: fact.said_at)[::-1])
+        return choose(question, newest, NO_MODELS)  # no model: it would reject "I live in" for "where did I live"
 
     def _say_when(self, turn: Turn, subject: str) -> None:
         if subject:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from gateway.base.translator import Translator
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
+from gateway.nlp.answering.choosing import choose
 from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from gateway.nlp.reading import Reading, read
@@ -38,7 +39,6 @@ class Inquiry:
     text: str
     known: Known  # the owner's own facts that hold today, oldest first
     coming: Known  # those that start to hold later
-    choose: Callable[[str, Known], Sequence[Fact]]  # picks the facts that answer a question, best first
     replaced_by: Callable[[Fact], Known]  # gives the facts that one has replaced, oldest first
     nlp: LoadedModels
     translator: Translator
@@ -70,6 +70,9 @@ class Inquiry:
     def mentioning(self, words: Collection[Token]) -> Known:
         """Returns the facts that have any of the words."""
         return {fact: each for fact, each in self.known.items() if any(mentions(fact.text, word) for word in words)}
+
+    def choose(self, wording: str, among: Known) -> list[Fact]:
+        return choose(wording, among, self.nlp)
 
     def day_of(self, fact: Fact) -> date:
         return fact.said_at.astimezone(self.zone).date()
