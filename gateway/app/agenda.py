@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Literal
 
 from gateway.app.wiring import Services
@@ -148,10 +148,10 @@ class Agenda:
 
 
 def _listed(each: Occurrence) -> ListedEvent:
-    event, timing = each.event, each.event.timing
+    timing = (event := each.event.without_guessed_hours()).timing
     start, end = (moment.isoformat(timespec="minutes") for moment in (each.start, each.end))
     if timing.is_all_day:
-        start, end = str(each.start.date()), str(each.end.date() - DAY)
+        start, end = str(each.start.date()), str((each.end - timedelta(seconds=1)).date())
     times = start, end if timing.end else None, timing.is_all_day, bool(timing.rule)
     return ListedEvent(event.fact.id, event.title, event.sort, *times, event.fact)
 

@@ -1,5 +1,6 @@
 """Decides which parts of a message are about the agenda, and passes each on to be answered, added or changed."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -34,6 +35,7 @@ from gateway.reminders.service import ReminderService
 
 _POSSIBLE = 0.2  # the probability at which another intent is acted on, if an event matches it
 _LONGEST_FOLLOW_UP = 80
+_IT_IS = re.compile(r"(?i)\b(?:it.?s (?:at|on)|(?:es|será) (?:a|el))\b")
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,10 @@ class AgendaHandler:
         calendar, subject, was_saved = self.questions.calendar(turn), subject_of(request), bool(turn.last.saved)
         if was_saved and only_a_time(turn.text, calendar):
             return "" if "?" in turn.text or request.intent in ("agenda.read", "agenda.free") else request.text
-        if request.list_name or request.when or (particular(subject) and not self.agenda.matching(subject, [found])):
+        if request.list_name or (particular(subject) and not self.agenda.matching(subject, [found])):
             return ""
+        if request.when:  # "it's at 7" can only be about the event
+            is_about_it = was_saved and not subject and "?" not in turn.text and _IT_IS.search(request.text)
+            return request.when if is_about_it and len(request.text.split()) - len(request.when.split()) < 4 else ""
         chance = request.chance("agenda.change", "reminder.change", "task.change", "correct")
         return new_time_of(request, calendar, is_completed=False) if chance > (_POSSIBLE if was_saved else 0.5) else ""

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
 
+from gateway.base.translator import Translator
 from gateway.base.zones import zone_of
 from gateway.nlp.events.texts import Sort, read_event, yearly_sort
 from gateway.nlp.events.timing import Timing
+from gateway.nlp.parsing.language import language_of
 from gateway.nlp.reading import Reading
 from gateway.nlp.when.fact_dates import without_dates
 from layers.fact import Fact
@@ -37,6 +39,16 @@ class Event:
         """Whether it takes up time and can be called off, unlike a birthday or a deadline."""
         return self.sort in ("event", "routine")
 
+    def without_guessed_hours(self) -> "Event":
+        """Returns an event "in the morning" as one with no hour, and those words in its title, for a calendar."""
+        if not (part := self.timing.day_part):
+            return self
+        title = f"{self.title} {Translator(language_of(self.fact.text)).say(f'agenda_{part}')}"
+        start = self.timing.start.replace(hour=0)
+        return replace(
+            self, title=title, timing=replace(self.timing, start=start, end=None, is_all_day=True, day_part=None)
+        )
+
     def occurrences(self, after: datetime, zone: tzinfo) -> Iterator["Occurrence"]:
         """Yields the occurrences that are not over at `after`. There may be no end to them."""
         return (Occurrence(self, start, end) for start, end in self.timing.occurrences(after, zone))
@@ -65,6 +77,9 @@ def event_of(fact: Fact, reading: Reading | None, zone: tzinfo) -> Event | None:
     text = fact.text
     for old in reading.old_values if reading.values else ():  # "moved from Tuesday to Friday"
         text = text.replace(old, "", 1)
+    is_relative = without_dates(text) != text  # with an hour too, as in "tomorrow at 3", it is an appointment
+    once = is_relative and likely in ("birthday", "note") and _read(text, fact.said_at, str(zone), "event")
+    likely = "event" if once and not (once[1].is_all_day or once[1].day_part or once[1].rule) else likely
     if not ((found := _read(text, fact.said_at, str(zone), likely)) and found[0]):
         return None
     event = Event(fact, *found, likely)

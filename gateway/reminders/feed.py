@@ -71,7 +71,7 @@ def _calendar(events: Iterable[Event], zone: tzinfo) -> bytes:
         calendar.add(name, value)
     calendar.add("REFRESH-INTERVAL", icalendar.vDuration(REFRESH), {"VALUE": "DURATION"})
     for event in events:
-        calendar.add_component(_component(event, zone))
+        calendar.add_component(_component(event.without_guessed_hours(), zone))
         if event.timing.rule and not event.timing.is_all_day and not is_utc(own := event.timing.zone_or(zone)):
             repeating.add((str(own), event.timing.start.year))
     for name, first_year in dict(sorted(repeating, reverse=True)).items():

@@ -8,6 +8,7 @@ import vobject
 from channels.imports import Importer
 from channels.web import create_app
 from channels.wiring import Channels
+from layers.fact import Source, now
 from tests.channels.test_calendar_import import DENTIST, ics
 from tests.server import TOKEN
 from tests.support import client_of
@@ -69,6 +70,13 @@ def test_events_are_added_moved_and_cancelled(owner):
     for event in events(owner):
         assert owner.delete(f"/api/agenda/{event['id']}").json["fact"]["retired"] == "cancelled"
     assert listed(owner, 60) == []
+
+
+def test_a_part_of_the_day_is_given_no_hours(owner, gateway):
+    gateway.agenda.add("cena con Marta el lunes por la noche", "personal", Source("api", "", now()))
+
+    assert listed(owner) == [("cena con Marta por la noche", "03-16", None)]
+    assert b"DTSTART;VALUE=DATE:20260316" in gateway.calendar.feed.content()
 
 
 def test_bad_input_is_refused_by_name(owner):

@@ -224,6 +224,8 @@ def test_events_in_one_message_share_its_day(gateway, message):
 
 def test_a_change_that_names_nothing_is_of_the_last_event(gateway):
     say(gateway, "meeting with the accountant monday at 10")
+    say(gateway, "es a las 9")
+    assert starts(gateway) == ["16 09:00 meeting with the accountant"]
     say(gateway, "push it to 11")
     say(gateway, "retrásalo media hora")
     say(gateway, "set an alarm for 7")

@@ -40,6 +40,8 @@ LATER = datetime(2026, 3, 15, 9, tzinfo=ZONE)
         ("viaje del 3 al 10 de junio", "viaje (2026-06-03 to 2026-06-10)"),
         ("trip from june 28 to july 3", "trip (2026-06-28 to 2026-07-03)"),
         ("camping friday to sunday", "camping (2026-03-20 to 2026-03-22)"),
+        ("annual checkup tomorrow at 9", "annual checkup (2026-03-15 09:00)"),
+        ("I have a call on monday at 9, room 4", "call, room 4 (2026-03-16 09:00)"),
         ("party on christmas eve", "party (2026-12-24)"),
         ("yoga every monday at 6", "yoga (2026-03-16 18:00; FREQ=WEEKLY;BYDAY=MO)"),
         ("gym monday and wednesday at 6", "gym (2026-03-16 18:00; FREQ=WEEKLY;BYDAY=MO,WE;COUNT=2)"),
@@ -104,7 +106,16 @@ def test_what_lasts_never_expires(text):
     assert expiry_of_event(text, NOW, ZONE) is None
 
 
-@pytest.mark.parametrize("rule", ["FREQ=SECONDLY", "FREQ=DAILY;INTERVAL=0", "FREQ=OFTEN", "FREQ=DAILY;UNTIL=20000101"])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "FREQ=SECONDLY",
+        "FREQ=DAILY;INTERVAL=0",
+        "FREQ=OFTEN",
+        "FREQ=MONTHLY;BYMONTH=2;BYMONTHDAY=30",
+        "FREQ=DAILY;UNTIL=20000101",
+    ],
+)
 def test_a_repeat_that_cannot_be_followed_is_named(rule):
     assert "repeat" in Timing(NOW.replace(tzinfo=None), rule=rule).problem()
 

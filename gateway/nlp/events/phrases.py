@@ -48,6 +48,7 @@ _OPENS_RANGE = re.compile(rf"\b{_FROM}$")
 _OPENS_NOTE = re.compile(r" \((?:week of |semana del )?")
 _BARE_HOUR = re.compile(r" ((?:\d\d?)(?:\.\d\d)?(?: ?hs?)?)(?:ish)?(?=[?.!,]?$)")
 _DAY_AFTER_WEEKDAY = re.compile(rf" (\d\d?)(?:st|nd|rd|th)?\b(?![:./]\d){_NO_COUNT}")
+_SELDOM = re.compile(r"annual|yearly|quarterly|monthly|anual|trimestral|mensual")
 _EVERY = re.compile(rf"\b{any_of('every, each, cada, todos, todas')}\b")
 
 
@@ -75,6 +76,8 @@ def find_event_phrases(text: str, calendar: Calendar) -> EventPhrases:
             unread = unread[: match.start()] + "\0" * len(match[0]) + unread[match.end() :]
     left = "".join(hidden if hidden == "\0" else typed for typed, hidden in zip(text, unread, strict=True))
     phrases = sorted([*found, *find(left, calendar)], key=lambda each: each.start)
+    if any(each.parts.day for each in phrases):  # "my annual checkup is on Friday" gives one day
+        phrases = [each for each in phrases if not _SELDOM.fullmatch(unread, each.start, each.end)]
     phrases = _with_ranges(unread, [*_with_numbers(unread, _with_notes(unread, phrases), calendar)])
     days = tuple(each.parts.day for each in phrases if each.parts.day)
     return EventPhrases(tuple(phrases), combined(phrases), days, length)

@@ -77,7 +77,7 @@ class Timing:
         if re.search(r"FREQ=(?:SECONDLY|MINUTELY|HOURLY)|BY(?:SECOND|MINUTE|HOUR)=\d+,", self.rule):
             return "it repeats more than once a day"
         try:
-            if self.rule and (re.search(r"INTERVAL=(?!0*[1-9])", self.rule) or not next(iter(_repeat(self)), None)):
+            if self.rule and (re.search(r"INTERVAL=(?!0*[1-9])", self.rule) or not _ever_happens(self)):
                 return "its repeat never happens"
         except (ValueError, TypeError, IndexError):
             return "its repeat is not a valid RRULE"
@@ -110,6 +110,13 @@ def read_exact(text: str) -> tuple[str, Timing] | None:
         return None
     timing = Timing(start, end, not found["time"], found["zone"] or "", found["rule"] or "", skipped)
     return None if timing.problem() else (found["title"], timing)
+
+
+def _ever_happens(timing: Timing) -> bool:
+    """dateutil takes seconds to search up to the year 9999, so first try the calendar's last 400-year cycle."""
+    rule, start = _repeat(timing), timing.start
+    late = rule.replace(dtstart=start.replace(year=start.year + 7600), until=None)
+    return bool(next(iter(late), None) and next(iter(rule), None))
 
 
 @lru_cache(maxsize=2_000)
