@@ -13,7 +13,12 @@ from layers.words import text_keys
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _STAMP = re.compile(rf" ?<!-- ?({stamp.PATTERN}) ?-->")
 _COMMENT = re.compile(r"<!--.{0,2000}?-->")
-_BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,9}[.)])[ \t]+(?:\[([ xX]?)\](?:[ \t]+|$))?(.*)")
+_TICK = r" {0,3}(?:[-xXv*✓✔☑✅]\ufe0f? {0,3})?"  # what people type in a checkbox
+_BULLET = re.compile(
+    rf"([ \t]*)(?:(?:[-*+•]|\d{{1,9}}[.)])[ \t]+|[-*+•]?(?=\[{_TICK}\] ))(?:\[({_TICK})\](?![(\[:])[ \t]*)?(.*)"
+)
+_STRUCK = re.compile(r"~~(.+)~~")
+_BARE_ITEM = re.compile(r"[-–☐]? ?(\w\S*(?: \S+){0,7})(?<![.:?!])")  # in a checklist, a short line needs no bullet
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _RULE = re.compile(r"\s*([-*_=])(?:\s*\1){2,}\s*")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
@@ -73,6 +78,8 @@ class Line:
 
     def write_box(self, *, is_ticked: bool) -> None:
         """Ticks or unticks the line's checkbox, and adds one if it has none."""
+        raw = self.raw if _BULLET.match(self.raw) else f"- {self.raw.lstrip('-–☐ ')}"
+        self.raw = raw if is_ticked or not self.is_ticked else _STRUCK.sub(r"\1", raw, 1)
         if bullet := _BULLET.match(self.raw):
             start = bullet.start(3) if bullet[2] is None else bullet.start(2) - 1
             self.raw = f"{self.raw[:start]}[{'x' if is_ticked else ' '}] {self.raw[bullet.start(3) :]}"
@@ -95,7 +102,7 @@ def parse(content: str, *, is_checklist: bool = False) -> list[Line]:
     closer, heading, offset = "", "", 0
     for raw in _LINE.findall(content):
         offset += len(raw)
-        line = _classify(raw)
+        line = _classify(raw, is_checklist=is_checklist)
         if line.written:
             closer = ""  # a fence left open must not swallow the facts below it
         elif line.role == "trailer":
@@ -117,14 +124,14 @@ def parse(content: str, *, is_checklist: bool = False) -> list[Line]:
             line.raw = raw
         line.heading = heading
         lines.append(line)
-    _nest([line for line in lines if line.role == "item" or line.raw[0].strip()])
+    _nest([line for line in lines if line.role == "item" or line.raw[0].strip()], is_checklist=is_checklist)
     for line in () if is_checklist else lines:
         if line.role == "item" and line.is_ticked and f"kind:{LIST_ITEM}" not in line.stamp.split():
             line.role = "done"
     return lines
 
 
-def _classify(raw: str) -> Line:
+def _classify(raw: str, *, is_checklist: bool = False) -> Line:
     body = re.sub(r"[\r\n]+|\xa0", " ", raw).rstrip()
     if REVISION.fullmatch(body.strip()) or body.endswith(LINKS) or _is_torn_revision(body):
         return Line(raw, "trailer")
@@ -139,10 +146,13 @@ def _classify(raw: str) -> Line:
     indent, box, text = (bullet[1], bullet[2], _plain(bullet[3])) if bullet else ("", None, _plain(body))
     if not text or not (mark or any(character.isalnum() for character in text)):
         return Line(raw)
-    if not (bullet or mark) or len(text) > LONGEST_FACT:
+    bare = _BARE_ITEM.fullmatch(text) if is_checklist and not bullet else None
+    if not (bullet or mark or bare) or len(text) > LONGEST_FACT:
         return Line(raw, "prose", text)
+    is_struck = (is_checklist or box is not None) and "\\~" not in body and bool(_STRUCK.fullmatch(text))
+    text = bare[1] if bare else text[2:-2] if is_struck else text
     line = Line(raw, "item", text, written=mark, stamp=mark, indent=len(indent.expandtabs(4)))
-    line.has_box, line.is_ticked = box is not None, box in ("x", "X")
+    line.has_box, line.is_ticked = box is not None, bool(box and box.strip()) or is_struck
     return line
 
 
@@ -161,7 +171,7 @@ def _continues(item: Line, line: Line) -> bool:
     return item.role == "item" and not item.written and indented and bool(line.text or _STAMP.search(line.raw))
 
 
-def _nest(lines: list[Line]) -> None:
+def _nest(lines: list[Line], *, is_checklist: bool) -> None:
     """Links items to their parents. A short item that only heads a list is a label, and prefixes its children."""
     open_items: list[Line] = []
     for line in lines:
@@ -172,7 +182,8 @@ def _nest(lines: list[Line]) -> None:
                 line.parent, open_items[-1].has_children = open_items[-1], True
             open_items.append(line)
     for line in lines:
-        is_label = line.has_children and not line.written and (line.text.endswith(":") or len(line.text.split()) <= 2)
+        is_short = len(line.text.split()) <= 2 and not (is_checklist and line.has_box)
+        is_label = line.has_children and not line.written and (line.text.endswith(":") or is_short)
         if line.parent and line.parent.role == "other":
             line.text = f"{line.parent.text.strip('*_: ')}: {line.text}"
         if is_label:
