@@ -61,6 +61,14 @@ def test_its_home_gives_the_same_answers(release, open_home):
     assert (agent.json["name"], gateway.health().problems) == ("helper", [])
 
 
+def test_its_facts_are_read_and_none_is_changed_by_that(release, open_gateway):
+    (gateway := open_gateway(timezone="Europe/Madrid")).catch_up()
+
+    homes = internals(gateway).readings.current(None, "home")
+    assert (bool(homes), gateway.health().pending, lost(gateway, release)) == (True, 0, [])
+    assert "## Home" in memory_file(gateway).read_text()
+
+
 def test_its_home_can_lose_the_database_once_it_has_been_opened(release, open_home):
     (gateway := open_home()).facts()
     gateway.close()

@@ -24,7 +24,7 @@ _TOPICS_OF = {
         "partner relative": "family",
         "pet": "pets",
         "role": "people health work pets",
-        "phone email contact": "about-me",
+        "phone email contact": "about-me people work",
         "home": "home",
         "kept place": "home car work",
         "owns code": "home car work health",
@@ -152,9 +152,11 @@ def _topic_of_subject(text: str, reading: Reading, related: Iterable[Reading]) -
 
 
 def subjects_of(text: str, reading: Reading) -> list[str]:
-    """Returns the reading's subjects, and a person or a name that opens the text, which the tagger may have missed."""
-    opening = parse(text).content[:1]
-    return [*reading.subjects, *(token.bare for token in opening if token.is_someone)]
+    """Returns the reading's subjects, and a person or a possible name at the start, which the tagger may miss."""
+    said = parse(text)
+    may_be_a_name = [token for token in said.tokens[:1] if token.kind == "word" and said.verb_at != 0]
+    opening = [token for token in said.content[:1] if token.is_someone or token in may_be_a_name]
+    return [*reading.subjects, *(token.bare for token in opening)]
 
 
 def _topic_of_name(name: str) -> str:

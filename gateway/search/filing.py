@@ -29,7 +29,7 @@ _TAGS_BY_WORDS = frozenset(["allergy", "family", "health", "preference", "projec
 
 @dataclass(frozen=True)
 class Filer:
-    """It only ever adds tags, since any of those that a fact has may be the owner's."""
+    """Only a new fact is given tags. An older one keeps its own, and its line is moved."""
 
     store: Store
     models: Models
@@ -42,17 +42,11 @@ class Filer:
         return tuple(dict.fromkeys([*draft.tags, *topics]))
 
     def refile(self, ids: Sequence[str]) -> None:
-        """Tags facts that were stored without a reading, and moves their lines, unless the owner has touched them."""
-        store = self.store
-        with store.lock():
-            facts = store.facts.get(ids)
-            with store.markdown.pages() as pages:
-                lines = {key: (page, page.by_id[key]) for page in pages for key in ids if key in page.by_id}
-                ours = [each for each in facts if each.id in lines and layout.is_movable(*lines[each.id])]
-                misfiled = [each for each in ours if layout.is_misfiled(*lines[each.id], each)]
-            tagged = {each: self._retagged(each) for each in ours if each.current and each.kind == "fact"}
-            if changed := [new for old, new in tagged.items() if new != old or old in misfiled]:
-                store.commit(changed)
+        """Moves the lines of facts that were stored without a reading to the sections that their readings suggest."""
+        with self.store.lock():
+            facts = self.store.facts.get(ids)
+            tagged = (self._with_its_topic(each) for each in facts if each.is_loadable and each.kind == "fact")
+            self.store.markdown.refile({each.id: layout.section(each) for each in tagged})
             self.readings.save(facts, are_filed=True)
             self.follow_language()
 
@@ -68,14 +62,13 @@ class Filer:
                         self.store.markdown.translate(DEFAULT_SPACE, language)
                         return
 
-    def _retagged(self, fact: Fact) -> Fact:
+    def _with_its_topic(self, fact: Fact) -> Fact:
         """Puts the topic before the tags that came from words, unless the owner or a filing has ordered the tags."""
-        topics = topics_for(without_dates(fact.text), self.models.loaded, self._related(fact))
         by_words = [tag for tag in fact.tags if tag in _TAGS_BY_WORDS]
-        own = [tag for tag in fact.tags if tag not in _TAGS_BY_WORDS]
-        if not topics or topics[0] in own or by_words != sorted(by_words):
+        if by_words != sorted(by_words):
             return fact
-        return replace(fact, tags=tuple(dict.fromkeys([*own, topics[0], *by_words, *topics])))
+        topics = topics_for(without_dates(fact.text), self.models.loaded, self._related(fact))
+        return replace(fact, tags=(*(tag for tag in fact.tags if tag not in by_words), *topics[:1], *by_words))
 
     def _related(self, fact: Fact) -> Iterable[Reading]:
         """Returns the readings of the first facts that name this one's subject."""

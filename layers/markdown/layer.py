@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
@@ -126,6 +126,14 @@ class MarkdownLayer:
                 layout.introduce(main)
             for space in {page.space for page in self._folder.pages}:
                 self._promote(self._folder.page(space, AUTO_LOADED))
+
+    def refile(self, titles: Mapping[str, str]) -> None:
+        """Moves the lines of MEMORY.md with these ids to these sections, except those that the owner has touched."""
+        with self._writing():
+            for page, line in filter(None, map(self._find, titles)):
+                if page.is_auto_loaded and layout.is_misfiled(page, line, titles[line.id]):
+                    page.drop(line)
+                    layout.insert(page, line, titles[line.id])
 
     def translate(self, space: str, language: str) -> None:
         """Puts the headings that Recuerda wrote in the space's MEMORY.md into the language."""
@@ -259,7 +267,8 @@ class MarkdownLayer:
             # The store redacts keys and card numbers, so a line that has one is the only copy of it.
             kept = line if line.text == fact.text or (fact.private and "[redacted]" in fact.text) else None
             stays = (before.space, layout.reserved_page(before)) == (fact.space, layout.reserved_page(fact))
-            stays &= before.list_name == fact.list_name and not layout.is_misfiled(page, line, fact)
+            is_retagged = (title := layout.section(fact)) != layout.section(before)
+            stays &= before.list_name == fact.list_name and not (is_retagged and layout.is_misfiled(page, line, title))
             if stays and kept and page.is_private == fact.private and (before.pinned == fact.pinned or not fact.pinned):
                 if write_stamp(before) != write_stamp(fact):
                     line.stamp = write_stamp(replace(fact, private=False))

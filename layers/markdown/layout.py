@@ -153,9 +153,9 @@ def translate(page: Page, language: str) -> None:
         page.lines[:3] = parse(f"# {new[0]}{page.newline * 2}<!-- {new[1]} -->{page.newline}")
 
 
-def is_misfiled(page: Page, line: Line, fact: Fact) -> bool:
-    """Whether Recuerda put the line under another section than the fact's, and the owner has left it alone."""
-    if page.list_name or _section_named(line.heading) in (None, section(fact)) or not is_movable(page, line):
+def is_misfiled(page: Page, line: Line, title: str) -> bool:
+    """Whether Recuerda put the line under another section than this one, and the owner has left it alone."""
+    if page.list_name or _section_named(line.heading) in (None, title) or not is_movable(page, line):
         return False
     return all(each.role != "prose" for each in page.lines[page.lines.index(line) + 1 :][:1])  # a note on the line
 

@@ -73,8 +73,10 @@ def test_an_upgrade_moves_only_the_lines_that_nobody_touched(open_gateway):
         "Ana": ["I owe her 20"],
     }
     assert "-->\nIt is due a service.\n" in path.read_text() and "She is my oldest friend." in path.read_text()
-    assert [each.tags for each in gateway.facts()[:2]] == [("car", "health"), ("invoices", "money")]
+    assert [each.tags for each in gateway.facts()[:2]] == [("health",), ("invoices",)]
     assert gateway.health().pending == 0
+    gateway.save("The last oil change was at 61,200 miles")
+    assert "Health" not in sections(gateway)
 
 
 def test_headings_follow_the_language_of_the_page(gateway):
