@@ -15,11 +15,19 @@ from gateway.facts.forget_targets import without_secret
 from gateway.nlp import lexicon
 from gateway.nlp.comparing.descriptions import Description
 from gateway.nlp.comparing.subjects import same_subject
-from gateway.nlp.messages.corrections import Correction, as_a_statement, corrections_in, is_a_statement, with_new_value
+from gateway.nlp.messages.corrections import (
+    Correction,
+    as_a_statement,
+    corrections_in,
+    is_a_statement,
+    names_only_the_subject,
+    with_its_subject,
+    with_new_value,
+    without_instruction,
+)
 from gateway.nlp.messages.replies import chosen_in
 from gateway.nlp.messages.requests import Request, split_requests
 from gateway.nlp.messages.understanding import Draft, own_words
-from gateway.nlp.parsing.clauses import split
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import read
 from gateway.nlp.when.fact_dates import without_dates
@@ -43,10 +51,25 @@ class CorrectionHandler:
     matcher: Matcher
     facts: FactHandler
 
+    def handle_first(self, turn: Turn) -> None:
+        """Handles the clear corrections of a plain fact, before their words are taken for a list or an event.
+
+        Those are "change <a whole fact> to <a statement>", and a new value for the fact that was just saved.
+        """
+        if turn.is_off_record or len(turn.text) > LONGEST:
+            return
+        text = turn.text = without_instruction(turn.text)
+        ways = [] if _answers_the_model(turn) or turn.last.awaits == "correction" else corrections_in(text, turn.nlp)
+        ways = [each for each in ways if _is_a_rewording(each, turn) or (turn.last.saved and not each.about)]
+        if ways and _parts(text, turn.requests) == [text]:
+            correction, facts = self._described(turn, ways)
+            if [each.kind for each in facts] == ["fact"] and (fixed := self._rewritten(turn, facts[0], correction)):
+                self._replace(turn, facts[0], fixed, text)
+                turn.take(Request(text, "correct", {}), ACTION)
+
     def handle(self, turn: Turn) -> None:
-        previous = turn.previous
-        if turn.is_off_record or (previous and previous.details.by_model and "?" in previous.text):
-            return  # "no, it's 25" answers the model's question
+        if turn.is_off_record or _answers_the_model(turn):
+            return
         if turn.last.awaits == "correction" and len(turn.text) <= LONGEST and self._handle_answer(turn):
             turn.take(Request(turn.text, "correct", {}), ACTION)
             return
@@ -59,10 +82,11 @@ class CorrectionHandler:
         correction, candidates = self._described(turn, ways)
         is_whole = is_a_statement(correction, turn.nlp)
         fixed = {fact: text for fact in candidates if (text := self._rewritten(turn, fact, correction))}
-        if is_whole and correction.is_explicit and not fixed:
+        if is_whole and correction.is_explicit and not (fixed or correction.about):
             fixed = dict.fromkeys(candidates, correction.new)
         options = [*fixed] if fixed or is_whole else candidates
         is_about_memory = correction.is_sure or (correction.is_explicit and not correction.about)
+        is_about_memory = is_about_memory or _is_a_rewording(correction, turn)
         if len(fixed) == 1:
             self._replace(turn, *fixed.popitem(), wording)
         elif not (fixed or is_about_memory):
@@ -122,7 +146,10 @@ class CorrectionHandler:
         if not ways[0].about:
             return ways[0], correctable([*self.store.get(last.saved or last.used or last.mentioned).values()])
         found = [(way, correctable(self.matcher.named(way.about, turn.space))) for way in ways if way.about]
-        return max(found, key=lambda each: len({t.key for t in parse(each[0].about).content}) if each[1] else 0)
+        way, facts = max(found, key=lambda each: len({t.key for t in parse(each[0].about).content}) if each[1] else 0)
+        if not facts and (reworded := next((each for each in ways if _is_a_rewording(each, turn)), None)):
+            return reworded, correctable([each.fact for each in self.matcher.match(reworded.about, turn.space).targets])
+        return way, facts
 
     def _rewritten(self, turn: Turn, fact: Fact, correction: Correction) -> str | None:
         """Returns the fact's new text, or None if the correction does not fit it."""
@@ -132,15 +159,15 @@ class CorrectionHandler:
             return with_new_value(without_dates(fact.text) if is_fresh else fact.text, reading, correction)
         meant = read(correction.new, turn.nlp)
         is_alike = reading.shares_attribute(meant) > 0.5 and same_subject(reading.subjects, meant.subjects)
-        shares_a_word = any(map(parse(fact.text).has, parse(correction.new).content))
+        old = parse(fact.text)
+        shares_a_word = any(parse(correction.new).has(each) for each in old.content if not each.is_someone)
         if correction.is_answer:  # it may be a new fact instead
             return correction.new if is_alike and shares_a_word else None
-        return correction.new if correction.about or is_alike or shares_a_word else None
+        is_named = correction.about and not names_only_the_subject(correction, old)
+        return correction.new if is_named or is_alike or shares_a_word else None
 
     def _replace(self, turn: Turn, fact: Fact, text: str, wording: str, said_in: Message | None = None) -> None:
-        if parse(text).opens_with(lexicon.PRONOUNS):  # "I meant she is allergic to kiwi"
-            clauses = [*split(text, after=fact.text)]
-            text = clauses[0].text if len(clauses) == 1 else text
+        text = with_its_subject(text, fact.text)
         if text in (fact.text, without_dates(fact.text)):
             turn.say("duplicate", [fact])
         elif len(text) > LIMITS["fact"]:
@@ -160,12 +187,25 @@ class CorrectionHandler:
         turn.note(awaits="correction", about=request_id, to_correct=ids, is_withheld=True)
 
 
+def _answers_the_model(turn: Turn) -> bool:
+    """Whether "no, it's 25" would answer a question that the language model asked."""
+    return bool(turn.previous and turn.previous.details.by_model and "?" in turn.previous.text)
+
+
+def _is_a_rewording(correction: Correction, turn: Turn) -> bool:
+    """Whether both the description and the new wording are whole statements."""
+    about = Correction(correction.about)
+    is_stated = Description(about.new).is_statement or is_a_statement(about, turn.nlp)
+    return correction.is_explicit and is_stated and is_a_statement(correction, turn.nlp)
+
+
 def _parts(text: str, requests: Sequence[Request]) -> list[str]:
     """Returns the parts that may be corrections. The tagger may cut "change A to B" in two, so those are rejoined."""
     spans, end = list[tuple[int, int]](), 0
     for each in requests:
         start = text.find(each.text, end)
-        is_apart = not spans or _BREAK.search(text, end - 1, start + 4) or each.chance(*_STATEMENTS) < 0.2
+        continues = each.chance(*_STATEMENTS) >= 0.2 or parse(each.text).opens_with(lexicon.PREPOSITIONS)
+        is_apart = not (spans and continues) or _BREAK.search(text, end - 1, start + 4)
         end = start + len(each.text)
         spans.append((start if is_apart else spans.pop()[0], end))
     return [part for start, end in spans or [(0, len(text))] if 0 < len(part := text[start:end]) <= LONGEST]

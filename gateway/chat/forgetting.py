@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 
 from gateway.base.message import Message
 from gateway.base.policy import policy_of
@@ -13,18 +14,21 @@ from gateway.base.results import Forgotten
 from gateway.chat.missing_details import is_never_mind
 from gateway.chat.turn import Turn
 from gateway.chat.undo import UndoHandler
-from gateway.facts.forget_matching import Match
+from gateway.facts.forget_matching import Match, is_a_name
 from gateway.facts.forget_targets import MESSAGE, REMINDER, Target, sentences_quoted_in, target_of, without_secret
 from gateway.facts.forgetting import Forgetter
 from gateway.models.loaded import LoadedModels
+from gateway.nlp import lexicon
 from gateway.nlp.commands import to_remember
 from gateway.nlp.comparing.descriptions import Description
 from gateway.nlp.messages.forget_requests import ForgetRequest, opens_with_a_request, requests_in, things_in, topic_in
 from gateway.nlp.messages.replies import chosen_in, is_only_a_choice, is_only_an_ok
 from gateway.nlp.messages.requests import Request, split_requests
 from gateway.nlp.messages.understanding import without_quotations
+from gateway.nlp.parsing.statement import parse
 from gateway.store.store import Store
 from layers.fact import Fact, now
+from layers.words import fold, wordset
 
 CODE_LIFETIME, QUESTION_LIFETIME = timedelta(minutes=15), timedelta(days=1)
 MOST_THINGS, MOST_OPTIONS, CODE_DIGITS, LONGEST_QUOTATION = 20, 12, 6, 200
@@ -33,6 +37,9 @@ ACTION = "memory.remove"
 LIKELY, SURE = 0.5, 0.9  # the tagger's probabilities
 SPENT = "spent"  # replaces a confirmation code after its one allowed guess
 
+# No list, event or reminder matched a request that gets this far, so it may be about a fact.
+_REMOVING = ("forget", "list.remove", "list.clear", "task.remove", "task.clear", "agenda.remove", "reminder.remove")
+_PERSONS = wordset("him her them el ella ellos ellas")
 _REMINDER = re.compile(r"\b(?:reminder|recordatorio)s?\b", re.IGNORECASE)
 
 
@@ -51,13 +58,26 @@ class ForgetHandler:
         things = [each for request in requests[:MOST_THINGS] for each in self._split_request(turn, request)]
         things, matches = [*things, *requests[MOST_THINGS:]], []
         for thing, is_plain in things[:MOST_THINGS]:
+            if fold(topic_in(thing) or thing) in _PERSONS:
+                thing = f"all {self._name_said_last(turn)}"
             match = self._match(turn, thing)
+            if len(match.targets) > 1 and topic_in(thing) is None and is_a_name(thing, match.targets):  # "forget Acme"
+                match = self._match(turn, thing := f"all {thing}")
             matches.append((thing, match._replace(is_sure=match.is_sure and is_plain)))
+        unmatched = [thing for thing, match in matches if not match.targets]
+        says_more = (
+            bool(unmatched or parse(requests_in(turn.message.text).rest[:LONGEST_QUOTATION]).content)
+            if requests
+            else False
+        )
+        matches = [
+            (thing, Match(match.targets) if _may_be_an_aside(thing, match, says_more=says_more) else match)
+            for thing, match in matches
+        ]
         sure = [match.targets[0] for _, match in matches if match.is_sure]
         doubts = [(thing, match.targets) for thing, match in matches if match.targets and not match.is_sure]
         options = [target for _, targets in doubts for target in targets]
         yes_means_all = all(len(targets) == 1 or topic_in(thing) is not None for thing, targets in doubts)
-        unmatched = [thing for thing, match in matches if not match.targets]
         if _needs_code(turn) and options:  # one code then covers both
             sure, options = [], [*sure, *options]
         if sure:
@@ -92,9 +112,9 @@ class ForgetHandler:
         """Handles a request to forget or undo that only the tagger recognises. It always asks before erasing."""
         options = list[Target]()
         for request in filter(_has_no_usual_wording, turn.requests):
-            if request.intents["undo"] > LIKELY and turn.recent and (turn.last.saved or request.intents["undo"] > SURE):
+            if request.intents["undo"] > SURE and turn.recent:
                 turn.text = turn.text.replace(request.text, "\nundo\n", 1)
-            elif request.intents["forget"] > LIKELY:
+            elif request.chance(*_REMOVING if request.things else ["forget"]) > LIKELY:
                 found = [each for thing in request.things[:MOST_THINGS] for each in self._about(turn, thing)]
                 found = found if request.things else self._last_topic(turn)
                 if found or request.intents["forget"] > SURE:
@@ -175,6 +195,13 @@ class ForgetHandler:
             return Match([each for each in said if each.fact.kind == REMINDER])
         match = matcher.match(thing, space)
         return match if match.targets else Match(matcher.said_about(thing, space, besides))  # said, but never saved
+
+    def _name_said_last(self, turn: Turn) -> str:
+        """Returns whom "her" means: a name that facts have, from this message or else from the last reply."""
+        texts = [turn.message.text[:LONGEST_QUOTATION], *(each.fact.text for each in self._last_topic(turn)[:1])]
+        said = (token.bare for text in texts for token in parse(text).content if token.kind == "word")
+        named = partial(self.forgetter.matcher.named, space=turn.message.space)
+        return next((word for word in said if is_a_name(word, [*map(Target, named(word))])), "")
 
     def _match_last_topic(self, turn: Turn) -> Match:
         """Matches "forget that". After an answer it may only mean "never mind", so that match needs confirming."""
@@ -261,7 +288,15 @@ def _has_no_usual_wording(request: Request) -> bool:
     """Whether the rules find no request in it. "Forget it", "don't forget to" and a quoted request are none."""
     text, found = request.text, requests_in(request.text)
     is_something_else = is_never_mind(text) or to_remember(text) is not None or without_quotations(text) != text
-    return not (found.forget or found.undo or found.rest != text or is_something_else or opens_with_a_request(text))
+    is_something_else |= opens_with_a_request(text) and not parse(text).has_any(lexicon.POSSESSIVES)  # "remove milk"
+    return not (found.forget or found.undo or found.rest != text or is_something_else)
+
+
+def _may_be_an_aside(thing: str, match: Match, *, says_more: bool) -> bool:
+    """Whether "forget" may mean "never mind about", as in "forget the peanuts, we'll get chips"."""
+    said = Description(thing)
+    is_vital = any("health" in each.fact.tags for each in match.targets)
+    return said.is_bare and len(said.wanted) == 1 and (says_more or is_vital)
 
 
 def _needs_code(turn: Turn) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from gateway.base.message import Message
@@ -94,15 +95,20 @@ class Matcher:
             wordings = rewordings(topic, [fact.text for fact in self._candidates(topic, space)[0]])
         names = [*map(Description, [topic, *wordings])]
 
+        def is_about_another(text: str) -> bool:  # "my daughter Ines", when the topic is Maya
+            has_a_name = any(one.kind == "person" and other.is_name for one, other in pairwise(parse(text).tokens))
+            return has_a_name and not (is_a_role or names[0].is_in(text))
+
         def names_it(text: str) -> bool:
-            return any(each.is_in(text) for each in names)
+            return any(each.is_in(text) for each in names) and not is_about_another(text)
 
         def is_about_it(fact: Fact) -> bool:
             return any(same_name(name, each) for name in (topic, *others) for each in readings[fact].subjects)
 
         found = [fact for name in names for group in self._candidates(name.text, space) for fact in group]
         found = [fact for fact in (*found, *self._list_items(space)) if names_it(fact.text)]
-        facts = sorted(distinct([*found, *filter(is_about_it, readings)]), key=lambda fact: not fact.current)
+        found += [fact for fact in filter(is_about_it, readings) if not is_about_another(fact.text)]
+        facts = sorted(distinct(found), key=lambda fact: not fact.current)
         searches = [_search_for(each.wanted) for each in names]
         return [
             *(_target(fact, *names) for fact in self._without_earlier_versions(facts)),
@@ -220,6 +226,13 @@ class Matcher:
         earlier |= {fact.id for fact in facts if id_of_rest(fact) in current}
         copies = {(fact.space, *words(fact.text)): fact for fact in facts if not fact.current}
         return [fact for fact in facts if fact.id not in earlier and (fact.current or fact in copies.values())]
+
+
+def is_a_name(text: str, targets: Sequence[Target]) -> bool:
+    """Whether the text is only the name of someone or something, going by how the targets write it."""
+    said = Description(text)
+    found = ([parse(each.fact.text).tokens[at] for at in said.indexes_in(each.fact.text)] for each in targets)
+    return said.is_bare and any(tokens and all(token.is_name for token in tokens) for tokens in found)
 
 
 def may_be_a_translation(one: str, other: str, nlp: LoadedModels) -> bool:

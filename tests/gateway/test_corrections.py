@@ -20,6 +20,11 @@ from tests.support import files_holding, say, texts
         ),
         ("no me gusta el sushi", "cambia eso por me encanta el sushi", "me encanta el sushi"),
         ("trash goes out on Monday", "no, it's Tuesday", "trash goes out on Tuesday"),
+        ("mi hija calza un 33", "uy 34", "mi hija calza un 34"),
+        ("my son weighs 40 lbs", "42 not 40", "my son weighs 42 lbs"),
+        ("la tutora de Leo es Ana", "no, es Eva", "la tutora de Leo es Eva"),
+        ("I'm a big fan of sushi", "change my preference from sushi to tacos please", "I'm a big fan of tacos"),
+        ("A mi hija le gusta el rosa", "cambia eso a que le gusta el morado", "A mi hija le gusta el morado"),
     ],
 )
 def test_the_fact_is_replaced_and_undo_brings_it_back(gateway, first, correction, right):
@@ -46,6 +51,34 @@ def test_a_described_fact_is_found(open_gateway, settings, stored, correction, r
     say(gateway, correction)
 
     assert [(each.text, each.private) for each in gateway.facts()] == [("I drive a Kia", False), (right, private)]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "update: Mateo got into the swim team",
+        "correction: Mateo plays chess",
+        "update Mateo to size 6",
+        "correct, thanks",
+    ],
+)
+def test_news_or_a_remark_does_not_replace_the_last_fact(gateway, message):
+    say(gateway, "Mateo is allergic to peanuts")
+
+    say(gateway, message)
+
+    assert "Mateo is allergic to peanuts" in texts(gateway.facts())
+
+
+@pytest.mark.parametrize(
+    ("message", "fact"),
+    [
+        ("I love horror movies now, please update that", "I love horror movies now"),
+        ("actualiza que odio la ópera a me encanta la ópera", "me encanta la ópera"),
+    ],
+)
+def test_with_nothing_to_replace_the_statement_is_saved_without_the_instruction(gateway, message, fact):
+    assert texts(say(gateway, message).saved) == [fact]
 
 
 def test_the_fact_of_an_answer_can_be_corrected(gateway):

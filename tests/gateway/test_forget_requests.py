@@ -344,3 +344,24 @@ def test_a_request_in_other_words_asks_first_and_is_scrubbed(gateway):
     say(gateway, "yes")
 
     assert (gateway.facts(), files_holding(gateway.home.root, "Zorblatt")) == ([], [])
+
+
+@pytest.mark.parametrize("message", ["forget acme", "olvídate de acme", "acme fired us, forget all about them"])
+def test_a_name_or_a_pronoun_offers_everything_about_it(gateway, message):
+    remember(gateway, "Acme is my client", "Acme wants invoices as PDF", "I like tea")
+
+    say(gateway, message)
+    say(gateway, "yes")
+
+    assert [text for text in texts(gateway.facts()) if "fired" not in text] == ["I like tea"]
+
+
+@pytest.mark.parametrize(
+    ("fact", "message"),
+    [("Mateo is allergic to peanuts", "forget the peanuts"), ("Dan likes golf", "forget golf, it is raining")],
+)
+def test_forget_that_may_mean_never_mind_asks_first(gateway, fact, message):
+    remember(gateway, fact)
+
+    assert "Shall I forget" in say(gateway, message).text
+    assert fact in texts(gateway.facts())

@@ -5,31 +5,38 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gateway.models.loaded import LoadedModels
-from gateway.nlp import lexicon
+from gateway.nlp import lexicon, locales
+from gateway.nlp.commands import PLEASE
 from gateway.nlp.messages.replies import is_a_value, value_kind
-from gateway.nlp.parsing.clauses import without_lead_in
+from gateway.nlp.parsing.clauses import split, without_lead_in
 from gateway.nlp.parsing.statement import Statement, parse
 from gateway.nlp.reading import Reading, read
 from layers.words import fold
 
-SURE, POSSIBLE = 0.5, 0.1  # the tagger's probability of a correction; the second is enough after "I meant"
+# The tagger's probability of a correction: in any wording, after "change ... to", and after "I meant".
+SURE, LIKELY, POSSIBLE = 0.5, 0.3, 0.1
 MOST_SPLITS = 8
 
-# The two usual forms. They need no models, and give exact spans.
-_MEANT = re.compile(
-    r"(?:(?:no|nope|sorry|oops|wait|actually|perd[oó]n|uy)\b[ ,.!]*)*(?:i meant(?: to say)?|make that|correction"
-    r"|qui(?:se|er[ií]a) decir|quer[ií]a decir|correcci[oó]n)\b[ ,:]*(.+)"
-    r"|(?:(?:no|nope|sorry|oops|actually|perd[oó]n)\b[ ,.!]*)+(?:(?:it['’]?s|it is|es) |(?=\d|(?:on|los|el) ))(.+)",
-    re.IGNORECASE,
-)
+# The usual forms. They need no models, and give exact spans.
+_SLIP = rf"(?:{locales.phrases('corrections.slip')}\b[ ,.:!]*|\*)"
+_MEANT = re.compile(rf"{_SLIP}{{0,4}}{locales.phrases('corrections.meant')}\b[ ,:]*(.+)", re.IGNORECASE)
+_AFTER_A_SLIP = re.compile(rf"({_SLIP}{{0,4}})((?:it['’]?s|it is|es|era) )?(.+)", re.IGNORECASE)
 _REWRITE = re.compile(
-    r"¿?(?:(?:no|please|pls|porfa|mejor|(?:can|could) (?:you|u)|puedes)[ ,]+)*(?:change|update|correct|replace|edit"
-    r"|(?:c[aá]mbi|actual[ií]z|reempl[aá]z|ed[ií]t)[aá]r?|corr[ií]ge|corregir)(?:lo)?\b(.+)",
+    rf"¿?(?:{locales.phrases('commands.please', 'forget.opening')}[ ,]+){{0,4}}"
+    rf"{locales.phrases('corrections.change')}\b(.+)",
     re.IGNORECASE,
 )
-_TO = re.compile(r" (?:to(?: say)?|with|a|por|con):?(?= )|:(?= )", re.IGNORECASE)
+_BESIDE_A_FACT = re.compile(
+    rf"^{locales.phrases('corrections.change')}: +"
+    rf"|(?:,| so| as[ií] que) (?:{PLEASE} )?{locales.phrases('corrections.afterwards')}(?:,? {PLEASE})?[.!]*$",
+    re.IGNORECASE,
+)
+_FROM = re.compile(r" (?:from|de) (.+)", re.IGNORECASE)
+_TO = re.compile(r"(?: (?:to(?: say)?|with|a|por|con):?|:|,(?: it['’]?s| es)?)(?: that| que)?(?= )", re.IGNORECASE)
 _THAT = re.compile(r"(?:that|this|it|eso|esto|lo del?|que)\b ?", re.IGNORECASE)
 _NOT = re.compile(r",? (?:not|y no|no) (\S+)$")
+_FINAL_PLEASE = re.compile(rf",? {PLEASE}$", re.IGNORECASE)
+_AROUND = " ,\"'“”‘’«»"
 _HOUR = r"\d\d?(?::\d\d)?(?: ?[ap]m)?"
 _AT_AN_HOUR = rf"(?:(?<=\bat )|(?<=\blas )){_HOUR}\b"
 _PREPOSITIONS, _ARTICLES = lexicon.PREPOSITIONS, lexicon.ARTICLES | lexicon.INDEFINITES | {"del"}
@@ -43,33 +50,47 @@ class Correction:
     new: str  # a value or a whole statement; empty if the request lacks it
     about: str = ""  # a description of the fact; empty for the one just saved or used
     wrong: str = ""  # the value that is said to be wrong: the "12" of "I meant 21, not 12"
-    is_explicit: bool = False  # it says to change something, so the new wording need not resemble the old
+    is_explicit: bool = False  # it says what to change, so the new wording need not resemble the old
     is_sure: bool = False  # the tagger agrees, so any words may be the new value
     is_answer: bool = False  # it is the message after our "what should it say?", which may be something else
 
 
 def corrections_in(text: str, nlp: LoadedModels) -> list[Correction]:
     """Returns the ways to read the text as a correction, if any. "Change A to B to C" has two."""
-    text = text.rstrip(".! ")
+    text = _FINAL_PLEASE.sub("", text.rstrip(".! "))
     chance = nlp.tagger.tag(text).labels["intent"]["correct"] if nlp.available else 0
-    is_sure = chance > SURE
-    if found := _MEANT.fullmatch(text):
-        new, wrong, *_ = (*_NOT.split(found[1] or found[2]), "")
-        is_a_remark = (
-            not (is_a_value(new) or _is_an_hour(new)) if found[2] else new.startswith("to ")
-        )  # "no, it's fine", "I meant to call"
-        is_sure |= bool(found[1]) and chance > POSSIBLE
-        return [] if is_a_remark and chance <= SURE else [Correction(new, wrong=wrong, is_sure=is_sure)]
-    if (found := _REWRITE.fullmatch(without_lead_in(text).rstrip("?"))) and (ways := [*_splits(found[1], is_sure)]):
+    said, is_sure = without_lead_in(text), chance > SURE
+    if (found := _MEANT.fullmatch(said)) and not found[1].startswith("to "):  # not "I meant to call"
+        return [_with_wrong_value(found[1], is_sure=chance > POSSIBLE)]
+    if (found := _REWRITE.fullmatch(said.rstrip("?"))) and (ways := [*_splits(found[1], chance > LIKELY)]):
         return ways[:MOST_SPLITS] if ways[0].about else ways[:1]
+    if found := _AFTER_A_SLIP.fullmatch(said):
+        meant = _with_wrong_value(found[3], is_sure=is_sure)
+        is_a_swap = meant.wrong and len(meant.new.split()) == 1  # "21 not 12"
+        may_be_meant = found[2] or _figures(meant.new) or chance > POSSIBLE  # "no Thanks" is only a name by its capital
+        if is_a_swap or (found[1] and may_be_meant and (is_a_value(meant.new) or _is_an_hour(meant.new))):
+            return [meant]
     return [_as_tagged(text, nlp)] if is_sure else []
+
+
+def without_instruction(text: str) -> str:
+    """Removes "update:" before a statement and "please update that" after it. Neither says which fact is meant."""
+    return _BESIDE_A_FACT.sub("", text)
+
+
+def _with_wrong_value(text: str, *, is_sure: bool) -> Correction:
+    new, wrong, *_ = (*_NOT.split(text), "")
+    return Correction(new, wrong=wrong, is_sure=is_sure)
 
 
 def _splits(text: str, is_sure: bool) -> Iterator[Correction]:
     for joint in _TO.finditer(text):
-        about, new = (each.strip(' ,"“”«»') for each in (text[: joint.start()], text[joint.end() :]))
+        about, new = (each.strip(_AROUND) for each in (text[: joint.start()], text[joint.end() :]))
+        if (not about and joint[0][0] in ",:") or (joint[0][0] == "," and not is_sure):
+            continue  # "correct, thanks", "fix my car, it won't start"
         about = about[that.end() :] if (that := _THAT.match(about)) else about
-        yield Correction(new, about.strip('"“”«»'), is_explicit=True, is_sure=is_sure)
+        for each in (about, *_FROM.findall(about)):  # "my preference from tea" may name only the old value
+            yield Correction(new, each.strip(_AROUND), is_explicit=True, is_sure=is_sure)
 
 
 def _as_tagged(text: str, nlp: LoadedModels) -> Correction:
@@ -98,6 +119,28 @@ def is_a_statement(correction: Correction, nlp: LoadedModels) -> bool:
     return bool(reading.labels and reading.values) and not is_a_phrase
 
 
+def names_only_the_subject(correction: Correction, fact: Statement) -> bool:
+    """Whether the description says whom the fact is about and no more, which fits any other fact about them."""
+    about = parse(correction.about).content
+    is_someone = all(any(each.is_someone and each.matches(token) for each in fact.subject) for token in about)
+    return bool(about) and is_someone and not (fact.has_any(lexicon.COPULAS) and parse(correction.about).kin)
+
+
+def with_its_subject(text: str, fact: str) -> str:
+    """Gives a new wording the subject that it leaves out: "likes purple" or "she likes purple"."""
+    said = parse(text)
+    if (
+        said.opens_with(lexicon.PRONOUNS)
+        and len(clauses := [*split(text, after=fact)]) == 1
+        and clauses[0].text != text
+    ):
+        return clauses[0].text
+    span = None if said.subject or said.opens_with(lexicon.SELF) else _span_of(text.partition(" ")[0], fact)
+    opening = parse(fact[: span[0]] if span else "")
+    is_a_subject = opening.verb_at is None and any(each.is_someone for each in opening.content)
+    return opening.text + text if is_a_subject and not opening.is_negated else text
+
+
 def as_a_statement(correction: Correction) -> str:
     """Returns "my rate is 95" for "change my rate to 95"."""
     return f"{correction.about} {'es' if parse(correction.about).language == 'es' else 'is'} {correction.new}"
@@ -110,6 +153,8 @@ def with_new_value(fact: str, reading: Reading, correction: Correction) -> str |
         return None
     if span := _span_of(correction.wrong or _named_value(correction.about, old, reading), fact):
         return _substituted(fact, span, meant)
+    if correction.wrong:  # it is not in this fact
+        return None
     span, is_typed = _value_span(old, reading), is_a_value(meant.text) or _is_an_hour(meant.text)
     is_a_figure = meant.content[0].kind in ("number", "weekday", "month")
     is_whole = correction.about and (reading.attribute in ("code", "phone", "email") or not is_a_figure)
@@ -120,7 +165,10 @@ def with_new_value(fact: str, reading: Reading, correction: Correction) -> str |
     if correction.is_answer:
         is_meant = is_typed or (len(meant.tokens) <= 4 and any(each.is_value for each in meant.content))
     elif correction.about:
-        is_meant = correction.is_sure or correction.is_explicit
+        is_short = len(meant.tokens) <= 4 and not meant.opens_with(lexicon.BARE_VERBS | lexicon.PRONOUNS)
+        is_meant = (correction.is_sure or (correction.is_explicit and is_short)) and not names_only_the_subject(
+            correction, old
+        )
     else:  # "no, it's Tuesday" is not about "my locker is 212"
         is_meant = (correction.is_sure or correction.is_explicit) and _figures(fact[slice(*span)]) == _figures(
             meant.text
@@ -143,7 +191,8 @@ def _with_same_kind(old: Statement, meant: Statement) -> str | None:
     if _is_an_hour(meant.text) and len(re.findall(_AT_AN_HOUR, fact, re.IGNORECASE)) == 1:
         return re.sub(_AT_AN_HOUR, meant.text, fact, flags=re.IGNORECASE)
     kinds = {value_kind(token) for token in meant.content}
-    wrong = [token for token in old.tokens[1:] if token.kind != "empty" and value_kind(token) in kinds and token.typed]
+    alike = [token for token in old.tokens[1:] if token.kind != "empty" and value_kind(token) in kinds and token.typed]
+    wrong = [token for token in alike if token not in old.subject] or alike
     if not wrong or len(wrong) > len(meant.content) + ("name" in kinds):
         return None
     span = re.search(".{0,4}?".join(re.escape(token.typed) for token in wrong), fact)
@@ -156,19 +205,21 @@ def _named_value(about: str, fact: Statement, reading: Reading) -> str:
     named = parse(about)
     is_a_value_of_it = any(all(map(parse(value).has, named.content)) for value in reading.values)
     is_its_subject = any(map(fact.subject.__contains__, named.content))
-    return about if is_a_value_of_it or (is_a_value(about) and not is_its_subject) else ""
+    is_its_verb = fact.verb_at is not None and named.words == (fact.words[fact.verb_at],)
+    return about if is_a_value_of_it or is_its_verb or (is_a_value(about) and not is_its_subject) else ""
 
 
 def _value_span(fact: Statement, reading: Reading) -> tuple[int, int] | None:
     """Returns where the fact's only value is. In "X is Y" that is all of Y, of which the tagger may mark a part."""
     text, at = fact.text.rstrip(".! "), fact.verb_at
+    values = [each for each in reading.values if parse(each).content]
     if at and fact.words[at] in lexicon.COPULAS | {":", "="} and "," not in text and not fact.is_negated:
         verb = re.search(rf"(?:(?<!\w){re.escape(fact.tokens[at].typed)}|[:=]) +(?=\S)", text)
         others = (*reading.labels, *reading.qualifiers, *reading.periods)
         is_plain = verb and not any(each in text[verb.end() :] for each in others)
-        if verb and is_plain and len(reading.values) < 2 and fact.words[at + 1] not in ("called", "named"):
+        if verb and is_plain and len(values) < 2 and fact.words[at + 1] not in ("called", "named"):
             return verb.end(), len(text)
-    return _span_of(reading.values[0], text) if len(reading.values) == 1 else None
+    return _span_of(values[0], text) if len(values) == 1 else None
 
 
 def _span_of(words: str, text: str) -> tuple[int, int] | None:

@@ -46,8 +46,8 @@ _INTRODUCTION = re.compile(
     re.IGNORECASE,
 )
 _EVERYTHING = re.compile(
-    rf"(?:every ?thing|anything|all|todo(?: lo)?|tod[oa]s)\b(?: (?:that |que )?{_TOLD})?"
-    rf"(?: (?:the )?(?:stuff|facts|info|things|notes)| l[oa]s (?:datos|cosas))?(?: {_ABOUT}\b)? ?(.*)",
+    rf"(?:every ?thing|anything|all|todo(?: lo)?|tod[oa]s?)\b(?: (?:that |que )?{_TOLD})?"
+    rf"(?: (?:the )?(?:stuff|facts|info|things|notes)| l[oa]s? (?:datos|cosas|info\w*))?(?: {_ABOUT}\b)? ?(.*)",
     re.IGNORECASE,
 )
 _THE_LAST_THING = re.compile(
