@@ -11,7 +11,8 @@ from gateway.facts.forget_targets import Target, distinct, mentions
 from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
-from gateway.nlp.comparing.answers import choose, rewordings
+from gateway.nlp.answering.choosing import choose
+from gateway.nlp.answering.wordings import rewordings
 from gateway.nlp.comparing.descriptions import Description, revealing_words, reveals, reveals_any
 from gateway.nlp.comparing.duplicates import is_same
 from gateway.nlp.comparing.subjects import Aliases, same_name, same_subject
@@ -92,7 +93,7 @@ class Matcher:
         others = [each for each in aliases.of(topic) if is_a_role or aliases.are_linked(topic, each)]
         wordings = [each for each in others if is_a_role or parse(each).kin]  # not every "manager" is Karen
         if not aliases.of(topic):
-            wordings = rewordings(topic, [fact.text for fact in self._candidates(topic, space)[0]])
+            wordings = rewordings(topic, self.readings.of(self._candidates(topic, space)[0]))
         names = [*map(Description, [topic, *wordings])]
 
         def is_about_another(text: str) -> bool:  # "my daughter Ines", when the topic is Maya
@@ -164,7 +165,7 @@ class Matcher:
         self, description: Description, current: Sequence[Fact], history: Sequence[Fact], space: str | None
     ) -> list[Fact]:
         """Returns likely facts when none matches the words: allows for typos, other names and paraphrases."""
-        wordings = [description, *map(Description, rewordings(description.text, [fact.text for fact in current]))]
+        wordings = [description, *map(Description, rewordings(description.text, self.readings.of(current)))]
         if named := [fact for fact in current if any(each.names(fact.text, loosely=True) for each in wordings)]:
             return named
         if description.is_statement:
@@ -182,10 +183,10 @@ class Matcher:
         if not (description.wanted and self.models.loaded.available):
             return told
         hits = self.search.recall(description.question, space, CANDIDATES, "facts", locally=True, least=-1).hits
-        found = [(hit.fact, hit.score) for hit in hits if hit.fact and description.may_mean(hit.fact.text)]
+        found = [hit.fact for hit in hits if hit.fact and description.may_mean(hit.fact.text)]
         # Drops prose, which is matched sentence by sentence elsewhere.
-        found = [each for each in found if self.store.fact(each[0].id)]
-        return [*told, *choose({description.question: found}, self.models.loaded)] or self._alike(description, space)
+        known = self.readings.of(fact for fact in found if self.store.fact(fact.id))
+        return [*told, *choose(description.question, known, self.models.loaded)] or self._alike(description, space)
 
     def _alike(self, description: Description, space: str | None) -> list[Fact]:
         """Returns the facts that have the attribute and the subject described: "gano 1680" for "mi sueldo"."""
