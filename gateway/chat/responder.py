@@ -54,6 +54,7 @@ def build_responder(
     lists = ListHandler(core, agenda.questions)
     undo = UndoHandler(core.store, core.editor, reminders, lists)
     forgetting = ForgetHandler(core.store, forgetter, undo)
+    corrections = CorrectionHandler(core.store, core.readings, forgetter.matcher, facts)
     read_rest = partial(_understand, core.store)
     tool_calls = ToolCalls([reminders.handle, lists.handle, agenda.handle], read_rest, forgetting.handle)
     assistant = Assistant(core, core.llm, reminder_service, tool_calls) if core.llm else None
@@ -63,10 +64,11 @@ def build_responder(
         MissingDetails(core.store, core.settings.zone).handle_answer,
         agenda.handle_follow_up,
         SummaryHandler(MorningSummary(core, reminder_service)).handle,
+        corrections.handle_first,
         reminders.handle,
         lists.handle,
         agenda.handle,
-        CorrectionHandler(core.store, core.readings, forgetter.matcher, facts).handle,
+        corrections.handle,
         facts.handle_follow_up,
         forgetting.handle_other_wordings,
         partial(small_talk.answer_about_itself, core.settings.zone),
