@@ -24,6 +24,7 @@ from gateway.nlp.when.phrases import calendar_at, find, fold_aligned, without
 from gateway.nlp.when.spans import in_full, read_time
 from gateway.reminders import changes, clauses
 from gateway.reminders.new_reminders import mentions_reminding
+from gateway.reminders.timers import kind_named
 from gateway.store.store import Store
 from layers.fact import now
 from layers.words import words
@@ -34,13 +35,17 @@ LONGEST_ANSWER = 300
 TIME_ANSWERS_WITHIN = timedelta(days=1)  # a bare time can be nothing else, so it may come later than other answers
 
 _SPANS = ("list_name", "when", "new", "event")
+_OPEN_QUESTION = ("awaits", "intent", "said_in", "span", "marks", "wanted", "listed", "list_id")
 _NEVER_MIND = re.compile(
     r"(?:(?:no|nah|oh|ok|actually|mejor)\b[ ,]*)*(?:no|nah|nope|never ?mind|nvm|nothing|cancel(?: it| that)?"
     r"|forget (?:about )?it|leave it|skip it|(?:it )?doesn.?t matter|nada|dejalo|olvidalo|cancela(?:lo|r)?|da igual"
     r"|no importa)(?:[ ,]+(?:then|thanks|gracias))?\W*"
 )
 _PLEASANTRY = re.compile(r"(?:(?:ok(?:ay)?|vale|thanks|thank you|thx|gracias|hm+|um+|lol|jaja\w*)\b\W*)*")
-_OPENING = re.compile(r"(?i)^(?:to|about|that|it['’]?s|(?:de )?que|de|para|sobre)\s+")
+_OPENING = re.compile(
+    r"(?i)^(?:(?:it['’]?s|es) )?(?:to|about|that|(?:i )?(?:have|need) to|(?:que )?(?:tengo|hay) qu?e?|(?:de )?que|de"
+    r"|para|sobre)\s+"
+)
 _BETWEEN_ITEMS = re.compile(r"\s*(?:\n|, |\s(?:and|y|&)\s)\s*(?:(?:and|y)\s)?")
 _OTHER_INTENTS = ("question", "forget", "correct", "undo", "help", "clock", "summary.", "agenda.free", "timer")
 _OTHER_OPERATIONS = (".read", ".remove", ".clear", ".change", ".skip")
@@ -75,10 +80,25 @@ class MissingDetails:
             turn.say("request_dropped")
             turn.is_done = turn.only_asks = True
             return
+        if turn.recent and turn.previous.details.wanted[-1] != "consent" and _is_a_pleasantry(turn.text):
+            asked = turn.previous.details  # "OK" in reply would let the owner think that it was done
+            turn.say("still_asking")
+            turn.note(**{name: getattr(asked, name) for name in _OPEN_QUESTION})
+            turn.is_done = turn.only_asks = True
+            return
         detail, calendar = turn.previous.details.wanted[-1], calendar_at(turn.message.at, self.zone, turn.text)
-        if (request := self._open_request(turn, calendar)) and _is_an_answer(turn, request, detail, calendar):
-            request = _completed(request, detail, turn.text, calendar)
-            turn.text, turn.prepared, turn.answered = request.text, [request], detail
+        if not (request := self._open_request(turn, calendar)):
+            return
+        first = turn.requests[0].text if turn.requests[1:] else ""
+        is_for_a_reminder = turn.recent and detail == "when" and request.intent in ("reminder.add", "timer")
+        if _is_an_answer(turn, request, detail, calendar):
+            answer, rest = turn.text, ""
+        elif is_for_a_reminder and changes.only_a_time(first.rstrip(","), calendar):
+            answer, rest = first.rstrip(","), turn.text.replace(first, "\n", 1)  # "at 5, and add milk"
+        else:
+            return
+        request = _completed(request, detail, answer, calendar)
+        turn.text, turn.prepared, turn.answered = request.text + rest, [request], detail
 
     def _open_request(self, turn: Turn, calendar: Calendar) -> Request | None:
         """Returns the request as far as it has been given, or None if any of it has been forgotten."""
@@ -100,6 +120,10 @@ def is_never_mind(text: str) -> bool:
     return bool(_NEVER_MIND.fullmatch(fold_aligned(text)))
 
 
+def _is_a_pleasantry(text: str) -> bool:
+    return bool(text and _PLEASANTRY.fullmatch(fold_aligned(text)))
+
+
 def _marks(request: Request) -> tuple[tuple[str, int, int], ...]:
     """Returns where a language model's arguments are in the text, since the tagger may not find them again."""
     values = [*(("things", each) for each in request.things), *((name, getattr(request, name)) for name in _SPANS)]
@@ -119,15 +143,15 @@ def _is_an_answer(turn: Turn, request: Request, detail: str, calendar: Calendar)
     text, area = turn.text, request.intent.partition(".")[0]
     if detail == "consent":
         return bool(turn.recent and commands.yes_or_no(text))
-    if detail in ("when", "new") and _is_a_time(turn, calendar):
+    if detail in ("when", "new") and (_is_a_time(turn, calendar) or (area == "timer" and text.isdecimal())):
         return now() - turn.previous.at <= TIME_ANSWERS_WITHIN
     if detail == "when" or (detail == "new" and area not in ("list", "task")) or not turn.recent:
         return False
     is_command = requests_in(text).undo or mentions_reminding(text) or commands.to_remember(text) is not None
-    is_small_talk = _PLEASANTRY.fullmatch(fold_aligned(text)) or commands.is_greeting(text) or commands.yes_or_no(text)
-    if is_command or is_small_talk or "?" in text or not clauses.is_a_thing_to_do(text):
+    is_small_talk = commands.is_greeting(text) or commands.yes_or_no(text)
+    if is_command or is_small_talk or "?" in text or not (_OPENING.match(text) or clauses.is_a_thing_to_do(text)):
         return False
-    return not any(_is_another_request(each, detail) for each in turn.requests)
+    return not any(_is_another_request(each, request, detail) for each in turn.requests)
 
 
 def _is_a_time(turn: Turn, calendar: Calendar) -> bool:
@@ -140,14 +164,18 @@ def _is_a_time(turn: Turn, calendar: Calendar) -> bool:
     )
     is_a_request = any(
         each.chance("question", "agenda.read", "agenda.free", "list.", "timer") > 0.5
-        or (each.things and each.chance("agenda.add") > 0.9)
+        or (each.things and each.chance("agenda.add", "task.add", "fact") > 0.4)
         for each in turn.requests
     )
     return bool(is_a_range or changes.only_a_time(turn.text, calendar, loosely=True)) and not is_a_request
 
 
-def _is_another_request(said: Request, detail: str) -> bool:
+def _is_another_request(said: Request, asked: Request, detail: str) -> bool:
     """A word or two is an answer whatever it looks like: "dentist" and "call mom" are no requests here."""
+    if asked.intent in ("reminder.add", "task.add") and said.intent.endswith(
+        (".remove", ".change")
+    ):  # "cancel the gym" is a task
+        return bool(said.list_name or kind_named(said.text) or said.new)
     if said.intent in ("undo", "help") or len(said.text.split()) > 2:
         is_other = said.intent.startswith(_OTHER_INTENTS) or said.intent.endswith(_OTHER_OPERATIONS)
         is_whole = detail == "things" and bool(said.list_name and said.things)
@@ -162,7 +190,7 @@ def _completed(request: Request, detail: str, answer: str, calendar: Calendar) -
         return request
     answer = answer.strip(" .!")
     if detail in ("when", "new") and not request.intent.startswith("list.") and re.fullmatch(r"\d\d?", answer):
-        answer = f"at {answer}"
+        answer = f"{answer} minutes" if kind_named(request.text) == "timer" else f"at {answer}"
     request = replace(request, text=f"{request.text.rstrip(' .!?')} {answer}")
     if detail == "list_name":
         return replace(request, list_name=answer)
@@ -173,7 +201,7 @@ def _completed(request: Request, detail: str, answer: str, calendar: Calendar) -
         return replace(request, new=answer)
     phrases = find(answer, calendar)
     said = answer if detail == "when" else " ".join(answer[each.start : each.end] for each in phrases)
-    if detail == "things" and (subject := _OPENING.sub("", without(answer, phrases))):
+    if detail == "things" and (subject := re.sub("(?i)^it['’]?s ", "", _OPENING.sub("", without(answer, phrases)))):
         request = replace(request, things=(subject,))
     if not (given := read_time(said, calendar)):
         return request

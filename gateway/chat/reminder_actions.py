@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from gateway.base.inputs import LIMITS
 from gateway.base.message import Message
 from gateway.base.owner_zone import OwnerZone
-from gateway.chat.turn import Turn
+from gateway.chat.turn import FOLLOW_UP_WITHIN, Turn
 from gateway.nlp.when.parts import Calendar, Parts
 from gateway.nlp.when.phrases import calendar_at
 from gateway.nlp.when.schedule import Schedule, schedules
@@ -16,10 +16,11 @@ from gateway.reminders.new_reminders import NewReminder
 from gateway.reminders.service import ReminderService
 from gateway.store.reminders import Reminder
 from gateway.store.store import Store
-from layers.fact import digest
+from layers.fact import digest, now
 from layers.words import words
 
 MOST_WAITING, MOST_LISTED = 500, 20
+AGAIN_WITHIN = timedelta(hours=12)  # how long after a reminder "snooze" and "again" can mean it
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,13 @@ class ReminderActions:
 
     def calendar(self, message: Message) -> Calendar:
         return calendar_at(message.at, self.zone, message.text[: LIMITS["fact"]])
+
+    def just_fired(self, since: datetime | None = None) -> list[Reminder]:
+        """Returns the reminders that have fired since then, or in the last hour. The latest is last."""
+        since = since or now() - FOLLOW_UP_WITHIN
+        fired = [each for each in self.store.reminders.everything() if each.fired_at and each.fired_at > since]
+        kept = (each for each in fired if not each.removed_at and each.kind not in ("summary", "cancelled"))
+        return sorted(kept, key=lambda each: each.fired_at or since)
 
     def problem_with(self, when: Parts, said_at: datetime) -> str:
         """Returns the phrase that asks for a better time, or "" if a reminder can be set for this one."""

@@ -3,27 +3,27 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 from gateway.base.message import Message
 from gateway.chat.missing_details import Detail, ask_for
-from gateway.chat.reminder_actions import MOST_WAITING, ReminderActions
+from gateway.chat.reminder_actions import AGAIN_WITHIN, MOST_WAITING, ReminderActions
 from gateway.chat.turn import Turn
 from gateway.nlp.messages.requests import Request, split_requests
 from gateway.nlp.when.parts import Parts
 from gateway.nlp.when.phrases import combined, find, fold_aligned
 from gateway.nlp.when.spans import read_time
 from gateway.reminders import changes
+from gateway.reminders.clauses import after_conjunction
 from gateway.reminders.events import Event
 from gateway.reminders.linked import relative_time
-from gateway.reminders.new_reminders import NewReminder, find_requests, subject_of, without_lists
-from gateway.reminders.timers import kind_named, timer_in
+from gateway.reminders.new_reminders import NewReminder, find_requests, subject_of, with_days_of, without_lists
+from gateway.reminders.timers import kind_named, timers_in
 from layers.fact import now
-
-AGAIN_WITHIN = timedelta(hours=12)
 
 _REFERS_BACK = re.compile(r"\b(?:it|that|this|again|eso|esto|ello|otra vez|de nuevo|me lo|\w+melo)\b")
 _NEEDS_NO_SUBJECT = re.compile(r"\b(?:ping|text|alert|nudge|notify|bug|buzz) me|avisa|me avis")
+_BEFORE_OR_AFTER = re.compile(r"(?i)(.+) (before|after|antes|despu[eé]s)(?: del?)? (.+)")
+_NAMES_THE_EVENT = re.compile(r"\bbefore (?!to |that\b|it\b)\w|\bantes del? ")
 _EVENT_AND_TASK = re.compile(r"(?i) (?:to|that|que|para) ")
 
 
@@ -35,7 +35,7 @@ class ReminderAdding:
 
     def add(self, turn: Turn, request: Request, found: Sequence[NewReminder] = (), asked_in: str = "") -> None:
         """Sets what was found in the request's text, or else what its spans say. `asked_in` is the original message."""
-        found = found or [self._from_spans(turn, request)]
+        found = found or self._from_spans(turn, request)
         for new in found:
             new = new._replace(kind="alarm") if not new.what and kind_named(request.text) == "alarm" else new
             self._add_one(turn, request, new, asked_in or turn.message.id, is_alone=len(found) == 1)
@@ -74,12 +74,16 @@ class ReminderAdding:
             else:
                 self.actions.drop(turn, [old], "reminder_went_too")
 
-    def _from_spans(self, turn: Turn, request: Request) -> NewReminder:
+    def _from_spans(self, turn: Turn, request: Request) -> list[NewReminder]:
         calendar = self.actions.calendar(turn.message)
         if request.intent == "timer":
-            return timer_in(request, calendar, turn.message.at.astimezone(self.actions.zone))
+            return timers_in(request, calendar, turn.message.at.astimezone(self.actions.zone))
         when = read_time(request.when, calendar) or combined(find(request.text, calendar))
-        return NewReminder(subject_of(request), when)
+        what = subject_of(request) or (request.event if when.is_usable else "")
+        if after_conjunction(turn.message.text)[0] and (before := self.actions.service.pending(turn.last.reminders)):
+            asked = before[-1].schedule.asked  # "and again at 4" is about the same, and on the same day
+            what, when = what or before[-1].text, with_days_of(asked.parts, when) if asked else when
+        return [NewReminder(what, when)]
 
     def _add_one(self, turn: Turn, request: Request, new: NewReminder, asked_in: str, *, is_alone: bool) -> None:
         if turn.is_off_record:
@@ -87,7 +91,11 @@ class ReminderAdding:
             return
         if is_alone and new.kind == "reminder":
             new = self._relative_to_event(turn, request, new)
-        if not (what := new.what or self._implied_subject(turn, request, new)):
+        what = new.what or self._implied_subject(turn, request, new)
+        if not what and new.when.is_usable and _NEEDS_NO_SUBJECT.search(fold_aligned(request.text)):
+            new = new._replace(kind="timer" if new.when.after else "alarm")
+            what = self._implied_subject(turn, request, new)
+        if not what:
             self._ask(turn, request, "things", "what_about")
         elif problem := self.actions.problem_with(new.when, turn.message.at):
             if problem == "when" and new.when.ahead and new.what:
@@ -113,21 +121,26 @@ class ReminderAdding:
         folded, store = fold_aligned(request.text), self.actions.store
         if not (new.when or _REFERS_BACK.search(folded)):
             return ""
-        said = [(fact.said_at, fact.text) for fact in store.get(turn.last.saved[-1:]).values()]
-        if "again" in folded or not said:
-            said += [(each.fired_at, each.text) for each in store.reminders.everything() if each.fired_at]
+        said = [(fact.said_at, fact.text) for fact in store.get(turn.last.saved[-1:]).values() if not fact.private]
+        if re.search("again|otra vez|de nuevo", folded) or not said:
+            said += [
+                (each.fired_at, each.text) for each in self.actions.just_fired(now() - AGAIN_WITHIN) if each.fired_at
+            ]
         latest = max((moment for moment, _ in said), default=now())
-        subject = "; ".join(text for moment, text in said if moment == latest and now() - moment < AGAIN_WITHIN)
-        return subject or (turn.translator.say("no_subject") if _NEEDS_NO_SUBJECT.search(folded) else "")
+        return "; ".join(text for moment, text in said if moment == latest and now() - moment < AGAIN_WITHIN)
 
     def _relative_to_event(self, turn: Turn, request: Request, new: NewReminder) -> NewReminder:
         """Gives "an hour before the dentist" the time of that event, if the agenda has it."""
+        if not (new.when or request.event) and (said := _BEFORE_OR_AFTER.fullmatch(new.what)):
+            request = replace(request, things=(said[1],), when=said[2], event=said[3])
         if new.when.gives_the_days or not (request.event or new.when.ahead):
             return new
         named, *task = _EVENT_AND_TASK.split(new.what, maxsplit=1)
         calendar = self.actions.calendar(turn.message)
         relative = new.when if new.when.ahead else relative_time(request.when, calendar)
         event = self._event_called(turn, request.event, named, new.what) if relative else None
+        if relative and not (event or request.event or _NAMES_THE_EVENT.search(fold_aligned(request.text))):
+            event, task = self._event_called(turn), [new.what]
         if not (event and (found := self.actions.linked.link(event, relative))):
             return new
         what = subject_of(request) if request.event else "".join(task)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from gateway.chat.missing_details import ask_for
-from gateway.chat.reminder_actions import MOST_LISTED, ReminderActions
+from gateway.chat.reminder_actions import AGAIN_WITHIN, MOST_LISTED, ReminderActions
 from gateway.chat.turn import Turn
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.parts import Parts
 from gateway.nlp.when.phrases import fold_aligned
+from gateway.nlp.when.schedule import Schedule
 from gateway.nlp.when.spans import read_length, read_time
 from gateway.reminders import changes, skipping
 from gateway.reminders.new_reminders import NewReminder
@@ -18,11 +19,14 @@ from gateway.reminders.timers import kind_named
 from gateway.store.reminders import Reminder
 from layers.fact import now
 
-RECENTLY_FIRED, USUAL_SNOOZE = timedelta(hours=1), timedelta(minutes=10)
+USUAL_SNOOZE = timedelta(minutes=10)
 
-_SNOOZES = re.compile(r"snooze|pospon|aplaza|again|mas\b|more\b")
+_SNOOZES = re.compile(r"snooze|pospon|aplaza|again|\bmas\b(?! t)|\bmore\b")
 _PLURAL = "(?:reminders|recordatorios|alarma?s|timers|temporizadores|avisos)"
 _SEVERAL = re.compile(rf"(?<!from my )(?<!off my )(?<!of my )(?<!de mis )(?<!de los ){_PLURAL}")
+_FOR_GOOD = re.compile(r"from (?:now|to)|starting|as of|any ?more|always|a partir|desde|en adelante|siempre|ya no")
+_PAUSES = re.compile(r"paus|suspend|mute|silenci")
+_THIS_ONCE = re.compile(r"(?:this|just) (?:once|time)|esta vez")
 _NAMES_THEM = re.compile(r"\bavis|\bping|notif|snooze")
 
 
@@ -51,19 +55,24 @@ class ReminderChanges:
             return self.actions.service.pending([ids[place] for place in places if place < len(ids)])
         calendar, zone = self.actions.calendar(turn.message), self.actions.zone
         found = changes.described_by(which, waiting, calendar, zone)
+        if request.things[1:] and not found:  # the tagger may have marked a remark as well
+            each_alone = [changes.described_by(each, waiting, calendar, zone) or () for each in request.things]
+            found = [each for each in waiting if any(each in some for some in each_alone)]
         if request.intent != "reminder.skip" and (when := read_time(request.when, calendar)):
             due_then = [each for each in (waiting if found is None else found) if skipping.is_due(each, when, zone)]
             return due_then or found or []
         return found
 
     def meant_by(self, turn: Turn, request: Request) -> list[Reminder]:
-        """Like `described`. With no description: all, if it says so, or the last ones mentioned, or the only one."""
+        """Like `described`. With no description: all, if it says so, or those mentioned last, or the only one."""
         if (described := self.described(turn, request)) is not None:
             return described
         waiting, last = self._of_its_kind(request), turn.last
         if _means_all(request):
             return waiting
-        ids = last.reminders or last.listed or [each.id for each in self._just_fired()]
+        if mentioned := changes.mentioned_in(turn.text.replace(request.text, ""), waiting):
+            return mentioned
+        ids = last.reminders or last.listed or [each.id for each in self.actions.just_fired()]
         is_the_only_one = len(waiting) == 1 and (request.intent != "reminder.remove" or waiting[0].kind != "reminder")
         return [each for each in waiting if each.id in ids] or (waiting if is_the_only_one else [])
 
@@ -74,6 +83,15 @@ class ReminderChanges:
         if when.ahead and when.ahead > timedelta() and (linked := self.actions.linked.relinked(reminder, when)):
             new = new._replace(when=linked[0], event=linked[1])
         self.actions.move(turn, reminder, new)
+
+    def again(self, turn: Turn, request: Request, fired: Sequence[Reminder], when: Parts) -> None:
+        """Sets the latest of the reminders that have fired once more."""
+        if problem := self.actions.problem_with(when, turn.message.at):
+            ask_for(turn, request, "new", problem)
+            return
+        for each in fired:
+            if each.fired_at == fired[-1].fired_at:
+                self.actions.set(turn, NewReminder(each.text, when, each.kind), turn.message.id)
 
     def _read(self, turn: Turn, request: Request) -> bool:
         waiting, described = self._of_its_kind(request), self.described(turn, request)
@@ -92,16 +110,22 @@ class ReminderChanges:
     def _remove(self, turn: Turn, request: Request) -> bool:
         chosen, which = self.meant_by(turn, request), " ".join([*request.things, request.when])
         is_vague, is_named = self.described(turn, request) is None, _names_the_kind(request)
-        # "Don't remind me on Thursday", or "alarm off" as it rings, need not mean never again.
-        may_be_once = changes.names_a_day(which, self.actions.calendar(turn.message)) or (
-            is_vague and any(each in chosen for each in self._just_fired()) and kind_named(request.text) == "alarm"
-        )
+        days = changes.days_in(which, calendar := self.actions.calendar(turn.message))
         is_clear = len(chosen) == 1 or _means_all(request) or changes.places_in(which)
-        if chosen and is_clear and (is_named or not is_vague) and not (may_be_once and _any_repeats(chosen)):
+        if is_clear and any(_is_one_time_of(each, days, request) for each in chosen):
+            self._leave_out(turn, chosen, skipping.periods_in(days.day_words, calendar, self.actions.zone))
+            return True
+        # "Cancel the Thursday reminder", or "alarm off" as it rings, need not mean never again.
+        may_be_once = days or (
+            is_vague
+            and any(each in chosen for each in self.actions.just_fired())
+            and kind_named(request.text) == "alarm"
+        )
+        is_meant = is_named or (not is_vague and request.chance("reminder.") > 0.5)
+        if chosen and is_clear and is_meant and not (may_be_once and _any_repeats(chosen)):
             self.actions.drop(turn, chosen)
         elif options := (chosen or self._of_its_kind(request)) * is_named if is_vague else chosen:
-            turn.say("which_reminder", options=self.actions.numbered(turn, options))
-            turn.note(awaits="reminder")
+            self._ask_before_removing(turn, options)
         elif is_named:
             turn.say("no_such_reminder")
         else:
@@ -110,7 +134,8 @@ class ReminderChanges:
 
     def _change(self, turn: Turn, request: Request) -> bool:
         request = request if request.new else replace(request, new=request.when, when="")
-        if self._snooze(turn, request):
+        request = replace(request, new=changes.new_time_in(request.new))
+        if self._resume(turn, request) or self._snooze(turn, request):
             return True
         chosen = self.meant_by(turn, request)
         is_one = len({each.text for each in chosen}) == 1
@@ -129,7 +154,10 @@ class ReminderChanges:
         first, zone = candidates[0], self.actions.zone
         when = read_time(request.new, self.actions.calendar(turn.message))
         shift = changes.shift_in(request.text, request.new, when) if request.new else USUAL_SNOOZE
-        if shift and not (first.event and when.ahead and not changes.is_comparative(request.new)):
+        if (shift or when) and (once := self._one_time(turn, request, first, when)):
+            when = changes.shifted(once, shift, zone) if shift else changes.moved([once], when, zone)[1]
+            self._move_once(turn, first, once, when)
+        elif shift and not (first.event and when.ahead and not changes.is_comparative(request.new)):
             self.actions.move(turn, first, NewReminder(first.text, changes.shifted(first, shift, zone), first.kind))
         elif when:
             self.move(turn, candidates, when)
@@ -142,61 +170,98 @@ class ReminderChanges:
         else:
             ask_for(turn, request, "new", "no_such_time")
 
+    def _one_time(self, turn: Turn, request: Request, repeat: Reminder, new: Parts) -> Reminder | None:
+        """Returns one time of a repeat as a reminder of its own, if only that is to move: "today's to 4"."""
+        folded = fold_aligned(request.text)
+        if not repeat.schedule.repeat or new.repeat or _FOR_GOOD.search(folded):
+            return None
+        old = changes.days_in(folded.replace(fold_aligned(request.new), ""), self.actions.calendar(turn.message))
+        if not (_is_one_time_of(repeat, old, request) or new.anchor == "today" or _THIS_ONCE.search(folded)):
+            return None
+        period = skipping.period_of(Parts(old.day or new.day, old.last_day), "", self.actions.zone)
+        due = (period and skipping.due_in(repeat, period, self.actions.zone)) or (None if old else repeat.due)
+        return replace(repeat, schedule=Schedule(due, zone=repeat.schedule.zone), due=due) if due else None
+
+    def _move_once(self, turn: Turn, repeat: Reminder, once: Reminder, when: Parts) -> None:
+        if problem := self.actions.problem_with(when, turn.message.at):
+            turn.say(problem)
+        elif self.actions.set(turn, NewReminder(once.text, when, once.kind), once.message_id, once):
+            self._leave_out(turn, [repeat], [skipping.next_times(once, 1, self.actions.zone)])
+
+    def _resume(self, turn: Turn, request: Request) -> bool:
+        paused = [each for each in self.meant_by(turn, request) if each.schedule.skipped]
+        if not (paused and changes.resumes(request.text)):
+            return False
+        back = [self.actions.swap(turn, each, skipping.resumed(each, self.actions.zone)) for each in paused]
+        turn.sentences += [self.actions.service.announce(each, "set", turn.translator) for each in back[:MOST_LISTED]]
+        return True
+
     def _snooze(self, turn: Turn, request: Request) -> bool:
         """Sets what has just fired once more. A repeat goes on as it was."""
         calendar = self.actions.calendar(turn.message)
-        named = changes.described_by(" ".join(request.things), self._just_fired(), calendar, self.actions.zone)
-        fired = self._just_fired() if named is None else named
-        latest = [each for each in fired if each.fired_at == fired[-1].fired_at]
-        if not latest or not (_SNOOZES.search(fold_aligned(request.text)) or not any(each.due for each in latest)):
+        is_a_snooze = _SNOOZES.search(fold_aligned(request.text))
+        recent = self.actions.just_fired(now() - AGAIN_WITHIN if is_a_snooze else None)
+        named = changes.described_by(" ".join(request.things), recent, calendar, self.actions.zone)
+        if not (fired := recent if named is None else named) or (fired[-1].due and not is_a_snooze):
             return False
-        if named is None and self.actions.service.pending(turn.last.reminders):
+        is_the_latest_news = self.actions.just_fired(turn.recent and turn.recent.at)
+        if named is None and self.actions.service.pending(turn.last.reminders) and not is_the_latest_news:
             return False  # "that" is the one just set
         length, when = read_length(request.new), read_time(request.new, calendar)
         if re.fullmatch(r"(?:for |by )?\d\d?", request.new):
             length = timedelta(minutes=int(request.new.split()[-1]))
-        when = Parts(after=length or USUAL_SNOOZE) if length or not request.new else when
-        if problem := self.actions.problem_with(when, turn.message.at):
-            ask_for(turn, request, "new", problem)
-            return True
-        for each in latest:
-            self.actions.set(turn, NewReminder(each.text, when, each.kind), turn.message.id)
+        self.again(turn, request, fired, Parts(after=length or USUAL_SNOOZE) if length or not request.new else when)
         return True
 
     def _skip(self, turn: Turn, request: Request) -> bool:
         zone, calendar = self.actions.zone, self.actions.calendar(turn.message)
         words = request.when if turn.answered == "when" else skipping.period_words(request, calendar)
-        period = skipping.period_of(read_time(words, calendar), words, zone)
+        periods = skipping.periods_in(words, calendar, zone)
+
+        def due_then(reminders: Sequence[Reminder]) -> list[Reminder]:
+            return [each for each in reminders if not periods or any(skipping.due_in(each, p, zone) for p in periods)]
+
         if (chosen := self.described(turn, request)) is None:
             is_all = _means_all(request)
-            chosen = self._of_its_kind(request) if period or is_all else self.meant_by(turn, request)
-            due = [each for each in chosen if period is None or skipping.is_due_in(each, period, zone)]
-            chosen = due or chosen
-            if len({each.text for each in chosen}) > 1 and not is_all:
-                chosen = []
-        if not chosen:
-            if _names_the_kind(request):
-                self._ask_which(turn, request, [])
-            return _names_the_kind(request)
-        if period is None and words and not changes.means_once(words):
+            chosen = due_then(self._of_its_kind(request)) if periods or is_all else []
+            if not is_all and len({each.text for each in chosen}) != 1:
+                chosen = self.meant_by(turn, request)
+        if not chosen or (len({each.text for each in chosen}) > 1 and not _means_all(request)):
+            if _names_the_kind(request) or chosen:
+                self._ask_which(turn, request, chosen)
+            return bool(_names_the_kind(request) or chosen)
+        if not periods and (not changes.means_once(words) if words else _PAUSES.search(fold_aligned(request.text))):
             ask_for(turn, request, "when", "skip_until_when")
-        elif due := [each for each in chosen if period is None or skipping.is_due_in(each, period, zone)]:
-            self._leave_out(turn, due if period else due[:1], period, skipping.count_in(request.text))
-        else:
+        elif not (due := due_then(chosen)):
             turn.say("nothing_to_skip", options=self.actions.numbered(turn, chosen))
+        elif periods:
+            self._leave_out(turn, due, periods)
+        else:
+            self._leave_out(turn, due[:1], [skipping.next_times(due[0], skipping.count_in(request.text), zone)])
         return True
 
-    def _leave_out(self, turn: Turn, due: Sequence[Reminder], period: skipping.Period | None, count: int) -> None:
+    def _leave_out(self, turn: Turn, due: Sequence[Reminder], periods: Sequence[skipping.Period]) -> None:
         """A reminder that has no time left is removed."""
         zone, over = self.actions.zone, []
         for place, each in enumerate(due):
-            if not (rest := skipping.without(each, period or skipping.next_times(each, count, zone), zone)).due:
+            if not (rest := skipping.without(each, periods, zone)).due:
                 over.append(each)
                 continue
             rest = self.actions.swap(turn, each, rest)
             if place < MOST_LISTED:
                 turn.say("reminder_skipped", reminder=self.actions.service.describe(rest, turn.translator))
-        self.actions.drop(turn, over)
+        if over and turn.prepared and not turn.answered:  # a language model's reading removes nothing unasked
+            self._ask_before_removing(turn, over)
+        else:
+            self.actions.drop(turn, over)
+
+    def _ask_before_removing(self, turn: Turn, options: Sequence[Reminder]) -> None:
+        numbered = self.actions.numbered(turn, options)
+        if options[1:]:
+            turn.say("which_reminder", options=numbered)
+        else:
+            turn.say("may_i_remove", what=options[0].text, place=turn.translator.say("your_reminder"))
+        turn.note(awaits="reminder")
 
     def _ask_which(self, turn: Turn, request: Request, among: Sequence[Reminder]) -> None:
         if options := among or self._of_its_kind(request):
@@ -209,12 +274,6 @@ class ReminderChanges:
         waiting, kind = self.actions.store.reminders.waiting(), kind_named(changes.without_things(request))
         return waiting if kind in (None, "reminder") else [each for each in waiting if each.kind == kind]
 
-    def _just_fired(self) -> list[Reminder]:
-        """Returns the reminders that fired in the last hour, the latest last."""
-        everything = self.actions.store.reminders.everything()
-        fired = [each for each in everything if each.fired_at and now() - each.fired_at < RECENTLY_FIRED]
-        return sorted((each for each in fired if not each.removed_at), key=lambda each: each.fired_at or now())
-
 
 def _names_the_kind(request: Request) -> bool:
     """A request that was completed or written for reminders has no other intent, and counts as naming them."""
@@ -225,6 +284,13 @@ def _names_the_kind(request: Request) -> bool:
 def _means_all(request: Request) -> bool:
     """Whether it says "all", or has a plural as in "clear my alarms"."""
     return changes.means_all(request.text) or bool(_SEVERAL.search(fold_aligned(request.text)))
+
+
+def _is_one_time_of(reminder: Reminder, days: Parts, request: Request) -> bool:
+    """Whether the days pick out some times of a repeat. For one that is only on Mondays, "Monday" may mean them all."""
+    if not (days and (rule := reminder.schedule.repeat)) or _FOR_GOOD.search(fold_aligned(request.text)):
+        return False
+    return days.anchor == "today" or rule.unit == "day" or len(rule.weekdays) > 1
 
 
 def _any_repeats(reminders: Sequence[Reminder]) -> bool:

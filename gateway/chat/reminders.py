@@ -3,37 +3,30 @@
 Patterns read the plain requests, such as "remind me ...", so that those work with no models. The tagger reads the rest.
 """
 
-import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import cast
 
 from gateway.base.inputs import LIMITS
 from gateway.base.message import Details, Message
 from gateway.chat.reminder_actions import MOST_WAITING, ReminderActions
 from gateway.chat.reminder_adding import ReminderAdding
 from gateway.chat.reminder_changes import ReminderChanges
+from gateway.chat.reminder_intents import SURE, ReminderIntents, is_for_another_handler
 from gateway.chat.time_zone import ZoneDialogue
 from gateway.chat.turn import Turn
-from gateway.models.labels import Intent
 from gateway.nlp import commands
 from gateway.nlp.messages.forget_requests import requests_in
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.when.parts import Calendar
-from gateway.nlp.when.phrases import find, fold_aligned
+from gateway.nlp.when.phrases import fold_aligned
 from gateway.nlp.when.spans import in_full, is_read_whole, read_time
 from gateway.reminders import changes, clauses
-from gateway.reminders.new_reminders import NOUN, NewReminder, Reading, find_requests, mentions_reminding, without_lists
+from gateway.reminders.new_reminders import NewReminder, Reading, find_requests, mentions_reminding, without_lists
 from gateway.reminders.service import ReminderService
-from gateway.reminders.timers import kind_named
+from gateway.reminders.timers import kind_named, minutes_in
 from gateway.store.store import Store
 from layers.contract import LayerError
-
-SURE, LIKELY, POSSIBLE = 0.75, 0.4, 0.1  # the tagger's probabilities; only a sure reading overrules a pattern
-
-_NAMES_ANOTHER_KIND = re.compile(r"\b(?:list|lista|calendar|calendario|agenda|to.?do|pendientes)\b")
-_OPERATIONS = {"add": "add", "read": "read", "remove": "remove", "clear": "remove", "change": "change"}
 
 
 class ReminderHandler:
@@ -42,6 +35,7 @@ class ReminderHandler:
     def __init__(self, store: Store, service: ReminderService) -> None:
         self.store, self.service, self.actions = store, service, ReminderActions(store, service)
         self.adding, self.changes = ReminderAdding(self.actions), ReminderChanges(self.actions)
+        self.intents = ReminderIntents(self.changes)
 
     def handle(self, turn: Turn) -> None:
         """Acts on the requests about reminders and the time zone, and takes them out of `turn.text`."""
@@ -50,7 +44,7 @@ class ReminderHandler:
         try:
             dialogue.learn_from_metadata()
             if turn.prepared is not None:
-                self._handle_prepared(turn)
+                self._handle_prepared(turn, dialogue)
             elif may_be_an_answer and (self._handle_choice(turn) or self._handle_new_time(turn, dialogue)):
                 turn.text = ""
             else:
@@ -85,11 +79,13 @@ class ReminderHandler:
 
     # Answers to the last reply.
 
-    def _handle_prepared(self, turn: Turn) -> None:
+    def _handle_prepared(self, turn: Turn, dialogue: ZoneDialogue) -> None:
         for request in turn.requests:
             if turn.answered and request.intent in ("reminder.add", "timer"):
                 self.adding.finish(turn, request)
                 turn.take(request, "reminder.add")
+                turn.prepared, turn.answered = None, ""  # what followed the answer is read as usual
+                self._handle_requests(turn, dialogue)
             elif request.intent.startswith(("reminder.", "timer")):
                 self._serve(turn, request)
 
@@ -114,19 +110,19 @@ class ReminderHandler:
         return bool(turn.sentences)
 
     def _handle_new_time(self, turn: Turn, dialogue: ZoneDialogue) -> bool:
-        """Handles a corrected time or zone for the reminders just set. Returns whether the message was one."""
+        """Handles a new time or zone for the reminders just set or sent. Returns whether the message was one."""
         if not turn.previous:
             return False
         just_set = self.service.pending(turn.last.reminders) if turn.last.about else []
         dialogue.handle_correction(turn.text, self.store.message(turn.previous.question_id))
         when = changes.only_a_time(turn.text, self.actions.calendar(turn.message), loosely=turn.last.is_unmoved)
-        if (
-            when
-            and just_set
-            and not any(each.chance("agenda.read") > SURE and "?" in each.text for each in turn.requests)
-        ):
-            self.changes.move(turn, just_set, when)
-            turn.actions.append("reminder.change")
+        if when and not any(each.chance("agenda.read") > SURE and "?" in each.text for each in turn.requests):
+            if (fired := self.actions.just_fired(turn.recent and turn.recent.at)) and "?" not in turn.text:
+                self.changes.again(turn, changes.certain(turn.text, "reminder.change"), fired, when)
+            elif just_set:
+                is_a_timer = all(each.kind == "timer" for each in just_set)
+                self.changes.move(turn, just_set, (is_a_timer and minutes_in(turn.text)) or when)
+            turn.actions += ["reminder.change"] * bool(just_set or turn.details.reminders)
         return bool(turn.sentences or (dialogue.reminder_zone and just_set))
 
     def _after_a_new_zone(self, turn: Turn, dialogue: ZoneDialogue) -> None:
@@ -153,37 +149,16 @@ class ReminderHandler:
     def _handle_requests(self, turn: Turn, dialogue: ZoneDialogue) -> None:
         calendar, held = self.actions.calendar(turn.message), []
         for request in turn.requests:
-            if self._overrules_patterns(turn, request):
-                self._serve(turn, request)
-            elif _is_for_another_handler(request, turn.text, calendar):
+            if meant := self.intents.before_patterns(turn, request):
+                self._serve(turn, meant)
+            elif is_for_another_handler(request, turn.text, calendar):
                 held.append(request.text)
                 turn.text = turn.text.replace(request.text, "\n", 1)
         turn.text = self._handle_patterns(turn, dialogue, calendar).strip()
-        for request in map(_as_about_reminders, turn.requests):
-            if request.intent.startswith(("reminder.", "timer")) and _is_likely(request, calendar):
-                self._serve(turn, request)
-            elif self._may_ask_about_a_timer(request):
-                self._serve(turn, changes.certain(request.text, "reminder.read"))
+        for request in turn.requests:
+            if meant := self.intents.after_patterns(turn, request):
+                self._serve(turn, meant)
         turn.text = "\n".join(filter(None, [turn.text, *held]))
-
-    def _overrules_patterns(self, turn: Turn, request: Request) -> bool:
-        """Whether it is of a kind that the patterns cannot read, or would take for a new reminder."""
-        if request.intents[request.intent] < SURE or not request.intent.startswith(("reminder.", "timer")):
-            return False
-        if request.intent in ("timer", "reminder.skip") and not mentions_reminding(request.text):
-            return _is_likely(request, self.actions.calendar(turn.message))
-        if request.intent == "reminder.read":
-            return mentions_reminding(request.text) and bool(re.search(NOUN, fold_aligned(request.text)))
-        is_snooze = bool(re.search("snooze|pospon", fold_aligned(request.text)))
-        is_described = request.intent != "reminder.add" and request.things and self.changes.described(turn, request)
-        return request.intent in ("reminder.change", "reminder.skip") and bool(
-            is_snooze or is_described or not mentions_reminding(request.text)
-        )
-
-    def _may_ask_about_a_timer(self, request: Request) -> bool:
-        """While a timer runs, a question such as "how long is left?" is about it on less evidence."""
-        is_possible = request.intent == "question" and request.chance("reminder.read") > POSSIBLE
-        return is_possible and any(each.kind == "timer" for each in self.store.reminders.waiting())
 
     def _serve(self, turn: Turn, request: Request) -> None:
         if request.intent in ("reminder.add", "timer"):
@@ -238,44 +213,11 @@ class ReminderHandler:
         return bool((request := changes.request_in(sentence, calendar)) and self.changes.serve(turn, request))
 
 
-def _is_likely(request: Request, calendar: Calendar) -> bool:
-    """A new reminder must name its kind or give a time. "Remind me what my locker number is" is a question."""
-    if request.intent not in ("reminder.add", "timer"):
-        return request.chance("reminder.", "timer") > LIKELY
-    is_timed = bool(read_time(request.when, calendar))
-    if mentions_reminding(request.text) and not (is_timed or re.search(f"{NOUN}|alarm", fold_aligned(request.text))):
-        return False  # the patterns have declined it
-    chance = request.chance("reminder.add", "timer")
-    return chance > (LIKELY if kind_named(request.text) else SURE if is_timed or request.things else 1)
-
-
-def _is_for_another_handler(request: Request, text: str, calendar: Calendar) -> bool:
-    """Whether the patterns would wrongly make this part a reminder, or the end of one."""
-    if not mentions_reminding(text) or (mentions_reminding(request.text) and find(request.text, calendar)):
-        return False
-    is_named = request.intent.endswith((".read", ".free")) or _NAMES_ANOTHER_KIND.search(fold_aligned(request.text))
-    is_a_question = mentions_reminding(request.text) and request.chance("question") > SURE
-    return is_a_question or bool(is_named and request.chance("list.", "task.", "agenda.") > SURE)
-
-
-def _as_about_reminders(request: Request) -> Request:
-    """Reads "add it to my reminders list" as about reminders, though it is worded like a request about a list."""
-    area, _, operation = request.intent.partition(".")
-    outside = "" if request.chance("list.read", "task.read") > SURE else changes.without_things(request)
-    if area in ("list", "task") and operation in _OPERATIONS and re.search(NOUN, fold_aligned(outside)):
-        intent = cast(Intent, f"reminder.{_OPERATIONS[operation]}")
-        return replace(request, intent=intent, intents={intent: 1.0})
-    return request
-
-
 def _with_times_in_full(text: str, requests: list[Request], calendar: Calendar) -> str:
     """Rewrites shorthand such as "thurs 5" where the tagger marked a time, so that the patterns read it."""
     for each in requests:
-        if (
-            each.when
-            and not is_read_whole(each.when, calendar)
-            and is_read_whole(full := in_full(each.when, calendar), calendar)
-        ):
+        full = in_full(each.when, calendar)
+        if full != fold_aligned(each.when) and is_read_whole(full, calendar):
             is_first = all(each.text.find(each.when) < each.text.find(thing) for thing in each.things)
             if is_first or read_time(each.when, calendar).day:  # "meditate 10 min" may give no time
                 text = text.replace(each.text, each.text.replace(each.when, full, 1), 1)

@@ -7,12 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from gateway.access.privacy import gives_away, may_leave, may_send
+from gateway.access.privacy import gives_away, may_leave, may_send, rests_on
 from gateway.access.sharing import DREW_ON_PRIVATE
 from gateway.base.message import Message
 from gateway.base.redaction import FORGOTTEN, redact
 from gateway.models.loaded import LoadedModels
 from gateway.models.loader import Models
+from gateway.nlp.commands import in_private
 from gateway.nlp.secrets.rules import is_secrets_heading, names_a_secret
 from gateway.store.store import Store
 from layers.contract import LayerError
@@ -69,7 +70,9 @@ class PromptBuilder:
             for n, f in enumerate(shareable, 1)
         ]
         rows = _within(rows, room["recalled"])
-        thread = self._thread(message, private)
+        unshown = self._private_reminders(private)
+        thread = self._thread(message, private, unshown)
+        shown_notes = [note for note in notes or () if not any(each in note for each in unshown)]
         lines = _within([self._line(each, room["thread"] * 2 // 3) for each in reversed(thread)], room["thread"])[::-1]
         blocks = {
             "now": [f"{message.at.astimezone(self.zone):%A %Y-%m-%d %H:%M} ({self.zone}), by {message.channel}"],
@@ -77,7 +80,7 @@ class PromptBuilder:
             "recalled": rows,
             "recent_thread": lines,
             "gateway_notes": _within(
-                (as_data(note) for note in notes or () if not gives_away(note, private, self.nlp)),
+                (as_data(note) for note in shown_notes if not gives_away(note, private, self.nlp)),
                 room["recalled"] // 2,
             ),
             "owner_message": [as_data(_clipped(text, room["message"]))],
@@ -98,13 +101,21 @@ class PromptBuilder:
             ]
         return []
 
-    def _thread(self, message: Message, private: Sequence[Fact]) -> list[Message]:
+    def _private_reminders(self, private: Sequence[Fact]) -> list[str]:
+        """Returns the texts of the reminders that were asked for in private, or beside a private fact."""
+        asked = ((each.text, self.store.message(each.message_id)) for each in self.store.reminders.last_known())
+        return [text for text, said in asked if said and (in_private(said.text)[1] or rests_on(said, private))]
+
+    def _thread(self, message: Message, private: Sequence[Fact], unshown: Sequence[str]) -> list[Message]:
         """Returns recent messages from all channels. An exchange that said or repeated a private fact is left out."""
         latest = [each for each in self.store.latest_messages(MOST_MESSAGES + 1) if each.id != message.id]
         hidden = {
             each.question_id
             for each in latest
-            if each.details.code or each.details.is_withheld or not may_send(each, private, self.nlp)
+            if each.details.code
+            or each.details.is_withheld
+            or any(text in each.text for text in unshown)
+            or not may_send(each, private, self.nlp)
         }
         return [
             each

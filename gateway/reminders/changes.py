@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
+from statistics import fmean
 
 from gateway.models.labels import Intent
 from gateway.nlp import lexicon
@@ -16,9 +17,10 @@ from gateway.nlp.messages.requests import Request
 from gateway.nlp.parsing.clauses import without_lead_in
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.parts import Calendar, Clock, Parts
-from gateway.nlp.when.phrases import find, find_joined, fold_aligned, without
+from gateway.nlp.when.phrases import combined, find, find_joined, fold_aligned, without
 from gateway.nlp.when.spans import in_full, read_length
 from gateway.reminders.new_reminders import COURTESY, NOUN, POLITE
+from gateway.reminders.skipping import is_due
 from gateway.store.reminders import Reminder
 from layers.fact import now
 from layers.words import content_words, stem_keys, text_keys, words, wordset
@@ -32,6 +34,10 @@ _WHICH = rf"((?:(?! (?:and|y) (?:the|my|el|{_REMOVE}) ).){{0,80}}?)"
 _TO_REMOVE = re.compile(rf"¿?{POLITE}(?:(?:{_REMOVE}|{_NO_NEED})\b{_WHICH}\b({NOUN})\b|{_NO_MORE})(.*)")
 _MOVE = any_of("move, change, push, reschedule, postpone, mueve, cambia, pasa, pospon, aplaza")
 _TO_MOVE = re.compile(rf"¿?{POLITE}{_MOVE}\b{_WHICH}\b{NOUN}\b(.*?) (?:to|for|(?=al? |para ))(.+)")
+_SKIP = any_of("""skip, pause, mute, suspend, salta(?:r|te)?, pausar?, suspender?, silenciar?, omit(?:e|ir)""")
+_TO_SKIP = re.compile(rf"¿?{POLITE}{_SKIP}\b(.*)")
+_TO_SNOOZE = re.compile(rf"{POLITE}(?:snooze(?: it| that)?|pospon(?:lo|$))\b(.*)")
+_TO_RESUME = re.compile(r"\b(?:back on|resume|unpause|unskip|unmute|reactiva\w*|reanuda\w*|vuelve a activar)\b")
 _SHOW = any_of("""what, which, any, do i have, have i got, list, show, tell me, que, cuales, tengo, hay, lista, muestra,
     ver, dime, ensena, mostra""")
 _THAT_ARE_SET = any_of(r"""do, did, have, i, got, set, are, there, pending, active, scheduled, coming, up, for, this,
@@ -46,34 +52,55 @@ _TAKES_BACK = re.compile(
 _BY_NUMBER = re.compile(rf"{POLITE}{_REMOVE} (.+)")
 _FROM_NOW = re.compile(r"(?:in|to|en|dentro de|a(?! \w+ (?:of|earlier|later)| (?:day|week|min|half|couple)))\b")
 _EARLIER = re.compile(r"\b(?:earlier|sooner|forward|before|less|off|adelant\w+|antes|temprano|quita\w*|menos)\b")
+_POSSESSIVE = re.compile(r"['’]s|(?:(?<=today)|(?<=tonight)|(?<=tomorrow))s")
 _EVERY_ONE = wordset("all every both todos todas ambos ambas")
 _NAMES_NOTHING = (
     _EVERY_ONE
-    | wordset("number numero anymore more longer mas ya one sobre please porfa")
+    | wordset("number numero anymore more longer mas ya one thing sobre please porfa")
     | wordset("reminder reminders recordatorio recordatorios aviso avisos")
 )
 
 
 def may_be_about_reminders(sentence: str) -> bool:
-    """A quick filter: whether the sentence has any form of "remind" or "reminder", in either language."""
-    return bool(re.search("remind|recor[dt]|recuerd", fold_aligned(sentence)))
+    """A quick filter: whether the sentence has any form of "remind", "reminder" or "snooze", in either language."""
+    return bool(re.search("remind|recor[dt]|recuerd|snooze|pospon", fold_aligned(sentence)))
 
 
 def request_in(sentence: str, calendar: Calendar) -> Request | None:
-    """Reads a plain request to list, remove or move reminders, with no models."""
+    """Reads a plain request to list, remove, skip, snooze or move reminders, with no models."""
     folded = fold_aligned(without_lead_in(sentence))
     if found := _TO_REMOVE.match(folded):
-        which = f"{found[1] or ''} {found[3]}"
+        which = f"{found[1] or ''} {re.sub(', [a-z].*', '', found[3])}"
         is_a_remark = (
             not found[2] and described_by(which, [], calendar, calendar.zone) is None
         )  # "ugh, don't remind me"
         return None if is_a_remark else certain(sentence, "reminder.remove", which)
+    if re.search(NOUN, folded) and (skip := skip_in(sentence, calendar)):
+        return skip
+    if (found := _TO_SNOOZE.match(folded.strip(".!"))) and (
+        not found[1] or only_a_time(found[1].removeprefix(" for"), calendar)
+    ):
+        return replace(certain(sentence, "reminder.change"), new=found[1].strip())
     if _TO_LIST.fullmatch(folded):
         times = " ".join(folded[each.start : each.end] for each in find(folded, calendar))
         return replace(certain(sentence, "reminder.read"), when=times)
     if (found := _TO_MOVE.match(folded)) and only_a_time(new := found[3].strip(" .!?"), calendar):
         return replace(certain(sentence, "reminder.change", f"{found[1]} {found[2]}"), new=f"to {new}")
     return None
+
+
+def skip_in(text: str, calendar: Calendar) -> Request | None:
+    """Reads "skip ..." or "pause ...", which may be about a reminder without saying so."""
+    if not (found := _TO_SKIP.match(fold_aligned(without_lead_in(text)))):
+        return None
+    which = _POSSESSIVE.sub("", found[1]).partition(",")[0]
+    phrases = find(which, calendar)
+    which = re.sub(r"\b(?:next|proxim[oa]s?|siguientes?)\b(?: \d+)?|\d+ \w+$", "", without(which, phrases))
+    return Request(text, "reminder.skip", {}, (which,) if _keywords(which) else ())
+
+
+def resumes(text: str) -> bool:
+    return bool(_TO_RESUME.search(fold_aligned(text)))
 
 
 def certain(text: str, intent: Intent, *things: str) -> Request:
@@ -110,7 +137,7 @@ def means_all(which: str) -> bool:
 
 def described_by(which: str, reminders: Sequence[Reminder], calendar: Calendar, zone: tzinfo) -> list[Reminder] | None:
     """Returns the reminders that match by words, or else by due time. Returns None if `which` gives neither."""
-    which = re.sub("['’]s", "", which)
+    which = _POSSESSIVE.sub("", which)
     phrases, wanted = find(which, calendar), _keywords(which)
     if not (wanted or phrases):
         return None
@@ -120,12 +147,22 @@ def described_by(which: str, reminders: Sequence[Reminder], calendar: Calendar, 
     return by_words or [
         each
         for each in reminders
-        if phrases and _has_words(each, rest) and all(_is_due_then(each, phrase.parts, zone) for phrase in phrases)
+        if phrases and _has_words(each, rest) and all(is_due(each, phrase.parts, zone) for phrase in phrases)
     ]
 
 
-def names_a_day(which: str, calendar: Calendar) -> bool:
-    return any(each.parts.day for each in find(re.sub("['’]s", "", which), calendar))
+def mentioned_in(text: str, reminders: Sequence[Reminder]) -> list[Reminder]:
+    """Returns the reminders that have most of their words in a remark such as "already called the bank"."""
+    keys = text_keys(text)
+    shares = [fmean([bool(stem_keys(word) & keys) for word in _keywords(each.text)] or [0]) for each in reminders]
+    return [each for each, share in zip(reminders, shares, strict=True) if share >= max(0.5, *shares)]
+
+
+def days_in(which: str, calendar: Calendar) -> Parts:
+    """Returns the days that the words name. Its `day_words` are all of the time phrases."""
+    phrases = find(which := _POSSESSIVE.sub("", which), calendar)
+    days = combined(each for each in phrases if each.parts.day)
+    return replace(days, day_words=" ".join(which[each.start : each.end] for each in phrases)) if days else days
 
 
 def _keywords(which: str) -> list[str]:
@@ -144,17 +181,10 @@ def _is_all_in(reminder: Reminder, which: str) -> bool:
     return bool(own := _keywords(reminder.text)) and all(stem_keys(word) & text_keys(which) for word in own)
 
 
-def _is_due_then(reminder: Reminder, when: Parts, zone: tzinfo) -> bool:
-    assert reminder.due
-    due = reminder.due.astimezone(zone)
-    is_that_day = when.day is None or when.day <= due.date() <= (when.last_day or when.day)
-    is_that_time = all(clock.resolve() == due.time() for clock in when.clocks)
-    return is_that_day and is_that_time and bool(reminder.schedule.repeat or not when.repeat)
-
-
 _FILLERS = wordset("""
     no nope sorry oops actually make change move it that to i meant mean instead please pls rather better ok yes um
     mejor perdon que sea cambialo ponlo quise decir a para porfa vale si pues
+    uh hm hmm like maybe say lets can could you u again eh otra vez wait espera
 """)
 _SAME_DAY_WITHIN = timedelta(minutes=10)  # a correction this soon keeps the request's day words, such as "tomorrow"
 
@@ -164,15 +194,22 @@ def only_a_time(text: str, calendar: Calendar, *, loosely: bool = False) -> Part
 
     `loosely` allows up to two other words, as in "tomorrow if possible".
     """
-    bare = " ".join(
-        word for word in fold_aligned(text).strip(" .!?").split() if word.strip(",") not in _FILLERS - {"a"}
-    )
+    text = re.sub(r"^(?:not now\b|ahora no\b|not [^,]+,|[^,]+ no,)", "", fold_aligned(text).strip(" .!?"))
+    text = re.sub(r"^(\w+,? )?(?:it.?s|it is|it was|es|era) ", r"\1", text)
+    if re.search(r"\bnot\b|\w no$", text):  # "hoy no" gives no time
+        return Parts()
+    bare = " ".join(word for word in text.split() if word.strip(",") not in _FILLERS - {"a"})
     for said, most_others in ((in_full(bare, calendar), 0), (text, 2 * loosely)):
         phrases = find_joined(said, calendar)
         others = {*re.findall(r"\w+", fold_aligned(without(said, phrases)))} - _FILLERS
         if len(phrases) == 1 and len(others) <= most_others and others.isdisjoint(lexicon.VERBS):
             return phrases[0].parts
     return Parts()
+
+
+def new_time_in(words: str) -> str:
+    """Rewrites "until Monday" and "from 9 to 11" as the time to move to. "From Monday to Friday" is a repeat."""
+    return re.sub(r"(?i)^(?:until|till?|hasta|(?:from|de las?) \d\S*(?: ?[ap]m)? (?:to|(?=a la))) ?", "to ", words)
 
 
 def shift_in(text: str, new: str, when: Parts) -> timedelta | None:
@@ -220,8 +257,13 @@ def amended(said: Parts, correction: Parts) -> Parts:
 
 
 def moved(candidates: Sequence[Reminder], correction: Parts, zone: tzinfo) -> tuple[Reminder, Parts]:
-    """Returns the reminder to move and its new time. Among several, it picks the nearest to the corrected hour."""
+    """Returns the reminder to move and its new time. Among several, it picks the nearest to the corrected hour.
+
+    One time of a repeat that was moved already goes before the repeat.
+    """
     dues = {each.id: each.due.astimezone(each.schedule.zone_or(zone)) for each in candidates if each.due}
+    repeats = {each.text for each in candidates if each.schedule.repeat}
+    candidates = [each for each in candidates if each.text in repeats and not each.schedule.repeat] or candidates
     reminder = candidates[-1]
     if correction.clocks and not correction.day_parts:
         said = correction.clocks[0]

@@ -17,19 +17,20 @@ from gateway.nlp.when.parts import IMPOSSIBLE, Calendar, Clock, Parts
 from gateway.nlp.when.phrases import Phrase, find, find_joined, fold_aligned, without
 from gateway.reminders import clauses
 from gateway.store.reminders import EventLink, Kind
-from layers.words import content_words
+from layers.words import content_words, words, wordset
 
 COURTESY = any_of(f"{PLEASE}, porfis, thanks, thank you, gracias")
 _WOULD_YOU = any_of("""(?:can|could|would|will) (?:you|u), i(?: need| want| would like|.?d like) you to,
-    (?:don.?t forget|remember|be sure) to, puedes, podrias, podes, (?:necesito|quiero) que""")
+    (?:don.?t forget|remember|be sure) to, puedes, podrias, podes, (?:necesito|quiero) q(?:ue)?""")
 POLITE = rf"(?:(?:{COURTESY}|{_WOULD_YOU})[ ,]+)*"
 NOUN = "(?:reminders?|recordatorios?)"
 _SOME = "(?: (?:an?|another|two|three|\\d|some|these|un|otro|dos|tres|estos))"
-_REMIND = any_of(rf"""remind (?:me|us), (?:set|add|create|make|schedule|put)(?: up| me)?{_SOME}? {NOUN}(?: for me)?,
-    i (?:need|want){_SOME} {NOUN}, ^(?:reminders|recordatorios)(?=:| for .{{1,20}}:| para .{{1,20}}:),
+_REMIND = any_of(rf"""remind (?:me|us),
+    (?:set|add|create|make|schedule|put)(?: up| me)?{_SOME}? {NOUN}(?: for me)?(?: to remind me)?,
+    (?:i (?:need|want){_SOME}|^new|^nuevo) {NOUN}, ^(?:reminders|recordatorios)(?=:| for .{{1,20}}:| para .{{1,20}}:),
     (?:recuerda|recorda|recordar|recuerde|acuerda)me(?:lo)?, ha(?:z|ce)me acordar,
-    me (?:lo )?(?:recuerd[ae]s|recordas|(?:puedes|podrias|podes) recordar)(?! a (?!las? \w)),
-    (?:pon(?:e|er)?(?:me)?|crear?|programar?|agregar?|anade){_SOME} {NOUN}, snooze(?: it| for)?, pospon(?:lo)?$""")
+    me (?:lo )?(?:recuerd[ae]s|recordas|(?:puedes|podrias|podes) recordar)(?! a (?!las? \w|medi)),
+    (?:pon(?:e|er)?(?:me)?|crear?|programar?|agregar?|anade){_SOME} {NOUN}""")
 # These ask for a reminder only when they come with a time.
 _ALERT = any_of("""(?:ping|text|alert|nudge|notify|wake|bug) me(?: up)?, don.?t let me forget, avisa(?:r)?me,
     me avis[ae]s, despiertame, no dejes que (?:se me olvide|me olvide), ^(?:reminder|recordatorio)""")
@@ -40,7 +41,7 @@ _NOT_ASKED = re.compile(
 )
 _LINK = re.compile(
     r"[: ]*(?:again |another(?: one)? |otra vez |otro |de nuevo |for )?"
-    r"(?:(?:to|that|about|of|de que|que|q|de|para|sobre)\b)?[: ]*"
+    r"(?:(?:to|that|about|of|de que|que|q|de|para|sobre)\b)?[: ]*(?:(?:is|es) )?"
 )
 _REPORTS = re.compile(rf"[ ,]*{clauses.REPORTS}")
 _NAMES_A_THING = re.compile(
@@ -52,15 +53,15 @@ _ASKS = re.compile(
 )
 _PLACEHOLDER = re.compile(
     r"(?:(?:do |hacer )?(?:again|it|that|this|then|another(?: one)?|something|me|otro|eso|esto|ello|otra vez|de nuevo"
-    r"|algo|una cosa))?"
+    r"|algo|una cosa|(?:go )?off))?"
 )
 _SOME_TIME = re.compile(
     r"(?i)^(?:for |at a )?(?:later(?: on| time)?|luego|m[aá]s tarde)\b ?| (?:later|luego|m[aá]s tarde)$"
 )
-_TRAILING = re.compile(rf"(?:[\s,.;:!?]|\b(?:{COURTESY}|ok|vale|and|y|so|but|pero|asi que|also|then))+$")
+_TRAILING = re.compile(rf"(?:[\s,.;:!?]|\b(?:{COURTESY}|ok|vale|instead|and|y|so|but|pero|asi que|also|then))+$")
 _UNSUPPORTED = re.compile(r"(?:between|except|unless|entre|menos|excepto|salvo)\b|and\b|y\b")
 _BEFORE_A_TIME = re.compile(r"(?:again|another(?: one)?|otr[oa](?: vez)?|de nuevo)? ?(?:for|para)?")
-_SNOOZE = "in 10 minutes"
+_ONLY_ASKS = wordset("can could i need want would like to help me set up an alarm have dont forget necesito quiero")
 _LIST_MARK = re.compile(r"^(?:[-*•–]|\d\d?[.)]) +")
 
 
@@ -165,11 +166,10 @@ def _read_sentence(sentence: str, calendar: Calendar, earlier: str) -> tuple[lis
     before, given = _tidy(_after_greeting(sentence[: triggers[0].start()])), Parts()
     if (phrases := find_joined(before, calendar)) and not without(before, phrases):
         given, before = phrases[0].parts, ""  # "tomorrow at 9, remind me ..."
+    before = "" if _ONLY_ASKS.issuperset(words(before)) else before  # "help me set a reminder ..."
     requests, rest = list[NewReminder](), [before]
     for trigger, end in zip(triggers, [*(each.start() for each in triggers[1:]), len(sentence)], strict=True):
         after = _tidy(sentence[trigger.end() : end])
-        if re.search("snooze|pospon", trigger[0]):
-            after = f"in {after}" if re.match(r"\d|an? ", after) else after or _SNOOZE
         items, asides = clauses.split(after, calendar)
         found = _requests([*map(_tidy, items)], given, requests[-1].what if requests else before or earlier, calendar)
         if re.search("wake|despierta", trigger[0]):
@@ -216,7 +216,7 @@ def _completed_by(other: Parts, when: Parts) -> Parts:
     """Fills in what `when` lacks from `other`: in "on Monday and Thursday at 6", Monday gets the hour."""
     if when.ahead and when.ahead > timedelta():
         return when
-    when = _with_days_of(other, when) | Parts(until=other.until, zone=other.zone)
+    when = with_days_of(other, when) | Parts(until=other.until, zone=other.zone)
     if other.repeat and not other.repeat.weekdays and other.repeat.unit in ("week", "month", "year"):
         when |= Parts(repeat=replace(other.repeat, nth=None))  # "the 1st and the 15th of every month"
     if when.clocks or when.day_parts or when.after:
@@ -232,7 +232,7 @@ def _with_shared_times(requests: Sequence[NewReminder]) -> list[NewReminder]:
         if when.ahead and when.ahead < timedelta() and not (when.clocks or when.gives_the_days):  # "an hour later"
             when = replace(last.when, ahead=when.ahead + (last.when.ahead or timedelta()))
         elif when:
-            when = _with_days_of(last.when, when)
+            when = with_days_of(last.when, when)
         if last.when.clocks and when.clocks and when.day == last.when.day and not (when.day_parts or when.ahead):
             when = replace(when, clocks=(_not_before(last.when, when.clocks[0], what == last.what), *when.clocks[1:]))
             if what == last.what and last.when.clocks[0].resolve("pm") == when.clocks[0].resolve():
@@ -241,7 +241,8 @@ def _with_shared_times(requests: Sequence[NewReminder]) -> list[NewReminder]:
     return shared
 
 
-def _with_days_of(other: Parts, when: Parts) -> Parts:
+def with_days_of(other: Parts, when: Parts) -> Parts:
+    """Gives `when` the day or the repeat of `other`, unless it has its own."""
     if when.gives_the_days or when.repeat or (other.repeat and other.repeat.is_under_a_day):
         return when
     return when | replace(other, clocks=(), day_parts=(), after=None, ahead=None, zone="", is_impossible=False)

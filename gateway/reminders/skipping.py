@@ -1,13 +1,14 @@
 """Finds the times of a reminder that fall in a period, and leaves them out."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.parts import NUMBER, Calendar, Parts, amount
 from gateway.nlp.when.phrases import combined, find, fold_aligned
-from gateway.nlp.when.spans import read_length
+from gateway.nlp.when.spans import read_length, read_time
 from gateway.store.reminders import Reminder
 from layers.fact import now
 
@@ -22,8 +23,17 @@ def period_words(request: Request, calendar: Calendar) -> str:
     """Returns the words that say when to skip. A span that misses "until" would give the opposite period."""
     if until := re.search(r"(?i)\b(?:until|till?|hasta) [^,.]+", request.text):
         return until[0]
-    phrases = find(request.text, calendar)
-    return request.when or " ".join(request.text[each.start : each.end] for each in phrases)
+    phrases = find(text := re.sub(r"(?i)(today|tonight|tomorrow)['’]?s", r"\1", request.text), calendar)
+    said = " ".join(text[each.start : each.end] for each in phrases)
+    return request.when or said or "".join(re.findall(r"\d+ (?:days|d[ií]as|weeks|semanas)", text)[:1])
+
+
+def periods_in(words: str, calendar: Calendar, zone: tzinfo) -> list[Period]:
+    """Like `period_of`, with a period for each day of "Thursday and Friday"."""
+    when = read_time(words, calendar)
+    days = [each.parts for each in find(words, calendar) if each.parts.day]
+    listed = days if days[1:] and not (when.is_range or when.until or when.anchor != days[0].anchor) else [when]
+    return [period for each in listed if (period := period_of(each, words, zone))]
 
 
 def period_of(when: Parts, words: str, zone: tzinfo) -> Period | None:
@@ -60,10 +70,11 @@ def next_times(reminder: Reminder, count: int, zone: tzinfo) -> Period:
     return reminder.due, last + _SECOND
 
 
-def is_due_in(reminder: Reminder, period: Period, zone: tzinfo) -> bool:
+def due_in(reminder: Reminder, period: Period, zone: tzinfo) -> datetime | None:
+    """Returns the first time in the period that the reminder is due."""
     assert reminder.due
     due = reminder.due if reminder.due >= period[0] else reminder.schedule.next_after(period[0] - _SECOND, zone)
-    return bool(due and due < period[1])
+    return due if due and due < period[1] else None
 
 
 def is_due(reminder: Reminder, when: Parts, zone: tzinfo) -> bool:
@@ -73,20 +84,24 @@ def is_due(reminder: Reminder, when: Parts, zone: tzinfo) -> bool:
     is_that_hour = all(
         at in (each.resolve(when.day_part or "am"), each.resolve(when.day_part or "pm")) for each in when.clocks
     )
+    if when.repeat and not reminder.schedule.repeat:
+        return False
     days = period_of(replace(when, clocks=()), "", zone)
-    return is_that_hour and (is_due_in(reminder, days, zone) if days else bool(when.clocks or when.repeat))
+    return is_that_hour and bool(due_in(reminder, days, zone) if days else when.clocks or when.repeat)
 
 
-def without(reminder: Reminder, period: Period, zone: tzinfo) -> Reminder:
-    """Returns the reminder with the period left out. Its `due` is None if no time is left."""
+def without(reminder: Reminder, periods: Sequence[Period], zone: tzinfo) -> Reminder:
+    """Returns the reminder with the periods left out. Its `due` is None if no time is left."""
     assert reminder.due
-    coming = tuple(
-        each
-        for each in reminder.schedule.skipped
-        if each[1] > now() and not period[0] <= each[0] < each[1] <= period[1]
-    )
-    schedule = replace(reminder.schedule, skipped=(*coming, period))
+    skipped = {each for each in reminder.schedule.skipped if each[1] > now()} | {*periods}
+    widest = (a for a in sorted(skipped) if not any(a != b and b[0] <= a[0] and a[1] <= b[1] for b in skipped))
+    schedule = replace(reminder.schedule, skipped=tuple(widest))
     return replace(reminder, schedule=schedule, due=schedule.next_after(reminder.due - _SECOND, zone))
+
+
+def resumed(reminder: Reminder, zone: tzinfo) -> Reminder:
+    schedule = replace(reminder.schedule, skipped=())
+    return replace(reminder, schedule=schedule, due=schedule.next_after(now(), zone))
 
 
 def _at(day: date, zone: tzinfo, hour: int = 0) -> datetime:

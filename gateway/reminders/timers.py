@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.parts import Calendar, Clock, Parts
 from gateway.nlp.when.phrases import combined, find, fold_aligned
-from gateway.nlp.when.spans import read_length, read_time
-from gateway.reminders.new_reminders import NewReminder, subject_of
+from gateway.nlp.when.spans import in_full, read_length, read_time
+from gateway.reminders.new_reminders import NewReminder, find_requests, subject_of
 from gateway.store.reminders import Kind
 
 _KINDS: dict[Kind, re.Pattern[str]] = {
@@ -17,6 +17,7 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
     "alarm": re.compile(r"alarm|\bwake|desp(?:ie|e)rt|levanta"),
 }
 _WAKES = re.compile(r"\bwake|desp(?:ie|e)rt|levanta")
+_BETWEEN_TIMES = re.compile(r",? and |, | y (?=a las? |el |\d\d?:)")
 
 
 def kind_named(text: str) -> Kind | None:
@@ -24,20 +25,32 @@ def kind_named(text: str) -> Kind | None:
     return next((kind for kind, pattern in _KINDS.items() if pattern.search(folded)), None)
 
 
-def timer_in(request: Request, calendar: Calendar, said_at: datetime) -> NewReminder:
-    """A length of time makes a timer, and a time of day an alarm. `said_at` is on the owner's clock."""
+def minutes_in(words: str) -> Parts:
+    """Reads the bare number of "a timer for 20" or "make it 25" as a length."""
+    number = re.search(r"(?<![\d:.])(?<!at )(?<!las )(\d{1,3})\W*$", words)
+    return Parts(after=timedelta(minutes=int(number[1]))) if number else Parts()
+
+
+def timers_in(request: Request, calendar: Calendar, said_at: datetime) -> list[NewReminder]:
+    """A length of time makes a timer, and each time of day an alarm. `said_at` is on the owner's clock."""
     label, named = subject_of(request), kind_named(request.text)
     when = read_time(request.when, calendar) or combined(find(request.text, calendar))
-    number = re.fullmatch(r"(?:\w+ )?(\d{1,3})", request.when) if named == "timer" else None  # "a timer for 20"
     has_an_hour = when.clocks and (named == "alarm" or when.clocks[0].part)
     length = read_length(request.when) or (None if has_an_hour else read_length(request.text)) or when.after
-    if not when.repeat and (length := length or (number and timedelta(minutes=int(number[1])))):
-        return NewReminder(label, Parts(after=length), "alarm" if named == "alarm" else "timer")
+    if not when.repeat and (length := length or (minutes_in(request.when).after if named == "timer" else None)):
+        return [NewReminder(label, Parts(after=length), "alarm" if named == "alarm" else "timer")]
     if not (when.clocks or when.day_parts or when.repeat or when.is_impossible):
-        return NewReminder(label, Parts(), "timer" if named == "timer" else "alarm")
+        return [NewReminder(label, Parts(), "timer" if named == "timer" else "alarm")]
+    times = [when]
+    if not when.repeat and (listed := _BETWEEN_TIMES.split(fold_aligned(request.when)))[1:]:
+        asked = "remind me " + " and ".join(in_full(each, calendar).replace("for at ", "at ") for each in listed)
+        times = [new.when for each in find_requests(asked, calendar) for new in each.requests] or times
     wakes = bool(_WAKES.search(fold_aligned(request.text)))
-    clocks = tuple(_with_its_half(each, when, said_at, wakes=wakes) for each in when.clocks)
-    return NewReminder(label, replace(when, clocks=clocks), "alarm")
+    return [NewReminder(label, _with_halves(each, said_at, wakes=wakes), "alarm") for each in times]
+
+
+def _with_halves(when: Parts, said_at: datetime, *, wakes: bool) -> Parts:
+    return replace(when, clocks=tuple(_with_its_half(each, when, said_at, wakes=wakes) for each in when.clocks))
 
 
 def _with_its_half(clock: Clock, when: Parts, said_at: datetime, *, wakes: bool) -> Clock:

@@ -39,6 +39,7 @@ def fired(gateway, clock, moment):
         (["remind me to buy milk", "thurs 5"], ["buy milk 19 17:00"]),
         (["remind me to buy milk", "never mind", "tomorrow at 5"], []),
         (["remind me to buy milk", "remind me on Monday at 8 to run"], ["run 16 08:00"]),
+        (["remind me on Monday at 5", "cancel the gym membership"], ["cancel the gym membership 16 17:00"]),
         (["set a timer", "10 minutes"], ["timer 14 18:40"]),
         (["pon una alarma", "a las 7"], ["alarma 14 19:00"]),
         (["remind me an hour before the flight", "Friday at 6pm"], ["the flight 20 17:00"]),
@@ -65,6 +66,8 @@ def test_a_detail_is_asked_for_with_no_models(open_gateway, clock):
 
     assert after(gateway, "set a reminder", "call mom", "Monday at 9") == ["call mom 16 09:00"]
     assert after(gateway, "move the mom reminder to 5pm") == ["call mom 16 17:00"]
+    assert after(gateway, "remind me daily at 8am to run", "skip the run reminder tomorrow")[0] == "run 16 08:00"
+    assert after(gateway, "delete the run reminder") == ["call mom 16 17:00"]
     assert say(gateway, "my reminders").actions == ["reminder.read"]
     assert after(gateway, "cancel the mom reminder") == []
 
@@ -81,6 +84,7 @@ def test_a_timer_runs_to_the_second_and_can_be_snoozed(gateway, clock):
 
 def test_an_alarm_is_for_an_hour_and_not_a_length(gateway):
     assert after(gateway, "set an alarm for 9 am") == ["alarm 15 09:00"]
+    assert after(gateway, "set alarms for 6 and 6:30 on Monday")[1:] == ["alarm 16 06:00", "alarm 16 06:30"]
 
 
 def test_cancelling_the_timer_leaves_the_reminders(gateway):
@@ -157,3 +161,76 @@ def test_it_is_forgotten_with_its_event(gateway, dentist, home):
     internals(gateway).dispatcher.follow_events()
 
     assert (after(gateway), files_holding(home / "memory", "dentist")) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("messages", "expected"),
+    [
+        (["move Monday's pickup reminder to 4"], ["16 16:00", "17 15:00"]),
+        (["move Monday's pickup reminder to 4", "no, 5"], ["16 17:00", "17 15:00"]),
+        (["move Monday's pickup reminder to 4", "undo"], ["16 15:00"]),
+        (["move the pickup reminder to 4"], ["16 16:00"]),
+        (["cancel the pickup reminder on Monday"], ["17 15:00"]),
+        (["skip pickup monday and tuesday"], ["18 15:00"]),
+        (["pause the pickup reminder", "until Thursday"], ["19 15:00"]),
+        (["skip the pickup reminder next week", "turn the pickup reminder back on"], ["16 15:00"]),
+        (["stop the pickup reminders, school is out"], []),
+    ],
+)
+def test_one_time_of_a_repeat_changes_and_the_others_stay(gateway, messages, expected):
+    left = after(gateway, "remind me every weekday at 3pm to pick up Sofia", *messages)
+
+    assert left == [f"pick up Sofia {each}" for each in expected]
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("remind me to call the bank on Monday at 2pm instead", ["call the bank 16 14:00", "run 17 07:00"]),
+        ("move the bank one to Friday", ["run 17 07:00", "call the bank 20 09:00"]),
+        ("change the bank reminder from 9 to 11", ["call the bank 16 11:00", "run 17 07:00"]),
+        ("postpone the bank reminder till Friday", ["run 17 07:00", "call the bank 20 09:00"]),
+        ("already called the bank, delete that reminder", ["run 17 07:00"]),
+        ("not Tuesday, Thursday", ["call the bank 16 09:00", "run 19 07:00"]),
+        ("mañana no", ["call the bank 16 09:00", "run 17 07:00"]),
+    ],
+)
+def test_a_change_reaches_the_reminder_that_is_meant(gateway, message, expected):
+    after(gateway, "remind me on Monday at 9 to call the bank", "remind me on Tuesday at 7 to run")
+
+    assert after(gateway, message) == expected
+
+
+def test_a_bare_number_is_minutes_for_a_timer(gateway):
+    assert after(gateway, "start a timer", "15") == ["timer 14 18:45"]
+    assert after(gateway, "make it 20") == ["timer 14 18:50"]
+    assert after(gateway, "add 5 more minutes") == ["timer 14 18:55"]
+
+
+def test_a_bare_time_snoozes_what_just_came_but_an_event_does_not(gateway, clock):
+    say(gateway, "remind me at 7pm to stretch")
+    fired(gateway, clock, "2026-03-14T19:00:05-07:00")
+    assert after(gateway, "not now, in an hour") == ["stretch 14 20:00"]
+
+    fired(gateway, clock, "2026-03-14T20:01-07:00")
+    assert after(gateway, "dentist tomorrow at 4") == []
+
+
+@pytest.mark.parametrize("settings", [{}, {"embedding_model": "off"}])
+@pytest.mark.parametrize("hour", [19, 21])
+def test_a_snooze_repeats_what_came_and_moves_no_other(open_gateway, clock, settings, hour):
+    gateway = open_gateway(timezone=str(ZONE), **settings)
+    after(gateway, "remind me at 7pm to stretch", "remind me on Monday at 9 to run")
+    fired(gateway, clock, "2026-03-14T19:00:05-07:00")
+    clock(f"2026-03-14T{hour}:01-07:00")
+
+    assert after(gateway, "snooze 20") == [f"stretch 14 {hour}:21", "run 16 09:00"]
+
+
+def test_a_question_outlasts_thanks_and_its_answer_may_bring_more(gateway):
+    assert after(gateway, "remind me about the vet", "tomorrow is Leo's birthday") == []
+    say(gateway, "remind me to buy stamps")
+    assert "not done it yet" in say(gateway, "thanks").text
+
+    assert "peanuts" in say(gateway, "Monday at 5. Mateo is allergic to peanuts").saved[0].text
+    assert after(gateway) == ["buy stamps 16 17:00"]

@@ -8,7 +8,7 @@ from gateway.llm.claims import claims_an_action
 from tests.support import say, texts
 
 by_both_sdks = pytest.mark.parametrize("llm", ["anthropic", "openai"], indirect=True)
-NUDGE = "a nudge about the bins tomorrow at 7 would be grand"
+NUDGE = "any chance of a nudge about the bins tomorrow at 7?"
 ADD = "reminder", {"action": "add", "quote": NUDGE, "things": ["the bins"], "when": "tomorrow at 7"}
 
 
@@ -52,6 +52,25 @@ def test_removing_waits_for_a_yes(gateway, llm, answer, left):
     assert texts(gateway.reminders.coming()) == ["the bins"]
     say(gateway, answer)
     assert texts(gateway.reminders.coming()) == left
+
+
+def test_skipping_the_only_time_waits_for_a_yes_too(gateway, llm):
+    say(gateway, "remind me about the bins tomorrow at 7")
+    call(gateway, llm, "who needs the bins?", "reminder", action="skip", things=["bins"])
+
+    assert texts(gateway.reminders.coming()) == ["the bins"]
+    say(gateway, "yes")
+    assert gateway.reminders.coming() == []
+
+
+def test_a_reminder_that_was_set_in_private_is_not_shown(gateway, llm):
+    say(gateway, "keep this private: remind me tomorrow at 7 to see the lawyer")
+    say(gateway, "remind me tomorrow at 8 to water the ferns")
+    say(gateway, "my reminders")
+    say(gateway, "hello")
+
+    assert len(gateway.reminders.coming()) == 2
+    assert "ferns" in llm.prompts[-1] and "lawyer" not in "".join(llm.prompts)
 
 
 def test_lists_and_the_agenda_are_tools_too(gateway, llm):

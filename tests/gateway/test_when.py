@@ -1,6 +1,6 @@
 """Times in plain words. Unless a case says otherwise it is Saturday 14 March 2026, 18:30, in Los Angeles."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.nlp.when.fact_dates import expiry, with_dates, without_dates
+from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import calendar_at
 from gateway.nlp.when.schedule import schedules
+from gateway.nlp.when.spans import read_time
 from gateway.reminders.new_reminders import find_requests, without_lists
 
 ZONE = ZoneInfo("America/Los_Angeles")
@@ -241,3 +243,10 @@ def test_any_jumble_of_time_words_is_read_without_harm(text):
     for request in requests_in(f"remind me {text}", calendar_at(NOW, ZONE, text)):
         for schedule in schedules(request.when, NOW, ZONE):
             assert schedule.next_after(NOW, ZONE) is None or schedule.next_after(NOW, ZONE) > NOW
+
+
+@pytest.mark.parametrize("words", ["2026-03-17 9am", "cita en el SAT el martes 9am"])
+def test_an_iso_date_is_no_range_and_an_acronym_no_weekday(words):
+    when = read_time(words, Calendar(date(2026, 3, 14)))
+
+    assert (when.day, when.clocks[0].hour, when.ends) == (date(2026, 3, 17), 9, None)

@@ -86,6 +86,7 @@ _WAY = "(?:(?P<way>past|to|after|para las?) |(?<=half ))"
 _AND_MORE = rf"(?: and a half| y medi[oa]| y cuarto|(?:,| and| y)? ?{AMOUNT} ?{_SHORT_UNIT})?"
 LENGTH = rf"(?!a ?[mh]\b)(?:{AMOUNT}(?: and a half)? ?{_SHORT_UNIT}|hora){_AND_MORE}"
 _DAYS = rf"(?:{AMOUNT}|the|el|la) (?:days?|dias?|weeks?|semanas?)"
+_NOT_AHEAD = r"(?! before (?:the|my|our)\b| antes de(?:l| la| mi)\b)"  # "check in 24 hours before the flight"
 # Times that are named by what one does then.
 _ROUTINES: dict[DayPart, str] = {
     "morning": r"first thing(?! (?:in|i|you|to)\b)|(?:at|before) breakfast|a primera hora(?! de la)|al levantarme",
@@ -96,7 +97,7 @@ _ROUTINES: dict[DayPart, str] = {
 }
 
 PARSERS: list[PhraseParser] = [
-    (phrase(rf"(?:in|en|dentro de|after) ({LENGTH})"), lambda found, _: Parts(after=length(found[1]))),
+    (phrase(rf"(?:in|en|dentro de|after) ({LENGTH}){_NOT_AHEAD}"), lambda found, _: Parts(after=length(found[1]))),
     (phrase(r"(?:in|en) (\d\d?)h(\d\d)"), lambda found, _: Parts(after=length(f"{found[1]}h {found[2]}m"))),
     (phrase(r"^ ?in ([1-9]\d?)(?= to |$)"), lambda found, _: Parts(after=length(f"{found[1]}m"))),
     (phrase(rf"({LENGTH}) from now"), lambda found, _: Parts(after=length(found[1]))),
@@ -123,7 +124,7 @@ PARSERS: list[PhraseParser] = [
     (phrase(rf"{_AT}?(?P<hour>\d\d?):(?P<minute>\d\d){_MARK}?{_OF_DAY}?"), _clock),
     (phrase(rf"(?!for|by \d+ \w){_AT}{_HOUR}{_MINUTES}{_MARK}?{_OF_DAY}?{_NO_ADDRESS}"), _clock),
     (phrase(rf"(?:at |by |a (?:la )?)?{_MIDNIGHT}(?! snack| mass)"), fixed(Parts(clocks=(Clock(12, 0, "night"),)))),
-    (phrase(r"(?:at |al? )?(noon|midday|mediodia)"), fixed(Parts(clocks=(Clock(12, 0, "pm"),)))),
+    (phrase(r"(?:at |al? )?(noon|mid[ -]?day|medio ?dia)"), fixed(Parts(clocks=(Clock(12, 0, "pm"),)))),
     (
         phrase(rf"(?:this |esta |(?:first thing )?in the |at |(?:por|en|a|de) la |(?=toni))({DAY_PART})(?<! am)"),
         _day_part,

@@ -146,6 +146,8 @@ _NEXT_WEEK = "(?P<next_week> (?:next week|(?:de )?la (?:proxima semana|semana (?
 _NEXT_MONTH = "( of next month| del (?:proximo mes|mes que viene))"
 _NOT_OF = r"(?! of\b| del? (?:cada|mes|la semana))"  # "the last week of May"
 _NOT_A_DAY = "(?! (?:floor|street|st|ave|grade|por ?ciento))"
+# "The SAT" is an exam, and "el SAT" a tax office.
+_A_WEEKDAY = rf"(?!(?:(?<=\bthe )|(?<=\b[ae]l )|(?<=\bdel ))sat\b)(?P<weekday>{WEEKDAY})"
 _WITHIN = "(?:in|within|en|dentro de)"
 _LASTING = "(?:for(?: the next| another)?|(?:durante|por)(?: l[oa]s proxim[oa]s)?)"
 _AFTER_UNTIL = "(?<=until )|(?<=till )|(?<=through )|(?<=hasta )"
@@ -165,10 +167,7 @@ DATES: list[PhraseParser] = [
         phrase(r"(?:(?:at )?(?:the )?end of (?:the |this )?|a fin(?:al|ales)? del? )(month|mes|year|ano)"),
         _end_of_period,
     ),
-    (
-        phrase(rf"(?:on |el )?(?:(?<!the ){_BEFORE} )?(?P<weekday>{WEEKDAY})(?:{_NEXT_WEEK}| {_AFTER})?{_NOT_OF}"),
-        _weekday,
-    ),
+    (phrase(rf"(?:on |el )?(?:(?<!the ){_BEFORE} )?{_A_WEEKDAY}(?:{_NEXT_WEEK}| {_AFTER})?{_NOT_OF}"), _weekday),
     (phrase(rf"(?:el |la )?(?<!the )(?<!my ){_BEFORE} {_PERIOD}{_NOT_OF}"), _period),
     (phrase(rf"(?:el|la) {_PERIOD} {_AFTER}"), _period),
     (phrase(rf"{_LASTING} ({AMOUNT})(?: more)? ({_LONG_UNIT})(?! (?:from|ago))"), _lasting),

@@ -15,6 +15,7 @@ from gateway.nlp.when.parts import (
     AMOUNT,
     IMPOSSIBLE,
     MONTH,
+    MONTHS,
     ORDINAL,
     UNIT,
     UNITS,
@@ -117,6 +118,7 @@ _HOURS = [
 def read_time(text: str, calendar: Calendar) -> Parts:
     """Returns what the words say. A range of days has `is_range`, a range of hours `ends`, and a length `after`."""
     text, found = " ".join(fold_aligned(text[:200]).strip(" ,.?!¿").split()), Parts()
+    text = re.sub(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)\b", _spelt_out, text)  # its dashes give no range
     for read in (_day_range, _hour_range):
         text, parts = read(text, calendar)
         found |= parts
@@ -158,6 +160,10 @@ def _with_shorthand_in_full(text: str) -> str:
     for pattern, replacement in _SHORTHAND:
         text = pattern.sub(replacement, text)
     return text
+
+
+def _spelt_out(iso: re.Match[str]) -> str:
+    return f"{int(iso[3])} {MONTHS[int(iso[2]) - 1]} {iso[1]}"
 
 
 def _first_match(patterns: Sequence[re.Pattern[str]], text: str) -> re.Match[str] | None:
