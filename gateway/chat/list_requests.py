@@ -8,6 +8,7 @@ from itertools import islice
 from gateway.chat.turn import FOLLOW_UP_WITHIN, Turn
 from gateway.facts.lists import Entry
 from gateway.models.labels import Intent
+from gateway.models.loaded import LoadedModels
 from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.lists import names, terms
 from gateway.nlp.lists.matching import names_nothing
@@ -28,6 +29,9 @@ _FINISHED = re.compile(rf"\b{locales.phrases('lists.asks_finished')}\b")
 _CLEARING = re.compile(rf"\b{locales.phrases('lists.clearing')}\b")
 _PRONOUN = re.compile(rf"\b{locales.phrases('lists.pronouns')}\b")
 _AS_WELL, _DONE = locales.words("lists.as_well"), locales.words("lists.done")
+_TWO_LISTS = re.compile(
+    r"(?i)(?P<first>(?P<verb>\w+) .+?\b(?:list|lista(?: del? (?:la )?\w+)?),?) (?P<joined>(?:and|y) (?P<second>.+))"
+)
 _BARE_INTENTS = ("chatter", "list.add")  # what the tagger makes of an item by itself
 _HEALTH = re.compile(rf"\b{locales.phrases('tags.allergy', 'lists.medicines')}")
 
@@ -155,7 +159,8 @@ def requests_of(turn: Turn) -> list[Request]:
     if not (turn.nlp.available or turn.prepared):
         return [*_requests_by_words(turn.text)]
     found: list[Request] = []
-    for each in map(names.with_whole_name, map(_as_an_errand, turn.requests)):
+    parts = turn.requests if turn.prepared else [e for each in turn.requests for e in _for_each_list(each, turn.nlp)]
+    for each in map(names.with_whole_name, map(_by_its_tense, parts)):
         is_bare = not each.things and names_nothing(names.without_list(each.text, each.list_name))
         acts_on_a_thing = each.chance("list.add", "task.add", "done") > 0.5 or (
             each.intent.startswith(("list.", "task.")) and bool(_PRONOUN.search(" ".join(words(each.text))))
@@ -170,17 +175,29 @@ def requests_of(turn: Turn) -> list[Request]:
     return found
 
 
-def _as_an_errand(request: Request) -> Request:
-    """ "Buy milk" and "call the vet" are still to be done, although the tagger may take them for reports."""
+def _by_its_tense(request: Request) -> Request:
+    """ "Buy milk" is still to be done and "bought milk" is done, whatever the tagger says."""
     verb, _, rest = request.text.partition(" ")
-    is_told = any(map(terms.is_past, request.text.split())) or not _DONE.isdisjoint(words(request.text))
-    errand = terms.verb_of("".join(words(verb))) if opens_with_a_verb(request.text) else None
-    if request.intent != "done" or is_told or not errand or names.says_list(rest) or re.search("[✅✓✔☑👍]", rest):
+    errand = terms.verb_of("".join(words(verb)))
+    if not errand or names.says_list(rest):
+        return request
+    if request.intent == "list.add" and verb.lower() in ("bought", "compré", "compramos"):
+        return replace(request, intent="done", intents={"done": 1})
+    is_told = any(map(terms.is_past, request.text.split())) or not _DONE.isdisjoint(words(rest))
+    if request.intent != "done" or is_told or re.search("[✅✓✔☑👍]", rest) or not opens_with_a_verb(request.text):
         return request
     intent: Intent = "list.add" if errand == "buy" and " " not in rest else "task.add"
-    return replace(
-        request, intent=intent, intents={intent: 1}, things=(rest if intent == "list.add" else request.text,)
-    )
+    return replace(request, intent=intent, intents={intent: 1}, things=(rest if intent == "list.add" else request.text,))
+
+
+def _for_each_list(request: Request, nlp: LoadedModels) -> list[Request]:
+    """Splits "put a hat on the packing list and milk on the grocery list"."""
+    if not (request.intent.endswith(".add") and (found := _TWO_LISTS.fullmatch(request.text))):
+        return [request]
+    second = read_request(f"{found['verb']} {found['second']}", nlp)
+    if not (second.things and names.named_in(second, ())):
+        return [request]
+    return [read_request(found["first"], nlp), replace(second, text=found["joined"])]
 
 
 def _requests_by_words(text: str) -> Iterator[Request]:

@@ -18,7 +18,6 @@ from gateway.nlp.messages.replies import chosen_in
 from layers.words import words
 
 _BUT = re.compile(r"(?i)\b(?:but|pero)\b")
-_CLAUSE_END = re.compile(r"(?i)(,|\b(?:but|pero)\b)")
 _EVERYTHING = re.compile(
     rf"\b{locales.phrases('lists.everything')}\b(?:.*?\b{locales.phrases('lists.except')}\b(?P<kept>.+))?",
     re.IGNORECASE,
@@ -61,7 +60,9 @@ def named(turn: Turn, asked: ListRequest, *, is_a_change: bool = False) -> Targe
     if places := _by_place(asked, entries):
         return places
     if request.things or not names_nothing(text):
-        return _matching(text, request.things, entries, asked)
+        found = _matching(text, request.things, entries, asked)
+        if found or request.things or not is_a_change or len(words(text)) > 2:  # "que sean 4" goes on
+            return found
     if is_a_change and (by_new := _matching(request.new, (), entries, asked)):
         return by_new  # "make it 3 lemons"
     last = [each for each in entries if each.fact.id in turn.last.mentioned and turn.last.list_id]
@@ -74,17 +75,17 @@ def named(turn: Turn, asked: ListRequest, *, is_a_change: bool = False) -> Targe
 def finished(turn: Turn, asked: ListRequest) -> Targets:
     """Returns the entries that the request reports as done. If the tagger is unsure, its words must say so."""
     request = asked.request
-    pieces = _CLAUSE_END.split(_own_words(asked))
-    text = ",".join(each for each in pieces[::2] if _NEGATIONS.isdisjoint(words(each)))
+    told, *exceptions = _BUT.split(_own_words(asked))  # "got the grapes but they were out of cheddar"
+    text = ",".join(each for each in told.split(",") if _NEGATIONS.isdisjoint(words(each)))
     is_sure = asked.operation == "done" and (asked.is_likeliest or asked.chance("done") >= POSSIBLE)
     if ("?" in request.text and not asked.names_a_list) or (not words(text) and not asked.names_a_list):
         return Targets()
     if is_sure and (turn.answered or names_nothing(text) or _by_place(asked, _open(turn, asked))):
-        return named(turn, asked) if len(pieces) == 1 or names_nothing(request.text) else Targets()
+        return named(turn, asked) if text == _own_words(asked) or names_nothing(request.text) else Targets()
     if not (is_sure or _reports(text, asked)):
         return Targets()
     entries = _open(turn, asked)
-    if _BUT.search(request.text):  # "called the plumber but he was out"
+    if exceptions:  # "called the plumber but he was out"
         entries = [each for each in entries if not each.is_task]
     if not is_sure and not (asked.chance("done") > 0.05 and "buy" in map(terms.verb_of, words(text))):
         entries = [each for each in entries if each.is_task]
@@ -94,7 +95,7 @@ def finished(turn: Turn, asked: ListRequest) -> Targets:
         return Targets()  # "bought a car" is not about the car wax
     figures = {word for word in words(text) if word.isdecimal()}
     has_a_figure = not is_an_item and bool(figures - {word for each in targets.entries for word in words(each.text)})
-    targets.says_more = has_a_figure or (request.chance("fact") > 0.2 and (targets.says_more or bool(targets.missing)))
+    targets.says_more = has_a_figure or request.chance("fact") > (0.2 if targets.says_more or targets.missing else 0.7)
     targets.missing = [] if targets.says_more or not is_an_item else targets.missing
     return targets
 
@@ -107,7 +108,7 @@ def unfinished(turn: Turn, asked: ListRequest) -> list[Entry]:
         return [each for each in asked.entries(turn.space, asked.name) if own.issuperset(terms.key(each.undated))]
     plain = [each for each in said if _NEGATIONS.isdisjoint(words(each))]
     is_past = any(map(terms.is_past, plain)) or not _PAST_NEGATIONS.isdisjoint(words(asked.request.text))
-    if plain == said or not is_past or asked.request.intent not in ("done", "chatter"):
+    if plain == said or not is_past or _BUT.search(asked.plain) or asked.request.intent not in ("done", "chatter"):
         return []
     entries = [each for each in asked.entries(turn.space) if each.fact.current]
     return _matching(" ".join(plain), (), entries, asked, whole=True).entries
@@ -147,7 +148,7 @@ def _reports(text: str, asked: ListRequest) -> bool:
     is_own = terms.is_past(said[0]) and not said[0].endswith("ó")  # "llamó el casero"
     opens = is_own or bool(re.match(r"ya (?:he |hemos |\w+[ei] )", " ".join(words(text))))
     last = [each for each in said if words(each)][-1:]
-    is_passive = asked.request.chance("fact") < 0.3 and any(map(terms.is_past, last))
+    is_passive = (asked.request.chance("fact") < 0.3 or asked.chance("done") > 0.1) and any(map(terms.is_past, last))
     return opens or is_passive or not _DONE.isdisjoint([*words(text)[-1:], *words(said[0])])
 
 

@@ -24,7 +24,7 @@ from gateway.chat.missing_details import ask_for
 from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.facts.lists import MOST_AT_ONCE, Change, Entry
-from gateway.nlp import commands
+from gateway.nlp import commands, locales
 from gateway.nlp.events.requests import names_the_agenda
 from gateway.nlp.lists import names
 from gateway.nlp.lists.due_dates import as_a_date, days_in, due_days
@@ -37,6 +37,7 @@ from gateway.nlp.when.spans import read_length
 from layers.fact import TASK, Source
 
 _SURE_TO_ADD = 0.5  # with no list named. Below it, the words may be a fact or small talk.
+_RENAMING = re.compile(rf"\b{locales.phrases('lists.renaming')}\b")
 _TICKED = re.compile(r"^\[[xX]\] +")
 
 
@@ -236,6 +237,9 @@ class ListHandler:
         other = names.existing(names.cleaned(request.new), [own for _, own in asked.lists]) if request.new else None
         other = other if names.says_list(request.text) else None
         other = other or (asked.name if not request.new and list_key(asked.name) != list_key(name) else "")
+        if request.new and asked.name and not request.things and _RENAMING.search(asked.plain):
+            targets = Targets([each for each in asked.entries(turn.space, asked.name) if each.state == "open"])
+            other = names.cleaned(request.new)
         if turn.is_off_record:
             return
         if not targets.entries:

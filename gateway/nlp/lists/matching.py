@@ -59,9 +59,9 @@ def match(text: str, things: Sequence[str], candidates: Sequence[Candidate], *, 
             taken |= {everything[each].word for each in hits}
     verb = ""
     for piece in _AND.split(text):
-        verb = next(iter(_past_verbs(piece)), verb)  # "called the vet and the plumber"
+        verb = next(iter(_past_verbs(piece)), verb) if whole else ""  # "called the vet and the plumber"
         said = _said(piece, marked, verb)
-        if whole and len(said) > 1 and not re.search("[ai]d[oa]s?$", verb):  # "packed the boots" ticks off the boots
+        if len(said) > 1 and not re.search("[ai]d[oa]s?$", verb):  # "packed the boots" ticks off the boots
             said = [each._replace(in_item=False) if each.word == verb else each for each in said]
         if all(each.word in taken or not (each.in_item or each.is_marked) for each in said):
             continue
@@ -91,7 +91,7 @@ def _said(text: str, marked: set[str], verb: str) -> list[_Word]:
     found = _without_amounts(text)
     dates = {word for each in find(text, _ANY_DAY) for word in words(text[each.start : each.end])}
     is_unmarked, is_done = marked.isdisjoint({*found} - MINOR), not _DONE.isdisjoint(found)
-    verbs, said = {*_past_verbs(text), verb}, []
+    verbs, said = {*_past_verbs(text), verb} if verb else set(), []
     for word in dict.fromkeys([verb, *found] if verb else found):
         is_marked = word in marked and word not in MINOR
         is_telling = word not in FILLER or (len(word) == 1 and word == found[-1] != found[0])

@@ -17,7 +17,8 @@ _OPENING = locales.words("lists.before_items")
 _ADDING = frozenset(["add", "put", "anade", "agrega", "apunta", "anota", "pon"])
 _STAPLES, _SPANISH_STAPLES = locales.words("lists.staples"), locales.words("lists.staples", language="es")
 _COMPOUND = re.compile(locales.phrases("lists.compounds"))
-_OF_TITLES = locales.words("lists.of_titles")
+_OF_TITLES, _QUALIFYING = locales.words("lists.of_titles"), locales.words("lists.qualifying_plurals")
+_PLURAL = re.compile("[a-z]{2,}[^siu'’]s")
 _LINKING = frozenset(["of", "de", "del", "d", "for", "para", "with", "con", "sin", "en", "al"])
 _REFERS_BACK = re.compile(r"\b(?:it|them|him|her|if|si|\w+[aei]r(?:se)?l[oae]s?)\b")  # "find the deeds and copy them"
 LONGEST_UNMARKED = 4  # words that the tagger did not mark, and that are still taken for an item
@@ -128,6 +129,8 @@ def _cuts_between_items(said: Sequence[str], starts: set[int], are_titles: bool)
             continue
         elif at in starts or word in _SPANISH_STAPLES or {before, word} <= _STAPLES:
             yield at
+        elif "and" in plain and not are_titles and _PLURAL.fullmatch(said[at - 1]) and before not in _QUALIFYING:
+            yield at  # an English plural seldom qualifies the next word: "diapers wipes and formula"
 
 
 def _cuts_between_tasks(said: Sequence[str], starts: set[int]) -> Iterator[int]:
