@@ -22,9 +22,9 @@ from layers.words import words
 MOST_SAID = 100
 
 _BUYING = re.compile(r"(?i)\b(?:buy|comprar\w*)\b")
-_ALL_LISTS, _OVERDUE, _DUE, _COUNT, _OBLIGATION = (
+_OVERDUE, _DUE, _COUNT, _OBLIGATION = (
     re.compile(rf"\b{locales.phrases(f'lists.{name}')}\b")
-    for name in ("all_lists", "asks_overdue", "asks_due", "asks_count", "obligations")
+    for name in ("asks_overdue", "asks_due", "asks_count", "obligations")
 )
 _NOT_ON_A_LIST = ("owed", "owes", "client", "allergy", "relative", "diet", "medicine")  # what a question is about
 
@@ -81,12 +81,11 @@ class ListReader:
             elif self.core.search.neighbours(name, space, 1, NO_MODELS):  # a fact may answer "my client list"
                 turn.actions.append("list.read")
                 return
-        wants_names = _ALL_LISTS.search(asked.plain) and not asked.name
         if name == TASKS and self._read_the_whole_day(turn, asked):
             turn.actions.append("task.read")
             return
-        turn.take(request, "list.read" if wants_names else action(name, "read"))
-        if wants_names:
+        turn.take(request, "list.read" if asked.means_every_list else action(name, "read"))
+        if asked.means_every_list:
             self._say_names(turn, asked, in_use, "list_names")
         elif _names_an_item(asked, name) and self._say_if_there(turn, asked, name):
             return

@@ -1,22 +1,17 @@
 """Decides what a request asks of the lists, and which list it means. The tagger's intent counts with what is stored."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from gateway.chat.turn import FOLLOW_UP_WITHIN, Turn
 from gateway.facts.lists import Entry
-from gateway.models.labels import Intent
-from gateway.models.loaded import LoadedModels
-from gateway.nlp import commands, lexicon, locales
-from gateway.nlp.lists import names, terms
+from gateway.nlp import lexicon, locales
+from gateway.nlp.lists import names
 from gateway.nlp.lists.matching import names_nothing
 from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
-from gateway.nlp.lists.things import groceries_in, items_in
-from gateway.nlp.messages.lists import headed_lists, opens_with_a_verb
-from gateway.nlp.messages.requests import MOST_SENTENCES, Request, read_request
-from gateway.nlp.parsing.clauses import sentences
+from gateway.nlp.lists.requests import PRONOUN
+from gateway.nlp.messages.requests import Request
 from gateway.store.store import Store
 from layers.fact import DEFAULT_SPACE, digest, now
 from layers.words import words
@@ -26,14 +21,10 @@ POSSIBLE = 0.25  # the probability that is enough if the request names a list, o
 
 _SHOPPING_CUES = re.compile(rf"\b{locales.phrases('lists.shopping_cues')}\b")
 _FINISHED = re.compile(rf"\b{locales.phrases('lists.asks_finished')}\b")
+_ALL_LISTS = re.compile(rf"\b{locales.phrases('lists.all_lists')}\b")
 _CLEARING = re.compile(rf"\b{locales.phrases('lists.clearing')}\b")
-_PRONOUN = re.compile(rf"\b{locales.phrases('lists.pronouns')}\b")
-_AS_WELL, _DONE = locales.words("lists.as_well"), locales.words("lists.done")
-_TWO_LISTS = re.compile(
-    r"(?i)(?P<first>(?P<verb>\w+) .+?\b(?:list|lista(?: del? (?:la )?\w+)?),?) (?P<joined>(?:and|y) (?P<second>.+))"
-)
+_AS_WELL = locales.words("lists.as_well")
 _BARE_INTENTS = ("chatter", "list.add")  # what the tagger makes of an item by itself
-_HEALTH = re.compile(rf"\b{locales.phrases('tags.allergy', 'lists.medicines')}")
 
 
 @dataclass(frozen=True)
@@ -90,9 +81,13 @@ class ListRequest:
         return bool(_FINISHED.search(self.plain))
 
     @property
+    def means_every_list(self) -> bool:
+        return bool(_ALL_LISTS.search(self.plain)) and not self.name
+
+    @property
     def means_the_whole_list(self) -> bool:
         """Whether it asks to clear a list. "Take it off my list" does not, whatever the tagger says."""
-        is_one_thing = _PRONOUN.search(self.plain) and not _CLEARING.search(self.plain)
+        is_one_thing = PRONOUN.search(self.plain) and not _CLEARING.search(self.plain)
         is_likely = self.chance("clear") >= (0.8 if self.request.things else 0.15)
         return is_likely and self.chance("remove", "clear") > 0.5 and not is_one_thing
 
@@ -100,7 +95,12 @@ class ListRequest:
     def adds_one_more(self) -> bool:
         """Whether it is only things, with at most a word such as "too"."""
         rest = names.without_things(self.request)
-        is_bare = self.request.things and names_nothing(rest) and "?" not in rest
+        is_bare = (
+            self.request.things
+            and names_nothing(rest)
+            and "?" not in rest
+            and lexicon.QUESTION_WORDS.isdisjoint(words(rest))
+        )
         is_more = _AS_WELL.intersection(words(rest)) or (not words(rest) and self.request.intent in _BARE_INTENTS)
         return bool(is_bare and is_more) and self.request.chance("fact", "done") < 0.5
 
@@ -152,93 +152,6 @@ def last_list(turn: Turn, store: Store, known: Sequence[str]) -> str:
     recent = (each.details for each in replies if now() - each.at <= FOLLOW_UP_WITHIN)
     wanted = next((each.list_id for each in (turn.last, *recent) if each.list_id), "")
     return next((name for name in (*known, TASKS, SHOPPING) if list_id(name) == wanted), "")
-
-
-def requests_of(turn: Turn) -> list[Request]:
-    """Returns the turn's requests. "We're out of rice. Put it on the list." is one."""
-    if not (turn.nlp.available or turn.prepared):
-        return [*_requests_by_words(turn.text)]
-    found: list[Request] = []
-    parts = turn.requests if turn.prepared else [e for each in turn.requests for e in _for_each_list(each, turn.nlp)]
-    for each in map(names.with_whole_name, map(_by_its_tense, parts)):
-        is_bare = not each.things and names_nothing(names.without_list(each.text, each.list_name))
-        acts_on_a_thing = each.chance("list.add", "task.add", "done") > 0.5 or (
-            each.intent.startswith(("list.", "task.")) and bool(_PRONOUN.search(" ".join(words(each.text))))
-        )
-        last = found[-1] if found and found[-1].things and not found[-1].intent.startswith("reminder.") else None
-        both = last and re.search(rf"{re.escape(last.text)}[\s;]*{re.escape(each.text)}", turn.text)
-        if last and both and is_bare and acts_on_a_thing and not each.intent.endswith(".read"):
-            name, when = each.list_name or last.list_name, each.when or last.when
-            found[-1] = replace(each, text=both[0], things=last.things, list_name=name, when=when)
-        else:
-            found.append(each)
-    return found
-
-
-def _by_its_tense(request: Request) -> Request:
-    """ "Buy milk" is still to be done and "bought milk" is done, whatever the tagger says."""
-    verb, _, rest = request.text.partition(" ")
-    errand = terms.verb_of("".join(words(verb)))
-    if not errand or names.says_list(rest):
-        return request
-    if request.intent == "list.add" and verb.lower() in ("bought", "compré", "compramos"):
-        return replace(request, intent="done", intents={"done": 1})
-    is_told = any(map(terms.is_past, request.text.split())) or not _DONE.isdisjoint(words(rest))
-    if request.intent != "done" or is_told or re.search("[✅✓✔☑👍]", rest) or not opens_with_a_verb(request.text):
-        return request
-    intent: Intent = "list.add" if errand == "buy" and " " not in rest else "task.add"
-    return replace(request, intent=intent, intents={intent: 1}, things=(rest if intent == "list.add" else request.text,))
-
-
-def _for_each_list(request: Request, nlp: LoadedModels) -> list[Request]:
-    """Splits "put a hat on the packing list and milk on the grocery list"."""
-    if not (request.intent.endswith(".add") and (found := _TWO_LISTS.fullmatch(request.text))):
-        return [request]
-    second = read_request(f"{found['verb']} {found['second']}", nlp)
-    if not (second.things and names.named_in(second, ())):
-        return [request]
-    return [read_request(found["first"], nlp), replace(second, text=found["joined"])]
-
-
-def _requests_by_words(text: str) -> Iterator[Request]:
-    """Stands in for the tagger while there are no models. It finds only the requests to read a list."""
-    for sentence in islice(sentences(text), MOST_SENTENCES):
-        asks = "?" in sentence or lexicon.QUESTION_WORDS.intersection(words(sentence)[:1])
-        intent: Intent = "fact"
-        if asks and (commands.asks_for_tasks(sentence) or names.says_list(sentence)):
-            intent = "task.read" if commands.asks_for_tasks(sentence) else "list.read"
-        yield Request(sentence, intent, {intent: 1.0})
-
-
-def headed_requests(turn: Turn, text: str, known: Sequence[str]) -> Iterator[tuple[Request, str]]:
-    """Yields each list that is typed under a heading, as a request to add its entries, with the list's name."""
-
-    def name_in(heading: str) -> str:
-        name = names.cleaned(heading)
-        if not names.says_list(heading):
-            return names.existing(name, known) or name if list_key(name) in (SHOPPING, *map(list_key, known)) else ""
-        if not turn.nlp.available or len(heading.split()) <= 2:
-            return name if len(heading.split()) <= 4 else ""
-        read = read_request(f"{heading}: milk, eggs", turn.nlp)  # with items, or it would be a request to read
-        is_adding = read.chance("list.add", "task.add") > 0.5 and not read_request(heading, turn.nlp).things
-        return (names.named_in(replace(read, things=()), known) or name or SHOPPING) if is_adding else ""
-
-    if items := groceries_in(text):
-        yield Request(text, "list.add", {"list.add": 1.0}, tuple(items)), SHOPPING
-        return
-    for found in headed_lists(text, lambda heading: bool(name_in(heading))):
-        name = TASKS if found.are_tasks else name_in(found.heading) or names.cleaned(found.heading)
-        things = found.entries
-        if len(things) == 1 and not found.are_tasks:
-            things = items_in(things[0], turn.nlp)
-        if name and not is_about_health(name):
-            request = Request(found.text, "list.add", {"list.add": 1.0}, tuple(things), when=found.when)
-            yield request, names.existing(name, known) or name
-
-
-def is_about_health(name: str) -> bool:
-    """Whether a list of this name holds allergies or medicines. Those must be facts, so that questions find them."""
-    return bool(_HEALTH.search(" ".join(words(name))))
 
 
 def _is_ours(intent: str) -> bool:

@@ -13,11 +13,8 @@ from gateway.chat.list_requests import (
     OPERATIONS,
     POSSIBLE,
     ListRequest,
-    headed_requests,
-    is_about_health,
     last_list,
     list_id,
-    requests_of,
 )
 from gateway.chat.list_targets import Targets, finished, named, the_rest, unfinished
 from gateway.chat.missing_details import ask_for
@@ -28,10 +25,12 @@ from gateway.nlp import commands, locales
 from gateway.nlp.events.requests import names_the_agenda
 from gateway.nlp.lists import names
 from gateway.nlp.lists.due_dates import as_a_date, days_in, due_days
+from gateway.nlp.lists.headings import opens_with_a_verb
 from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
+from gateway.nlp.lists.requests import headed_requests, is_about_health, mended, requests_by_words
 from gateway.nlp.lists.terms import QUANTITY, without_quantity
 from gateway.nlp.lists.things import things_to_add
-from gateway.nlp.messages.lists import opens_with_a_verb
+from gateway.nlp.messages.forget_requests import requests_in
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.spans import read_length
 from layers.fact import TASK, Source
@@ -52,7 +51,8 @@ class ListHandler:
         is_private, said = commands.in_private(turn.text)[1], turn.text
         if turn.prepared is None:
             self._add_headed_lists(turn)
-        for request in requests_of(turn):
+        parts = turn.requests if turn.nlp.available or turn.prepared else [*requests_by_words(turn.text)]
+        for request in mended(parts, turn.text, turn.nlp):
             self._handle(turn, self._asked(turn, request))
         if is_private and turn.text != said:  # "keep this private" holds for whatever is left
             rest = commands.in_private(turn.text)[0].strip()
@@ -119,7 +119,7 @@ class ListHandler:
         if ":" in turn.text or "\n" in turn.text or turn.text.lower().startswith("todo "):
             text = commands.in_private(turn.text)[0]
             known = [name for _, name in self.core.lists.by_list(turn.space)]
-            for request, name in [*headed_requests(turn, text, known)]:
+            for request, name in [*headed_requests(text, known, turn.nlp)]:
                 self._save(turn, request, name, [_TICKED.sub("", each) for each in request.things])
                 ticked = {_TICKED.sub("", each) for each in request.things if _TICKED.match(each)}
                 if ticked and not turn.is_off_record:
@@ -169,6 +169,8 @@ class ListHandler:
 
     def _remove(self, turn: Turn, asked: ListRequest) -> None:
         targets, request = named(turn, asked), asked.request
+        if any(each.is_task for each in targets.entries) and requests_in(request.text).forget and not asked.says_list:
+            return  # a task is a fact, and forgetting one erases it
         if targets and not (asked.means_the_whole_list and targets.is_implied):
             self._set_state(turn, asked, targets, "gone")
         elif asked.means_the_whole_list and (asked.operation == "clear" or not targets.missing):
@@ -179,14 +181,14 @@ class ListHandler:
             turn.actions.append("task.remove" if asked.leans_to_tasks else "list.remove")
 
     def _clear(self, turn: Turn, asked: ListRequest) -> None:
-        name, request = asked.meant(turn.space), asked.request
+        name, request = "" if asked.means_every_list else asked.meant(turn.space), asked.request
         if not (asked.names_a_list or (name and name in asked.in_use(turn.space))):
             return
         turn.take(request, action(name, "remove"))
         if not name and len(asked.in_use(turn.space)) > 1:
             ask_for(turn, replace(request, intent="list.clear"), "list_name", "list_ask_which_list")
         elif not turn.is_off_record:
-            name, lists = name or SHOPPING, self.core.lists
+            name, lists = name or next(iter(asked.in_use(turn.space)), SHOPPING), self.core.lists
             days = days_in(request.when, turn.message.at, self.core.settings.zone) if name == TASKS else None
             if days:
                 change = lists.set_state(lists.tasks_due(turn.space, *days), "gone")

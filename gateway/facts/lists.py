@@ -15,10 +15,10 @@ from gateway.facts.saving import Saver
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp.lists import due_dates, names
 from gateway.nlp.lists.due_dates import Days
+from gateway.nlp.lists.headings import headed_lists
 from gateway.nlp.lists.names import TASKS, list_key
 from gateway.nlp.lists.terms import key, without_quantity
 from gateway.nlp.lists.things import items_in
-from gateway.nlp.messages.lists import headed_lists
 from gateway.nlp.messages.understanding import Hints
 from gateway.nlp.secrets.rules import is_secrets_heading
 from gateway.store.store import Store

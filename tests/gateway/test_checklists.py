@@ -197,11 +197,15 @@ def test_lists_and_tasks_work_in_chat_with_no_models(gateway):
     assert texts(say(gateway, "what do I need to do?").used) == ["buy stamps"]
 
 
-def test_items_are_in_an_export(gateway, open_gateway, tmp_path):
+@pytest.mark.parametrize("is_a_backup", [False, True])
+def test_items_are_in_an_export_and_in_a_backup(gateway, open_gateway, tmp_path, is_a_backup):
     gateway.lists.change(items(gateway)["eggs"].id, done=True)
     gateway.backups.export(tmp_path / "export.jsonl")
     other = open_gateway(embedding_model="off", home=tmp_path / "other")
 
-    Importer(other).run([tmp_path / "export.jsonl"])
+    if is_a_backup:
+        other.backups.restore(gateway.backups.back_up().path)
+    else:
+        Importer(other).run([tmp_path / "export.jsonl"])
 
     assert state(other) == {"milk": False, "eggs": True, "tortillas": False}

@@ -36,6 +36,10 @@ def test_names_that_mean_one_list(names, count):
         ("add mac and cheese and a melon", ["mac and cheese and", "a melon"], ["mac and cheese", "melon"]),
         ("add 2 cans of black beans please", ["2 cans", "black beans"], ["2 cans of black beans"]),
         ("pon pan de molde aceite de oliva", ["pan de molde aceite de oliva"], ["pan de molde", "aceite de oliva"]),
+        ("add tomato and milk", ["tomato and milk"], ["tomato", "milk"]),
+        ("add diapers wipes and formula", ["diapers wipes", "formula"], ["diapers", "wipes", "formula"]),
+        ("add brussels sprouts and ham", ["brussels sprouts", "ham"], ["brussels sprouts", "ham"]),
+        ("add Pride and Prejudice", ["Pride and Prejudice"], ["Pride and Prejudice"]),
         ("add zaatar to the list", [], ["zaatar"]),
         ("add something to the list", [], []),
     ],
@@ -158,15 +162,49 @@ def test_it_asks_when_two_items_fit(gateway):
     assert open_on(gateway) == ["oat milk"]
 
 
-@pytest.mark.parametrize(
-    "message", ["didn't get the milk", "did I get the milk?", "I love milk", "got the almond milk"]
-)
-def test_what_is_no_report_ticks_nothing_off(gateway, message):
+def test_what_is_no_report_ticks_nothing_off(gateway):
     gateway.lists.add("shopping", ["milk"])
+    gateway.lists.add("tasks", ["llamar al casero"])
 
-    say(gateway, message)
+    for message in (
+        *("didn't get the milk", "did I get the milk?", "I love milk", "got the almond milk", "buy milk"),
+        *("llamar al casero", "llamó el casero, el alquiler sube a 900"),
+    ):
+        say(gateway, message)
+        assert open_on(gateway) == ["milk", "llamar al casero"], message
 
-    assert open_on(gateway, "shopping") == ["milk"]
+
+def test_follow_ups_are_about_the_list(gateway):
+    for message, left in [
+        ("start a shopping list", []),
+        ("grapes, crackers, cheddar", ["grapes", "crackers", "cheddar"]),
+        ("thanks", ["grapes", "crackers", "cheddar"]),
+        ("bought grapes and crackers but they were out of cheddar", ["cheddar"]),
+        ("put the grapes back on the list", ["grapes", "cheddar"]),
+        ("got both", []),
+        ("añade tomates a la lista", ["tomates"]),
+        ("quítalos", []),
+    ]:
+        say(gateway, message)
+        assert open_on(gateway) == left, message
+
+
+def test_one_request_adds_to_two_lists_and_a_list_can_be_renamed(gateway):
+    say(gateway, "put a hat on the packing list and milk on the shopping list")
+    say(gateway, "rename the packing list to yosemite")
+
+    assert (open_on(gateway, "yosemite"), open_on(gateway, "shopping")) == (["hat"], ["milk"])
+
+
+def test_what_must_be_bought_is_read_with_the_tasks_and_with_the_shopping(gateway):
+    gateway.lists.add("shopping", ["milk"])
+    gateway.lists.add("tasks", ["buy a kettle", "call the bank"])
+    say(gateway, "I need to buy stamps")
+
+    to_do, to_buy = (say(gateway, each).text for each in ("what do I have to do?", "what's on the shopping list?"))
+
+    assert [each for each in ("milk", "kettle", "bank", "stamps") if each not in to_do] == ["milk"]
+    assert [each for each in ("milk", "kettle", "bank", "stamps") if each not in to_buy] == ["bank"]
 
 
 def test_every_line_under_a_heading_is_an_item(gateway):
@@ -181,7 +219,8 @@ def test_a_cleared_list_comes_back_with_undo(gateway):
     gateway.lists.add("shopping", ["milk", "eggs"])
     gateway.lists.add("shopping", ["toner"], space="work")
 
-    assert say(gateway, "clear the shopping list").actions == ["list.remove"]
+    reply = say(gateway, "clear the shopping list", channel="sms")
+    assert reply.actions == ["list.remove"] and "milk, eggs" in reply.text
     assert open_on(gateway) == ["toner"]
     say(gateway, "undo")
 
@@ -201,6 +240,15 @@ def test_tasks_have_dates_and_fall_overdue(gateway, clock):
 
     assert sorted(texts(gateway.facts())) == ["pay the rent Friday (13 March 2026)", "renew my passport"]
     assert say(gateway, "which tasks are overdue?").text == "Nothing is overdue."
+
+
+def test_a_private_item_stays_private_on_another_list(gateway):
+    gateway.lists.add("party", ["balloons"])
+    say(gateway, "keep this private: add a telescope to the gift list")
+
+    say(gateway, "move the telescope to the party list")
+
+    assert [(each.text, each.private) for each in gateway.lists.read()[0].items][1:] == [("telescope", True)]
 
 
 def test_a_list_of_allergies_is_a_fact(gateway):

@@ -11,7 +11,7 @@ let space = new URLSearchParams(location.hash.slice(1)).get("space") ?? PERSONAL
 
 const titleOf = (name) => (name === TASKS ? t("list_tasks") : name.replaceAll("-", " "));
 
-function row({ id, title, done, due, overdue }) {
+function row({ id, title, done, due, overdue, private: isPrivate }) {
   const box = Object.assign(element("input"), { type: "checkbox", checked: done });
   box.addEventListener("change", async () => {
     if (box.checked) justTicked.add(id);
@@ -24,9 +24,10 @@ function row({ id, title, done, due, overdue }) {
   });
   const date = due && day(`${due}T12:00`);
   const label = overdue ? element("span.label.strong", `${t("overdue")} · ${date}`) : due && element("span.label", date);
+  const lock = isPrivate && element("span.label.strong", icon("lock"), t("private"));
   const remove = button("button.icon", icon("close"), () => change("DELETE", `items/${id}`));
   remove.ariaLabel = t("remove_item", { text: title });
-  return element("li", element("label", box, element("span.words", title), label), remove);
+  return element("li", element("label", box, element("span.words", title), label, lock), remove);
 }
 
 // Sends what is typed in a form's one field. The words are put back if that fails.

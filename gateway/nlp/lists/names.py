@@ -62,7 +62,9 @@ def named_in(request: Request, names: Collection[str]) -> str:
         return TASKS
     if name:
         return name
-    said = [_canonical(word) for word in words(request.text if request.intent == "question" else rest) if word not in FILLER]
+    said = [
+        _canonical(word) for word in words(request.text if request.intent == "question" else rest) if word not in FILLER
+    ]
     for most in (None, 1) if request.intent == "list.read" else (None,):  # "movies" is enough to read "movies to see"
         for each in sorted(names, key=len, reverse=True):
             if all(any(is_same_word(word, part) for word in said) for part in list_key(each).split()[:most]):

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
+from gateway.nlp.lists.headings import opens_with_a_verb
 from gateway.nlp.lists.names import says_list, without_list
 from gateway.nlp.lists.terms import FILLER, MINOR, QUANTITY
-from gateway.nlp.messages.lists import opens_with_a_verb
 from gateway.nlp.messages.requests import Request, read_request
 from layers.words import words
 
