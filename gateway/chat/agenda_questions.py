@@ -14,6 +14,7 @@ from gateway.nlp.messages.requests import Request
 from gateway.nlp.reading import read
 from gateway.nlp.when.parts import Calendar, Parts
 from gateway.nlp.when.phrases import calendar_at, fold_aligned
+from gateway.nlp.when.spans import read_time
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.day_plan import MOST_LISTED, DayPlanner, Entry, day_name, describe, describe_time, entries_of
 from gateway.reminders.events import Occurrence
@@ -40,7 +41,8 @@ class AgendaQuestions:
             return
         subject, period = subject_of(request), self.period(turn, request) or self._around_event(turn, request)
         subject = subject or next((each for each in words(request.text) if _yearly_sort(each)), "")
-        if particular(subject):
+        is_of_a_repeat = subject and read_time(request.when, self.calendar(turn)).repeat  # "the daily meeting"
+        if particular(subject) or (is_of_a_repeat and not period):
             if not self._read_subject(turn, request, subject, period):
                 turn.actions.append("agenda.read")
                 return

@@ -89,8 +89,7 @@ class ImportFactExtractor:
         return bool(saved and saved.outcome != "duplicate")
 
     def _was_declined(self, fact: Fact) -> bool:
-        """Whether the owner has declined this fact, in these words, in others, or in fewer."""
+        """Whether the owner has declined this fact, in these words or in others."""
         alike = self.store.facts.search_history(Query(fact.text, fact.space, NEIGHBOURS))
         declined = [each for each in alike if each.retired == "declined"]
-        pairs = (pair for wording in wordings_of(declined) for pair in ((wording, fact.text), (fact.text, wording)))
-        return any(is_same(known, said, self.models.get()) for known, said in pairs)
+        return any(is_same(wording, fact.text, self.models.get()) for wording in wordings_of(declined))

@@ -65,7 +65,7 @@ def test_a_declined_fact_leaves_the_archive_whole_and_no_import_brings_it_back(g
 
     assert archived_texts(gateway) == texts(gateway.recall("penicillin").hits) == ["I am allergic to penicillin."]
     assert import_notes("diary.md", "I am allergic to penicillin.\n\n") == 0
-    assert import_notes("later.md", "I'm allergic to penicillin, by the way.\n") == 0
+    assert import_notes("later.md", "By the way, I'm allergic to penicillin.\n") == 0
     (memories := tmp_path / "mem0.json").write_text(json.dumps([{"id": "1", "memory": "I'm allergic to penicillin"}]))
     assert Importer(gateway).run([memories]).facts == 0
     assert gateway.facts() == []
