@@ -13,6 +13,7 @@ from gateway.chat.agenda_questions import AgendaQuestions
 from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.models.labels import Intent
+from gateway.nlp import commands
 from gateway.nlp.events.grouping import regrouped, shared_day
 from gateway.nlp.events.matching import particular
 from gateway.nlp.events.requests import (
@@ -21,6 +22,7 @@ from gateway.nlp.events.requests import (
     new_time_of,
     says_cancel,
     says_forget,
+    says_there_is_none,
     subject_of,
 )
 from gateway.nlp.messages.requests import Request
@@ -85,6 +87,8 @@ class AgendaHandler:
             return
         elif turn.is_off_record:
             turn.take(request, intent)
+        elif commands.in_private(turn.message.text)[1] and (intent != "agenda.remove" or says_there_is_none(request)):
+            turn.actions.append(intent)  # it is saved as a private fact, and is on the agenda as that
         elif intent == "agenda.add":
             self.additions.add(turn, request, shared_day(request, requests, self.questions.calendar(turn)))
         else:

@@ -10,7 +10,6 @@ from gateway.base.results import Saved
 from gateway.chat.agenda_questions import describe_events
 from gateway.chat.missing_details import ask_for
 from gateway.chat.turn import Turn
-from gateway.nlp import commands
 from gateway.nlp.events.matching import is_same_title
 from gateway.nlp.events.phrases import find_event_phrases
 from gateway.nlp.events.requests import is_an_order, statement_of, subject_of, title_and_time
@@ -40,9 +39,7 @@ class AgendaAdditions:
 
     def add(self, turn: Turn, request: Request, day: str) -> None:
         """`day` is for an event that gives only an hour. With none, that is today."""
-        if commands.in_private(turn.message.text)[1]:  # it is saved as a private fact, and is on the agenda as that
-            turn.actions.append("agenda.add")
-        elif turn.prepared is not None or is_an_order(request):
+        if turn.prepared is not None or is_an_order(request):
             self._add_as_ordered(turn, replace(request, intent="agenda.add"), day)
             turn.take(request, "agenda.add")
         else:

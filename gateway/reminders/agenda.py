@@ -145,6 +145,7 @@ class AgendaService:
             old, text = self.get(event.fact.id).fact, inputs.fact_text(text)
             sources = (*sources_for(text, old), replace(source, wording=text))
             new = replace(old, id=event.key + new_id()[:6], text=text, said_at=said_at, sources=sources)
+            new = replace(new, private=old.private or self._saver.is_secret(new))
             if event.sort == "event" and new.kind != EVENT:  # the new words may be read as something else
                 new = replace(new, tags=tuple(dict.fromkeys([*new.tags, EVENT])))
             new = self.with_expiry(new) if new.kind == EVENT or new.expires_at else new

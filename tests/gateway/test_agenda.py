@@ -260,3 +260,18 @@ def test_a_day_also_has_where_you_are_and_other_facts_about_it(gateway):
         "17 00:00 I'm in Denver for work",
     ]
     assert say(gateway, "am i free on the 18th").text.startswith("No")
+
+
+@pytest.mark.parametrize("said", ["therapy tomorrow at 4", "therapy got moved to tomorrow at 4"])
+def test_an_event_said_in_private_stays_out_of_the_feed(gateway, said):
+    assert [fact.private for fact in say(gateway, f"keep this private: {said}").saved] == [True]
+
+    assert b"therapy" not in gateway.calendar.feed.content()
+    assert "therapy" in say(gateway, "whats on tomorrow").text
+
+
+def test_a_secret_in_a_new_title_makes_the_event_private(gateway):
+    [fact] = add(gateway, "viewing on monday at 3")
+    saved = gateway.agenda.rename(gateway.agenda.get(fact.id), "viewing, door code is 4821,", Source("api", "", now()))
+
+    assert saved.fact.private
