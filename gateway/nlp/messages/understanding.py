@@ -12,9 +12,9 @@ from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.comparing.attributes import tells_of_a_move
+from gateway.nlp.lists.headings import opens_with_a_verb, take_lists
 from gateway.nlp.messages.forget_requests import ForgetRequest, opens_with_a_request, requests_in
 from gateway.nlp.messages.fragments import completed, is_exception
-from gateway.nlp.messages.lists import opens_with_a_verb, take_lists
 from gateway.nlp.messages.requests import parts_of, read_request
 from gateway.nlp.messages.spans import MOST_WORDS, in_long_clause, in_question, in_statement
 from gateway.nlp.parsing.clauses import HEADING_ENDS, Clause, Piece, split, without_lead_in
