@@ -15,7 +15,7 @@ from gateway.nlp import commands
 from gateway.nlp.answering.choosing import choose
 from gateway.nlp.answering.wordings import rewordings
 from gateway.nlp.combining.inquiry import Answer
-from gateway.nlp.combining.parts import rejoined, separate
+from gateway.nlp.combining.parts import whole_questions
 from gateway.nlp.messages.understanding import MOST_QUESTIONS
 from gateway.nlp.parsing.statement import parse
 from layers.contract import LayerError, Query
@@ -68,7 +68,7 @@ class QuestionHandler:
 
     def _answer_from_facts(self, turn: Turn, questions: Sequence[str]) -> None:
         """Answers each question in turn, and says which ones it cannot answer."""
-        parts = [part for each in rejoined(questions, turn.text) for part in separate(each, turn.nlp)][:MOST_QUESTIONS]
+        parts = whole_questions(questions, turn.text, turn.nlp)[:MOST_QUESTIONS]
         answers = [(part, answer) for part in parts for answer in self.facts.answers(turn, part)]
         unknown = []
         for number, (question, answer) in enumerate(answers, 1):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from gateway.nlp import locales
-from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, mentions, person_in, told
+from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, mentions, person_in, told, unexplained
 from gateway.nlp.combining.links import is_same_person, may_be_one_of, other_names, short_name
 from gateway.nlp.parsing.statement import Token, parse
 from gateway.nlp.when.parts import Calendar
@@ -44,14 +44,14 @@ def about_ages(inquiry: Inquiry) -> Answer | None:
         return None
     ages = _ages(inquiry)
     named = [each for each in ages if _is_named(each, inquiry)]
-    is_a_choice = inquiry.wants("most") or (inquiry.says("who") and inquiry.says("gap"))
+    is_a_choice = inquiry.wants_the_most or (inquiry.says("who") and inquiry.says("gap"))
     if is_a_choice and not inquiry.says("how_much") and len(named or ages) > 1:
         return _oldest(named or [each for each in ages if each.name], inquiry)
     facts = [fact for each in named for fact in each.facts]
     if len(named) == 2 and inquiry.says("gap"):
         gap = round(abs((_middle(named[0]) - _middle(named[1])).days) / 365.25)
         return Answer(facts, inquiry.lead(inquiry.say("year", count=gap)))
-    if inquiry.wants("most") or inquiry.says("gap"):
+    if inquiry.wants_the_most or inquiry.says("gap"):
         return Answer(facts) if facts else None
     if len(named) > 1 or (named and _groups(inquiry)):
         return Answer(
@@ -109,7 +109,7 @@ def _ages(inquiry: Inquiry) -> list[Age]:
 
 def _born(fact: Fact, name: str, inquiry: Inquiry) -> list[Age]:
     """Reads a year of birth, with the day if this fact or the person's birthday gives it."""
-    said, is_birthday = told(fact), chance(inquiry.known[fact], ("birthday",)) > 0.5
+    said, is_birthday = told(fact), chance(inquiry.known[fact], ("birthday",)) > (0.5 if unexplained(told(fact).text, name)[1:] else 0.3)
     years = [int(each) for each in YEAR.findall(fact.text if said.has_any(_BORN) else said.text)]
     if len(years) != 1 or years[0] > inquiry.today.year or not (is_birthday or said.has_any(_BORN)):
         return []
@@ -145,7 +145,7 @@ def _aged(fact: Fact, inquiry: Inquiry) -> list[Age]:
 
 def _is_named(age: Age, inquiry: Inquiry) -> bool:
     if not age.name:
-        return inquiry.said.has_any({"i", "me", "yo", "tengo", "naci", "cumplo", "llevo"}) and not inquiry.wants("most")
+        return inquiry.said.has_any({"i", "me", "yo", "tengo", "naci", "cumplo", "llevo"}) and not inquiry.wants_the_most
     asked = person_in(inquiry.text)
     names = [age.name, *other_names(age.name, inquiry)]
     proper = person_in(age.name) - parse(age.name).kin

@@ -18,6 +18,7 @@ _OWED, _OWES, _BETWEEN_OTHERS, _ANY = (
 )
 _DEBT_WORDS, _HALF = locales.words("combining.debt_words"), locales.words("combining.half")
 _PAID, _LEFT = locales.words("combining.paid"), locales.words("combining.left")
+_UNSURE = locales.words("combining.unsure_payment")
 
 
 @dataclass
@@ -38,7 +39,8 @@ class Account:
 
 def about_debts(inquiry: Inquiry) -> Answer | None:
     plain, reading = inquiry.said.plain, inquiry.reading
-    is_asked = chance(reading, DEBTS) > (0.15 if _ANY.search(plain) else 0.6)
+    is_asked = chance(reading, DEBTS) > (0.1 if _ANY.search(plain) else 0.6) or _side(inquiry.said) is not None
+    is_asked = is_asked or bool(_ANY.search(plain) and _named(_accounts(inquiry), inquiry))
     if not is_asked or _is_between_others(inquiry.said) or inquiry.wants("since") or inquiry.says("details"):
         return None
     accounts, side = _accounts(inquiry), _side(inquiry.said)
@@ -79,14 +81,14 @@ def _several(accounts: list[Account], inquiry: Inquiry) -> Answer:
         return Answer([fact for each in settled for fact in each.facts], inquiry.say("all_paid"))
     amounts = [amount for each in unpaid for amount in each.balance]
     is_exact = all(each.balance for each in unpaid)
-    if inquiry.wants("most") and is_exact and are_comparable(amounts):
+    if inquiry.wants_the_most and is_exact and are_comparable(amounts):
         best = (min if inquiry.says("least") else max)(each.value for each in amounts)
         unpaid = [each for each in unpaid if each.balance[0].value == best]
-    elif inquiry.wants("most"):
+    elif inquiry.wants_the_most:
         return Answer([fact for each in unpaid for fact in each.facts])
     facts = [fact for each in unpaid for fact in each.facts]
     names = [_with_balance(each, inquiry) for each in unpaid]
-    if inquiry.wants("most") or inquiry.says("who") or inquiry.wants("yesno"):
+    if inquiry.wants_the_most or inquiry.says("who") or inquiry.wants("yesno"):
         return Answer(facts, inquiry.lead(*names) if all(each.party for each in unpaid) else "")
     if inquiry.wants("count") and inquiry.says("people"):
         return Answer(facts, inquiry.say("count_of", count=len(names), names=inquiry.listed(names)))
@@ -111,6 +113,7 @@ def _accounts(inquiry: Inquiry) -> list[Account]:
         amount = amount_of(fact.text, reading)
         is_payment = _is_a_payment(fact, reading)
         is_ended = reading.mode in ("ended", "past") or (side is not None and said.is_negated)
+        is_ended |= _says_paid(said) and not is_payment
         if side is None and not (is_payment or is_ended):
             side = chance(reading, ("owed",)) >= chance(reading, ("owes",))
         party = _party(fact, reading)
@@ -140,6 +143,10 @@ def _entries(inquiry: Inquiry) -> Iterator[tuple[Fact, Reading]]:
         if _is_a_payment(fact, reading):
             yield from inquiry.replaced_by(fact).items()
         yield fact, reading
+
+
+def _says_paid(said: Statement) -> bool:
+    return said.has_any(_PAID) and _side(said) is None and not (said.is_negated or said.has_any(_LEFT | _UNSURE))
 
 
 def _is_a_payment(fact: Fact, reading: Reading) -> bool:

@@ -1,5 +1,6 @@
 """Counts the time until a date that a fact gives, or since one."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, datetime, time
@@ -17,6 +18,7 @@ from layers.fact import Fact
 
 MOST_DATED = 40
 _ALIKE = 0.5
+_SINCE = re.compile(locales.phrases("combining.since"))
 _SOONEST = locales.words("combining.soonest")
 _DATED = ("event", "deadline", "birthday", "anniversary", "last", "history")
 _YEARLY = ("birthday", "anniversary")
@@ -26,7 +28,7 @@ Days = tuple[date, date]  # the first and the last day that a fact may mean
 
 def until_or_since(inquiry: Inquiry) -> Answer | None:
     is_ahead = inquiry.wants("until")
-    if not (is_ahead or inquiry.wants("since")):
+    if not (is_ahead or inquiry.wants("since") or _SINCE.search(inquiry.said.plain)):
         return None
     inquiry = replace(inquiry, known={**inquiry.known, **inquiry.coming})
     related = {**inquiry.having(*_DATED), **inquiry.mentioning(inquiry.topic)}

@@ -136,7 +136,7 @@ def of_an_attribute(inquiry: Inquiry) -> Answer | None:
         return None
     chosen = [*inquiry.choose(inquiry.text, theirs)]
     is_plain = attribute == "allergy" or any(_GENERAL.get(each.word) == attribute for each in inquiry.topic)
-    is_plain |= attribute in ("likes", "dislikes") and not unexplained(inquiry.text, subject, *(e.word for e in inquiry.topic if e.word in lexicon.VERBS))
+    is_plain |= attribute in ("likes", "dislikes", "medicine") and not unexplained(inquiry.text, subject, *(e.word for e in inquiry.topic if e.word in lexicon.VERBS))
     if not (is_plain or (chosen and attribute in _ALL_COUNT and inquiry.wants("all", "count"))):
         others = [fact for fact in theirs if fact not in chosen]
         fitting = [fact for fact in others[:MOST_READ] if inquiry.choose(inquiry.text, {fact: theirs[fact]})]
@@ -146,8 +146,9 @@ def of_an_attribute(inquiry: Inquiry) -> Answer | None:
     current = [fact for fact in dict.fromkeys([*chosen, *theirs]) if holds(theirs[fact])]
     endings = [fact for fact in theirs if fact not in current]
     endings = [each for each in endings if not current or any(_undoes(theirs[each], fact) for fact in current)]
-    values = [sure_values(fact, inquiry, subject) for fact in current]
-    owners = _distinct([" ".join(theirs[fact].subjects) for fact in current])
+    current += _cut_from(current, inquiry)
+    values = [sure_values(fact, inquiry, subject) if fact in theirs else [] for fact in current]
+    owners = _distinct([" ".join(inquiry.known[fact].subjects) for fact in current])
     is_one_person = not is_anyones and not any(e.kind == "person" and _is_plural(e) for e in parse(subject).content)
     is_one_person &= len(owners) < 2 or len(other_names(subject, inquiry)) < 2
     if endings or not (values and all(values)) or not is_one_person or inquiry.wants("yesno"):
@@ -155,6 +156,17 @@ def of_an_attribute(inquiry: Inquiry) -> Answer | None:
     names = _distinct([value for each in values for value in each])
     counted = inquiry.say("count_of", count=len(names), names=inquiry.listed(names))
     return Answer(current, counted if inquiry.wants("count") else inquiry.lead(*names))
+
+
+def _cut_from(facts: Sequence[Fact], inquiry: Inquiry) -> list[Fact]:
+    """Returns the bare values that were saved apart from these facts, though they came in the same message."""
+    messages = {source.message_id for fact in facts for source in fact.sources} - {""}
+    return [
+        fact
+        for fact, reading in inquiry.known.items()
+        if not (reading.subjects or reading.labels) and any(each.message_id in messages for each in fact.sources)
+        if fact not in facts and told(fact).verb_at is None
+    ]
 
 
 def other_allergies(fact: Fact, inquiry: Inquiry) -> list[Fact]:

@@ -58,6 +58,11 @@ class Inquiry:
         """The words that say what it is about."""
         return [each for each in self.said.content if each.word not in ASKING]
 
+    @property
+    def wants_the_most(self) -> bool:
+        """Whether it asks for the largest or the smallest."""
+        return self.wants("most") or (self.says("which") and (self.says("most") or self.says("least")))
+
     def wants(self, *forms: str) -> bool:
         return sum(self.nlp.tagger.tag(self.text).labels["form"][each] for each in forms) > 0.45
 

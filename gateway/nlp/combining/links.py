@@ -192,15 +192,17 @@ def _with_name(tokens: Sequence[Token], at: int, owner: str, link: Link) -> str:
     def is_in_link(token: Token) -> bool:
         return token.kind != "empty" and token.word not in lexicon.VERBS and mentions(link.fact.text, token)
 
-    role, name, start, end = tokens[at], link.name, at, at + 1
+    name, start, end = link.name, at, at + 1
     if owner and at and tokens[at - 1].bare == owner.split()[-1]:
         start -= 1
     elif owner:
         end = next(index for index in range(end, len(tokens)) if tokens[index].bare == owner.split()[0]) + 1
-    end += len([*takewhile(is_in_link, tokens[end:])])
+    while end < len(tokens) and is_in_link(tokens[end]) and not tokens[end - 1].has_apostrophe_s:
+        end += 1
     while start and (tokens[start - 1].word in lexicon.DETERMINERS or is_in_link(tokens[start - 1])):
         start -= 1
+    last = tokens[end - 1]
     is_followed = end < len(tokens) and tokens[end].kind != "empty"
-    is_possessive = role.has_apostrophe_s or (is_followed and role.word.endswith("s") and role.word[:-1] in PEOPLE)
+    is_possessive = last.has_apostrophe_s or (is_followed and last.word.endswith("s") and last.word[:-1] in PEOPLE)
     words = [*(each.typed for each in tokens[:start]), name + "'s" * is_possessive, *(e.typed for e in tokens[end:])]
     return " ".join(filter(None, words))

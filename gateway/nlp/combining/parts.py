@@ -9,36 +9,46 @@ from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import read
 
 _JOINT = re.compile(r"\s*(?:,? (?:and also|and|y|e|also|plus)\b|[+&,;])\s*[¿]?", re.IGNORECASE)
+_REST = re.compile(r"(?:, [^,.?!\n]{1,30}){0,4},? (?:and|y|e|or|o|[+&]) (?P<things>[^,.?!\n]{1,60})(?=[.?!\n]|$)")
 _THEIRS = locales.synonyms("combining.pronouns")
 _OPENING = lexicon.QUESTION_WORDS | lexicon.AUXILIARIES
 _LEADING = _OPENING | lexicon.PREPOSITIONS | lexicon.DETERMINERS | {"a"}
 
 
-def rejoined(questions: Sequence[str], message: str) -> list[str]:
+def whole_questions(questions: Sequence[str], message: str, nlp: LoadedModels) -> list[str]:
+    """Returns the questions of a message, each with its own subject and with all the things that it names."""
+    found: list[str] = []
+    for each in (part for question in _rejoined(questions, message) for part in _separate(question)):
+        found.append(_with_subject(each, found[-1], nlp) if found else each)
+    return found
+
+
+def _rejoined(questions: Sequence[str], message: str) -> list[str]:
     """Undoes a split between two things that one question names, as in "how much are the rent and the gym?"."""
-    joined = [*questions[:1]]
-    for each in questions[1:]:
-        both = re.search(rf"{re.escape(joined[-1])}{_JOINT.pattern}{re.escape(each)}", message)
-        if both and not parse(each).has_any(_OPENING):
-            joined[-1] = both[0]
-        else:
-            joined.append(each)
+    joined: list[str] = []
+    for each in questions:
+        if joined and each in joined[-1] and joined[-1] not in questions:
+            continue
+        rest = _REST.match(message.partition(each)[2])
+        tail = parse(rest["things"] if rest else "")
+        is_cut = 0 < len(tail.content) <= 4 and tail.verb_at is None and not tail.has_any(_OPENING)
+        joined.append(each + rest[0] if rest and is_cut else each)
     return joined
 
 
-def separate(question: str, nlp: LoadedModels) -> list[str]:
-    """Splits where a new question word follows "and". A part that has only a pronoun gets the subject before it."""
+def _separate(question: str) -> list[str]:
+    """Splits where a new question word follows "and"."""
     for joint in _JOINT.finditer(question):
         first, rest = question[: joint.start()], question[joint.end() :]
         words = parse(rest).words
         opening = words[1:2] if words and words[0] in lexicon.PREPOSITIONS | {"a"} else words[:1]
         is_asked = parse(first).has_any(_OPENING) or joint[0].strip() != ","
         if is_asked and parse(first).content and len(words) > 1 and not _OPENING.isdisjoint(opening):
-            return [first, *separate(with_subject(rest, first, nlp), nlp)]
+            return [first, *_separate(rest)]
     return [question]
 
 
-def with_subject(question: str, before: str, nlp: LoadedModels) -> str:
+def _with_subject(question: str, before: str, nlp: LoadedModels) -> str:
     """Returns "what is Clover on" for "what is she on", and fills in the subject that Spanish leaves out."""
     said, earlier = parse(question), read(before, nlp)
     subject = re.sub("['’]s$", "", " ".join(earlier.subjects))
@@ -59,7 +69,7 @@ def with_subject(question: str, before: str, nlp: LoadedModels) -> str:
 def alternatives(question: str) -> list[str]:
     """Returns a question for each thing in "what's my plate and garage code?" or "where do Ana and Luis live?"."""
     first, *others = _JOINT.split(question.rstrip("? "))
-    if not others or len(others) > 4 or not all(parse(each).content for each in (first, *others)):
+    if not others or len(others) > 4 or parse(question).has_any({"or", "o"}) or not all(parse(each).content for each in (first, *others)):
         return []
     words, last = first.split(), others[-1].split()
     stem = next((at for at, each in enumerate(words) if parse(each).content), 0)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gateway.nlp import locales
+from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.amounts import PERIODS, Amount, amount_of, amounts_in, are_comparable, period_in, totals
 from gateway.nlp.combining.debts import DEBTS
 from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, chance, holds, mentions, told
@@ -19,7 +19,7 @@ def summed(inquiry: Inquiry) -> Answer | None:
     """Answers "what do my bills add up to?", "what is my biggest bill?" and "how much is Netflix a year?"."""
     period, is_money = period_in(inquiry.text), chance(inquiry.reading, _MONEY) > 0.5
     is_total = inquiry.wants("total") or inquiry.says("total")
-    is_extreme = inquiry.wants("most") or inquiry.says("difference")
+    is_extreme = inquiry.wants_the_most or inquiry.says("difference")
     quantity = next((each for each in amounts_in(inquiry.text) if each.noun in PERIODS), None)
     if not (is_total or is_extreme or is_money):
         return None
@@ -29,7 +29,9 @@ def summed(inquiry: Inquiry) -> Answer | None:
     if not is_extreme and (quantity or (period and len(named) == 1)) and (answer := _converted(named, quantity, inquiry)):
         return answer
     is_a_list = bool(named[1:]) and inquiry.said.has_any(_AND) and _are_distinct(named, words)
-    if not (is_total or is_extreme or is_a_list) and (named or not period or inquiry.reading.subjects):
+    nouns = [each for each in words if each.word not in lexicon.VERBS]
+    is_general = (period and len(nouns) != 1) or (nouns and nouns[-1].word.endswith("s") and not nouns[-1].is_capitalised)
+    if not (is_total or is_extreme or is_a_list) and (named or not is_general or inquiry.reading.subjects):
         return None
     facts = named if named[1:] else _of_the_kind(priced, named, inquiry) or named
     if len(facts) < 2:
@@ -41,7 +43,8 @@ def summed(inquiry: Inquiry) -> Answer | None:
         return _compared(facts, amounts, inquiry) if len(amounts) == len(facts) else Answer(facts)
     total = inquiry.listed(each.worded(inquiry.translator) for each in totals(amounts))
     is_whole = len(amounts) == len(facts) and not (facts is named and _lacks_an_item(facts, inquiry))
-    return Answer(facts, inquiry.say("total" if is_whole else "part_total", value=total))
+    phrase = "these" if nouns and facts is not named else "total"  # which costs are "subscriptions" is not known
+    return Answer(facts, inquiry.say(phrase if is_whole else "part_total", value=total))
 
 
 def _priced(known: Known, words: list[Token], inquiry: Inquiry) -> dict[Fact, Amount | None]:
@@ -71,7 +74,7 @@ def _of_the_kind(priced: dict[Fact, Amount | None], named: list[Fact], inquiry: 
     if named and (asked.subjects or inquiry.said.has_any(_AND)):
         return []
     facts = [fact for fact in priced if inquiry.known[fact].shares_attribute(asked) > 0.3 or (period_in(fact.text) and chance(inquiry.known[fact], _MONEY) < 0.5)]
-    if not inquiry.wants("most"):
+    if not inquiry.wants_the_most:
         facts = [
             fact for fact in facts if told(fact).kin <= inquiry.said.kin or inquiry.known[fact].attribute == "cost"
         ]
