@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from gateway.nlp import locales
-from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, mentions, person_in, told, unexplained
+from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, person_in, told, unexplained
 from gateway.nlp.combining.links import is_same_person, may_be_one_of, other_names, short_name
 from gateway.nlp.parsing.statement import Token, parse
 from gateway.nlp.when.parts import Calendar
@@ -39,7 +39,10 @@ class Age(NamedTuple):
 
 def about_ages(inquiry: Inquiry) -> Answer | None:
     is_asked = chance(inquiry.reading, ("age",)) > 0.4 or inquiry.says("age")
-    is_asked |= inquiry.says("turning") and (inquiry.says("how_many") or any(each.key.isdigit() for each in inquiry.topic))
+    is_asked |= inquiry.says("turning") and (
+        inquiry.says("how_many") or any(each.key.isdigit() for each in inquiry.topic)
+    )
+    is_asked |= inquiry.says("gap") and inquiry.said.has_any({"years", "anos"})
     if not (is_asked or inquiry.said.has_any(_BORN)) or inquiry.says("where") or inquiry.wants("until", "yesno"):
         return None
     ages = _ages(inquiry)
@@ -54,9 +57,7 @@ def about_ages(inquiry: Inquiry) -> Answer | None:
     if inquiry.wants_the_most or inquiry.says("gap"):
         return Answer(facts) if facts else None
     if len(named) > 1 or (named and _groups(inquiry)):
-        return Answer(
-            facts, inquiry.lead(*(_with_age(e, inquiry) for e in named))
-        )
+        return Answer(facts, inquiry.lead(*(_with_age(e, inquiry) for e in named)))
     if not named:
         return None
     [age], numbers = named, [int(each.key) for each in inquiry.topic if each.key.isdigit() and len(each.key) < 5]
@@ -101,7 +102,7 @@ def _ages(inquiry: Inquiry) -> list[Age]:
                 if not any(_is_them(each, unknown, inquiry) for each in ages):
                     ages.append(Age(unknown, age.earliest + step, age.latest + step, [fact, *age.facts]))
     best: list[Age] = []
-    for age in sorted(ages[::-1], key=lambda each: each.earliest != each.latest):
+    for age in sorted(ages, key=lambda each: (each.earliest != each.latest, -ages.index(each))):
         if not any(_is_them(each, age.name, inquiry) for each in best):
             best.append(age)
     return sorted(best, key=ages.index)
@@ -109,7 +110,10 @@ def _ages(inquiry: Inquiry) -> list[Age]:
 
 def _born(fact: Fact, name: str, inquiry: Inquiry) -> list[Age]:
     """Reads a year of birth, with the day if this fact or the person's birthday gives it."""
-    said, is_birthday = told(fact), chance(inquiry.known[fact], ("birthday",)) > (0.5 if unexplained(told(fact).text, name)[1:] else 0.3)
+    said, is_birthday = (
+        told(fact),
+        chance(inquiry.known[fact], ("birthday",)) > (0.5 if unexplained(told(fact).text, name)[1:] else 0.3),
+    )
     years = [int(each) for each in YEAR.findall(fact.text if said.has_any(_BORN) else said.text)]
     if len(years) != 1 or years[0] > inquiry.today.year or not (is_birthday or said.has_any(_BORN)):
         return []
@@ -127,10 +131,19 @@ def _born(fact: Fact, name: str, inquiry: Inquiry) -> list[Age]:
 def _aged(fact: Fact, inquiry: Inquiry) -> list[Age]:
     """Reads "Arlo is 14" and "Ana is 7 and Leo is 4". A year after it was said, each is a year older."""
     reading, said, day = inquiry.known[fact], told(fact), inquiry.day_of(fact)
-    numbers = [int(e.key) for e in said.content if e.key.isdigit() and len(e.key) < 4 and e.typed[0].isdigit() | (reading.attribute == "age")]
+    numbers = [
+        int(e.key)
+        for e in said.content
+        if e.key.isdigit() and len(e.key) < 4 and e.typed[0].isdigit() | (reading.attribute == "age")
+    ]
     names = reading.subjects if len(numbers) > 1 else (" ".join(reading.subjects),)
     is_in_years = not {each.key for each in said.content} & {"month", "week"} and not said.has_any(_TURNING)
-    if chance(reading, ("age", "relative", "pet")) < 0.5 or not chance(reading, ("age",)) or len(numbers) != len(names) or not is_in_years:
+    if (
+        chance(reading, ("age", "relative", "pet")) < 0.5
+        or not chance(reading, ("age",))
+        or len(numbers) != len(names)
+        or not is_in_years
+    ):
         return []
     return [
         Age(
@@ -145,7 +158,9 @@ def _aged(fact: Fact, inquiry: Inquiry) -> list[Age]:
 
 def _is_named(age: Age, inquiry: Inquiry) -> bool:
     if not age.name:
-        return inquiry.said.has_any({"i", "me", "yo", "tengo", "naci", "cumplo", "llevo"}) and not inquiry.wants_the_most
+        return (
+            inquiry.said.has_any({"i", "me", "yo", "tengo", "naci", "cumplo", "llevo"}) and not inquiry.wants_the_most
+        )
     asked = person_in(inquiry.text)
     names = [age.name, *other_names(age.name, inquiry)]
     proper = person_in(age.name) - parse(age.name).kin

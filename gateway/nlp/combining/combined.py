@@ -4,7 +4,6 @@ from datetime import timedelta
 from itertools import dropwhile, pairwise
 
 from gateway.nlp import lexicon
-from gateway.nlp.parsing.statement import parse
 from gateway.nlp.combining.ages import about_ages
 from gateway.nlp.combining.debts import about_debts
 from gateway.nlp.combining.durations import soonest, until_or_since
@@ -13,6 +12,7 @@ from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, chance, mentio
 from gateway.nlp.combining.leads import lead_for
 from gateway.nlp.combining.links import INTRODUCTIONS, Link, followed
 from gateway.nlp.combining.sums import summed
+from gateway.nlp.parsing.statement import parse
 from layers.fact import Fact
 
 # Each returns None if the question is not of its kind, and an empty answer if it is and nothing is known.
@@ -52,7 +52,9 @@ def changes_to(fact: Fact, inquiry: Inquiry) -> list[Fact]:
     return [
         other
         for other, each in reversed(later)
-        if each.mode in ("changed", "ended") and each.shares_attribute(reading) > 0.3 and reading.attribute in _ONE_AT_A_TIME
+        if each.mode in ("changed", "ended")
+        and each.shares_attribute(reading) > 0.3
+        and reading.attribute in _ONE_AT_A_TIME
         if person_in(" ".join(each.subjects)) == person_in(" ".join(reading.subjects))
         if not unexplained(" ".join(each.qualifiers + each.periods + each.old_values), fact.text, inquiry.text)
         if reading.attribute == "whereabouts" or not unexplained(" ".join(each.labels), fact.text, inquiry.text)
@@ -92,5 +94,10 @@ def _by_words(hop: Inquiry, theirs: Known, name: str) -> list[Fact]:
     return [
         fact
         for fact, reading in theirs.items()
-        if (rest and all(mentions(fact.text, each) for each in rest)) or (reading.attribute == hop.reading.attribute and reading.shares_attribute(hop.reading) > 0.3 and reading.attribute not in _LABELLED)
+        if (rest and all(mentions(fact.text, each) for each in rest))
+        or (
+            reading.attribute == hop.reading.attribute
+            and reading.shares_attribute(hop.reading) > 0.3
+            and reading.attribute not in _LABELLED
+        )
     ][:1]

@@ -112,7 +112,9 @@ def _accounts(inquiry: Inquiry) -> list[Account]:
             continue
         amount = amount_of(fact.text, reading)
         is_payment = _is_a_payment(fact, reading)
-        is_ended = reading.mode in ("ended", "past") or (side is not None and said.is_negated)
+        is_ended = reading.mode in ("ended", "past") or (
+            side is not None and said.is_negated and not said.has_any(_PAID)
+        )
         is_ended |= _says_paid(said) and not is_payment
         if side is None and not (is_payment or is_ended):
             side = chance(reading, ("owed",)) >= chance(reading, ("owes",))
@@ -193,7 +195,7 @@ def _settle(account: Account, fact: Fact, reading: Reading) -> None:
 
 def _purpose(fact: Fact, account: Account) -> set[str]:
     words = unexplained(told(fact).text, account.party)
-    return {each.key for each in words if not each.is_value and each.word not in _DEBT_WORDS}
+    return {each.key for each in words if each.kind != "number" and each.word not in _DEBT_WORDS}
 
 
 def _party(fact: Fact, reading: Reading) -> str:

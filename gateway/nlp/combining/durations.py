@@ -47,15 +47,15 @@ def until_or_since(inquiry: Inquiry) -> Answer | None:
 def soonest(inquiry: Inquiry) -> Answer | None:
     """Answers "whose birthday is next?" and "what expires first?"."""
     is_any = all(each.word in _SOONEST or mentions(" ".join(inquiry.reading.labels), each) for each in inquiry.topic)
-    if not (is_any and inquiry.says("soonest")) or inquiry.said.has_any(lexicon.POSSESSIVES) or inquiry.reading.attribute not in ("birthday", "deadline"):
+    if (
+        not (is_any and inquiry.says("soonest"))
+        or inquiry.said.has_any(lexicon.POSSESSIVES)
+        or inquiry.reading.attribute not in ("birthday", "deadline")
+    ):
         return None
     dated = {fact: days for fact in inquiry.having(inquiry.reading.attribute) if (days := _next(fact, inquiry))}
     first = [fact for fact in dated if dated[fact] == min(dated.values())]
-    return (
-        Answer(first, _ahead(dated[first[0]], inquiry))
-        if first
-        else None
-    )
+    return Answer(first, _ahead(dated[first[0]], inquiry)) if first else None
 
 
 def _meant(dated: Mapping[Fact, Days], inquiry: Inquiry) -> list[Fact]:
@@ -76,7 +76,9 @@ def _meant(dated: Mapping[Fact, Days], inquiry: Inquiry) -> list[Fact]:
         fact
         for fact in [*dated][-MOST_DATED:]
         if all(mentions(fact.text, each) for each in people)
-        if any(mentions(fact.text, each) for each in words) or inquiry.nlp.similarity(topic, fact.text) > _ALIKE or _has_the_attribute(inquiry, fact)
+        if any(mentions(fact.text, each) for each in words)
+        or inquiry.nlp.similarity(topic, fact.text) > _ALIKE
+        or _has_the_attribute(inquiry, fact)
     ]
     when = "cuándo" if inquiry.said.language == "es" else "when"
     among = {fact: inquiry.known[fact] for fact in alike}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gateway.nlp import lexicon, locales
-from gateway.nlp.combining.amounts import amounts_in
+from gateway.nlp.combining.amounts import PERIODS, amounts_in
 from gateway.nlp.combining.inquiry import (
     Answer,
     Inquiry,
@@ -11,14 +11,22 @@ from gateway.nlp.combining.inquiry import (
     chance,
     holds,
     is_a,
-    kinds_of,
     mentions,
     term,
     told,
     unexplained,
 )
 from gateway.nlp.combining.leads import sure_values
-from gateway.nlp.combining.links import INTRODUCTIONS, Link, is_same_person, links_for, may_be_one_of, other_names, owner_of, short_name
+from gateway.nlp.combining.links import (
+    INTRODUCTIONS,
+    Link,
+    is_same_person,
+    links_for,
+    may_be_one_of,
+    other_names,
+    owner_of,
+    short_name,
+)
 from gateway.nlp.parsing.statement import Token, parse
 from gateway.nlp.reading import Reading
 from layers.fact import Fact
@@ -35,7 +43,10 @@ _SIMILAR_ALLERGEN = 0.55
 def of_a_role(inquiry: Inquiry) -> Answer | None:
     """Answers "who are my clients?" and "how many kids does Ana have?"."""
     is_count = inquiry.wants("count") or inquiry.says("how_many")
-    plurals = [each for each in inquiry.topic if _is_plural(each) and not mentions(" ".join(inquiry.reading.values), each)]
+    plurals = [
+        each for each in inquiry.topic if _is_plural(each) and not mentions(" ".join(inquiry.reading.values), each)
+    ]
+    plurals = [each for each in plurals if each.word not in PERIODS]
     if not (is_count or inquiry.wants("all") or chance(inquiry.reading, INTRODUCTIONS) > 0.6):
         return None
     answers = [answer for role in plurals[:3] if (answer := _holders(role, inquiry, is_count=is_count))]
@@ -51,14 +62,23 @@ def _holders(role: Token, inquiry: Inquiry, *, is_count: bool) -> Answer | None:
     def fits(fact: Fact, whose: str) -> bool:
         if whose:
             is_of_a_group = len(rest) == 1 and rest[0].kind == "person" and _is_plural(rest[0]) and not is_count
-            return any(is_same_person(whose, each) for each in owners) or (is_of_a_group and may_be_one_of(whose, rest[0], inquiry))
+            return any(is_same_person(whose, each) for each in owners) or (
+                is_of_a_group and may_be_one_of(whose, rest[0], inquiry)
+            )
         return all(mentions(fact.text, each) and not each.is_someone for each in rest)
 
     links = [each for each in links if fits(each.fact, each.owner)]
     stated = {fact: each for fact, each in stated.items() if fits(fact, _whose(role, fact, inquiry.known[fact]))}
     if not (links or stated):
         is_mentioned = any(all(mentions(fact.text, e) for e in rest) for fact in inquiry.mentioning([role]))
-        return Answer() if is_count and role.kind == "person" and not (is_mentioned or inquiry.reading.values) and chance(inquiry.reading, ("relative",)) > 0.8 else None
+        return (
+            Answer()
+            if is_count
+            and role.kind == "person"
+            and not (is_mentioned or inquiry.reading.values)
+            and chance(inquiry.reading, ("relative",)) > 0.8
+            else None
+        )
     endings = _endings([each.name for each in links], role, inquiry)
     lost = [each for each in links if any(_is_ended_by(each.name, each.fact, fact, inquiry) for fact in endings)]
     links = [each for each in links if not any(is_same_person(each.name, other.name) for other in lost)]
@@ -106,7 +126,9 @@ def with_a_value(inquiry: Inquiry) -> Answer | None:
         return None
     names = _distinct([" ".join(each.subjects) for each in found.values()])
     is_sure = all(each.subjects and not unexplained(" ".join(each.subjects), *names) for each in found.values())
-    is_sure &= is_allergy or not any(unexplained(" ".join(each.values), inquiry.text) for each in found.values() if chance(each, INTRODUCTIONS) > 0.7)
+    is_sure &= is_allergy or not any(
+        unexplained(" ".join(each.values), inquiry.text) for each in found.values() if chance(each, INTRODUCTIONS) > 0.7
+    )
     is_sure &= not any(mentions(name, each) for name in names for each in words)
     if not is_sure or len(facts) > len(found) or (is_allergy and any(told(fact).is_negated for fact in facts)):
         return Answer(facts)
@@ -122,7 +144,11 @@ def of_an_attribute(inquiry: Inquiry) -> Answer | None:
     if attribute not in (*_ALL_COUNT, *_SOME_COUNT) or chance(asked, (attribute,)) < 0.5 or inquiry.says("details"):
         return None
     subject = " ".join(asked.subjects) or " ".join(each.bare for each in inquiry.topic if each.kind == "person")
-    narrowing = [each for each in unexplained(inquiry.text, subject, *asked.labels) if each.word not in _GENERAL and each.word not in lexicon.VERBS]
+    narrowing = [
+        each
+        for each in unexplained(inquiry.text, subject, *asked.labels)
+        if each.word not in _GENERAL and each.word not in lexicon.VERBS
+    ]
     is_general = not narrowing and not asked.values and inquiry.wants("all", "count", "ask", "yesno")
     if not (
         is_general if attribute in ("allergy", "medicine") else inquiry.wants("all", "count", "ask") and is_general
@@ -136,7 +162,9 @@ def of_an_attribute(inquiry: Inquiry) -> Answer | None:
         return None
     chosen = [*inquiry.choose(inquiry.text, theirs)]
     is_plain = attribute == "allergy" or any(_GENERAL.get(each.word) == attribute for each in inquiry.topic)
-    is_plain |= attribute in ("likes", "dislikes", "medicine") and not unexplained(inquiry.text, subject, *(e.word for e in inquiry.topic if e.word in lexicon.VERBS))
+    is_plain |= attribute in ("likes", "dislikes", "medicine") and not unexplained(
+        inquiry.text, subject, *(e.word for e in inquiry.topic if e.word in lexicon.VERBS)
+    )
     if not (is_plain or (chosen and attribute in _ALL_COUNT and inquiry.wants("all", "count"))):
         others = [fact for fact in theirs if fact not in chosen]
         fitting = [fact for fact in others[:MOST_READ] if inquiry.choose(inquiry.text, {fact: theirs[fact]})]

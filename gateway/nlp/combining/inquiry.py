@@ -144,7 +144,8 @@ def kinds_of(word: str) -> frozenset[str]:
 def term(word: str) -> str:
     """Returns one form for all the inflections of a word in lower case, in either language."""
     word = lexicon.CONTRASTS.get(word) or lexicon.SHORTHAND.get(word, word)
-    return PEOPLE.get(word) or PEOPLE.get(word.removesuffix("s")) or stems(stems(word)[0])[1]
+    english = word if word.endswith("mos") else stems(word)[0]  # the Spanish stemmer needs all of "ganamos"
+    return PEOPLE.get(word) or PEOPLE.get(word.removesuffix("s")) or stems(english)[1]
 
 
 @lru_cache(maxsize=50_000)

@@ -16,7 +16,6 @@ from gateway.nlp.combining.inquiry import (
     kinds_of,
     mentions,
     person_in,
-    term,
     told,
     unexplained,
 )
@@ -74,7 +73,9 @@ def other_names(subject: str, inquiry: Inquiry) -> list[str]:
 
 def may_be_one_of(subject: str, group: Token, inquiry: Inquiry) -> bool:
     """Whether someone is in a group such as "the kids", or has only a name, so that nothing says otherwise."""
-    if any(each.kind == "person" and owner_of(parse(subject).tokens, at) for at, each in enumerate(parse(subject).tokens)):
+    if any(
+        each.kind == "person" and owner_of(parse(subject).tokens, at) for at, each in enumerate(parse(subject).tokens)
+    ):
         return False
     if mentions(subject, group) or any(is_same_person(subject, each) for each in other_names(group.bare, inquiry)):
         return True
@@ -129,7 +130,11 @@ def _names_at(tokens: Sequence[Token], *, is_list: bool) -> list[str]:
 def _introduced(role: Token, fact: Fact, reading: Reading, *, is_implied: bool) -> list[Link]:
     """Finds the names in a fact whose point is to give them."""
     values = [part for each in reading.values for part in re.split(r",? (?:and|y) |, ", each)]
-    names = [each for each in values if _may_be_a_name(each) and not (each.lower() in _IMPLIED_ROLES if is_implied else mentions(each, role))]
+    names = [
+        each
+        for each in values
+        if _may_be_a_name(each) and not (each.lower() in _IMPLIED_ROLES if is_implied else mentions(each, role))
+    ]
     subjects = [each for each in reading.subjects if not mentions(each, role)]
     if not names and not is_implied and told(fact).has_any(lexicon.COPULAS) and chance(reading, INTRODUCTIONS) > 0.4:
         names, subjects = [each for each in subjects if _may_be_a_name(each) and not each.endswith("'s")][:1], []

@@ -31,7 +31,8 @@ def _rejoined(questions: Sequence[str], message: str) -> list[str]:
             continue
         rest = _REST.match(message.partition(each)[2])
         tail = parse(rest["things"] if rest else "")
-        is_cut = 0 < len(tail.content) <= 4 and tail.verb_at is None and not tail.has_any(_OPENING)
+        is_a_thing = tail.text in questions or (0 < len(tail.content) <= 4 and tail.verb_at is None)
+        is_cut = is_a_thing and not tail.has_any(_OPENING)
         joined.append(each + rest[0] if rest and is_cut else each)
     return joined
 
@@ -69,7 +70,12 @@ def _with_subject(question: str, before: str, nlp: LoadedModels) -> str:
 def alternatives(question: str) -> list[str]:
     """Returns a question for each thing in "what's my plate and garage code?" or "where do Ana and Luis live?"."""
     first, *others = _JOINT.split(question.rstrip("? "))
-    if not others or len(others) > 4 or parse(question).has_any({"or", "o"}) or not all(parse(each).content for each in (first, *others)):
+    if (
+        not others
+        or len(others) > 4
+        or parse(question).has_any({"or", "o"})
+        or not all(parse(each).content for each in (first, *others))
+    ):
         return []
     words, last = first.split(), others[-1].split()
     stem = next((at for at, each in enumerate(words) if parse(each).content), 0)

@@ -26,13 +26,21 @@ def summed(inquiry: Inquiry) -> Answer | None:
     words = [each for each in inquiry.topic if each.word not in PERIODS and not each.is_value]
     priced = _priced(inquiry.known if is_total or is_extreme else inquiry.having(*_MONEY), words, inquiry)
     named = _named(priced, words)
-    if not is_extreme and (quantity or (period and len(named) == 1)) and (answer := _converted(named, quantity, inquiry)):
+    if (
+        not is_extreme
+        and (quantity or (period and len(named) == 1))
+        and (answer := _converted(named, quantity, inquiry))
+    ):
         return answer
     is_a_list = bool(named[1:]) and inquiry.said.has_any(_AND) and _are_distinct(named, words)
     nouns = [each for each in words if each.word not in lexicon.VERBS]
-    is_general = (period and len(nouns) != 1) or (nouns and nouns[-1].word.endswith("s") and not nouns[-1].is_capitalised)
+    is_general = (period and len(nouns) != 1) or (
+        nouns and nouns[-1].word.endswith("s") and not nouns[-1].is_capitalised
+    )
     if not (is_total or is_extreme or is_a_list) and (named or not is_general or inquiry.reading.subjects):
         return None
+    if inquiry.said.has_any({"i"}) and chance(inquiry.reading, ("income", "savings")) > 0.5:
+        named = [fact for fact in named if not inquiry.known[fact].subjects]
     facts = named if named[1:] else _of_the_kind(priced, named, inquiry) or named
     if len(facts) < 2:
         return None
@@ -73,7 +81,12 @@ def _of_the_kind(priced: dict[Fact, Amount | None], named: list[Fact], inquiry: 
     asked = inquiry.reading
     if named and (asked.subjects or inquiry.said.has_any(_AND)):
         return []
-    facts = [fact for fact in priced if inquiry.known[fact].shares_attribute(asked) > 0.3 or (period_in(fact.text) and chance(inquiry.known[fact], _MONEY) < 0.5)]
+    facts = [
+        fact
+        for fact in priced
+        if inquiry.known[fact].shares_attribute(asked) > 0.3
+        or (period_in(fact.text) and chance(inquiry.known[fact], _MONEY) < 0.5)
+    ]
     if not inquiry.wants_the_most:
         facts = [
             fact for fact in facts if told(fact).kin <= inquiry.said.kin or inquiry.known[fact].attribute == "cost"
