@@ -12,7 +12,7 @@ from gateway.core import Core
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp import commands
 from gateway.nlp.answering.choosing import choose
-from gateway.nlp.answering.follow_ups import completed, follow_up
+from gateway.nlp.combining.follow_ups import completed, follow_up
 from gateway.nlp.answering.wordings import rewordings
 from gateway.nlp.combining.inquiry import Answer
 from gateway.nlp.combining.parts import whole_questions
@@ -64,9 +64,10 @@ class QuestionHandler:
             return []
         earlier = sorted(self.archive.search.earlier(turn.message, 12), key=lambda each: each.at)
         last = next((each for each in earlier[::-1] if not follow_up(each.text)), None)
-        return (
-            completed(turn.text, last.text[: LIMITS["query"]], turn.nlp)[:1] if last and last.details.only_asks else []
-        )
+        if not (last and last.details.only_asks):
+            return []
+        known = self.facts.readings.current(turn.message.space).values()
+        return [completed(follow_up(turn.text), last.text[: LIMITS["query"]], known, turn.nlp)]
 
     def _answer_from_facts(self, turn: Turn, questions: Sequence[str]) -> None:
         """Answers each question in turn, and says which ones it cannot answer."""

@@ -19,7 +19,7 @@ def whole_questions(questions: Sequence[str], message: str, nlp: LoadedModels) -
     """Returns the questions of a message, each with its own subject and with all the things that it names."""
     found: list[str] = []
     for each in (part for question in _rejoined(questions, message) for part in _separate(question)):
-        found.append(_with_subject(each, found[-1], nlp) if found else each)
+        found.append(with_subject(each, found[-1], nlp) if found else each)
     return found
 
 
@@ -49,7 +49,7 @@ def _separate(question: str) -> list[str]:
     return [question]
 
 
-def _with_subject(question: str, before: str, nlp: LoadedModels) -> str:
+def with_subject(question: str, before: str, nlp: LoadedModels) -> str:
     """Returns "what is Clover on" for "what is she on", and fills in the subject that Spanish leaves out."""
     said, earlier = parse(question), read(before, nlp)
     subject = re.sub("['’]s$", "", " ".join(earlier.subjects))
