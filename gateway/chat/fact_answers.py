@@ -1,6 +1,7 @@
 """Finds the answer to one question in the facts: a single fact, several combined, or a chain of them."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from gateway.chat.turn import Turn
@@ -8,14 +9,18 @@ from gateway.core import Core
 from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp.answering.choosing import choose
-from gateway.nlp.combining.combined import changes_to, said_next, through_links, worked_out
+from gateway.nlp.combining.chains import said_next, through_links
+from gateway.nlp.combining.combined import changes_to, worked_out
 from gateway.nlp.combining.groups import other_allergies
 from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, unexplained
 from gateway.nlp.combining.leads import lead_for
 from gateway.nlp.combining.parts import alternatives
 from gateway.nlp.comparing.labels import are_different
+from gateway.nlp.comparing.subjects import same_subject
 from gateway.nlp.parsing.statement import parse
+from gateway.nlp.reading import read
 from gateway.search.candidates import CandidateSearch
+from layers.contract import LayerError, Query
 from layers.fact import Fact
 
 _COMBINED_KINDS = ("fact", "event", "birthday")
@@ -26,6 +31,7 @@ class FactAnswers:
 
     def __init__(self, core: Core) -> None:
         self.store, self.readings, self.zone = core.store, core.readings, core.settings.zone
+        self.search = core.search
         self._candidates = CandidateSearch(core.search, core.readings, core.models)
 
     def answers(self, turn: Turn, question: str) -> list[Answer]:
@@ -70,13 +76,39 @@ class FactAnswers:
         turn.is_reachable = found.is_reachable
         return found.known
 
+    def earlier(self, turn: Turn, question: str) -> list[Fact]:
+        """Returns the past facts that answer it. The reader would reject "I live in" for "where did I live"."""
+        history, asked = self._history(turn, question), read(question, turn.nlp)
+        alike = (
+            fact
+            for fact, each in history.items()
+            if each.shares_attribute(asked) > 0.5 and same_subject(each.subjects, asked.subjects)
+        )
+        return choose(question, history, NO_MODELS) or [*alike][:1]
+
+    def _history(self, turn: Turn, question: str) -> Known:
+        """Finds past facts, newest first. They have no vectors, so it searches by words and by successor."""
+        successors = self.search.neighbours(question, turn.message.space, 5, turn.nlp)
+        history = [fact for successor in successors for fact in self.store.predecessors(successor.id)]
+        with suppress(LayerError):
+            history += self.store.facts.search_history(Query(question, turn.message.space))
+        known = self.store.get({fact.id for fact in history}).values()
+        past = [fact for fact in known if fact.retired in ("replaced", "expired")]
+        return self.readings.of(sorted(past, key=lambda fact: fact.said_at)[::-1])
+
+    def _what_followed(self, turn: Turn, inquiry: Inquiry) -> Answer:
+        """Answers "is Maeve still pregnant?" with the fact that replaced "Maeve is pregnant"."""
+        history = self._history(turn, inquiry.text) if inquiry.topic and inquiry.wants("yesno") else {}
+        asked = [fact for fact in history if not unexplained(inquiry.text, fact.text)]
+        return Answer([later for fact in asked[:1] for later in self.store.successors(fact)[:1] if later.current])
+
     def _single(self, turn: Turn, inquiry: Inquiry) -> Answer:
         """A chain of facts is preferred, unless one fact has every word of the question."""
         facts = self.best(turn, inquiry.text)
         if (not facts or unexplained(inquiry.text, facts[0].text)) and (linked := through_links(inquiry)):
             return linked
         if not facts:
-            return said_next(inquiry)
+            return answer if (answer := self._what_followed(turn, inquiry)).facts else said_next(inquiry)
         facts = distinct([*changes_to(facts[0], inquiry), *facts])
         lead = lead_for(facts[0], inquiry) if len(facts) == 1 else ""
         others = other_allergies(facts[0], inquiry) if inquiry.wants("yesno") and not lead else []

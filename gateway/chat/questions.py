@@ -1,7 +1,6 @@
 """Answers questions: what is true, what was true before, when it was said, and what is known at all."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from gateway.base.inputs import LIMITS
 from gateway.chat.archive_answers import ArchiveAnswers
@@ -9,16 +8,13 @@ from gateway.chat.fact_answers import FactAnswers, distinct
 from gateway.chat.turn import Turn
 from gateway.coding.explainer import DecisionExplainer
 from gateway.core import Core
-from gateway.models.loaded import NO_MODELS
 from gateway.nlp import commands
-from gateway.nlp.answering.choosing import choose
-from gateway.nlp.combining.follow_ups import completed, follow_up
 from gateway.nlp.answering.wordings import rewordings
+from gateway.nlp.combining.follow_ups import completed, follow_up
 from gateway.nlp.combining.inquiry import Answer
 from gateway.nlp.combining.parts import whole_questions
 from gateway.nlp.messages.understanding import MOST_QUESTIONS
 from gateway.nlp.parsing.statement import parse
-from layers.contract import LayerError, Query
 from layers.fact import Fact
 
 MOST_IN_A_SUMMARY, MOST_QUOTED, MAX_EXPLANATION_LINES = 12, 12, 6
@@ -28,7 +24,7 @@ class QuestionHandler:
     """Answers from the facts, the decision graph or, failing those, the archive."""
 
     def __init__(self, core: Core, explainer: DecisionExplainer) -> None:
-        self.store, self.models, self.search = core.store, core.models, core.search
+        self.store = core.store
         self.context_builder, self.explainer, self.zone = core.context_builder, explainer, core.settings.zone
         self.archive = ArchiveAnswers(core.archive_search, core.models, self.zone)
         self.facts = FactAnswers(core)
@@ -49,7 +45,7 @@ class QuestionHandler:
                 self._say_when(turn, subject)
             elif commands.asks_why(question) and (entry := self.explainer.subject_of(question, turn.message.space)):
                 self._say_why(turn, entry)
-            elif commands.asks_about_before(question) and (earlier := self._earlier(turn, question)):
+            elif commands.asks_about_before(question) and (earlier := self.facts.earlier(turn, question)):
                 turn.use("before", earlier)
             else:
                 plain.append(question)
@@ -120,18 +116,6 @@ class QuestionHandler:
         wanted = [parse(name).content for name in names if parse(name).content]
         naming = [fact for fact in found if any(all(map(parse(fact.text).has, words)) for words in wanted)]
         return distinct(fact for fact in naming if fact.accepted and not fact.private)
-
-    def _earlier(self, turn: Turn, question: str) -> list[Fact]:
-        """Finds past facts that answer the question. They have no vectors, so it searches by words and by successor."""
-        nlp, space = self.models.loaded, turn.message.space
-        successors = self.search.neighbours(question, space, 5, nlp)
-        history = [fact for successor in successors for fact in self.store.predecessors(successor.id)]
-        with suppress(LayerError):
-            history += self.store.facts.search_history(Query(question, space))
-        known = self.store.get({fact.id for fact in history}).values()
-        replaced = [fact for fact in known if fact.retired in ("replaced", "expired")]
-        newest = self.facts.readings.of(sorted(replaced, key=lambda fact: fact.said_at)[::-1])
-        return choose(question, newest, NO_MODELS)  # no model: it would reject "I live in" for "where did I live"
 
     def _say_when(self, turn: Turn, subject: str) -> None:
         if subject:

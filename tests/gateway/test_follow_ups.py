@@ -135,7 +135,7 @@ def test_it_says_all_it_knows_of_one_person_by_either_name(gateway):
         gateway.save(text)
 
     assert sorted(texts(say(gateway, "what do you know about Corinne?").used)) == sorted(known)
-    assert texts(say(gateway, "what city is my daughter in?").used) == ["Corinne lives in Sacramento"]
+    assert texts(say(gateway, "what city is my daughter in?").used) == [known[1], known[0]]
 
 
 @pytest.mark.parametrize(

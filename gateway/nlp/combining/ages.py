@@ -8,8 +8,14 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from gateway.nlp import locales
-from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, person_in, told, unexplained
-from gateway.nlp.combining.links import is_same_person, may_be_one_of, other_names, short_name
+from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, told, unexplained
+from gateway.nlp.combining.links import may_be_one_of, other_names
+from gateway.nlp.combining.names import (
+    is_a_group,
+    is_same_person,
+    person_in,
+    short_name,
+)
 from gateway.nlp.parsing.statement import Token, parse
 from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import calendar_at, find
@@ -172,7 +178,7 @@ def _is_named(age: Age, inquiry: Inquiry) -> bool:
 
 
 def _groups(inquiry: Inquiry) -> list[Token]:
-    return [each for each in inquiry.topic if each.kind == "person" and each.word.endswith(("s", "children"))]
+    return [each for each in inquiry.topic if is_a_group(each)]
 
 
 def _is_them(age: Age, name: str, inquiry: Inquiry) -> bool:

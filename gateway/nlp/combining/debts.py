@@ -6,8 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from gateway.nlp import locales
 from gateway.nlp.combining.amounts import Amount, amount_of, amounts_in, are_comparable, totals
-from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, mentions, person_in, told, unexplained
+from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, mentions, told, unexplained
 from gateway.nlp.combining.links import other_names
+from gateway.nlp.combining.names import (
+    person_in,
+)
 from gateway.nlp.parsing.statement import Statement
 from gateway.nlp.reading import Reading
 from layers.fact import Fact

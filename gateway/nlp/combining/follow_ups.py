@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
-from gateway.nlp.combining.links import is_same_person
+from gateway.nlp.combining.names import (
+    is_same_person,
+)
 from gateway.nlp.combining.parts import with_subject
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading, read

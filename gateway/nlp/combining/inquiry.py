@@ -10,7 +10,6 @@ from gateway.base.translator import Translator
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
 from gateway.nlp.answering.choosing import choose
-from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from gateway.nlp.reading import Reading, read
 from gateway.nlp.when.fact_dates import without_dates
@@ -22,7 +21,7 @@ Known = Mapping[Fact, Reading]
 PEOPLE = {**lexicon.KIN, **lexicon.ACQUAINTANCES}
 ASKING = locales.words("combining.asking")  # they say what kind of answer is wanted, and not what it is about
 _EXACT = ("code", "number", "email", "contact", "tool", "detail", "other")
-TITLES = locales.words("combining.titles")
+GENERAL = locales.synonyms("combining.general")  # a word for everything with an attribute, such as "pets"
 
 
 class Answer(NamedTuple):
@@ -90,6 +89,12 @@ class Inquiry:
         *others, last = items
         return self.say("and", others=", ".join(others), last=last) if others else last
 
+    def counted(self, names: Sequence[str]) -> str:
+        """Returns the names as a sentence, after their number if that was asked for."""
+        if self.wants("count") or self.says("how_many"):
+            return self.say("count_of", count=len(names), names=self.listed(names))
+        return self.lead(*names)
+
     def lead(self, *items: str) -> str:
         """Returns the items as a sentence. What may be a password or an address keeps its case."""
         text = self.listed(items)
@@ -126,11 +131,6 @@ def unexplained(text: str, *others: str) -> list[Token]:
     """Returns the content words of the text that none of the other texts has."""
     rest = " , ".join(others)
     return [each for each in parse(text).content if each.word not in ASKING and not mentions(rest, each)]
-
-
-def person_in(text: str) -> frozenset[str]:
-    """Returns the words that identify someone, without titles. Unlike `mentions`, it tells Mario from María."""
-    return name_of(text) - TITLES or name_of(text)
 
 
 @lru_cache(maxsize=4096)

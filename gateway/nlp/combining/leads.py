@@ -3,7 +3,10 @@
 import re
 
 from gateway.nlp import lexicon, locales
-from gateway.nlp.combining.inquiry import Inquiry, chance, holds, mentions, person_in, told, unexplained
+from gateway.nlp.combining.inquiry import Inquiry, chance, holds, mentions, told, unexplained
+from gateway.nlp.combining.names import (
+    person_in,
+)
 from gateway.nlp.parsing.statement import parse
 from layers.fact import Fact
 
@@ -37,7 +40,7 @@ def sure_values(fact: Fact, inquiry: Inquiry, subject: str = "") -> list[str]:
     reading, said = inquiry.known[fact], told(fact)
     values = [each for each in reading.values if unexplained(each, inquiry.text, subject)]
     spans = inquiry.nlp.tagger.tag(said.text).spans("reading")
-    is_plain = holds(reading) and reading.mode != "once" and not (said.is_negated or reading.periods)
+    is_plain = holds(reading) and reading.mode != "once" and not (said.is_negated or reading.periods or fact.doubts)
     others = unexplained(said.text, inquiry.text, *values, *reading.subjects, *reading.labels, *reading.old_values)
     is_sure = all(each.chance > _SURE for each in spans if each.kind == "value") and said.text == fact.text
     is_alone = not any(parse(each).has_any(lexicon.POSSESSIVES | lexicon.SELF) for each in values)

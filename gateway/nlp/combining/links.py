@@ -1,31 +1,33 @@
-"""Finds whom the facts name in a role, as in "Ana's husband is Tom", and follows such links from a question."""
+"""Finds whom the facts name in a role, as in "Ana's husband is Tom", and so who is who."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.inquiry import (
-    PEOPLE,
     Inquiry,
     chance,
     holds,
     is_a,
     kinds_of,
     mentions,
-    person_in,
     told,
     unexplained,
+)
+from gateway.nlp.combining.names import (
+    is_a_group,
+    is_same_person,
+    is_someones,
+    owner_of,
+    without_possessive,
 )
 from gateway.nlp.parsing.statement import Token, parse
 from gateway.nlp.reading import Reading
 from layers.fact import Fact
 
-MOST_HOPS = 3
 INTRODUCTIONS = ("partner", "relative", "pet", "role", "client", "provider", "name")
-OF = ("of", "de", "del")
 _IMPLIED_ROLES = locales.synonyms("combining.implied_roles")  # "Eli goes to Brookvale" names his school
 _NAMING = locales.words("combining.naming")
 
@@ -38,23 +40,15 @@ class Link(NamedTuple):
     fact: Fact
 
 
-def links_for(role: Token, inquiry: Inquiry, *, with_ended: bool = False) -> list[Link]:
+def links_for(role: Token, inquiry: Inquiry) -> list[Link]:
     """Returns everyone whom the facts name in the role, whoever they belong to."""
     implied = inquiry.having(_IMPLIED_ROLES[role.word]) if role.word in _IMPLIED_ROLES else {}
     return [
         link
         for fact, reading in {**inquiry.mentioning([role]), **implied}.items()
-        if with_ended or (holds(reading) and not told(fact).is_negated)
+        if holds(reading) and not told(fact).is_negated
         for link in _beside(role, fact) or _introduced(role, fact, reading, is_implied=fact in implied)
     ]
-
-
-def followed(inquiry: Inquiry) -> Iterator[tuple[Inquiry, list[Link]]]:
-    """Yields the question with one more role replaced by a name each time, and the links that were followed."""
-    links: list[Link] = []
-    while len(links) < MOST_HOPS and (step := _step(inquiry, [each.fact for each in links])):
-        inquiry, links = replace(inquiry, text=step[0]), [*links, step[1]]
-        yield inquiry, links
 
 
 def other_names(subject: str, inquiry: Inquiry) -> list[str]:
@@ -71,41 +65,25 @@ def other_names(subject: str, inquiry: Inquiry) -> list[str]:
     ]
 
 
+def is_about(reading: Reading, subject: str, inquiry: Inquiry) -> bool:
+    """Whether the fact is about the subject, by any name, or about one of them. No subject means the speaker."""
+    if not (subject and reading.subjects):
+        return not (subject or reading.subjects)
+    theirs, words = " ".join(reading.subjects), parse(subject).content
+    if len(words) == 1 and is_a_group(words[0]):
+        return may_be_one_of(theirs, words[0], inquiry)
+    if len(words) == 1 and words[0].kind == "person" and mentions(theirs, words[0]):
+        return not is_someones(theirs)
+    return any(is_same_person(theirs, each) for each in (subject, *other_names(subject, inquiry)))
+
+
 def may_be_one_of(subject: str, group: Token, inquiry: Inquiry) -> bool:
     """Whether someone is in a group such as "the kids", or has only a name, so that nothing says otherwise."""
-    if any(
-        each.kind == "person" and owner_of(parse(subject).tokens, at) for at, each in enumerate(parse(subject).tokens)
-    ):
+    if is_someones(subject) or not subject:
         return False
     if mentions(subject, group) or any(is_same_person(subject, each) for each in other_names(group.bare, inquiry)):
         return True
-    return bool(subject) and not parse(subject).kin and not other_names(subject, inquiry)
-
-
-def short_name(subject: str) -> str:
-    """Returns "Bev" for "aunt Bev", and "Ana" for "Ana's"."""
-    first, _, rest = re.sub("['’]s$", "", subject).partition(" ")
-    has_role = rest[:1].isupper() and parse(first).kin and "'" not in first
-    return rest if has_role else f"{first} {rest}".strip()
-
-
-def is_same_person(one: str, other: str) -> bool:
-    """Whether one name is the other or part of it: "Petrakis" and "Mr Petrakis", but not "Leo" and "Leo's teacher"."""
-    (short, _), (long, text) = sorted(((person_in(each), each) for each in (one, other)), key=lambda e: len(e[0]))
-    is_theirs = re.search(r"['’]s? \w| (?:of|del?) ", text) and short != long
-    return bool(short) and short <= long and not is_theirs
-
-
-def owner_of(tokens: Sequence[Token], at: int) -> str:
-    """Returns whose the role at this index is: "Ana" in "Ana's husband" and in "el marido de Ana"."""
-    if at and tokens[at - 1].has_apostrophe_s and tokens[at - 1].kind != "empty":
-        names = [*takewhile(lambda each: each.is_name and not each.has_apostrophe_s, tokens[: at - 1][::-1])]
-        return " ".join(each.bare for each in (*names[::-1], tokens[at - 1]))
-    if at + 2 < len(tokens) and tokens[at + 1].word in OF:
-        first, *rest = tokens[at + 2 + (tokens[at + 2].word in lexicon.DETERMINERS) :] or tokens[-1:]
-        names = [*takewhile(lambda each: each.is_name, rest if first.is_name else ())]
-        return " ".join(each.bare for each in (first, *names)) if first.kind != "empty" else ""
-    return ""
+    return not parse(subject).kin and not other_names(subject, inquiry)
 
 
 def _beside(role: Token, fact: Fact) -> list[Link]:
@@ -151,7 +129,7 @@ def _introduced(role: Token, fact: Fact, reading: Reading, *, is_implied: bool) 
     if places and not is_implied and any(mentions(each, role) for each in reading.subjects):
         names = names if chance(reading, ("name",)) > 0.4 or not reading.labels else []  # "my son's teacher is Eva"
     owner = (owner_of(tokens, places[0]) if places else "") or " ".join(subjects)
-    return [Link(name, "" if is_same_person(owner, name) else re.sub("['’]s$", "", owner), fact) for name in names]
+    return [Link(name, "" if is_same_person(owner, name) else without_possessive(owner), fact) for name in names]
 
 
 def _may_be_a_name(text: str) -> bool:
@@ -160,54 +138,3 @@ def _may_be_a_name(text: str) -> bool:
     return any(each.kind in ("word", "month") for each in said.content) and not (
         is_described or said.content[0].kind == "number"
     )
-
-
-def _step(inquiry: Inquiry, used: Sequence[Fact]) -> tuple[str, Link] | None:
-    """Replaces one role that only one person has."""
-    tokens = inquiry.said.tokens
-    for at, role in enumerate(tokens[:40]):
-        if role not in inquiry.topic or role.is_value:
-            continue
-        if role.kind == "person" and role.word.endswith("s") and inquiry.wants("count"):
-            continue
-        owner = owner_of(tokens, at) or _bare_owner(tokens, at, inquiry)
-        found = [each for each in links_for(role, inquiry) if each.fact not in used and _owns(owner, each, inquiry)]
-        if found and all(is_same_person(each.name, found[0].name) for each in found):
-            return _with_name(tokens, at, owner, found[0]), found[0]
-    return None
-
-
-def _bare_owner(tokens: Sequence[Token], at: int, inquiry: Inquiry) -> str:
-    """Finds a possessive that was typed with no apostrophe: "kenjis teacher"."""
-    before = tokens[at - 1]
-    return before.bare if at and before in inquiry.topic and before.word.endswith("s") else ""
-
-
-def _owns(owner: str, link: Link, inquiry: Inquiry) -> bool:
-    if not (owner and link.owner):
-        is_in_fact = bool(owner) and not unexplained(owner, link.fact.text) and not parse(owner).kin
-        return is_in_fact or not (owner or link.owner)  # "el profesor de piano"
-    names = [link.owner, *other_names(link.owner, inquiry)]
-    return any(is_same_person(owner, each) or person_in(owner) < person_in(each) - {*PEOPLE.values()} for each in names)
-
-
-def _with_name(tokens: Sequence[Token], at: int, owner: str, link: Link) -> str:
-    """Puts the name in place of the role, its owner and their determiners."""
-
-    def is_in_link(token: Token) -> bool:
-        return token.kind != "empty" and token.word not in lexicon.VERBS and mentions(link.fact.text, token)
-
-    name, start, end = link.name, at, at + 1
-    if owner and at and tokens[at - 1].bare == owner.split()[-1]:
-        start -= 1
-    elif owner:
-        end = next(index for index in range(end, len(tokens)) if tokens[index].bare == owner.split()[0]) + 1
-    while end < len(tokens) and is_in_link(tokens[end]) and not tokens[end - 1].has_apostrophe_s:
-        end += 1
-    while start and (tokens[start - 1].word in lexicon.DETERMINERS or is_in_link(tokens[start - 1])):
-        start -= 1
-    last = tokens[end - 1]
-    is_followed = end < len(tokens) and tokens[end].kind != "empty"
-    is_possessive = last.has_apostrophe_s or (is_followed and last.word.endswith("s") and last.word[:-1] in PEOPLE)
-    words = [*(each.typed for each in tokens[:start]), name + "'s" * is_possessive, *(e.typed for e in tokens[end:])]
-    return " ".join(filter(None, words))

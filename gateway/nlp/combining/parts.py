@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
+from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import read
 
@@ -61,8 +62,12 @@ def with_subject(question: str, before: str, nlp: LoadedModels) -> str:
         if word.word in _THEIRS and word.word != "su":
             is_possessive = _THEIRS[word.word] == "his" or word.has_apostrophe_s
             return " ".join(subject + "'s" * is_possessive if each is word else each.typed for each in said.tokens)
-    is_left_out = said.language == "es" and not said.is_in_first_person and not said.has_any(lexicon.ARTICLES)
-    if is_left_out and not read(question, nlp).subjects:
+    is_left_out = (
+        (said.language == "es" or said.has_any({"su"}))
+        and not said.is_in_first_person
+        and not said.has_any(lexicon.ARTICLES)
+    )
+    if is_left_out and not name_of(" ".join(read(question, nlp).subjects)):
         return f"{question.rstrip('? ')} {'de ' * said.has_any({'su'})}{subject}"
     return question
 
