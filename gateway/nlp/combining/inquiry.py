@@ -109,7 +109,9 @@ def chance(reading: Reading, attributes: Collection[str]) -> float:
 
 def holds(reading: Reading) -> bool:
     """False if the fact says that something has ended, how it used to be, or how it might be."""
-    return sum(reading.modes.get(each, 0) for each in ("ended", "past", "maybe")) < 0.5
+    return sum(reading.modes.get(each, 0) for each in ("ended", "past", "maybe")) < 0.5 and bool(
+        reading.values or not reading.old_values
+    )
 
 
 def told(fact: Fact) -> Statement:

@@ -61,12 +61,25 @@ def _holders(role: Token, inquiry: Inquiry, *, is_count: bool) -> Answer | None:
     if not facts or (stated and endings):
         return Answer([*facts, *endings])
     facts += endings if any(each.fact in facts for each in lost) else []
-    count = _count(role, links, stated)
-    if is_count and count != len(names):
-        return Answer(facts, inquiry.say("total" if len(stated) > 1 else "value", value=count) if count else "")
-    unnamed = [fact for fact, each in _general(role, inquiry).items() if holds(each) and not (each.subjects or rest)]
-    is_whole = is_count or (count == len(names) and {*unnamed} <= {*facts, *(each.fact for each in lost)})
-    return Answer(facts, inquiry.counted(names)) if is_whole else Answer([*dict.fromkeys([*facts, *unnamed])])
+    if unread := [
+        fact for fact in _others_about(role, rest, inquiry) if fact not in {*facts, *endings, *(e.fact for e in lost)}
+    ]:
+        return Answer([*facts, *unread])
+    if (count := _count(role, links, stated)) == len(names):
+        return Answer(facts, inquiry.counted(names))
+    return Answer(
+        facts, inquiry.say("total" if len(stated) > 1 else "value", value=count) if count and is_count else ""
+    )
+
+
+def _others_about(role: Token, rest: Sequence[Token], inquiry: Inquiry) -> list[Fact]:
+    """Returns every fact that may add to those in the role, or take from them."""
+    labelled = {f: each for f, each in inquiry.having(*INTRODUCTIONS).items() if mentions(" ".join(each.labels), role)}
+    return [
+        fact
+        for fact, reading in {**labelled, **_general(role, inquiry)}.items()
+        if reading.mode not in ("past", "maybe") and _fits(fact, _whose(role, fact, reading), rest, inquiry)
+    ]
 
 
 def _fits(fact: Fact, owner: str, rest: Sequence[Token], inquiry: Inquiry) -> bool:
@@ -98,7 +111,7 @@ def _stated_counts(role: Token, inquiry: Inquiry) -> Counts:
             after = tokens[at + 1 : at + 3]
             is_one = number.word in _ONE and chance(reading, (*INTRODUCTIONS, "vehicle", "owns")) > 0.5
             nouns = [each for each in after if is_a(each, role)] or (after if fact in general else ())
-            if (is_one or number.key.isdecimal()) and nouns and after[0].kind != "empty":
+            if nouns and (is_one or (number.key.isdecimal() and is_plural(nouns[0]))) and after[0].kind != "empty":
                 counts.setdefault(fact, {})[term(nouns[0].word)] = 1 if is_one else int(number.key[:12])
     return counts
 
@@ -141,7 +154,8 @@ def _endings(links: Sequence[Link], role: Token, inquiry: Inquiry) -> list[Fact]
     return [
         fact
         for fact, reading in inquiry.mentioning(words).items()
-        if reading.mode == "ended" and chance(reading, (*INTRODUCTIONS, inquiry.reading.attribute)) > 0.4
+        if (reading.mode == "ended" or reading.old_values)
+        and chance(reading, (*INTRODUCTIONS, inquiry.reading.attribute)) > 0.4
     ]
 
 
