@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from gateway.base.inputs import LIMITS
-from gateway.base.message import Message
+from gateway.base.message import Details, Message
 from gateway.chat.facts import FactHandler
 from gateway.chat.missing_details import is_never_mind
 from gateway.chat.turn import Turn
@@ -138,18 +138,28 @@ class CorrectionHandler:
 
     def _described(self, turn: Turn, ways: Sequence[Correction]) -> tuple[Correction, list[Fact]]:
         """Returns the way to read the request whose description says most of a stored fact, and the facts that fit."""
-        last = turn.last if ways[0].about or not (ways[0].is_explicit and turn.previous) else turn.previous.details
 
         def correctable(facts: Sequence[Fact]) -> list[Fact]:
             return [each for each in facts if each.current and each.space == turn.space and not each.is_about_software]
 
         if not ways[0].about:
+            last = self._last_about_a_fact(turn) if ways[0].is_explicit else turn.last
             return ways[0], correctable([*self.store.get(last.saved or last.used or last.mentioned).values()])
         found = [(way, correctable(self.matcher.named(way.about, turn.space))) for way in ways if way.about]
         way, facts = max(found, key=lambda each: len({t.key for t in parse(each[0].about).content}) if each[1] else 0)
         if not facts and (reworded := next((each for each in ways if _is_a_rewording(each, turn)), None)):
             return reworded, correctable([each.fact for each in self.matcher.match(reworded.about, turn.space).targets])
         return way, facts
+
+    def _last_about_a_fact(self, turn: Turn) -> Details:
+        """Returns the details of the last reply, or of the one before if the last only answered a "thanks"."""
+        last, said = turn.previous.details if turn.previous else turn.last, turn.message
+        replies = [
+            each.details
+            for each in self.store.latest_messages(5)
+            if (each.channel, each.thread, each.speaker) == (said.channel, said.thread, "assistant")
+        ]
+        return last if last.saved or last.mentioned or last.is_stumped or len(replies) < 2 else replies[-2]
 
     def _rewritten(self, turn: Turn, fact: Fact, correction: Correction) -> str | None:
         """Returns the fact's new text, or None if the correction does not fit it."""

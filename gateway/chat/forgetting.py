@@ -63,6 +63,8 @@ class ForgetHandler:
             match = self._match(turn, thing)
             if len(match.targets) > 1 and topic_in(thing) is None and is_a_name(thing, match.targets):  # "forget Acme"
                 match = self._match(turn, thing := f"all {thing}")
+            elif len(things) == 1 and thing and not (match.is_sure or match.is_only_one):
+                thing, match = self._as_tagged(turn, thing, match)
             matches.append((thing, match._replace(is_sure=match.is_sure and is_plain)))
         unmatched = [thing for thing, match in matches if not match.targets]
         says_more = (
@@ -111,10 +113,11 @@ class ForgetHandler:
     def handle_other_wordings(self, turn: Turn) -> None:
         """Handles a request to forget or undo that only the tagger recognises. It always asks before erasing."""
         options = list[Target]()
+        without_things = ("forget", "undo") if turn.last.saved and not turn.last.replaced else ("forget",)
         for request in filter(_has_no_usual_wording, turn.requests):
             if request.intents["undo"] > SURE and turn.recent:
                 turn.text = turn.text.replace(request.text, "\nundo\n", 1)
-            elif request.chance(*_REMOVING if request.things else ["forget"]) > LIKELY:
+            elif request.chance(*_REMOVING if request.things else without_things) > LIKELY:
                 found = [each for thing in request.things[:MOST_THINGS] for each in self._about(turn, thing)]
                 found = found if request.things else self._last_topic(turn)
                 if found or request.intents["forget"] > SURE:
@@ -195,6 +198,16 @@ class ForgetHandler:
             return Match([each for each in said if each.fact.kind == REMINDER])
         match = matcher.match(thing, space)
         return match if match.targets else Match(matcher.said_about(thing, space, besides))  # said, but never saved
+
+    def _as_tagged(self, turn: Turn, thing: str, match: Match) -> tuple[str, Match]:
+        """Tries the words that the tagger marks, since a description may have filler that no rule knows."""
+        marked = [each for request in turn.requests if request.intent == "forget" for each in request.things]
+        if len(marked) != 1 or (match.targets and topic_in(thing) is not None) or _REMINDER.search(thing):
+            return thing, match
+        found = self._match(turn, marked[0]).targets
+        if is_a_name(marked[0], found):
+            return f"all {marked[0]}", self._match(turn, f"all {marked[0]}")
+        return thing, match if match.targets else Match(found)
 
     def _name_said_last(self, turn: Turn) -> str:
         """Returns whom "her" means: a name that facts have, from this message or else from the last reply."""

@@ -33,11 +33,16 @@ class MarkdownLayer:
     def put(self, facts: Sequence[Fact]) -> None:
         """Writes current facts and removes retired ones. A replacement is done in a single write."""
         with self._writing():
-            for fact in facts:
-                if fact.current:
-                    self._place(fact)
-                elif found := self._find(fact.id):
-                    found[0].drop(found[1])
+            latest = {fact.id: fact for fact in facts}.values()
+            for fact in (each for each in latest if each.current):
+                self._place(fact)
+            for fact in (each for each in latest if not each.current):
+                if found := self._find(fact.id):
+                    page, line = found
+                    successor = page.by_id.get(fact.successor or "")
+                    if successor and successor.id not in page.base:
+                        layout.put_in_place_of(page, line, successor)
+                    page.drop(line)
 
     def remove(self, ids: Sequence[str]) -> None:
         with self._writing():

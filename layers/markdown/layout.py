@@ -133,6 +133,17 @@ def insert(page: Page, line: Line, title: str) -> None:
     page.changed()
 
 
+def put_in_place_of(page: Page, old: Line, new: Line) -> None:
+    """Moves a new line to where the one that it replaces is, if that is in its section or where the owner put it."""
+    is_chosen = not (_section_named(old.heading) and is_movable(page, old))
+    is_alone = not (old.parent or old.has_children or old.indent or page.list_name)
+    if is_alone and (is_chosen or _section_named(old.heading) == section(page.fact(new))):
+        page.drop(new)
+        new.heading = old.heading
+        page.lines.insert(page.lines.index(old), new)
+        page.changed()
+
+
 def needs_translating(page: Page, language: str) -> bool:
     """False if the owner named or renamed a section in the page's present language, and so has chosen it."""
     theirs = (line.heading for line in page.lines if line.role == "heading" and line.text not in page.own_headings)

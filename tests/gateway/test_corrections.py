@@ -119,6 +119,12 @@ def test_it_asks_for_the_sentence_when_the_value_could_replace_either_of_two(gat
     assert texts(gateway.facts()) == facts
 
 
+def test_a_chore_is_no_correction():
+    chore = Correction("a new one", about="the filter", is_explicit=True)
+
+    assert with_new_value("the filter is a Bosch", Reading(values=("Bosch",)), chore) is None
+
+
 def test_a_correction_of_nothing_is_not_saved(gateway):
     assert "changed nothing" in say(gateway, "sorry, I meant 4812").text
     assert gateway.facts() == []
@@ -135,6 +141,7 @@ def test_a_correction_of_nothing_is_not_saved(gateway):
         ("I eat nuts and eggs", ("nuts", "eggs"), Correction("figs"), None),
         ("my locker is 212", ("212",), Correction("Tuesday"), None),
         ("my locker is 212", ("212",), Correction("the gym"), None),
+        ("I like tea", ("tea",), Correction("love", about="like"), "I love tea"),
     ],
 )
 def test_only_the_value_is_replaced(fact, values, correction, right):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from layers.fact import Fact
 from tests.internals import internals
-from tests.support import append, edit, memory_file
+from tests.support import append, edit, memory_file, say
 
 
 def sections(gateway):
@@ -77,6 +77,16 @@ def test_an_upgrade_moves_only_the_lines_that_nobody_touched(open_gateway):
     assert gateway.health().pending == 0
     gateway.save("The last oil change was at 61,200 miles")
     assert "Health" not in sections(gateway)
+
+
+def test_a_replacement_stays_under_the_owners_heading_and_in_its_place(gateway):
+    for text in ("My rent is 900 a month", "Acme owes me $2400"):
+        gateway.save(text)
+    edit(memory_file(gateway), "## Money", "## Bills")
+
+    say(gateway, "change my rent to 950")
+
+    assert sections(gateway) == {"Bills": ["My rent is 950 a month", "Acme owes me $2400"]}
 
 
 def test_headings_follow_the_language_of_the_page(gateway):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
@@ -20,19 +20,21 @@ MOST_SPLITS = 8
 # The usual forms. They need no models, and give exact spans.
 _SLIP = rf"(?:{locales.phrases('corrections.slip')}\b[ ,.:!]*|\*)"
 _MEANT = re.compile(rf"{_SLIP}{{0,4}}{locales.phrases('corrections.meant')}\b[ ,:]*(.+)", re.IGNORECASE)
-_AFTER_A_SLIP = re.compile(rf"({_SLIP}{{0,4}})((?:it['’]?s|it is|es|era) )?(.+)", re.IGNORECASE)
+_AFTER_A_SLIP = re.compile(rf"({_SLIP}{{0,4}})((?:it['’]?s|it is|es|era) )?(.+?)(,? {_SLIP})?", re.IGNORECASE)
 _REWRITE = re.compile(
     rf"¿?(?:{locales.phrases('commands.please', 'forget.opening')}[ ,]+){{0,4}}"
     rf"{locales.phrases('corrections.change')}\b(.+)",
     re.IGNORECASE,
 )
 _BESIDE_A_FACT = re.compile(
-    rf"^{locales.phrases('corrections.change')}: +"
+    rf"^{locales.phrases('corrections.change', 'corrections.news')}: +"
     rf"|(?:,| so| as[ií] que) (?:{PLEASE} )?{locales.phrases('corrections.afterwards')}(?:,? {PLEASE})?[.!]*$",
     re.IGNORECASE,
 )
 _FROM = re.compile(r" (?:from|de) (.+)", re.IGNORECASE)
-_TO = re.compile(r"(?: (?:to(?: say)?|with|a|por|con):?|:|,(?: it['’]?s| es)?)(?: that| que)?(?= )", re.IGNORECASE)
+_TO = re.compile(
+    r"(?: (?:(?:in)?to(?: say)?|with|for|al?|por|con):?|:|,(?: it['’]?s| es)?)(?: that| que)?(?= )", re.IGNORECASE
+)
 _THAT = re.compile(r"(?:that|this|it|eso|esto|lo del?|que)\b ?", re.IGNORECASE)
 _NOT = re.compile(r",? (?:not|y no|no) (\S+)$")
 _FINAL_PLEASE = re.compile(rf",? {PLEASE}$", re.IGNORECASE)
@@ -41,6 +43,7 @@ _HOUR = r"\d\d?(?::\d\d)?(?: ?[ap]m)?"
 _AT_AN_HOUR = rf"(?:(?<=\bat )|(?<=\blas )){_HOUR}\b"
 _PREPOSITIONS, _ARTICLES = lexicon.PREPOSITIONS, lexicon.ARTICLES | lexicon.INDEFINITES | {"del"}
 _BEFORE_A_VALUE = _PREPOSITIONS | _ARTICLES
+_NOT_A_VALUE = _ARTICLES | lexicon.BARE_VERBS | lexicon.PRONOUNS
 
 
 @dataclass(frozen=True)
@@ -58,19 +61,26 @@ class Correction:
 def corrections_in(text: str, nlp: LoadedModels) -> list[Correction]:
     """Returns the ways to read the text as a correction, if any. "Change A to B to C" has two."""
     text = _FINAL_PLEASE.sub("", text.rstrip(".! "))
-    chance = nlp.tagger.tag(text).labels["intent"]["correct"] if nlp.available else 0
+    intents = nlp.tagger.tag(text).labels["intent"] if nlp.available else {}
+    chance = intents.get("correct", 0)
     said, is_sure = without_lead_in(text), chance > SURE
     if (found := _MEANT.fullmatch(said)) and not found[1].startswith("to "):  # not "I meant to call"
         return [_with_wrong_value(found[1], is_sure=chance > POSSIBLE)]
     if (found := _REWRITE.fullmatch(said.rstrip("?"))) and (ways := [*_splits(found[1], chance > LIKELY)]):
-        return ways[:MOST_SPLITS] if ways[0].about else ways[:1]
+        is_about_a_device = intents.get("unsupported", 0) > SURE  # "change it to dark mode"
+        return ways[:MOST_SPLITS] if ways[0].about else [] if is_about_a_device else ways[:1]
     if found := _AFTER_A_SLIP.fullmatch(said):
         meant = _with_wrong_value(found[3], is_sure=is_sure)
         is_a_swap = meant.wrong and len(meant.new.split()) == 1  # "21 not 12"
         may_be_meant = found[2] or _figures(meant.new) or chance > POSSIBLE  # "no Thanks" is only a name by its capital
-        if is_a_swap or (found[1] and may_be_meant and (is_a_value(meant.new) or _is_an_hour(meant.new))):
+        if is_a_swap or ((found[1] or found[4]) and may_be_meant and (is_a_value(meant.new) or _is_an_hour(meant.new))):
             return [meant]
-    return [_as_tagged(text, nlp)] if is_sure else []
+    if is_sure:
+        return [_as_tagged(text, nlp)]
+    # A less likely correction counts only if it has both parts, and then only if a fact fits them.
+    is_possible = chance > POSSIBLE and intents["fact"] + intents["question"] < SURE
+    tagged = _as_tagged(text, nlp) if is_possible else Correction("")
+    return [replace(tagged, is_sure=False, is_explicit=True)] if tagged.about and tagged.new else []
 
 
 def without_instruction(text: str) -> str:
@@ -165,8 +175,10 @@ def with_new_value(fact: str, reading: Reading, correction: Correction) -> str |
     if correction.is_answer:
         is_meant = is_typed or (len(meant.tokens) <= 4 and any(each.is_value for each in meant.content))
     elif correction.about:
-        is_short = len(meant.tokens) <= 4 and not meant.opens_with(lexicon.BARE_VERBS | lexicon.PRONOUNS)
-        is_meant = (correction.is_sure or (correction.is_explicit and is_short)) and not names_only_the_subject(
+        # "Replace the filter with a new one" is a chore, and gives no value.
+        is_own = parse(correction.about).has_any(lexicon.POSSESSIVES) and not meant.opens_with(_NOT_A_VALUE)
+        is_a_new_value = is_typed or (is_own and len(meant.tokens) <= 4)
+        is_meant = (correction.is_sure or (correction.is_explicit and is_a_new_value)) and not names_only_the_subject(
             correction, old
         )
     else:  # "no, it's Tuesday" is not about "my locker is 212"
@@ -212,7 +224,7 @@ def _named_value(about: str, fact: Statement, reading: Reading) -> str:
 def _value_span(fact: Statement, reading: Reading) -> tuple[int, int] | None:
     """Returns where the fact's only value is. In "X is Y" that is all of Y, of which the tagger may mark a part."""
     text, at = fact.text.rstrip(".! "), fact.verb_at
-    values = [each for each in reading.values if parse(each).content]
+    values = [each for each in reading.values if fold(each) not in _BEFORE_A_VALUE]
     if at and fact.words[at] in lexicon.COPULAS | {":", "="} and "," not in text and not fact.is_negated:
         verb = re.search(rf"(?:(?<!\w){re.escape(fact.tokens[at].typed)}|[:=]) +(?=\S)", text)
         others = (*reading.labels, *reading.qualifiers, *reading.periods)

@@ -114,7 +114,8 @@ def request_in(sentence: str) -> tuple[ForgetRequest, str, str] | None:
         return None
     what, is_of_memory = _FROM_MEMORY.subn("", found["what"])
     is_of_memory = is_of_memory or bool(_OF_WHAT_WAS_SAID.match(what))
-    if not (found["forget"] or is_of_memory or (found["delete"] and not found.start())):
+    is_quoted = parse(what).opens_with(lexicon.SELF | {"que"})  # "remove I hate celery"
+    if not (found["forget"] or is_of_memory or ((found["delete"] or is_quoted) and not found.start())):
         return None
     is_plain = not found.start() and bool(found["forget"] or is_of_memory or _OWN.match(what))
     quoted = _QUOTED.fullmatch(what)

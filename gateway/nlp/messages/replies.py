@@ -69,6 +69,7 @@ def chosen_in(answer: str, options: Sequence[str], *, yes_means_all: bool) -> li
     Raises ValueError if the answer is ambiguous or picks something that was not offered.
     """
     answer = re.sub(r"\b(\d\d?) ?(?:-|to|al?) ?(\d\d?)\b", _expand_range, answer.lower())
+    answer = re.sub(r"^(s(?=[ií])|ye|n)([íiso])\2+\b", r"\1\2", answer)  # "siii", "yess", "nooo"
     head, *excepted = _EXCEPT.split(" ".join(words(answer)), 1)
     said, everything = [word for word in head.split() if word not in _PADDING], [*range(len(options))]
     if said and _NO.issuperset(said):
