@@ -62,9 +62,9 @@ def build_responder(
         # These read `turn.text`, and the answer to a question in the last reply.
         forgetting.handle_answer,
         MissingDetails(core.store, core.settings.zone).handle_answer,
+        corrections.handle_first,
         agenda.handle_follow_up,
         SummaryHandler(MorningSummary(core, reminder_service)).handle,
-        corrections.handle_first,
         reminders.handle,
         lists.handle,
         agenda.handle,
