@@ -76,7 +76,8 @@ class ListReader:
             return
         is_unknown = list_key(name) not in ("", TASKS, SHOPPING) and not asked.entries(space, name)
         if is_unknown and name not in in_use:
-            if not asked.says_list and asked.is_about_shopping:
+            is_a_purpose = any(name in words(each.text) for each in asked.entries(space, SHOPPING))  # "for the party"
+            if is_a_purpose or (not asked.says_list and asked.is_about_shopping):
                 name = SHOPPING
             elif self.core.search.neighbours(name, space, 1, NO_MODELS):  # a fact may answer "my client list"
                 turn.actions.append("list.read")

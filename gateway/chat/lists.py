@@ -30,7 +30,6 @@ from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
 from gateway.nlp.lists.requests import headed_requests, is_about_health, mended, requests_by_words
 from gateway.nlp.lists.terms import QUANTITY, without_quantity
 from gateway.nlp.lists.things import things_to_add
-from gateway.nlp.messages.forget_requests import requests_in
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.spans import read_length
 from layers.fact import TASK, Source
@@ -68,6 +67,7 @@ class ListHandler:
         request = replace(request, intents=request.intents or {request.intent: 1.0})
         lists = self.core.lists.by_list(turn.message.space)
         known = [name for _, name in lists]
+        request = names.without_purpose(request, known)
         last = next((name for name in known if list_id(name) == turn.details.list_id), "")
         last, is_follow_up = last or last_list(turn, self.core.store, known), bool(last or turn.last.list_id)
         return ListRequest(request, lists, names.named_in(request, known), last, is_follow_up)
@@ -169,7 +169,11 @@ class ListHandler:
 
     def _remove(self, turn: Turn, asked: ListRequest) -> None:
         targets, request = named(turn, asked), asked.request
-        if any(each.is_task for each in targets.entries) and requests_in(request.text).forget and not asked.says_list:
+        if (
+            any(each.is_task for each in targets.entries)
+            and asked.plain.startswith(("forget", "olvid"))
+            and not asked.says_list
+        ):
             return  # a task is a fact, and forgetting one erases it
         if targets and not (asked.means_the_whole_list and targets.is_implied):
             self._set_state(turn, asked, targets, "gone")

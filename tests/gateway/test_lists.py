@@ -72,6 +72,7 @@ def test_no_word_of_a_task_is_lost(text, marked, tasks):
         ("sent the logo files", ["send acme the logo files", "file the taxes"], ["send acme the logo files"]),
         ("rang the plumer", ["I need to call the plumber"], ["I need to call the plumber"]),
         ("ya saqué la basura", ["sacar la basura", "sacar el pasaporte"], ["sacar la basura"]),
+        ("emailed the prof", ["email my professor"], ["email my professor"]),
         ("essays done", ["grade the essays"], ["grade the essays"]),
         ("called the vet and the bank", ["call the vet", "pay the bank"], ["call the vet"]),
         ("paid the plumber", ["call the plumber"], []),
@@ -249,6 +250,15 @@ def test_a_private_item_stays_private_on_another_list(gateway):
     say(gateway, "move the telescope to the party list")
 
     assert [(each.text, each.private) for each in gateway.lists.read()[0].items][1:] == [("telescope", True)]
+
+
+def test_a_purpose_starts_no_list_and_a_report_is_no_task(gateway):
+    say(gateway, "we need paper plates for the party")
+    say(gateway, "paid the nanny")
+
+    assert {each.name: [item.text for item in each.items] for each in gateway.lists.read()} == {
+        "shopping": ["paper plates for the party"]
+    }
 
 
 def test_a_list_of_allergies_is_a_fact(gateway):

@@ -165,6 +165,7 @@ def _hits(said: Sequence[_Word], candidate: Candidate, allows_typos: bool) -> It
         tests = [terms.is_same_word]
         tests += [terms.is_same_verb] if place == 0 and (candidate.is_task or _terms_of(candidate)[1:]) else []
         tests += [terms.is_typo] if allows_typos else []
+        tests += [terms.is_short_for] if allows_typos and place and candidate.is_task else []
         yield next((at for test in tests for at, each in enumerate(said) if test(each.word, known)), None)
 
 

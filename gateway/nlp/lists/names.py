@@ -86,6 +86,17 @@ def with_whole_name(request: Request) -> Request:
     return replace(request, list_name=found[1], things=tuple(filter(None, things)))
 
 
+def without_purpose(request: Request, names: Collection[str]) -> Request:
+    """ "We need plates for the party" starts no party list. It adds to one only if there is one."""
+    name, text = request.list_name, request.text
+    if not (name and request.things and request.intent == "list.add") or says_list(text):
+        return request
+    found = re.search(rf"{re.escape(request.things[-1])} (?:for|para) (?:\w+ )?{re.escape(name)}", text)
+    if not found or existing(cleaned(name), names) or list_key(name) == SHOPPING:
+        return request
+    return replace(request, list_name="", things=(*request.things[:-1], found[0]))
+
+
 def says_list(text: str) -> bool:
     """Whether the text has the word "list", or a name of the tasks."""
     return not LIST_WORDS.isdisjoint(words(text)) or bool(_TASKS.search(fold_aligned(text)))

@@ -69,6 +69,11 @@ def is_same_verb(said: str, known: str) -> bool:
     return verb_of(said) is not None and verb_of(said) == verb_of(known)
 
 
+def is_short_for(said: str, known: str) -> bool:
+    """Whether `said` is the opening of a much longer word: "prof"."""
+    return said.isalpha() and 4 <= len(said) <= len(known) - 3 and known.startswith(said)
+
+
 def is_typo(said: str, known: str) -> bool:
     """Whether they differ by one slip. A changed letter counts only in a long word: "batter" is not "butter"."""
     if not (said.isalpha() and min(len(said), len(known)) >= 4 and OSA.distance(said, known, score_cutoff=1) <= 1):

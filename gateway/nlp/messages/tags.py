@@ -6,6 +6,7 @@ from enum import IntFlag, auto
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp.classifier import classify
+from gateway.nlp.lists.headings import opens_with_a_verb
 from gateway.nlp.messages.replies import reports_done
 from gateway.nlp.reading import Reading, read
 from gateway.nlp.topics import guarding_tags, topics_for
@@ -17,9 +18,15 @@ _NAME = re.compile(r'(?<=[a-záéíóúñ] )[A-ZÁÉÍÓÚÑ][a-záéíóúñ]+|
 def tags_for(text: str, nlp: LoadedModels, related: Iterable[Reading] = ()) -> tuple[str, ...]:
     """Tags a text as a task, or else as `topics_for` does."""
     chances = classify(text, nlp)
-    if chances["task"] > chances["fact"] / 2 and not reports_done(text):
+    if chances["task"] > chances["fact"] / 2 and not _is_done(text, nlp):
         return ("task", *guarding_tags(text, read(text, nlp)))
     return topics_for(text, nlp, related)
+
+
+def _is_done(text: str, nlp: LoadedModels) -> bool:
+    """ "Paid the nanny" has the words of a task, but leaves nothing to do."""
+    is_a_report = nlp.available and nlp.tagger.tag(text).best("intent") == "done" and not opens_with_a_verb(text)
+    return is_a_report or reports_done(text)
 
 
 class Trait(IntFlag):
