@@ -134,7 +134,7 @@ class ReminderChanges:
 
     def _change(self, turn: Turn, request: Request) -> bool:
         request = request if request.new else replace(request, new=request.when, when="")
-        request = replace(request, new=changes.new_time_in(request.new))
+        request = replace(request, new=changes.new_time_in(request))
         if self._resume(turn, request) or self._snooze(turn, request):
             return True
         chosen = self.meant_by(turn, request)
@@ -175,7 +175,9 @@ class ReminderChanges:
         folded = fold_aligned(request.text)
         if not repeat.schedule.repeat or new.repeat or _FOR_GOOD.search(folded):
             return None
-        old = changes.days_in(folded.replace(fold_aligned(request.new), ""), self.actions.calendar(turn.message))
+        reasons = [each.text for each in turn.requests if each.intent in ("fact", "chatter")]  # "no school today"
+        said = " ".join([request.text.replace(request.new, ""), *reasons])
+        old = changes.days_in(fold_aligned(said), self.actions.calendar(turn.message))
         if not (_is_one_time_of(repeat, old, request) or new.anchor == "today" or _THIS_ONCE.search(folded)):
             return None
         period = skipping.period_of(Parts(old.day or new.day, old.last_day), "", self.actions.zone)

@@ -98,8 +98,10 @@ class ReminderHandler:
             self.actions.revert(turn, just_set, last.dropped if "never" in text.lower() else ())
         elif last.listed and (which := changes.removed_from_list(text)):
             self.changes.serve(turn, changes.certain(text, "reminder.remove", which))
-        elif last.awaits == "reminder" and len(text.split()) <= 5:
+        elif last.awaits == "reminder" and len(text.split()) <= 5 and "?" not in text:
             options = self.service.pending(last.listed)
+            if not changes.is_only_a_choice(text, options, self.actions.calendar(turn.message)):
+                return False
             meant = self.changes.meant_by(turn, changes.certain(text, "reminder.remove", text))
             chosen = [each for each in meant if each in options]
             if len(chosen) == 1 and (changes.places_in(text) or len(options) > 1):

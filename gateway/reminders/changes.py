@@ -12,6 +12,7 @@ from statistics import fmean
 
 from gateway.models.labels import Intent
 from gateway.nlp import lexicon
+from gateway.nlp.commands import yes_or_no
 from gateway.nlp.lexicon import any_of
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.parsing.clauses import without_lead_in
@@ -53,6 +54,7 @@ _BY_NUMBER = re.compile(rf"{POLITE}{_REMOVE} (.+)")
 _FROM_NOW = re.compile(r"(?:in|to|en|dentro de|a(?! \w+ (?:of|earlier|later)| (?:day|week|min|half|couple)))\b")
 _EARLIER = re.compile(r"\b(?:earlier|sooner|forward|before|less|off|adelant\w+|antes|temprano|quita\w*|menos)\b")
 _POSSESSIVE = re.compile(r"['’]s|(?:(?<=today)|(?<=tonight)|(?<=tomorrow))s")
+_RATHER_THAN = "(?:not|no|instead of|en vez de|en lugar de)"
 _EVERY_ONE = wordset("all every both todos todas ambos ambas")
 _NAMES_NOTHING = (
     _EVERY_ONE
@@ -151,6 +153,14 @@ def described_by(which: str, reminders: Sequence[Reminder], calendar: Calendar, 
     ]
 
 
+def is_only_a_choice(text: str, options: Sequence[Reminder], calendar: Calendar) -> bool:
+    """Whether the text picks among the options and says nothing else, unlike "all good" or "the bank is closed"."""
+    text = _POSSESSIVE.sub("", text)
+    rest = _keywords(re.sub(rf"\b{_REMOVE}\b", "", fold_aligned(without(text, find(text, calendar)))))
+    rest = [word for word in rest if word not in _FILLERS and not places_in(word)]
+    return bool(yes_or_no(text)) or any(_has_words(each, rest) for each in options)
+
+
 def mentioned_in(text: str, reminders: Sequence[Reminder]) -> list[Reminder]:
     """Returns the reminders that have most of their words in a remark such as "already called the bank"."""
     keys = text_keys(text)
@@ -196,6 +206,7 @@ def only_a_time(text: str, calendar: Calendar, *, loosely: bool = False) -> Part
     """
     text = re.sub(r"^(?:not now\b|ahora no\b|not [^,]+,|[^,]+ no,)", "", fold_aligned(text).strip(" .!?"))
     text = re.sub(r"^(\w+,? )?(?:it.?s|it is|it was|es|era) ", r"\1", text)
+    text = re.sub(r",? (?:(?:at the )?same time|a la misma hora)$", "", text)
     if re.search(r"\bnot\b|\w no$", text):  # "hoy no" gives no time
         return Parts()
     bare = " ".join(word for word in text.split() if word.strip(",") not in _FILLERS - {"a"})
@@ -207,8 +218,11 @@ def only_a_time(text: str, calendar: Calendar, *, loosely: bool = False) -> Part
     return Parts()
 
 
-def new_time_in(words: str) -> str:
-    """Rewrites "until Monday" and "from 9 to 11" as the time to move to. "From Monday to Friday" is a repeat."""
+def new_time_in(request: Request) -> str:
+    """Rewrites "until Monday", "from 9 to 11" and "11 not 9" as the time to move to."""
+    words = request.new
+    if old := re.search(rf"(?i)\b{_RATHER_THAN} (?:at |a? ?las? )?(\w\S*?)[.!]?$", request.text):
+        words = re.sub(rf"(?i),? (?:{_RATHER_THAN} )?(?:at |a? ?las? )?{re.escape(old[1])}$", "", words)
     return re.sub(r"(?i)^(?:until|till?|hasta|(?:from|de las?) \d\S*(?: ?[ap]m)? (?:to|(?=a la))) ?", "to ", words)
 
 

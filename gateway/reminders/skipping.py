@@ -32,7 +32,8 @@ def periods_in(words: str, calendar: Calendar, zone: tzinfo) -> list[Period]:
     """Like `period_of`, with a period for each day of "Thursday and Friday"."""
     when = read_time(words, calendar)
     days = [each.parts for each in find(words, calendar) if each.parts.day]
-    listed = days if days[1:] and not (when.is_range or when.until or when.anchor != days[0].anchor) else [when]
+    is_a_list = days[1:] and len({each.anchor for each in days}) == 1 and not (when.is_range or when.until)
+    listed = days if is_a_list else [when]
     return [period for each in listed if (period := period_of(each, words, zone))]
 
 

@@ -126,6 +126,8 @@ def test_from_the_web_it_is_texted_unless_the_page_is_open(gateway, twilio, cloc
         (["my reminders", "delete 1", "delete reminder 2"], ["the vet"]),
         (["delete the first reminder"], ["call mom", "the vet"]),
         (["remove the reminder to call", "the bank one"], ["call mom", "the vet"]),
+        (["remove the reminder to call", "both of them"], ["the vet"]),
+        (["remove the reminder to call", "all good"], None),
         (["cancel tomorrow's reminder"], ["call mom", "the vet"]),
         (["don't remind me on Monday"], None),
         (["delete all my reminders", "undo"], None),

@@ -119,7 +119,15 @@ UNITS: dict[str, Unit] = lexicon.synonyms("""
     year years yr yrs ano anos
 """)  # type: ignore[assignment]
 _VAGUE_AMOUNTS = {"a couple of": 2, "a couple": 2, "un par de": 2, "half an": 0.5, "half a": 0.5, "media": 0.5}
-_VAGUE_AMOUNTS |= {"a quarter of an": 0.25, "un cuarto de": 0.25, "other": 2, "a few": 3, "once": 11}
+_VAGUE_AMOUNTS |= {
+    "a quarter of an": 0.25,
+    "un cuarto de": 0.25,
+    "a half": 0.5,
+    "half": 0.5,
+    "other": 2,
+    "a few": 3,
+    "once": 11,
+}
 _VAGUE_AMOUNTS |= dict.fromkeys(["a", "an", "one", "un", "una", "uno"], 1)
 
 

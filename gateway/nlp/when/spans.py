@@ -57,6 +57,8 @@ _SHORTHAND = [
         ("d?el weekend(?! que| pro| pas| del)", "this weekend"),
         ("(?<!a )(?:la|mi) semana(?! que| pro| pas| del| ant| ent)", "this week"),
         ("^del mes$", "this month"),
+        (rf"^({WEEKDAY}[ /]{WEEKDAY}(?:[ /]| and | y ){WEEKDAY})", r"every \1"),
+        (r"tipo (\d\d?)", r"a las \1"),
         ("^diario", "cada dia"),
         ("^(?:to )?(morning|evening|night)s", r"every \1"),
         (r"todos los (\d\d?)$", r"el \1 de cada mes"),
