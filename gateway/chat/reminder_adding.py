@@ -12,7 +12,7 @@ from gateway.nlp.messages.requests import Request, split_requests
 from gateway.nlp.when.parts import Parts
 from gateway.nlp.when.phrases import combined, find, fold_aligned
 from gateway.nlp.when.spans import read_time
-from gateway.reminders import changes
+from gateway.reminders import moving
 from gateway.reminders.clauses import after_conjunction
 from gateway.reminders.events import Event
 from gateway.reminders.linked import relative_time
@@ -58,7 +58,7 @@ class ReminderAdding:
             answer = read_time(said, self.actions.calendar(turn.message))
         request = request or _first_request(turn, asked)
         found = [
-            new._replace(what=new.what or subject_of(request), when=changes.amended(new.when, answer))
+            new._replace(what=new.what or subject_of(request), when=moving.amended(new.when, answer))
             for new in unfinished
         ]
         self.add(turn, request, found, asked.id)

@@ -13,7 +13,7 @@ from gateway.nlp.when.parts import Parts
 from gateway.nlp.when.phrases import fold_aligned
 from gateway.nlp.when.schedule import Schedule
 from gateway.nlp.when.spans import read_length, read_time
-from gateway.reminders import changes, skipping
+from gateway.reminders import changes, moving, skipping
 from gateway.reminders.new_reminders import NewReminder
 from gateway.reminders.timers import kind_named
 from gateway.store.reminders import Reminder
@@ -78,7 +78,7 @@ class ReminderChanges:
 
     def move(self, turn: Turn, candidates: Sequence[Reminder], when: Parts) -> None:
         """Moves one of the reminders. "Two hours before" keeps its link to an event, and any other time ends it."""
-        reminder, parts = changes.moved(candidates, when, self.actions.zone)
+        reminder, parts = moving.moved(candidates, when, self.actions.zone)
         new = NewReminder(reminder.text, parts, reminder.kind)
         if when.ahead and when.ahead > timedelta() and (linked := self.actions.linked.relinked(reminder, when)):
             new = new._replace(when=linked[0], event=linked[1])
@@ -155,10 +155,10 @@ class ReminderChanges:
         when = read_time(request.new, self.actions.calendar(turn.message))
         shift = changes.shift_in(request.text, request.new, when) if request.new else USUAL_SNOOZE
         if (shift or when) and (once := self._one_time(turn, request, first, when)):
-            when = changes.shifted(once, shift, zone) if shift else changes.moved([once], when, zone)[1]
+            when = moving.shifted(once, shift, zone) if shift else moving.moved([once], when, zone)[1]
             self._move_once(turn, first, once, when)
         elif shift and not (first.event and when.ahead and not changes.is_comparative(request.new)):
-            self.actions.move(turn, first, NewReminder(first.text, changes.shifted(first, shift, zone), first.kind))
+            self.actions.move(turn, first, NewReminder(first.text, moving.shifted(first, shift, zone), first.kind))
         elif when:
             self.move(turn, candidates, when)
         elif turn.is_off_record:

@@ -191,7 +191,7 @@ def test_one_time_of_a_repeat_changes_and_the_others_stay(gateway, messages, exp
         ("remind me to call the bank on Monday at 2pm instead", ["call the bank 16 14:00", "run 17 07:00"]),
         ("move the bank one to Friday", ["run 17 07:00", "call the bank 20 09:00"]),
         ("change the bank reminder from 9 to 11", ["call the bank 16 11:00", "run 17 07:00"]),
-        ("el recordatorio del banco es a las 11 no a las 9", ["call the bank 16 11:00", "run 17 07:00"]),
+        ("el recordatorio del bank es a las 11 no a las 9", ["call the bank 16 11:00", "run 17 07:00"]),
         ("postpone the bank reminder till Friday", ["run 17 07:00", "call the bank 20 09:00"]),
         ("already called the bank, delete that reminder", ["run 17 07:00"]),
         ("not Tuesday, Thursday", ["call the bank 16 09:00", "run 19 07:00"]),

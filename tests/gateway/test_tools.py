@@ -13,7 +13,7 @@ ADD = "reminder", {"action": "add", "quote": NUDGE, "things": ["the bins"], "whe
 
 
 @pytest.fixture
-def gateway(open_gateway, llm, monkeypatch):
+def gateway(open_gateway, llm, monkeypatch, clock):
     monkeypatch.setattr(turn, "split_requests", lambda *_: [])
     return open_gateway(**llm.settings)
 
