@@ -1,11 +1,9 @@
 """Gives facts the tags that decide their sections in MEMORY.md, and keeps the headings in the owner's language."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from gateway.models.loader import Models
 from gateway.nlp.messages.tags import tags_for
@@ -15,10 +13,9 @@ from gateway.nlp.topics import subjects_of, topics_for
 from gateway.nlp.when.fact_dates import without_dates
 from gateway.search.readings import Readings
 from gateway.store.store import Store
-from layers.contract import LayerError
+from layers.contract import LayerError, Query
 from layers.fact import DEFAULT_SPACE, Fact
 from layers.markdown import layout
-from layers.words import content_words, fold
 
 MOST_RELATED = 30
 LANGUAGE_SAMPLE, LEAST_IN_A_LANGUAGE, SHARE_IN_A_LANGUAGE = 40, 5, 0.8
@@ -45,7 +42,9 @@ class Filer:
         """Moves the lines of facts that were stored without a reading to the sections that their readings suggest."""
         with self.store.lock():
             facts = self.store.facts.get(ids)
-            tagged = (self._with_its_topic(each) for each in facts if each.is_loadable and each.kind == "fact")
+            with self.store.markdown.pages() as pages:
+                shown = {key for page in pages if page.is_auto_loaded for key in page.by_id}
+            tagged = (self._with_its_topic(each) for each in facts if each.id in shown and each.kind == "fact")
             self.store.markdown.refile({each.id: layout.section(each) for each in tagged})
             self.readings.save(facts, are_filed=True)
             self.follow_language()
@@ -71,11 +70,11 @@ class Filer:
         return replace(fact, tags=(*(tag for tag in fact.tags if tag not in by_words), *topics[:1], *by_words))
 
     def _related(self, fact: Fact) -> Iterable[Reading]:
-        """Returns the readings of the first facts that name this one's subject."""
+        """Returns the readings of facts that name this one's subject."""
         nlp, text = self.models.loaded, without_dates(fact.text)
         subjects = subjects_of(text, read(text, nlp)) if nlp.available else []
-        if not (names := [word.removesuffix("s") for each in subjects for word in content_words(each)]):
-            return []
-        naming = re.compile("|".join(map(re.escape, names)))
-        found = (each for each in self.store.current(fact.space) if naming.search(fold(each.text)))
-        return self.readings.of(islice(found, MOST_RELATED)).values()
+        with suppress(LayerError):
+            if subjects:
+                query = Query(" ".join(subjects), fact.space, MOST_RELATED)
+                return self.readings.of(self.store.facts.search(query)).values()
+        return []
