@@ -8,7 +8,7 @@ from rapidfuzz.distance import OSA
 
 from gateway.nlp import lexicon, locales
 from gateway.nlp.comparing.attributes import as_state, has_new_value
-from gateway.nlp.comparing.duplicates import roles_swapped
+from gateway.nlp.comparing.roles import roles_swapped
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from layers.words import indexed_words, stems, words, wordset
 

@@ -4,7 +4,6 @@ Similarity cannot tell "locker 212" from "locker 221", so word rules compare the
 """
 
 import re
-from collections.abc import Sequence
 from itertools import pairwise
 
 from rapidfuzz import fuzz
@@ -13,17 +12,18 @@ from rapidfuzz.distance import OSA
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.classifier import classify
-from gateway.nlp.lexicon import CHANGES
+from gateway.nlp.comparing import relations
+from gateway.nlp.comparing.roles import roles_swapped
 from gateway.nlp.parsing.clauses import without_lead_in
 from gateway.nlp.parsing.statement import Difference, Statement, Token, parse
 from gateway.nlp.secrets.rules import is_sensitive
-from layers.words import stem_keys, stems, text_keys, wordset
+from layers.words import stem_keys, stems, text_keys
 
-_THRESHOLD, _THRESHOLD_IF_DOUBTFUL, _STRICTEST_THRESHOLD = 0.85, 0.95, 0.99
-_SIMILAR_SPELLING = 55
+_THRESHOLD, _STRICT_THRESHOLD = 0.85, 0.95
+_SIMILAR_SPELLING, _HEALTH = 55, 0.1
 _IGNORED = lexicon.ARTICLES | lexicon.INDEFINITES | locales.words("tokens.ignored_in_duplicates") | {",", ":"}
 _TIMES = re.compile(r"\b(?:twice|thrice|times|veces|\d ?x)\b")
-_SYMMETRIC = wordset("and y , is")
+_CLOSING_ASIDE = re.compile(rf"(?:, {locales.phrases('clauses.lead_in')}|,? (?:btw|fyi|lol))[.! ]*$", re.IGNORECASE)
 _THE_USERS = re.compile(r"\b(?:the )?user['’]s\b|\btheir\b", re.IGNORECASE)
 _THE_USER = re.compile(r"\b(?:(?:the )?user|(?:(?:d?el|al|la) )?usuari[oa])\b", re.IGNORECASE)
 _REPORTED = re.compile(r"^(?:the )?user (?:said|says|stated|mentioned|noted)(?: that|:)? ", re.IGNORECASE)
@@ -45,19 +45,14 @@ def is_same(known: str, said: str, nlp: LoadedModels, *, is_hinted: bool = False
     difference = old.compared_with(new)
     if _details_differ(difference) or roles_swapped(old, new):
         return False
-    is_doubtful = _is_doubtful(difference)
-    threshold = _THRESHOLD_IF_DOUBTFUL if is_doubtful else _THRESHOLD
-    if _swaps_a_key_word(difference):
-        # "My mother's brother" is "my uncle". But one word swapped for another, or a drug for a drug, is another fact.
-        if _is_clearly_another_fact(difference) or (old.kin == new.kin and classify(said, nlp)["health"] > 0.1):
-            return False
-        threshold = _STRICTEST_THRESHOLD
-    elif is_hinted:
-        threshold /= 2
-    # Unless the new statement says less, a doubtful or longer one must match in both directions.
-    says_less = len(difference.dropped) > len(difference.added)
-    checks_both_ways = (is_doubtful or not difference.dropped) and not says_less
-    return all(nlp.judge(*pair)["same"] > threshold for pair in [(known, said), (said, known)][: 1 + checks_both_ways])
+    # "My mother's brother" is "my uncle". But one word swapped for another, or a drug for a drug, is another fact.
+    is_about_health = bool(difference.added) and classify(said, nlp)["health"] > _HEALTH
+    is_doubtful = _swaps_a_key_word(difference)
+    if is_doubtful and (_is_clearly_another_fact(difference) or (is_about_health and old.kin == new.kin)):
+        return False
+    is_doubtful |= is_about_health and len(difference.dropped) == len(difference.added) == 1
+    threshold = _STRICT_THRESHOLD if is_doubtful else _THRESHOLD / (1 + is_hinted)
+    return relations.chances(known, said, nlp)["same"] > threshold
 
 
 def is_rewording(memory: str, fact: str, nlp: LoadedModels) -> bool:
@@ -73,7 +68,7 @@ def is_rewording(memory: str, fact: str, nlp: LoadedModels) -> bool:
 
 def _without_padding(text: str) -> str:
     """Removes "btw", "don't forget" and the extra letters of "sooo"."""
-    text = without_lead_in(text)
+    text = _CLOSING_ASIDE.sub("", without_lead_in(text))
     text = commands.to_remember(text) or text
     return text if is_sensitive(text) else re.sub(r"(?<=[a-z])([aeiou])\1{2,}", r"\1", text)
 
@@ -173,45 +168,3 @@ def _is_look_alike(first: Token, second: Token) -> bool:
     is_derived = long.startswith(short) or any(b.startswith(a) and len(b) - len(a) <= 3 for a, b in roots)
     is_misspelt = len(short) >= 8 and OSA.distance(short, long) == 1
     return len(short) >= 7 and not (is_derived or is_misspelt) and fuzz.ratio(short, long) > _SIMILAR_SPELLING
-
-
-def _is_doubtful(difference: Difference) -> bool:
-    """Whether the differences call for a higher threshold, such as a changed last word or a dropped number."""
-    old, new, dropped, added = difference
-    if old.is_negated != new.is_negated or old.kin != new.kin or any(token.kind == "contrast" for token in added):
-        return True
-    if not added:
-        return False
-    swaps_the_value = bool(dropped) and dropped[-1] is old.content[-1] and added[-1] is new.content[-1]
-    return swaps_the_value or bool(CHANGES.search(new.plain)) or any(token.kind == "number" for token in dropped)
-
-
-def roles_swapped(old: Statement, new: Statement) -> bool:
-    """Whether shared words or numbers have changed places, as in "Ana owes Luis" and "Luis owes Ana"."""
-    shared = set(_keys_in_order(old)) & set(_keys_in_order(new))
-    first, second = ([key for key in _keys_in_order(each) if key in shared] for each in (old, new))
-    numbers = [[key for key in keys if key[0].isdigit()] for keys in (first, second)]
-    is_reordered = numbers[0] != numbers[1] or _is_mirrored(first, second)
-    return is_reordered or _possessors_swapped(old, new) or _possessors_swapped(new, old)
-
-
-def _is_mirrored(first: Sequence[str], second: Sequence[str]) -> bool:
-    moved = [index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other]
-    between = first[moved[0] + 1 : moved[1]] if len(first) == len(second) and len(moved) == 2 else []
-    return not _SYMMETRIC.issuperset(between)
-
-
-def _possessors_swapped(first: Statement, second: Statement) -> bool:
-    """Whether possession is reversed, as in "I am Petra's contact" and "Petra is my contact"."""
-    theirs = [after for owner, after in pairwise(first.tokens) if owner.has_apostrophe_s and second.has(owner)]
-    mine = [after for owner, after in pairwise(second.tokens) if owner.word in lexicon.POSSESSIVES]
-    return any(one.kind != "empty" and one.matches(other) for one in theirs for other in mine)
-
-
-def _keys_in_order(statement: Statement) -> list[str]:
-    tokens = (token for token in statement.tokens if token.key and token.word not in lexicon.ARTICLES)
-    return ["i" if token.word in lexicon.SELF else _singular(token) for token in tokens]
-
-
-def _singular(token: Token) -> str:
-    return token.key.removesuffix("s") if token.kind == "word" and len(token.key) > 3 else token.key

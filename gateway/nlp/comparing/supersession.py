@@ -11,23 +11,25 @@ from typing import Literal, NamedTuple
 from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import lexicon, locales
 from gateway.nlp.classifier import classify
+from gateway.nlp.comparing import relations
 from gateway.nlp.comparing.attributes import has_new_value
-from gateway.nlp.comparing.duplicates import roles_swapped
+from gateway.nlp.comparing.roles import roles_swapped
 from gateway.nlp.lexicon import ADDS, CHANGES, CUE_WORDS, FORMER, ONE_OFF, UNSURE
 from gateway.nlp.parsing.parts import Listing, Part, listings, mentions, without
 from gateway.nlp.parsing.statement import Statement, Token, parse
+from gateway.nlp.reading import read
 from gateway.nlp.secrets.rules import is_sensitive
 from gateway.nlp.when.fact_dates import without_dates
 
 Supersession = Literal["replaces", "unsure", "no"]
 
-_STRICTEST_THRESHOLD, _THRESHOLD, _THRESHOLD_WITH_CUE, _THRESHOLD_TO_ASK = 0.995, 0.975, 0.85, 0.7
+_THRESHOLD, _THRESHOLD_TO_ASK = 0.85, 0.4
+_PAYMENT = 0.3
 _RELATED = 0.3  # the similarity below which two statements with no word in common are about different things
 
 # People can have several allergies, so mentioning a new one never replaces an old one.
 _ALLERGY = re.compile(r"\b(?:al+erg|intoleran)")
 _MEASURES = locales.words("attributes.measures")
-_ATTRIBUTES = locales.words("attributes.names")
 _RELATIVES = frozenset(lexicon.KIN.values()) - {"girlfriend", "boyfriend", "partner"}
 MOST_READ = 6  # parts that the model reads; the rest are compared by their words
 _ONLY = locales.words("attributes.only")
@@ -109,21 +111,26 @@ def supersession(earlier: str, later: str, nlp: LoadedModels, *, is_hinted: bool
         return "no"  # "I'm not moving to Lugo" denies something else than "I live in Leeds"
     if not (has_cue or shares_a_word or nlp.similarity(earlier, later) > _RELATED):
         return "no"
-    chances, threshold = nlp.judge(earlier, later), _THRESHOLD_WITH_CUE if has_cue else _THRESHOLD
+    if _is_a_part_payment(old, new, nlp):
+        return "no"
+    chances = relations.chances(earlier, later, nlp)
     # The model is weak at arithmetic: "the same" with another number is the same thing with a new value.
     chance = chances["replaces"] + chances["same"] * old.compared_with(new).swaps("number")
     is_another_allergy = _ALLERGY.search(old.plain) and _ALLERGY.search(new.plain) and old.is_negated == new.is_negated
     is_guarded = is_another_allergy or ONE_OFF.search(new.plain) or _is_reversed(old, new)
     # "Changed the safe's code" says that something changed, but not that it is the tablet's code.
     is_guarded = is_guarded or (not shares_a_word and _is_about_a_thing(old) and old.language == new.language)
-    if not has_cue:
-        is_guarded = is_guarded or _may_be_two_things(old, new)
-        threshold = _STRICTEST_THRESHOLD if _differ_beyond_the_value(old, new) else threshold / (1 + is_hinted)
-    elif is_hinted:
-        threshold /= 2
-    if chance > threshold and not (is_guarded or _would_lose_something(old, new, nlp)):
+    is_guarded = is_guarded or (not has_cue and _may_be_two_things(old, new))
+    if chance > _THRESHOLD / (1 + is_hinted) and not (is_guarded or _would_lose_something(old, new, nlp)):
         return "replaces"
     return "unsure" if chance > _THRESHOLD_TO_ASK or (is_hinted and not is_another_allergy) else "no"
+
+
+def _is_a_part_payment(old: Statement, new: Statement, nlp: LoadedModels) -> bool:
+    """Whether `new` pays a debt with another amount. Both stay, and an answer works out the balance."""
+    is_a_debt = read(old.text, nlp).attribute in ("owed", "owes")
+    is_a_payment = read(new.text, nlp).attributes.get("payment", 0) > _PAYMENT
+    return is_a_debt and is_a_payment and old.compared_with(new).swaps("number")
 
 
 def _would_lose_something(old: Statement, new: Statement, nlp: LoadedModels) -> bool:
@@ -170,7 +177,8 @@ def _same_people(old: Statement, new: Statement) -> bool:
 def _may_be_two_things(old: Statement, new: Statement) -> bool:
     """Whether they may be about two occasions, two boxes or two sons. Asked only if no word signals a change."""
     difference = old.compared_with(new)
-    if FORMER.search(new.plain) or difference.swaps("contrast") or difference.swaps("weekday"):
+    is_another_day = difference.swaps("weekday") and any(each.kind == "number" for each in old.content)
+    if FORMER.search(new.plain) or difference.swaps("contrast") or is_another_day:
         return True
     if difference.swaps("code") and old.verb_at is not None and not old.subject:  # "I take B12", "I take B6"
         return True
@@ -180,29 +188,6 @@ def _may_be_two_things(old: Statement, new: Statement) -> bool:
         return True
     is_a_relative = len(old.subject) == 1 and old.subject[0].key in _RELATIVES
     return is_a_relative and len(old.content) - len(difference.dropped) == 1
-
-
-def _differ_beyond_the_value(old: Statement, new: Statement) -> bool:
-    """Whether something besides the value tells them apart, so that they may be about different things."""
-    difference = old.compared_with(new)
-    dropped, added = difference.dropped, [token for token in difference.added if token.word not in CUE_WORDS]
-    if _is_labelled(old, dropped) or _is_labelled(new, added):
-        return True
-    if _ends_in_a_label(old) and _ends_in_a_label(new):
-        return True
-    own, other = [each for each in old.subject if each in dropped], [each for each in new.subject if each in added]
-    has_another_subject = other and old.subject and (own or len(other) < len(new.subject))
-    return bool(has_another_subject) or (_gives_a_quality(old) and _gives_a_quality(new))
-
-
-def _gives_a_quality(statement: Statement) -> bool:
-    """Whether it gives a quality without naming the attribute, as "my van is diesel" does."""
-    at = statement.verb_at
-    if not at or statement.words[at] not in lexicon.COPULAS:
-        return False
-    subject, quality = statement.subject, statement.tokens[at + 1 :]
-    is_plain = all(each.kind == "word" and not each.is_capitalised for each in quality)
-    return bool(subject and quality) and is_plain and not any(each.key in _ATTRIBUTES for each in subject)
 
 
 def _is_labelled(statement: Statement, differing: Sequence[Token]) -> bool:
