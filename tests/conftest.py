@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from gateway.app.gateway import Gateway
 from gateway.base.settings import EMBEDDING_MODEL, RERANKING_MODELS, validated
 from gateway.models.loader import Models
+from gateway.nlp.comparing import relations
 from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
 from tests.internals import internals
@@ -57,7 +58,8 @@ def models():
 
 @pytest.fixture
 def readings(models, monkeypatch):
-    readings = Readings(models.loaded.reader.read)
+    readings = Readings(models.loaded.reader.read, relations.chances)
+    monkeypatch.setattr(relations, "chances", readings.chances)
     monkeypatch.setattr(models.loaded.reader, "read", readings.read)
     return readings
 

@@ -17,8 +17,12 @@ class Readings:
     The default reader is not scripted, since it is expected to say the same. `test_quality.py` measures each model.
     """
 
-    def __init__(self, read):
-        self._read, self._scripted = read, {}
+    def __init__(self, read, chances):
+        self._read, self._chances, self._scripted = read, chances, {}
+
+    def chances(self, earlier, later, nlp):
+        is_scripted = nlp.available and READER != DEFAULT and "pair" in self._scripted.get((earlier, later), {})
+        return self._scripted[earlier, later]["pair"] if is_scripted else self._chances(earlier, later, nlp)
 
     def read(self, *texts):
         return self._read(*texts)._replace(**({} if READER == DEFAULT else self._scripted.get(texts, {})))
