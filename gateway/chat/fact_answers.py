@@ -111,7 +111,7 @@ class FactAnswers:
             return answer if (answer := self._what_followed(turn, inquiry)).facts else said_next(inquiry)
         facts = distinct([*changes_to(facts[0], inquiry), *facts])
         lead = lead_for(facts[0], inquiry) if len(facts) == 1 else ""
-        others = other_allergies(facts[0], inquiry) if inquiry.wants("yesno") and not lead else []
+        others = other_allergies(facts[0], inquiry) if not lead else []
         return Answer([*facts, *others], lead)
 
     def _inquiry(self, turn: Turn, question: str) -> Inquiry:

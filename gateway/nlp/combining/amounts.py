@@ -16,7 +16,7 @@ from gateway.nlp.when.phrases import find
 from layers.words import fold
 
 _CURRENCIES = locales.synonyms("combining.currencies")
-_MEASURES = locales.synonyms("combining.measures")
+MEASURES = locales.synonyms("combining.measures")
 _MULTIPLES = locales.synonyms("combining.multiples")
 PERIODS = locales.synonyms("combining.periods")
 _IN_A_YEAR = {"week": 52, "fortnight": 26, "month": 12, "quarter": 4, "year": 1}
@@ -102,7 +102,7 @@ def _amounts(text: str) -> Iterator[Amount]:
         words = fold(each["rest"]).split()
         multiple = int(_MULTIPLES.get(words[0], 1)) if words else 1
         words = [word for word in words[multiple > 1 :] if word != "de"] or [""]
-        unit = each["sign"] or (words[0] if words[0] in [*_SIGNS] else (_CURRENCIES | _MEASURES).get(words[0], ""))
+        unit = each["sign"] or (words[0] if words[0] in [*_SIGNS] else (_CURRENCIES | MEASURES).get(words[0], ""))
         if not unit and any(time.start <= each.start() < time.end for time in times):
             continue
         decimals = _DECIMALS.search(each["digits"])

@@ -102,7 +102,9 @@ def _with_name(tokens: Sequence[Token], at: int, owner: str, link: Link) -> str:
         start -= 1
     elif owner:
         end = next(index for index in range(end, len(tokens)) if tokens[index].bare == owner.split()[0]) + 1
-    while end < len(tokens) and is_in_link(tokens[end]) and not tokens[end - 1].has_apostrophe_s:
+    while not tokens[end - 1].has_apostrophe_s and (rest := tokens[end : end + 2]):
+        if not is_in_link(rest[-1] if rest[0].word in ("of", "de", "del") else rest[0]):
+            break
         end += 1
     while start and (tokens[start - 1].word in lexicon.DETERMINERS or is_in_link(tokens[start - 1])):
         start -= 1

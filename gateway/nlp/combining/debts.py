@@ -41,15 +41,13 @@ class Account:
 
 
 def about_debts(inquiry: Inquiry) -> Answer | None:
-    plain, reading = inquiry.said.plain, inquiry.reading
-    is_asked = chance(reading, DEBTS) > (0.1 if _ANY.search(plain) else 0.6) or _side(inquiry.said) is not None
-    is_asked = is_asked or bool(_ANY.search(plain) and _named(_accounts(inquiry), inquiry))
-    if not is_asked or _is_between_others(inquiry.said) or inquiry.wants("since") or inquiry.says("details"):
+    if not _asks_about_debts(inquiry):
         return None
+    reading = inquiry.reading
     accounts, side = _accounts(inquiry), _side(inquiry.said)
     named = _named(accounts, inquiry)
     if side is None and not named:
-        side = chance(reading, ("owes",)) < 0.5
+        side = chance(reading, ("owes",)) < 0.5 if inquiry.topic or not accounts else accounts[-1].is_owed_to_me
     if named:
         found = [each for each in named if side is None or each.is_owed_to_me in (side, None)]
         if len(found) == 1:
@@ -62,6 +60,17 @@ def about_debts(inquiry: Inquiry) -> Answer | None:
     else:
         found = [each for each in accounts if each.is_owed_to_me in (side, None)]
     return _several(found, inquiry) if found else Answer() if accounts else None
+
+
+def _asks_about_debts(inquiry: Inquiry) -> bool:
+    said, likelihood = inquiry.said, chance(inquiry.reading, DEBTS)
+    if _is_between_others(said) or inquiry.wants("since") or inquiry.says("details"):
+        return False
+    if _ANY.search(said.plain):
+        return likelihood > 0.1 or _side(said) is not None or bool(_named(_accounts(inquiry), inquiry))
+    if inquiry.wants("total") and not inquiry.topic:  # "how much is that altogether?"
+        return any(chance(each, DEBTS) > 0.5 for each in [*inquiry.known.values()][-1:])
+    return likelihood > 0.6 or _side(said) is not None
 
 
 def _one(account: Account, inquiry: Inquiry) -> Answer:

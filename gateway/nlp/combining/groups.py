@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gateway.nlp import lexicon
 from gateway.nlp.combining.inquiry import GENERAL, Answer, Inquiry, Known, chance, holds, mentions, told, unexplained
-from gateway.nlp.combining.leads import sure_values
+from gateway.nlp.combining.leads import SEVERAL, sure_values
 from gateway.nlp.combining.links import INTRODUCTIONS, is_about, other_names
 from gateway.nlp.combining.names import distinct_names, is_a_group, short_name
 from gateway.nlp.parsing.statement import Token, parse
@@ -12,11 +12,6 @@ from gateway.nlp.reading import Reading
 from layers.fact import Fact
 
 MOST_READ = 12  # facts that the reader judges one by one; any more are kept
-# The attributes of which a person can have several values.
-_SEVERAL = (
-    "allergy", "medicine", "condition", "language", "project", "pet", "client", "vehicle",
-    "likes", "dislikes", "hobby", "diet", "tool", "owns", "studies",
-)  # fmt: skip
 _SIMILAR_ALLERGEN = 0.55
 
 
@@ -39,7 +34,11 @@ def with_a_value(inquiry: Inquiry) -> Answer | None:
 def of_an_attribute(inquiry: Inquiry) -> Answer | None:
     """Answers "what is Leo allergic to?" with every allergy of his, in however many messages they were given."""
     asked = inquiry.reading
-    if asked.attribute not in _SEVERAL or chance(asked, [asked.attribute]) < 0.5 or inquiry.says("details"):
+    if (
+        asked.attribute not in (*SEVERAL, "pet", "client", "vehicle")
+        or chance(asked, [asked.attribute]) < 0.5
+        or inquiry.says("details")
+    ):
         return None
     subject = " ".join(asked.subjects) or " ".join(each.bare for each in inquiry.topic if each.kind == "person")
     nouns = [e for e in unexplained(inquiry.text, subject) if e.word not in GENERAL and e.word not in lexicon.VERBS]

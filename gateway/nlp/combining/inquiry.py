@@ -1,7 +1,7 @@
 """A question together with the facts that may answer it, and the answer that comes of them."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, tzinfo
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from gateway.base.translator import Translator
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
 from gateway.nlp.answering.choosing import choose
+from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from gateway.nlp.reading import Reading, read
 from gateway.nlp.when.fact_dates import without_dates
@@ -20,6 +21,7 @@ Known = Mapping[Fact, Reading]
 
 PEOPLE = {**lexicon.KIN, **lexicon.ACQUAINTANCES}
 ASKING = locales.words("combining.asking")  # they say what kind of answer is wanted, and not what it is about
+_PERSONAL = ("allergy", "medicine", "condition", "diet", "likes", "dislikes", "hobby", "language", "birthday", "size")
 _EXACT = ("code", "number", "email", "contact", "tool", "detail", "other")
 GENERAL = locales.synonyms("combining.general")  # a word for everything with an attribute, such as "pets"
 
@@ -50,7 +52,15 @@ class Inquiry:
 
     @cached_property
     def reading(self) -> Reading:
-        return read(self.text, self.nlp)
+        """The tagger's reading, in which someone whom a fact is about always counts as the subject."""
+        found = read(self.text, self.nlp)
+        if found.subjects or not (spans := [*found.values, *found.labels, *found.qualifiers]):
+            return found
+        theirs = self.having(found.attribute) if found.attribute in _PERSONAL else {}
+        people = {name_of(subject) for each in theirs.values() for subject in each.subjects}
+        subjects = tuple(each for each in spans if name_of(each) in people)
+        values, labels = (tuple(e for e in each if e not in subjects) for each in (found.values, found.labels))
+        return replace(found, subjects=subjects, values=values, labels=labels)
 
     @cached_property
     def topic(self) -> list[Token]:

@@ -10,6 +10,20 @@ from gateway.nlp.combining.names import (
 from gateway.nlp.parsing.statement import parse
 from layers.fact import Fact
 
+# The attributes of which a person can have several values.
+SEVERAL = (
+    "allergy",
+    "medicine",
+    "condition",
+    "language",
+    "project",
+    "likes",
+    "dislikes",
+    "hobby",
+    "diet",
+    "tool",
+    "owns",
+)
 _SURE = 0.85
 _CONTRASTS = locales.words("combining.contrasts")
 _TIMES = ("birthday", "anniversary", "event", "deadline", "last", "routine", "hours", "history")
@@ -22,6 +36,8 @@ def lead_for(fact: Fact, inquiry: Inquiry) -> str:
     if inquiry.wants("yesno"):
         return _yes_or_no(fact, inquiry)
     reading, values = inquiry.known[fact], sure_values(fact, inquiry)
+    if reading.attribute in SEVERAL:  # one value would look like all of them
+        return ""
     if not (inquiry.wants("ask", "all") and values) or reading.shares_attribute(inquiry.reading) < 0.3:
         return ""
     has_number = any(each.is_value for each in parse(values[0]).content)

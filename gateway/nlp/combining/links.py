@@ -107,29 +107,31 @@ def _names_at(tokens: Sequence[Token], *, is_list: bool) -> list[str]:
 
 def _introduced(role: Token, fact: Fact, reading: Reading, *, is_implied: bool) -> list[Link]:
     """Finds the names in a fact whose point is to give them."""
+    said = told(fact)
+    places = [at for at, each in enumerate(said.tokens) if is_a(each, role)]
+    if places and not is_implied and _is_only_the_owner(role, fact, reading):
+        return []
     values = [part for each in reading.values for part in re.split(r",? (?:and|y) |, ", each)]
-    names = [
-        each
-        for each in values
-        if _may_be_a_name(each) and not (each.lower() in _IMPLIED_ROLES if is_implied else mentions(each, role))
-    ]
-    subjects = [each for each in reading.subjects if not mentions(each, role)]
-    if not names and not is_implied and told(fact).has_any(lexicon.COPULAS) and chance(reading, INTRODUCTIONS) > 0.4:
-        names, subjects = [each for each in subjects if _may_be_a_name(each) and not each.endswith("'s")][:1], []
-    is_bare = not unexplained(told(fact).text, role.word, *names, *subjects, *kinds_of(role.word), "mio")
-    is_likely = is_implied or chance(reading, INTRODUCTIONS) > 0.4
-    if not is_likely:
-        is_unsure = is_bare and max(reading.attributes.values(), default=0) < 0.7
-        names = [each for each in names if is_unsure and each[0].isupper()]
-    tokens = told(fact).tokens
-    places = [at for at, each in enumerate(tokens) if is_a(each, role)]
-    others = [each for each in tokens if each.kind == "person" and not is_a(each, role)]
-    if places and any(owner_of(tokens, tokens.index(each)) == tokens[places[0]].bare for each in others):
-        return []  # "my sister's husband is Tom" does not name my sister
-    if places and not is_implied and any(mentions(each, role) for each in reading.subjects):
-        names = names if chance(reading, ("name",)) > 0.4 or not reading.labels else []  # "my son's teacher is Eva"
-    owner = (owner_of(tokens, places[0]) if places else "") or " ".join(subjects)
+    values = [each for each in values if not (each.lower() in _IMPLIED_ROLES if is_implied else mentions(each, role))]
+    names, subjects = [*filter(_may_be_a_name, values)], [each for each in reading.subjects if not mentions(each, role)]
+    owner = owner_of(said.tokens, places[0]) if places else ""
+    if not (names or is_implied or owner) and subjects and said.has_any(lexicon.COPULAS):  # "Carlos is a tenant"
+        names, subjects = [short_name(" ".join(subjects))], []
+    if not (is_implied or chance(reading, INTRODUCTIONS) > 0.4):
+        is_bare = not unexplained(said.text, role.word, *names, *reading.subjects, *kinds_of(role.word), "mio")
+        names = [
+            each for each in names if is_bare and each[0].isupper() and not mentions(" ".join(reading.subjects), role)
+        ]
+    owner = owner or " ".join(subjects)
     return [Link(name, "" if is_same_person(owner, name) else without_possessive(owner), fact) for name in names]
+
+
+def _is_only_the_owner(role: Token, fact: Fact, reading: Reading) -> bool:
+    """Whether the name belongs to another role: "my sister's husband is Tom" does not name my sister."""
+    tokens = told(fact).tokens
+    owners = [owner_of(tokens, at) for at, each in enumerate(tokens) if each.kind == "person" and not is_a(each, role)]
+    is_the_subject = mentions(" ".join(reading.subjects), role) and reading.labels and chance(reading, ("name",)) < 0.4
+    return bool(is_the_subject) or any(mentions(each, role) for each in owners)
 
 
 def _may_be_a_name(text: str) -> bool:

@@ -35,6 +35,8 @@ def of_a_role(inquiry: Inquiry) -> Answer | None:
         return None
     plurals = [each for each in inquiry.topic if is_plural(each) and each.word not in PERIODS]
     roles = [each for each in plurals if not mentions(" ".join(asked.values), each)][:3]
+    both = [word for word, kinds in lexicon.BROADER.items() if roles[1:] and {term(e.word) for e in roles} <= kinds]
+    roles = [*parse(both[0]).content] if both else roles  # "brothers and sisters"
     for role in roles:
         if answer := _holders(role, inquiry, is_count=is_count):
             return answer
@@ -44,7 +46,7 @@ def of_a_role(inquiry: Inquiry) -> Answer | None:
 
 
 def _holders(role: Token, inquiry: Inquiry, *, is_count: bool) -> Answer | None:
-    rest = [each for each in inquiry.topic if each != role]
+    rest = [each for each in inquiry.topic if not is_a(each, role)]
     links = [each for each in _members(role, inquiry) if _fits(each.fact, each.owner, rest, inquiry)]
     stated = {
         fact: counts
@@ -58,14 +60,15 @@ def _holders(role: Token, inquiry: Inquiry, *, is_count: bool) -> Answer | None:
     links = [each for each in links if not any(is_same_person(each.name, other.name) for other in lost)]
     naming, names = [*dict.fromkeys(each.fact for each in links)], distinct_names(each.name for each in links)
     facts = [*dict.fromkeys([*naming, *stated])]
-    if not facts or (stated and endings):
+    count = _count(role, links, stated)
+    if not facts or (endings and count != len(names)):
         return Answer([*facts, *endings])
     facts += endings if any(each.fact in facts for each in lost) else []
     if unread := [
         fact for fact in _others_about(role, rest, inquiry) if fact not in {*facts, *endings, *(e.fact for e in lost)}
     ]:
         return Answer([*facts, *unread])
-    if (count := _count(role, links, stated)) == len(names):
+    if count == len(names):
         return Answer(facts, inquiry.counted(names))
     return Answer(
         facts, inquiry.say("total" if len(stated) > 1 else "value", value=count) if count and is_count else ""
@@ -161,7 +164,6 @@ def _endings(links: Sequence[Link], role: Token, inquiry: Inquiry) -> list[Fact]
 
 def _is_ended_by(link: Link, ending: Fact, inquiry: Inquiry) -> bool:
     reading, order = inquiry.known[ending], [*inquiry.known]
-    is_named = any(
-        is_same_person(link.name, each) for each in (*reading.old_values, *reading.subjects, *reading.values)
-    )
+    named = reading.old_values or (*reading.subjects, *reading.values)
+    is_named = any(is_same_person(link.name, each) for each in named)
     return is_named and order.index(ending) > order.index(link.fact)

@@ -3,9 +3,19 @@
 from dataclasses import replace
 
 from gateway.nlp import lexicon, locales
-from gateway.nlp.combining.amounts import PERIODS, Amount, amount_of, amounts_in, are_comparable, period_in, totals
+from gateway.nlp.combining.amounts import (
+    MEASURES,
+    PERIODS,
+    Amount,
+    amount_of,
+    amounts_in,
+    are_comparable,
+    period_in,
+    totals,
+)
 from gateway.nlp.combining.debts import DEBTS
-from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, chance, holds, mentions, told
+from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, mentions, told
+from gateway.nlp.combining.names import is_plural
 from gateway.nlp.parsing.statement import Token, parse
 from layers.fact import Fact
 
@@ -17,52 +27,54 @@ _NOT_AMOUNTS = (*DEBTS, "phone", "code", "number", "age", "birthday", "event", "
 
 def summed(inquiry: Inquiry) -> Answer | None:
     """Answers "what do my bills add up to?", "what is my biggest bill?" and "how much is Netflix a year?"."""
-    period, is_money = period_in(inquiry.text), chance(inquiry.reading, _MONEY) > 0.5
-    is_total = inquiry.wants("total") or inquiry.says("total")
     is_extreme = inquiry.wants_the_most or inquiry.says("difference")
-    quantity = next((each for each in amounts_in(inquiry.text) if each.noun in PERIODS), None)
-    if not (is_total or is_extreme or is_money):
+    is_total = inquiry.wants("total") or inquiry.says("total")
+    is_measured = inquiry.says("how_many") and inquiry.said.has_any(MEASURES.keys())
+    if not (is_total or is_extreme or is_measured or chance(inquiry.reading, _MONEY) > 0.5):
         return None
     words = [each for each in inquiry.topic if each.word not in PERIODS and not each.is_value]
-    priced = _priced(inquiry.known if is_total or is_extreme else inquiry.having(*_MONEY), words, inquiry)
+    priced, period = _priced(words, inquiry), period_in(inquiry.text)
     named = _named(priced, words)
-    if (
-        not is_extreme
-        and (quantity or (period and len(named) == 1))
-        and (answer := _converted(named, quantity, inquiry))
-    ):
+    if not is_extreme and (answer := _converted(named, inquiry)):
         return answer
-    is_a_list = bool(named[1:]) and inquiry.said.has_any(_AND) and _are_distinct(named, words)
     nouns = [each for each in words if each.word not in lexicon.VERBS]
-    is_general = (period and len(nouns) != 1) or (
-        nouns and nouns[-1].word.endswith("s") and not nouns[-1].is_capitalised
-    )
-    if not (is_total or is_extreme or is_a_list) and (named or not is_general or inquiry.reading.subjects):
+    is_a_list = inquiry.said.has_any(_AND) and _are_distinct(named, words)
+    is_general = (period and len(nouns) != 1) or any(is_plural(each) and not each.is_name for each in nouns[-1:])
+    if named[1:] and (is_total or is_extreme or is_a_list or (is_measured and not period)):
+        facts = named
+    elif is_total or is_extreme or (is_general and not (named or inquiry.reading.subjects)):
+        facts = _of_the_kind(priced, named, inquiry)
+    else:
         return None
-    if inquiry.said.has_any({"i"}) and chance(inquiry.reading, ("income", "savings")) > 0.5:
-        named = [fact for fact in named if not inquiry.known[fact].subjects]
-    facts = named if named[1:] else _of_the_kind(priced, named, inquiry) or named
     if len(facts) < 2:
         return None
     amounts = [amount.per(period) for fact in facts if (amount := priced[fact])]
-    if not amounts or any(fact.doubts in {each.id for each in facts} for fact in facts):
+    is_whole = len(amounts) == len(facts)
+    if not amounts or (_may_conflict(facts) and not is_a_list) or (is_extreme and not is_whole):
         return Answer(facts)
     if is_extreme:
-        return _compared(facts, amounts, inquiry) if len(amounts) == len(facts) else Answer(facts)
-    total = inquiry.listed(each.worded(inquiry.translator) for each in totals(amounts))
-    is_whole = len(amounts) == len(facts) and not (facts is named and _lacks_an_item(facts, inquiry))
+        return _compared(facts, amounts, inquiry)
     phrase = "these" if nouns and facts is not named else "total"  # which costs are "subscriptions" is not known
-    return Answer(facts, inquiry.say(phrase if is_whole else "part_total", value=total))
+    phrase = phrase if is_whole and not (facts is named and _lacks_an_item(facts, inquiry)) else "part_total"
+    return Answer(
+        facts, inquiry.say(phrase, value=inquiry.listed(e.worded(inquiry.translator) for e in totals(amounts)))
+    )
 
 
-def _priced(known: Known, words: list[Token], inquiry: Inquiry) -> dict[Fact, Amount | None]:
+def _may_conflict(facts: list[Fact]) -> bool:
+    ids = {each.id for each in facts}
+    return any(each.doubts in ids and not lexicon.ADDS.search(told(each).plain) for each in facts)
+
+
+def _priced(words: list[Token], inquiry: Inquiry) -> dict[Fact, Amount | None]:
     """Returns the facts that give amounts and may be meant. The amount is None where it is unclear."""
+    is_only_mine = inquiry.said.has_any({"i"}) and chance(inquiry.reading, ("income",)) > 0.5
     return {
         fact: amount_of(fact.text, reading)
-        for fact, reading in known.items()
+        for fact, reading in inquiry.known.items()
         if chance(reading, _NOT_AMOUNTS) < 0.6 and holds(reading) and fact.kind == "fact"
         if reading.shares_attribute(inquiry.reading) > 0.1 or any(mentions(fact.text, each) for each in words)
-        if amounts_in(fact.text)
+        if amounts_in(fact.text) and not (is_only_mine and reading.subjects)
     }
 
 
@@ -84,7 +96,7 @@ def _of_the_kind(priced: dict[Fact, Amount | None], named: list[Fact], inquiry: 
     facts = [
         fact
         for fact in priced
-        if inquiry.known[fact].shares_attribute(asked) > 0.3
+        if inquiry.known[fact].shares_attribute(asked) > 0.2
         or (period_in(fact.text) and chance(inquiry.known[fact], _MONEY) < 0.5)
     ]
     if not inquiry.wants_the_most:
@@ -125,13 +137,14 @@ def _is_own(name: str, facts: list[Fact]) -> bool:
     return bool(words) and sum(all(mentions(fact.text, each) for each in words) for fact in facts) == 1
 
 
-def _converted(facts: list[Fact], quantity: Amount | None, inquiry: Inquiry) -> Answer | None:
+def _converted(facts: list[Fact], inquiry: Inquiry) -> Answer | None:
     """Gives one amount for another period, or for a number of hours, days or months."""
+    quantity = next((each for each in amounts_in(inquiry.text) if each.noun in PERIODS), None)
     facts = facts or [fact for fact in inquiry.having("rate") if quantity and not inquiry.known[fact].qualifiers]
     if len(facts) != 1 or not (amount := amount_of(facts[0].text, inquiry.known[facts[0]])):
         return None
     period = PERIODS[quantity.noun] if quantity else period_in(inquiry.text)
-    if (converted := amount.per(period)).period != period or (converted == amount and not quantity):
+    if not period or (converted := amount.per(period)).period != period or (converted == amount and not quantity):
         return None
     if quantity:
         converted = replace(converted, value=converted.value * quantity.value, period="")
