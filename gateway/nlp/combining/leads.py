@@ -40,6 +40,8 @@ def lead_for(fact: Fact, inquiry: Inquiry) -> str:
         return ""
     if not (inquiry.wants("ask", "all") and values) or reading.shares_attribute(inquiry.reading) < 0.3:
         return ""
+    if unexplained(inquiry.text, fact.text) and unexplained(" ".join(reading.subjects), inquiry.text):
+        return ""  # each names something that the other does not
     has_number = any(each.is_value for each in parse(values[0]).content)
     is_of_the_kind = (
         not (inquiry.says("who") and has_number)

@@ -21,6 +21,7 @@ from gateway.nlp.combining.names import (
     is_same_person,
     is_someones,
     owner_of,
+    short_name,
     without_possessive,
 )
 from gateway.nlp.parsing.statement import Token, parse
@@ -118,7 +119,9 @@ def _introduced(role: Token, fact: Fact, reading: Reading, *, is_implied: bool) 
     if not (names or is_implied or owner) and subjects and said.has_any(lexicon.COPULAS):  # "Carlos is a tenant"
         names, subjects = [short_name(" ".join(subjects))], []
     if not (is_implied or chance(reading, INTRODUCTIONS) > 0.4):
-        is_bare = not unexplained(said.text, role.word, *names, *reading.subjects, *kinds_of(role.word), "mio")
+        is_bare = (
+            role.word not in lexicon.VERBS and not said.has_any(lexicon.PREPOSITIONS - {"de", "del", "of"})
+        ) and not unexplained(said.text, role.word, *names, *reading.subjects, *kinds_of(role.word), "mio")
         names = [
             each for each in names if is_bare and each[0].isupper() and not mentions(" ".join(reading.subjects), role)
         ]

@@ -21,6 +21,7 @@ from layers.fact import Fact
 
 _MONEY = ("cost", "rate", "income", "savings")
 _AND = frozenset(["and", "y", "e", "plus"])
+_SPENDING = locales.words("combining.spending")
 _BOUGHT = locales.words("combining.bought")
 _NOT_AMOUNTS = (*DEBTS, "phone", "code", "number", "age", "birthday", "event", "deadline", "home", "medicine")
 
@@ -34,15 +35,15 @@ def summed(inquiry: Inquiry) -> Answer | None:
         return None
     words = [each for each in inquiry.topic if each.word not in PERIODS and not each.is_value]
     priced, period = _priced(words, inquiry), period_in(inquiry.text)
-    named = _named(priced, words)
+    nouns = [each for each in words if each.word not in lexicon.VERBS]
+    named = _named(priced, nouns or words)
     if not is_extreme and (answer := _converted(named, inquiry)):
         return answer
-    nouns = [each for each in words if each.word not in lexicon.VERBS]
     is_a_list = inquiry.said.has_any(_AND) and _are_distinct(named, words)
-    is_general = (period and len(nouns) != 1) or any(is_plural(each) and not each.is_name for each in nouns[-1:])
+    is_general = all(each.word in _SPENDING or (is_plural(each) and not each.is_name) for each in nouns[-1:])
     if named[1:] and (is_total or is_extreme or is_a_list or (is_measured and not period)):
         facts = named
-    elif is_total or is_extreme or (is_general and not (named or inquiry.reading.subjects)):
+    elif is_extreme or (is_general and (is_total or ((nouns or period) and not (named or inquiry.reading.subjects)))):
         facts = _of_the_kind(priced, named, inquiry)
     else:
         return None
