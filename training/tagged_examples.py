@@ -6,22 +6,22 @@ Each source labels only some heads. Where it cannot tell between labels, it allo
 import json
 import random
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from gateway.models.labels import TEXT_HEADS, TOPICS
 from gateway.models.readers import MARKS
 from layers.words import fold
-from training import examples
+from training import augmenting, examples
 
 UNKNOWN = -1  # the mark of a word that is not labelled
-BORROWED = 6000  # how many examples an epoch takes from each large source with few labels
 
-_SPAN = re.compile(r"\[(?:([a-z]):)?([^]]*)]")
 _LETTERS = {"request": ("", "l", "t", "n", "e"), "reading": ("s", "a", "v", "o", "q", "t")}
 _ASKING = ("question", "list.read", "task.read", "reminder.read", "agenda.read", "agenda.free", "help", "clock")
 _NOT_ABOUT_MEMORY = ("unsupported", "chatter")
+_ONLY_COMMANDS = ("list.clear", "task.clear", "reminder.remove", "reminder.change", "reminder.skip", "timer", "undo")
 _CLINC: dict[str, tuple[str, ...]] = {
     "shopping_list": ("list.read",),
     "shopping_list_update": ("list.add", "list.remove", "list.change", "list.clear"),
@@ -61,24 +61,42 @@ class Example(NamedTuple):
     labels: Mapping[str, Sequence[str]]  # for some of TEXT_HEADS, the labels that would be right
     marks: Mapping[str, Sequence[int]]  # for some of WORD_HEADS, each word's column
 
-
-def epochs(clinc: Path, count: int) -> list[list[Example]]:
-    """Each epoch has all the requests, readings and messages, and a different sample of the rest."""
-    chance, real = random.Random(0), [*clinc_requests(clinc, "train"), *clinc_requests(clinc, "oos_train")]
-    others = [each for each in real if "unsupported" in each.labels["intent"]]
-    always = [
-        *requests(),
-        *readings(),
-        *messages(),
-        *(each for each in real if "unsupported" not in each.labels["intent"]),
-    ]
-    always += [_as_typed(each) for each in chance.sample(always, len(always) // 4) if each.text != fold(each.text)]
-    borrowed = [others, [*_borrowed()]]
-    return [always + [each for source in borrowed for each in chance.sample(source, BORROWED)] for _ in range(count)]
+    def labelled(self, **labels: Sequence[str]) -> "Example":
+        return self._replace(labels={**self.labels, **labels})
 
 
-def requests() -> Iterator[Example]:
-    for line in examples.lines("requests/*.txt"):
+class Sources:
+    """The examples. An epoch has all those that were written for the tagger, and a different sample of the rest."""
+
+    def __init__(self, clinc: Path) -> None:
+        chance = self._chance = random.Random(0)
+        real = [*clinc_requests(clinc, "train"), *clinc_requests(clinc, "oos_train")]
+        asked, stated = examples.lines("requests/*.txt"), examples.lines("readings/*.txt")
+        written = [*requests(asked), *readings(stated), *messages()]
+        self._always = written + [each for each in real if "unsupported" not in each.labels["intent"]]
+        made = [*augmenting.with_other_spans(asked, 4000, chance), *augmenting.with_more_items(asked, 2500, chance)]
+        recombined = [*requests(made), *readings(augmenting.with_other_spans(stated, 7000, chance))]
+        recombined += [each for each in requests(augmenting.joined(asked, 2500, chance)) if not each.labels]
+        self._sampled = [
+            (5000, [each for each in real if "unsupported" in each.labels["intent"]]),
+            (7000, [*map(_as_typed, chance.sample([each for each in written if _is_tidy(each.text)], 14_000))]),
+            (9000, recombined),
+        ]
+        self._languages = _languages() | {each.text: "en" for each in real}
+        self.groups = [*_groups()]
+
+    def epoch(self) -> list[Example]:
+        grouped = [each for group in self.groups for each in group]
+        sampled = [self._chance.sample(source, count) for count, source in (*self._sampled, (12_000, grouped))]
+        return [*map(self._with_language, chain(self._always, *sampled))]
+
+    def _with_language(self, example: Example) -> Example:
+        language = self._languages.get(example.text)
+        return example.labelled(language=[language]) if language else example
+
+
+def requests(lines: Iterable[str]) -> Iterator[Example]:
+    for line in lines:
         parts = [_request(*part.split(" | ")) for part in line.split(" ;; ")]
         yield from parts
         if len(parts) > 1:
@@ -86,8 +104,8 @@ def requests() -> Iterator[Example]:
             yield Example(" ".join(each.text for each in parts), {}, marks)
 
 
-def readings() -> Iterator[Example]:
-    for line in examples.lines("readings/*.txt"):
+def readings(lines: Iterable[str]) -> Iterator[Example]:
+    for line in lines:
         (attribute, *flags), marked = line.split(" | ")[0].split(), line.split(" | ")[1]
         text, marks = _unmarked(marked, "reading")
         labels = {"attribute": [attribute], "fragment": ["fragment" if "fragment" in flags else "whole"]}
@@ -117,13 +135,23 @@ def clinc_requests(path: Path, split: str) -> Iterator[Example]:
         yield example._replace(marks={}) if name.endswith("_update") else example
 
 
-def _borrowed() -> Iterator[Example]:
-    """Facts and questions from the examples of pairs and answers."""
+def _groups() -> Iterator[list[Example]]:
+    """Facts and questions from the examples of pairs and answers. Those of a group share an unknown attribute."""
     for row in examples.pairs():
-        yield _stating(row.fact, "event", "plain")
-        yield from [_stating(row.replaces, "event", "changed")] if row.replaces else []
-    questions = (text for row in examples.answers() for text in (row.indirect, row.other_attribute) if text)
-    yield from (_asking(text, ["agenda.read", "task.read"]) for text in questions)
+        stated = [_stating(text, "event", "plain") for text in (row.fact, row.reworded) if text]
+        yield stated + [_stating(text, "event", "changed") for text in [row.replaces] if text]
+    for fact, *questions in (row[:3] for row in examples.answers()):
+        asked = [_asking(text, ["agenda.read", "task.read"]) for text in questions if text]
+        yield [_stating(fact, "event", "plain"), *asked]
+
+
+def _languages() -> dict[str, str]:
+    """Returns the language of each text in the files that have mostly one."""
+    return {
+        each.text: language
+        for language, name in (("en", "english"), ("es", "spanish"))
+        for each in (*requests(examples.lines(f"requests/{name}.txt")), *readings(examples.lines(f"readings/{name}.txt")))
+    }
 
 
 def _request(intent: str, marked: str) -> Example:
@@ -138,9 +166,7 @@ def _with_intents(text: str, intents: Sequence[str]) -> Example:
     labels, marks = {"intent": intents}, {"parts": _whole(text)}
     if intents[0] == "fact":
         labels["clause"] = TOPICS
-    elif intents[0] == "agenda.add":
-        pass  # a statement of an event is a fact, and a request to add one is not
-    elif intents[0] in (*_ASKING, *_NOT_ABOUT_MEMORY):
+    elif intents[0] in (*_ASKING, *_NOT_ABOUT_MEMORY, *_ONLY_COMMANDS):
         is_plain = len(intents) == 1 and intents[0] in ("question", "chatter")
         labels["clause"], marks["facts"] = intents if is_plain else examples.NOT_FACTS, [0] * len(text.split())
     return Example(text, labels, marks)
@@ -177,6 +203,10 @@ def _whole(text: str) -> list[int]:
     return [1, *[2] * (len(text.split()) - 1)]
 
 
+def _is_tidy(text: str) -> bool:
+    return text != fold(text) or bool(re.search("[',]", text))
+
+
 def _as_typed(example: Example) -> Example:
     """The same words in lower case, without accents, apostrophes, commas or a final mark."""
     words = [re.sub(r"['’¿¡]|[,.?!]$", "", fold(word)) or word for word in example.text.split()]
@@ -187,7 +217,7 @@ def _as_typed(example: Example) -> Example:
 def _unmarked(marked: str, head: str) -> tuple[str, list[int]]:
     """Returns the text without its brackets, and each word's column in the head."""
     text, spans, end = "", [], 0
-    for span in _SPAN.finditer(marked):
+    for span in augmenting.SPAN.finditer(marked):
         text += marked[end : span.start()]
         spans.append((len(text), len(text := text + span[2]), _LETTERS[head].index(span[1] or "")))
         end = span.end()

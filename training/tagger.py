@@ -18,10 +18,10 @@ from gateway.models.labels import TEXT_HEADS, WORD_HEADS
 from gateway.models.minilm import WIDTH
 from gateway.models.network import save_weights
 from gateway.models.tagger import SPELLINGS, TAGGER, Inputs, inputs
-from training import tagged_examples
-from training.tagged_examples import UNKNOWN, Example
+from training.tagged_examples import UNKNOWN, Example, Sources
 
-EPOCHS, BATCH, LEARNING_RATE, WARM_UP_STEPS = 12, 64, 2e-3, 200
+FIRST_EPOCHS, LAST_EPOCHS, BATCH, LEARNING_RATE, WARM_UP_STEPS = 4, 12, 64, 2e-3, 200
+AGREED = 0.8  # how sure the vote on a group must be
 PROJECTED, SPELT, STATE, HIDDEN, OF_WORD = 256, 48, 192, 384, 160
 DROPOUT, WORD_DROPOUT, SMOOTHING = 0.25, 0.08, 0.02
 
@@ -58,8 +58,9 @@ class Network(nn.Module):
         }
 
     def fit(self, epochs: Sequence[Sequence[Example]]) -> None:
+        self.train()
         chance = random.Random(0)
-        batches = [batch for examples in epochs for batch in _batches(examples, chance)]
+        batches = [batch for examples in epochs for batch in _batches(examples, chance) if len(batch) > 3]
         dense = [each for each in self.parameters() if each is not self.spellings.weight]
         optimizers = [
             torch.optim.AdamW(dense, LEARNING_RATE, weight_decay=0.05, fused=True),
@@ -75,6 +76,12 @@ class Network(nn.Module):
             for each in (*optimizers, *schedules):
                 each.step()
             self.zero_grad()
+
+    def attributes(self, examples: Sequence[Example]) -> dict[str, Any]:
+        """Returns the log probabilities of the attributes for each text."""
+        batches = [[each.text for each in batch] for batch in _batches(examples, random.Random(0))]
+        with torch.no_grad():
+            return {text: row for each in batches for text, row in zip(each, self.eval()(each)["attribute"], strict=True)}
 
     def save(self, path: Path) -> None:
         save_weights({name: array.half().numpy() for name, array in self.state_dict().items()}, path)
@@ -101,13 +108,24 @@ def _batches(examples: Sequence[Example], chance: random.Random) -> list[list[Ex
     by_length = defaultdict(list)
     for each in chance.sample(examples, len(examples)):
         by_length[len(each.text.split())].append(each)
-    counts = {length: max(1, round(len(alike) / BATCH)) for length, alike in by_length.items() if len(alike) > 3}
+    counts = {length: max(1, round(len(alike) / BATCH)) for length, alike in by_length.items()}
     batches = [by_length[length][start::count] for length, count in counts.items() for start in range(count)]
     return chance.sample(batches, len(batches))
+
+
+def train(network: Network, sources: Sources) -> None:
+    """Halfway through, each group of paraphrases is labelled with the attribute that the network finds in it."""
+    network.fit([sources.epoch() for _ in range(FIRST_EPOCHS)])
+    chances = network.attributes([each for group in sources.groups for each in group])
+    for group in sources.groups:
+        votes = sum(chances[each.text] for each in group).softmax(0)
+        if votes.max() > AGREED:
+            group[:] = [each.labelled(attribute=[TEXT_HEADS["attribute"][votes.argmax()]]) for each in group]
+    network.fit([sources.epoch() for _ in range(LAST_EPOCHS)])
 
 
 if __name__ == "__main__":
     encode = DefaultEncoder().encoded
     network = Network(cache(lambda text: inputs(text, encode)))
-    network.fit(tagged_examples.epochs(Path(sys.argv[1]), EPOCHS))
+    train(network, Sources(Path(sys.argv[1])))
     network.save(TAGGER)

@@ -39,6 +39,7 @@ TEXT_HEADS: dict[str, tuple[str, ...]] = {
     "mode": get_args(Mode),
     "form": get_args(Form),
     "fragment": ("whole", "fragment"),
+    "language": ("en", "es"),
 }
 # The kinds of span that each of these marks. For each word, column 0 means outside any span, column 1 + 2k opens a
 # span of kind k, and column 2 + 2k continues one.
