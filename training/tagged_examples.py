@@ -122,10 +122,10 @@ def messages() -> Iterator[Example]:
     """The examples that say what is a fact, and which words state it."""
     clauses = (examples.Marked.whole(text, label) for text, label in examples.clauses())
     for text, labels, marks in (*examples.messages(), *clauses):
-        intents = _intents_of(labels) if labels else ()
-        yield Example(
-            text, {"clause": labels, "intent": intents} if labels else {}, {"facts": [*map(MARKS.index, marks)]}
-        )
+        by_head = {"facts": [*map(MARKS.index, marks)]}
+        if by_head["facts"] == _whole(text):
+            by_head["parts"] = by_head["facts"]
+        yield Example(text, {"clause": labels, "intent": _intents_of(labels)} if labels else {}, by_head)
 
 
 def clinc_requests(path: Path, split: str) -> Iterator[Example]:

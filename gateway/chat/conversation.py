@@ -20,7 +20,7 @@ from gateway.chat.small_talk import make_small_talk
 from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.nlp.messages.understanding import understand
-from gateway.nlp.parsing.language import reply_language
+from gateway.nlp.parsing.language import language_of, reply_language
 from gateway.nlp.secrets.scrubbing import scrub
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, now
@@ -136,7 +136,7 @@ class Conversation:
 
     def _notice(self, message: Message) -> Reply:
         """Says that the reply will follow. It has its own thread, so that it is never taken for the last reply."""
-        language = reply_language(message.text[:2000], self._store.latest_language())
+        language = language_of(message.text[:2000], self._store.latest_language())
         text, is_muted = Translator(language).say("not_ready"), self._is_over_cap(message.channel)
         details = Details(language=language, envelope={} if is_muted else message.details.envelope)
         notice = Message(message.channel, text, message.notice_id, "notices", message.space, "assistant")
@@ -162,9 +162,9 @@ class Conversation:
     def _reply_to(self, message: Message, status: RecordStatus, waiting: Waiting) -> Reply:
         previous = self._store.last_reply(message.channel, message.thread)
         usual = previous.details.language if previous else self._store.latest_language()
-        language = usual if message.details.wants_help else reply_language(message.text[:2000], usual)
-        said = replace(message, text=status.text)
-        turn = Turn(said, previous, Translator(language), self._models.get(), status.is_off, waiting)
+        nlp, said = self._models.get(), replace(message, text=status.text)
+        language = usual if message.details.wants_help else reply_language(message.text[:2000], usual, nlp)
+        turn = Turn(said, previous, Translator(language), nlp, status.is_off, waiting)
         if message.details.wants_help:
             turn.say("help")
             turn.only_asks = True
