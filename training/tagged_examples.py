@@ -150,7 +150,10 @@ def _languages() -> dict[str, str]:
     return {
         each.text: language
         for language, name in (("en", "english"), ("es", "spanish"))
-        for each in (*requests(examples.lines(f"requests/{name}.txt")), *readings(examples.lines(f"readings/{name}.txt")))
+        for each in (
+            *requests(examples.lines(f"requests/{name}.txt")),
+            *readings(examples.lines(f"readings/{name}.txt")),
+        )
     }
 
 

@@ -81,7 +81,9 @@ class Network(nn.Module):
         """Returns the log probabilities of the attributes for each text."""
         batches = [[each.text for each in batch] for batch in _batches(examples, random.Random(0))]
         with torch.no_grad():
-            return {text: row for each in batches for text, row in zip(each, self.eval()(each)["attribute"], strict=True)}
+            return {
+                text: row for each in batches for text, row in zip(each, self.eval()(each)["attribute"], strict=True)
+            }
 
     def save(self, path: Path) -> None:
         save_weights({name: array.half().numpy() for name, array in self.state_dict().items()}, path)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gateway.models.loaded import NO_MODELS
 from gateway.nlp.messages.understanding import understand
 from gateway.nlp.parsing.language import reply_language
 from gateway.nlp.parsing.parts import without_named
@@ -122,4 +123,4 @@ def test_a_task_that_is_done_is_closed_until_undo(gateway):
 
 
 def test_a_todo_list_is_not_taken_for_spanish():
-    assert reply_language("todo: call vet, pay rent", "en") == "en"
+    assert reply_language("todo: call vet, pay rent", "en", NO_MODELS) == "en"

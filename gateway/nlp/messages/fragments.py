@@ -8,6 +8,7 @@ import re
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
+from gateway.nlp.classifier import classify
 from gateway.nlp.parsing.pronouns import may_mean
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading, read
@@ -15,15 +16,18 @@ from layers.words import fold, wordset
 
 # The value of such a fact is someone or something that the next sentence may be about.
 _INTRODUCING = wordset("client role relative partner pet provider vehicle school project")
+_ONE_EACH = wordset("birthday anniversary size phone email code number favourite role vehicle school")
 _PEOPLE = wordset("client role relative partner pet")
-_FRAGMENT, _FRAGMENT_IN_ONE_SENTENCE, _SAME_ATTRIBUTE, _LONGEST = 0.6, 0.1, 0.05, 300
+_FRAGMENT, _FRAGMENT_IN_ONE_SENTENCE, _SAME_ATTRIBUTE, _MAY_BE_A_FACT, _LONGEST = 0.6, 0.1, 0.05, 0.2, 300
 _PRONOUN = re.compile(
     r"(?:(?P<person>s?he|él|el(?= (?:es|tiene|va|vive|no)\b)|ella)|they|it|ell[ao]s)"
     r"(?P<verb>['’]?s|['’](?:re|ll|ve|d))?(?= )|(?P<whose>(?P<persons>his|her)|their|its)(?= )",
     re.IGNORECASE,
 )
+_SPELT_OUT = {"": "", "s": " is", "re": " are", "ve": " have", "ll": " will", "d": " would"}
 _EXCEPTION = re.compile(r"(?:but|except|though|pero|menos|salvo|aunque)\b", re.IGNORECASE)
 _THAT_OF = re.compile(r"(?:y )?(?:el|la) (?=del? )", re.IGNORECASE)  # "el de Gorka": Spanish omits the repeated noun
+_THEIRS = re.compile(r"(?:and )?(?:(?P<whose>(?:my )?\w+(?:['’]s|s['’]?))|mine)(?= is )", re.IGNORECASE)  # "dad's is"
 
 
 def completed(text: str, previous: str, nlp: LoadedModels, *, is_same_sentence: bool, is_exception: bool) -> str:
@@ -33,12 +37,16 @@ def completed(text: str, previous: str, nlp: LoadedModels, *, is_same_sentence: 
     before, now = read(previous, nlp), read(text, nlp)
     if before.labels and (found := _THAT_OF.match(text)):
         return f"{found[0]}{before.labels[0]} {text[found.end() :]}".removeprefix("y ")
+    if before.labels and (found := _THEIRS.match(text)) and _omits_a_noun(found["whose"], before):
+        return f"{found['whose'] or 'my'} {before.labels[0]}{text[found.end() :]}"
     if is_exception and is_same_sentence and now.qualifiers and before.shares_attribute(now) > _SAME_ATTRIBUTE:
         return _as_exception(text, previous, before, now)
     if found := _PRONOUN.match(text):
         return _without_pronoun(text, found, before)
     chance, said = nlp.tagger.tag(text).labels["fragment"]["fragment"], parse(text)
     is_introduced = is_same_sentence and before.attribute in _INTRODUCING and not before.subjects
+    if classify(text, nlp)["fact"] < _MAY_BE_A_FACT:
+        return text
     if now.subjects or said.is_in_first_person or chance < (_FRAGMENT_IN_ONE_SENTENCE if is_introduced else _FRAGMENT):
         return text
     names = _names(before)
@@ -50,6 +58,13 @@ def completed(text: str, previous: str, nlp: LoadedModels, *, is_same_sentence: 
 def is_exception(text: str) -> bool:
     """Whether the text opens with a word such as "but"."""
     return bool(_EXCEPTION.match(text))
+
+
+def _omits_a_noun(whose: str | None, before: Reading) -> bool:
+    """Whether the attribute of the fact before is left out, as in "dad's is 19 October" but not in "Lucas is 5"."""
+    is_possessive = not whose or any(mark in whose for mark in "'’")
+    is_a_relatives = bool(whose and parse(whose[:-1]).kin)  # "dads is"
+    return before.attribute in _ONE_EACH and (is_possessive or is_a_relatives)
 
 
 def _names(fact: Reading) -> list[str]:
@@ -83,13 +98,8 @@ def _without_pronoun(text: str, pronoun: re.Match[str], before: Reading) -> str:
         names = []
     if not names or (fold(pronoun[0]).startswith("ella") and parse(text).language != "es"):
         return text
-    ending = (
-        "'s"
-        if pronoun["whose"]
-        else {"": "", "re": " are", "ve": " have", "ll": " will", "d": " would"}.get(
-            (pronoun["verb"] or "").lstrip("'’").lower(), "'s"
-        )
-    )
+    verb = (pronoun["verb"] or "").lstrip("'’").lower()
+    ending = "'s" if pronoun["whose"] or (verb == "s" and not names[0].endswith("s")) else _SPELT_OUT[verb]
     return f"{names[0]}{ending}{text[pronoun.end() :]}"
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from gateway.models.loaded import LoadedModels
@@ -10,13 +11,15 @@ from gateway.nlp.classifier import classify
 from gateway.nlp.lexicon import FORMER, UNSURE
 from gateway.nlp.parsing.clauses import Clause, Piece, without_lead_in
 from gateway.nlp.parsing.statement import Statement, parse
-from layers.words import wordset
+from gateway.nlp.reading import read
+from layers.words import fold, wordset
 
 MOST_WORDS = 70  # that the model reads at once
 _LIKELY, _CERTAIN, _MARKED, _MARKED_IN_A_QUESTION = 0.45, 0.9, 0.85, 0.75
 _LINKING = wordset("who whos that which is que q es quien")
 _OPENING = lexicon.SELF | lexicon.POSSESSIVES | wordset("soy estoy tengo somos")
 _APPOSITION = re.compile(r"\b(?i:my|our|mi) ([a-zñáéíóú]+) ([A-ZÁÉÍÓÚ][^\W\dA-Z]{2,})\b")
+_BEFORE_A_NOUN = lexicon.DETERMINERS | lexicon.INDEFINITES | wordset("de del al con of")
 _CONTINUES = re.compile(r"(?:and|y|but|pero|also|adem[aá]s)\b", re.IGNORECASE)
 _WINDOW, _OVERLAP = 50, 18  # words
 _REACH = 4  # words before a span that may change its meaning
@@ -39,7 +42,7 @@ def in_statement(clause: Clause, message: str, nlp: LoadedModels) -> list[Piece]
     words, spans = clause.wording.split(), [span for span in found if span.chance > _MARKED]
     if not spans:
         return whole if chance > (_LIKELY if found else _CERTAIN) else _named_person(clause)
-    if _stand_alone(spans, words, clause):
+    if _stand_alone(spans, words, clause, nlp):
         before, after = " ".join(words[: spans[0].start]), " ".join(words[spans[-1].end :])
         is_buried, apart = len(f"{before} {after}".split()) > 3, [Piece(span.text, span.text) for span in spans]
         if chance <= _LIKELY and is_buried:
@@ -113,9 +116,20 @@ def _spans_in(wording: str, message: str, nlp: LoadedModels) -> list[Span] | Non
         elif outside < 0.5:
             bounds[-1][1] = at + 1
     return [
-        Span(start, end, " ".join(words[start:end]).strip(" ,;:?¿"), 1 - float(marks[start:end, 0].mean()))
-        for start, end in bounds
+        Span(start, end, " ".join(words[start:end]).strip(" ,;:?¿"), 1 - float(marks[start:marked, 0].mean()))
+        for (start, marked), (limit, _) in pairwise([*bounds, [len(words), 0]])
+        for end in [_end_of_phrase(words, marked, limit)]
     ]
+
+
+def _end_of_phrase(words: Sequence[str], end: int, limit: int) -> int:
+    """Moves the end of a span on, if it stops after an article or a preposition, or in the middle of a name."""
+    while end < limit and words[end - 1][-1].isalpha():
+        is_in_a_name = words[end - 1].istitle() and words[end].istitle() and len(words[end]) > 1
+        if not (is_in_a_name or fold(words[end - 1]) in _BEFORE_A_NOUN):
+            break
+        end += 1
+    return end
 
 
 def _named_person(clause: Clause) -> list[Piece]:
@@ -127,7 +141,7 @@ def _named_person(clause: Clause) -> list[Piece]:
     return []
 
 
-def _stand_alone(spans: Sequence[Span], words: Sequence[str], clause: Clause) -> bool:
+def _stand_alone(spans: Sequence[Span], words: Sequence[str], clause: Clause, nlp: LoadedModels) -> bool:
     """Whether each span keeps its meaning without the words around it."""
     is_about_another = not clause.wording.endswith(clause.text)  # its subject was put back
     previous = 0
@@ -135,6 +149,9 @@ def _stand_alone(spans: Sequence[Span], words: Sequence[str], clause: Clause) ->
         between, own = parse(" ".join(words[previous : span.start])), parse(span.text)
         is_about_another |= bool(between.kin)
         has_subject = bool(own.kin or own.opens_with(_OPENING) or (own.subject and own.verb_at))
+        has_subject = has_subject or (
+            len(own.content) > 1 and any(parse(e).content for e in read(span.text, nlp).subjects)
+        )
         is_a_heading = words[span.end - 1].endswith(":")
         if _changes_meaning(between) or is_a_heading or not own.content or (is_about_another and not has_subject):
             return False

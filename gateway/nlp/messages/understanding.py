@@ -124,7 +124,7 @@ def understand(message: str, nlp: LoadedModels, after: str = "") -> Understandin
     questions = [*dict.fromkeys(understanding.questions)]
     understanding.questions = questions[:MOST_QUESTIONS]
     understanding.has_more_questions = len(questions) > MOST_QUESTIONS
-    understanding.facts = [*{each.text: each for each in understanding.facts}.values()]
+    understanding.facts = [*_without_repeats([*{each.text: each for each in understanding.facts}.values()])]
     return understanding
 
 
@@ -142,6 +142,15 @@ def is_asserted(clause: Clause) -> bool:
     """Whether the clause is a statement, not a question or a hypothetical."""
     plain = clause.statement.plain
     return not (clause.has_question_mark or _ASKS.match(plain) or _HYPOTHETICAL.match(plain))
+
+
+def _without_repeats(drafts: Sequence[Draft]) -> Iterator[Draft]:
+    """Drops a phrase such as "my niece Ada" if the next fact repeats it: "my niece Ada loves horses"."""
+    for draft, following in zip_longest(drafts, drafts[1:]):
+        said = parse(draft.text)
+        is_a_phrase = following and said.verb_at is None and following.text != following.wording and not draft.is_task
+        if not (is_a_phrase and said.content and all(map(parse(following.text).has, said.content))):
+            yield draft
 
 
 def _clauses(message: str, after: str, nlp: LoadedModels) -> list[Clause]:
@@ -174,9 +183,12 @@ def _parts(clause: Clause, nlp: LoadedModels) -> list[Clause]:
         return [clause]
     parts = [read_request(each, nlp) for each in wordings]
     for left, right in pairwise(parts):
-        is_about_another = read(left.text, nlp).subjects and not parse(right.text).is_in_first_person
+        is_about_another = bool(read(left.text, nlp).subjects) and not parse(right.text).is_in_first_person
         is_cut_off = left.intent == right.intent == "fact" and is_about_another and not read(right.text, nlp).subjects
-        if is_cut_off or "chatter" in (left.intent, right.intent) or not parse(right.text).content:
+        rest = parse(_JOINING.sub("", right.text))
+        is_cut_off |= right.intent == "fact" and rest.verb_at is None and rest.opens_with(lexicon.PREPOSITIONS | {"a"})
+        is_cut_off |= left.intent == "fact" and parse(left.text).words[-1:] in (("que",), ("that",))
+        if is_cut_off or "chatter" in (left.intent, right.intent) or not rest.content:
             return [clause]
     return [
         replace(

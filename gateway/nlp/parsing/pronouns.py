@@ -27,6 +27,11 @@ _ASKED_OF = re.compile(r"\b(?:s?he|they|(his|her|their)(?= \w)|him|her|them|ella
 _MY_OBJECT = re.compile(
     r"((?:i|we)?(?:['’]?ve)? ?(?:take|use|have|had|own|drive|wear) )(?:it|one|them)\b", re.IGNORECASE
 )
+_THAT_IS = re.compile(
+    r"(?:that|it)(?:['’]?s| is)(?= (?:what|where|who|all|my|our) )"
+    r"|(?:(?:ah[ií]|all[ií]|eso) )?(es)(?= (?:donde|(?:lo|el|la) que?) )",
+    re.IGNORECASE,
+)
 _NAMING = wordset("is es called named llama ,")
 _WOMEN = wordset("""mother daughter sister wife girlfriend grandmother granddaughter aunt niece prima suegra
     cunada nuera stepmother stepdaughter godmother goddaughter""")
@@ -83,6 +88,8 @@ def _after_a_question(text: str, question: Statement) -> str:
     thing = " ".join(token.typed for token in last)
     if found := _MY_OBJECT.match(text):
         return f"{found[1]}{thing}{text[found.end() :]}"
+    if found := _THAT_IS.match(text):
+        return f"{thing} {'es' if found[1] else 'is'}{text[found.end() :]}"
     is_a_name = all(token.is_capitalised for token in last) and not question.kin and len(_names(question)) <= 1
     found = _PERSON.match(text)
     is_meant = found and is_a_name and not _is_a_name(found, text)

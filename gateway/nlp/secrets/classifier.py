@@ -25,7 +25,9 @@ WEIGHTS = Path(__file__).with_name("classifier.safetensors")
 BUCKETS, SHORT, WINDOW = 4096, 80, 8  # n-gram hash buckets; characters; words
 # Log-odds thresholds: in general, if the word rules flag it too, by n-grams alone, and to run the embedding.
 SECRET, SECRET_IF_FLAGGED, SECRET_BY_LETTERS, WORTH_EMBEDDING = -0.75, -2.5, 2.0, -2.0
+SECRET_EVEN_IF_A_SUM = 2.0
 
+_SUMS = ("owed", "owes", "payment", "cost", "rate", "income")
 _MASK = "1234"
 # A word with digits, unless it is a small number, a time, a date or an email address.
 _VALUE = re.compile(
@@ -46,10 +48,9 @@ _PAUSE = re.compile(r"[,，、] ?(?=\D)| [-–—] | (?:and|but|y|pero) ")
 
 def is_secret(text: str, nlp: LoadedModels, *, is_about_software: bool = False) -> bool:
     """Whether the text gives a secret. Notes on software often mention passwords, so they need stronger evidence."""
-    encoder = nlp.default_encoder if nlp.available else None
-    if encoder is None and (gives_a_secret if is_about_software else is_sensitive)(text):
+    if not nlp.available and (gives_a_secret if is_about_software else is_sensitive)(text):
         return True
-    return any(_is_secret(part, encoder, is_about_software, len(text) <= SHORT) for part in _parts(text))
+    return any(_is_secret(part, nlp, is_about_software, len(text) <= SHORT) for part in _parts(text))
 
 
 def is_plainly_secret(text: str) -> bool:
@@ -100,21 +101,29 @@ def _parts(text: str) -> Iterator[str]:
 
 
 @lru_cache(maxsize=4096)
-def _is_secret(part: str, encoder: Encoder | None, is_about_software: bool, is_alone: bool) -> bool:
+def _is_secret(part: str, nlp: LoadedModels, is_about_software: bool, is_alone: bool) -> bool:
     weights, has_value = _weights(), bool(_VALUE.search(part))
     by_letters = _by_letters(part)
     is_flagged = gives_a_secret(part) if is_about_software else is_sensitive(part)
     is_likely = by_letters > 0 if has_value else is_alone and len(part.split()) < WINDOW
     if is_about_software and not (is_flagged or is_likely):
         return False
-    if encoder is None:
+    if not nlp.available:
         return by_letters > SECRET_BY_LETTERS
     if not (is_alone or is_flagged or by_letters > WORTH_EMBEDDING - 2 * has_value):
         return False
-    hidden = np.maximum(vectors(part, encoder) @ weights["hidden"] + weights["hidden_bias"], 0)
+    hidden = np.maximum(vectors(part, nlp.default_encoder) @ weights["hidden"] + weights["hidden_bias"], 0)
     score = (by_letters + (hidden @ weights["output"] + weights["output_bias"]).item()) / 2
     caution = (2.5 if has_value else 0.75) if is_about_software else 0
-    return bool(score > (SECRET_IF_FLAGGED if is_flagged else SECRET + caution))
+    if is_flagged:
+        return bool(score > SECRET_IF_FLAGGED)
+    return bool(score > SECRET + caution) and not (score < SECRET_EVEN_IF_A_SUM and _is_a_sum(part, nlp))
+
+
+def _is_a_sum(sentence: str, nlp: LoadedModels) -> bool:
+    """Whether the tagger is sure that the number is money, as in "Acme me debe 2400", and so no code."""
+    attributes = nlp.tagger.tag(sentence).labels["attribute"]
+    return sum(attributes[name] for name in _SUMS) > 0.9 and not _SHAPES[2].search(sentence)
 
 
 def _by_letters(sentence: str) -> float:
