@@ -67,8 +67,7 @@ def test_it_sees_its_project_and_work_preferences_until_the_owner_shares_more(ga
         (TABS, ("no-agents",), False),
     ],
 )
-def test_the_file_that_agents_load_holds_only_work_preferences(gateway, agent, readings, text, tags, is_shared):
-    readings.clause("Prefiero los commits pequeños", "preference")
+def test_the_file_that_agents_load_holds_only_work_preferences(gateway, agent, text, tags, is_shared):
     fact = gateway.save(text, tags=tags).fact
     internals(gateway).coding.shared_file.update_if_stale()
     assert (text in gateway.home.shared_memory.read_text()) == is_shared

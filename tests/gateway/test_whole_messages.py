@@ -3,7 +3,8 @@
 import pytest
 
 from gateway.models.loaded import NO_MODELS
-from gateway.nlp.messages.understanding import MOST_CLAUSES, MOST_QUESTIONS, understand
+from gateway.nlp.messages.splitting import MOST_CLAUSES
+from gateway.nlp.messages.understanding import MOST_QUESTIONS, understand
 from tests.database import run_sql
 from tests.support import say, texts
 

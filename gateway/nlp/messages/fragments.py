@@ -42,7 +42,7 @@ def completed(text: str, previous: str, nlp: LoadedModels, *, is_same_sentence: 
     if is_exception and is_same_sentence and now.qualifiers and before.shares_attribute(now) > _SAME_ATTRIBUTE:
         return _as_exception(text, previous, before, now)
     if found := _PRONOUN.match(text):
-        return _without_pronoun(text, found, before)
+        return _without_pronoun(text, found, previous, before)
     chance, said = nlp.tagger.tag(text).labels["fragment"]["fragment"], parse(text)
     is_introduced = is_same_sentence and before.attribute in _INTRODUCING and not before.subjects
     if classify(text, nlp)["fact"] < _MAY_BE_A_FACT:
@@ -84,7 +84,7 @@ def _as_mine(name: str) -> str:
     return f"{'mi' if said.language == 'es' else 'my'} {name}" if is_a_relative else name
 
 
-def _without_pronoun(text: str, pronoun: re.Match[str], before: Reading) -> str:
+def _without_pronoun(text: str, pronoun: re.Match[str], previous: str, before: Reading) -> str:
     names, is_a_person = _names(before), bool(pronoun["person"] or pronoun["persons"])
     if is_a_person and before.attribute in _PEOPLE and before.values:
         # In "my son's teacher is Ms Reed", "he" may be either. In "Luna Cafe's owner is Raul", it is Raul.
@@ -100,6 +100,8 @@ def _without_pronoun(text: str, pronoun: re.Match[str], before: Reading) -> str:
         return text
     verb = (pronoun["verb"] or "").lstrip("'’").lower()
     ending = "'s" if pronoun["whose"] or (verb == "s" and not names[0].endswith("s")) else _SPELT_OUT[verb]
+    if ending == " is" and previous.startswith(names[0]) and parse(previous).verb_at is None:
+        ending = ""  # "dans back": the name already ends in its verb
     return f"{names[0]}{ending}{text[pronoun.end() :]}"
 
 

@@ -15,10 +15,9 @@ from gateway.nlp.reading import read
 from layers.words import fold, wordset
 
 MOST_WORDS = 70  # that the model reads at once
-_LIKELY, _CERTAIN, _MARKED, _MARKED_IN_A_QUESTION = 0.45, 0.9, 0.85, 0.75
+_LIKELY, _CERTAIN, _MARKED, _MARKED_IN_A_QUESTION = 0.55, 0.92, 0.8, 0.75
 _LINKING = wordset("who whos that which is que q es quien")
 _OPENING = lexicon.SELF | lexicon.POSSESSIVES | wordset("soy estoy tengo somos")
-_APPOSITION = re.compile(r"\b(?i:my|our|mi) ([a-zñáéíóú]+) ([A-ZÁÉÍÓÚ][^\W\dA-Z]{2,})\b")
 _BEFORE_A_NOUN = lexicon.DETERMINERS | lexicon.INDEFINITES | wordset("de del al con of")
 _CONTINUES = re.compile(r"(?:and|y|but|pero|also|adem[aá]s)\b", re.IGNORECASE)
 _WINDOW, _OVERLAP = 50, 18  # words
@@ -41,7 +40,7 @@ def in_statement(clause: Clause, message: str, nlp: LoadedModels) -> list[Piece]
         return whole if chance > _LIKELY else in_long_clause(clause, nlp)
     words, spans = clause.wording.split(), [span for span in found if span.chance > _MARKED]
     if not spans:
-        return whole if chance > (_LIKELY if found else _CERTAIN) else _named_person(clause)
+        return whole if chance > (_LIKELY if found else _CERTAIN) else []
     if _stand_alone(spans, words, clause, nlp):
         before, after = " ".join(words[: spans[0].start]), " ".join(words[spans[-1].end :])
         is_buried, apart = len(f"{before} {after}".split()) > 3, [Piece(span.text, span.text) for span in spans]
@@ -92,7 +91,10 @@ def in_question(clause: Clause, message: str, nlp: LoadedModels) -> list[Piece]:
     lead = parse(before.removesuffix(" if") if spans[0].chance > _MARKED else before)
     is_what_it_asks = len(lead.words) < 3 and len(after.split()) < 4
     is_what_it_asks |= bool(lexicon.AUXILIARIES & {*lead.words[-2:]} or lexicon.QUESTION_WORDS & {*lead.words[-1:]})
-    if is_what_it_asks or _changes_meaning(lead) or not _says_something(parse(text)):
+    said = parse(text)
+    names_someone = said.opens_with(lexicon.POSSESSIVES) and said.verb_at is None and said.tokens[-1].is_name
+    is_what_it_asks &= not (names_someone and spans[0].chance > _CERTAIN and after)
+    if is_what_it_asks or _changes_meaning(lead) or not _says_something(said):
         return []
     text = text.strip(" ,;:?¿")
     return [Piece(text, text)]
@@ -130,15 +132,6 @@ def _end_of_phrase(words: Sequence[str], end: int, limit: int) -> int:
             break
         end += 1
     return end
-
-
-def _named_person(clause: Clause) -> list[Piece]:
-    """Returns a phrase that names a person, such as "my stepson Idris", which is a fact even within chatter."""
-    for found in _APPOSITION.finditer(clause.wording):
-        person, name = parse(found[1]).tokens[0], parse(found[2]).tokens[0]
-        if person.kind == "person" and not person.has_apostrophe_s and name.is_name:
-            return [Piece(found[0], found[0])]
-    return []
 
 
 def _stand_alone(spans: Sequence[Span], words: Sequence[str], clause: Clause, nlp: LoadedModels) -> bool:

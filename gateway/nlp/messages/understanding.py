@@ -3,34 +3,28 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from gateway.base.inputs import LIMITS
-from gateway.base.redaction import CONTEXT, FORGOTTEN, REDACTED
+from gateway.base.redaction import CONTEXT
 from gateway.models.loaded import NO_MODELS, LoadedModels
-from gateway.nlp import commands, lexicon, locales
+from gateway.nlp import commands, lexicon
 from gateway.nlp.classifier import classify
-from gateway.nlp.comparing.attributes import tells_of_a_move
 from gateway.nlp.lists.headings import opens_with_a_verb, take_lists
 from gateway.nlp.messages.forget_requests import ForgetRequest, opens_with_a_request, requests_in
-from gateway.nlp.messages.fragments import completed, is_exception
-from gateway.nlp.messages.requests import parts_of, read_request
-from gateway.nlp.messages.spans import MOST_WORDS, in_long_clause, in_question, in_statement
-from gateway.nlp.parsing.clauses import HEADING_ENDS, Clause, Piece, split, without_lead_in
+from gateway.nlp.messages.labelling import is_asserted, is_blanked, label_clause
+from gateway.nlp.messages.spans import MOST_WORDS
+from gateway.nlp.messages.splitting import MOST_CLAUSES, clauses_of
+from gateway.nlp.parsing.clauses import HEADING_ENDS, Clause, without_lead_in
 from gateway.nlp.parsing.pronouns import resolved_in_question
 from gateway.nlp.parsing.statement import parse
-from gateway.nlp.reading import read
 from gateway.nlp.secrets.classifier import is_secret
-from gateway.nlp.secrets.rules import continues_a_secret, is_sensitive, secret_words
-from gateway.nlp.when.fact_dates import names_its_end
+from gateway.nlp.secrets.rules import continues_a_secret
 
-MOST_CLAUSES = 60  # the model reads these; of the rest, only those whose words suggest a fact or a question
 MOST_QUESTIONS = 10
-_SURE_BY_WORDS, _FACT_CHANCE_BY_WORDS, _WORTH_READING, _FAINT_CHANCE = 0.75, 0.5, 0.1, 0.02
+_WORTH_READING = 0.1  # naive Bayes's probability of a fact
 _CONTEXT = 600  # characters on each side of a clause
-_QUESTION_CHANCE, _QUESTION_CHANCE_AFTER_WHAT, _UNSUPPORTED = 0.35, 0.05, 0.5
-_UNSUPPORTED_QUESTION = 0.9
 
 _QUOTED_OR_FORWARDED = re.compile(
     rf"{CONTEXT}|^```.*?(?:^```|\Z)|^[ \t]*>[^\n]*"
@@ -38,19 +32,6 @@ _QUOTED_OR_FORWARDED = re.compile(
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _QUOTATION = re.compile(r"""["“«][^"“”«»]{1,2000}["”»]|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,500}['’](?!\w)""")
-_HYPOTHETICAL = re.compile(rf"{locales.phrases('cues.hypothetical')}\b")
-_HTML_TAG = re.compile(r"</?[a-z]+(?: [^<>]{0,500}=[^<>]{0,500})?/?>")
-_REPLY_OPENING = re.compile(r"(?:no|nope|sorry|oops|perd[oó]n|s[ií]),", re.IGNORECASE)
-_JOINING = re.compile(rf"^{locales.phrases('clauses.conjunctions')} ", re.IGNORECASE)
-_IT_IS = re.compile(r"(?:it|its|es) ")
-_ASKS = re.compile(
-    r"(?:(?:am|is|are|was|do|does|did|can|could|should|will|would|have|has) (?:i|we|you|u|my|our)|(?:tell|show|help) me"
-    # A subject follows the verb in "is mateo allergic", but not in "is allergic to kiwi" or "is very shy".
-    r"|(?:is|are|does)(?:nt)? (?!(?:an?|not?|in|on|at|very|also|now|still|really|\w+ing) )[a-z]+ "
-    r"(?!(?:to|of|on|in|at|with|and)\b)[a-z]+"
-    rf"|(?:can|could|did|should) (?!(?:not|only|also|now|still) )[a-z]+ (?:{'|'.join(sorted(lexicon.BARE_VERBS))})"
-    r"|as an? (?:\w+ ){1,5}(?:, )?(?:am|do|can|should|will) i)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -106,7 +87,7 @@ def understand(message: str, nlp: LoadedModels, after: str = "") -> Understandin
     rest, is_private = commands.in_private(rest)
     items, rest = take_lists(rest)
     understanding.facts = [Draft(each.text, each.wording, is_private, is_task=each.is_task) for each in items]
-    clauses = [*_with_headings(_clauses(rest, after, nlp))]
+    clauses = [*_with_headings(clauses_of(rest, after, nlp))]
     understanding.has_overlong_fact = any(must_save and len(each.text) > LIMITS["fact"] for each, must_save in clauses)
     situation = ""
     for group in _group_clauses(_read_each(clauses, rest, nlp, is_private=is_private)):
@@ -138,12 +119,6 @@ def without_quotations(text: str) -> str:
     return _QUOTATION.sub(_mask_if_speech, text)
 
 
-def is_asserted(clause: Clause) -> bool:
-    """Whether the clause is a statement, not a question or a hypothetical."""
-    plain = clause.statement.plain
-    return not (clause.has_question_mark or _ASKS.match(plain) or _HYPOTHETICAL.match(plain))
-
-
 def _without_repeats(drafts: Sequence[Draft]) -> Iterator[Draft]:
     """Drops a phrase such as "my niece Ada" if the next fact repeats it: "my niece Ada loves horses"."""
     for draft, following in zip_longest(drafts, drafts[1:]):
@@ -151,55 +126,6 @@ def _without_repeats(drafts: Sequence[Draft]) -> Iterator[Draft]:
         is_a_phrase = following and said.verb_at is None and following.text != following.wording and not draft.is_task
         if not (is_a_phrase and said.content and all(map(parse(following.text).has, said.content))):
             yield draft
-
-
-def _clauses(message: str, after: str, nlp: LoadedModels) -> list[Clause]:
-    """Splits the message by its punctuation and then by the tagger, and completes each fragment."""
-    clauses: list[Clause] = []
-    for whole in split(message, after=after):
-        if not nlp.available or len(clauses) > MOST_CLAUSES or len(whole.wording.split()) > MOST_WORDS:
-            clauses.append(whole)
-            continue
-        for each in _parts(whole, nlp):
-            if not each.has_question_mark and each.wording.endswith(each.text):
-                previous, text = clauses[-1].text if clauses else after, each.text
-                is_an_exception = is_exception(each.wording) or is_exception(_word_before(each, message))
-                text = completed(
-                    text, previous, nlp, is_same_sentence=not each.opens_sentence, is_exception=is_an_exception
-                )
-                each = replace(each, text=text)
-            clauses.append(each)
-    return clauses
-
-
-def _word_before(clause: Clause, message: str) -> str:
-    return "".join(message.partition(clause.wording)[0][-20:].split()[-1:])
-
-
-def _parts(clause: Clause, nlp: LoadedModels) -> list[Clause]:
-    """Splits a clause that holds several facts or questions, unless that would cut a fact off from its subject."""
-    wordings = [*parts_of(clause.wording, nlp)] if clause.wording.endswith(clause.text) else []
-    if len(wordings) < 2 or commands.to_remember(clause.text) is not None:
-        return [clause]
-    parts = [read_request(each, nlp) for each in wordings]
-    for left, right in pairwise(parts):
-        is_about_another = bool(read(left.text, nlp).subjects) and not parse(right.text).is_in_first_person
-        is_cut_off = left.intent == right.intent == "fact" and is_about_another and not read(right.text, nlp).subjects
-        rest = parse(_JOINING.sub("", right.text))
-        is_cut_off |= right.intent == "fact" and rest.verb_at is None and rest.opens_with(lexicon.PREPOSITIONS | {"a"})
-        is_cut_off |= left.intent == "fact" and parse(left.text).words[-1:] in (("que",), ("that",))
-        if is_cut_off or "chatter" in (left.intent, right.intent) or not rest.content:
-            return [clause]
-    return [
-        replace(
-            clause,
-            wording=each.text,
-            text=_JOINING.sub("", without_lead_in(each.text)).rstrip(",") or each.text,
-            has_question_mark=clause.has_question_mark and each.intent != "fact",
-            opens_sentence=clause.opens_sentence and each is parts[0],
-        )
-        for each in parts
-    ]
 
 
 def _read_each(
@@ -217,7 +143,7 @@ def _read_each(
         if is_a_late_repeat or not (index < MOST_CLAUSES or must_save or after_secret or _is_worth_reading(clause)):
             yield _LabelledClause(clause, "question" if clause.has_question_mark else "chatter", [])
         else:
-            label, found = _read_clause(clause, around, nlp, must_save=must_save)
+            label, found = label_clause(clause, around, nlp, must_save=must_save)
             private = continues or is_private or (after_secret and label == "fact" and len(found) == 1)
             yield _LabelledClause(clause, label, [Draft(each.text, each.wording, private) for each in found])
         seen.add(clause.text)
@@ -267,11 +193,7 @@ def _with_missed_items(group: Sequence[_LabelledClause], understanding: Understa
 def _may_be_an_item(clause: Clause) -> bool:
     statement = clause.statement
     is_stated = is_asserted(clause) and bool(statement.words) and not statement.opens_with(lexicon.QUESTION_WORDS)
-    return is_stated and len(clause.text) <= LIMITS["fact"] and not _is_blanked(clause)
-
-
-def _is_blanked(clause: Clause) -> bool:
-    return REDACTED in clause.text or FORGOTTEN in clause.text
+    return is_stated and len(clause.text) <= LIMITS["fact"] and not is_blanked(clause)
 
 
 def _is_a_task(clause: Clause) -> bool:
@@ -334,48 +256,3 @@ def _mask_if_speech(quotation: re.Match[str]) -> str:
     is_title = sum(token.is_capitalised for token in said.tokens) > 0.7 * len(said.tokens)
     is_spoken = len(said.words) > 3 and said.has_any(lexicon.SELF | lexicon.POSSESSIVES)
     return "..." if is_spoken and not is_title else quotation[0]
-
-
-def _is_unsupported(clause: Clause, nlp: LoadedModels) -> bool:
-    """Memory is still searched for anything that may be a question about the owner's life."""
-    intents = nlp.tagger.tag(clause.text[:400]).labels["intent"]
-    return intents["unsupported"] > _UNSUPPORTED and intents["question"] < 1 - _UNSUPPORTED_QUESTION
-
-
-def _read_clause(clause: Clause, message: str, nlp: LoadedModels, *, must_save: bool) -> tuple[str, list[Piece]]:
-    """Returns the clause's label (fact, question or chatter) and the facts in it."""
-    statement, whole = clause.statement, [Piece(clause.wording, clause.text)]
-    if not any(character.isalpha() for character in _HTML_TAG.sub("", clause.text)) or _is_blanked(clause):
-        return "chatter", []
-    if len(clause.text) > LIMITS["fact"]:
-        found = in_long_clause(clause, nlp) if nlp.available else []
-        return "question" if clause.has_question_mark else "chatter", found
-    if must_save and not clause.has_question_mark:
-        return "fact", whole
-    is_a_fragment = _REPLY_OPENING.match(clause.text) and statement.verb_at is None and len(statement.content) <= 2
-    is_a_bare_value = _IT_IS.match(statement.plain) and all(token.kind == "number" for token in statement.content)
-    if _HYPOTHETICAL.match(statement.plain) or is_a_fragment or is_a_bare_value:
-        return "chatter", []
-    chances = classify(clause.text, nlp)
-    # A question taken for chatter goes unanswered, which is worse than the reverse.
-    bar = _QUESTION_CHANCE_AFTER_WHAT if statement.opens_with(lexicon.QUESTION_WORDS) else _QUESTION_CHANCE
-    is_asked = clause.has_question_mark or _ASKS.match(statement.plain)
-    if nlp.available and _is_unsupported(clause, nlp):
-        return "unsupported", in_question(clause, message, nlp)
-    if is_asked or (nlp.available and chances["question"] > bar):
-        return "question", in_question(clause, message, nlp) if nlp.available else []
-    may_give_secret = len(statement.words) > 3 or any(token.is_value for token in statement.tokens)
-    may_give_secret &= lexicon.QUESTION_WORDS.isdisjoint(statement.words[:4])
-    if nlp.available and may_give_secret and is_secret(clause.text, nlp):
-        return "fact", in_statement(clause, message, nlp) or whole
-    gives_code = is_sensitive(clause.text) and bool(secret_words(clause.text))
-    is_plain = (gives_code and not nlp.available) or tells_of_a_move(statement) or names_its_end(clause.text)
-    is_plain &= lexicon.QUESTION_WORDS.isdisjoint(statement.words[:4])
-    by_words = whole if chances["fact"] > _FACT_CHANCE_BY_WORDS else []
-    found = in_statement(clause, message, nlp) if nlp.available else by_words
-    # The reader misses some plain sentences, so naive Bayes decides the close cases.
-    is_close = not found and chances["fact"] > _WORTH_READING and statement.verb_at is not None
-    is_plain |= is_close and classify(clause.text, NO_MODELS)["fact"] > _SURE_BY_WORDS
-    if found or (is_plain and chances["fact"] > _FAINT_CHANCE):
-        return "fact", found or whole
-    return "question" if chances["question"] > chances["chatter"] else "chatter", []
