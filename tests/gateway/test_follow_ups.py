@@ -147,7 +147,5 @@ def test_it_says_all_it_knows_of_one_person_by_either_name(gateway):
         ("am I allergic to penicillin?", []),
     ],
 )
-def test_facts_are_cut_out_only_where_they_stand_alone(gateway, readings, message, facts):
-    readings.marks(message, *facts)
-
+def test_facts_are_cut_out_only_where_they_stand_alone(gateway, message, facts):
     assert texts(say(gateway, message).saved) == facts
