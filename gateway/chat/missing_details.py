@@ -12,6 +12,7 @@ from typing import Literal, cast
 
 from gateway.base.owner_zone import OwnerZone
 from gateway.base.redaction import FORGOTTEN
+from gateway.base.translator import Translator
 from gateway.chat.off_record import status_of_stored
 from gateway.chat.turn import Turn
 from gateway.models.labels import Intent
@@ -19,6 +20,7 @@ from gateway.nlp import commands, lexicon
 from gateway.nlp.messages.forget_requests import requests_in
 from gateway.nlp.messages.requests import Request, read_request
 from gateway.nlp.messages.understanding import own_words
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import calendar_at, find, fold_aligned, without
 from gateway.nlp.when.spans import in_full, read_time
@@ -98,6 +100,8 @@ class MissingDetails:
         else:
             return
         request = _completed(request, detail, answer, calendar)
+        if detail == "when" and not rest:  # "6:10 am" is in no language
+            turn.translator = Translator(turn.previous.details.language)
         turn.text, turn.prepared, turn.answered = request.text + rest, [request], detail
 
     def _open_request(self, turn: Turn, calendar: Calendar) -> Request | None:
@@ -176,6 +180,9 @@ def _is_another_request(said: Request, asked: Request, detail: str) -> bool:
         (".remove", ".change")
     ):  # "cancel the gym" is a task
         return bool(said.list_name or kind_named(said.text) or said.new)
+    has_no_question_word = (lexicon.QUESTION_WORDS | lexicon.AUXILIARIES).isdisjoint(words(said.text))
+    if said.intent == "question" and has_no_question_word and parse(said.text).verb_at is None:
+        return False  # "the library books" would be a question only if nothing had been asked
     if said.intent in ("undo", "help") or len(said.text.split()) > 2:
         is_other = said.intent.startswith(_OTHER_INTENTS) or said.intent.endswith(_OTHER_OPERATIONS)
         is_whole = detail == "things" and bool(said.list_name and said.things)

@@ -206,7 +206,7 @@ class ReminderChanges:
         named = changes.described_by(" ".join(request.things), recent, calendar, self.actions.zone)
         if not (fired := recent if named is None else named) or (fired[-1].due and not is_a_snooze):
             return False
-        is_the_latest_news = self.actions.just_fired(turn.recent and turn.recent.at)
+        is_the_latest_news = self.actions.just_fired(turn.recent.at if turn.recent else None)
         if named is None and self.actions.service.pending(turn.last.reminders) and not is_the_latest_news:
             return False  # "that" is the one just set
         length, when = read_length(request.new), read_time(request.new, calendar)

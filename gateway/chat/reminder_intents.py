@@ -38,7 +38,8 @@ class ReminderIntents:
     def before_patterns(self, turn: Turn, request: Request) -> Request | None:
         """Finds the kinds that the patterns cannot read, or would take for a new reminder."""
         folded, is_worded_as_new = fold_aligned(request.text), mentions_reminding(request.text)
-        if is_worded_as_new and _INSTEAD.search(folded) and (new := request.new or request.when):
+        has_a_new_time = request.intent == "reminder.add" and request.new and request.things
+        if (has_a_new_time or (is_worded_as_new and _INSTEAD.search(folded))) and (new := request.new or request.when):
             move = replace(_as("reminder.change", request), when=request.when if request.new else "", new=new)
             if self.changes.meant_by(turn, move):
                 return move
@@ -71,20 +72,21 @@ class ReminderIntents:
         is_doubtful = request.intent == "reminder.change" and request.chance("reminder.add") > POSSIBLE
         if is_doubtful and request.when and not request.new and self.changes.described(turn, request) == []:
             return _as("reminder.add", request)  # there is nothing to change
+        is_one_more = turn.last.reminders and after_conjunction(turn.message.text)[0] and not kind_named(request.text)
+        if is_one_more and request.chance("reminder.add", "timer") > LIKELY and read_time(request.when, calendar).clocks:
+            return _as("reminder.add", request)
+        if request.intent in ("question", "reminder.read") and not kind_named(request.text) and self._timers():
+            named = self.changes.described(turn, request) or ()  # "how long is left on the rice?"
+            is_named = any(each.kind == "timer" for each in named) and _HOW_LONG.search(fold_aligned(request.text))
+            if is_named or request.chance("reminder.read") > POSSIBLE:
+                return changes.certain(request.text, "reminder.read", *request.things * bool(is_named))
         if request.intent.startswith(("reminder.", "timer")) and _is_likely(request, calendar):
             return request
-        if turn.last.reminders and after_conjunction(turn.message.text)[0] and read_time(request.when, calendar):
-            return _as("reminder.add", request) if request.chance("reminder.add", "timer") > LIKELY else None
         is_a_bare_change = (operation == "change" or area == "correct") and not (request.things or request.list_name)
         if is_a_bare_change and turn.last.about and turn.last.reminders and read_time(request.new, calendar):
             return replace(request, intent="reminder.change")
         if area in ("agenda", "task") and operation in ("change", "remove") and self._names_no_event(turn, request):
             return replace(request, intent=cast(Intent, f"reminder.{operation}"))
-        if request.intent in ("question", "reminder.read") and self._timers():  # "how long is left on the rice?"
-            named = self.changes.described(turn, request) or ()
-            is_named = any(each.kind == "timer" for each in named) and _HOW_LONG.search(fold_aligned(request.text))
-            if is_named or request.chance("reminder.read") > POSSIBLE:
-                return changes.certain(request.text, "reminder.read", *request.things * bool(is_named))
         return None
 
     def _pause(self, turn: Turn, request: Request) -> Request | None:
@@ -137,7 +139,8 @@ def _is_likely(request: Request, calendar: Calendar) -> bool:
     if mentions_reminding(request.text) and not (is_timed or re.search(f"{NOUN}|alarm", fold_aligned(request.text))):
         return False  # the patterns have declined it
     chance = request.chance("reminder.add", "timer")
-    return chance > (LIKELY if kind_named(request.text) else SURE if is_timed or request.things else 1)
+    is_a_countdown = request.intent == "timer" and read_length(request.when) and len(request.text.split()) > 4
+    return chance > (LIKELY if kind_named(request.text) or is_a_countdown else SURE if is_timed or request.things else 1)
 
 
 def _as(intent: Intent, request: Request) -> Request:

@@ -119,7 +119,7 @@ class ReminderHandler:
         dialogue.handle_correction(turn.text, self.store.message(turn.previous.question_id))
         when = changes.only_a_time(turn.text, self.actions.calendar(turn.message), loosely=turn.last.is_unmoved)
         if when and not any(each.chance("agenda.read") > SURE and "?" in each.text for each in turn.requests):
-            if (fired := self.actions.just_fired(turn.recent and turn.recent.at)) and "?" not in turn.text:
+            if (fired := self.actions.just_fired(turn.recent.at if turn.recent else None)) and "?" not in turn.text:
                 self.changes.again(turn, changes.certain(turn.text, "reminder.change"), fired, when)
             elif just_set:
                 is_a_timer = all(each.kind == "timer" for each in just_set)

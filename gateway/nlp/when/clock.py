@@ -86,18 +86,19 @@ _WAY = "(?:(?P<way>past|to|after|para las?) |(?<=half ))"
 _AND_MORE = rf"(?: and a half| y medi[oa]| y cuarto|(?:,| and| y)? ?{AMOUNT} ?{_SHORT_UNIT})?"
 LENGTH = rf"(?!a ?[mh]\b)(?:{AMOUNT}(?: and a half)? ?{_SHORT_UNIT}|hora){_AND_MORE}"
 _DAYS = rf"(?:{AMOUNT}|the|el|la) (?:days?|dias?|weeks?|semanas?)"
+_ROUGHLY = "(?:(?:about|around|like|roughly|unos|unas|como) )?"
 _NOT_AHEAD = r"(?! before (?:the|my|our)\b| antes de(?:l| la| mi)\b)"  # "check in 24 hours before the flight"
 # Times that are named by what one does then.
 _ROUTINES: dict[DayPart, str] = {
     "morning": r"first thing(?! (?:in|i|you|to)\b)|(?:at|before) breakfast|a primera hora(?! de la)|al levantarme",
-    "noon": "at lunch|a la hora de (?:comer|almorzar)",
+    "noon": "(?:at|around) lunch(?: ?time)?|a la hora de (?:comer|almorzar)",
     "afternoon": "after (?:lunch|school)|despues de (?:comer|almorzar)",
     "evening": "after work|(?:at|before) dinner(?:time)?|antes de cenar|(?:despues|al salir) del trabajo",
     "night": "after dinner|before bed|despues de cenar|antes de (?:dormir|acostarme)",
 }
 
 PARSERS: list[PhraseParser] = [
-    (phrase(rf"(?:in|en|dentro de|after) ({LENGTH}){_NOT_AHEAD}"), lambda found, _: Parts(after=length(found[1]))),
+    (phrase(rf"(?:in|en|dentro de|after) {_ROUGHLY}({LENGTH}){_NOT_AHEAD}"), lambda found, _: Parts(after=length(found[1]))),
     (phrase(r"(?:in|en) (\d\d?)h(\d\d)"), lambda found, _: Parts(after=length(f"{found[1]}h {found[2]}m"))),
     (phrase(r"^ ?in ([1-9]\d?)(?= to |$)"), lambda found, _: Parts(after=length(f"{found[1]}m"))),
     (phrase(rf"({LENGTH}) from now"), lambda found, _: Parts(after=length(found[1]))),
