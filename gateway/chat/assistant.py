@@ -65,6 +65,8 @@ class Assistant:
         found, before = tools.findings_in(calls or ()), _previous_exchange(turn, briefing)
         proposed = extraction.grounded(found, turn.text, before, briefing.recalled, self.models.loaded)
         turn.understood.facts = extraction.combined(turn.understood.facts, proposed)
+        stated = {each.wording for each in proposed}  # a bare "Odile" that gave a fact is no search for her
+        turn.understood.questions = [each for each in turn.understood.questions if each.rstrip(".?") not in stated]
 
     def reword(self, turn: Turn) -> None:
         """Has the model reword the answers. The sentences that report what was done are kept."""

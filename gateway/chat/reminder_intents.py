@@ -73,7 +73,11 @@ class ReminderIntents:
         if is_doubtful and request.when and not request.new and self.changes.described(turn, request) == []:
             return _as("reminder.add", request)  # there is nothing to change
         is_one_more = turn.last.reminders and after_conjunction(turn.message.text)[0] and not kind_named(request.text)
-        if is_one_more and request.chance("reminder.add", "timer") > LIKELY and read_time(request.when, calendar).clocks:
+        if (
+            is_one_more
+            and request.chance("reminder.add", "timer") > LIKELY
+            and read_time(request.when, calendar).clocks
+        ):
             return _as("reminder.add", request)
         if request.intent in ("question", "reminder.read") and not kind_named(request.text) and self._timers():
             named = self.changes.described(turn, request) or ()  # "how long is left on the rice?"
@@ -140,7 +144,9 @@ def _is_likely(request: Request, calendar: Calendar) -> bool:
         return False  # the patterns have declined it
     chance = request.chance("reminder.add", "timer")
     is_a_countdown = request.intent == "timer" and read_length(request.when) and len(request.text.split()) > 4
-    return chance > (LIKELY if kind_named(request.text) or is_a_countdown else SURE if is_timed or request.things else 1)
+    return chance > (
+        LIKELY if kind_named(request.text) or is_a_countdown else SURE if is_timed or request.things else 1
+    )
 
 
 def _as(intent: Intent, request: Request) -> Request:

@@ -14,9 +14,11 @@ from gateway.llm.model import Answer
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
 from gateway.nlp.classifier import classify
-from gateway.nlp.comparing.duplicates import roles_swapped
+from gateway.nlp.comparing.roles import roles_swapped
 from gateway.nlp.lexicon import FORMER
-from gateway.nlp.messages.understanding import MOST_CLAUSES, Draft, Hints, is_asserted, without_quotations
+from gateway.nlp.messages.labelling import is_asserted
+from gateway.nlp.messages.splitting import MOST_CLAUSES
+from gateway.nlp.messages.understanding import Draft, Hints, without_quotations
 from gateway.nlp.parsing.clauses import Clause, split
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from layers.fact import LONGEST_FACT, Fact

@@ -98,7 +98,10 @@ _ROUTINES: dict[DayPart, str] = {
 }
 
 PARSERS: list[PhraseParser] = [
-    (phrase(rf"(?:in|en|dentro de|after) {_ROUGHLY}({LENGTH}){_NOT_AHEAD}"), lambda found, _: Parts(after=length(found[1]))),
+    (
+        phrase(rf"(?:in|en|dentro de|after) {_ROUGHLY}({LENGTH}){_NOT_AHEAD}"),
+        lambda found, _: Parts(after=length(found[1])),
+    ),
     (phrase(r"(?:in|en) (\d\d?)h(\d\d)"), lambda found, _: Parts(after=length(f"{found[1]}h {found[2]}m"))),
     (phrase(r"^ ?in ([1-9]\d?)(?= to |$)"), lambda found, _: Parts(after=length(f"{found[1]}m"))),
     (phrase(rf"({LENGTH}) from now"), lambda found, _: Parts(after=length(found[1]))),

@@ -114,12 +114,6 @@ def expiry(text: str, said_at: datetime, zone: tzinfo) -> datetime | None:
     return _midnight(last + timedelta(days=1), zone)
 
 
-def names_its_end(text: str) -> bool:
-    """Whether the text gives a temporary state and its last day, as in "we are away until Monday"."""
-    phrases = find(text, calendar_at(datetime.now(UTC), UTC, text))
-    return bool(combined(phrases).until and _STATE.fullmatch(parse(without(text, phrases)).plain))
-
-
 def is_an_event(text: str) -> bool:
     return bool(re.search(rf"\b(?:{_BOOKINGS}|{_OCCASIONS})\b", parse(text).plain))
 
