@@ -15,21 +15,18 @@ from gateway.nlp.answering.choosing import choose
 from gateway.nlp.answering.wordings import rewordings
 from gateway.nlp.comparing.descriptions import Description, revealing_words, reveals, reveals_any
 from gateway.nlp.comparing.duplicates import is_same
-from gateway.nlp.comparing.subjects import Aliases, same_name, same_subject
+from gateway.nlp.comparing.subjects import Aliases, same_name
 from gateway.nlp.parsing.statement import Token, parse
-from gateway.nlp.reading import read
 from gateway.search.readings import Readings
 from gateway.search.recall import CANDIDATES, Search
 from gateway.store.store import Store
 from layers.contract import LayerError, Query
 from layers.fact import LIST_ITEM, Fact
-from layers.words import query_words, words, wordset
+from layers.words import query_words, words
 
 MAX_CANDIDATES, MAX_COMPARED = 200, 4
 PARAPHRASE_SIMILARITY = 0.55  # the similarity above which a statement may be a paraphrase of a fact
 TRANSLATION_SIMILARITY = 0.8
-# "My salary" can only be about income, while "my locker code" is not about every code.
-_NAMED_BY_ONE_NOUN = wordset("age birthday home occupation employer rate income vehicle allergy medicine belief school")
 
 
 class Match(NamedTuple):
@@ -186,16 +183,7 @@ class Matcher:
         found = [hit.fact for hit in hits if hit.fact and description.may_mean(hit.fact.text)]
         # Drops prose, which is matched sentence by sentence elsewhere.
         known = self.readings.of(fact for fact in found if self.store.fact(fact.id))
-        return [*told, *choose(description.question, known, self.models.loaded)] or self._alike(description, space)
-
-    def _alike(self, description: Description, space: str | None) -> list[Fact]:
-        """Returns the facts that have the attribute and the subject described: "gano 1680" for "mi sueldo"."""
-        asked = read(description.question, self.models.loaded)
-        if asked.attribute not in _NAMED_BY_ONE_NOUN or asked.attributes[asked.attribute] < 0.5:
-            return []
-        found = self.readings.current(space, asked.attribute).items()
-        alike = (fact for fact, each in found if each.attribute == asked.attribute and description.may_mean(fact.text))
-        return [fact for fact in alike if same_subject(asked.subjects, self.readings.of([fact])[fact].subjects)]
+        return [*told, *choose(description.question, known, self.models.loaded)]
 
     def _near(self, description: Description, facts: Sequence[Fact]) -> list[Fact]:
         nlp = self.models.loaded
