@@ -59,7 +59,8 @@ class ForgetHandler:
         things, matches = [*things, *requests[MOST_THINGS:]], []
         for thing, is_plain in things[:MOST_THINGS]:
             if fold(topic_in(thing) or thing) in _PERSONS:
-                thing = f"all {self._name_said_last(turn)}"
+                last = (each.fact.text for each in self._last_topic(turn)[:1])
+                thing = f"all {self._name_in(turn, turn.message.text, *last)}"
             match = self._match(turn, thing)
             if len(match.targets) > 1 and topic_in(thing) is None and is_a_name(thing, match.targets):  # "forget Acme"
                 match = self._match(turn, thing := f"all {thing}")
@@ -192,7 +193,10 @@ class ForgetHandler:
             return self._match_last_topic(turn)
         matcher, space, besides = self.forgetter.matcher, turn.message.space, [turn.message.id]
         if (topic := topic_in(thing)) is not None:
-            return Match(matcher.everything_about(topic, space, besides))
+            found = matcher.everything_about(topic, space, besides)
+            is_found = any(Description(topic).is_in(each.fact.text) for each in found)
+            name = "" if is_found else self._name_in(turn, *topic.split()[-1:])  # "todo lo que tengas de Vela"
+            return Match(matcher.everything_about(name, space, besides) if name else found)
         if _REMINDER.search(thing):
             said = matcher.said_about(_REMINDER.sub("", thing), space, besides)
             return Match([each for each in said if each.fact.kind == REMINDER])
@@ -209,10 +213,9 @@ class ForgetHandler:
             return f"all {marked[0]}", self._match(turn, f"all {marked[0]}")
         return thing, match if match.targets else Match(found)
 
-    def _name_said_last(self, turn: Turn) -> str:
-        """Returns whom "her" means: a name that facts have, from this message or else from the last reply."""
-        texts = [turn.message.text[:LONGEST_QUOTATION], *(each.fact.text for each in self._last_topic(turn)[:1])]
-        said = (token.bare for text in texts for token in parse(text).content if token.kind == "word")
+    def _name_in(self, turn: Turn, *texts: str) -> str:
+        """Returns the first word of the texts that facts have as a name."""
+        said = (each.bare for text in texts for each in parse(text[:LONGEST_QUOTATION]).content if each.kind == "word")
         named = partial(self.forgetter.matcher.named, space=turn.message.space)
         return next((word for word in said if is_a_name(word, [*map(Target, named(word))])), "")
 

@@ -18,7 +18,8 @@ _TOPICS_OF = {
     attribute: topics.split()
     for attributes, topics in {
         "name age birthday origin language belief size school studies": "about-me",
-        "body trait history": "about-me health",
+        "body trait": "about-me health",
+        "history": "about-me health home car",
         "allergy condition medicine": "health",
         "diet": "preference health",
         "partner relative": "family",

@@ -141,6 +141,7 @@ def test_a_correction_of_nothing_is_not_saved(gateway):
         ("I eat nuts and eggs", ("nuts", "eggs"), Correction("figs"), None),
         ("my locker is 212", ("212",), Correction("Tuesday"), None),
         ("my locker is 212", ("212",), Correction("the gym"), None),
+        ("Mateo is allergic to figs", ("figs",), Correction("Dan"), None),
         ("I like tea", ("tea",), Correction("love", about="like"), "I love tea"),
     ],
 )

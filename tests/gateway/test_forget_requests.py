@@ -346,7 +346,9 @@ def test_a_request_in_other_words_asks_first_and_is_scrubbed(gateway):
     assert (gateway.facts(), files_holding(gateway.home.root, "Zorblatt")) == ([], [])
 
 
-@pytest.mark.parametrize("message", ["forget acme", "olvídate de acme", "acme fired us, forget all about them"])
+@pytest.mark.parametrize(
+    "message", ["forget acme", "borra todo lo que tengas de acme", "acme fired us, forget all about them"]
+)
 def test_a_name_or_a_pronoun_offers_everything_about_it(gateway, message):
     remember(gateway, "Acme is my client", "Acme wants invoices as PDF", "I like tea")
 

@@ -181,12 +181,19 @@ def with_new_value(fact: str, reading: Reading, correction: Correction) -> str |
         is_meant = (correction.is_sure or (correction.is_explicit and is_a_new_value)) and not names_only_the_subject(
             correction, old
         )
-    else:  # "no, it's Tuesday" is not about "my locker is 212"
-        is_meant = (correction.is_sure or correction.is_explicit) and _figures(fact[slice(*span)]) == _figures(
-            meant.text
-        )
-        is_meant &= not (is_typed and _figures(meant.text))
+    else:
+        is_meant = (correction.is_sure or correction.is_explicit) and _may_stand_for(meant, fact[slice(*span)], old)
     return _substituted(fact, span, meant) if is_meant else None
+
+
+def _may_stand_for(meant: Statement, value: str, fact: Statement) -> bool:
+    """Whether two values are of one sort. "No, it's Tuesday" is not about "my locker is 212"."""
+    has_figures = bool(_figures(meant.text))
+    if _figures(value) != _figures(meant.text) or (has_figures and is_a_value(meant.text)):
+        return False
+    is_a_name, was_a_name = (any(each.is_name for each in said.tokens) for said in (meant, parse(value)))
+    is_only_a_name = is_a_name and not was_a_name and any(each.is_name for each in fact.tokens)  # "sorry Dan"
+    return not (is_only_a_name or meant.opens_with(lexicon.PRONOUNS))
 
 
 def _is_an_hour(text: str) -> bool:
