@@ -14,14 +14,15 @@ from torch import nn
 from tqdm import tqdm
 
 from gateway.models.encoders import DefaultEncoder
-from gateway.models.matcher import MATCHER, SPELLINGS, TEXT_WIDTH, WORD_WIDTH
+from gateway.models.matcher import MATCHER, SPELLINGS, TEXT_WIDTH, WORD_WIDTH, spellings
 from gateway.models.network import save_weights
-from gateway.models.tagger import Inputs, inputs
+from gateway.models.tagger import inputs
+from layers.contract import Vector
 from training import examples
 
-EPOCHS, LEARNING_RATE, WARM_UP_STEPS, DROPOUT = 4, 2e-3, 30, 0.2
-STATES, WHITENED, SPELLING_WIDTH, HIDDEN, MOST_WORDS = 768, 384, 64, 256, 14
-ROWS_IN_A_BATCH, GROUPS_IN_A_BATCH, DRAWS_OF_A_GROUP = 48, 100, 12
+EPOCHS, LEARNING_RATE, WARM_UP_STEPS, DROPOUT = 5, 2e-3, 30, 0.2
+STATES, WHITENED, SPELLING_WIDTH, HIDDEN, MOST_WORDS = 768, 384, 96, 256, 14
+ROWS_IN_A_BATCH, GROUPS_IN_A_BATCH, DRAWS_OF_A_GROUP, REQUESTS_IN_A_BATCH = 48, 100, 16, 8
 
 T = TypeVar("T")
 
@@ -38,30 +39,29 @@ class Side(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         width = TEXT_WIDTH + WORD_WIDTH + 1
-        self.direct, self.output = nn.Linear(WHITENED, width), nn.Linear(HIDDEN, width)
-        self.hidden = nn.Linear(WHITENED + SPELLING_WIDTH, HIDDEN)
+        self.direct, self.hidden = (nn.Linear(SPELLING_WIDTH + WHITENED, each) for each in (width, HIDDEN))
+        self.output = nn.Linear(HIDDEN, width)
         for each in (*self.direct.parameters(), *self.output.parameters()):
             nn.init.zeros_(each)
-        # Untrained, it compares the embedding model's own states.
+        # Untrained, it compares the spellings and the embedding model's own states.
         nn.init.eye_(self.direct.weight[:TEXT_WIDTH])
         nn.init.eye_(self.direct.weight[TEXT_WIDTH:-1])
 
-    def forward(self, states: Any, spellings: Any) -> Any:
-        hidden = self.hidden(torch.cat([states, spellings], 1)).relu()
-        return self.direct(states) + self.output(nn.functional.dropout(hidden, DROPOUT))
+    def forward(self, given: Any) -> Any:
+        return self.direct(given) + self.output(nn.functional.dropout(self.hidden(given).relu(), DROPOUT))
 
 
 class Network(nn.Module):
     """The same computation as `Matcher`."""
 
-    def __init__(self, read: Callable[[str], Inputs], sample: Sequence[str]) -> None:
+    def __init__(self, read: Callable[[str], Vector], sample: Sequence[str]) -> None:
         super().__init__()
         torch.manual_seed(0)
-        self.whitening = _whitening(np.concatenate([read(text).states for text in sample]))
-        self.spellings = nn.EmbeddingBag(SPELLINGS, SPELLING_WIDTH, mode="sum")
-        nn.init.normal_(self.spellings.weight, std=0.1)
+        self.whitening = _whitening(np.concatenate([read(text) for text in sample]))
+        self.spellings = nn.EmbeddingBag(SPELLINGS, SPELLING_WIDTH, mode="mean", sparse=True)
+        nn.init.normal_(self.spellings.weight, std=1.5)
         self.question, self.fact = Side(), Side()
-        self._inputs = cache(lambda text: self._tensors(read(text)))
+        self._inputs = cache(lambda text: self._tensors(text, read(text)))
 
     def forward(self, batch: Batch) -> Any:
         """Returns a score for each question and fact. That of "no answer" is zero."""
@@ -73,31 +73,38 @@ class Network(nn.Module):
         return 12 * scores - 9
 
     def fit(self, batches: Sequence[Batch]) -> None:
-        direct = [*self.question.direct.parameters(), *self.fact.direct.parameters()]
-        rest = [each for name, each in self.named_parameters() if each.requires_grad and "direct" not in name]
-        groups = [{"params": direct, "lr": 0.3 * LEARNING_RATE, "weight_decay": 0}, {"params": rest}]
-        optimizer = torch.optim.AdamW(groups, LEARNING_RATE, weight_decay=0.05, fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1 - step / len(batches))
-        )
+        sides = [*self.question.named_parameters(), *self.fact.named_parameters()]
+        direct = [each for name, each in sides if name.startswith("direct")]
+        rest = [each for name, each in sides if not name.startswith("direct")]
+        optimizers = [
+            torch.optim.AdamW(direct, 0.3 * LEARNING_RATE, weight_decay=0, fused=True),
+            torch.optim.AdamW(rest, LEARNING_RATE, weight_decay=0.05, fused=True),
+            torch.optim.SparseAdam(self.spellings.parameters(), 50 * LEARNING_RATE),
+        ]
+        schedules = [
+            torch.optim.lr_scheduler.LambdaLR(each, lambda at: min((at + 1) / WARM_UP_STEPS, 1 - at / len(batches)))
+            for each in optimizers
+        ]
         for batch in tqdm(batches, "Training", mininterval=30):
             scores = nn.functional.pad(self(batch), (1, 0))
             nn.functional.cross_entropy(scores, torch.tensor(batch.answers)).backward()
-            optimizer.step()
-            schedule.step()
-            optimizer.zero_grad()
+            for each in (*optimizers, *schedules):
+                each.step()
+            self.zero_grad()
 
-    def _tensors(self, given: Inputs) -> tuple[Any, Any]:
-        spellings = torch.tensor(given.spellings[:MOST_WORDS] % SPELLINGS)
-        return self.whitening(torch.tensor(given.states[:MOST_WORDS])), spellings
+    def _tensors(self, text: str, states: Vector) -> tuple[Any, list[list[int]]]:
+        return self.whitening(torch.tensor(states[:MOST_WORDS])), [*map(spellings, text.split()[:MOST_WORDS])]
 
     def _vectors(self, texts: Sequence[str], side: Side) -> tuple[Any, Any, Any]:
-        states, spellings = zip(*map(self._inputs, texts), strict=True)
-        spelt = nn.functional.dropout1d(self.spellings(torch.cat(spellings)), 0.3)
+        states, by_text = zip(*map(self._inputs, texts), strict=True)
+        words = [word for text in by_text for word in text]
+        starts = torch.tensor(np.cumsum([0, *map(len, words[:-1])]))
+        spelt = self.spellings(torch.tensor([row for word in words for row in word]), starts)
+        given = torch.cat([nn.functional.dropout1d(spelt, 0.3), nn.functional.dropout(torch.cat(states), DROPOUT)], 1)
         lengths = torch.tensor([*map(len, states)])
         is_word = torch.arange(int(lengths.max())) < lengths[:, None]
         rows = torch.zeros(*is_word.shape, side.output.out_features)
-        rows[is_word] = side(nn.functional.dropout(torch.cat(states), DROPOUT), spelt)
+        rows[is_word] = side(given)
         importance = rows[..., -1].masked_fill(~is_word, -torch.inf).softmax(1)
         whole = (rows[..., :TEXT_WIDTH] * importance[..., None]).sum(1)
         return nn.functional.normalize(whole), nn.functional.normalize(rows[..., TEXT_WIDTH:-1], dim=2), importance
@@ -122,13 +129,14 @@ def _from_rows(chance: random.Random) -> Iterator[Batch]:
 
 
 def _from_groups(chance: random.Random) -> Iterator[Batch]:
-    """A quarter of the questions have their fact left out."""
-    groups = examples.answer_groups()
+    """A quarter of the questions have their fact left out. No fact answers a general request, such as for a recipe."""
+    groups, labelled = examples.answer_groups(), [line.partition(" | ") for line in examples.lines("requests/other.txt")]
+    requests = [text for intent, _, text in labelled if intent == "unsupported"]
     for _ in range(DRAWS_OF_A_GROUP):
         for some in _dealt(groups, GROUPS_IN_A_BATCH, chance):
             facts = [chance.choice(group.facts) for group in some[len(some) // 4 :]]
-            answers = [*[0] * (len(some) - len(facts)), *range(1, len(facts) + 1)]
-            yield Batch([chance.choice(group.questions) for group in some], facts, answers)
+            questions = [*chance.sample(requests, REQUESTS_IN_A_BATCH), *(chance.choice(each.questions) for each in some)]
+            yield Batch(questions, facts, [*[0] * (len(questions) - len(facts)), *range(1, len(facts) + 1)])
 
 
 def _dealt(items: Sequence[T], size: int, chance: random.Random) -> list[list[T]]:
@@ -142,6 +150,6 @@ if __name__ == "__main__":
     batches = [batch for _ in range(EPOCHS) for source in (_from_rows, _from_groups) for batch in source(chance)]
     chance.shuffle(batches)
     sample = [text for batch in batches[:40] for text in (*batch.questions, *batch.facts)]
-    network = Network(lambda text: inputs(text, encode), sample)
+    network = Network(lambda text: inputs(text, encode).states, sample)
     network.fit(batches)
     save_weights({name: array.half().numpy() for name, array in network.state_dict().items()}, MATCHER)

@@ -4,6 +4,8 @@ The embedding model puts a question near its paraphrases. The matcher puts it ne
 near "my barber is Ray". It reads each text on its own, so one question can be compared with many facts.
 """
 
+import re
+from binascii import crc32
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
@@ -16,10 +18,11 @@ from gateway.models.encoders import Encoded, unit
 from gateway.models.network import linear, softmax
 from gateway.models.tagger import inputs
 from layers.contract import Vector
+from layers.words import fold
 
 MATCHER = SHIPPED / "matcher.safetensors"
-SPELLINGS = 2**13  # rows in the table of hashed spellings
-TEXT_WIDTH, WORD_WIDTH = 256, 128
+SPELLINGS = 2**14  # rows in the table of hashed runs of letters
+TEXT_WIDTH, WORD_WIDTH = 320, 192
 
 
 class Match(NamedTuple):
@@ -50,10 +53,18 @@ class Matcher:
         return Match(float(asked.text @ told.text), float(1 - gaps.sum()), float(gaps.max()))
 
     def _read(self, text: str, side: str) -> _Vectors:
-        given, weights = inputs(text.strip() or ".", self._encode), self._weights
-        states = linear(given.states, weights, "whitening")
-        spellings = weights["spellings.weight"][given.spellings % SPELLINGS].sum(axis=1)
-        hidden = np.maximum(linear(np.concatenate([states, spellings], axis=1), weights, f"{side}.hidden"), 0)
-        rows = linear(states, weights, f"{side}.direct") + linear(hidden, weights, f"{side}.output")
+        text, weights = text.strip() or ".", self._weights
+        states = linear(inputs(text, self._encode).states, weights, "whitening")
+        spelt = np.stack([weights["spellings.weight"][spellings(word)].mean(axis=0) for word in text.split()])
+        given = np.concatenate([spelt, states], axis=1)
+        hidden = np.maximum(linear(given, weights, f"{side}.hidden"), 0)
+        rows = linear(given, weights, f"{side}.direct") + linear(hidden, weights, f"{side}.output")
         importance = softmax(rows[:, -1])
         return _Vectors(unit(importance @ rows[:, :TEXT_WIDTH]), unit(rows[:, TEXT_WIDTH:-1]), importance)
+
+
+def spellings(word: str) -> list[int]:
+    """Returns the word's rows in the table of spellings. They make up for typos and for Spanish without accents."""
+    letters = "<" + re.sub(r"\W", "", re.sub(r"\d", "0", fold(word[:30]))) + ">"
+    runs = [letters[at : at + size] for size in (4, 5) for at in range(len(letters) - size + 1)]
+    return [crc32(each.encode(errors="replace")) % SPELLINGS for each in (letters, *runs)]

@@ -68,7 +68,7 @@ def answers(file: str = "*") -> list[Questions]:
 
 
 def answer_groups() -> list[Group]:
-    return [Group(facts.split("|"), questions.split("|")) for facts, questions in _rows("answer_groups/*.tsv")]
+    return [Group(facts.split("|"), questions.split("|")) for facts, questions in _rows("answer_groups.tsv")]
 
 
 def messages() -> list[Marked]:
