@@ -6,25 +6,24 @@ Each question of a batch must pick its answer from the batch's facts, or pick no
 import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 from tqdm import tqdm
 
-from gateway.models.encoders import DefaultEncoder
+from gateway.models.encoders import DefaultEncoder, unit
 from gateway.models.matcher import MATCHER, SPELLINGS, TEXT_WIDTH, WORD_WIDTH, spellings
 from gateway.models.network import save_weights
 from gateway.models.tagger import inputs
 from layers.contract import Vector
 from training import examples
 
-EPOCHS, LEARNING_RATE, WARM_UP_STEPS, DROPOUT = 5, 2e-3, 30, 0.2
+LEARNING_RATE, WARM_UP_STEPS, DROPOUT = 2e-3, 30, 0.25
 STATES, WHITENED, SPELLING_WIDTH, HIDDEN, MOST_WORDS = 768, 384, 96, 256, 14
-ROWS_IN_A_BATCH, GROUPS_IN_A_BATCH, DRAWS_OF_A_GROUP, REQUESTS_IN_A_BATCH = 48, 100, 16, 8
+ROW_BATCHES, GROUP_BATCHES = 600, 600
 
-T = TypeVar("T")
 
 
 class Batch(NamedTuple):
@@ -121,35 +120,39 @@ def _whitening(states: Any) -> nn.Linear:
 
 
 def _from_rows(chance: random.Random) -> Iterator[Batch]:
-    for some in _dealt(examples.answers(), ROWS_IN_A_BATCH, chance):
+    rows = examples.answers()
+    for _ in range(ROW_BATCHES):
+        some = chance.sample(rows, 48)
         facts = [*(row.fact for row in some), *(row.other_fact for row in some if row.other_fact)]
         asked = [(text, number) for number, row in enumerate(some, 1) for text in (row.direct, row.indirect) if text]
         asked += [(text, 0) for row in some for text in (row.other_attribute, row.other_subject) if text]
         yield Batch([text for text, _ in asked], facts, [number for _, number in asked])
 
 
-def _from_groups(chance: random.Random) -> Iterator[Batch]:
-    """A quarter of the questions have their fact left out. No fact answers a general request, such as for a recipe."""
-    groups, labelled = examples.answer_groups(), [line.partition(" | ") for line in examples.lines("requests/other.txt")]
+def _from_groups(encode: Callable[[str], Vector], chance: random.Random) -> Iterator[Batch]:
+    """A batch holds similar groups, and a third of its questions have their fact left out, so near misses are common.
+
+    No fact answers a general request, such as for a recipe.
+    """
+    groups = examples.answer_groups()
+    labelled = [line.partition(" | ") for line in examples.lines("requests/other.txt")]
     requests = [text for intent, _, text in labelled if intent == "unsupported"]
-    for _ in range(DRAWS_OF_A_GROUP):
-        for some in _dealt(groups, GROUPS_IN_A_BATCH, chance):
-            facts = [chance.choice(group.facts) for group in some[len(some) // 4 :]]
-            questions = [*chance.sample(requests, REQUESTS_IN_A_BATCH), *(chance.choice(each.questions) for each in some)]
-            yield Batch(questions, facts, [*[0] * (len(questions) - len(facts)), *range(1, len(facts) + 1)])
-
-
-def _dealt(items: Sequence[T], size: int, chance: random.Random) -> list[list[T]]:
-    """Splits the items at random into lists of about that size."""
-    shuffled, count = chance.sample(items, len(items)), round(len(items) / size)
-    return [shuffled[start::count] for start in range(count)]
+    centres = unit(np.array([np.mean([*map(encode, each.questions)], axis=0) for each in groups]))
+    for _ in range(GROUP_BATCHES):
+        seeds = centres[chance.sample(range(len(groups)), 8)]
+        near = np.argsort(-(seeds @ centres.T))[:, :10].flatten().tolist()
+        some = [groups[at] for at in {*near, *chance.sample(range(len(groups)), 40)}]
+        chance.shuffle(some)
+        facts = [chance.choice(group.facts) for group in some[len(some) // 3 :]]
+        questions = [*chance.sample(requests, 8), *(chance.choice(each.questions) for each in some)]
+        yield Batch(questions, facts, [*[0] * (len(questions) - len(facts)), *range(1, len(facts) + 1)])
 
 
 if __name__ == "__main__":
-    encode, chance = DefaultEncoder().encoded, random.Random(0)
-    batches = [batch for _ in range(EPOCHS) for source in (_from_rows, _from_groups) for batch in source(chance)]
+    encoder, chance = DefaultEncoder(), random.Random(0)
+    batches = [*_from_rows(chance), *_from_groups(encoder.encode, chance)]
     chance.shuffle(batches)
     sample = [text for batch in batches[:40] for text in (*batch.questions, *batch.facts)]
-    network = Network(lambda text: inputs(text, encode).states, sample)
+    network = Network(lambda text: inputs(text, encoder.encoded).states, sample)
     network.fit(batches)
     save_weights({name: array.half().numpy() for name, array in network.state_dict().items()}, MATCHER)

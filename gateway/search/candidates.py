@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gateway.models.loader import Models
-from gateway.nlp.answering.wordings import rewordings
+from gateway.nlp.answering.wordings import in_plain_words, rewordings
 from gateway.nlp.reading import Reading, read
 from gateway.search.readings import Readings
 from gateway.search.recall import CANDIDATES, Search
@@ -32,7 +32,7 @@ class CandidateSearch:
         known = self.readings.of(hit.fact for hit in recalled.hits if hit.fact)
         if len(known) == CANDIDATES:
             known |= self._by_attribute(question, space)
-        for reworded in rewordings(question, known):
+        for reworded in rewordings(in_plain_words(question), known):
             hits = self.search.recall(reworded, space, MOST_FOR_A_REWORDING, "facts", locally=True, least=-1).hits
             known |= self.readings.of(hit.fact for hit in hits if hit.fact)
         return Candidates(known, "ok" in recalled.layers.values())

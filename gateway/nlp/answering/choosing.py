@@ -14,16 +14,17 @@ from gateway.models.cache import SHIPPED
 from gateway.models.loaded import LoadedModels
 from gateway.nlp.answering.features import features, reader_odds
 from gateway.nlp.answering.question import Known, Question, mentions, read_question, same_people
-from gateway.nlp.answering.wordings import rewordings
+from gateway.nlp.answering.wordings import in_plain_words, rewordings
 from gateway.nlp.comparing.attributes import as_state
 from gateway.nlp.comparing.labels import Fit, fit
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading
 from gateway.nlp.when.fact_dates import without_dates
 from layers.fact import Fact
 
 WEIGHTS = SHIPPED / "answer-weights.json"
 SHORTLIST, SMALL_READER = "shortlist", "off"  # the keys of the weights, beside the name of each large reader
-MOST_READ, MOST_CHOSEN = 4, 4
+MOST_COMPARED, MOST_READ, MOST_CHOSEN = 70, 4, 4
 _MAX_GAP_TO_READ, _MAX_GAP_TO_BEST = 5.0, 0.7
 _SURE_BY_WORDS = 0.2
 
@@ -61,8 +62,9 @@ def choose(question: str, known: Known, nlp: LoadedModels) -> list[Fact]:
 
 def candidates(question: str, known: Known, nlp: LoadedModels) -> list[Candidate]:
     """Pairs each wording of the question with each fact that may answer it."""
+    names = {each.key for fact in known for each in parse(fact.text).tokens[1:] if each.is_name}
     return [
-        Candidate(fact, asked, features(asked, without_dates(fact.text), reading, label, nlp))
+        Candidate(fact, asked, features(asked, without_dates(fact.text), reading, label, names, nlp))
         for fact, reading, asked, label in _pairs(question, known, nlp)
     ]
 
@@ -83,7 +85,12 @@ def with_reader(candidate: Candidate, nlp: LoadedModels) -> Candidate:
 
 def _pairs(question: str, known: Known, nlp: LoadedModels) -> list[_Pair]:
     """Leaves out other people's facts and other codes. If some facts have the very label asked for, only those stay."""
+    question = in_plain_words(question)
     wordings = [read_question(each, known, nlp) for each in (question, *rewordings(question, known))]
+    words = [word for each in wordings for word in each.statement.content]
+    if len(known) > MOST_COMPARED:
+        nearest = sorted(known, key=lambda fact: -sum(mentions(fact.text, word) for word in words))
+        known = {fact: known[fact] for fact in nearest[:MOST_COMPARED]}
     pairs = [
         _Pair(fact, reading, each, fit(each.text, fact.text, nlp, is_private=fact.private))
         for fact, reading in known.items()

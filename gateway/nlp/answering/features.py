@@ -1,10 +1,11 @@
 """Measures how well a fact answers a question, as named numbers."""
 
 import math
+from collections.abc import Set
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
-from gateway.nlp.answering.question import PEOPLE, Question, content, mentions, people_of
+from gateway.nlp.answering.question import PEOPLE, Question, mentions, people_of
 from gateway.nlp.comparing.attributes import as_state
 from gateway.nlp.comparing.labels import Fit
 from gateway.nlp.comparing.subjects import name_of
@@ -12,34 +13,26 @@ from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading
 
 
-def features(question: Question, text: str, told: Reading, label: Fit, nlp: LoadedModels) -> dict[str, float]:
-    """Returns all but the reader's opinion, which takes longer."""
-    asked, topic = question.reading, question.topic
+def features(
+    question: Question, text: str, told: Reading, label: Fit, names: Set[str], nlp: LoadedModels
+) -> dict[str, float]:
+    """Returns all but the reader's opinion, which takes longer. `names` are the proper nouns in the known facts."""
+    asked, said = question.reading, question.statement
     match = nlp.matcher.match(question.text, as_asked(question.text, text))
-    unmet = [each for each in topic if not mentions(text, each)]
-    labels = content(told.labels)
-    unasked = [each for each in labels if not mentions(question.text, each)]
+    unmet = [each for each in said.content if not mentions(text, each)]
     overlap = sum(math.sqrt(each * told.attributes.get(name, 0)) for name, each in asked.attributes.items())
     certainty = max(asked.attributes.values(), default=0) * max(told.attributes.values(), default=0)
-    names = question.people - PEOPLE | {each.word for each in question.statement.content[1:] if each.is_name}
     is_named = question.names_someone_in(text)
     return {
         "bias": 1,
         "match": 5 * match.whole,
         "match by word": 5 * match.by_word,
-        "worst gap": 5 * match.worst_gap,
-        "shared attribute": overlap,
         "another attribute": (1 - overlap) * certainty,
-        "has the person": is_named,
-        "lacks the relative": bool(question.people & PEOPLE) and not is_named,
-        "lacks the name": any(not mentions(text, word) for each in names for word in parse(each).content),
-        "about someone else": bool(people_of(told) or name_of(text) & PEOPLE) and not is_named,
-        "has a word": len(unmet) < len(topic),
-        "has every word": bool(topic) and not unmet,
-        "another label": bool(unmet and unasked),
-        "another label of the kind": bool(unmet and unasked) and len(unasked) < len(labels),
+        "has every word": overlap if question.topic and not unmet else 0,
         "has the code": label > Fit.UNKNOWN,
-        "adds nothing": all(mentions(question.text, each) for each in content(told.values)) and not question.asks_who,
+        "lacks a name": any(each.key in names or (each.is_name and each != said.tokens[0]) for each in unmet),
+        "lacks the person": bool(question.people) and not is_named,
+        "about someone else": bool(people_of(told) or name_of(text) & PEOPLE) and not is_named,
     }
 
 

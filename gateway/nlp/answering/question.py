@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -24,11 +25,11 @@ INTRODUCTIONS = ("partner", "relative", "pet", "role")
 _PERSONAL = wordset("""
     name age birthday origin language belief body size school studies home whereabouts occupation employer income
     allergy condition medicine diet likes dislikes favourite hobby vehicle trait phone email contact history
-    owed payment owes
 """)
-# With these, an answer about the wrong person does harm, so it is ruled out and not only weighed.
-_NEVER_SHARED = wordset("allergy medicine condition diet body size age birthday phone email number code")
-_WHO = locales.words("answers.who")
+# With these, an answer about the wrong person does harm, so a word that only may be a name counts as one.
+_DELICATE = wordset("allergy medicine condition diet body")
+_LIKELY_A_NAME, _MAYBE_A_NAME = 0.7, 0.15
+_WHO, _OF = locales.words("answers.who"), wordset("of de del")
 
 
 @dataclass(frozen=True)
@@ -48,39 +49,45 @@ class Question:
         """Its content words, other than the people."""
         return [each for each in self.statement.content if name_of(each.typed).isdisjoint(self.people)]
 
-    @property
-    def asks_who(self) -> bool:
-        return self.statement.has_any(_WHO)
-
-    @property
-    def is_about_anyone(self) -> bool:
-        """Whether a fact about any person may answer it, as with "who is vegetarian?"."""
-        said = self.statement
-        return not (self.people or said.has_any(lexicon.POSSESSIVES)) and (self.asks_who or not said.is_in_first_person)
-
     def names_someone_in(self, text: str) -> bool:
         return any(lexicon.may_be_same(one, other) for one in self.people for other in name_of(text))
 
-    def may_concern(self, text: str, reading: Reading) -> bool:
-        """False if the fact names only other relatives, or gives someone else's allergy, number or the like."""
-        is_harmless = chance(reading, _NEVER_SHARED) < 0.5
-        return same_people(self.text, text) and (is_harmless or self.asks_who or self.is_about(text, reading))
+    def may_concern(self, text: str, told: Reading) -> bool:
+        """False if the fact names only other relatives, or gives someone else's allergy, age, job or the like."""
+        if not same_people(self.text, text):
+            return False
+        if chance(told, _PERSONAL) < 0.5 and chance(self.reading, _DELICATE) + chance(told, _DELICATE) < 0.6:
+            return True
+        said, theirs = self.statement, people_of(told) or name_of(" ".join(_subject_by_grammar(text)))
+        if self.people:
+            return self._is_about_the_same(text, told, theirs)
+        is_about_anyone = said.has_any(_WHO) or not said.is_in_first_person  # "who is vegetarian?"
+        return not theirs or is_about_anyone or not theirs.isdisjoint(name_of(self.text))
 
-    def is_about(self, text: str, reading: Reading) -> bool:
-        """Whether the fact is about whom it asks: someone that it names, or else the speaker."""
-        theirs = people_of(reading)
-        if not self.people:
-            return self.is_about_anyone or not theirs
-        asked, told = self.people - PEOPLE, theirs - PEOPLE
-        return bool(asked & name_of(text)) if asked and told else self.names_someone_in(text)
+    def _is_about_the_same(self, text: str, told: Reading, theirs: frozenset[str]) -> bool:
+        """ "My son Leo" is not "my son Max", and "Leo's teacher" is not "Leo"."""
+        names, words = self.people - PEOPLE, name_of(text)
+        if names and (not names <= words if chance(told, _DELICATE) > 0.5 else names.isdisjoint(words)):
+            is_unnamed = not theirs - PEOPLE and bool(parse(text).kin & self.statement.kin)
+            return is_unnamed and len(self.statement.kin) == len(parse(text).kin) and not _relatives_of_others(self.text)
+        for one, reading, other in ((text, told, self.text), (self.text, self.reading, text)):
+            if not all(mentions(other, each) for each in _relatives_of_others(one, reading)):
+                return self.statement.has_any(_WHO)
+        return self.names_someone_in(text)
 
 
 def read_question(text: str, known: Known, nlp: LoadedModels) -> Question:
-    """A word counts as a name if a known fact is about that person, or if the question itself is."""
+    """A word counts as a name if a known fact is about that person, or if the question itself seems to be."""
     reading, said = read(text, nlp), parse(text)
     names = {word for each in known.values() for word in people_of(each)}
-    if not said.has_any(lexicon.FIRST_PERSON - {"me"}):
-        names |= people_of(reading)
+    if nlp.available and chance(reading, _PERSONAL) > 0.5 and not said.has_any(lexicon.FIRST_PERSON - {"me"}):
+        tagged, is_delicate = nlp.tagger.tag(text), chance(reading, _DELICATE) > 0.5
+        least = _MAYBE_A_NAME if is_delicate and not (said.is_in_first_person or said.kin) else _LIKELY_A_NAME
+        subjects = (word for word, row in zip(tagged.words, tagged.marks["reading"], strict=True) if sum(row[1:3]) > least)
+        names |= name_of(" ".join(subjects)) - lexicon.VERBS
+    for before, token in pairwise(said.tokens):
+        if token.is_name and (before.kind == "person" or token.has_apostrophe_s):
+            names |= name_of(token.typed)
     return Question(text, reading, name_of(text) & (PEOPLE | names))
 
 
@@ -94,6 +101,25 @@ def people_of(reading: Reading) -> frozenset[str]:
     """Returns the canonical words of the subject, if it is someone other than the speaker."""
     words = name_of(" ".join(reading.subjects))
     return words if chance(reading, _PERSONAL) > 0.5 else words & PEOPLE
+
+
+def _subject_by_grammar(text: str) -> list[str]:
+    """Returns the relative or name that opens a fact, in case the tagger missed it: "Leo's ...", "my son takes ..."."""
+    said = parse(text)
+    return [each.typed for each in said.subject[:1] if each.kind == "person" or (each.is_name and each.has_apostrophe_s)]
+
+
+def _relatives_of_others(text: str, reading: Reading | None = None) -> list[Token]:
+    """Returns the "teacher" of "Leo's teacher" and of "la maestra de Leo", if it is a person or part of the subject."""
+    tokens = [each for each in parse(text).tokens if each.word not in lexicon.DETERMINERS]
+    subjects = name_of(" ".join(reading.subjects if reading else ()))
+    found = [
+        token
+        for owner, token in pairwise(tokens)
+        if owner.has_apostrophe_s or (owner.word.endswith("s") and owner.kind == "word" and name_of(owner.typed) & PEOPLE)
+    ]
+    found += [token for token, link, _ in zip(tokens, tokens[1:], tokens[2:], strict=False) if link.word in _OF]
+    return [each for each in found if name_of(each.typed) & (PEOPLE | subjects)]
 
 
 def chance(reading: Reading, attributes: Collection[str]) -> float:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import pairwise, product
 
 from gateway.nlp import lexicon, locales
 from gateway.nlp.answering.question import INTRODUCTIONS, PEOPLE, Known, holds
@@ -12,9 +12,18 @@ from gateway.nlp.reading import Reading
 from layers.words import fold, wordset
 
 MOST_REWORDINGS, LONGEST_NAME = 5, 4
-_SCHOOLS = locales.words("answers.schools")
+_FAMILIAR = {word: meant for word, meant in locales.synonyms("answers.familiar").items() if word != meant}
 _NAMING = wordset("called named name llama")
 _BETWEEN = _NAMING | wordset("is es se , :")
+
+
+def in_plain_words(question: str) -> str:
+    """Replaces a familiar word for a relative: "my girl" becomes "my daughter"."""
+    return re.sub(
+        r"(?i)\b(my|our|mi|el|la|al|del) (\w+)\b",
+        lambda found: f"{found[1]} {_FAMILIAR.get(fold(found[2]), found[2])}",
+        question,
+    )
 
 
 def rewordings(question: str, known: Known) -> list[str]:
@@ -22,16 +31,18 @@ def rewordings(question: str, known: Known) -> list[str]:
 
     So "Beatrix's number is 555-0167" can answer "what is my accountant's number?".
     """
-    links = [*_links(known)]
-    aliases, words, found = Aliases(links), question.split(), []
-    roles = PEOPLE | _SCHOOLS | {word for each in known.values() for word in name_of(" ".join(each.labels))}
+    aliases, words, found = Aliases(_links(known)), question.split(), []
+    people = parse(question).kin
+    roles = PEOPLE | {word for each in known.values() for word in name_of(" ".join(each.labels))}
     taken: set[int] = set()
     for length, start in product(range(LONGEST_NAME, 0, -1), range(min(len(words), 40))):
         run, places = words[start : start + length], {*range(start, start + length)}
         if len(run) < length or places & taken or not (name_of(run[0]) and name_of(run[-1])):
             continue
         phrase = " ".join(run)
-        is_a_name = name_of(phrase).isdisjoint(roles)
+        is_a_name, after = name_of(phrase).isdisjoint(roles), parse(question).tokens
+        if not parse(phrase).kin <= people or any(a.typed == run[-1] and b.is_name for a, b in pairwise(after)):
+            continue  # the Spanish verb "son", or "my son Max", who needs no other name
         for other in _other_names(phrase, aliases, is_a_name=is_a_name):
             if not name_of(other) <= name_of(question):
                 mine = "mi " if parse(question).language == "es" else "my "
@@ -71,16 +82,13 @@ def _links(known: Known) -> Iterator[Reading]:
             yield Reading(subjects=named)
         elif len(reading.subjects) == 2 and len(name_of(" ".join(reading.subjects)) & PEOPLE) == 1:
             yield from [reading] * (name_of(reading.subjects[0]) <= PEOPLE and reading.attribute != "age")
-        kinds = {"school": sorted(_SCHOOLS) if reading.subjects else (), "provider": reading.labels[:1]}
-        for kind, value in product(kinds.get(reading.attribute, ()), reading.values[:1]):
-            yield from (Reading(subjects=(f"{each} {kind}".strip(), value)) for each in reading.subjects or [""])
 
 
 def _named_relative(text: str) -> tuple[str, str] | None:
     """Returns ("daughter", "Maya") for "my daughter Maya ..." and "my daughter is called Maya". Needs no model."""
     tokens, words = parse(text).tokens, parse(text).words
     people = [at for at, token in enumerate(tokens) if token.kind == "person"]
-    if len(people) != 1 or not (lexicon.POSSESSIVES | lexicon.INDEFINITES) & {*words[: people[0]]}:
+    if len(people) != 1 or (people[0] and not (lexicon.POSSESSIVES | lexicon.INDEFINITES) & {*words[: people[0]]}):
         return None
     [at] = people
     if at == 3 and words[1] in ("is", "es") and words[2] in lexicon.POSSESSIVES and len(words) == 4:
