@@ -35,6 +35,7 @@ class Candidate(NamedTuple):
     """A fact, with one wording of the question."""
 
     fact: Fact
+    text: str  # the fact's, in plain words
     question: Question
     features: dict[str, float]
 
@@ -44,6 +45,7 @@ class Candidate(NamedTuple):
 
 class _Pair(NamedTuple):
     fact: Fact
+    text: str  # the fact's, in plain words
     reading: Reading
     question: Question
     fit: Fit
@@ -64,8 +66,8 @@ def candidates(question: str, known: Known, nlp: LoadedModels) -> list[Candidate
     """Pairs each wording of the question with each fact that may answer it."""
     names = {each.key for fact in known for each in parse(fact.text).tokens[1:] if each.is_name}
     return [
-        Candidate(fact, asked, features(asked, without_dates(fact.text), reading, label, names, nlp))
-        for fact, reading, asked, label in _pairs(question, known, nlp)
+        Candidate(fact, text, asked, features(asked, text, reading, label, names, nlp))
+        for fact, text, reading, asked, label in _pairs(question, known, nlp)
     ]
 
 
@@ -79,7 +81,7 @@ def shortlist(found: Sequence[Candidate], weights: Weights) -> list[Candidate]:
 
 
 def with_reader(candidate: Candidate, nlp: LoadedModels) -> Candidate:
-    odds = reader_odds(candidate.question.text, without_dates(candidate.fact.text), nlp)
+    odds = reader_odds(candidate.question.text, candidate.text, nlp)
     return candidate._replace(features=candidate.features | {"reader": odds})
 
 
@@ -91,12 +93,13 @@ def _pairs(question: str, known: Known, nlp: LoadedModels) -> list[_Pair]:
     if len(known) > MOST_COMPARED:
         nearest = sorted(known, key=lambda fact: -sum(mentions(fact.text, word) for word in words))
         known = {fact: known[fact] for fact in nearest[:MOST_COMPARED]}
+    texts = {fact: in_plain_words(without_dates(fact.text)) for fact in known}
     pairs = [
-        _Pair(fact, reading, each, fit(each.text, fact.text, nlp, is_private=fact.private))
-        for fact, reading in known.items()
-        if same_people(question, fact.text)
+        _Pair(fact, text, known[fact], each, fit(each.text, text, nlp, is_private=fact.private))
+        for fact, text in texts.items()
+        if same_people(question, text)
         for each in wordings
-        if each.may_concern(fact.text, reading)
+        if each.may_concern(text, known[fact])
     ]
     closest = max([Fit.UNKNOWN, *(each.fit for each in pairs)])
     return [each for each in pairs if each.fit == closest]

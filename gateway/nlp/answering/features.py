@@ -22,7 +22,6 @@ def features(
     unmet = [each for each in said.content if not mentions(text, each)]
     overlap = sum(math.sqrt(each * told.attributes.get(name, 0)) for name, each in asked.attributes.items())
     certainty = max(asked.attributes.values(), default=0) * max(told.attributes.values(), default=0)
-    is_named = question.names_someone_in(text)
     return {
         "bias": 1,
         "match": 5 * match.whole,
@@ -31,8 +30,6 @@ def features(
         "has every word": overlap if question.topic and not unmet else 0,
         "has the code": label > Fit.UNKNOWN,
         "lacks a name": any(each.key in names or (each.is_name and each != said.tokens[0]) for each in unmet),
-        "lacks the person": bool(question.people) and not is_named,
-        "about someone else": bool(people_of(told) or name_of(text) & PEOPLE) and not is_named,
     }
 
 

@@ -23,8 +23,8 @@ THINGS = locales.synonyms("labels.things")
 INTRODUCTIONS = ("partner", "relative", "pet", "role")
 # The subject of a fact with one of these attributes is a person, an animal or a firm.
 _PERSONAL = wordset("""
-    name age birthday origin language belief body size school studies home whereabouts occupation employer income
-    allergy condition medicine diet likes dislikes favourite hobby vehicle trait phone email contact history
+    name age birthday origin language belief body size school studies home occupation employer income
+    allergy condition medicine diet likes dislikes favourite hobby vehicle trait phone email contact
 """)
 # With these, an answer about the wrong person does harm, so a word that only may be a name counts as one.
 _DELICATE = wordset("allergy medicine condition diet body")
@@ -56,24 +56,22 @@ class Question:
         """False if the fact names only other relatives, or gives someone else's allergy, age, job or the like."""
         if not same_people(self.text, text):
             return False
-        if chance(told, _PERSONAL) < 0.5 and chance(self.reading, _DELICATE) + chance(told, _DELICATE) < 0.6:
+        is_delicate = chance(self.reading, _DELICATE) + chance(told, _DELICATE) > 0.6
+        if not (is_delicate or chance(told, _PERSONAL) > 0.5):
             return True
-        said, theirs = self.statement, people_of(told) or name_of(" ".join(_subject_by_grammar(text)))
-        if self.people:
-            return self._is_about_the_same(text, told, theirs)
-        is_about_anyone = said.has_any(_WHO) or not said.is_in_first_person  # "who is vegetarian?"
-        return not theirs or is_about_anyone or not theirs.isdisjoint(name_of(self.text))
-
-    def _is_about_the_same(self, text: str, told: Reading, theirs: frozenset[str]) -> bool:
-        """ "My son Leo" is not "my son Max", and "Leo's teacher" is not "Leo"."""
-        names, words = self.people - PEOPLE, name_of(text)
-        if names and (not names <= words if chance(told, _DELICATE) > 0.5 else names.isdisjoint(words)):
-            is_unnamed = not theirs - PEOPLE and bool(parse(text).kin & self.statement.kin)
-            return is_unnamed and len(self.statement.kin) == len(parse(text).kin) and not _relatives_of_others(self.text)
+        said, theirs = self.statement, people_of(told) or _subject_by_grammar(text)
+        if said.has_any(_WHO) and not (self.people and theirs):  # "who is vegetarian?"
+            return True
+        if not self.people:
+            return not (theirs and said.is_in_first_person) or not theirs.isdisjoint(name_of(self.text))
+        # "Leo's teacher" is not "Leo".
         for one, reading, other in ((text, told, self.text), (self.text, self.reading, text)):
-            if not all(mentions(other, each) for each in _relatives_of_others(one, reading)):
-                return self.statement.has_any(_WHO)
-        return self.names_someone_in(text)
+            people = PEOPLE | name_of(" ".join(reading.subjects)) if is_delicate else PEOPLE
+            if any(name_of(each.typed) & people and not mentions(other, each) for each in _possessed(one)):
+                return False
+        # "My son Leo" is not "my son Max", but may be "my son".
+        missing = self.people - PEOPLE - name_of(text)
+        return self.names_someone_in(text) and not (missing and (theirs - PEOPLE or not said.kin))
 
 
 def read_question(text: str, known: Known, nlp: LoadedModels) -> Question:
@@ -103,23 +101,18 @@ def people_of(reading: Reading) -> frozenset[str]:
     return words if chance(reading, _PERSONAL) > 0.5 else words & PEOPLE
 
 
-def _subject_by_grammar(text: str) -> list[str]:
+def _subject_by_grammar(text: str) -> frozenset[str]:
     """Returns the relative or name that opens a fact, in case the tagger missed it: "Leo's ...", "my son takes ..."."""
-    said = parse(text)
-    return [each.typed for each in said.subject[:1] if each.kind == "person" or (each.is_name and each.has_apostrophe_s)]
+    first = parse(text).subject[:1]
+    return name_of("".join(each.bare for each in first if each.kind == "person" or each.has_apostrophe_s))
 
 
-def _relatives_of_others(text: str, reading: Reading | None = None) -> list[Token]:
-    """Returns the "teacher" of "Leo's teacher" and of "la maestra de Leo", if it is a person or part of the subject."""
+def _possessed(text: str) -> list[Token]:
+    """Returns the "teacher" of "Leo's teacher" and of "la maestra de Leo"."""
     tokens = [each for each in parse(text).tokens if each.word not in lexicon.DETERMINERS]
-    subjects = name_of(" ".join(reading.subjects if reading else ()))
-    found = [
-        token
-        for owner, token in pairwise(tokens)
-        if owner.has_apostrophe_s or (owner.word.endswith("s") and owner.kind == "word" and name_of(owner.typed) & PEOPLE)
-    ]
-    found += [token for token, link, _ in zip(tokens, tokens[1:], tokens[2:], strict=False) if link.word in _OF]
-    return [each for each in found if name_of(each.typed) & (PEOPLE | subjects)]
+    after = [token for owner, token in pairwise(tokens) if owner.has_apostrophe_s and owner.kind != "empty"]
+    before = zip(tokens, tokens[1:], tokens[2:], strict=False)
+    return after + [token for token, link, owner in before if link.word in _OF and owner.kind in ("word", "person")]
 
 
 def chance(reading: Reading, attributes: Collection[str]) -> float:

@@ -17,12 +17,12 @@ _NAMING = wordset("called named name llama")
 _BETWEEN = _NAMING | wordset("is es se , :")
 
 
-def in_plain_words(question: str) -> str:
+def in_plain_words(text: str) -> str:
     """Replaces a familiar word for a relative: "my girl" becomes "my daughter"."""
     return re.sub(
         r"(?i)\b(my|our|mi|el|la|al|del) (\w+)\b",
         lambda found: f"{found[1]} {_FAMILIAR.get(fold(found[2]), found[2])}",
-        question,
+        text,
     )
 
 
@@ -78,7 +78,7 @@ def _links(known: Known) -> Iterator[Reading]:
             continue
         if reading.attribute in INTRODUCTIONS:
             yield reading
-        if named := _named_relative(fact.text):
+        if named := _named_relative(in_plain_words(fact.text)):
             yield Reading(subjects=named)
         elif len(reading.subjects) == 2 and len(name_of(" ".join(reading.subjects)) & PEOPLE) == 1:
             yield from [reading] * (name_of(reading.subjects[0]) <= PEOPLE and reading.attribute != "age")
