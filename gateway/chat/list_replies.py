@@ -72,7 +72,7 @@ class ListReader:
                 name = asked.last  # "what's left?"
             elif asked.chance("read") < 0.7 and request.chance("question") > 0.15:
                 return
-        if not (asked.says_list or asked.name) and _is_about_facts(turn, request.text):
+        if asked.leans_to_tasks and not (asked.says_list or asked.name) and _is_about_facts(turn, request.text):
             return
         is_unknown = list_key(name) not in ("", TASKS, SHOPPING) and not asked.entries(space, name)
         if is_unknown and name not in in_use:

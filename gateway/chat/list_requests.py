@@ -39,7 +39,8 @@ class ListRequest:
 
     @property
     def operation(self) -> str:
-        return max(OPERATIONS, key=self.chance)
+        likeliest = max(OPERATIONS, key=self.chance)
+        return "read" if likeliest == "clear" and self.chance("read") >= POSSIBLE else likeliest  # the safe one
 
     @property
     def plain(self) -> str:

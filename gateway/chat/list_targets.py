@@ -80,7 +80,8 @@ def finished(turn: Turn, asked: ListRequest) -> Targets:
     is_sure = asked.operation == "done" and (asked.is_likeliest or asked.chance("done") >= POSSIBLE)
     if ("?" in request.text and not asked.names_a_list) or (not words(text) and not asked.names_a_list):
         return Targets()
-    if is_sure and (turn.answered or names_nothing(text) or _by_place(asked, _open(turn, asked))):
+    is_by_place = asked.operation == "done" and asked.chance("done") > 0.1 and _by_place(asked, _open(turn, asked))
+    if is_by_place or (is_sure and (turn.answered or names_nothing(text))):
         return named(turn, asked) if text == _own_words(asked) or names_nothing(request.text) else Targets()
     if not (is_sure or _reports(text, asked)):
         return Targets()
@@ -168,7 +169,7 @@ def _by_place(asked: ListRequest, entries: Sequence[Entry]) -> Targets:
     own = [each for each in entries if asked.is_follow_up and each.list_name == asked.last]
     said = [word for word in words(_own_words(asked)) if word not in terms.FILLER or word in ("los", "las")]
     with suppress(ValueError):
-        if own and not (asked.request.new or terms.FILLER.issuperset(said)):
+        if own and not (asked.operation == "change" or terms.FILLER.issuperset(said)):
             return Targets([own[at] for at in chosen_in(" ".join(said), [""] * len(own), yes_means_all=False) or ()])
     return Targets()
 

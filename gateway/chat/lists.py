@@ -79,6 +79,8 @@ class ListHandler:
             return
         if request.chance("forget") >= POSSIBLE and not asked.names_a_list:
             return  # forgetting erases for good, which removing does not
+        if request.intent == "task.add" and is_about_health(request.text) and not (asked.names_a_list or turn.prepared):
+            return  # "I have to pack the EpiPen for trips" may be a standing fact, and is compared with the others
         if rest := the_rest(turn, asked):
             self._set_state(turn, asked, *rest)
         elif entries := unfinished(turn, asked):

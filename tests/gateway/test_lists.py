@@ -57,7 +57,7 @@ def test_items_are_whole_although_the_spans_are_not(text, marked, things):
             ["return the books", "cancel hulu"],
         ),
         ("I need to renew my passport before the trip", ["renew my passport"], ["renew my passport before the trip"]),
-        ("add schedule the survey to my to do list", ["the survey"], ["schedule the survey"]),
+        ("new todo - book the survey", ["book the survey"], ["book the survey"]),
         ("need to find the deeds and send them", ["find the deeds and send them"], ["find the deeds and send them"]),
         ("Maya has to bring her recorder", ["bring her recorder"], ["Maya has to bring her recorder"]),
     ],
@@ -165,14 +165,14 @@ def test_it_asks_when_two_items_fit(gateway):
 
 def test_what_is_no_report_ticks_nothing_off(gateway):
     gateway.lists.add("shopping", ["milk"])
-    gateway.lists.add("tasks", ["llamar al casero"])
+    gateway.lists.add("tasks", ["llamar al casero", "call the vet"])
 
     for message in (
         *("didn't get the milk", "did I get the milk?", "I love milk", "got the almond milk", "buy milk"),
-        *("llamar al casero", "llamó el casero, el alquiler sube a 900"),
+        *("call the vet", "llamar al casero", "llamó el casero, el alquiler sube a 900"),
     ):
         say(gateway, message)
-        assert open_on(gateway) == ["milk", "llamar al casero"], message
+        assert open_on(gateway) == ["milk", "llamar al casero", "call the vet"], message
 
 
 def test_follow_ups_are_about_the_list(gateway):
@@ -185,6 +185,9 @@ def test_follow_ups_are_about_the_list(gateway):
         ("got both", []),
         ("añade tomates a la lista", ["tomates"]),
         ("quítalos", []),
+        ("añade atún, tomates y lechuga a la lista", ["atún", "tomates", "lechuga"]),
+        ("borra el atún y los tomates", ["lechuga"]),
+        ("will you please go back over everything on my list", ["lechuga"]),
     ]:
         say(gateway, message)
         assert open_on(gateway) == left, message
@@ -253,12 +256,18 @@ def test_a_private_item_stays_private_on_another_list(gateway):
 
 
 def test_a_purpose_starts_no_list_and_a_report_is_no_task(gateway):
-    say(gateway, "we need paper plates for the party")
+    say(gateway, "need sunscreen for the beach")
     say(gateway, "paid the nanny")
 
     assert {each.name: [item.text for item in each.items] for each in gateway.lists.read()} == {
-        "shopping": ["paper plates for the party"]
+        "shopping": ["sunscreen for the beach"]
     }
+
+
+def test_a_spanish_name_is_read_past_its_article(gateway):
+    say(gateway, "añade tóner a la lista de la oficina")
+
+    assert open_on(gateway, "oficina") == ["tóner"]
 
 
 def test_a_list_of_allergies_is_a_fact(gateway):

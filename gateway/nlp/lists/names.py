@@ -76,6 +76,8 @@ def named_in(request: Request, names: Collection[str]) -> str:
 
 def with_whole_name(request: Request) -> Request:
     """Widens a name that the tagger cut short, as in "to Mateo's allergy list", and drops the things inside it."""
+    if request.list_name and not cleaned(request.list_name) and (beside := _NEXT_TO_LIST.search(request.text)):
+        return replace(request, list_name=beside[1] or request.list_name)  # only the "la" of "lista de la playa"
     found = _WHOLE_NAME.search(request.text)
     if not (found and request.list_name and request.list_name in found[1] and request.list_name != found[1]):
         return request

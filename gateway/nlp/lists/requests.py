@@ -9,13 +9,13 @@ from gateway.models.labels import Intent
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.lists import names, terms
-from gateway.nlp.lists.headings import headed_lists, opens_with_a_verb
+from gateway.nlp.lists.headings import headed_lists
 from gateway.nlp.lists.matching import names_nothing
 from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
 from gateway.nlp.lists.things import groceries_in, items_in
 from gateway.nlp.messages.requests import MOST_SENTENCES, Request, read_request
 from gateway.nlp.parsing.clauses import sentences
-from layers.words import words
+from layers.words import fold, words
 
 PRONOUN = re.compile(rf"\b{locales.phrases('lists.pronouns')}\b")
 
@@ -40,26 +40,28 @@ def mended(parts: Sequence[Request], message: str, nlp: LoadedModels) -> list[Re
         if last and both and is_bare and acts_on_a_thing and not each.intent.endswith(".read"):
             name, when = each.list_name or last.list_name, each.when or last.when
             found[-1] = replace(each, text=both[0], things=last.things, list_name=name, when=when)
+        elif last and both and _goes_on(last, each):
+            found[-1] = replace(last, text=both[0], things=last.things + each.things)
         else:
             found.append(each)
     return found
 
 
 def _by_its_tense(request: Request) -> Request:
-    """ "Buy milk" is still to be done and "bought milk" is done, whatever the tagger says."""
-    verb, _, rest = request.text.partition(" ")
-    errand = terms.verb_of("".join(words(verb)))
-    if not errand or names.says_list(rest):
-        return request
-    if request.intent == "list.add" and verb.lower() in ("bought", "compré", "compramos"):
+    """ "Call the vet" is still to be done and "bought grapes" is done, whatever the tagger says."""
+    text, (verb, _, rest) = request.text, request.text.partition(" ")
+    if verb.lower() in ("bought", "compré", "compramos") and request.chance("list.add") > 0.3:
         return replace(request, intent="done", intents={"done": 1})
-    is_told = any(map(terms.is_past, request.text.split())) or not _DONE.isdisjoint(words(rest))
-    if request.intent != "done" or is_told or re.search("[✅✓✔☑👍]", rest) or not opens_with_a_verb(request.text):
+    if request.intent != "done" or not (terms.verb_of(fold(verb)) and opens_with_a_verb(text)) or names.says_list(rest):
         return request
-    intent: Intent = "list.add" if errand == "buy" and " " not in rest else "task.add"
-    return replace(
-        request, intent=intent, intents={intent: 1}, things=(rest if intent == "list.add" else request.text,)
-    )
+    is_told = any(map(terms.is_past, text.split())) or _DONE.intersection(words(rest)) or re.search("[✅✓✔☑👍]", rest)
+    return request if is_told else replace(request, intent="task.add", intents={"task.add": 1}, things=(text,))
+
+
+def _goes_on(last: Request, part: Request) -> bool:
+    """Whether the part only names more things to remove or tick off: "and the tomatoes"."""
+    is_bare = part.things and names_nothing(names.without_things(part)) and words(part.text)[:1] in (["and"], ["y"])
+    return bool(is_bare) and last.intent.endswith((".remove", "done")) and part.chance("list.", "task.") < 0.5
 
 
 def _for_each_list(request: Request, nlp: LoadedModels) -> list[Request]:

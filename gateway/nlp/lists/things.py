@@ -14,7 +14,7 @@ from layers.words import words
 
 _JOINING = frozenset(["and", "y", "e", "n", "&", "+", "plus", "then", "luego"])
 _OPENING = locales.words("lists.before_items")
-_ADDING = frozenset(["add", "put", "anade", "agrega", "apunta", "anota", "pon"])
+_BEFORE_A_TASK = FILLER | locales.words("lists.around_names")
 _STAPLES, _SPANISH_STAPLES = locales.words("lists.staples"), locales.words("lists.staples", language="es")
 _COMPOUND = re.compile(locales.phrases("lists.compounds"))
 _OF_TITLES, _QUALIFYING = locales.words("lists.of_titles"), locales.words("lists.qualifying_plurals")
@@ -30,9 +30,8 @@ def things_to_add(request: Request, *, are_tasks: bool) -> list[str]:
         return [*request.things] or _unmarked(request)
     text, start, end = request.text, spans[0][0], spans[-1][1]
     is_a_statement = are_tasks and not (request.list_name or says_list(text))
-    if is_a_statement and not FILLER.issuperset({*words(text[:start])} - {*words(request.when)}):
+    if is_a_statement and not _BEFORE_A_TASK.issuperset({*words(text[:start])} - {*words(request.when)}):
         return [text.rstrip(".!")]  # "Maya has to bring her recorder"
-    start -= len(_start_of_the_first(text[:start], request))
     end += len(_rest_of_the_last(text[end:], request, are_tasks=are_tasks))
     starts = {len(text[start:first].split()) for first, _ in spans[1:]}
     said, are_titles = text[start:end].split(), not _OF_TITLES.isdisjoint(words(request.list_name))
@@ -82,13 +81,6 @@ def _unmarked(request: Request) -> list[str]:
     telling = [each for piece in pieces.split(",") if (each := _without_filler(piece))]
     is_one_thing = len(telling) == 1 and len(telling[0].split()) <= LONGEST_UNMARKED
     return telling if is_one_thing and not request.list_name else []
-
-
-def _start_of_the_first(before: str, request: Request) -> str:
-    """Returns the word between "add" and the first span, which the tagger passed over."""
-    found = re.search(r"(\w+) (\w+ )$", before)
-    is_named = found and {*words(found[2])} & {*FILLER, *words(f"{request.list_name} {request.when}")}
-    return found[2] if found and not is_named and words(found[1])[0] in _ADDING else ""
 
 
 def _rest_of_the_last(after: str, request: Request, *, are_tasks: bool) -> str:
