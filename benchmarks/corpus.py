@@ -12,8 +12,8 @@ from gateway.app.gateway import Gateway
 from gateway.base.importing import archived
 from gateway.base.message import Message
 from gateway.models.encoders import Encoder
+from gateway.models.labels import CLAUSE_LABELS, TOPICS
 from gateway.models.loaded import NO_MODELS
-from gateway.models.readers import CLAUSE_LABELS, TOPICS
 from gateway.nlp.messages.tags import tags_for
 from gateway.store.embedding_versions import packed
 from layers.contract import Vector

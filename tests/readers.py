@@ -2,8 +2,6 @@
 
 import os
 
-import numpy as np
-
 from gateway.base.settings import ENTAILMENT_MODELS
 from gateway.models.readers import HEADS
 
@@ -27,22 +25,11 @@ class Readings:
     def read(self, *texts):
         return self._read(*texts)._replace(**({} if READER == DEFAULT else self._scripted.get(texts, {})))
 
-    def clause(self, text, label):
-        self._script((text,), "clause", label)
-
     def pair(self, earlier, later, label):
         self._script((earlier, later), "pair", label)
 
     def answer(self, fact, question, label="yes"):
         self._script((fact, question), "answer", label)
-
-    def marks(self, text, *facts):
-        """The stretches of the text that state a fact."""
-        rows = [0] * len(text.split())
-        for fact in facts:
-            start, length = len(text.partition(fact)[0].split()), len(fact.split())
-            rows[start : start + length] = [1] + [2] * (length - 1)
-        self._scripted.setdefault((text,), {})["marks"] = np.eye(3, dtype=np.float32)[rows]
 
     def _script(self, texts, head, label):
         self._scripted.setdefault(texts, {})[head] = {each: float(each == label) for each in HEADS[head]}

@@ -108,8 +108,7 @@ class DebertaGraph(Graph):
 
 def write_all() -> None:
     MiniLMGraph(minilm.WIDTH).write("minilm", minilm.DEPTH)
-    for width in (768, 384):
-        DebertaGraph(width).write(f"deberta-{width}", deberta.DEPTH)
+    DebertaGraph(768).write("deberta-768", deberta.DEPTH)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,9 @@
-"""Adapts an entailment model as the large reader: python -m training.large_reader CLINC_JSON [MODEL]
+"""Adapts the entailment model as the large reader: python -m training.large_reader
 
 It trains low-rank updates (LoRA) and linear heads, for several hours on two cores. Afterwards, raise `FORMAT` in
 gateway/models/cache.py, so that the model is converted again.
 """
 
-import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -19,9 +18,9 @@ from gateway.models.convert import ADAPTER_STRENGTH
 from gateway.models.deberta import BUCKETS, DEPTH
 from gateway.models.encoders import DefaultEncoder
 from gateway.models.network import save_weights
-from gateway.models.readers import HEADS, MARKS
+from gateway.models.readers import HEADS
 from gateway.models.tokenizer import Tokenizer
-from training.readers import Reader, Sample, epoch, requests_in
+from training.readers import Reader, Sample, epoch
 
 EPOCHS, RANK, LEARNING_RATE = 2, 8, 8e-4
 
@@ -55,23 +54,18 @@ class Large(Reader):
                 if isinstance(module, torch.nn.Linear):
                     layer.set_submodule(name, Adapted(module))
         width = self.transformer.config.hidden_size
-        self.text_heads = torch.nn.Linear(3 * width, sum(map(len, HEADS.values())))
-        self.word_head = torch.nn.Linear(2 * width, len(MARKS))
+        self.heads = torch.nn.ModuleDict({head: torch.nn.Linear(3 * width, len(each)) for head, each in HEADS.items()})
 
     def length(self, sample: Sample) -> int:
         return len(self._tokenizer.encode(*sample.texts).ids)
 
-    def word_starts(self, sample: Sample) -> list[int]:
-        return self._tokenizer.encode(*sample.texts).word_starts
-
-    def forward(self, batch: Sequence[Sample]) -> tuple[Sequence[Any], Any]:
+    def forward(self, batch: Sequence[Sample]) -> dict[str, Any]:
         ids = torch.tensor([self._tokenizer.encode(*sample.texts).ids for sample in batch])
         self._limit_distances(min(ids.shape[1], BUCKETS))
         layers = self.transformer(ids, output_hidden_states=True).hidden_states
         # The last layer is specialised for entailment, so an upper-middle layer adds more general features.
-        states = torch.cat([layers[2 * DEPTH], layers[-1]], dim=-1)
-        scores = self.text_heads(torch.cat([states.mean(dim=1), layers[-1][:, 0]], dim=-1))
-        return scores.split([*map(len, HEADS.values())], dim=1), self.word_head(states)
+        pooled = torch.cat([layers[2 * DEPTH].mean(dim=1), layers[-1].mean(dim=1), layers[-1][:, 0]], dim=-1)
+        return {head: self.heads[head](pooled) for head in HEADS}
 
     def optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW([each for each in self.parameters() if each.requires_grad], LEARNING_RATE)
@@ -89,8 +83,7 @@ class Large(Reader):
 
 
 if __name__ == "__main__":
-    clinc, name, *_ = *sys.argv[1:], ENTAILMENT_MODELS[0]
-    encode, requests = cache(DefaultEncoder().encoded), requests_in(Path(clinc))
+    name, encode = ENTAILMENT_MODELS[0], cache(DefaultEncoder().encoded)
     reader = Large(name)
-    reader.fit([epoch(number, requests, encode) for number in range(EPOCHS)])
+    reader.fit([epoch(number, encode) for number in range(EPOCHS)])
     reader.save(adapter_of(name))

@@ -1,6 +1,5 @@
-"""Trains the small reader, in about an hour on two cores: python -m training.small_reader CLINC_JSON"""
+"""Trains the small reader, in under an hour on two cores: python -m training.small_reader"""
 
-import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -15,8 +14,8 @@ from gateway.models.cache import BUILT_IN
 from gateway.models.encoders import DefaultEncoder
 from gateway.models.minilm import DEPTH, WIDTH, converted_block
 from gateway.models.network import save_weights
-from gateway.models.readers import FEATURES, HEADS, MARKS, SMALL_READER, features
-from training.readers import Encode, Reader, Sample, epoch, requests_in
+from gateway.models.readers import FEATURES, HEADS, SMALL_READER, features
+from training.readers import Encode, Reader, Sample, epoch
 
 EPOCHS, LEARNING_RATE, LEARNING_RATE_OF_HEADS = 3, 3e-4, 1e-3
 
@@ -30,7 +29,7 @@ class Small(Reader):
         self._encode = encode
         options = {"revision": BUILT_IN[EMBEDDING_MODEL].revision, "attention_probs_dropout_prob": 0.0}
         self.layers = AutoModel.from_pretrained(EMBEDDING_MODEL, **options).encoder.layer[DEPTH:]
-        sizes = {"features": (FEATURES, WIDTH), "pooler": (4 * WIDTH, WIDTH), "marks": (WIDTH, len(MARKS))}
+        sizes = {"features": (FEATURES, WIDTH), "pooler": (4 * WIDTH, WIDTH)}
         sizes |= {head: (WIDTH, len(labels)) for head, labels in HEADS.items()}
         self.heads = torch.nn.ModuleDict({name: torch.nn.Linear(*size) for name, size in sizes.items()})
         torch.nn.init.normal_(self.heads["features"].weight, std=0.1)
@@ -39,10 +38,7 @@ class Small(Reader):
     def length(self, sample: Sample) -> int:
         return sum(len(self._encode(text).states) for text in sample.texts)
 
-    def word_starts(self, sample: Sample) -> list[int]:
-        return self._encode(sample.texts[0]).word_starts
-
-    def forward(self, batch: Sequence[Sample]) -> tuple[Sequence[Any], Any]:
+    def forward(self, batch: Sequence[Sample]) -> dict[str, Any]:
         inputs = [[*map(self._encode, sample.texts)] for sample in batch]
         states = torch.tensor(np.stack([np.concatenate([text.states for text in texts]) for texts in inputs]))
         states = states + self.heads["features"](torch.tensor(np.stack([*map(features, inputs)])))
@@ -51,7 +47,7 @@ class Small(Reader):
         first = torch.stack([rows[: len(texts[0].states)].mean(0) for rows, texts in zip(states, inputs, strict=True)])
         last = torch.stack([rows[-len(texts[-1].states) :].mean(0) for rows, texts in zip(states, inputs, strict=True)])
         hidden = torch.tanh(self.heads["pooler"](torch.cat([first, last, abs(first - last), first * last], 1)))
-        return [self.heads[head](hidden) for head in HEADS], self.heads["marks"](states)
+        return {head: self.heads[head](hidden) for head in HEADS}
 
     def optimizer(self) -> torch.optim.Optimizer:
         groups = [
@@ -66,7 +62,7 @@ class Small(Reader):
 
 
 if __name__ == "__main__":
-    encode, requests = cache(DefaultEncoder().encoded), requests_in(Path(sys.argv[1]))
+    encode = cache(DefaultEncoder().encoded)
     reader = Small(encode).train()
-    reader.fit([epoch(number, requests, encode) for number in range(EPOCHS)])
+    reader.fit([epoch(number, encode) for number in range(EPOCHS)])
     reader.save(SMALL_READER)

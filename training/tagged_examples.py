@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gateway.models.labels import TEXT_HEADS, TOPICS
-from gateway.models.readers import MARKS
 from layers.words import fold
 from training import augmenting, examples
 
+MARKS = ("outside", "opens", "continues")  # a word is outside a fact, starts one or continues one
 UNKNOWN = -1  # the mark of a word that is not labelled
 
 _LETTERS = {"request": ("", "l", "t", "n", "e"), "reading": ("s", "a", "v", "o", "q", "t")}

@@ -20,7 +20,7 @@ from gateway.base.owner_zone import OwnerZone
 from gateway.base.plugins import Kind, entry_points, is_built_in
 
 EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-ENTAILMENT_MODELS = ("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "cross-encoder/nli-deberta-v3-xsmall")
+ENTAILMENT_MODELS = ("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",)
 RERANKING_MODELS = ("cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", "cross-encoder/ms-marco-MiniLM-L6-v2")
 
 _VENDOR_PREFIXES = ("twilio_", "supermemory_")

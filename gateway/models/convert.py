@@ -28,7 +28,7 @@ class Source:
     def __init__(self, model: str) -> None:
         self._path = download(model, "model.safetensors")
         adapter = load_file(adapter_of(model)) if adapter_of(model).exists() else {}
-        self.adapter = {name.removeprefix("transformer."): array.astype(np.float32) for name, array in adapter.items()}
+        self._adapter = {name.removeprefix("transformer."): array.astype(np.float32) for name, array in adapter.items()}
         with safe_open(self._path, "np") as file:
             # A cross-encoder's names start with its architecture, and an embedding model's do not.
             prefixes = ("bert.", "roberta.", "deberta.")
@@ -38,7 +38,7 @@ class Source:
         with safe_open(self._path, "np") as file:  # opened each time, so that the pages read are released
             array: Vector = file.get_slice(self.names[name])[rows].astype(np.float32)
         up, down = (name.replace(".weight", f".{each}.weight") for each in ("up", "down"))
-        return array + ADAPTER_STRENGTH * self.adapter[up] @ self.adapter[down] if up in self.adapter else array
+        return array + ADAPTER_STRENGTH * self._adapter[up] @ self._adapter[down] if up in self._adapter else array
 
     def layers(self, numbers: Iterable[int]) -> Weights:
         """Returns those layers' weights, numbered from zero."""
@@ -69,9 +69,8 @@ def convert(model: str) -> None:
             layers = source.layers(range(first, first + depth))
             block = deberta.converted_block(layers, rest) if is_deberta else minilm.converted_block(layers)
             save_weights(block, folder / f"block-{first // depth}.safetensors")
-        heads = {name: array for name, array in source.adapter.items() if ".layer." not in name}
         rest["word_scales"] = _write_words(source, config["vocab_size"], folder / "words.npy")
-        save_weights(rest | heads if is_deberta else minilm.converted_rest(rest), folder / "other.safetensors")
+        save_weights(rest if is_deberta else minilm.converted_rest(rest), folder / "other.safetensors")
         folder.rename(folder_of(model))
 
 

@@ -64,7 +64,7 @@ class Models:
         self._finished.wait(seconds)
 
     def start(self, *, warm: bool = False) -> None:
-        """Starts loading, or retries after a failure. `warm` also loads the reader, and fetches a missing one."""
+        """Starts loading, or retries after a failure. `warm` loads all that a message needs, and fetches a reader."""
         with self._starting:
             if self.state in ("idle", "failed"):
                 lacks_a_reader = warm and self._entailment and not self._converted_reader()
@@ -131,7 +131,8 @@ class Models:
                 self.fetch_reader()
             loaded = load(self._embedding, self._converted_reader())
             if warm:
-                loaded.reader.read("hello")
+                loaded.tagger.tag("hello")
+                loaded.reader.read("hello", "hola")
             self.loaded, self.state, self.problem = loaded, "ready", None
         except Exception as error:  # noqa: BLE001 - whatever went wrong, keyword search still works
             remedy = f"Check the network and the model settings; if the files are damaged, delete {CACHE}."

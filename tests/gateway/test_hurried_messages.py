@@ -2,7 +2,6 @@
 
 import pytest
 
-from gateway.models.loaded import NO_MODELS
 from gateway.nlp.messages.understanding import understand
 from gateway.nlp.parsing.language import reply_language
 from gateway.nlp.parsing.parts import without_named
@@ -122,5 +121,6 @@ def test_a_task_that_is_done_is_closed_until_undo(gateway):
     assert current(gateway) == {"call plumber", "buy stamps"}
 
 
-def test_a_todo_list_is_not_taken_for_spanish():
-    assert reply_language("todo: call vet, pay rent", "en", NO_MODELS) == "en"
+@pytest.mark.parametrize("text", ["todo: call vet, pay rent", "todo call mom", "new todo - clean fish tank"])
+def test_a_todo_list_is_not_taken_for_spanish(models, text):
+    assert reply_language(text, "en", models.loaded) == "en"

@@ -81,7 +81,7 @@ def test_the_default_models_import_no_pytorch(models):
         from gateway.models.loader import Models
         models = Models({EMBEDDING_MODEL!r}, [], [{models.reranker().name!r}])
         models.wait()
-        models.loaded.reader.read("hello"), models.reranker(wait=True).relevance("who?", "me")
+        models.loaded.reader.read("hello", "hola"), models.reranker(wait=True).relevance("who?", "me")
         print(*sys.modules)
     """
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -3,7 +3,7 @@
 import pytest
 
 from gateway.base.settings import EMBEDDING_MODEL
-from gateway.models import cache, convert, readers
+from gateway.models import cache, convert, deberta, network, readers, tagger
 from gateway.models.encoders import OtherEncoder
 from gateway.models.loader import Models
 from gateway.models.network import GRAPHS
@@ -19,13 +19,10 @@ def assert_they_agree_after_training(trained, save_and_load, samples):
     trained.fit([samples] * 12)
     reader = save_and_load()
     for sample in samples:
-        by_head, of_tokens = trained.eval()([sample])
-        reading = reader.read(*sample.texts)
-        for scores, chances in zip(by_head, reading[:3], strict=True):
-            assert [*chances.values()] == pytest.approx(scores[0].softmax(-1).tolist(), abs=0.05)
-        marks = of_tokens[0, trained.word_starts(sample)].softmax(-1).detach().numpy()
-        assert reading.marks == pytest.approx(marks, abs=0.08)
-        assert max(getattr(reading, sample.head).items(), key=lambda each: each[1])[0] in sample.labels
+        judgement = reader.read(*sample.texts)._asdict()
+        for head, scores in trained.eval()([sample]).items():
+            assert [*judgement[head].values()] == pytest.approx(scores[0].softmax(-1).tolist(), abs=0.05)
+        assert max(judgement[sample.head].items(), key=lambda each: each[1])[0] == sample.label
 
 
 @pytest.fixture
@@ -34,8 +31,8 @@ def samples(monkeypatch):
 
     monkeypatch.setattr(readers, "WARM_UP_STEPS", 2)
     return 3 * [
-        readers.Sample(("I live in Leeds", "I moved to Porto"), "pair", ["replaces"]),
-        readers.Sample(("ok thanks",), "clause", ["chatter"], ["outside", "outside"]),
+        readers.Sample(("I live in Leeds", "I moved to Porto"), "pair", "replaces"),
+        readers.Sample(("I live in Leeds", "ok thanks"), "answer", "no"),
     ]
 
 
@@ -72,6 +69,24 @@ def test_the_small_reader_agrees_with_its_training(models, samples, tmp_path, mo
     assert_they_agree_after_training(trained, save_and_load, samples)
 
 
+def test_the_tagger_agrees_with_its_training(models):
+    import torch
+    from safetensors.torch import load_file
+
+    from training.tagger import Network
+
+    trained = Network(lambda text: tagger.inputs(text, models.loaded.default_encoder.encoded)).eval()
+    trained.load_state_dict(load_file(tagger.TAGGER))
+
+    for text in TEXTS:
+        with torch.no_grad():
+            expected = {head: scores[0].exp().numpy() for head, scores in trained([text]).items()}
+        tagged = models.loaded.tagger.tag(text)
+        found = {head: [*chances.values()] for head, chances in tagged.labels.items()} | {**tagged.marks}
+        for head, chances in expected.items():
+            assert found[head] == pytest.approx(chances, abs=1e-3)
+
+
 def test_a_large_reader_is_converted_and_used_and_agrees_with_its_training(models, samples, tmp_path, monkeypatch):
     """The model is a DeBERTa with random weights and a few words, so that no download is needed."""
     import torch
@@ -79,11 +94,12 @@ def test_a_large_reader_is_converted_and_used_and_agrees_with_its_training(model
     from tokenizers.models import WordLevel
     from transformers import DebertaV2Config, DebertaV2Model
 
+    from training import graphs
     from training.large_reader import Large
 
     source = tmp_path / "tiny-deberta"
     words = "[CLS] [SEP] ? I live in Leeds moved to Porto ok thanks".split()
-    shape = {"hidden_size": 384, "intermediate_size": 1536, "num_attention_heads": 6, "num_hidden_layers": 12}
+    shape = {"hidden_size": 128, "intermediate_size": 512, "num_attention_heads": 2, "num_hidden_layers": 12}
     attention = {"relative_attention": True, "share_att_key": True, "pos_att_type": ["p2c", "c2p"]}
     positions = {"position_biased_input": False, "position_buckets": 256, "norm_rel_ebd": "layer_norm"}
     torch.manual_seed(0)
@@ -100,6 +116,10 @@ def test_a_large_reader_is_converted_and_used_and_agrees_with_its_training(model
     monkeypatch.setattr(convert, "download", lambda _, file: source / file)
     for module, folder in ((cache, "CACHE"), (convert, "CACHE"), (cache, "SHIPPED")):
         monkeypatch.setattr(module, folder, tmp_path)
+    for module in (graphs, network):
+        monkeypatch.setattr(module, "GRAPHS", tmp_path)
+    graphs.DebertaGraph(128).write("deberta-128", deberta.DEPTH)
+    (tmp_path / "minilm.onnx").symlink_to(GRAPHS / "minilm.onnx")
     convert.convert(name)
     trained = Large(name)
 
