@@ -1,4 +1,4 @@
-"""Trains the tagger, in about half an hour on two cores: python -m training.tagger CLINC_JSON"""
+"""Trains the tagger, in about 40 minutes on two cores: python -m training.tagger CLINC_JSON"""
 
 import random
 import sys
@@ -20,7 +20,7 @@ from gateway.models.network import save_weights
 from gateway.models.tagger import SPELLINGS, TAGGER, Inputs, inputs
 from training.tagged_examples import UNKNOWN, Example, Sources
 
-FIRST_EPOCHS, LAST_EPOCHS, BATCH, LEARNING_RATE, WARM_UP_STEPS = 4, 12, 64, 2e-3, 200
+FIRST_EPOCHS, LAST_EPOCHS, BATCH, LEARNING_RATE, WARM_UP_STEPS = 2, 10, 64, 2e-3, 200
 AGREED = 0.8  # how sure the vote on a group must be
 PROJECTED, SPELT, STATE, HIDDEN, OF_WORD = 256, 48, 192, 384, 160
 DROPOUT, WORD_DROPOUT, SMOOTHING = 0.25, 0.08, 0.02
@@ -116,7 +116,7 @@ def _batches(examples: Sequence[Example], chance: random.Random) -> list[list[Ex
 
 
 def train(network: Network, sources: Sources) -> None:
-    """Halfway through, each group of paraphrases is labelled with the attribute that the network finds in it."""
+    """After the first epochs, each group of paraphrases is labelled with the attribute that the network finds in it."""
     network.fit([sources.epoch() for _ in range(FIRST_EPOCHS)])
     chances = network.attributes([each for group in sources.groups for each in group])
     for group in sources.groups:

@@ -1,4 +1,4 @@
-"""The labels that the tagger gives to a text and to its words. `training/README.md` has an example of each."""
+"""The labels that the tagger gives to a text and to its words. `training/examples/` has examples of each."""
 
 from typing import Literal, get_args
 
