@@ -9,7 +9,7 @@ from gateway.models.labels import Intent
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.lists import names, terms
-from gateway.nlp.lists.headings import headed_lists
+from gateway.nlp.lists.headings import headed_lists, opens_with_a_verb
 from gateway.nlp.lists.matching import names_nothing
 from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
 from gateway.nlp.lists.things import groceries_in, items_in
