@@ -18,6 +18,7 @@ from gateway.nlp.events.grouping import regrouped, shared_day
 from gateway.nlp.events.matching import particular
 from gateway.nlp.events.requests import (
     asks_if_busy,
+    means_everything,
     names_the_agenda,
     new_time_of,
     says_cancel,
@@ -36,6 +37,7 @@ from gateway.reminders.new_reminders import mentions_reminding
 from gateway.reminders.service import ReminderService
 
 _POSSIBLE = 0.2  # the probability at which another intent is acted on, if an event matches it
+_SURE = 0.7
 _LONGEST_FOLLOW_UP = 80
 _IT_IS = re.compile(r"(?i)\b(?:it.?s (?:at|on)|(?:es|será) (?:a|el))\b")
 
@@ -63,7 +65,7 @@ class AgendaHandler:
                 if turn.last.awaits == "event":
                     self.changes.handle_choice(turn)
                 elif not (turn.last.reminders or mentions_reminding(turn.text)):
-                    self._move_the_last(turn)
+                    self._change_the_last(turn)
 
     def handle(self, turn: Turn) -> None:
         if not (turn.nlp.available and turn.text):
@@ -114,7 +116,8 @@ class AgendaHandler:
                 return "agenda.remove"
         if likeliest == "agenda.add":
             return likeliest if intent in ("fact", "unsupported") else ""
-        return likeliest if request.when or names_the_agenda(request) else ""
+        is_a_statement = intent in ("fact", "chatter") and request.things and "?" not in request.text
+        return likeliest if (request.when or names_the_agenda(request)) and not is_a_statement else ""
 
     def _stated_change(self, turn: Turn, request: Request) -> str:
         """Returns the intent of what looks like a new event, but moves or cancels one: "the vet is now on Friday"."""
@@ -132,7 +135,7 @@ class AgendaHandler:
         calendar = self.questions.calendar(turn)
         return bool(new_time_of(request, calendar, is_completed=False) or find(request.text, calendar))
 
-    def _move_the_last(self, turn: Turn) -> None:
+    def _change_the_last(self, turn: Turn) -> None:
         """Whatever kind of change the tagger reads, one that names nothing else is of the last reply's event."""
         if not (found := self.changes.last_event(turn)):
             return
@@ -141,6 +144,10 @@ class AgendaHandler:
                 self.changes.move(turn, request, found, words, is_one_day=False)
                 turn.take(request, "agenda.change")
                 return
+            is_of_another = request.things or request.list_name or request.when or turn.last.replaced
+            if chance_of_removal(request) > _SURE and not (is_of_another or means_everything(request)):
+                self.changes.serve(turn, replace(request, intent="agenda.remove"), [found])
+                return
 
     def _new_time_for(self, turn: Turn, request: Request, found: Occurrence) -> str:
         calendar, subject, was_saved = self.questions.calendar(turn), subject_of(request), bool(turn.last.saved)
@@ -148,8 +155,14 @@ class AgendaHandler:
             return "" if "?" in turn.text or request.intent in ("agenda.read", "agenda.free") else request.text
         if request.list_name or (particular(subject) and not self.agenda.matching(subject, [found])):
             return ""
-        if request.when:  # "it's at 7" can only be about the event
-            is_about_it = was_saved and not subject and "?" not in turn.text and _IT_IS.search(request.text)
-            return request.when if is_about_it and len(request.text.split()) - len(request.when.split()) < 4 else ""
+        marked = request.when or request.new
+        is_about_it = was_saved and not subject and "?" not in turn.text and _IT_IS.search(request.text)
+        if is_about_it and marked and len(request.text.split()) - len(marked.split()) < 4:  # "it's at 7"
+            return marked
+        if request.when:
+            return ""
         chance = request.chance("agenda.change", "reminder.change", "task.change", "correct")
-        return new_time_of(request, calendar, is_completed=False) if chance > (_POSSIBLE if was_saved else 0.5) else ""
+        is_a_change = chance > (_POSSIBLE if was_saved else 0.5) or (
+            was_saved and request.new and read(request.text, turn.nlp).is_fragment
+        )
+        return new_time_of(request, calendar, is_completed=False) if is_a_change else ""

@@ -170,7 +170,9 @@ class AgendaChanges:
             turn.actions.append(request.intent)
             return
         coming = [each for each in self.agenda.coming(turn.space) if each.event.is_an_appointment]
-        if particular(subject) and not period and (alike := self.agenda.matching(subject, coming, loosely=True)):
+        if particular(subject) and (
+            alike := self._alike(subject, [e for e in coming if not period or _is_in(e, period)])
+        ):
             self._ask_which(turn, request, alike)
         elif particular(subject) and period:
             turn.say("agenda_none_such_then", when=describe_period(period, turn))
@@ -183,6 +185,11 @@ class AgendaChanges:
         else:
             turn.say("agenda_nothing_coming")
         turn.take(request, request.intent)
+
+    def _alike(self, subject: str, among: Sequence[Occurrence]) -> list[Occurrence]:
+        """Returns the events that may be meant: those that mean the same, or else those that share a word."""
+        sharing = (each for token in particular(subject) for each in self.agenda.matching(token.word, among))
+        return self.agenda.matching(subject, among, loosely=True) or [*sharing]
 
     def _ask_which(self, turn: Turn, request: Request, found: Sequence[Occurrence]) -> None:
         offered = [*{each.event.key: each for each in reversed(found)}.values()][::-1][:MOST_OFFERED]

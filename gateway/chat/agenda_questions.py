@@ -122,7 +122,7 @@ class AgendaQuestions:
         sort = _yearly_sort(subject) if len(subject.split()) == 1 else None
         if sort and (found := [each for each in among if each.event.sort == sort]):  # "any birthdays coming up?"
             _say_entries(turn, "agenda_entries", entries_of(found if period else found[:MOST_COMING]))
-        elif found := self.agenda.matching(subject, among, loosely=not period):
+        elif found := self.agenda.matching(subject, among, loosely=not period or is_an_open_question(request)):
             self._say_events(turn, found)
         elif period:
             turn.say("agenda_none_such_then", when=describe_period(period, turn))

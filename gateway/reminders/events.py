@@ -8,7 +8,7 @@ from functools import lru_cache
 from gateway.base.translator import Translator
 from gateway.base.zones import zone_of
 from gateway.nlp.events.texts import Sort, read_event, yearly_sort
-from gateway.nlp.events.timing import Timing
+from gateway.nlp.events.timing import DAY, Timing
 from gateway.nlp.parsing.language import language_of
 from gateway.nlp.reading import Reading
 from gateway.nlp.when.fact_dates import without_dates
@@ -17,6 +17,7 @@ from layers.fact import Fact
 EVENT, BIRTHDAY = "event", "birthday"  # the kinds of fact that the agenda writes; `EVENT` is also a tag
 SORTS: tuple[Sort, ...] = ("event", "birthday", "anniversary", "routine", "deadline")
 KEY_LENGTH = 10
+_LONGEST_STAY = timedelta(days=31)
 _JUST_GONE = timedelta(days=300)  # with no year, a date that has just gone reads as further ahead than this
 
 
@@ -72,7 +73,7 @@ def event_of(fact: Fact, reading: Reading | None, zone: tzinfo) -> Event | None:
         return Event(fact, *found, (yearly_sort(found[0]) or sort) if sort == "birthday" else sort)
     if not (reading and fact.kind == "fact" and fact.accepted) or reading.mode in ("ended", "maybe"):
         return None
-    if not (likely := _sort_of(fact, reading)):
+    if not (likely := _sort_of(fact, reading, zone)):
         return None
     text = fact.text
     for old in reading.old_values if reading.values else ():  # "moved from Tuesday to Friday"
@@ -93,9 +94,12 @@ def as_single(occurrence: Occurrence) -> Timing:
     return replace(single, day_part=timing.day_part)
 
 
-def _sort_of(fact: Fact, reading: Reading) -> Sort | None:
+def _sort_of(fact: Fact, reading: Reading, zone: tzinfo) -> Sort | None:
     """Any other fact about a coming day, such as "my rent goes up tomorrow", is a note on that day."""
-    if reading.attribute == "whereabouts":
+    stay = (
+        reading.attribute == "home" and reading.mode == "plain" and _read(fact.text, fact.said_at, str(zone), "event")
+    )
+    if reading.attribute == "whereabouts" or (stay and DAY < stay[1].length < _LONGEST_STAY):
         return "note" if reading.subjects else "event"
     is_dated = reading.periods or without_dates(fact.text) != fact.text or reading.attributes.get("event")
     return next((each for each in SORTS if each == reading.attribute), "note" if is_dated else None)

@@ -275,3 +275,19 @@ def test_a_secret_in_a_new_title_makes_the_event_private(gateway):
     saved = gateway.agenda.rename(gateway.agenda.get(fact.id), "viewing, door code is 4821,", Source("api", "", now()))
 
     assert saved.fact.private
+
+
+def test_a_title_with_de_is_not_taken_for_the_old_time(gateway):
+    add(gateway, "cita del dentista el martes a las 9")
+    say(gateway, "reprograma la cita del dentista para el miércoles a las 11")
+
+    assert starts(gateway) == ["18 11:00 cita del dentista"]
+
+
+def test_an_event_that_only_shares_a_word_is_cancelled_after_a_yes(gateway):
+    add(gateway, "piano lesson monday at 4")
+    assert say(gateway, "cancel the piano class on monday").text.startswith("Do you mean")
+    assert starts(gateway) == ["16 16:00 piano lesson"]
+
+    say(gateway, "yes")
+    assert starts(gateway) == []

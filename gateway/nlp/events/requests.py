@@ -43,7 +43,7 @@ _OLD_TIME = re.compile(r",? (?:not|instead of|rather than|from|y no|no|en vez de
 _NUMBERED = re.compile(
     r"\b(?!to |at |las? |al? |el |the |by |for |till? |until |back |it |now )[a-z]+ \d+$"
 )  # "room 4"
-_FROM_TO = re.compile(r"(?i)(?<!to )\b(?:from|del?) (?!.* del? )(.{1,30}?) (?:to|al?) (.{1,60})")
+_FROM_TO = re.compile(r"(?i)(?<!to )\b(?:from|del?) (?!.* del? )(.{1,30}?) (?:to|al?|para) (.{1,60})")
 _ASKS_IF_BUSY = re.compile(r"\b(?:busy|booked|anything|something|ocupad[oa]s?|algo)\b")
 _FORGET = re.compile(r"\b(?:forget|olvid[ae]\w*)\b")
 _ASKS_WHICH = re.compile(r"\b(?:when|which|what|how|find|cuando|que|cual\w*|cuanto|busca\w*)\b")

@@ -82,8 +82,9 @@ def timing_of(found: EventPhrases, now: datetime, title: str = "", sort: Sort = 
         return yearly(day) if day and not parts.last_day else None
     if parts.after and sort == "event":
         return Timing((now + parts.after).replace(second=0))
-    # "The bins go out on Tuesday" is weekly. Spanish would say "los martes", and "el martes" is one day.
-    if sort == "routine" and not repeat and parts.anchor == "weekday" and not parts.day_words.startswith("el "):
+    # "The bins go out on Tuesday" is weekly. "No school Monday" and "el martes" are one day.
+    is_weekly = parts.day_words.startswith("on ") or parts.last_day or found.days[1:]
+    if sort == "routine" and not repeat and parts.anchor == "weekday" and is_weekly and "el " not in parts.day_words:
         named = found.days if not parts.last_day else _days_from(found.days[0], parts.last_day)
         repeat, parts = (
             Repeat("week", 1, tuple(sorted({day.weekday() for day in named}))),
