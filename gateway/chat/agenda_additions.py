@@ -39,7 +39,8 @@ class AgendaAdditions:
 
     def add(self, turn: Turn, request: Request, day: str) -> None:
         """`day` is for an event that gives only an hour. With none, that is today."""
-        if turn.prepared is not None or is_an_order(request):
+        is_only_a_wish = request.chance("agenda.add") > _LIKELY and not (request.things or request.when)
+        if turn.prepared is not None or is_an_order(request) or is_only_a_wish:
             self._add_as_ordered(turn, replace(request, intent="agenda.add"), day)
             turn.take(request, "agenda.add")
         else:
