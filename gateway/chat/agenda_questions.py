@@ -14,7 +14,6 @@ from gateway.nlp.messages.requests import Request
 from gateway.nlp.reading import read
 from gateway.nlp.when.parts import Calendar, Parts
 from gateway.nlp.when.phrases import calendar_at, fold_aligned
-from gateway.nlp.when.spans import read_time
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.day_plan import MOST_LISTED, DayPlanner, Entry, day_name, describe, describe_time, entries_of
 from gateway.reminders.events import Occurrence
@@ -41,8 +40,7 @@ class AgendaQuestions:
             return
         subject, period = subject_of(request), self.period(turn, request) or self._around_event(turn, request)
         subject = subject or next((each for each in words(request.text) if _yearly_sort(each)), "")
-        is_of_a_repeat = subject and read_time(request.when, self.calendar(turn)).repeat  # "the daily meeting"
-        if particular(subject) or (is_of_a_repeat and not period):
+        if particular(subject):
             if not self._read_subject(turn, request, subject, period):
                 turn.actions.append("agenda.read")
                 return
@@ -122,7 +120,7 @@ class AgendaQuestions:
         sort = _yearly_sort(subject) if len(subject.split()) == 1 else None
         if sort and (found := [each for each in among if each.event.sort == sort]):  # "any birthdays coming up?"
             _say_entries(turn, "agenda_entries", entries_of(found if period else found[:MOST_COMING]))
-        elif found := self.agenda.matching(subject, among, loosely=not period or is_an_open_question(request)):
+        elif found := self.agenda.matching(subject, among, loosely=not period):
             self._say_events(turn, found)
         elif period:
             turn.say("agenda_none_such_then", when=describe_period(period, turn))
