@@ -1,34 +1,31 @@
 """Handles "forget ..." in a conversation: asks when the target is unclear, then reports what was erased."""
 
 import hmac
-import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import partial
 
 from gateway.base.message import Message
 from gateway.base.policy import policy_of
 from gateway.base.results import Forgotten
+from gateway.chat.forget_finding import ForgetFinder
 from gateway.chat.missing_details import is_never_mind
 from gateway.chat.turn import Turn
 from gateway.chat.undo import UndoHandler
-from gateway.facts.forget_matching import Match, is_a_name
-from gateway.facts.forget_targets import MESSAGE, REMINDER, Target, sentences_quoted_in, target_of, without_secret
+from gateway.facts.forget_targets import MESSAGE, REMINDER, Target, target_of, without_secret
 from gateway.facts.forgetting import Forgetter
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
 from gateway.nlp.commands import to_remember
 from gateway.nlp.comparing.descriptions import Description
-from gateway.nlp.messages.forget_requests import ForgetRequest, opens_with_a_request, requests_in, things_in, topic_in
+from gateway.nlp.messages.forget_requests import opens_with_a_request, requests_in, topic_in
 from gateway.nlp.messages.replies import chosen_in, is_only_a_choice, is_only_an_ok
 from gateway.nlp.messages.requests import Request, split_requests
 from gateway.nlp.messages.understanding import without_quotations
 from gateway.nlp.parsing.statement import parse
 from gateway.store.store import Store
 from layers.fact import Fact, now
-from layers.words import fold, wordset
 
 CODE_LIFETIME, QUESTION_LIFETIME = timedelta(minutes=15), timedelta(days=1)
 MOST_THINGS, MOST_OPTIONS, CODE_DIGITS, LONGEST_QUOTATION = 20, 12, 6, 200
@@ -39,8 +36,6 @@ SPENT = "spent"  # replaces a confirmation code after its one allowed guess
 
 # No list, event or reminder matched a request that gets this far, so it may be about a fact.
 _REMOVING = ("forget", "list.remove", "list.clear", "task.remove", "task.clear", "agenda.remove", "reminder.remove")
-_PERSONS = wordset("him her them el ella ellos ellas")
-_REMINDER = re.compile(r"\b(?:reminder|recordatorio)s?\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,32 +46,21 @@ class ForgetHandler:
     forgetter: Forgetter
     undo: UndoHandler
 
+    @property
+    def _finder(self) -> ForgetFinder:
+        return ForgetFinder(self.store, self.forgetter.matcher)
+
     def handle(self, turn: Turn) -> None:
         """Forgets clear matches, asks about unclear ones, and reports what matched nothing."""
-        requests = turn.understood.forget
-        turn.actions += [ACTION] if requests else []
-        things = [each for request in requests[:MOST_THINGS] for each in self._split_request(turn, request)]
-        things, matches = [*things, *requests[MOST_THINGS:]], []
-        for thing, is_plain in things[:MOST_THINGS]:
-            if fold(topic_in(thing) or thing) in _PERSONS:
-                last = (each.fact.text for each in self._last_topic(turn)[:1])
-                thing = f"all {self._name_in(turn, turn.message.text, *last)}"
-            match = self._match(turn, thing)
-            if len(match.targets) > 1 and topic_in(thing) is None and is_a_name(thing, match.targets):  # "forget Acme"
-                match = self._match(turn, thing := f"all {thing}")
-            elif len(things) == 1 and thing and not (match.is_sure or match.is_only_one):
-                thing, match = self._as_tagged(turn, thing, match)
-            matches.append((thing, match._replace(is_sure=match.is_sure and is_plain)))
-        unmatched = [thing for thing, match in matches if not match.targets]
-        says_more = (
-            bool(unmatched or parse(requests_in(turn.message.text).rest[:LONGEST_QUOTATION]).content)
-            if requests
-            else False
-        )
-        matches = [
-            (thing, Match(match.targets) if _may_be_an_aside(thing, match, says_more=says_more) else match)
-            for thing, match in matches
-        ]
+        if not (requests := turn.understood.forget):
+            return
+        turn.actions.append(ACTION)
+        things = [each for request in requests[:MOST_THINGS] for each in self._finder.split(turn, request)]
+        things += requests[MOST_THINGS:]
+        matches = self._finder.matches(turn, things[:MOST_THINGS])
+        for thing, match in matches:
+            if match.is_sure and not thing:  # "forget that" does not ask to forget what the last fact replaced
+                self.undo.restore_what_was_replaced(turn, match.targets[0].fact)
         sure = [match.targets[0] for _, match in matches if match.is_sure]
         doubts = [(thing, match.targets) for thing, match in matches if match.targets and not match.is_sure]
         options = [target for _, targets in doubts for target in targets]
@@ -85,7 +69,7 @@ class ForgetHandler:
             sure, options = [], [*sure, *options]
         if sure:
             options += self._forget_or_ask_for_code(turn, sure, keep_asking=bool(options))
-        for thing in unmatched:
+        for thing in (thing for thing, match in matches if not match.targets):
             is_everything = topic_in(thing) is not None and not Description(topic_in(thing) or "").wanted
             if is_everything or len(matches) == 1:
                 turn.say("not_everything" if is_everything else "no_match")
@@ -119,19 +103,13 @@ class ForgetHandler:
             if request.intents["undo"] > SURE and turn.recent:
                 turn.text = turn.text.replace(request.text, "\nundo\n", 1)
             elif request.chance(*_REMOVING if request.things else without_things) > LIKELY:
-                found = [each for thing in request.things[:MOST_THINGS] for each in self._about(turn, thing)]
-                found = found if request.things else self._last_topic(turn)
+                found = [each for thing in request.things[:MOST_THINGS] for each in self._finder.about(turn, thing)]
+                found = found if request.things else self._finder.last_topic(turn)
                 if found or request.intents["forget"] > SURE:
                     options += found
                     turn.take(request, ACTION)
         if ACTION in turn.actions:
             self._ask(turn, options, yes_means_all=True)
-
-    def _about(self, turn: Turn, thing: str) -> Sequence[Target]:
-        """Returns everything about a person or a name, and otherwise what the words describe."""
-        said = Description(thing)
-        is_a_subject = len(said.wanted) == 1 and (said.is_bare or bool(said.said.kin))
-        return self._match(turn, f"all {thing}" if is_a_subject else thing).targets or self._match(turn, thing).targets
 
     def _check_code(self, turn: Turn, asked: Message, answer: str) -> None:
         if not (answer.isdecimal() and len(answer) < 10):
@@ -170,67 +148,6 @@ class ForgetHandler:
                 if targets[place].fact.retired == "edited" and later.said_at > asked.at and not target.places:
                     targets[place] = Target(later)
         return targets
-
-    def _split_request(self, turn: Turn, request: ForgetRequest) -> list[ForgetRequest]:
-        """Splits a request that names several things into one request for each."""
-        description = request.description
-        things, is_everything = things_in(description), topic_in(description) is not None
-        if len(things) < 2 or (not is_everything and self.forgetter.matcher.named(description, turn.message.space)):
-            return [request]
-        # In "that Mateo is allergic to nuts and eggs", the "eggs" alone could be anyone's.
-        is_a_statement = Description(things[0]).is_statement
-        return [
-            ForgetRequest(
-                f"all {each}" if is_everything and topic_in(each) is None else each,
-                request.is_plain and not (is_a_statement and Description(each).is_bare),
-            )
-            for each in things
-            if Description(_REMINDER.sub("", each)).wanted  # "and the reminder": it is offered afterwards
-        ] or [request]
-
-    def _match(self, turn: Turn, thing: str) -> Match:
-        if not thing:
-            return self._match_last_topic(turn)
-        matcher, space, besides = self.forgetter.matcher, turn.message.space, [turn.message.id]
-        if (topic := topic_in(thing)) is not None:
-            found = matcher.everything_about(topic, space, besides)
-            is_found = any(Description(topic).is_in(each.fact.text) for each in found)
-            name = "" if is_found else self._name_in(turn, *topic.split()[-1:])  # "todo lo que tengas de Vela"
-            return Match(matcher.everything_about(name, space, besides) if name else found)
-        if _REMINDER.search(thing):
-            said = matcher.said_about(_REMINDER.sub("", thing), space, besides)
-            return Match([each for each in said if each.fact.kind == REMINDER])
-        match = matcher.match(thing, space)
-        return match if match.targets else Match(matcher.said_about(thing, space, besides))  # said, but never saved
-
-    def _as_tagged(self, turn: Turn, thing: str, match: Match) -> tuple[str, Match]:
-        """Tries the words that the tagger marks, since a description may have filler that no rule knows."""
-        marked = [each for request in turn.requests if request.intent == "forget" for each in request.things]
-        if len(marked) != 1 or (match.targets and topic_in(thing) is not None) or _REMINDER.search(thing):
-            return thing, match
-        found = self._match(turn, marked[0]).targets
-        if is_a_name(marked[0], found):
-            return f"all {marked[0]}", self._match(turn, f"all {marked[0]}")
-        return thing, match if match.targets else Match(found)
-
-    def _name_in(self, turn: Turn, *texts: str) -> str:
-        """Returns the first word of the texts that facts have as a name."""
-        said = (each.bare for text in texts for each in parse(text[:LONGEST_QUOTATION]).content if each.kind == "word")
-        named = partial(self.forgetter.matcher.named, space=turn.message.space)
-        return next((word for word in said if is_a_name(word, [*map(Target, named(word))])), "")
-
-    def _match_last_topic(self, turn: Turn) -> Match:
-        """Matches "forget that". After an answer it may only mean "never mind", so that match needs confirming."""
-        targets = self._last_topic(turn)
-        is_sure = len(targets) == 1 and targets[0].fact.id in turn.last.saved
-        if is_sure:  # the owner did not ask to forget the fact that this one replaced
-            self.undo.restore_what_was_replaced(turn, targets[0].fact)
-        return Match(targets, is_sure)
-
-    def _last_topic(self, turn: Turn) -> list[Target]:
-        last = turn.previous.details if turn.previous else turn.last
-        facts = self.store.get(last.saved or last.used or last.mentioned).values()
-        return [*map(Target, facts)] or (sentences_quoted_in(self.store, turn.previous) if turn.previous else [])
 
     def _ask(self, turn: Turn, options: Sequence[Target], *, yes_means_all: bool) -> None:
         targets = [each for key, each in {each.key: each for each in options}.items() if target_of(self.store, key)]
@@ -308,13 +225,6 @@ def _has_no_usual_wording(request: Request) -> bool:
     return not (found.forget or found.undo or found.rest != text or is_something_else)
 
 
-def _may_be_an_aside(thing: str, match: Match, *, says_more: bool) -> bool:
-    """Whether "forget" may mean "never mind about", as in "forget the peanuts, we'll get chips"."""
-    said = Description(thing)
-    is_vital = any("health" in each.fact.tags for each in match.targets)
-    return said.is_bare and len(said.wanted) == 1 and (says_more or is_vital)
-
-
 def _needs_code(turn: Turn) -> bool:
     return policy_of(turn.message.channel).is_forgeable
 
@@ -356,8 +266,7 @@ def _words_to_scrub(request: Message, nlp: LoadedModels) -> list[str]:
     """Returns what a forget request named, or the whole of a short answer such as "the Lyon one"."""
     requests = requests_in(f"{request.text}\n{request.subject}").forget
     described = [each.description for each in requests if each.description]
-    described += (
-        [] if requests else [each.text for each in split_requests(request.text, nlp) if each.intent == "forget"]
-    )
+    if not requests:
+        described = [each.text for each in split_requests(request.text, nlp) if each.chance(*_REMOVING) > LIKELY]
     is_an_answer = not requests and len(request.text.split()) <= 8
     return [request.text] if is_an_answer and not is_only_a_choice(request.text) else described
