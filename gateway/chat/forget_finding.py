@@ -37,11 +37,19 @@ class ForgetFinder:
             for thing, match in found
         ]
 
-    def about(self, turn: Turn, thing: str) -> Sequence[Target]:
-        """Returns everything about a person or a name, and otherwise what the words describe."""
-        said = Description(thing)
-        is_a_subject = len(said.wanted) == 1 and (said.is_bare or bool(said.said.kin))
-        return self._match(turn, f"all {thing}" if is_a_subject else thing).targets or self._match(turn, thing).targets
+    def about(self, turn: Turn, things: Sequence[str]) -> list[Target]:
+        """Returns everything about each person or name, and what the other words describe.
+
+        One "yes" erases them all, so a fact that has none of the words is returned only if there is no other.
+        """
+        named, guessed = list[Target](), list[Target]()
+        for thing in things:
+            said = Description(thing)
+            is_a_subject = len(said.wanted) == 1 and (said.is_bare or bool(said.said.kin))
+            everything = self._match(turn, f"all {thing}").targets if is_a_subject else []
+            for each in everything or self._match(turn, thing).targets:
+                (named if everything or said.indexes_in(each.fact.text) else guessed).append(each)
+        return named or guessed
 
     def split(self, turn: Turn, request: ForgetRequest) -> list[ForgetRequest]:
         """Splits a request that names several things into one request for each."""

@@ -103,7 +103,7 @@ class ForgetHandler:
             if request.intents["undo"] > SURE and turn.recent:
                 turn.text = turn.text.replace(request.text, "\nundo\n", 1)
             elif request.chance(*_REMOVING if request.things else without_things) > LIKELY:
-                found = [each for thing in request.things[:MOST_THINGS] for each in self._finder.about(turn, thing)]
+                found = self._finder.about(turn, request.things[:MOST_THINGS])
                 found = found if request.things else self._finder.last_topic(turn)
                 if found or request.intents["forget"] > SURE:
                     options += found

@@ -367,3 +367,12 @@ def test_forget_that_may_mean_never_mind_asks_first(gateway, fact, message):
 
     assert "Shall I forget" in say(gateway, message).text
     assert fact in texts(gateway.facts())
+
+
+def test_a_guess_is_not_offered_beside_the_fact_that_was_named(gateway):
+    remember(gateway, "I'm a fan of the Lakers", "I like tea")
+
+    say(gateway, "remove my preference for the lakers")
+    say(gateway, "yes")
+
+    assert texts(gateway.facts()) == ["I like tea"]
