@@ -1,5 +1,6 @@
 """Splits a message into its parts, and has the tagger say what each asks for."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -12,6 +13,7 @@ from gateway.nlp.parsing.clauses import sentences
 
 MOST_SENTENCES = 20  # later ones are still read for facts and questions
 _SPLIT = 0.6
+_QUOTED = re.compile(r'(?<!\w)["“«][^"“”«»]{1,2000}["”»]')
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,15 @@ class Request:
 
 def split_requests(message: str, nlp: LoadedModels) -> list[Request]:
     """Returns the parts of the message, in order. With no models there are none."""
-    read = islice(sentences(message), MOST_SENTENCES if nlp.available else 0)
+    quoted = quoted_passages(message)
+    said = islice(sentences(message), MOST_SENTENCES if nlp.available else 0)
+    read = (each for each in said if not any(each in passage for passage in quoted))
     return [read_request(part, nlp) for each in read if len(each) <= LIMITS["fact"] for part in parts_of(each, nlp)]
+
+
+def quoted_passages(message: str) -> list[str]:
+    """Returns the quotations of several sentences. What they ask for is someone else's request."""
+    return [each for each in _QUOTED.findall(message) if re.search(r"[.!?]\s", each)][:MOST_SENTENCES]
 
 
 def read_request(text: str, nlp: LoadedModels) -> Request:
