@@ -16,7 +16,7 @@ from gateway.chat.time_zone import ZoneDialogue
 from gateway.chat.turn import Turn
 from gateway.nlp import commands
 from gateway.nlp.messages.forget_requests import requests_in
-from gateway.nlp.messages.requests import Request
+from gateway.nlp.messages.requests import Request, quoted_passages
 from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import fold_aligned
@@ -174,7 +174,8 @@ class ReminderHandler:
         """Acts on each sentence, and returns the text that was not about reminders."""
         tagged = [each for each in turn.requests if each.intent == "reminder.add"]
         text = without_lists(_with_times_in_full(turn.text, tagged, calendar), calendar)
-        readings, left, unread = find_requests(text, calendar), [], 0
+        quoted, left, unread = quoted_passages(text), [], 0
+        readings = [each for each in find_requests(text, calendar) if not any(each.sentences[0] in q for q in quoted)]
         for reading in readings:
             rest = self._handle_changes(turn, reading, calendar)
             for sentence in reading.sentences:
