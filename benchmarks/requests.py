@@ -41,6 +41,8 @@ def main(path: Path, entailment: Sequence[str], *, verbose: bool, every: int) ->
             else:
                 is_good = not (reply.saved or reply.used)
                 tally.add("other requests saved or answered", "en", happened=not is_good)
+                for fact in reply.saved:  # so that no later request is answered from it
+                    gateway.forget(fact.id)
             if verbose and not is_good:
                 print(f"{intent}: {text} -> {reply.actions} {reply.text}", file=sys.stderr)
     tally.show()
