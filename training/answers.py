@@ -66,7 +66,7 @@ def with_reader(cases: Sequence[Case], reader: str) -> list[Case]:
     odds: dict[str, float] = json.loads(path.read_bytes()) if path.exists() else {}
 
     def weighed(candidate: Candidate) -> Candidate:
-        if (key := f"{candidate.fact.text}\t{candidate.question.text}") not in odds:
+        if (key := f"{candidate.text}\t{candidate.question.text}") not in odds:
             odds[key] = choosing.with_reader(candidate, nlp).features["reader"]
         return candidate._replace(features=candidate.features | {"reader": odds[key]})
 

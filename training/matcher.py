@@ -1,11 +1,15 @@
-"""Trains the matcher, in about six minutes on one core: python -m training.matcher
+"""Trains the matcher, in about eight minutes on one core: python -m training.matcher CLINC_JSON
 
-Each question of a batch must pick its answer from the batch's facts, or pick none.
+Each question of a batch must pick its answer from the batch's facts, or pick none. CLINC150's requests to an
+assistant (Larson et al., Clinc; CC BY 3.0) are among the questions that have none.
 """
 
+import json
 import random
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,10 +23,18 @@ from gateway.models.network import save_weights
 from gateway.models.tagger import inputs
 from layers.contract import Vector
 from training import examples
+from layers.words import wordset
 
 LEARNING_RATE, WARM_UP_STEPS, DROPOUT = 2e-3, 30, 0.25
 STATES, WHITENED, SPELLING_WIDTH, HIDDEN, MOST_WORDS = 768, 384, 96, 256, 14
 ROW_BATCHES, GROUP_BATCHES = 600, 600
+REQUESTS, REQUESTS_IN_A_BATCH = 4000, 16
+# A fact may well answer a request of these kinds.
+_MAY_BE_ANSWERED = wordset("""
+    user_name payday income insurance bill_due bill_balance tire_pressure gas_type last_maintenance oil_change_when
+    expiration_date routing pin_change balance pto_balance credit_score credit_limit next_holiday calendar
+    meeting_schedule reminder todo_list shopping_list
+""")
 
 
 
@@ -130,13 +142,8 @@ def _from_rows(chance: random.Random) -> Iterator[Batch]:
 
 
 def _from_groups(encode: Callable[[str], Vector], chance: random.Random) -> Iterator[Batch]:
-    """A batch holds similar groups, and a third of its questions have their fact left out, so near misses are common.
-
-    No fact answers a general request, such as for a recipe.
-    """
+    """Near misses are common: a batch holds similar groups, and a third of its questions have their fact left out."""
     groups = examples.answer_groups()
-    labelled = [line.partition(" | ") for line in examples.lines("requests/other.txt")]
-    requests = [text for intent, _, text in labelled if intent == "unsupported"]
     centres = unit(np.array([np.mean([*map(encode, each.questions)], axis=0) for each in groups]))
     for _ in range(GROUP_BATCHES):
         seeds = centres[chance.sample(range(len(groups)), 8)]
@@ -144,14 +151,25 @@ def _from_groups(encode: Callable[[str], Vector], chance: random.Random) -> Iter
         some = [groups[at] for at in {*near, *chance.sample(range(len(groups)), 40)}]
         chance.shuffle(some)
         facts = [chance.choice(group.facts) for group in some[len(some) // 3 :]]
-        questions = [*chance.sample(requests, 8), *(chance.choice(each.questions) for each in some)]
+        questions = [chance.choice(each.questions) for each in some]
         yield Batch(questions, facts, [*[0] * (len(questions) - len(facts)), *range(1, len(facts) + 1)])
+
+
+def _general_requests(clinc: Path, chance: random.Random) -> list[str]:
+    """Returns requests that no fact answers, such as for a recipe. Those from the examples add Spanish."""
+    labelled = [line.partition(" | ") for line in examples.lines("requests/other.txt")]
+    real = [text for text, intent in json.loads(clinc.read_bytes())["train"] if intent not in _MAY_BE_ANSWERED]
+    return [*chance.sample(real, REQUESTS), *(text for intent, _, text in labelled if intent == "unsupported")]
 
 
 if __name__ == "__main__":
     encoder, chance = DefaultEncoder(), random.Random(0)
     batches = [*_from_rows(chance), *_from_groups(encoder.encode, chance)]
     chance.shuffle(batches)
+    requests = _general_requests(Path(sys.argv[1]), chance)
+    for batch in batches:
+        batch.questions.extend(chance.sample(requests, REQUESTS_IN_A_BATCH))
+        batch.answers.extend([0] * REQUESTS_IN_A_BATCH)
     sample = [text for batch in batches[:40] for text in (*batch.questions, *batch.facts)]
     network = Network(lambda text: inputs(text, encoder.encoded).states, sample)
     network.fit(batches)

@@ -30,7 +30,6 @@ class Match(NamedTuple):
 
     whole: float
     by_word: float  # the mean of each question word's best match in the fact, weighted by the word's importance
-    worst_gap: float  # the most that one question word takes away from `by_word`
 
 
 class _Vectors(NamedTuple):
@@ -49,8 +48,8 @@ class Matcher:
 
     def match(self, question: str, fact: str) -> Match:
         asked, told = self._vectors(question, "question"), self._vectors(fact, "fact")
-        gaps = asked.importance * (1 - (asked.words @ told.words.T).max(axis=1))
-        return Match(float(asked.text @ told.text), float(1 - gaps.sum()), float(gaps.max()))
+        best = (asked.words @ told.words.T).max(axis=1)
+        return Match(float(asked.text @ told.text), float(asked.importance @ best))
 
     def _read(self, text: str, side: str) -> _Vectors:
         text, weights = text.strip() or ".", self._weights

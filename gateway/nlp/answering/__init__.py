@@ -1,1 +1,1 @@
-"""Finds the facts that answer a question, combines them, and words what they come to."""
+"""Chooses which facts answer a question, or that none does."""

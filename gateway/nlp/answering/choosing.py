@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from gateway.models.cache import SHIPPED
 from gateway.models.loaded import LoadedModels
-from gateway.nlp.answering.features import features, reader_odds
+from gateway.nlp.answering.features import features, is_plain_answer, reader_odds
 from gateway.nlp.answering.question import Known, Question, mentions, read_question, same_people
 from gateway.nlp.answering.wordings import in_plain_words, rewordings
 from gateway.nlp.comparing.attributes import as_state
@@ -24,8 +24,8 @@ from layers.fact import Fact
 
 WEIGHTS = SHIPPED / "answer-weights.json"
 SHORTLIST, SMALL_READER = "shortlist", "off"  # the keys of the weights, beside the name of each large reader
-MOST_COMPARED, MOST_READ, MOST_CHOSEN = 70, 4, 4
-_MAX_GAP_TO_READ, _MAX_GAP_TO_BEST = 5.0, 0.7
+MOST_COMPARED, MOST_READ = 70, 4
+_MAX_GAP_TO_READ, _MAX_GAP_TO_BEST, _LEAST_IF_PLAIN = 5.0, 0.7, 0.1
 _SURE_BY_WORDS = 0.2
 
 Weights = Mapping[str, float]
@@ -38,9 +38,11 @@ class Candidate(NamedTuple):
     text: str  # the fact's, in plain words
     question: Question
     features: dict[str, float]
+    is_plain: bool
 
     def weight(self, weights: Weights) -> float:
-        return sum(weights[name] * value for name, value in self.features.items())
+        weight = sum(weights[name] * value for name, value in self.features.items())
+        return max(weight, _LEAST_IF_PLAIN) if self.is_plain else weight
 
 
 class _Pair(NamedTuple):
@@ -54,19 +56,21 @@ class _Pair(NamedTuple):
 def choose(question: str, known: Known, nlp: LoadedModels) -> list[Fact]:
     """Returns the facts that answer the question, best first. With no models, it goes by shared words."""
     if not nlp.available:
-        return _by_words(_pairs(question, known, nlp))[:MOST_CHOSEN]
+        return _by_words(_pairs(question, known, nlp))[:MOST_READ]
     weights = _weights().get(nlp.entailment or SMALL_READER, _weights()[SMALL_READER])
     picked = shortlist(candidates(question, known, nlp), _weights()[SHORTLIST])
-    weighed = {each.fact: with_reader(each, nlp).weight(weights) for each in picked}
-    least = max(0, max(weighed.values(), default=0) - _MAX_GAP_TO_BEST)
-    return sorted((fact for fact in weighed if weighed[fact] > least), key=lambda fact: -weighed[fact])[:MOST_CHOSEN]
+    weighed = [(with_reader(each, nlp).weight(weights), each) for each in picked]
+    answers = sorted((each for each in weighed if each[0] > 0), key=lambda each: -each[0])
+    # The rate for the client that the question names comes before the usual rate.
+    answers = [each for each in answers if not each[1].features["lacks a name"]] or answers
+    return [each.fact for weight, each in answers if weight > answers[0][0] - _MAX_GAP_TO_BEST]
 
 
 def candidates(question: str, known: Known, nlp: LoadedModels) -> list[Candidate]:
     """Pairs each wording of the question with each fact that may answer it."""
     names = {each.key for fact in known for each in parse(fact.text).tokens[1:] if each.is_name}
     return [
-        Candidate(fact, text, asked, features(asked, text, reading, label, names, nlp))
+        Candidate(fact, text, asked, features(asked, text, reading, label, names, nlp), is_plain_answer(asked, text, reading))
         for fact, text, reading, asked, label in _pairs(question, known, nlp)
     ]
 

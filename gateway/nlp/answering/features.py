@@ -20,17 +20,22 @@ def features(
     asked, said = question.reading, question.statement
     match = nlp.matcher.match(question.text, as_asked(question.text, text))
     unmet = [each for each in said.content if not mentions(text, each)]
-    overlap = sum(math.sqrt(each * told.attributes.get(name, 0)) for name, each in asked.attributes.items())
     certainty = max(asked.attributes.values(), default=0) * max(told.attributes.values(), default=0)
     return {
         "bias": 1,
         "match": 5 * match.whole,
         "match by word": 5 * match.by_word,
-        "another attribute": (1 - overlap) * certainty,
-        "has every word": overlap if question.topic and not unmet else 0,
+        "another attribute": (1 - _overlap(asked, told)) * certainty,
         "has the code": label > Fit.UNKNOWN,
         "lacks a name": any(each.key in names or (each.is_name and each != said.tokens[0]) for each in unmet),
     }
+
+
+def is_plain_answer(question: Question, text: str, told: Reading) -> bool:
+    """Whether the fact has the question's attribute, all its words and more. The models can miss this easy case."""
+    has_every_word = bool(question.topic) and all(mentions(text, each) for each in question.statement.content)
+    says_more = not all(mentions(question.text, each) for each in parse(text).content)
+    return has_every_word and says_more and _overlap(question.reading, told) > 0.6
 
 
 def reader_odds(question: str, text: str, nlp: LoadedModels) -> float:
@@ -49,3 +54,8 @@ def as_asked(question: str, text: str) -> str:
             if mentions(question, person) and not mentions(question, name):
                 return text.replace(f" {name.bare}", "", 1)
     return text
+
+
+def _overlap(asked: Reading, told: Reading) -> float:
+    """Returns 1 if the two have the same probabilities of attributes, and 0 if they share none."""
+    return sum(math.sqrt(each * told.attributes.get(name, 0)) for name, each in asked.attributes.items())

@@ -1,6 +1,6 @@
 """A question as it is compared with facts: its reading, the people it names, and its other words."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -19,8 +19,7 @@ from layers.words import stem_keys, wordset
 Known = Mapping[Fact, Reading]
 
 PEOPLE = frozenset([*lexicon.KIN.values(), *lexicon.ACQUAINTANCES.values()])
-THINGS = locales.synonyms("labels.things")
-INTRODUCTIONS = ("partner", "relative", "pet", "role")
+_THINGS = locales.synonyms("labels.things")
 # The subject of a fact with one of these attributes is a person, an animal or a firm.
 _PERSONAL = wordset("""
     name age birthday origin language belief body size school studies home occupation employer income
@@ -56,10 +55,10 @@ class Question:
         """False if the fact names only other relatives, or gives someone else's allergy, age, job or the like."""
         if not same_people(self.text, text):
             return False
-        is_delicate = chance(self.reading, _DELICATE) + chance(told, _DELICATE) > 0.6
-        if not (is_delicate or chance(told, _PERSONAL) > 0.5):
+        is_delicate = _chance(self.reading, _DELICATE) + _chance(told, _DELICATE) > 0.6
+        if not (is_delicate or _chance(told, _PERSONAL) > 0.5):
             return True
-        said, theirs = self.statement, people_of(told) or _subject_by_grammar(text)
+        said, theirs = self.statement, _people_of(told) or _subject_by_grammar(text)
         if said.has_any(_WHO) and not (self.people and theirs):  # "who is vegetarian?"
             return True
         if not self.people:
@@ -77,9 +76,9 @@ class Question:
 def read_question(text: str, known: Known, nlp: LoadedModels) -> Question:
     """A word counts as a name if a known fact is about that person, or if the question itself seems to be."""
     reading, said = read(text, nlp), parse(text)
-    names = {word for each in known.values() for word in people_of(each)}
-    if nlp.available and chance(reading, _PERSONAL) > 0.5 and not said.has_any(lexicon.FIRST_PERSON - {"me"}):
-        tagged, is_delicate = nlp.tagger.tag(text), chance(reading, _DELICATE) > 0.5
+    names = {word for each in known.values() for word in _people_of(each)}
+    if nlp.available and _chance(reading, _PERSONAL) > 0.5 and not said.has_any(lexicon.FIRST_PERSON - {"me"}):
+        tagged, is_delicate = nlp.tagger.tag(text), _chance(reading, _DELICATE) > 0.5
         least = _MAYBE_A_NAME if is_delicate and not (said.is_in_first_person or said.kin) else _LIKELY_A_NAME
         subjects = (word for word, row in zip(tagged.words, tagged.marks["reading"], strict=True) if sum(row[1:3]) > least)
         names |= name_of(" ".join(subjects)) - lexicon.VERBS
@@ -95,10 +94,10 @@ def same_people(question: str, text: str) -> bool:
     return not (asked and told) or any(lexicon.may_be_same(one, other) for one in asked for other in told)
 
 
-def people_of(reading: Reading) -> frozenset[str]:
+def _people_of(reading: Reading) -> frozenset[str]:
     """Returns the canonical words of the subject, if it is someone other than the speaker."""
     words = name_of(" ".join(reading.subjects))
-    return words if chance(reading, _PERSONAL) > 0.5 else words & PEOPLE
+    return words if _chance(reading, _PERSONAL) > 0.5 else words & PEOPLE
 
 
 def _subject_by_grammar(text: str) -> frozenset[str]:
@@ -115,19 +114,9 @@ def _possessed(text: str) -> list[Token]:
     return after + [token for token, link, owner in before if link.word in _OF and owner.kind in ("word", "person")]
 
 
-def chance(reading: Reading, attributes: Collection[str]) -> float:
+def _chance(reading: Reading, attributes: Collection[str]) -> float:
     """Returns the probability that the reading has one of the attributes."""
     return sum(each for name, each in reading.attributes.items() if name in attributes)
-
-
-def holds(reading: Reading) -> bool:
-    """False if the fact says that something has ended, or how it used to be."""
-    return reading.modes.get("ended", 0) + reading.modes.get("past", 0) < 0.6
-
-
-def content(*spans: Iterable[str]) -> tuple[Token, ...]:
-    """Returns the content words of a reading's spans."""
-    return parse(" , ".join(each for kind in spans for each in kind)).content
 
 
 def mentions(text: str, word: Token) -> bool:
@@ -147,4 +136,4 @@ def _keys_in(text: str) -> frozenset[str]:
 def _keys(word: Token) -> frozenset[str]:
     keys = name_of(word.typed) & PEOPLE | {word.key}
     is_inflected = word.kind == "word" or not keys.isdisjoint(lexicon.ACQUAINTANCES.values())
-    return keys | {THINGS.get(word.word, word.key)} | (stem_keys(word.word) if is_inflected else set())
+    return keys | {_THINGS.get(word.word, word.key)} | (stem_keys(word.word) if is_inflected else set())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 
 from gateway.nlp import lexicon, locales
-from gateway.nlp.answering.question import INTRODUCTIONS, PEOPLE, Known, holds
+from gateway.nlp.answering.question import PEOPLE, Known
 from gateway.nlp.comparing.subjects import Aliases, name_of
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading
@@ -32,7 +32,8 @@ def rewordings(question: str, known: Known) -> list[str]:
     So "Beatrix's number is 555-0167" can answer "what is my accountant's number?".
     """
     aliases, words, found = Aliases(_links(known)), question.split(), []
-    people = parse(question).kin
+    said = parse(question)
+    before_a_name = {token.typed for token, after in pairwise(said.tokens) if after.is_name}
     roles = PEOPLE | {word for each in known.values() for word in name_of(" ".join(each.labels))}
     taken: set[int] = set()
     for length, start in product(range(LONGEST_NAME, 0, -1), range(min(len(words), 40))):
@@ -40,19 +41,19 @@ def rewordings(question: str, known: Known) -> list[str]:
         if len(run) < length or places & taken or not (name_of(run[0]) and name_of(run[-1])):
             continue
         phrase = " ".join(run)
-        is_a_name, after = name_of(phrase).isdisjoint(roles), parse(question).tokens
-        if not parse(phrase).kin <= people or any(a.typed == run[-1] and b.is_name for a, b in pairwise(after)):
-            continue  # the Spanish verb "son", or "my son Max", who needs no other name
+        is_a_name = name_of(phrase).isdisjoint(roles)
+        if run[-1] in before_a_name or not parse(phrase).kin <= said.kin:
+            continue  # "my son Max" needs no other name, and the Spanish "son" is a verb
         for other in _other_names(phrase, aliases, is_a_name=is_a_name):
             if not name_of(other) <= name_of(question):
-                mine = "mi " if parse(question).language == "es" else "my "
+                mine = "mi " if said.language == "es" else "my "
                 is_a_role = is_a_name and "'s " not in other
-                found.append(swapped(words, start, length, f"{mine * is_a_role}{other}"))
+                found.append(_swapped(words, start, length, f"{mine * is_a_role}{other}"))
                 taken |= places
     return [*dict.fromkeys(found)][:MOST_REWORDINGS]
 
 
-def swapped(words: list[str], start: int, length: int, new: str) -> str:
+def _swapped(words: list[str], start: int, length: int, new: str) -> str:
     """Replaces the words and their determiner, and keeps a possessive "s" and punctuation."""
     last = words[start + length - 1]
     ending = re.search(r"(['’]s)?(\W*)$", last)
@@ -74,9 +75,9 @@ def _other_names(phrase: str, aliases: Aliases, *, is_a_name: bool) -> list[str]
 def _links(known: Known) -> Iterator[Reading]:
     """Yields readings that give one subject two names."""
     for fact, reading in known.items():
-        if not holds(reading):
+        if reading.modes.get("ended", 0) + reading.modes.get("past", 0) > 0.6:
             continue
-        if reading.attribute in INTRODUCTIONS:
+        if reading.attribute in ("partner", "relative", "pet", "role"):
             yield reading
         if named := _named_relative(in_plain_words(fact.text)):
             yield Reading(subjects=named)
