@@ -5,7 +5,7 @@ from collections.abc import Set
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
-from gateway.nlp.answering.question import PEOPLE, Question, mentions, people_of
+from gateway.nlp.answering.question import Question, mentions
 from gateway.nlp.comparing.attributes import as_state
 from gateway.nlp.comparing.labels import Fit
 from gateway.nlp.comparing.subjects import name_of
