@@ -103,7 +103,7 @@ class ListRequest:
             and lexicon.QUESTION_WORDS.isdisjoint(words(rest))
         )
         is_more = _AS_WELL.intersection(words(rest)) or (not words(rest) and self.request.intent in _BARE_INTENTS)
-        return bool(is_bare and is_more) and self.request.chance("fact", "done") < 0.5
+        return bool(is_bare and is_more) and self.request.chance("fact", "done", "unsupported") < 0.5
 
     def chance(self, *operations: str) -> float:
         """Returns the probability of the operations, on a list or on the tasks."""

@@ -149,7 +149,8 @@ def _reports(text: str, asked: ListRequest) -> bool:
     is_own = terms.is_past(said[0]) and not said[0].endswith("ó")  # "llamó el casero"
     opens = is_own or bool(re.match(r"ya (?:he |hemos |\w+[ei] )", " ".join(words(text))))
     last = [each for each in said if words(each)][-1:]
-    is_passive = (asked.request.chance("fact") < 0.3 or asked.chance("done") > 0.1) and any(map(terms.is_past, last))
+    is_terse = len(said) <= 3 and asked.request.chance("fact") < 0.3  # "hotel booked"
+    is_passive = (is_terse or asked.chance("done") > 0.1) and any(map(terms.is_past, last))
     return opens or is_passive or not _DONE.isdisjoint([*words(text)[-1:], *words(said[0])])
 
 

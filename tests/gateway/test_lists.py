@@ -175,6 +175,16 @@ def test_what_is_no_report_ticks_nothing_off(gateway):
         assert open_on(gateway) == ["milk", "llamar al casero", "call the vet"], message
 
 
+def test_a_request_that_cannot_be_served_changes_no_list(gateway):
+    gateway.lists.add("tasks", ["wash the car"])
+    say(gateway, "add milk to the shopping list")
+
+    say(gateway, "please do me a favor and call my uncle")
+    say(gateway, "how much longer until I need to get my car washed")
+
+    assert open_on(gateway) == ["milk", "wash the car"]
+
+
 def test_follow_ups_are_about_the_list(gateway):
     for message, left in [
         ("start a shopping list", []),
