@@ -36,12 +36,30 @@ def test_a_fact_is_cut_out_whole_and_once(models, message, facts):
         ("el dueño de Café Luna es Raúl", "prefiere whatsapp", ["Raúl prefiere whatsapp"]),
         ("mom's birthday is march 3", "dad's is oct 19", ["dad's birthday is oct 19"]),
         ("", "dans back early, hes home", ["dans back early", "dans home"]),
+        ("new tenant in 2B is Abdi", "his lease runs 18 months", ["Abdi's lease runs 18 months"]),
+        ("my desk is on floor 12", "they reshuffled us", ["they reshuffled us"]),
         ("my shoe size is 9", "Lucas is 5", ["Lucas is 5"]),
         ("Mateo is allergic to nuts", "no its fine", []),
     ],
 )
 def test_a_fragment_gets_its_subject_back_and_nothing_else_does(models, before, message, facts):
     assert facts_in(message, models, after=before) == facts
+
+
+@pytest.mark.parametrize(
+    ("message", "count"),
+    [
+        ("repainted the nursery, its Quiet Moments now", 1),
+        ("me ascendieron!! ahora soy jefa de partida", 1),
+        ("work gave me a second phone, its 555-0188", 1),
+        ("we got divorced, i live in Leeds now", 2),
+        ("sold the Kia, my son is allergic to eggs", 2),
+    ],
+)
+def test_news_of_a_change_stays_with_its_new_value_and_with_nothing_else(models, message, count):
+    facts = facts_in(message, models)
+
+    assert (len(facts), sum(len(each.split()) for each in facts)) == (count, len(message.split()))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +85,9 @@ def test_chatter_around_a_fact_is_not_declined(gateway):
     assert (texts(reply.saved), "unsupported" in reply.actions) == (["we bought a house in Kelowna"], False)
 
 
-@pytest.mark.parametrize(("text", "is_private"), [("Acme me debe 2400", False), ("mi pin es 2400", True)])
+@pytest.mark.parametrize(
+    ("text", "is_private"), [("Acme me debe 2400", False), ("netflix is 15.99", False), ("mi pin es 2400", True)]
+)
 def test_a_sum_of_money_is_not_taken_for_a_code(gateway, text, is_private):
     assert gateway.save(text).fact.private == is_private
 

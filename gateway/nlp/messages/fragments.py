@@ -5,6 +5,7 @@ becomes "Raul prefers whatsapp". `parsing/pronouns.py` has already filled in the
 """
 
 import re
+from itertools import pairwise
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
@@ -17,6 +18,7 @@ from layers.words import fold, wordset
 # The value of such a fact is someone or something that the next sentence may be about.
 _INTRODUCING = wordset("client role relative partner pet provider vehicle school project")
 _ONE_EACH = wordset("birthday anniversary size phone email code number favourite role vehicle school")
+_OF_A_GROUP = wordset("client provider employer school owed owes payment hours")  # "they" may mean a business
 _PEOPLE = wordset("client role relative partner pet")
 _FRAGMENT, _FRAGMENT_IN_ONE_SENTENCE, _SAME_ATTRIBUTE, _MAY_BE_A_FACT, _LONGEST = 0.6, 0.1, 0.05, 0.2, 300
 _PRONOUN = re.compile(
@@ -96,6 +98,10 @@ def _without_pronoun(text: str, pronoun: re.Match[str], previous: str, before: R
         names = [each for each in names[:1] if is_someone and before.subjects and may_mean(pronoun[0], each)]
     elif parse(" ".join((*before.subjects, *names))).kin:
         names = []
+    elif not fold(pronoun[0]).startswith("it"):
+        names = [each for each in names[:1] if before.attribute in _OF_A_GROUP or each.endswith("s") or each.istitle()]
+    if is_a_person and not names and all(may_mean(pronoun[0], each) for each in previous.split()):
+        names = _only_person_named(previous)
     if not names or (fold(pronoun[0]).startswith("ella") and parse(text).language != "es"):
         return text
     verb = (pronoun["verb"] or "").lstrip("'’").lower()
@@ -103,6 +109,19 @@ def _without_pronoun(text: str, pronoun: re.Match[str], previous: str, before: R
     if ending == " is" and previous.startswith(names[0]) and parse(previous).verb_at is None:
         ending = ""  # "dans back": the name already ends in its verb
     return f"{names[0]}{ending}{text[pronoun.end() :]}"
+
+
+def _only_person_named(fact: str) -> list[str]:
+    """Returns the name in "the new tenant is Abdi" or "Abdi's lease ends in May", if the fact has nobody else."""
+    said = parse(fact)
+    names = [
+        token.bare
+        for before, token in pairwise([None, *said.tokens])
+        if token.is_name and (token.has_apostrophe_s or (before and before.word in lexicon.COPULAS))
+    ]
+    others = [token for token in said.tokens[1:] if token.is_name and token.bare not in names]
+    others += [token for token in said.tokens if token.kind == "person" and token.key in lexicon.KIN.values()]
+    return names if len(names) == 1 and not others else []
 
 
 def _with_subject(text: str, name: str, fragment: Reading) -> str:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import commands, lexicon, locales
+from gateway.nlp.classifier import classify
 from gateway.nlp.messages.fragments import completed, is_exception
 from gateway.nlp.messages.requests import parts_of, read_request
 from gateway.nlp.messages.spans import MOST_WORDS
@@ -14,6 +15,9 @@ from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import read
 
 MOST_CLAUSES = 60  # the tagger reads these; of the rest, only those whose words suggest a fact
+
+_MOST_JOINED_WORDS = 25
+_DEPENDENT, _ALIKE, _SURE, _NEW_PART = 0.3, 0.1, 0.7, 0.5  # the tagger's probabilities
 
 _JOINING = re.compile(rf"^{locales.phrases('clauses.conjunctions')} ", re.IGNORECASE)
 
@@ -33,8 +37,34 @@ def clauses_of(message: str, after: str, nlp: LoadedModels) -> list[Clause]:
                     text, previous, nlp, is_same_sentence=not each.opens_sentence, is_exception=is_an_exception
                 )
                 each = replace(each, text=text)
-            clauses.append(each)
+            joined = _joined(clauses[-1], each, message, nlp) if clauses else None
+            clauses[len(clauses) - bool(joined) :] = [joined or each]
     return clauses
+
+
+def _joined(first: Clause, second: Clause, message: str, nlp: LoadedModels) -> Clause | None:
+    """Returns two clauses as one if they tell one fact: news of a change and the new value, or a fact and its rest.
+
+    Examples are "I got promoted, I'm head chef now" and "work gave me a phone, it's 555 0188".
+    """
+    found = re.search(f"{re.escape(first.wording)}([^\\n]{{1,12}}?){re.escape(second.wording)}", message)
+    is_exclaimed = first.wording.endswith("!")
+    if not found or first.has_question_mark or second.has_question_mark or (second.opens_sentence and not is_exclaimed):
+        return None
+    text, news, rest = f"{first.text}{found[1]}{second.wording}", read(first.text, nlp), read(second.text, nlp)
+    is_uncompleted = second.wording.endswith(second.text)
+    if not (rest.values and is_uncompleted and len(text.split()) <= _MOST_JOINED_WORDS):
+        return None
+    is_dependent = nlp.tagger.tag(second.text).labels["fragment"]["fragment"] > _DEPENDENT
+    is_dependent &= not parse(second.text).is_in_first_person or second.statement.language == "es"
+    is_only_news = news.mode in ("changed", "ended") and not (news.values or news.old_values)
+    is_only_news &= not any(parse(each).content for each in news.subjects) and rest.mode == "changed"
+    is_alike = news.shares_attribute(rest) > _ALIKE or max(news.attributes.values(), default=0) < _SURE
+    if not ((is_dependent and not second.opens_sentence) or (is_only_news and is_alike)):
+        return None
+    is_one_part = nlp.tagger.tag(text).marks["parts"][1:, 1].max() < _NEW_PART
+    is_a_fact = all(classify(each, nlp)["fact"] > 0.5 for each in (text, *[first.text] * is_dependent))
+    return replace(first, wording=found[0], text=text) if is_one_part and is_a_fact else None
 
 
 def _word_before(clause: Clause, message: str) -> str:

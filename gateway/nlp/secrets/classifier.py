@@ -16,6 +16,7 @@ from safetensors.numpy import load_file
 from gateway.models.encoders import Encoder
 from gateway.models.loaded import LoadedModels
 from gateway.nlp.parsing.clauses import sentences
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.secrets.rules import gives_a_secret, is_sensitive
 from layers.contract import Vector
 from layers.words import content_words, fold
@@ -25,10 +26,11 @@ WEIGHTS = Path(__file__).with_name("classifier.safetensors")
 BUCKETS, SHORT, WINDOW = 4096, 80, 8  # n-gram hash buckets; characters; words
 # Log-odds thresholds: in general, if the word rules flag it too, by n-grams alone, and to run the embedding.
 SECRET, SECRET_IF_FLAGGED, SECRET_BY_LETTERS, WORTH_EMBEDDING = -0.75, -2.5, 2.0, -2.0
-SECRET_EVEN_IF_A_SUM = 2.0
+SURE = 2.0  # above this, the tagger cannot overrule it
 
 _SUMS = ("owed", "owes", "payment", "cost", "rate", "income")
 _MASK = "1234"
+_PRICE = re.compile(r" [$€£]?\d{1,3}[.,]\d\d\b(?![.,-]?\w)")
 # A word with digits, unless it is a small number, a time, a date or an email address.
 _VALUE = re.compile(
     r"""(?<![!-~]) (?=[!-~]*\d)
@@ -117,13 +119,17 @@ def _is_secret(part: str, nlp: LoadedModels, is_about_software: bool, is_alone: 
     caution = (2.5 if has_value else 0.75) if is_about_software else 0
     if is_flagged:
         return bool(score > SECRET_IF_FLAGGED)
-    return bool(score > SECRET + caution) and not (score < SECRET_EVEN_IF_A_SUM and _is_a_sum(part, nlp))
+    return bool(score > SECRET + caution) and not ((score < SURE or _PRICE.search(part)) and _is_a_sum(part, nlp))
 
 
 def _is_a_sum(sentence: str, nlp: LoadedModels) -> bool:
-    """Whether the tagger is sure that the number is money, as in "Acme me debe 2400", and so no code."""
+    """Whether the tagger is sure that the number is money, as in "Acme me debe 2400".
+
+    It knows only English and Spanish, so the sentence must have a verb of one of them.
+    """
     attributes = nlp.tagger.tag(sentence).labels["attribute"]
-    return sum(attributes[name] for name in _SUMS) > 0.9 and not _SHAPES[2].search(sentence)
+    is_money = sum(attributes[name] for name in _SUMS) > 0.7 and attributes["code"] + attributes["number"] < 0.05
+    return is_money and parse(sentence).verb_at is not None and not _SHAPES[2].search(sentence)
 
 
 def _by_letters(sentence: str) -> float:
