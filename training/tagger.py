@@ -120,7 +120,7 @@ def train(network: Network, sources: Sources) -> None:
     network.fit([sources.epoch() for _ in range(FIRST_EPOCHS)])
     chances = network.attributes([each for group in sources.groups for each in group])
     for group in sources.groups:
-        votes = sum(chances[each.text] for each in group).softmax(0)
+        votes = torch.stack([chances[each.text] for each in group]).sum(0).softmax(0)
         if votes.max() > AGREED:
             group[:] = [each.labelled(attribute=[TEXT_HEADS["attribute"][votes.argmax()]]) for each in group]
     network.fit([sources.epoch() for _ in range(LAST_EPOCHS)])

@@ -57,7 +57,9 @@ VERBS = (
 )
 
 SPANISH = locales.words("grammar.common", language="es") | _SPANISH_VERBS | SPANISH_PAST
-ENGLISH = locales.words("grammar.common", language="en")
+ENGLISH = frozenset().union(
+    *(locales.words(f"grammar.{name}", language="en") for name in ("common", "negations", "question_words"))
+) - {"no"}
 
 
 # These match `Statement.plain`.

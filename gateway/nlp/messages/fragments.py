@@ -5,7 +5,6 @@ becomes "Raul prefers whatsapp". `parsing/pronouns.py` has already filled in the
 """
 
 import re
-from itertools import pairwise
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
@@ -19,6 +18,7 @@ from layers.words import fold, wordset
 _INTRODUCING = wordset("client role relative partner pet provider vehicle school project")
 _ONE_EACH = wordset("birthday anniversary size phone email code number favourite role vehicle school")
 _OF_A_GROUP = wordset("client provider employer school owed owes payment hours")  # "they" may mean a business
+_CLITICS = wordset("se no ya")  # before a Spanish verb
 _PEOPLE = wordset("client role relative partner pet")
 _FRAGMENT, _FRAGMENT_IN_ONE_SENTENCE, _SAME_ATTRIBUTE, _MAY_BE_A_FACT, _LONGEST = 0.6, 0.1, 0.05, 0.2, 300
 _PRONOUN = re.compile(
@@ -51,7 +51,7 @@ def completed(text: str, previous: str, nlp: LoadedModels, *, is_same_sentence: 
         return text
     if now.subjects or said.is_in_first_person or chance < (_FRAGMENT_IN_ONE_SENTENCE if is_introduced else _FRAGMENT):
         return text
-    names = _names(before)
+    names = _names(before, previous)
     # Spanish omits "he" and "she", so there the person named last is meant.
     is_someone = said.language == "es" and not said.subject and before.attribute in _PEOPLE
     return _with_subject(text, names[-1 if is_someone else 0], now) if names else text
@@ -69,7 +69,7 @@ def _omits_a_noun(whose: str | None, before: Reading) -> bool:
     return before.attribute in _ONE_EACH and (is_possessive or is_a_relatives)
 
 
-def _names(fact: Reading) -> list[str]:
+def _names(fact: Reading, text: str) -> list[str]:
     """Returns the fact's subject, and then whom or what it introduces."""
     is_one = fact.attribute in _INTRODUCING and len(fact.values) == 1 and fact.mode != "ended"
     introduced = [
@@ -77,17 +77,17 @@ def _names(fact: Reading) -> list[str]:
     ]
     subjects = [each for each in fact.subjects[-1:] if not _PRONOUN.match(f"{each} ")]
     names = [re.sub(r"['’]s$", "", each) for each in (*subjects, *introduced)]
-    return [_as_mine(each) for each in names]
+    return [_as_mine(each, parse(text).language) for each in names]
 
 
-def _as_mine(name: str) -> str:
+def _as_mine(name: str, language: str) -> str:
     said = parse(name)
     is_a_relative = len(said.tokens) == 1 and said.kin and not said.tokens[0].is_capitalised
-    return f"{'mi' if said.language == 'es' else 'my'} {name}" if is_a_relative else name
+    return f"{'mi' if language == 'es' else 'my'} {name}" if is_a_relative else name
 
 
 def _without_pronoun(text: str, pronoun: re.Match[str], previous: str, before: Reading) -> str:
-    names, is_a_person = _names(before), bool(pronoun["person"] or pronoun["persons"])
+    names, is_a_person = _names(before, previous), bool(pronoun["person"] or pronoun["persons"])
     if is_a_person and before.attribute in _PEOPLE and before.values:
         # In "my son's teacher is Ms Reed", "he" may be either. In "Luna Cafe's owner is Raul", it is Raul.
         is_ambiguous = any(may_mean(pronoun[0], each) and parse(each).kin for each in before.subjects)
@@ -116,8 +116,8 @@ def _only_person_named(fact: str) -> list[str]:
     said = parse(fact)
     names = [
         token.bare
-        for before, token in pairwise([None, *said.tokens])
-        if token.is_name and (token.has_apostrophe_s or (before and before.word in lexicon.COPULAS))
+        for before, token in zip(("", *said.words), said.tokens, strict=False)
+        if token.is_name and (token.has_apostrophe_s or before in lexicon.COPULAS)
     ]
     others = [token for token in said.tokens[1:] if token.is_name and token.bare not in names]
     others += [token for token in said.tokens if token.kind == "person" and token.key in lexicon.KIN.values()]
@@ -126,7 +126,7 @@ def _only_person_named(fact: str) -> list[str]:
 
 def _with_subject(text: str, name: str, fragment: Reading) -> str:
     said = parse(text)
-    if said.verb_at == 0:
+    if said.verb_at == 0 or (said.language == "es" and said.words[0] in _CLITICS):
         return f"{name} {text[0].lower()}{text[1:]}"
     label = re.escape(fragment.labels[0]) if fragment.labels else "$"
     named = re.match(rf"(?i)(?:(?:the|el|la|sus?) )?({label}) (?=(\S+))", text)

@@ -29,6 +29,6 @@ def reply_language(text: str, usual: str, nlp: "LoadedModels") -> str:
     words = [word for at, word in enumerate(re.findall(r"[^\W\d]{2,}", text)) if word.islower() or not at]
     if nlp.available and len(words) > 1:
         chances = nlp.tagger.tag(_TODO.sub("", text[:_LONGEST])).labels["language"]
-        bar = _SURE if len(words) > 2 else _SURE_OF_A_SHORT_TEXT
+        bar = _SURE if len(words) > 3 else _SURE_OF_A_SHORT_TEXT
         usual = next((language for language, chance in chances.items() if chance > bar), usual)
     return language_of(text, usual)
