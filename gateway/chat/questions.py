@@ -11,8 +11,9 @@ from gateway.core import Core
 from gateway.nlp import commands
 from gateway.nlp.answering.wordings import rewordings
 from gateway.nlp.combining.follow_ups import completed, follow_up
-from gateway.nlp.combining.inquiry import Answer
+from gateway.nlp.combining.inquiry import Answer, unexplained
 from gateway.nlp.combining.parts import whole_questions
+from gateway.nlp.lexicon import QUESTION_WORDS
 from gateway.nlp.messages.understanding import MOST_QUESTIONS
 from gateway.nlp.parsing.statement import parse
 from layers.fact import Fact
@@ -58,16 +59,15 @@ class QuestionHandler:
         """Returns the whole question that "and Leo?" stands for, after a question in the same thread."""
         if not (turn.nlp.available and turn.recent and follow_up(turn.text)) or turn.sentences:
             return []
-        earlier = sorted(self.archive.search.earlier(turn.message, 12), key=lambda each: each.at)
+        earlier = self.archive.search.earlier(turn.message, 12)
         last = next((each for each in earlier[::-1] if not follow_up(each.text)), None)
         if not (last and last.details.only_asks):
             return []
-        known = self.facts.readings.current(turn.message.space).values()
-        return [completed(follow_up(turn.text), last.text[: LIMITS["query"]], known, turn.nlp)]
+        return [self._completed(turn, follow_up(turn.text), last.text[: LIMITS["query"]])]
 
     def _answer_from_facts(self, turn: Turn, questions: Sequence[str]) -> None:
         """Answers each question in turn, and says which ones it cannot answer."""
-        parts = whole_questions(questions, turn.text, turn.nlp)[:MOST_QUESTIONS]
+        parts = self._whole(turn, questions)
         answers = [(part, answer) for part in parts for answer in self.facts.answers(turn, part)]
         unknown = []
         for number, (question, answer) in enumerate(answers, 1):
@@ -82,6 +82,21 @@ class QuestionHandler:
             turn.say("unknown" if turn.is_reachable else "unreachable")
             turn.note(is_stumped=True)
 
+    def _whole(self, turn: Turn, questions: Sequence[str]) -> list[str]:
+        """Returns the questions, each complete in itself. One that adds no word to the one before is left out."""
+        parts: list[str] = []
+        for part in whole_questions(questions, turn.text, turn.nlp)[:MOST_QUESTIONS]:
+            if parts and turn.nlp.available and (rest := follow_up(part) or follow_up(f"and {part}")):
+                parts += [self._completed(turn, rest, parts[-1])] if unexplained(rest, parts[-1]) else []
+            elif (
+                not parts or unexplained(part, parts[-1]) or (parse(part).has_any(QUESTION_WORDS) and part.split()[2:])
+            ):
+                parts.append(part)
+        return parts
+
+    def _completed(self, turn: Turn, rest: str, previous: str) -> str:
+        return completed(rest, previous, self.facts.readings.current(turn.message.space).values(), turn.nlp)
+
     def _say_answer(self, turn: Turn, question: str, answer: Answer) -> None:
         """Says the lead, and quotes the facts that the reply has not quoted yet."""
         # A fact from this very message is often only the background to the question, unless it has all of its words.
@@ -93,7 +108,7 @@ class QuestionHandler:
             or all(map(parse(fact.text).has, parse(question).content))
         ]
         facts = [fact for fact in facts if fact not in turn.used]
-        if answer.lead:
+        if answer.lead and (facts or answer.lead not in turn.sentences):
             turn.sentences.append(answer.lead)
         if facts:
             phrase = "also_answer" if turn.used else "answer"

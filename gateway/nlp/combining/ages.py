@@ -16,6 +16,7 @@ from gateway.nlp.combining.names import (
     person_in,
     short_name,
 )
+from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import Token, parse
 from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import calendar_at, find
@@ -174,7 +175,13 @@ def _is_named(age: Age, inquiry: Inquiry) -> bool:
     is_theirs = any(each.has_apostrophe_s for each in parse(age.name).tokens[:-1]) or " de " in age.name
     if is_theirs:
         return person_in(age.name) <= asked
-    return bool(proper & asked) or is_in_group or any(person_in(each) <= asked for each in names)
+    is_by_role = bool(parse(age.name).kin & inquiry.said.kin) and not any(e.is_name for e in inquiry.said.tokens[1:])
+    return (
+        bool(proper & asked)
+        or is_in_group
+        or (is_by_role and not name_of(" ".join(inquiry.reading.subjects)) - inquiry.said.kin)
+        or any(person_in(each) <= asked for each in names)
+    )
 
 
 def _groups(inquiry: Inquiry) -> list[Token]:

@@ -29,6 +29,7 @@ _AMOUNT = re.compile(
 _DECIMALS = re.compile(r"(?<=^0)[.,]\d+$|[.,]\d\d?$")  # three digits after a mark are thousands
 _PER = re.compile(
     rf"(?:\b{locales.phrases('combining.per')} |/ ?)({'|'.join(PERIODS)})\b|\b(\w+ly|mensual\w*|anual\w*|semanal\w*)"
+    r"|\b(\w+) rate\b"
 )
 
 
@@ -74,7 +75,7 @@ def amount_of(text: str, reading: Reading) -> Amount | None:
 
 def period_in(text: str) -> str:
     """Returns the period of "a month", "/hr" or "anual", or ""."""
-    found = (PERIODS.get(each[1] or each[2], "") for each in _PER.finditer(fold(text)))
+    found = (PERIODS.get(each[1] or each[2] or each[3], "") for each in _PER.finditer(fold(text)))
     return next(filter(None, found), "")
 
 

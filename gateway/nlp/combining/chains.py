@@ -129,7 +129,11 @@ def _by_words(hop: Inquiry, theirs: Known, name: str) -> list[Fact]:
     return [
         fact
         for fact, reading in theirs.items()
-        if (rest and all(mentions(fact.text, each) for each in rest))
+        if (
+            rest
+            and any(mentions(fact.text, each) for each in rest)
+            and not unexplained(" ".join(hop.reading.labels), fact.text)
+        )
         or (
             reading.attribute == hop.reading.attribute
             and reading.shares_attribute(hop.reading) > 0.3

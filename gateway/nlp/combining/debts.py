@@ -21,6 +21,7 @@ _OWED, _OWES, _BETWEEN_OTHERS, _ANY = (
 )
 _DEBT_WORDS, _HALF = locales.words("combining.debt_words"), locales.words("combining.half")
 _PAID, _LEFT = locales.words("combining.paid"), locales.words("combining.left")
+_HANDED = locales.words("combining.handed")
 _UNSURE = locales.words("combining.unsure_payment")
 
 
@@ -70,7 +71,12 @@ def _asks_about_debts(inquiry: Inquiry) -> bool:
         return likelihood > 0.1 or _side(said) is not None or bool(_named(_accounts(inquiry), inquiry))
     if inquiry.wants("total") and not inquiry.topic:  # "how much is that altogether?"
         return any(chance(each, DEBTS) > 0.5 for each in [*inquiry.known.values()][-1:])
-    return likelihood > 0.6 or _side(said) is not None
+    is_of_a_balance = (
+        inquiry.says("how_much")
+        and (inquiry.says("left") or inquiry.says("still"))
+        and _named(_accounts(inquiry), inquiry)
+    )
+    return likelihood > 0.6 or _side(said) is not None or bool(is_of_a_balance)
 
 
 def _one(account: Account, inquiry: Inquiry) -> Answer:
@@ -167,7 +173,8 @@ def _is_a_payment(fact: Fact, reading: Reading) -> bool:
     said = told(fact)
     if _side(said) is not None or _ANY.search(said.plain) or said.is_negated or said.has_any(_LEFT):
         return False
-    is_paid = reading.mode == "ended" or said.has_any(_PAID)
+    is_handed_over = said.has_any(_HANDED) and said.text.startswith(reading.subjects)
+    is_paid = reading.mode == "ended" or said.has_any(_PAID) or is_handed_over
     has_amount = bool(amounts_in(fact.text)) or said.has_any(_HALF)
     return chance(reading, ("payment",)) > (0.25 if has_amount else 0.5) or (is_paid and has_amount)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, datetime, time
+from itertools import pairwise
 
 from dateutil.relativedelta import relativedelta
 
@@ -18,6 +19,7 @@ from layers.fact import Fact
 
 MOST_DATED = 40
 _ALIKE = 0.5
+_PAST = lexicon.ENGLISH_PAST | lexicon.SPANISH_PAST
 _SINCE = re.compile(locales.phrases("combining.since"))
 _SOONEST = locales.words("combining.soonest")
 _DATED = ("event", "deadline", "birthday", "anniversary", "last", "history")
@@ -61,7 +63,10 @@ def soonest(inquiry: Inquiry) -> Answer | None:
 def _meant(dated: Mapping[Fact, Days], inquiry: Inquiry) -> list[Fact]:
     """Returns the facts that have all of the question's words, or else those that the reader picks."""
     words = [each for each in inquiry.topic if each.word not in PERIODS]
+    verbs = [after for before, after in pairwise(inquiry.said.tokens) if before.word in ("i", "we")]
+    needed = [each for each in words if each not in verbs] or words  # "since I saw the dentist"
     having = [fact for fact in dated if words and all(mentions(fact.text, each) for each in words)]
+    having = having or [fact for fact in dated if needed and all(mentions(fact.text, each) for each in needed)]
     is_mine = inquiry.said.is_in_first_person and not inquiry.reading.subjects
     having = [
         fact
@@ -114,7 +119,7 @@ def _last(fact: Fact, inquiry: Inquiry) -> Days | None:
         return parts.day, min(parts.last_day or parts.day, said)
     if len(years) == 1 and int(years[0]) <= said.year and not parts.day:
         return date(int(years[0]), 1, 1), min(date(int(years[0]), 12, 31), said)
-    is_coming = chance(inquiry.known[fact], ("event", "deadline")) > 0.6 and inquiry.known[fact].mode != "past"
+    is_coming = chance(inquiry.known[fact], ("event", "deadline")) > 0.6 and not told(fact).has_any(_PAST)
     period = None if is_coming else period_in(fact.text, fact.said_at, inquiry.zone)
     return (period.first, min(period.last, said)) if period else None
 

@@ -65,12 +65,15 @@ class Inquiry:
     @cached_property
     def topic(self) -> list[Token]:
         """The words that say what it is about."""
-        return [each for each in self.said.content if each.word not in ASKING]
+        first, second = [*self.said.tokens[:2], None, None][:2]
+        is_an_order = second and second.word in lexicon.POSSESSIVES | {"all", "todos", "todas"}  # "count my clients"
+        return [each for each in self.said.content if each.word not in ASKING and not (is_an_order and each is first)]
 
     @property
     def wants_the_most(self) -> bool:
         """Whether it asks for the largest or the smallest."""
-        return self.wants("most") or (self.says("which") and (self.says("most") or self.says("least")))
+        is_compared = self.says("which") and (self.says("most") or self.says("least"))
+        return is_compared or (self.wants("most") and not self.says("how_much"))
 
     def wants(self, *forms: str) -> bool:
         return sum(self.nlp.tagger.tag(self.text).labels["form"][each] for each in forms) > 0.45

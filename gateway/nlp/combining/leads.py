@@ -36,7 +36,9 @@ def lead_for(fact: Fact, inquiry: Inquiry) -> str:
     if inquiry.wants("yesno"):
         return _yes_or_no(fact, inquiry)
     reading, values = inquiry.known[fact], sure_values(fact, inquiry)
-    if reading.attribute in SEVERAL:  # one value would look like all of them
+    if reading.attribute in SEVERAL or (
+        inquiry.wants("all") and len(values) == 1
+    ):  # one value would look like all of them
         return ""
     if not (inquiry.wants("ask", "all") and values) or reading.shares_attribute(inquiry.reading) < 0.3:
         return ""
@@ -87,6 +89,8 @@ def _yes_or_no(fact: Fact, inquiry: Inquiry) -> str:
     reading, said, asked = inquiry.known[fact], told(fact), inquiry.reading
     is_same_subject = person_in(" ".join(reading.subjects)) == person_in(" ".join(asked.subjects))
     if inquiry.said.is_negated or not is_same_subject or inquiry.said.has_any({"or", "o"}) or not inquiry.topic:
+        return ""
+    if not (inquiry.said.opens_with(lexicon.AUXILIARIES) or (inquiry.said.language == "es" and inquiry.topic[1:])):
         return ""
     is_plain = holds(reading) and not (said.is_negated or reading.periods or reading.qualifiers)
     if inquiry.says("can") and chance(reading, ("allergy", "diet", "condition", "medicine")) > 0.2:

@@ -30,6 +30,7 @@ from layers.fact import Fact
 
 INTRODUCTIONS = ("partner", "relative", "pet", "role", "client", "provider", "name")
 _IMPLIED_ROLES = locales.synonyms("combining.implied_roles")  # "Eli goes to Brookvale" names his school
+_SURNAMES = re.compile(r"(?: [A-Z][a-z]+)+")
 _NAMING = locales.words("combining.naming")
 
 
@@ -126,6 +127,7 @@ def _introduced(role: Token, fact: Fact, reading: Reading, *, is_implied: bool) 
             each for each in names if is_bare and each[0].isupper() and not mentions(" ".join(reading.subjects), role)
         ]
     owner = owner or " ".join(subjects)
+    names = [name + (rest[0] if (rest := _SURNAMES.match(said.text.partition(name)[2])) else "") for name in names]
     return [Link(name, "" if is_same_person(owner, name) else without_possessive(owner), fact) for name in names]
 
 

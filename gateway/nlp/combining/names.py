@@ -14,7 +14,8 @@ _OF = ("of", "de", "del")
 
 def person_in(text: str) -> frozenset[str]:
     """Returns the words that identify someone, without titles. Unlike `mentions`, it tells Mario from María."""
-    return name_of(text) - _TITLES or name_of(text)
+    is_ella = without_possessive(text).lower() == "ella"  # a name in English, and a stop word in Spanish
+    return frozenset(["ella"]) if is_ella else name_of(text) - _TITLES or name_of(text)
 
 
 def is_same_person(one: str, other: str) -> bool:

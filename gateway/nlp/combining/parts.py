@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
+from gateway.nlp.combining.inquiry import ASKING
 from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import read
@@ -45,7 +46,10 @@ def _separate(question: str) -> list[str]:
         words = parse(rest).words
         opening = words[1:2] if words and words[0] in lexicon.PREPOSITIONS | {"a"} else words[:1]
         is_asked = parse(first).has_any(_OPENING) or joint[0].strip() != ","
-        if is_asked and parse(first).content and len(words) > 1 and not _OPENING.isdisjoint(opening):
+        has_a_topic = any(each.word not in ASKING for each in parse(rest).content) or parse(rest).has_any(
+            _THEIRS.keys()
+        )
+        if is_asked and parse(first).content and (has_a_topic or len(words) > 2) and not _OPENING.isdisjoint(opening):
             return [first, *_separate(rest)]
     return [question]
 
@@ -54,12 +58,14 @@ def with_subject(question: str, before: str, nlp: LoadedModels) -> str:
     """Returns "what is Clover on" for "what is she on", and fills in the subject that Spanish leaves out."""
     said, earlier = parse(question), read(before, nlp)
     subject = re.sub("['’]s$", "", " ".join(earlier.subjects))
+    if not subject and len(said.content) == 1:  # "cuál es mi pasaporte y cuándo caduca"
+        subject = " ".join(each.bare for each in parse(before).content[-1:] if earlier.labels)
     if not subject or said.kin:
         return question
     if parse(subject).kin:
         subject = f"{'mi' if said.language == 'es' else 'my'} {subject}"
     for word in said.tokens:
-        if word.word in _THEIRS and word.word != "su":
+        if word.word in _THEIRS and word.word != "su" and (word.word, said.language) != ("ella", "en"):
             is_possessive = _THEIRS[word.word] == "his" or word.has_apostrophe_s
             return " ".join(subject + "'s" * is_possessive if each is word else each.typed for each in said.tokens)
     is_left_out = (
@@ -81,6 +87,8 @@ def alternatives(question: str) -> list[str]:
         or parse(question).has_any({"or", "o"})
         or not all(parse(each).content for each in (first, *others))
     ):
+        return []
+    if any(parse(each).has_any(lexicon.QUESTION_WORDS) for each in others):
         return []
     words, last = first.split(), others[-1].split()
     stem = next((at for at, each in enumerate(words) if parse(each).content), 0)

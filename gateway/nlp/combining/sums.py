@@ -31,7 +31,13 @@ def summed(inquiry: Inquiry) -> Answer | None:
     is_extreme = inquiry.wants_the_most or inquiry.says("difference")
     is_total = inquiry.wants("total") or inquiry.says("total")
     is_measured = inquiry.says("how_many") and inquiry.said.has_any(MEASURES.keys())
-    if not (is_total or is_extreme or is_measured or chance(inquiry.reading, _MONEY) > 0.5):
+    if not (
+        is_total
+        or is_extreme
+        or is_measured
+        or chance(inquiry.reading, _MONEY) > 0.5
+        or (inquiry.says("how_much") and amounts_in(inquiry.text))
+    ):
         return None
     words = [each for each in inquiry.topic if each.word not in PERIODS and not each.is_value]
     priced, period = _priced(words, inquiry), period_in(inquiry.text)
@@ -39,7 +45,7 @@ def summed(inquiry: Inquiry) -> Answer | None:
     named = _named(priced, nouns or words)
     if not is_extreme and (answer := _converted(named, inquiry)):
         return answer
-    is_a_list = inquiry.said.has_any(_AND) and _are_distinct(named, words)
+    is_a_list = ("+" in inquiry.text or inquiry.said.has_any(_AND | {"mas"})) and _are_distinct(named, words)
     is_general = all(each.word in _SPENDING or (is_plural(each) and not each.is_name) for each in nouns[-1:])
     if named[1:] and (is_total or is_extreme or is_a_list or (is_measured and not period)):
         facts = named
