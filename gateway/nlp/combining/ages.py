@@ -94,7 +94,7 @@ def _ages(inquiry: Inquiry) -> list[Age]:
     """Returns one age for each person: the latest that was said, unless a date of birth is known."""
     ages: list[Age] = []
     gaps = []
-    for fact, reading in inquiry.having("age", "birthday", "history", "origin", least=0.15).items():
+    for fact, reading in inquiry.having("age", "birthday", "history", "origin", "relative", "pet", least=0.15).items():
         said, name = told(fact), " ".join(reading.subjects)
         if gap := _GAP.search(said.plain):
             gaps.append((fact, gap))
@@ -119,7 +119,7 @@ def _born(fact: Fact, name: str, inquiry: Inquiry) -> list[Age]:
     """Reads a year of birth, with the day if this fact or the person's birthday gives it."""
     said, is_birthday = (
         told(fact),
-        chance(inquiry.known[fact], ("birthday",)) > (0.5 if unexplained(told(fact).text, name)[1:] else 0.3),
+        chance(inquiry.known[fact], ("birthday",)) > 0.5 or (bool(name) and not unexplained(told(fact).text, name)[1:]),
     )
     years = [int(each) for each in YEAR.findall(fact.text if said.has_any(_BORN) else said.text)]
     if len(years) != 1 or years[0] > inquiry.today.year or not (is_birthday or said.has_any(_BORN)):
@@ -145,11 +145,11 @@ def _aged(fact: Fact, inquiry: Inquiry) -> list[Age]:
     ]
     names = reading.subjects if len(numbers) > 1 else (" ".join(reading.subjects),)
     is_in_years = not {each.key for each in said.content} & {"month", "week"} and not said.has_any(_TURNING)
+    is_an_age = chance(reading, ("age",)) > 0.15 or re.search(r"\b(?:is|tiene) \d\d?$", said.plain)
     if (
-        chance(reading, ("age", "relative", "pet")) < 0.5
-        or not chance(reading, ("age",))
+        not (is_an_age and is_in_years)
+        or chance(reading, ("age", "relative", "pet")) < 0.5
         or len(numbers) != len(names)
-        or not is_in_years
     ):
         return []
     return [

@@ -42,7 +42,6 @@ class Amount:
     period: str = ""
     separator: str = ""  # between thousands, as the owner wrote it
     point: str = "."
-    noun: str = ""  # the word after it, in lower case
 
     def per(self, period: str) -> "Amount":
         """Converts between weeks, months and years. Any other amount is returned as it is."""
@@ -113,7 +112,7 @@ def _amounts(text: str) -> Iterator[Amount]:
         own_words = text[each.end("digits") : following.start() if following else None]
         period = period_in(own_words) or (period_in(text) if len(found) == 1 else "")
         separator = re.sub(r"\d", "", whole)[:1]
-        yield Amount(Decimal(f"{digits}.{cents}") * multiple, unit, period, separator, point, words[0])
+        yield Amount(Decimal(f"{digits}.{cents}") * multiple, unit, period, separator, point)
 
 
 def _in_digits(text: str) -> str:

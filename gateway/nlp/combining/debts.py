@@ -60,6 +60,7 @@ def about_debts(inquiry: Inquiry) -> Answer | None:
         return None if any(chance(each, (*DEBTS, "cost")) for each in theirs.values()) else Answer()
     else:
         found = [each for each in accounts if each.is_owed_to_me in (side, None)]
+        found = found or (accounts if _side(inquiry.said) is None and inquiry.wants("total") else [])  # "total debt?"
     return _several(found, inquiry) if found else Answer() if accounts else None
 
 

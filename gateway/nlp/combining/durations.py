@@ -20,7 +20,7 @@ from layers.fact import Fact
 MOST_DATED = 40
 _ALIKE = 0.5
 _PAST = lexicon.ENGLISH_PAST | lexicon.SPANISH_PAST
-_SINCE = re.compile(locales.phrases("combining.since"))
+_SINCE, _UNTIL = (re.compile(locales.phrases(f"combining.{name}")) for name in ("since", "until"))
 _SOONEST = locales.words("combining.soonest")
 _DATED = ("event", "deadline", "birthday", "anniversary", "last", "history")
 _YEARLY = ("birthday", "anniversary")
@@ -29,7 +29,7 @@ Days = tuple[date, date]  # the first and the last day that a fact may mean
 
 
 def until_or_since(inquiry: Inquiry) -> Answer | None:
-    is_ahead = inquiry.wants("until")
+    is_ahead = inquiry.wants("until") or bool(_UNTIL.search(inquiry.said.plain))
     if not (is_ahead or inquiry.wants("since") or _SINCE.search(inquiry.said.plain)):
         return None
     inquiry = replace(inquiry, known={**inquiry.known, **inquiry.coming})
@@ -85,6 +85,8 @@ def _meant(dated: Mapping[Fact, Days], inquiry: Inquiry) -> list[Fact]:
         or inquiry.nlp.similarity(topic, fact.text) > _ALIKE
         or _has_the_attribute(inquiry, fact)
     ]
+    if len(alike) == 1 and _has_the_attribute(inquiry, alike[0]) and not (inquiry.reading.values or people):
+        return [] if inquiry.known[alike[0]].subjects else alike
     when = "cuándo" if inquiry.said.language == "es" else "when"
     among = {fact: inquiry.known[fact] for fact in alike}
     return [*(inquiry.choose(inquiry.text, among) or inquiry.choose(f"{when} {topic}", among))][:1] if among else []

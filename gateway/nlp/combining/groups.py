@@ -19,7 +19,9 @@ def with_a_value(inquiry: Inquiry) -> Answer | None:
     """Answers "who is vegetarian?" and "how many people do I know in Leeds?"."""
     groups = [each for each in inquiry.topic if is_a_group(each)]
     words = [each for each in inquiry.topic if each not in groups]
-    is_of_people = inquiry.says("who") or (inquiry.wants("all", "count") and (groups or inquiry.says("people")))
+    is_of_people = inquiry.says("who") or (
+        inquiry.wants("all", "count", "yesno") and (groups or inquiry.says("people"))
+    )
     if not (words and is_of_people) or any(each.kind == "person" for each in words):
         return None
     is_allergy = chance(inquiry.reading, ("allergy",)) > 0.5

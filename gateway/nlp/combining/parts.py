@@ -31,6 +31,13 @@ def _rejoined(questions: Sequence[str], message: str) -> list[str]:
     for each in questions:
         if joined and each in joined[-1] and joined[-1] not in questions:
             continue
+        if (
+            joined
+            and f"{joined[-1]} {each}" in message
+            and joined[-1][-1].isalnum()
+            and not parse(each).has_any(lexicon.QUESTION_WORDS)
+        ):
+            each = f"{joined.pop()} {each}"
         rest = _REST.match(message.partition(each)[2])
         tail = parse(rest["things"] if rest else "")
         is_a_thing = tail.text in questions or (0 < len(tail.content) <= 4 and tail.verb_at is None)
@@ -59,7 +66,8 @@ def with_subject(question: str, before: str, nlp: LoadedModels) -> str:
     said, earlier = parse(question), read(before, nlp)
     subject = re.sub("['’]s$", "", " ".join(earlier.subjects))
     if not subject and len(said.content) == 1:  # "cuál es mi pasaporte y cuándo caduca"
-        subject = " ".join(each.bare for each in parse(before).content[-1:] if earlier.labels)
+        nouns = [each.bare for each in parse(before).content if each.key != "number" and earlier.labels]
+        subject = "".join(nouns[-1:])
     if not subject or said.kin:
         return question
     if parse(subject).kin:

@@ -24,6 +24,7 @@ from gateway.nlp.reading import Reading
 from layers.fact import Fact
 
 _ONE = lexicon.INDEFINITES | {"one", "another", "otro", "otra"}
+_MORE = frozenset(["more", "mas"])
 
 Counts = dict[Fact, dict[str, int]]  # the number that each fact gives of each kind: "two sons and a daughter"
 
@@ -125,6 +126,8 @@ def _count(role: Token, links: Sequence[Link], stated: Counts) -> int:
     whole = {each[term(role.word)] for each in stated.values() if term(role.word) in each}
     if whole and term(role.word) in lexicon.BROADER:  # "three kids" includes "a son"
         return max(*whole, len(names)) if len(whole) == 1 else 0
+    if len(stated) == 1 and not names and any(told(fact).has_any(_MORE) for fact in stated):
+        return 0
     named = {fact: len({each.name for each in links if each.fact == fact}) for fact in stated}
     if not all(named[fact] or _counts_others(fact, stated) for fact in [*stated][1:]):
         return 0
@@ -138,7 +141,7 @@ def _count(role: Token, links: Sequence[Link], stated: Counts) -> int:
 
 def _counts_others(fact: Fact, stated: Counts) -> bool:
     """Whether it says "more", or it and each other fact have a word of their own, such as a place."""
-    if lexicon.ADDS.search(told(fact).plain) or told(fact).has_any({"more", "mas"}):
+    if lexicon.ADDS.search(told(fact).plain) or told(fact).has_any(_MORE):
         return True
     pairs = (pair for other in stated if other != fact for pair in ((fact, other), (other, fact)))
     return all(any(not word.is_value for word in unexplained(one.text, two.text)) for one, two in pairs)

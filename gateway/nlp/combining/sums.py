@@ -1,6 +1,9 @@
 """Adds up, compares and multiplies the amounts in facts: bills, rates, savings and measurements."""
 
+import re
 from dataclasses import replace
+from decimal import Decimal
+from itertools import pairwise
 
 from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.amounts import (
@@ -15,7 +18,7 @@ from gateway.nlp.combining.amounts import (
 )
 from gateway.nlp.combining.debts import DEBTS
 from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, mentions, told
-from gateway.nlp.combining.names import is_plural
+from gateway.nlp.combining.names import is_a_group, is_plural
 from gateway.nlp.parsing.statement import Token, parse
 from layers.fact import Fact
 
@@ -36,20 +39,21 @@ def summed(inquiry: Inquiry) -> Answer | None:
         or is_extreme
         or is_measured
         or chance(inquiry.reading, _MONEY) > 0.5
-        or (inquiry.says("how_much") and amounts_in(inquiry.text))
+        or (inquiry.says("how_much") and any(each.is_value for each in inquiry.topic))
     ):
         return None
     words = [each for each in inquiry.topic if each.word not in PERIODS and not each.is_value]
     priced, period = _priced(words, inquiry), period_in(inquiry.text)
-    nouns = [each for each in words if each.word not in lexicon.VERBS]
+    nouns = [each for each in words if not _is_a_verb(each, inquiry)]
     named = _named(priced, nouns or words)
     if not is_extreme and (answer := _converted(named, inquiry)):
         return answer
     is_a_list = ("+" in inquiry.text or inquiry.said.has_any(_AND | {"mas"})) and _are_distinct(named, words)
-    is_general = all(each.word in _SPENDING or (is_plural(each) and not each.is_name) for each in nouns[-1:])
+    is_general = all(each.word in _SPENDING for each in nouns) or (is_plural(nouns[-1]) and not nouns[-1].is_name)
+    is_of_one = any(not is_a_group(word) for each in inquiry.reading.subjects for word in parse(each).content)
     if named[1:] and (is_total or is_extreme or is_a_list or (is_measured and not period)):
         facts = named
-    elif is_extreme or (is_general and (is_total or ((nouns or period) and not (named or inquiry.reading.subjects)))):
+    elif is_extreme or (is_general and (is_total or ((nouns or period) and not (named or is_of_one)))):
         facts = _of_the_kind(priced, named, inquiry)
     else:
         return None
@@ -68,6 +72,13 @@ def summed(inquiry: Inquiry) -> Answer | None:
     )
 
 
+def _is_a_verb(word: Token, inquiry: Inquiry) -> bool:
+    """Tells "rent" in "what do I rent?" from "rent" in "rent plus gym"."""
+    before = inquiry.said.words[: inquiry.said.tokens.index(word)][-1:]
+    is_placed = inquiry.said.language == "es" or word.word in _SPENDING or not lexicon.SELF.isdisjoint(before)
+    return is_placed and word.word in lexicon.VERBS
+
+
 def _may_conflict(facts: list[Fact]) -> bool:
     ids = {each.id for each in facts}
     return any(each.doubts in ids and not lexicon.ADDS.search(told(each).plain) for each in facts)
@@ -79,7 +90,8 @@ def _priced(words: list[Token], inquiry: Inquiry) -> dict[Fact, Amount | None]:
     return {
         fact: amount_of(fact.text, reading)
         for fact, reading in inquiry.known.items()
-        if chance(reading, _NOT_AMOUNTS) < 0.6 and holds(reading) and fact.kind == "fact"
+        if chance(reading, _NOT_AMOUNTS) < 0.6 and fact.kind == "fact"
+        if holds(reading) or (reading.mode == "past" and told(fact).verb_at == 0 and not period_in(fact.text))
         if reading.shares_attribute(inquiry.reading) > 0.1 or any(mentions(fact.text, each) for each in words)
         if amounts_in(fact.text) and not (is_only_mine and reading.subjects)
     }
@@ -146,13 +158,16 @@ def _is_own(name: str, facts: list[Fact]) -> bool:
 
 def _converted(facts: list[Fact], inquiry: Inquiry) -> Answer | None:
     """Gives one amount for another period, or for a number of hours, days or months."""
-    quantity = next((each for each in amounts_in(inquiry.text) if each.noun in PERIODS), None)
+    pairs = ((number.key, noun.word) for number, noun in pairwise(inquiry.said.tokens) if noun.word in PERIODS)
+    quantity = next(
+        ((Decimal(key), PERIODS[noun]) for key, noun in pairs if re.fullmatch(r"\d{1,6}(\.\d+)?", key)), None
+    )
     facts = facts or [fact for fact in inquiry.having("rate") if quantity and not inquiry.known[fact].qualifiers]
     if len(facts) != 1 or not (amount := amount_of(facts[0].text, inquiry.known[facts[0]])):
         return None
-    period = PERIODS[quantity.noun] if quantity else period_in(inquiry.text)
+    period = quantity[1] if quantity else period_in(inquiry.text)
     if not period or (converted := amount.per(period)).period != period or (converted == amount and not quantity):
         return None
     if quantity:
-        converted = replace(converted, value=converted.value * quantity.value, period="")
+        converted = replace(converted, value=converted.value * quantity[0], period="")
     return Answer(facts, inquiry.lead(converted.worded(inquiry.translator)))
