@@ -10,7 +10,7 @@ from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp.answering.choosing import choose
 from gateway.nlp.combining.chains import said_next, through_links
-from gateway.nlp.combining.combined import changes_to, worked_out
+from gateway.nlp.combining.combined import changes_to, word_for_word, worked_out
 from gateway.nlp.combining.groups import other_allergies
 from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, unexplained
 from gateway.nlp.combining.leads import lead_for
@@ -104,8 +104,9 @@ class FactAnswers:
 
     def _single(self, turn: Turn, inquiry: Inquiry) -> Answer:
         """A chain of facts is preferred, unless one fact has every word of the question."""
-        facts = self.best(turn, inquiry.text)
-        if (not facts or unexplained(inquiry.text, facts[0].text)) and (linked := through_links(inquiry)):
+        facts = self.best(turn, inquiry.text) or word_for_word(inquiry)
+        is_direct = facts and not (unexplained(inquiry.text, facts[0].text) or inquiry.says("where"))
+        if not is_direct and (linked := through_links(inquiry)):
             return linked
         if not facts:
             return answer if (answer := self._what_followed(turn, inquiry)).facts else said_next(inquiry)

@@ -55,7 +55,7 @@ def about_ages(inquiry: Inquiry) -> Answer | None:
     ages = _ages(inquiry)
     named = [each for each in ages if _is_named(each, inquiry)]
     is_a_choice = inquiry.wants_the_most or (inquiry.says("who") and inquiry.says("gap"))
-    if is_a_choice and not inquiry.says("how_much") and len(named or ages) > 1:
+    if is_a_choice and not inquiry.says("how_much") and len(named if inquiry.said.kin else named or ages) > 1:
         return _oldest(named or [each for each in ages if each.name], inquiry)
     facts = [fact for each in named for fact in each.facts]
     if len(named) == 2 and inquiry.says("gap"):

@@ -86,7 +86,7 @@ def totals(amounts: Sequence[Amount]) -> list[Amount]:
     point = "," if separator == "." or any(each.point == "," for each in amounts) else "."
     sums: dict[tuple[str, str], Decimal] = {}
     for each in amounts:
-        key = (each.unit or usual_unit, each.period or usual_period)
+        key = (each.unit or usual_unit, each.period or (usual_period if usual_period in ("week", "month") else ""))
         sums[key] = sums.get(key, Decimal()) + each.value
     return [Amount(value, *key, separator.replace(point, ""), point) for key, value in sums.items()]
 

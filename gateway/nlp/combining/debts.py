@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from gateway.nlp import locales
+from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.amounts import Amount, amount_of, amounts_in, are_comparable, totals
 from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, mentions, told, unexplained
 from gateway.nlp.combining.links import other_names
@@ -21,7 +21,10 @@ _OWED, _OWES, _BETWEEN_OTHERS, _ANY = (
 )
 _DEBT_WORDS, _HALF = locales.words("combining.debt_words"), locales.words("combining.half")
 _PAID, _LEFT = locales.words("combining.paid"), locales.words("combining.left")
-_HANDED = locales.words("combining.handed")
+_HANDED, _PEOPLE = (
+    locales.words("combining.handed"),
+    locales.words("combining.people") | {"client", "cliente", "debtor"},
+)
 _UNSURE = locales.words("combining.unsure_payment")
 
 
@@ -100,7 +103,11 @@ def _several(accounts: list[Account], inquiry: Inquiry) -> Answer:
         return Answer([fact for each in settled for fact in each.facts], inquiry.say("all_paid"))
     amounts = [amount for each in unpaid for amount in each.balance]
     is_exact = all(each.balance for each in unpaid)
-    if inquiry.wants_the_most and is_exact and are_comparable(amounts):
+    known = " , ".join(fact.text for each in unpaid for fact in each.facts)
+    is_narrower = any(
+        each.word not in _DEBT_WORDS | _PEOPLE | lexicon.VERBS for each in unexplained(inquiry.text, known)
+    )
+    if inquiry.wants_the_most and not is_narrower and is_exact and are_comparable(amounts):
         best = (min if inquiry.says("least") else max)(each.value for each in amounts)
         unpaid = [each for each in unpaid if each.balance[0].value == best]
     elif inquiry.wants_the_most:
@@ -114,7 +121,9 @@ def _several(accounts: list[Account], inquiry: Inquiry) -> Answer:
     if not amounts:
         return Answer(facts)
     total = inquiry.listed(each.worded(inquiry.translator) for each in totals(amounts))
-    return Answer(facts, inquiry.say("total" if is_exact else "part_total", value=total))
+    return Answer(
+        facts, inquiry.say("part_total" if not is_exact else "these" if is_narrower else "total", value=total)
+    )
 
 
 def _with_balance(account: Account, inquiry: Inquiry) -> str:
@@ -129,7 +138,7 @@ def _accounts(inquiry: Inquiry) -> list[Account]:
         is_unlikely = chance(reading, DEBTS) < 0.5 and side is None and not said.has_any(_PAID)
         if is_unlikely or reading.mode == "maybe" or _is_between_others(said):
             continue
-        amount = amount_of(fact.text, reading)
+        amount = replace(found, period="") if (found := amount_of(fact.text, reading)) else None
         is_payment = _is_a_payment(fact, reading)
         is_ended = reading.mode in ("ended", "past") or (
             side is not None and said.is_negated and not said.has_any(_PAID)

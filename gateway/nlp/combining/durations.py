@@ -75,7 +75,9 @@ def _meant(dated: Mapping[Fact, Days], inquiry: Inquiry) -> list[Fact]:
     ]
     if having or not dated:
         return having
-    people = [each for each in words if each.is_someone or mentions(" ".join(inquiry.reading.subjects), each)]
+    people = [
+        each for each in words if each.is_someone or each.is_value or mentions(" ".join(inquiry.reading.subjects), each)
+    ]
     topic = " ".join(each.bare for each in words)
     alike = [
         fact
@@ -107,7 +109,7 @@ def _parts(fact: Fact, inquiry: Inquiry) -> Parts:
 
 def _next(fact: Fact, inquiry: Inquiry) -> Days | None:
     parts, today = _parts(fact, inquiry), inquiry.today
-    if not (first := parts.until or parts.day) or parts.repeat:
+    if not (first := parts.until or parts.day) or parts.repeat or told(fact).is_negated:
         return None
     last = first if parts.until or parts.is_range else parts.last_day or first
     if chance(inquiry.known[fact], _YEARLY) > 0.5 and first == last:

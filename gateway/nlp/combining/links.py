@@ -18,6 +18,7 @@ from gateway.nlp.combining.inquiry import (
 )
 from gateway.nlp.combining.names import (
     is_a_group,
+    is_plural,
     is_same_person,
     is_someones,
     owner_of,
@@ -30,6 +31,7 @@ from layers.fact import Fact
 
 INTRODUCTIONS = ("partner", "relative", "pet", "role", "client", "provider", "name")
 _IMPLIED_ROLES = locales.synonyms("combining.implied_roles")  # "Eli goes to Brookvale" names his school
+_JOINT = re.compile(r",? (?:and|y) |, ")
 _SURNAMES = re.compile(r"(?: [A-Z][a-z]+)+")
 _NAMING = locales.words("combining.naming")
 
@@ -113,7 +115,8 @@ def _introduced(role: Token, fact: Fact, reading: Reading, *, is_implied: bool) 
     places = [at for at, each in enumerate(said.tokens) if is_a(each, role)]
     if places and not is_implied and _is_only_the_owner(role, fact, reading):
         return []
-    values = [part for each in reading.values for part in re.split(r",? (?:and|y) |, ", each)]
+    is_a_list = any(is_plural(said.tokens[at]) for at in places)  # one client may be "River and Stone"
+    values = [part for each in reading.values for part in (_JOINT.split(each) if is_a_list else [each])]
     values = [each for each in values if not (each.lower() in _IMPLIED_ROLES if is_implied else mentions(each, role))]
     names, subjects = [*filter(_may_be_a_name, values)], [each for each in reading.subjects if not mentions(each, role)]
     owner = owner_of(said.tokens, places[0]) if places else ""

@@ -31,13 +31,10 @@ def _rejoined(questions: Sequence[str], message: str) -> list[str]:
     for each in questions:
         if joined and each in joined[-1] and joined[-1] not in questions:
             continue
-        if (
-            joined
-            and f"{joined[-1]} {each}" in message
-            and joined[-1][-1].isalnum()
-            and not parse(each).has_any(lexicon.QUESTION_WORDS)
-        ):
-            each = f"{joined.pop()} {each}"
+        both = re.search(rf"{re.escape(joined[-1])}(?<=\w) (?:\w+ )?{re.escape(each)}", message) if joined else None
+        if both and not parse(each).has_any(lexicon.QUESTION_WORDS):
+            joined.pop()
+            each = both[0]
         rest = _REST.match(message.partition(each)[2])
         tail = parse(rest["things"] if rest else "")
         is_a_thing = tail.text in questions or (0 < len(tail.content) <= 4 and tail.verb_at is None)

@@ -69,7 +69,7 @@ def _holders(role: Token, inquiry: Inquiry, *, is_count: bool) -> Answer | None:
         fact for fact in _others_about(role, rest, inquiry) if fact not in {*facts, *endings, *(e.fact for e in lost)}
     ]:
         return Answer([*facts, *unread])
-    if count == len(names):
+    if names and count == len(names):
         return Answer(facts, inquiry.counted(names))
     return Answer(
         facts, inquiry.say("total" if len(stated) > 1 else "value", value=count) if count and is_count else ""
