@@ -11,6 +11,7 @@ from gateway.models.loaded import NO_MODELS
 from gateway.nlp.answering.choosing import choose
 from gateway.nlp.combining.chains import said_next, through_links
 from gateway.nlp.combining.combined import changes_to, word_for_word, worked_out
+from gateway.nlp.combining.debts import account_of
 from gateway.nlp.combining.groups import other_allergies
 from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, unexplained
 from gateway.nlp.combining.leads import lead_for
@@ -21,9 +22,9 @@ from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import read
 from gateway.search.candidates import CandidateSearch
 from layers.contract import LayerError, Query
-from layers.fact import Fact
+from layers.fact import TASK, Fact
 
-_COMBINED_KINDS = ("fact", "event", "birthday")
+_COMBINED_KINDS = ("fact", "event", "birthday", TASK)
 
 
 class FactAnswers:
@@ -110,7 +111,7 @@ class FactAnswers:
             return linked
         if not facts:
             return answer if (answer := self._what_followed(turn, inquiry)).facts else said_next(inquiry)
-        facts = distinct([*changes_to(facts[0], inquiry), *facts])
+        facts = distinct([*changes_to(facts[0], inquiry), *account_of(facts[0], inquiry), *facts[1:]])
         lead = lead_for(facts[0], inquiry) if len(facts) == 1 else ""
         others = other_allergies(facts[0], inquiry) if not lead else []
         return Answer([*facts, *others], lead)
@@ -118,10 +119,12 @@ class FactAnswers:
     def _inquiry(self, turn: Turn, question: str) -> Inquiry:
         facts = [fact for fact in self.store.current(turn.message.space) if fact.kind in _COMBINED_KINDS]
         own = sorted((fact for fact in facts if fact.accepted and not fact.held), key=lambda fact: fact.said_at)
-        known = self.readings.of(fact for fact in own if not fact.starts_at)
+        today = self.readings.of(fact for fact in own if not fact.starts_at)
+        # An open task is not yet true. A report such as "Acme paid the invoice" is, even if it was filed as a task.
+        known = {fact: each for fact, each in today.items() if fact.kind != TASK or each.mode == "ended"}
         coming, zone = self.readings.of(fact for fact in own if fact.starts_at), self.zone.current
-        today = turn.message.at.astimezone(zone).date()
-        return Inquiry(question, known, coming, self._replaced_by, turn.nlp, turn.translator, today, zone)
+        day = turn.message.at.astimezone(zone).date()
+        return Inquiry(question, known, coming, self._replaced_by, turn.nlp, turn.translator, day, zone)
 
     def _replaced_by(self, fact: Fact) -> Known:
         return self.readings.of(self.store.ancestors(fact.id, ["replaced"])[::-1])

@@ -121,6 +121,17 @@ def test_every_allergy_is_given_and_nothing_is_called_safe(gateway):
     assert {*texts(reply.used)} in (his, set())
 
 
+def test_a_debt_is_never_quoted_without_its_payment(gateway):
+    facts = ["Dex owes me 400", "Dex paid me 150 of it"]
+    assert texts(ask(gateway, " / ".join(facts), "what does dex owe").used) == facts
+
+
+def test_someone_who_was_dropped_is_not_listed(gateway):
+    facts = "my clients are Acme, Brightside and Luna Cafe / Acme is no longer a client"
+    lead = ask(gateway, facts, "who are my clients?").text.partition("You told me")[0]
+    assert "Acme" not in lead and "Brightside" in lead
+
+
 def test_a_chain_gives_the_answer_and_then_its_links(gateway):
     chain = ["Tom's birthday is May 3", "Nadia's husband is Tom", "my sister is Nadia"]
     others = ["my husband is Dan", "Dan's birthday is June 9"]

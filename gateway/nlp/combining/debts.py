@@ -67,6 +67,15 @@ def about_debts(inquiry: Inquiry) -> Answer | None:
     return _several(found, inquiry) if found else Answer() if accounts else None
 
 
+def account_of(fact: Fact, inquiry: Inquiry) -> list[Fact]:
+    """Returns the facts that give the present state of a debt, so that it is never quoted without its payments."""
+    if fact not in inquiry.having(*DEBTS):
+        return [fact]
+    theirs = _of_party(_party(fact, inquiry.known[fact]), _accounts(inquiry), inquiry)
+    own = [each for each in theirs if fact in each.facts] or theirs
+    return [each for account in own for each in account.facts] or [fact]
+
+
 def _asks_about_debts(inquiry: Inquiry) -> bool:
     said, likelihood = inquiry.said, chance(inquiry.reading, DEBTS)
     if _is_between_others(said) or inquiry.wants("since") or inquiry.says("details"):

@@ -24,6 +24,7 @@ SEVERAL = (
     "tool",
     "owns",
 )
+_ONE_OF_A_KIND = ("phone", "email", "home", "birthday", "origin", "hours")  # other words for these mean the same
 _SURE = 0.85
 _CONTRASTS = locales.words("combining.contrasts")
 _TIMES = ("birthday", "anniversary", "event", "deadline", "last", "routine", "hours", "history")
@@ -44,6 +45,9 @@ def lead_for(fact: Fact, inquiry: Inquiry) -> str:
         return ""
     if unexplained(inquiry.text, fact.text) and unexplained(" ".join(reading.subjects), inquiry.text):
         return ""  # each names something that the other does not
+    unmet = [e for e in unexplained(inquiry.text, fact.text, *inquiry.reading.subjects) if e.word not in lexicon.VERBS]
+    if unmet and chance(reading, _ONE_OF_A_KIND) < _SURE:
+        return ""
     has_number = any(each.is_value for each in parse(values[0]).content)
     is_of_the_kind = (
         not (inquiry.says("who") and has_number)

@@ -73,11 +73,8 @@ def with_subject(question: str, before: str, nlp: LoadedModels) -> str:
         if word.word in _THEIRS and word.word != "su" and (word.word, said.language) != ("ella", "en"):
             is_possessive = _THEIRS[word.word] == "his" or word.has_apostrophe_s
             return " ".join(subject + "'s" * is_possessive if each is word else each.typed for each in said.tokens)
-    is_left_out = (
-        (said.language == "es" or said.has_any({"su"}))
-        and not said.is_in_first_person
-        and not said.has_any(lexicon.ARTICLES)
-    )
+    is_spanish = said.has_any({"su"}) or (said.language == "es" and said.has_any(lexicon.QUESTION_WORDS))
+    is_left_out = is_spanish and not said.is_in_first_person and not said.has_any(lexicon.ARTICLES)
     if is_left_out and not name_of(" ".join(read(question, nlp).subjects)):
         return f"{question.rstrip('? ')} {'de ' * said.has_any({'su'})}{subject}"
     return question
