@@ -102,7 +102,7 @@ BILLS = "rent is 1200 a month / the gym is 40 a month / Netflix is 18 a month"
             "Mum's birthday is 2 April",
             {
                 "how many days until mum's birthday": "19 days, on Thursday 2 April 2026.",
-                "how many days until my vacation": "I don't know",
+                "how many days until the wedding": "I don't know",
             },
         ),
     ],
