@@ -185,8 +185,9 @@ def _is_another_request(said: Request, asked: Request, detail: str) -> bool:
         return False  # "the library books" would be a question only if nothing had been asked
     if said.intent in ("undo", "help") or len(said.text.split()) > 2:
         is_other = said.intent.startswith(_OTHER_INTENTS) or said.intent.endswith(_OTHER_OPERATIONS)
-        is_whole = detail == "things" and bool(said.list_name and said.things)
-        is_fact = said.intent == "fact" and len(said.text.split()) > 3 and not _OPENING.match(said.text)
+        is_whole = detail == "things" and bool(said.list_name and (said.things or asked.intent == "list.add"))
+        is_a_sentence = "," not in said.text if asked.intent == "list.add" else len(said.text.split()) > 3
+        is_fact = said.intent == "fact" and is_a_sentence and not _OPENING.match(said.text)
         return (is_other or is_whole or is_fact) and said.intents[said.intent] > 0.8
     return False
 
