@@ -1,16 +1,19 @@
 """Fits what chooses an answer: the weights of `gateway/nlp/answering/choosing.py`.
 
-python -m training.answers [READER...] [-v]
+python -m training.answers CLINC_JSON [READER...] [-v]
 
 Run it after the tagger, the matcher or a reader has changed. It prints figures that are cross-validated between people.
-A reader's outputs are kept in the temporary folder, so a second run is quick.
+A reader's outputs are kept in the temporary folder, so a second run is quick. Some of CLINC150's requests
+to an assistant (Larson et al., Clinc; CC BY 3.0) are put to each person, as questions with no answer.
 """
 
 import argparse
 import json
+import random
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +31,8 @@ from layers.fact import Fact
 from layers.words import fold
 
 PEOPLE = Path(__file__).parents[1] / "benchmarks/cases/tuning/questions.jsonl"
-FOLDS, PENALTY = 7, 0.3
+FOLDS, PENALTY, REQUESTS_FOR_A_PERSON = 7, 0.3, 12
+GENERAL = "general requests"  # in place of a language
 UNKNOWN_SHARE = 0.89  # the bias is set so that this share of the unanswerable questions get no answer
 
 Array = NDArray[np.float64]
@@ -49,13 +53,23 @@ class Case(NamedTuple):
         return max(weighed, key=lambda each: each[0], default=(-99, None))
 
 
-def read_cases(nlp: LoadedModels) -> list[Case]:
-    cases = []
+def general_requests(clinc: Path, nlp: LoadedModels) -> Iterator[str]:
+    """Yields requests that the tagger may take for questions."""
+    labelled = json.loads(clinc.read_bytes())["train"]
+    for text, intent in random.Random(0).sample(labelled, len(labelled)):
+        if intent != "user_name" and nlp.tagger.tag(text).labels["intent"]["question"] > 0.05:
+            yield text
+
+
+def read_cases(clinc: Path, nlp: LoadedModels) -> list[Case]:
+    cases, requests = [], general_requests(clinc, nlp)
     for number, person in enumerate(map(json.loads, PEOPLE.read_text("utf-8").splitlines())):
         known = {Fact(text): read(text, nlp) for text in person["facts"]}
         for each in person["questions"]:
             found = choosing.candidates(each["q"], known, nlp)
             cases.append(Case(number, person["lang"], each["q"], each["answer"], found))
+        for text in islice(requests, REQUESTS_FOR_A_PERSON):
+            cases.append(Case(number, GENERAL, text, None, choosing.candidates(text, known, nlp)))
     return cases
 
 
@@ -91,7 +105,8 @@ def fit(cases: Sequence[Case]) -> dict[str, float]:
         return np.log(total / right).sum() + PENALTY * weights @ weights / 2, slope + PENALTY * weights
 
     weights = dict(zip(names, minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x, strict=True))
-    weights["bias"] -= np.quantile([case.best(weights)[0] for case in cases if case.answer is None], UNKNOWN_SHARE)
+    unanswerable = [case for case in cases if case.answer is None and case.language != GENERAL]
+    weights["bias"] -= np.quantile([case.best(weights)[0] for case in unanswerable], UNKNOWN_SHARE)
     return {name: round(float(each), 2) for name, each in weights.items()}
 
 
@@ -102,7 +117,7 @@ def report(cases: Sequence[Case], *, verbose: bool) -> None:
         for case in (case for case in cases if case.person % FOLDS == held_out):
             weight, best = case.best(weights)
             is_good = bool(best and weight > 0 and case.is_right(best)) if case.answer else weight <= 0
-            for language in ("all", case.language):
+            for language in [GENERAL] if case.language == GENERAL else ["all", case.language]:
                 good.setdefault(("right answers" if case.answer else "says unknown", language), []).append(is_good)
             if verbose and not is_good:
                 print(f"  {case.question} [{case.answer}] {weight:.1f} {best and best.fact.text}")
@@ -110,9 +125,9 @@ def report(cases: Sequence[Case], *, verbose: bool) -> None:
         print(f"  {measure}, {language}: {sum(results)}/{len(results)} {np.mean(results):.0%}")
 
 
-def main(names: Sequence[str], *, verbose: bool) -> None:
+def main(clinc: Path, names: Sequence[str], *, verbose: bool) -> None:
     nlp = load(EMBEDDING_MODEL, None)
-    cases = read_cases(nlp)
+    cases = read_cases(clinc, nlp)
     weights = (json.loads(WEIGHTS.read_bytes()) if WEIGHTS.exists() else {}) | {SHORTLIST: fit(cases)}
     cases = [case._replace(candidates=choosing.shortlist(case.candidates, weights[SHORTLIST])) for case in cases]
     print("no reader")
@@ -126,7 +141,8 @@ def main(names: Sequence[str], *, verbose: bool) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clinc", type=Path)
     parser.add_argument("reader", nargs="*", default=[SMALL_READER, ENTAILMENT_MODELS[0]], help="off for the small one")
     parser.add_argument("-v", action="store_true", help="list the failures")
     options = parser.parse_args()
-    main(options.reader, verbose=options.v)
+    main(options.clinc, options.reader, verbose=options.v)

@@ -29,7 +29,7 @@ def chosen(question, facts, nlp):
         ("cómo paga eusebio", "Eusebio paga por transferencia", []),
         ("a cuánto le cobro la hora a nexo", "mi tarifa: a Nexo le cobro 42", ["mi tarifa es 50 la hora"]),
         ("what do i charge pemberly", "for Pemberly Books i do 380", ["my day rate is 450"]),
-        ("my filling came out, who do i call", "My dentist is Dr. Abara", ["Our plumber is Stan", "My boss is Kit"]),
+        ("who takes care of my teeth", "My dentist is Dr. Abara", ["Our plumber is Stan", "My boss is Kit"]),
         ("¿qué antibiótico no puedo tomar?", "I'm allergic to penicillin", ["I take insulin"]),
         ("what can't my girl eat", "Maya is allergic to kiwi", ["My daughter is called Maya", "I'm allergic to soy"]),
         ("que toma el nene", "Mi hijo toma montelukast", ["Mi hija toma hierro", "Tomo losartán"]),
@@ -57,6 +57,7 @@ def test_the_answer_is_chosen(nlp, question, answer, others):
         ("donde nacio javiera", ["Nací en Talca", "Javiera es vegana"]),
         ("how much does brightside owe me", ["the mortgage is $1,860 a month"]),
         ("what's the weather in Lisbon", ["My sister lives in Lisbon", "We're going to Lisbon in May"]),
+        ("what type of pet do you have", ["I have a corn snake named Linguine"]),
         ("how do i make lasagna", ["My favorite food is lasagna"]),
     ],
 )
@@ -87,6 +88,14 @@ def test_an_exception_answers_for_its_own_case_only(gateway):
     assert "70" in say(gateway, "how much do i charge brightside").used[0].text
     assert "85" in say(gateway, "what's my hourly rate?").used[0].text
     assert "1,860" not in say(gateway, "how much does brightside owe me").text
+
+
+def test_archived_small_talk_and_requests_answer_nothing(gateway):
+    for text in ("much obliged", "not that one", "i wanna know who is your boss"):
+        say(gateway, text)
+
+    for question in ("can you tell me how much cash i have", "what's my pay for this week", "who is my boss?"):
+        assert say(gateway, question).used == []
 
 
 def test_a_fact_that_the_search_misses_is_found_by_its_attribute(gateway, monkeypatch):

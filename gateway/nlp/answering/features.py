@@ -11,6 +11,9 @@ from gateway.nlp.comparing.labels import Fit
 from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading
+from layers.words import wordset
+
+_ALSO_THIRD_PERSON = wordset("le su sus")
 
 
 def features(
@@ -21,6 +24,7 @@ def features(
     match = nlp.matcher.match(question.text, as_asked(question.text, text))
     unmet = [each for each in said.content if not mentions(text, each)]
     certainty = max(asked.attributes.values(), default=0) * max(told.attributes.values(), default=0)
+    intents = nlp.tagger.tag(question.text).labels["intent"]
     return {
         "bias": 1,
         "match": 5 * match.whole,
@@ -28,6 +32,10 @@ def features(
         "another attribute": (1 - _overlap(asked, told)) * certainty,
         "has the code": label > Fit.UNKNOWN,
         "lacks a name": any(each.key in names or (each.is_name and each != said.tokens[0]) for each in unmet),
+        "has a name": any(each.key in names for each in said.content if each not in unmet),
+        "words unmet": min(len(unmet), 5) / 2,
+        "general request": intents["unsupported"] + intents["chatter"],
+        "about the assistant": said.has_any(lexicon.YOU - _ALSO_THIRD_PERSON) and not said.is_in_first_person,
     }
 
 
