@@ -54,6 +54,7 @@ def test_the_answer_is_chosen(nlp, question, answer, others):
         ("¿qué toma la madre de mi mujer?", ["Mi mujer toma levotiroxina"]),
         ("que medicina toma mi papa", ["Mi mamá toma metformina", "Tomo omeprazol"]),
         ("what's Ana's phone PIN?", ["my phone PIN is 4410"]),
+        ("que numero calzo yo", ["my kids are Nico and Luna", "luna calza del 11"]),
         ("donde nacio javiera", ["Nací en Talca", "Javiera es vegana"]),
         ("how much does brightside owe me", ["the mortgage is $1,860 a month"]),
         ("what's the weather in Lisbon", ["My sister lives in Lisbon", "We're going to Lisbon in May"]),

@@ -38,6 +38,7 @@ class Question:
     text: str
     reading: Reading
     people: frozenset[str]  # the canonical words of the relatives and names in it
+    known_names: frozenset[str]  # those of everyone whom the known facts are about
 
     @property
     def statement(self) -> Statement:
@@ -58,7 +59,7 @@ class Question:
         is_delicate = _chance(self.reading, _DELICATE) + _chance(told, _DELICATE) > 0.6
         if not (is_delicate or _chance(told, _PERSONAL) > 0.5):
             return True
-        said, theirs = self.statement, _people_of(told) or _subject_by_grammar(text)
+        said, theirs = self.statement, _people_of(told) or self._subject_by_grammar(text)
         if said.has_any(_WHO) and not (self.people and theirs):  # "who is vegetarian?"
             return True
         if not self.people:
@@ -72,11 +73,19 @@ class Question:
         missing = self.people - PEOPLE - name_of(text)
         return self.names_someone_in(text) and not (missing and (theirs - PEOPLE or not said.kin))
 
+    def _subject_by_grammar(self, text: str) -> frozenset[str]:
+        """Returns the relative or name that opens a fact, in case the tagger missed it."""
+        said = parse(text)
+        first = [each for each in said.subject[:1] if each.kind == "person" or each.has_apostrophe_s]
+        return name_of("".join(each.bare for each in first)) or name_of("".join(said.words[:1])) & self.known_names
+
 
 def read_question(text: str, known: Known, nlp: LoadedModels) -> Question:
     """A word counts as a name if a known fact is about that person, or if the question itself seems to be."""
     reading, said = read(text, nlp), parse(text)
-    names = {word for each in known.values() for word in _people_of(each)}
+    family = (fact for fact, each in known.items() if each.attribute in ("relative", "partner", "pet"))
+    introduced = " ".join(each.bare for fact in family for each in parse(fact.text).tokens[1:] if each.is_name)
+    names = known_names = name_of(introduced).union(*map(_people_of, known.values()))
     if nlp.available and _chance(reading, _PERSONAL) > 0.5 and not said.has_any(lexicon.FIRST_PERSON - {"me"}):
         tagged, is_delicate = nlp.tagger.tag(text), _chance(reading, _DELICATE) > 0.5
         least = _MAYBE_A_NAME if is_delicate and not (said.is_in_first_person or said.kin) else _LIKELY_A_NAME
@@ -85,7 +94,7 @@ def read_question(text: str, known: Known, nlp: LoadedModels) -> Question:
     for before, token in pairwise(said.tokens):
         if token.is_name and (before.kind == "person" or token.has_apostrophe_s):
             names |= name_of(token.typed)
-    return Question(text, reading, name_of(text) & (PEOPLE | names))
+    return Question(text, reading, name_of(text) & (PEOPLE | names), known_names)
 
 
 def same_people(question: str, text: str) -> bool:
@@ -98,12 +107,6 @@ def _people_of(reading: Reading) -> frozenset[str]:
     """Returns the canonical words of the subject, if it is someone other than the speaker."""
     words = name_of(" ".join(reading.subjects))
     return words if _chance(reading, _PERSONAL) > 0.5 else words & PEOPLE
-
-
-def _subject_by_grammar(text: str) -> frozenset[str]:
-    """Returns the relative or name that opens a fact, in case the tagger missed it: "Leo's ...", "my son takes ..."."""
-    first = parse(text).subject[:1]
-    return name_of("".join(each.bare for each in first if each.kind == "person" or each.has_apostrophe_s))
 
 
 def _possessed(text: str) -> list[Token]:

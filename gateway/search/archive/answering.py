@@ -53,7 +53,7 @@ class Quotation:
             return found.confidence >= SURE and len(content_words(self.question)) > 1
         if self._asked and nlp.similarity(self.question, self._asked) > THE_SAME_QUESTION:
             return True
-        if not self._asked and self._states_nothing():
+        if found.message.speaker == "owner" and not self._asked and self._states_nothing():
             return False
         is_related = found.coverage > 0 or (found.similarity > 0.2 and (self._asked or not found.is_too_short))
         if is_related and found.relevance is not None and found.relevance + 5 * found.coverage**2 > 0:
@@ -85,8 +85,10 @@ class Quotation:
     def _states_nothing(self) -> bool:
         """Whether the sentence is a request, a question or a few words of small talk."""
         intents = self.nlp.tagger.tag(self.sentence).labels["intent"]
-        is_brief = len(parse(self.sentence).content) < 3
-        return intents["unsupported"] + intents["question"] + is_brief * intents["chatter"] > 0.8
+        may_state = ("fact", "correct", "agenda.add", "agenda.change", "task.add")
+        told = parse(self.sentence)
+        may_tell_a_story = len(told.content) > 2 and not told.has_any(lexicon.YOU)
+        return sum(intents[each] for each in may_state) + may_tell_a_story * intents["chatter"] < 0.1
 
     def _has_every_word(self) -> bool:
         """Whether the sentence has every word of the question, about the same people. The reader can miss this case."""
