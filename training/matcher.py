@@ -22,8 +22,8 @@ from gateway.models.matcher import MATCHER, SPELLINGS, TEXT_WIDTH, WORD_WIDTH, s
 from gateway.models.network import save_weights
 from gateway.models.tagger import inputs
 from layers.contract import Vector
-from training import examples
 from layers.words import wordset
+from training import examples
 
 LEARNING_RATE, WARM_UP_STEPS, DROPOUT = 2e-3, 30, 0.25
 STATES, WHITENED, SPELLING_WIDTH, HIDDEN, MOST_WORDS = 768, 384, 96, 256, 14
@@ -35,7 +35,6 @@ _MAY_BE_ANSWERED = wordset("""
     expiration_date routing pin_change balance pto_balance credit_score credit_limit next_holiday calendar
     meeting_schedule reminder todo_list shopping_list
 """)
-
 
 
 class Batch(NamedTuple):

@@ -77,7 +77,11 @@ def test_with_no_models_words_and_names_choose():
 def test_an_introduction_in_spanish_answers_each_question(gateway):
     say(gateway, "me llamo Lucía, trabajo de arquitecta y tengo dos gatos")
 
-    for question, word in [("¿A qué me dedico?", "arquitecta"), ("¿Cuál es mi nombre?", "Lucía"), ("¿Tengo mascotas?", "gatos")]:
+    for question, word in [
+        ("¿A qué me dedico?", "arquitecta"),
+        ("¿Cuál es mi nombre?", "Lucía"),
+        ("¿Tengo mascotas?", "gatos"),
+    ]:
         [used] = texts(say(gateway, question).used)
         assert word in used
 

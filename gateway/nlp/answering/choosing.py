@@ -70,7 +70,9 @@ def candidates(question: str, known: Known, nlp: LoadedModels) -> list[Candidate
     """Pairs each wording of the question with each fact that may answer it."""
     names = {each.key for fact in known for each in parse(fact.text).tokens[1:] if each.is_name}
     return [
-        Candidate(fact, text, asked, features(asked, text, reading, label, names, nlp), is_plain_answer(asked, text, reading))
+        Candidate(
+            fact, text, asked, features(asked, text, reading, label, names, nlp), is_plain_answer(asked, text, reading)
+        )
         for fact, text, reading, asked, label in _pairs(question, known, nlp)
     ]
 

@@ -8,7 +8,6 @@ from gateway.nlp import lexicon
 from gateway.nlp.answering.question import Question, mentions
 from gateway.nlp.comparing.attributes import as_state
 from gateway.nlp.comparing.labels import Fit
-from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading
 from layers.words import wordset

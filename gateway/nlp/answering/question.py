@@ -89,7 +89,9 @@ def read_question(text: str, known: Known, nlp: LoadedModels) -> Question:
     if nlp.available and _chance(reading, _PERSONAL) > 0.5 and not said.has_any(lexicon.FIRST_PERSON - {"me"}):
         tagged, is_delicate = nlp.tagger.tag(text), _chance(reading, _DELICATE) > 0.5
         least = _MAYBE_A_NAME if is_delicate and not (said.is_in_first_person or said.kin) else _LIKELY_A_NAME
-        subjects = (word for word, row in zip(tagged.words, tagged.marks["reading"], strict=True) if sum(row[1:3]) > least)
+        subjects = (
+            word for word, row in zip(tagged.words, tagged.marks["reading"], strict=True) if sum(row[1:3]) > least
+        )
         names |= name_of(" ".join(subjects)) - lexicon.VERBS
     for before, token in pairwise(said.tokens):
         if token.is_name and (before.kind == "person" or token.has_apostrophe_s):
