@@ -96,3 +96,7 @@ def test_a_note_with_no_common_words_gets_a_reply_in_the_usual_language(gateway)
     say(gateway, "Hello")
 
     assert say(gateway, "furnace filter 16x25x1").text.startswith("Saved")
+
+
+def test_a_report_that_closes_no_task_is_not_a_question(models):
+    assert understand("ya pedi las cajas", models.loaded).questions == []

@@ -21,6 +21,7 @@ _FACT_BY_WORDS = 0.5
 _QUESTION, _QUESTION_AFTER_WHAT = 0.35, 0.05
 _UNSUPPORTED, _UNSUPPORTED_ASIDE, _MAY_ASK_MEMORY = 0.5, 0.9, 0.1
 
+_STATING = ("done", "fact", "correct")
 _HYPOTHETICAL = re.compile(rf"{locales.phrases('cues.hypothetical')}\b")
 _HTML_TAG = re.compile(r"</?[a-z]+(?: [^<>]{0,500}=[^<>]{0,500})?/?>")
 _REPLY_OPENING = re.compile(r"(?:no|nope|sorry|oops|perd[oó]n|s[ií]),", re.IGNORECASE)
@@ -61,7 +62,8 @@ def label_clause(clause: Clause, message: str, nlp: LoadedModels, *, must_save: 
         found = in_statement(clause, message, nlp) or (whole if _gives_a_secret(statement, nlp) else [])
     if found:
         return "fact", found
-    return "chatter" if is_asserted(clause) and chances["chatter"] > chances["question"] else "question", []
+    may_ask = _chance_of_a_question(clause.text, nlp) > max(chances["chatter"], _QUESTION_AFTER_WHAT)
+    return "question" if may_ask or not is_asserted(clause) else "chatter", []
 
 
 def is_asserted(clause: Clause) -> bool:
@@ -87,7 +89,13 @@ def _is_a_question(clause: Clause, nlp: LoadedModels) -> bool:
     """A clause that was given its subject back must also sound like a question as it was typed."""
     bar = _QUESTION_AFTER_WHAT if clause.statement.opens_with(lexicon.QUESTION_WORDS) else _QUESTION
     wordings = [clause.text] if clause.wording.endswith(clause.text) else [clause.text, clause.wording]
-    return not is_asserted(clause) or all(classify(each, nlp)["question"] > bar for each in wordings)
+    return not is_asserted(clause) or all(_chance_of_a_question(each, nlp) > bar for each in wordings)
+
+
+def _chance_of_a_question(text: str, nlp: LoadedModels) -> float:
+    """A report such as "already ordered the boxes" is no question, although it is no fact or chatter either."""
+    intents = nlp.tagger.tag(text[:400]).labels["intent"] if nlp.available else {}
+    return min(classify(text, nlp)["question"], 1 - sum(intents.get(name, 0) for name in _STATING))
 
 
 def _gives_a_secret(statement: Statement, nlp: LoadedModels) -> bool:
