@@ -175,7 +175,7 @@ DATES: list[PhraseParser] = [
     (phrase(rf"({AMOUNT}) ({_LONG_UNIT}) from (?:now|today)"), _from_now),
     (phrase(rf"({AMOUNT}) ({_LONG_UNIT}) ago"), _ago),
     (phrase(rf"hace ({AMOUNT}) ({_LONG_UNIT})"), _ago),
-    (phrase(rf"(?:the )?(?<!la )({one_of(_FROM_TODAY)})"), _near_today),
+    (phrase(rf"(?:the )?(?<!\bla )({one_of(_FROM_TODAY)})"), _near_today),
     (phrase(rf"(?:in |en |{_BEFORE} |{_AFTER_UNTIL})(?P<month>{MONTH}){_YEAR}"), _whole_month),
 ]
 
