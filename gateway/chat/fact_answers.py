@@ -10,7 +10,7 @@ from gateway.facts.reconciling import id_of_rest
 from gateway.models.loaded import NO_MODELS
 from gateway.nlp.answering.choosing import choose
 from gateway.nlp.combining.chains import said_next, through_links
-from gateway.nlp.combining.combined import changes_to, word_for_word, worked_out
+from gateway.nlp.combining.combined import additions_to, changes_to, word_for_word, worked_out
 from gateway.nlp.combining.debts import account_of
 from gateway.nlp.combining.groups import other_allergies
 from gateway.nlp.combining.inquiry import Answer, Inquiry, Known, unexplained
@@ -19,7 +19,7 @@ from gateway.nlp.combining.parts import alternatives
 from gateway.nlp.comparing.labels import are_different
 from gateway.nlp.comparing.subjects import same_subject
 from gateway.nlp.parsing.statement import parse
-from gateway.nlp.reading import read
+from gateway.nlp.reading import Reading, read
 from gateway.search.candidates import CandidateSearch
 from layers.contract import LayerError, Query
 from layers.fact import TASK, Fact
@@ -59,6 +59,10 @@ class FactAnswers:
             choose(question, {fact: each for fact, each in found.items() if bool(fact.starts_at) == later}, turn.nlp)
             for later in (False, True)
         )
+        if coming and not today:  # what the coming change will replace still holds
+            later = found[coming[0]]
+            alike = (fact for fact, each in found.items() if _is_alike(each, later) and not fact.starts_at)
+            today = [*alike][:1]
         # What is true today comes before a change that starts later, unless the question names that time.
         dates = [token for token in parse(question).content if token.is_value]
         chosen = [*coming, *today] if any(parse(f.text).has(t) for f in coming for t in dates) else [*today, *coming]
@@ -80,11 +84,7 @@ class FactAnswers:
     def earlier(self, turn: Turn, question: str) -> list[Fact]:
         """Returns the past facts that answer it. The reader would reject "I live in" for "where did I live"."""
         history, asked = self._history(turn, question), read(question, turn.nlp)
-        alike = (
-            fact
-            for fact, each in history.items()
-            if each.shares_attribute(asked) > 0.5 and same_subject(each.subjects, asked.subjects)
-        )
+        alike = (fact for fact, each in history.items() if _is_alike(each, asked))
         return choose(question, history, NO_MODELS) or [*alike][:1]
 
     def _history(self, turn: Turn, question: str) -> Known:
@@ -99,8 +99,9 @@ class FactAnswers:
 
     def _what_followed(self, turn: Turn, inquiry: Inquiry) -> Answer:
         """Answers "is Maeve still pregnant?" with the fact that replaced "Maeve is pregnant"."""
-        history = self._history(turn, inquiry.text) if inquiry.topic and inquiry.wants("yesno") else {}
+        history = self._history(turn, inquiry.text) if inquiry.topic else {}
         asked = [fact for fact in history if not unexplained(inquiry.text, fact.text)]
+        asked = asked or (inquiry.choose(inquiry.text, history) if history else [])
         return Answer([later for fact in asked[:1] for later in self.store.successors(fact)[:1] if later.current])
 
     def _single(self, turn: Turn, inquiry: Inquiry) -> Answer:
@@ -111,7 +112,14 @@ class FactAnswers:
             return linked
         if not facts:
             return answer if (answer := self._what_followed(turn, inquiry)).facts else said_next(inquiry)
-        facts = distinct([*changes_to(facts[0], inquiry), *account_of(facts[0], inquiry), *facts[1:]])
+        facts = distinct(
+            [
+                *changes_to(facts[0], inquiry),
+                *account_of(facts[0], inquiry),
+                *facts[1:],
+                *additions_to(facts[0], inquiry),
+            ]
+        )
         lead = lead_for(facts[0], inquiry) if len(facts) == 1 else ""
         others = other_allergies(facts[0], inquiry) if not lead else []
         return Answer([*facts, *others], lead)
@@ -139,6 +147,10 @@ class FactAnswers:
             for other in found
             if {fact.id, other.id} in pairs and all(map(parse(other.text).has, filter(parse(fact.text).has, asked)))
         ]
+
+
+def _is_alike(one: Reading, other: Reading) -> bool:
+    return one.shares_attribute(other) > 0.5 and same_subject(one.subjects, other.subjects)
 
 
 def distinct(facts: Iterable[Fact]) -> list[Fact]:

@@ -67,6 +67,14 @@ BILLS = "rent is 1200 a month / the gym is 40 a month / Netflix is 18 a month"
             {"does brightside still owe me": "No, that is paid.", "how much does acme owe me": "1400 still to pay."},
         ),
         (
+            "Cedar owes me 940 for the hedges / Cedar also owes me 310 for the turf / Cedar paid for the turf",
+            {"what does cedar owe for the hedges": "940."},
+        ),
+        (
+            "tengo 36 años / mi hermano Lautaro me lleva 6 años",
+            {"cuántos años tiene lautaro": "42."},
+        ),
+        (
             ALLERGIES,
             {
                 "what am i allergic to": "Latex.",

@@ -23,10 +23,12 @@ from gateway.nlp.when.phrases import calendar_at, find
 from layers.fact import Fact
 
 _BORN, _TURNING = locales.words("combining.born"), locales.words("combining.turning")
+_APART = locales.words("combining.gap") - {"mayor", "menor", "older", "younger"}
 YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _GAP = re.compile(
     r"(?P<years>\d\d?) (?:years?|yrs?|anos?) (?:(?P<older>older|mayor|mas)|younger|menor|menos) (?:than|que)"
 )
+_AHEAD = re.compile(r"\b(?:me|le) (?:lleva|saca) (?P<years>\d\d?) anos(?P<older>)(?: a\b)?")  # "me lleva 6 años"
 
 
 class Age(NamedTuple):
@@ -46,9 +48,9 @@ class Age(NamedTuple):
 
 def about_ages(inquiry: Inquiry) -> Answer | None:
     is_asked = chance(inquiry.reading, ("age",)) > 0.4 or inquiry.says("age")
-    is_asked |= inquiry.says("turning") and (
-        inquiry.says("how_many") or any(each.key.isdigit() for each in inquiry.topic)
-    )
+    has_a_number = any(each.key.isdecimal() for each in inquiry.topic)
+    is_asked |= inquiry.says("turning") and (inquiry.says("how_many") or has_a_number)
+    is_asked |= has_a_number and inquiry.said.has_any({"year", "ano"}) and len(inquiry.topic) <= 4  # "los 15 de Ana"
     is_asked |= inquiry.says("gap") and inquiry.said.has_any({"years", "anos"})
     if not (is_asked or inquiry.said.has_any(_BORN)) or inquiry.says("where") or inquiry.wants("until", "yesno"):
         return None
@@ -96,14 +98,14 @@ def _ages(inquiry: Inquiry) -> list[Age]:
     gaps = []
     for fact, reading in inquiry.having("age", "birthday", "history", "origin", "relative", "pet", least=0.15).items():
         said, name = told(fact), " ".join(reading.subjects)
-        if gap := _GAP.search(said.plain):
+        if gap := _GAP.search(said.plain) or _AHEAD.search(said.plain):
             gaps.append((fact, gap))
         elif holds(reading) or said.has_any(_BORN):
             ages += _born(fact, name, inquiry) or _aged(fact, inquiry)
     for fact, gap in gaps:
-        name, other = (inquiry.known[fact].subjects or ("",))[0], gap.string[gap.end() :]
-        name = "" if person_in(name) <= person_in(other) else name
-        shift = relativedelta(years=int(gap["years"]) * (-1 if gap["older"] else 1))
+        other = gap.string[gap.end() :]
+        name = " ".join(each for each in inquiry.known[fact].subjects if not person_in(each) <= person_in(other))
+        shift = relativedelta(years=int(gap["years"]) * (1 if gap["older"] is None else -1))
         for known, unknown, step in ((other, name, shift), (name, other.strip(), -shift)):
             for age in [each for each in ages if _is_them(each, known, inquiry)][:1]:
                 if not any(_is_them(each, unknown, inquiry) for each in ages):
@@ -144,7 +146,7 @@ def _aged(fact: Fact, inquiry: Inquiry) -> list[Age]:
         if e.key.isdigit() and len(e.key) < 4 and e.typed[0].isdigit() | (reading.attribute == "age")
     ]
     names = reading.subjects if len(numbers) > 1 else (" ".join(reading.subjects),)
-    is_in_years = not {each.key for each in said.content} & {"month", "week"} and not said.has_any(_TURNING)
+    is_in_years = not {each.key for each in said.content} & {"month", "week"} and not said.has_any(_TURNING | _APART)
     is_an_age = chance(reading, ("age",)) > 0.15 or re.search(r"\b(?:is|tiene) \d\d?$", said.plain)
     if (
         not (is_an_age and is_in_years)

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.amounts import Amount, amount_of, amounts_in, are_comparable, totals
-from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, mentions, told, unexplained
+from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, mentions, term, told, unexplained
 from gateway.nlp.combining.links import other_names
 from gateway.nlp.combining.names import (
     person_in,
 )
 from gateway.nlp.parsing.statement import Statement
 from gateway.nlp.reading import Reading
+from gateway.nlp.when.fact_dates import without_dates
 from layers.fact import Fact
 
 DEBTS = ("owed", "owes", "payment")
@@ -34,14 +35,31 @@ class Account:
 
     party: str
     is_owed_to_me: bool | None  # None if all that is known is that it was paid
-    amounts: list[Amount] = field(default_factory=list)  # a payment is negative
-    facts: list[Fact] = field(default_factory=list)
-    is_exact: bool = True  # False once a fact gives no clear amount
+    entries: dict[Fact, Amount | None] = field(default_factory=dict)  # a payment is negative
+    is_exact: bool = True  # False once a fact leaves the amount unclear
     is_settled: bool = False
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [*self.entries]
+
+    @property
+    def amounts(self) -> list[Amount]:
+        return [*filter(None, self.entries.values())]
 
     @property
     def balance(self) -> list[Amount]:
         return totals(self.amounts) if self.is_exact else []
+
+    def purpose(self, text: str) -> set[str]:
+        """Returns the terms that say what a debt or a payment is for."""
+        words = unexplained(without_dates(text), self.party)
+        return {term(each.word) for each in words if each.kind != "number" and each.word not in _DEBT_WORDS}
+
+    def singled_out_by(self, text: str) -> list[Fact]:
+        """Returns the debts that the text picks by what they are for, unless that is all of them."""
+        found = [fact for fact in self.entries if self.purpose(fact.text) & self.purpose(text)]
+        return found if len(found) < len(self.entries) else []
 
 
 def about_debts(inquiry: Inquiry) -> Answer | None:
@@ -93,9 +111,13 @@ def _asks_about_debts(inquiry: Inquiry) -> bool:
 
 
 def _one(account: Account, inquiry: Inquiry) -> Answer:
+    if (asked := account.singled_out_by(inquiry.text)) and all(each.value > 0 for each in account.amounts):
+        account = replace(account, entries={fact: account.entries[fact] for fact in asked})
     asks_if_owing = inquiry.wants("yesno") and _ANY.search(inquiry.said.plain) and not amounts_in(inquiry.text)
     if account.is_settled:
-        return Answer(account.facts, inquiry.say("no_paid" if asks_if_owing else "paid"))
+        paid_for, asked_for = account.purpose(account.facts[0].text), account.purpose(inquiry.text)
+        is_for_another = paid_for and asked_for and not paid_for & asked_for
+        return Answer(account.facts, "" if is_for_another else inquiry.say("no_paid" if asks_if_owing else "paid"))
     if not account.balance:
         return Answer(account.facts)
     amount = inquiry.listed(each.worded(inquiry.translator) for each in account.balance)
@@ -166,7 +188,7 @@ def _accounts(inquiry: Inquiry) -> list[Account]:
         accounts += [] if theirs else [account]
         if len({each.party for each in theirs}) > 1 and side is None:  # "Maria paid", and two of that name owe
             for each in theirs:
-                each.facts, each.is_exact = [*each.facts, fact], False
+                each.entries[fact], each.is_exact = None, False
         elif is_payment and theirs:
             _pay(account, fact, amount)
         elif is_ended or is_payment:
@@ -201,39 +223,38 @@ def _is_a_payment(fact: Fact, reading: Reading) -> bool:
 def _add(account: Account, fact: Fact, reading: Reading, amount: Amount | None) -> None:
     """A second debt is added if it is said to be another, or is for something else. Otherwise it is the new balance."""
     if not amount and account.amounts and not amounts_in(fact.text):  # "Acme has not paid yet"
-        account.facts.append(fact)
+        account.entries[fact] = None
         return
-    is_more = reading.mode == "also" or any(_purpose(fact, account) != _purpose(e, account) for e in account.facts)
+    is_more = reading.mode == "also" or any(
+        account.purpose(fact.text) != account.purpose(e.text) for e in account.facts
+    )
     if account.is_settled or reading.mode == "changed" or not is_more:
-        account.amounts, account.facts, account.is_exact, account.is_settled = [], [], True, False
+        account.entries, account.is_exact, account.is_settled = {}, True, False
     said = told(fact)
     is_clear = not account.facts or reading.mode == "also" or _side(said) is not None or _ANY.search(said.plain)
-    account.facts.append(fact)
-    account.amounts += [amount] if amount else []
+    account.entries[fact] = amount
     account.is_exact &= bool(amount and is_clear)
 
 
 def _pay(account: Account, fact: Fact, amount: Amount | None) -> None:
     if not amount and told(fact).has_any(_HALF) and len(account.balance) == 1:
         amount = replace(account.balance[0], value=account.balance[0].value / 2)
-    account.facts.append(fact)
-    account.amounts += [replace(amount, value=-amount.value)] if amount else []
+    account.entries[fact] = amount and replace(amount, value=-amount.value)
     account.is_exact &= amount is not None and are_comparable(account.amounts)
     if account.balance and account.balance[0].value <= 0:
-        account.facts, account.is_settled = account.facts[-1:], True
+        account.entries, account.is_settled = {fact: None}, True
 
 
 def _settle(account: Account, fact: Fact, reading: Reading) -> None:
-    """An ending that says what it was for, as in "Acme paid for the logo", may leave other debts open."""
-    if reading.qualifiers and any(unexplained(" ".join(reading.qualifiers), each.text) for each in account.facts):
-        account.facts, account.is_exact = [*account.facts, fact], False
+    """An ending that says what it was for, as in "Acme paid for the logo", leaves other debts open."""
+    is_for_something = reading.qualifiers or (told(fact).has_any({"for", "del"}) and account.purpose(fact.text))
+    is_for_another = any(not account.purpose(fact.text) & account.purpose(each.text) for each in account.facts)
+    if paid := account.singled_out_by(fact.text):
+        account.entries = {each: amount for each, amount in account.entries.items() if each not in paid}
+    elif is_for_something and is_for_another:
+        account.entries[fact], account.is_exact = None, False
     else:
-        account.amounts, account.facts, account.is_settled = [], [fact], True
-
-
-def _purpose(fact: Fact, account: Account) -> set[str]:
-    words = unexplained(told(fact).text, account.party)
-    return {each.key for each in words if each.kind != "number" and each.word not in _DEBT_WORDS}
+        account.entries, account.is_settled = {fact: None}, True
 
 
 def _party(fact: Fact, reading: Reading) -> str:

@@ -12,6 +12,7 @@ from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.ages import YEAR
 from gateway.nlp.combining.amounts import PERIODS
 from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, mentions, told
+from gateway.nlp.combining.links import is_about
 from gateway.nlp.when.parts import Parts
 from gateway.nlp.when.past import period_in
 from gateway.nlp.when.phrases import calendar_at, combined, find
@@ -58,6 +59,28 @@ def soonest(inquiry: Inquiry) -> Answer | None:
     dated = {fact: days for fact in inquiry.having(inquiry.reading.attribute) if (days := _next(fact, inquiry))}
     first = [fact for fact in dated if dated[fact] == min(dated.values())]
     return Answer(first, _ahead(dated[first[0]], inquiry)) if first else None
+
+
+def anniversary(inquiry: Inquiry) -> Answer | None:
+    """Answers "what year is our 25th anniversary?"."""
+    numbers = [int(each.key) for each in inquiry.topic if each.key.isdecimal() and len(each.key) < 3]
+    if len(numbers) != 1 or chance(inquiry.reading, ("anniversary",)) < 0.5:
+        return None
+    theirs = [
+        f
+        for f, e in inquiry.having("anniversary", least=0.3).items()
+        if is_about(e, " ".join(inquiry.reading.subjects), inquiry)
+    ]
+    dated = {
+        fact: years[0]
+        for fact in theirs
+        if len(years := YEAR.findall(fact.text)) == 1 and int(years[0]) <= inquiry.day_of(fact).year
+    }
+    return (
+        Answer([*dated], inquiry.lead(*(str(int(each) + numbers[0]) for each in dated.values())))
+        if len(dated) == 1
+        else None
+    )
 
 
 def _meant(dated: Mapping[Fact, Days], inquiry: Inquiry) -> list[Fact]:

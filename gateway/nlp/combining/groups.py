@@ -62,6 +62,19 @@ def of_an_attribute(inquiry: Inquiry) -> Answer | None:
     return Answer([*current, *apart, *endings], lead)
 
 
+def with_a_label(inquiry: Inquiry) -> Answer | None:
+    """Answers "tell me everything I take" by the word itself, when the attribute is misread."""
+    subject = " ".join(inquiry.reading.subjects)
+    words = unexplained(" ".join(each.bare for each in inquiry.topic), subject)
+    facts = [
+        fact
+        for fact, each in (inquiry.mentioning(words) if inquiry.wants("all") else {}).items()
+        if all(mentions(" ".join(each.labels), word) for word in words) and holds(each)
+        if is_about(each, subject, inquiry) and told(fact).is_negated == inquiry.said.is_negated
+    ]
+    return Answer(facts) if facts[1:] else None
+
+
 def other_allergies(fact: Fact, inquiry: Inquiry) -> list[Fact]:
     """Returns all the allergies of the person whose allergy this is, if the question does not name its allergen."""
     allergies = inquiry.having("allergy")
@@ -78,7 +91,8 @@ def _having(words: Sequence[Token], inquiry: Inquiry) -> list[Fact]:
     return [
         fact
         for fact, reading in inquiry.mentioning(words).items()
-        if holds(reading) and told(fact).is_negated == inquiry.said.is_negated
+        if reading.mode not in ("ended", "maybe") and not lexicon.FORMER.search(told(fact).plain)
+        if told(fact).is_negated == inquiry.said.is_negated
         if all(mentions(fact.text, e) for e in (values if values and reading.shares_attribute(asked) > 0.3 else words))
     ]
 
@@ -106,7 +120,11 @@ def _who(reading: Reading, words: Sequence[Token], inquiry: Inquiry) -> str:
     """Returns the fact's subject, or "" if the one asked for may be its value, as in "Mia's teacher is Mr Cole"."""
     subject = " ".join(reading.subjects)
     names_another = chance(reading, INTRODUCTIONS) > 0.7 and unexplained(" ".join(reading.values), inquiry.text)
-    return "" if names_another or any(mentions(subject, each) for each in words) else short_name(subject)
+    return (
+        ""
+        if names_another or not holds(reading) or any(mentions(subject, each) for each in words)
+        else short_name(subject)
+    )
 
 
 def _wanted(theirs: Known, inquiry: Inquiry, *, is_narrowed: bool) -> list[Fact]:
