@@ -140,6 +140,11 @@ def test_someone_who_was_dropped_is_not_listed(gateway):
     assert "Acme" not in lead and "Brightside" in lead
 
 
+def test_a_child_is_not_taken_for_the_one_listed_beside_her(gateway):
+    facts = "my kids are Nico (9) and Luna (5) / nico wears size 4 shoes / luna wears size 11 shoes"
+    assert texts(ask(gateway, facts, "what size shoe is luna").used) == ["luna wears size 11 shoes"]
+
+
 def test_a_chain_gives_the_answer_and_then_its_links(gateway):
     chain = ["Tom's birthday is May 3", "Nadia's husband is Tom", "my sister is Nadia"]
     others = ["my husband is Dan", "Dan's birthday is June 9"]

@@ -66,7 +66,12 @@ def _step(inquiry: Inquiry, used: Sequence[Fact]) -> tuple[str, Link] | None:
     """Replaces one role that only one person has."""
     tokens = inquiry.said.tokens
     for at, role in enumerate(tokens[:40]):
-        if role not in inquiry.topic or role.is_value:
+        is_a_verb = role.word in lexicon.VERBS and not (
+            tokens[at - 1].word in lexicon.DETERMINERS
+            or tokens[at - 1].word.endswith("s")
+            or tokens[at - 1].has_apostrophe_s
+        )
+        if role not in inquiry.topic or role.is_value or is_a_verb:
             continue
         if is_a_group(role) and inquiry.wants("count"):
             continue

@@ -115,6 +115,11 @@ def _introduced(role: Token, fact: Fact, reading: Reading, *, is_implied: bool) 
     places = [at for at, each in enumerate(said.tokens) if is_a(each, role)]
     if places and not is_implied and _is_only_the_owner(role, fact, reading):
         return []
+    is_a_name = (mentions(" ".join(reading.values), role) and reading.labels) or any(
+        said.tokens[at].is_name for at in places if at
+    )
+    if is_a_name and not (is_implied or mentions(" ".join(reading.labels), role)):
+        return []  # "Luna" is no role in "my kids are Nico and Luna"
     is_a_list = any(is_plural(said.tokens[at]) for at in places)  # one client may be "River and Stone"
     values = [part for each in reading.values for part in (_JOINT.split(each) if is_a_list else [each])]
     values = [each for each in values if not (each.lower() in _IMPLIED_ROLES if is_implied else mentions(each, role))]
