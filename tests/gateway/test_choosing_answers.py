@@ -26,6 +26,7 @@ def chosen(question, facts, nlp):
     [
         ("dónde vive pablo", "Pablo vive en Cuenca", []),
         ("cuál es la patente", "la patente del auto es AF 482 KD", []),
+        ("where is sofias party", "birthday party for sofia sat 2-4 at the trampoline park", []),
         ("cómo paga eusebio", "Eusebio paga por transferencia", []),
         ("a cuánto le cobro la hora a nexo", "mi tarifa: a Nexo le cobro 42", ["mi tarifa es 50 la hora"]),
         ("what do i charge pemberly", "for Pemberly Books i do 380", ["my day rate is 450"]),

@@ -42,7 +42,8 @@ def is_plain_answer(question: Question, text: str, told: Reading) -> bool:
     """Whether the fact has the question's attribute, all its words and more. The models can miss this easy case."""
     has_every_word = bool(question.topic) and all(mentions(text, each) for each in question.statement.content)
     says_more = not all(mentions(question.text, each) for each in parse(text).content)
-    return has_every_word and says_more and _overlap(question.reading, told) > 0.6
+    is_the_event = told.attribute == "event" and len(question.statement.content) > 1  # it may say where, too
+    return has_every_word and says_more and (is_the_event or _overlap(question.reading, told) > 0.6)
 
 
 def reader_odds(question: str, text: str, nlp: LoadedModels) -> float:
