@@ -1,4 +1,4 @@
-"""Trains the network that aligns two statements, in about ten minutes: python -m training.alignment"""
+"""Trains the network that aligns two statements, in about 20 minutes: python -m training.alignment"""
 
 import random
 from collections import defaultdict
@@ -16,10 +16,10 @@ from gateway.models.encoders import DefaultEncoder
 from gateway.models.minilm import WIDTH
 from gateway.models.network import save_weights
 from gateway.models.readers import HEADS
-from gateway.nlp.comparing.alignment import ALIGNMENT, FLAGS, LIKENESSES, Words, pair_of, words_of
-from training.pairs import Labelled, epoch
+from gateway.nlp.comparing.alignment import COPIES, FLAGS, LIKENESSES, Words, pair_of, words_of
+from training.pairs import Labelled, epochs
 
-EPOCHS, BATCH, LEARNING_RATE, WARM_UP_STEPS = 7, 96, 3e-3, 150
+EPOCHS, BATCH, LEARNING_RATE, WARM_UP_STEPS = 8, 96, 3e-3, 150
 PROJECTED, KEY, STATE, HIDDEN, DROPOUT = 112, 32, 128, 192, 0.2
 
 
@@ -28,7 +28,6 @@ class Network(nn.Module):
 
     def __init__(self, words: Callable[[str], Words]) -> None:
         super().__init__()
-        torch.manual_seed(0)
         self._words, self.dropout, width = words, nn.Dropout(DROPOUT), PROJECTED + FLAGS
         self.projection, self.keys = nn.Linear(2 * WIDTH, PROJECTED), nn.Linear(width, KEY)
         self.likeness, self.comparison = nn.Linear(LIKENESSES, 1), nn.Linear(3 * width + 2 * LIKENESSES + 1, STATE)
@@ -55,9 +54,9 @@ class Network(nn.Module):
         pooled = [*((rows * s).max(1).values for s in sides), *((rows * s).sum(1) / s.sum(1) for s in sides), vectors]
         return self.head(self.dropout(self.pooler(self.dropout(torch.cat(pooled, 1))).relu()))
 
-    def fit(self, epochs: Sequence[Sequence[Labelled]]) -> None:
+    def fit(self, by_epoch: Sequence[Sequence[Labelled]]) -> None:
         chance = random.Random(0)
-        batches = [batch for pairs in epochs for batch in _batches(pairs, chance)]
+        batches = [batch for pairs in by_epoch for batch in _batches(pairs, chance)]
         optimizer = torch.optim.AdamW(self.parameters(), LEARNING_RATE, weight_decay=0.15, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1 - step / len(batches))
@@ -84,7 +83,10 @@ def _batches(pairs: Sequence[Labelled], chance: random.Random) -> list[list[Labe
 
 
 if __name__ == "__main__":
-    encode = DefaultEncoder().encoded
-    network = Network(cache(lambda text: words_of(text, encode)))
-    network.fit([*map(epoch, range(EPOCHS))])
-    network.save(ALIGNMENT)
+    encoder = DefaultEncoder()
+    words = cache(lambda text: words_of(text, encoder.encoded))
+    for seed, copy in enumerate(COPIES):
+        torch.manual_seed(seed)
+        network = Network(words)
+        network.fit(epochs(EPOCHS, encoder.encode))
+        network.save(copy)

@@ -34,9 +34,8 @@ def reconcile(
     outdated: list[Fact] = []
     doubted: list[Fact] = []
     remaining: list[Fact] = []
-    messages = {source.message_id for source in fact.sources} - {""}
     for known, model in candidates:
-        if any(source.message_id in messages for source in known.sources):
+        if _share_a_message(known, fact):
             continue  # facts from the same message never replace each other
         if known.last_said > fact.said_at:
             outranks = known.accepted or not (fact.accepted or hints.never_replaces)
@@ -46,7 +45,7 @@ def reconcile(
                 return Saved("saved", fact, remaining=rest_of(fact, late.remains))
         elif fact.accepted or not known.accepted or fact.origin == "agent":
             is_hinted = hints.relations.get(known.id) == "replaces"
-            verdict, remains = _supersession_verdict(known, fact, NO_MODELS if outdated else model, is_hinted=is_hinted)
+            verdict, remains = _supersession_verdict(known, fact, model, is_hinted=is_hinted)
             if known.accepted and not fact.accepted:  # an agent can only raise a conflict for the owner to settle
                 verdict = "unsure" if verdict == "replaces" else "no"
             if verdict == "replaces" and not hints.never_replaces:
@@ -58,6 +57,9 @@ def reconcile(
         outdated, doubted = [], outdated
     if not outdated:
         return Saved("saved", replace(fact, doubts=doubted[0].id if doubted else None))
+    if not remaining:  # a rewording that was saved as a second fact must not outlive the change
+        copies = [known for known in doubted if known.accepted <= fact.accepted and _is_a_copy(known, outdated, nlp)]
+        outdated += [replace(known, retired="replaced", successor=fact.id) for known in copies]
     return Saved("replaced", inheriting(fact, outdated), outdated, remaining=remaining)
 
 
@@ -79,6 +81,11 @@ def inheriting(fact: Fact, outdated: Sequence[Fact]) -> Fact:
     return replace(fact, pinned=any(each.pinned for each in facts), private=any(each.private for each in facts))
 
 
+def _share_a_message(known: Fact, fact: Fact) -> bool:
+    messages = {source.message_id for source in fact.sources} - {""}
+    return any(source.message_id in messages for source in known.sources)
+
+
 def _are_comparable(known: Fact, fact: Fact) -> bool:
     """Rules and log entries (paths, errors) are comparable only if their text is equal, as one character matters."""
     if {known.kind, fact.kind}.isdisjoint([RULE, *LOG_KINDS]):
@@ -94,6 +101,11 @@ def _repeats(known: Fact, fact: Fact, nlp: LoadedModels, hints: Hints) -> bool:
         return False
     old, new = without_dates(known.text), without_dates(fact.text)
     return is_same(old, in_same_notation(old, new), nlp, is_hinted=hints.relations.get(known.id) == "same")
+
+
+def _is_a_copy(known: Fact, outdated: Sequence[Fact], nlp: LoadedModels) -> bool:
+    """Whether it probably says no more than a replaced fact. The threshold is the lower one that a hint gives."""
+    return any(is_same(each.text, known.text, nlp, is_hinted=True) for each in outdated)
 
 
 def _supersession_verdict(earlier: Fact, later: Fact, nlp: LoadedModels, *, is_hinted: bool = False) -> Verdict:
@@ -129,7 +141,8 @@ def _nearest_first(
         without_dates(fact.text), [(known.text, (), cosines.get(known.id)) for known in neighbours], nlp
     )
     ranked = sorted(zip(scores, neighbours, strict=True), key=lambda each: -each[0])
-    nearest = [known.id for (score, known), least in zip(ranked, MIN_SCORES_FOR_MODEL, strict=False) if score >= least]
+    others = [each for each in ranked if not _share_a_message(each[1], fact)]
+    nearest = [known.id for (score, known), least in zip(others, MIN_SCORES_FOR_MODEL, strict=False) if score >= least]
     return [(known, nlp if known.id in (*nearest, *hints.relations) else NO_MODELS) for _, known in ranked]
 
 

@@ -228,3 +228,72 @@ def test_a_change_that_is_rewritten_by_hand_replaces_nothing_on_its_old_day(open
     clock("2026-06-02T00:00:00Z")
 
     assert texts(gateway.facts()) == ["I work at Pellam", "from October I work at Verrow"]
+
+
+@pytest.mark.parametrize(
+    ("messages", "gone", "kept"),
+    [
+        (["Acme owes me $2400", "acme paid!"], "2400", "paid"),
+        (["Hilltop owes me 900", "hilltop paid 400", "hilltop paid the rest"], "900", "the rest"),
+        (["last oil change was at 61,200 miles", "changed the oil today, 66,400"], "61,200", "66,400"),
+        (
+            ["I'm a nurse at St James's", "I've got a new job, I'm now a teacher at Roundhay School"],
+            "nurse",
+            "Roundhay",
+        ),
+        (["Karen is my manager", "Karen left, my new manager is Olu"], "Karen is", "Olu"),
+        (["Dan is in Denver this week", "dans back early, hes home"], "Denver", "home"),
+        (["I can't stand rap", "I love rap"], "stand", "love"),
+        (["Vivo en Sevilla", "Resido en Sevilla", "nos hemos mudado a Cádiz"], "Sevilla", "Cádiz"),
+    ],
+)
+def test_a_change_in_a_conversation_retires_the_old_fact(gateway, messages, gone, kept):
+    for message in messages:
+        say(gateway, message)
+
+    current = "\n".join(texts(gateway.facts()))
+    assert (gone in current, kept in current) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("my rate is $85/hr", "for Brightside i do 70"),
+        ("Lupe owes me 600", "lupe paid 250 of it"),
+        ("Cedar Lodge owes me 940 for the hedges", "Cedar Lodge paid for the turf"),
+        ("Dan lives in Denver", "Dan's back"),
+        ("Hostal Luz es mi cliente", "tengo un cliente nuevo, Vinos Roca"),
+        ("tengo 12 gallinas", "compré 5 gallinas más"),
+        ("mi dentista es la Dra. Quiroga", "mi esposo cambió de dentista, ahora va con el Dr. Paz"),
+        ("la cuota del club es 35", "a partir del año que viene la cuota va a ser 42"),
+        ("no cilantro for me", "soy vegetariana"),
+        ("i get 15 days pto", "payday is the 15th"),
+        ("I'm allergic to bees", "le tengo miedo a las abejas"),
+    ],
+)
+def test_an_exception_an_addition_or_a_related_fact_keeps_both(gateway, earlier, later):
+    gateway.save(earlier)
+    gateway.save(later)
+
+    assert texts(gateway.facts()) == [earlier, later]
+
+
+@pytest.mark.parametrize(
+    ("known", "said"),
+    [("Soy alérgica a los frutos secos", "Tengo alergia a los frutos secos"), ("Vivo en Sevilla", "Resido en Sevilla")],
+)
+def test_a_spanish_rewording_is_saved_once(gateway, known, said):
+    gateway.save(known)
+
+    assert gateway.save(said).outcome == "duplicate"
+
+
+def test_a_rewording_that_was_saved_twice_does_not_outlive_a_change(gateway, readings):
+    fact, change = gateway.save("my bike is in the shed").fact, "I moved my bike to the garage"
+    internals(gateway).store.commit([copy := replace(fact, id=f"{fact.id}2", text="I keep my bike in the shed")])
+    readings.pair(fact.text, change, "replaces")
+    readings.pair(copy.text, change, "replaces")
+
+    gateway.save(change)
+
+    assert texts(gateway.facts()) == [change]

@@ -6,6 +6,7 @@ mistakes are therefore not the reader's. `training/alignment.py` has the same co
 
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -22,7 +23,7 @@ from gateway.nlp.parsing.statement import Kind, Statement, Token, parse
 from layers.contract import Vector
 from layers.words import stems
 
-ALIGNMENT = SHIPPED / "alignment.safetensors"
+COPIES = [SHIPPED / f"alignment-{number}.safetensors" for number in (1, 2)]  # each from its own training run
 FLAGS, LIKENESSES = len(get_args(Kind)) + 7, 4
 
 
@@ -47,8 +48,12 @@ class Pair(NamedTuple):
 
 
 def scores(earlier: Words, later: Words) -> Vector:
-    """Returns the scores of "same", "replaces" and "distinct"."""
-    given, weights = pair_of(earlier, later), _weights()
+    """Returns the scores of "same", "replaces" and "distinct", averaged over the copies of the network."""
+    given = pair_of(earlier, later)
+    return np.asarray(np.mean([_scores(given, _weights(path)) for path in COPIES], axis=0))
+
+
+def _scores(given: Pair, weights: Weights) -> Vector:
     words = np.hstack([linear(given.states, weights, "projection"), given.flags])
     keys = linear(words, weights, "keys")
     affinity = keys @ keys.T / keys.shape[1] + linear(given.likenesses, weights, "likeness")[..., 0]
@@ -59,7 +64,7 @@ def scores(earlier: Words, later: Words) -> Vector:
     for name in ("near", "far"):
         padded = np.pad(rows, ((1, 1), (0, 0)))
         rows = rows + np.maximum(linear(np.hstack([padded[:-2], rows, padded[2:]]), weights, name), 0)
-    sides = np.split(rows, [len(earlier.states)])
+    sides = np.split(rows, [int((1 - given.is_later).sum())])
     pooled = [*(each.max(axis=0) for each in sides), *(each.mean(axis=0) for each in sides), given.vectors]
     return linear(np.maximum(linear(np.concatenate(pooled), weights, "pooler"), 0), weights, "head")
 
@@ -121,5 +126,5 @@ def _keys(token: Token) -> set[str]:
 
 
 @cache
-def _weights() -> Weights:
-    return {name: array.astype(np.float32) for name, array in load_file(ALIGNMENT).items()}
+def _weights(path: Path) -> Weights:
+    return {name: array.astype(np.float32) for name, array in load_file(path).items()}

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from gateway.nlp import lexicon, locales
-from gateway.nlp.lexicon import CUE_WORDS, FORMER, UNSURE
+from gateway.nlp.lexicon import CUE_WORDS, FORMER
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from layers.words import wordset
 
@@ -57,19 +57,12 @@ def as_state(text: str) -> str:
     return text.strip()
 
 
-def tells_of_a_move(statement: Statement) -> bool:
-    """Whether it reports a move to a named place. "We've just moved to Porto" sounds like chatter, but is a fact."""
-    claim = _claim(statement)
-    is_named = any(token.is_capitalised for token in statement.tokens[-2:])
-    return bool(claim and claim.is_move and is_named and not UNSURE.search(statement.plain))
-
-
 def has_new_value(old: Statement, new: Statement) -> bool | None:
     """Whether `new` gives the attribute in `old` another value. None unless both state such an attribute."""
     if _state_changed(old, new):
         return True
     before, after = _claim(old), _claim(new)
-    if not (before and after):
+    if not (before and after) or {before.attribute, after.attribute} == {"job", "employer"}:
         return None
     if before.attribute != after.attribute or not _same_holder(before.holder, after.holder):
         return False
@@ -106,7 +99,7 @@ def _claim(statement: Statement) -> _Claim | None:
 
 def _names_someone(token: Token) -> bool:
     is_adverb = token.word.endswith(("ly", "mente")) and not token.is_capitalised and token.kind == "word"
-    return not is_adverb and token.word not in CUE_WORDS | {"home", "started"}
+    return not is_adverb and token.word not in CUE_WORDS | {"home", "started", "hemos", "han"}
 
 
 def _same_holder(before: tuple[Token, ...], after: tuple[Token, ...]) -> bool:

@@ -16,12 +16,14 @@ from gateway.nlp.comparing import relations
 from gateway.nlp.comparing.roles import roles_swapped
 from gateway.nlp.parsing.clauses import without_lead_in
 from gateway.nlp.parsing.statement import Difference, Statement, Token, parse
+from gateway.nlp.reading import read
 from gateway.nlp.secrets.rules import is_sensitive
 from layers.words import stem_keys, stems, text_keys
 
-_THRESHOLD, _STRICT_THRESHOLD = 0.85, 0.95
+_THRESHOLD, _STRICT_THRESHOLD = 0.78, 0.93
 _SIMILAR_SPELLING, _HEALTH = 55, 0.1
 _IGNORED = lexicon.ARTICLES | lexicon.INDEFINITES | locales.words("tokens.ignored_in_duplicates") | {",", ":"}
+ALLERGY = re.compile(r"\b(?:al+erg|intoleran)")
 _TIMES = re.compile(r"\b(?:twice|thrice|times|veces|\d ?x)\b")
 _CLOSING_ASIDE = re.compile(rf"(?:, {locales.phrases('clauses.lead_in')}|,? (?:btw|fyi|lol))[.! ]*$", re.IGNORECASE)
 _THE_USERS = re.compile(r"\b(?:the )?user['’]s\b|\btheir\b", re.IGNORECASE)
@@ -45,13 +47,22 @@ def is_same(known: str, said: str, nlp: LoadedModels, *, is_hinted: bool = False
     difference = old.compared_with(new)
     if _details_differ(difference) or roles_swapped(old, new):
         return False
-    # "My mother's brother" is "my uncle". But one word swapped for another, or a drug for a drug, is another fact.
     is_about_health = bool(difference.added) and classify(said, nlp)["health"] > _HEALTH
-    is_doubtful = _swaps_a_key_word(difference)
-    if is_doubtful and (_is_clearly_another_fact(difference) or (is_about_health and old.kin == new.kin)):
+    swaps_a_key_word, has_look_alike = _swaps_a_key_word(difference), _has_look_alike(difference)
+    # "My mother's brother" is "my uncle". But one person swapped for another, or a drug for a drug, is another fact.
+    if (swaps_a_key_word and _is_clearly_another_fact(difference)) or _only_one_is_an_allergy(old, new, nlp):
         return False
+    if is_about_health and (has_look_alike or swaps_a_key_word) and old.kin == new.kin:
+        return False
+    is_doubtful = swaps_a_key_word or has_look_alike or (old.is_negated != new.is_negated and not is_hinted)
     is_doubtful |= is_about_health and len(difference.dropped) == len(difference.added) == 1
-    threshold = _STRICT_THRESHOLD if is_doubtful else _THRESHOLD / (1 + is_hinted)
+    # The models take some facts that merely share a topic for the same, and miss some endings.
+    is_doubtful |= not is_hinted and not any(new.has(each) for each in old.content if each.kind != "number")
+    before, after = read(known, nlp), read(said, nlp)
+    is_later = before.mode == "plain" != after.mode or after.attribute == "payment" != before.attribute
+    is_doubtful |= bool(difference.dropped) and is_later
+    is_reordered = not (difference.dropped or difference.added) and new.has_any({"and", "y"})
+    threshold = _STRICT_THRESHOLD if is_doubtful else _THRESHOLD / (1 + (is_hinted or is_reordered))
     return relations.chances(known, said, nlp)["same"] > threshold
 
 
@@ -138,18 +149,30 @@ def _is_an_age(statement: Statement) -> bool:
     return len(rest) == 1 and rest[0].isdecimal() and len(rest[0]) < 3 and is_someones
 
 
+def _only_one_is_an_allergy(old: Statement, new: Statement, nlp: LoadedModels) -> bool:
+    """Disliking nuts is not being allergic to them."""
+    unnamed = [each for each in (old, new) if not ALLERGY.search(each.plain)]
+    return len(unnamed) == 1 and read(unnamed[0].text, nlp).attribute != "allergy"
+
+
 def _swaps_a_key_word(difference: Difference) -> bool:
-    """Whether a person, a name, a contrast word or a word of similar spelling was added or swapped."""
+    """Whether a person, a name or a contrast word was added or swapped."""
     old, new, dropped, added = difference
-    if difference.swaps("person") or difference.swaps("contrast"):
-        return True
     changed = [*added, *dropped] if added and len(dropped) <= len(added) else added
     has_new_name = any(token.is_capitalised and token not in (old.tokens[0], new.tokens[0]) for token in changed)
-    # Models confuse rare words of similar spelling, which are often drugs and names.
-    has_look_alike = any(_is_look_alike(one, other) for one in dropped for other in added)
+    has_new_name &= old.language == new.language
+    has_new_name |= any(
+        one.is_name and other.is_name and _is_look_alike(one, other) for one in dropped for other in added
+    )
+    return difference.swaps("person") or difference.swaps("contrast") or has_new_name
+
+
+def _has_look_alike(difference: Difference) -> bool:
+    """Models confuse rare words of similar spelling, which are often drugs and names."""
+    old, new, dropped, added = difference
     if old.language != new.language:  # across languages, similar spellings are usually translations
         return bool(dropped and added) and _is_look_alike(dropped[-1], added[-1]) and len(dropped) <= 2
-    return has_new_name or has_look_alike
+    return any(_is_look_alike(one, other) for one in dropped for other in added)
 
 
 def _is_clearly_another_fact(difference: Difference) -> bool:

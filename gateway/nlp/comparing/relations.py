@@ -50,7 +50,8 @@ def features(earlier: str, later: str, nlp: LoadedModels) -> Vector:
     found = [
         *np.log(opinions / (1 - opinions)) / 2,
         *_of_words(old.compared_with(new)),
-        before.shares_attribute(after) ** 0.5,
+        2 * first.vector @ second.vector,
+        2 * before.shares_attribute(after) ** 0.5,
         same_subject(before.subjects, after.subjects),
         *_of_reading(before, old, new, nlp),
         *_of_reading(after, new, old, nlp),
@@ -62,6 +63,7 @@ def _of_words(difference: Difference) -> list[float]:
     old, new, dropped, added = difference
     return [
         len(dropped) == len(added) == 1,
+        not any(_is_in(new, each) for each in old.content if each.kind != "number"),
         *(difference.swaps(kind) for kind in ("number", "weekday", "contrast", "person")),
         *(any(each.is_value for each in side) for side in (dropped, added)),
         not dropped,
@@ -102,4 +104,4 @@ def _is_in(statement: Statement, token: Token) -> bool:
 
 @cache
 def _weights() -> Weights:
-    return load_file(RELATIONS)
+    return dict(load_file(RELATIONS))

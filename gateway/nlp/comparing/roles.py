@@ -33,7 +33,8 @@ def _possessors_swapped(first: Statement, second: Statement) -> bool:
     theirs = [after for owner, after in pairwise(first.tokens) if owner.has_apostrophe_s and second.has(owner)]
     triples = zip(first.tokens, first.tokens[1:], first.tokens[2:], strict=False)
     if first.has_any(_SPEAKER_ACTS):  # "soy el contacto de Petra"
-        theirs += [owned for owned, link, owner in triples if link.word == "de" and owner.is_name and second.has(owner)]
+        names = {token.word for token in (*first.tokens[1:], *second.tokens) if token.is_name and second.has(token)}
+        theirs += [owned for owned, link, owner in triples if link.word == "de" and owner.word in names]
     mine = [after for owner, after in pairwise(second.tokens) if owner.word in lexicon.POSSESSIVES]
     return any(one.kind != "empty" and one.matches(other) for one in theirs for other in mine)
 

@@ -4,7 +4,6 @@ Start with `judge_parts`, which calls `supersession` for each claim in the fact.
 kept and the owner is asked.
 """
 
-import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -13,22 +12,19 @@ from gateway.nlp import lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.comparing import relations
 from gateway.nlp.comparing.attributes import has_new_value
+from gateway.nlp.comparing.changes import Change
 from gateway.nlp.comparing.roles import roles_swapped
 from gateway.nlp.lexicon import ADDS, CHANGES, CUE_WORDS, FORMER, ONE_OFF, UNSURE
 from gateway.nlp.parsing.parts import Listing, Part, listings, mentions, without
 from gateway.nlp.parsing.statement import Statement, Token, parse
-from gateway.nlp.reading import read
 from gateway.nlp.secrets.rules import is_sensitive
 from gateway.nlp.when.fact_dates import without_dates
 
 Supersession = Literal["replaces", "unsure", "no"]
 
-_THRESHOLD, _THRESHOLD_TO_ASK = 0.85, 0.4
-_PAYMENT = 0.3
+_THRESHOLD, _THRESHOLD_IF_EXPECTED, _THRESHOLD_TO_ASK = 0.78, 0.5, 0.4
 _RELATED = 0.3  # the similarity below which two statements with no word in common are about different things
 
-# People can have several allergies, so mentioning a new one never replaces an old one.
-_ALLERGY = re.compile(r"\b(?:al+erg|intoleran)")
 _MEASURES = locales.words("attributes.measures")
 _RELATIVES = frozenset(lexicon.KIN.values()) - {"girlfriend", "boyfriend", "partner"}
 MOST_READ = 6  # parts that the model reads; the rest are compared by their words
@@ -97,40 +93,33 @@ def supersession(earlier: str, later: str, nlp: LoadedModels, *, is_hinted: bool
     `is_hinted` means that a language model saw a replacement. That lowers the threshold; the word rules still apply.
     """
     old, new = parse(earlier), parse(later)
-    if ADDS.search(new.plain) or FORMER.search(old.plain) or UNSURE.search(new.plain):
+    change = Change(old, new, nlp)
+    if ADDS.search(new.plain) or UNSURE.search(new.plain) or change.is_about_the_past:
         return "no"
-    if old.is_negated != new.is_negated and _is_denied(old, new):
+    if change.is_a_return or change.is_a_settlement or (old.is_negated != new.is_negated and _is_denied(old, new)):
         return "replaces"
     if (settled := has_new_value(old, new)) is not None:
         return "replaces" if settled else "no"
-    if not nlp.available or not _same_people(old, new):
+    if not nlp.available or not _same_people(old, new) or change.is_a_part_payment or change.is_another_client:
         return "no"
+    if change.says_back and has_new_value(old, old) is not None:
+        return "no"  # the earlier gives a home, a job or a car
     has_cue = bool(CHANGES.search(new.plain)) or old.is_negated != new.is_negated
     shares_a_word = any(map(new.has, old.content))
     if new.is_negated and not shares_a_word and any(each.is_name for each in new.content[1:]):
         return "no"  # "I'm not moving to Lugo" denies something else than "I live in Leeds"
     if not (has_cue or shares_a_word or nlp.similarity(earlier, later) > _RELATED):
         return "no"
-    if _is_a_part_payment(old, new, nlp):
-        return "no"
     chances = relations.chances(earlier, later, nlp)
     # The model is weak at arithmetic: "the same" with another number is the same thing with a new value.
     chance = chances["replaces"] + chances["same"] * old.compared_with(new).swaps("number")
-    is_another_allergy = _ALLERGY.search(old.plain) and _ALLERGY.search(new.plain) and old.is_negated == new.is_negated
-    is_guarded = is_another_allergy or ONE_OFF.search(new.plain) or _is_reversed(old, new)
+    is_guarded = change.is_another_allergy or change.adds_a_value or ONE_OFF.search(new.plain) or _is_reversed(old, new)
     # "Changed the safe's code" says that something changed, but not that it is the tablet's code.
     is_guarded = is_guarded or (not shares_a_word and _is_about_a_thing(old) and old.language == new.language)
-    is_guarded = is_guarded or (not has_cue and _may_be_two_things(old, new))
-    if chance > _THRESHOLD / (1 + is_hinted) and not (is_guarded or _would_lose_something(old, new, nlp)):
+    is_guarded = is_guarded or (not has_cue and _may_be_two_things(old, new)) or _would_lose_something(old, new, nlp)
+    if chance > (_THRESHOLD_IF_EXPECTED if is_hinted or change.is_an_update else _THRESHOLD) and not is_guarded:
         return "replaces"
-    return "unsure" if chance > _THRESHOLD_TO_ASK or (is_hinted and not is_another_allergy) else "no"
-
-
-def _is_a_part_payment(old: Statement, new: Statement, nlp: LoadedModels) -> bool:
-    """Whether `new` pays a debt with another amount. Both stay, and an answer works out the balance."""
-    is_a_debt = read(old.text, nlp).attribute in ("owed", "owes")
-    is_a_payment = read(new.text, nlp).attributes.get("payment", 0) > _PAYMENT
-    return is_a_debt and is_a_payment and old.compared_with(new).swaps("number")
+    return "unsure" if chance > _THRESHOLD_TO_ASK or (is_hinted and not change.is_another_allergy) else "no"
 
 
 def _would_lose_something(old: Statement, new: Statement, nlp: LoadedModels) -> bool:
@@ -170,7 +159,7 @@ def _is_denied(old: Statement, new: Statement) -> bool:
 
 
 def _same_people(old: Statement, new: Statement) -> bool:
-    by_name = any(token.is_name and new.has(token) for token in old.content)
+    by_name = any(token.is_name and token.key != "doctor" and new.has(token) for token in old.content)
     return old.kin == new.kin or (by_name and not new.kin) or (by_name and not old.kin and bool(old.subject))
 
 
