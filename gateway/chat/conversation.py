@@ -164,7 +164,8 @@ class Conversation:
         usual = previous.details.language if previous else self._store.latest_language()
         nlp, said = self._models.get(), replace(message, text=status.text)
         language = usual if message.details.wants_help else reply_language(message.text[:2000], usual, nlp)
-        turn = Turn(said, previous, Translator(language), nlp, status.is_off, waiting)
+        is_same_space = previous and (previous.space or DEFAULT_SPACE) == (message.space or DEFAULT_SPACE)
+        turn = Turn(said, previous if is_same_space else None, Translator(language), nlp, status.is_off, waiting)
         if message.details.wants_help:
             turn.say("help")
             turn.only_asks = True

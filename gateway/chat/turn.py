@@ -19,7 +19,7 @@ class Turn:
     """One message, what has been understood of it, and the reply so far."""
 
     message: Message
-    previous: Message | None  # our last reply in this thread
+    previous: Message | None  # our last reply in this thread, unless it was in another space
     translator: Translator
     nlp: LoadedModels
     is_off_record: bool = False
