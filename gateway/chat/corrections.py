@@ -12,7 +12,7 @@ from gateway.chat.missing_details import is_never_mind
 from gateway.chat.turn import Turn
 from gateway.facts.forget_matching import Matcher
 from gateway.facts.forget_targets import without_secret
-from gateway.nlp import lexicon
+from gateway.nlp import commands, lexicon
 from gateway.nlp.comparing.descriptions import Description
 from gateway.nlp.comparing.subjects import same_subject
 from gateway.nlp.messages.corrections import (
@@ -21,6 +21,7 @@ from gateway.nlp.messages.corrections import (
     corrections_in,
     is_a_statement,
     names_only_the_subject,
+    stated_in,
     with_its_subject,
     with_new_value,
     without_instruction,
@@ -58,14 +59,15 @@ class CorrectionHandler:
         """
         if turn.is_off_record or len(turn.text) > LONGEST:
             return
-        text = turn.text = without_instruction(turn.text)
+        turn.text = without_instruction(turn.text)
+        text, is_private = commands.in_private(turn.text)
         ways = [] if _answers_the_model(turn) or turn.last.awaits == "correction" else corrections_in(text, turn.nlp)
         ways = [each for each in ways if _is_a_rewording(each, turn) or (turn.last.saved and not each.about)]
-        if ways and _parts(text, turn.requests) == [text]:
+        if ways and _parts(text, split_requests(text, turn.nlp) if is_private else turn.requests) == [text]:
             correction, facts = self._described(turn, ways)
             if [each.kind for each in facts] == ["fact"] and (fixed := self._rewritten(turn, facts[0], correction)):
                 self._replace(turn, facts[0], fixed, text)
-                turn.take(Request(text, "correct", {}), ACTION)
+                turn.take(Request(turn.text, "correct", {}), ACTION)
 
     def handle(self, turn: Turn) -> None:
         if turn.is_off_record or _answers_the_model(turn):
@@ -73,9 +75,10 @@ class CorrectionHandler:
         if turn.last.awaits == "correction" and len(turn.text) <= LONGEST and self._handle_answer(turn):
             turn.take(Request(turn.text, "correct", {}), ACTION)
             return
-        for text in _parts(turn.text, turn.requests):
+        said, is_private = commands.in_private(turn.text)
+        for text in _parts(said, split_requests(said, turn.nlp) if is_private else turn.requests):
             if (ways := corrections_in(text, turn.nlp)) and self._correct(turn, text, ways):
-                turn.take(Request(text, "correct", {}), ACTION)
+                turn.take(Request(turn.text if text == said else text, "correct", {}), ACTION)
 
     def _correct(self, turn: Turn, wording: str, ways: Sequence[Correction]) -> bool:
         """Returns False if the request is no correction after all."""
@@ -94,7 +97,11 @@ class CorrectionHandler:
         elif options:
             self._ask(turn, options[:MOST_OPTIONS], turn.message.id)
         elif is_whole or (correction.new and Description(correction.about).is_own):
-            self.facts.save(turn, [Draft(correction.new if is_whole else as_a_statement(correction), wording)])
+            text = correction.new if is_whole else as_a_statement(correction)
+            text = with_its_subject(text, candidates[0].text) if candidates and not candidates[0].private else text
+            self.facts.save(turn, [Draft(text, wording, _asks_for_privacy(turn.message))])
+        elif statement := stated_in(wording, turn.nlp):  # "no, Luna's teacher is Miss Lee"
+            self.facts.save(turn, [Draft(statement, wording, _asks_for_privacy(turn.message))])
         else:
             turn.say("nothing_to_correct")
         return True
@@ -107,7 +114,7 @@ class CorrectionHandler:
         options = [fact for fact in self.store.get(turn.last.to_correct).values() if fact.current]
         if not (asking := self.store.message(turn.last.about)) or len(options) != len(turn.last.to_correct):
             return False
-        said = own_words(asking.text)
+        said = commands.in_private(own_words(asking.text))[0]
         found = (corrections_in(each, turn.nlp) for each in _parts(said, split_requests(said, turn.nlp)))
         if not (ways := next(filter(None, found), None)):
             return False
@@ -183,7 +190,9 @@ class CorrectionHandler:
         elif len(text) > LIMITS["fact"]:
             turn.say("overlong", most=LIMITS["fact"])
         else:
-            self.facts.correct(turn, fact, Draft(text, wording, fact.private), said_in or turn.message)
+            is_private = fact.private or _asks_for_privacy(said_in or turn.message)
+            self.facts.correct(turn, fact, Draft(text, wording, is_private), said_in or turn.message)
+            turn.note(list_id=turn.last.list_id if fact.list_name else turn.details.list_id)  # "and eggs" may follow
 
     def _ask(self, turn: Turn, options: Sequence[Fact], request_id: str) -> None:
         """Asks which of several facts is meant, or what the only one should say."""
@@ -195,6 +204,10 @@ class CorrectionHandler:
         ids = tuple(fact.id for fact in options)
         turn.add_ids(mentioned=ids)
         turn.note(awaits="correction", about=request_id, to_correct=ids, is_withheld=True)
+
+
+def _asks_for_privacy(message: Message) -> bool:
+    return commands.in_private(message.text)[1]
 
 
 def _answers_the_model(turn: Turn) -> bool:

@@ -9,14 +9,14 @@ from gateway.chat.turn import Turn
 from gateway.facts.forget_matching import Match, Matcher, is_a_name
 from gateway.facts.forget_targets import REMINDER, Target, sentences_quoted_in
 from gateway.nlp.comparing.descriptions import Description
-from gateway.nlp.messages.forget_requests import ForgetRequest, requests_in, things_in, topic_in
+from gateway.nlp.messages.forget_requests import ForgetRequest, requests_in, things_in, topic_in, topics_anywhere_in
 from gateway.nlp.parsing.statement import parse
 from gateway.store.store import Store
 from layers.words import fold, wordset
 
 LONGEST_READ = 200  # characters
 
-_PERSONS = wordset("him her them el ella ellos ellas")
+_PERSONS = wordset("him her them el ella ellos ellas suyo")
 _REMINDER = re.compile(r"\b(?:reminder|recordatorio)s?\b", re.IGNORECASE)
 
 
@@ -50,6 +50,11 @@ class ForgetFinder:
             for each in everything or self._match(turn, thing).targets:
                 (named if everything or said.indexes_in(each.fact.text) else guessed).append(each)
         return named or guessed
+
+    def unmarked(self, turn: Turn, text: str) -> list[Target]:
+        """Returns what a request is about if the tagger marked nothing in it: whom it names, or else the last topic."""
+        things = topics_anywhere_in(text) or [*filter(None, [self._name_in(turn, text)])]
+        return self.about(turn, things) if things else self.last_topic(turn)
 
     def split(self, turn: Turn, request: ForgetRequest) -> list[ForgetRequest]:
         """Splits a request that names several things into one request for each."""

@@ -19,7 +19,7 @@ from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
 from gateway.nlp.commands import to_remember
 from gateway.nlp.comparing.descriptions import Description
-from gateway.nlp.messages.forget_requests import opens_with_a_request, requests_in, topic_in
+from gateway.nlp.messages.forget_requests import opens_with_a_request, requests_in, topic_in, topics_anywhere_in
 from gateway.nlp.messages.replies import chosen_in, is_only_a_choice, is_only_an_ok
 from gateway.nlp.messages.requests import Request, split_requests
 from gateway.nlp.messages.understanding import without_quotations
@@ -100,12 +100,13 @@ class ForgetHandler:
         options = list[Target]()
         without_things = ("forget", "undo") if turn.last.saved and not turn.last.replaced else ("forget",)
         for request in filter(_has_no_usual_wording, turn.requests):
-            if request.intents["undo"] > SURE and turn.recent:
+            takes_back = request.intent == "undo" and request.chance("undo", "forget") > LIKELY and not request.things
+            if (request.intents["undo"] > SURE and turn.recent) or (takes_back and turn.last.saved):
                 turn.text = turn.text.replace(request.text, "\nundo\n", 1)
             elif request.chance(*_REMOVING if request.things else without_things) > LIKELY:
                 found = self._finder.about(turn, request.things[:MOST_THINGS])
-                found = found if request.things else self._finder.last_topic(turn)
-                if found or request.intents["forget"] > SURE:
+                found = found if request.things else self._finder.unmarked(turn, request.text)
+                if found or request.intents["forget"] > (LIKELY if topics_anywhere_in(request.text) else SURE):
                     options += found
                     turn.take(request, ACTION)
         if ACTION in turn.actions:
@@ -221,7 +222,8 @@ def _has_no_usual_wording(request: Request) -> bool:
     """Whether the rules find no request in it. "Forget it", "don't forget to" and a quoted request are none."""
     text, found = request.text, requests_in(request.text)
     is_something_else = is_never_mind(text) or to_remember(text) is not None or without_quotations(text) != text
-    is_something_else |= opens_with_a_request(text) and not parse(text).has_any(lexicon.POSSESSIVES)  # "remove milk"
+    is_a_chore = opens_with_a_request(text) and not parse(text).has_any(lexicon.POSSESSIVES)  # "remove milk"
+    is_something_else |= is_a_chore and bool(request.things or request.chance("forget", "undo") <= LIKELY)
     return not (found.forget or found.undo or found.rest != text or is_something_else)
 
 

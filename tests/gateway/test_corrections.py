@@ -147,3 +147,40 @@ def test_a_correction_of_nothing_is_not_saved(gateway):
 )
 def test_only_the_value_is_replaced(fact, values, correction, right):
     assert with_new_value(fact, Reading(values=values), replace(correction, is_sure=True)) == right
+
+
+@pytest.mark.parametrize(
+    ("first", "correction", "right"),
+    [
+        ("Poppy is in year 4", "thats wrong, shes in year 5", "Poppy is in year 5"),
+        ("mi jefa se llama Carmen", "se escribe Karmen", "mi jefa se llama Karmen"),
+        ("my dentist is John Smith", "sorry its spelled Jon", "my dentist is Jon Smith"),
+        ("my usual coffee is a latte", "make that with oat milk", "my usual coffee is a latte with oat milk"),
+        ("mi color favorito es el verde", "cambialo a modo oscuro", "mi color favorito es el verde"),
+    ],
+)
+def test_only_the_words_that_are_wrong_change(gateway, first, correction, right):
+    say(gateway, first)
+    say(gateway, correction)
+
+    assert texts(gateway.facts()) == [right]
+
+
+def test_words_around_the_old_value_are_not_doubled():
+    correction = Correction("oat milk", wrong="soy")
+
+    assert with_new_value("Ana drinks soy milk daily", Reading(), correction) == "Ana drinks oat milk daily"
+
+
+def test_a_correction_can_ask_for_privacy(gateway):
+    say(gateway, "my salary is 40000")
+    say(gateway, "sorry I meant 45000, keep this private")
+
+    assert [(each.text, each.private) for each in gateway.facts()] == [("my salary is 45000", True)]
+
+
+def test_a_whole_statement_is_kept_when_the_fact_that_it_corrects_is_not_found(gateway):
+    for text in ("la maestra de luna se llama miss kim", "mi coche es un Seat", "no, la maestra de luna es miss lee"):
+        say(gateway, text)
+
+    assert {"la maestra de luna es miss lee", "mi coche es un Seat"} <= {*texts(gateway.facts())}

@@ -376,3 +376,44 @@ def test_a_guess_is_not_offered_beside_the_fact_that_was_named(gateway):
     say(gateway, "yes")
 
     assert texts(gateway.facts()) == ["I like tea"]
+
+
+@pytest.mark.parametrize(
+    ("fact", "request_"),
+    [
+        ("Vanesa es mi ex", "no quiero que quede nada de vanesa, bórralo todo"),
+        ("mi psicóloga se llama Ana", "no guardes nada de mi psicóloga"),
+        ("the wifi password is tulip88", "del the wifi password"),
+    ],
+)
+def test_the_fact_that_is_named_is_offered_and_not_the_last_one(gateway, fact, request_):
+    for text in (fact, "mi coche es un Seat", request_, "yes"):
+        say(gateway, text)
+
+    assert texts(gateway.facts()) == ["mi coche es un Seat"]
+
+
+@pytest.mark.parametrize("text", ["no guardes nada de esto", "no guardes nada de mi jefe: cobra 9000"])
+def test_asking_to_keep_nothing_of_what_is_being_said_is_off_the_record(gateway, text):
+    assert say(gateway, text).is_off_record
+
+
+@pytest.mark.parametrize("text", ["actually dont remember that", "no, quita eso"])
+def test_what_was_just_saved_is_taken_back(gateway, text):
+    say(gateway, "tengo un gato")
+
+    assert (say(gateway, text).actions, gateway.facts()) == (["undo"], [])
+
+
+def test_a_request_to_forget_is_never_a_correction(gateway):
+    say(gateway, "my sister is Quilla")
+    say(gateway, "forget that my sister is Quilla")
+
+    assert files_holding(gateway.home.root, "Quilla") == []
+
+
+def test_a_follow_up_does_not_reach_into_another_space(gateway):
+    say(gateway, "my desk is 41", space="work")
+    say(gateway, "forget that", space="home")
+
+    assert texts(gateway.facts()) == ["my desk is 41"]

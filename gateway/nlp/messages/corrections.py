@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from rapidfuzz import fuzz, process
+
 from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
 from gateway.nlp.commands import PLEASE
+from gateway.nlp.messages.forget_requests import requests_in
 from gateway.nlp.messages.replies import is_a_value, value_kind
 from gateway.nlp.parsing.clauses import split, without_lead_in
 from gateway.nlp.parsing.statement import Statement, parse
@@ -16,10 +19,14 @@ from layers.words import fold
 # The tagger's probability of a correction: in any wording, after "change ... to", and after "I meant".
 SURE, LIKELY, POSSIBLE = 0.5, 0.3, 0.1
 MOST_SPLITS = 8
+ALIKE_SPELLING = 60  # out of 100
 
 # The usual forms. They need no models, and give exact spans.
 _SLIP = rf"(?:{locales.phrases('corrections.slip')}\b[ ,.:!]*|\*)"
 _MEANT = re.compile(rf"{_SLIP}{{0,4}}{locales.phrases('corrections.meant')}\b[ ,:]*(.+)", re.IGNORECASE)
+_SPELLING = re.compile(rf"{_SLIP}{{0,4}}{locales.phrases('corrections.spelling')}[ :]+(\w+(?: \w+)?)", re.IGNORECASE)
+_DETAIL = re.compile(rf"\b{locales.phrases('corrections.detail')} ", re.IGNORECASE)
+_SHE_IS = re.compile(r"^(?:s?he|it|they)(?:['’]?s|['’]?re| is| are) (?=\S)", re.IGNORECASE)
 _AFTER_A_SLIP = re.compile(rf"({_SLIP}{{0,4}})((?:it['’]?s|it is|es|era) )?(.+?)(,? {_SLIP})?", re.IGNORECASE)
 _REWRITE = re.compile(
     rf"¿?(?:{locales.phrases('commands.please', 'forget.opening')}[ ,]+){{0,4}}"
@@ -38,6 +45,7 @@ _TO = re.compile(
 _THAT = re.compile(r"(?:that|this|it|eso|esto|lo del?|que)\b ?", re.IGNORECASE)
 _NOT = re.compile(r",? (?:not|y no|no) (\S+)$")
 _FINAL_PLEASE = re.compile(rf",? {PLEASE}$", re.IGNORECASE)
+_DEVICE_SETTINGS = locales.words("corrections.device_settings")
 _AROUND = " ,\"'“”‘’«»"
 _HOUR = r"\d\d?(?::\d\d)?(?: ?[ap]m)?"
 _AT_AN_HOUR = rf"(?:(?<=\bat )|(?<=\blas )){_HOUR}\b"
@@ -56,18 +64,23 @@ class Correction:
     is_explicit: bool = False  # it says what to change, so the new wording need not resemble the old
     is_sure: bool = False  # the tagger agrees, so any words may be the new value
     is_answer: bool = False  # it is the message after our "what should it say?", which may be something else
+    is_a_spelling: bool = False  # it replaces the words that look like it
 
 
 def corrections_in(text: str, nlp: LoadedModels) -> list[Correction]:
     """Returns the ways to read the text as a correction, if any. "Change A to B to C" has two."""
     text = _FINAL_PLEASE.sub("", text.rstrip(".! "))
+    if (asked := requests_in(text)).forget and not asked.rest.strip():  # "forget that my sister is Ana"
+        return []
     intents = nlp.tagger.tag(text).labels["intent"] if nlp.available else {}
     chance = intents.get("correct", 0)
     said, is_sure = without_lead_in(text), chance > SURE
+    if found := _SPELLING.fullmatch(said):
+        return [Correction(found[1], is_a_spelling=True)]
     if (found := _MEANT.fullmatch(said)) and not found[1].startswith("to "):  # not "I meant to call"
         return [_with_wrong_value(found[1], is_sure=chance > POSSIBLE)]
     if (found := _REWRITE.fullmatch(said.rstrip("?"))) and (ways := [*_splits(found[1], chance > LIKELY)]):
-        is_about_a_device = intents.get("unsupported", 0) > SURE  # "change it to dark mode"
+        is_about_a_device = intents.get("unsupported", 0) > SURE or _names_a_setting(ways[0].new)
         return ways[:MOST_SPLITS] if ways[0].about else [] if is_about_a_device else ways[:1]
     if found := _AFTER_A_SLIP.fullmatch(said):
         meant = _with_wrong_value(found[3], is_sure=is_sure)
@@ -86,6 +99,11 @@ def corrections_in(text: str, nlp: LoadedModels) -> list[Correction]:
 def without_instruction(text: str) -> str:
     """Removes "update:" before a statement and "please update that" after it. Neither says which fact is meant."""
     return _BESIDE_A_FACT.sub("", text)
+
+
+def _names_a_setting(text: str) -> bool:
+    """Whether the text is a setting of a device, such as "dark mode"."""
+    return len(text.split()) <= 3 and parse(text).has_any(_DEVICE_SETTINGS)
 
 
 def _with_wrong_value(text: str, *, is_sure: bool) -> Correction:
@@ -129,6 +147,14 @@ def is_a_statement(correction: Correction, nlp: LoadedModels) -> bool:
     return bool(reading.labels and reading.values) and not is_a_phrase
 
 
+def stated_in(text: str, nlp: LoadedModels) -> str:
+    """Returns the statement after an opening "no," or "sorry", if it has a subject of its own, or else ""."""
+    found = _AFTER_A_SLIP.fullmatch(text)
+    said = parse(found[3] if found and found[1] and not found[2] else "")
+    has_a_subject = said.verb_at and any(each in said.content for each in said.tokens[: said.verb_at])
+    return said.text if has_a_subject and is_a_statement(Correction(said.text), nlp) else ""
+
+
 def names_only_the_subject(correction: Correction, fact: Statement) -> bool:
     """Whether the description says whom the fact is about and no more, which fits any other fact about them."""
     about = parse(correction.about).content
@@ -158,9 +184,13 @@ def as_a_statement(correction: Correction) -> str:
 
 def with_new_value(fact: str, reading: Reading, correction: Correction) -> str | None:
     """Returns the fact with only the value replaced, or None if it is not clear which of its words are wrong."""
-    meant, old = parse(correction.new), parse(fact)
+    meant, old = parse(_SHE_IS.sub("", correction.new)), parse(fact)
     if not meant.content or "?" in meant.text:
         return None
+    if correction.is_a_spelling:
+        return _respelt(fact, meant.text)
+    if _DETAIL.match(meant.text) and not (correction.wrong or _DETAIL.search(fact)):  # "make that with oat milk"
+        return f"{fact.rstrip('.! ')} {meant.text}"
     if span := _span_of(correction.wrong or _named_value(correction.about, old, reading), fact):
         return _substituted(fact, span, meant)
     if correction.wrong:  # it is not in this fact
@@ -184,6 +214,13 @@ def with_new_value(fact: str, reading: Reading, correction: Correction) -> str |
     else:
         is_meant = (correction.is_sure or correction.is_explicit) and _may_stand_for(meant, fact[slice(*span)], old)
     return _substituted(fact, span, meant) if is_meant else None
+
+
+def _respelt(fact: str, right: str) -> str | None:
+    """Replaces the words that are spelt most like the right ones, if any come close."""
+    runs = re.findall(rf"\b(?=(\w+(?: \w+){{{right.count(' ')}}}))", fact)
+    found = process.extractOne(right, runs, scorer=fuzz.ratio, processor=fold, score_cutoff=ALIKE_SPELLING)
+    return re.sub(rf"\b{found[0]}\b", right, fact) if found else None
 
 
 def _may_stand_for(meant: Statement, value: str, fact: Statement) -> bool:
@@ -255,6 +292,9 @@ def _substituted(fact: str, span: tuple[int, int], meant: Statement) -> str:
     # A preposition that is not listed shows by the article after it: "under the mat", "debajo del felpudo".
     has_a_preposition = meant.opens_with(_PREPOSITIONS) or (meant.text.islower() and {*meant.words[1:2]} & _ARTICLES)
     dropped = _BEFORE_A_VALUE if has_a_preposition else _ARTICLES if meant.opens_with(_ARTICLES) else ()
-    while len(kept) > 1 and fold(kept[-2]) in dropped:
+    while len(kept) > 1 and fold(kept[-2]) in (*dropped, meant.words[0]):
         del kept[-2]
-    return " ".join(kept) + meant.text + fact[span[1] :]
+    # The new value may repeat the words after the old one: "oat milk" for the "soy" of "soy milk".
+    after, said = fact[span[1] :], f" {meant.text}"
+    repeated = max((end.end() for end in re.finditer(r"\w+", after) if said.endswith(after[: end.end()])), default=0)
+    return " ".join(kept) + meant.text + after[repeated:]

@@ -50,6 +50,7 @@ _EVERYTHING = re.compile(
     rf"(?: (?:the )?(?:stuff|facts|info|things|notes)| l[oa]s? (?:datos|cosas|info\w*))?(?: {_ABOUT}\b)? ?(.*)",
     re.IGNORECASE,
 )
+_ANYTHING_ABOUT = re.compile(rf"\b{locales.phrases('forget.anything')} {_ABOUT} (?!esto\b)([^,.;!?]+)", re.IGNORECASE)
 _THE_LAST_THING = re.compile(
     rf"that|this|eso|esto|lo [uú]ltimo|(?:the|that|my) last (?:thing|one|bit|message)(?: {_TOLD})?"
     rf"|(?:what|lo que) {_TOLD}",
@@ -102,6 +103,11 @@ def opens_with_a_request(text: str) -> bool:
     return bool(_REQUEST.match(text))
 
 
+def names_the_memory(text: str) -> bool:
+    """True for "erase it from your memory", which asks for more than taking it off a list or the agenda."""
+    return bool(_FROM_MEMORY.search(text))
+
+
 def means_last_change(text: str) -> bool:
     """True for "undo", which means the last change. False for "scratch that", which means what was just said."""
     return bool(re.search(_REVERT, text, re.IGNORECASE))
@@ -137,6 +143,12 @@ def topic_in(description: str) -> str | None:
     """Returns "Acme" for "everything about Acme", "" for "everything" alone, and None for any other description."""
     found = _EVERYTHING.fullmatch(description)
     return found[1] if found else None
+
+
+def topics_anywhere_in(text: str) -> list[str]:
+    """Returns "Vanesa" for "no quiero que quede nada de Vanesa, bórralo todo"."""
+    topics = _ANYTHING_ABOUT.findall(_FROM_MEMORY.sub("", text))
+    return [each for each in topics if not _THE_LAST_THING.fullmatch(each)]
 
 
 def _second_request_in(sentence: str) -> tuple[ForgetRequest, str, str] | None:
