@@ -1,7 +1,7 @@
 """A question together with the facts that may answer it, and the answer that comes of them."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, tzinfo
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -33,6 +33,14 @@ class Answer(NamedTuple):
     lead: str = ""
 
 
+class Link(NamedTuple):
+    """Someone's name, as one fact gives it."""
+
+    name: str
+    owner: str  # whose they are; empty for the speaker's
+    fact: Fact
+
+
 @dataclass(frozen=True)
 class Inquiry:
     """One question, and what is needed to answer it."""
@@ -45,6 +53,7 @@ class Inquiry:
     translator: Translator
     today: date
     zone: tzinfo
+    links: dict[Token, list[Link]] = field(default_factory=dict, init=False)  # by role, as far as they were looked up
 
     @property
     def said(self) -> Statement:
@@ -86,7 +95,20 @@ class Inquiry:
 
     def mentioning(self, words: Collection[Token]) -> Known:
         """Returns the facts that have any of the words."""
-        return {fact: each for fact, each in self.known.items() if any(mentions(fact.text, word) for word in words)}
+        values = [word for word in words if word.is_value]
+        terms = {each for word in words if not word.is_value for each in kinds_of(word.word)}
+        found = {place for each in terms for place in self._by_term.get(each, ())}
+        found |= {(at, fact) for word in values for at, fact in enumerate(self.known) if mentions(fact.text, word)}
+        return {fact: self.known[fact] for _, fact in sorted(found)}
+
+    @cached_property
+    def _by_term(self) -> dict[str, list[tuple[int, Fact]]]:
+        """The facts that have each term, with their places in `known`."""
+        index = dict[str, list[tuple[int, Fact]]]()
+        for at, fact in enumerate(self.known):
+            for each in _terms_in(fact.text):
+                index.setdefault(each, []).append((at, fact))
+        return index
 
     def choose(self, wording: str, among: Known) -> list[Fact]:
         return choose(wording, among, self.nlp)

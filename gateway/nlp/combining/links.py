@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NamedTuple
 
 from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.inquiry import (
     Inquiry,
+    Link,
     chance,
     holds,
     is_a,
@@ -36,23 +36,18 @@ _SURNAMES = re.compile(r"(?: [A-Z][a-z]+)+")
 _NAMING = locales.words("combining.naming")
 
 
-class Link(NamedTuple):
-    """Someone's name, as one fact gives it."""
-
-    name: str
-    owner: str  # whose they are; empty for the speaker's
-    fact: Fact
-
-
 def links_for(role: Token, inquiry: Inquiry) -> list[Link]:
     """Returns everyone whom the facts name in the role, whoever they belong to."""
+    if role in inquiry.links:
+        return inquiry.links[role]
     implied = inquiry.having(_IMPLIED_ROLES[role.word]) if role.word in _IMPLIED_ROLES else {}
-    return [
+    inquiry.links[role] = [
         link
         for fact, reading in {**inquiry.mentioning([role]), **implied}.items()
         if holds(reading) and not told(fact).is_negated
         for link in _beside(role, fact) or _introduced(role, fact, reading, is_implied=fact in implied)
     ]
+    return inquiry.links[role]
 
 
 def other_names(subject: str, inquiry: Inquiry) -> list[str]:

@@ -9,6 +9,7 @@ from gateway.nlp.combining.inquiry import (
     Answer,
     Inquiry,
     Known,
+    Link,
     chance,
     holds,
     is_a,
@@ -17,7 +18,7 @@ from gateway.nlp.combining.inquiry import (
     told,
     unexplained,
 )
-from gateway.nlp.combining.links import INTRODUCTIONS, Link, is_about, links_for
+from gateway.nlp.combining.links import INTRODUCTIONS, is_about, links_for
 from gateway.nlp.combining.names import distinct_names, is_a_group, is_plural, is_same_person
 from gateway.nlp.parsing.statement import Token, parse
 from gateway.nlp.reading import Reading
