@@ -74,6 +74,8 @@ class ListReader:
                 return
         if asked.leans_to_tasks and not (asked.says_list or asked.name) and _is_about_facts(turn, request.text):
             return
+        if not asked.name and name not in (*in_use, TASKS) and _names_an_item(asked, name):
+            name = SHOPPING  # "do we need coffee?" is not about a list that has just been finished
         is_unknown = list_key(name) not in ("", TASKS, SHOPPING) and not asked.entries(space, name)
         if is_unknown and name not in in_use:
             is_a_purpose = any(name in words(each.text) for each in asked.entries(space, SHOPPING))  # "for the party"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from gateway.chat.turn import FOLLOW_UP_WITHIN, Turn
 from gateway.facts.lists import Entry
+from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
 from gateway.nlp.lists import names
 from gateway.nlp.lists.matching import names_nothing
@@ -36,6 +37,7 @@ class ListRequest:
     name: str  # the list that it names, which may not exist, or ""
     last: str  # the list that was just talked about, or ""
     is_follow_up: bool  # the last thing said was about that list
+    nlp: LoadedModels
 
     @property
     def operation(self) -> str:
@@ -65,9 +67,11 @@ class ListRequest:
 
     @property
     def asks_about_its_subject(self) -> bool:
-        """Whether it is a question with all of a list's long name: "what did I want to ask the vet?"."""
-        key = list_key(self.name)
-        return self.request.intent == "question" and key in self._keys and " " in key and self.chance("read") > 0.02
+        """Whether it asks with a list's long name, or with little but the name: "what did I want to ask the vet?"."""
+        key, intent = list_key(self.name), self.request.intent
+        is_long = intent == "question" and " " in key and self.chance("read") > 0.02
+        is_terse = intent in ("question", "unsupported") and len(self.plain.split()) <= 3 and self.chance("read") > 0.1
+        return key in self._keys and (is_long or is_terse)
 
     @property
     def leans_to_tasks(self) -> bool:

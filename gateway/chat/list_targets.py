@@ -9,6 +9,7 @@ from gateway.base.message import EntryState
 from gateway.chat.list_requests import OPERATIONS, POSSIBLE, ListRequest
 from gateway.chat.turn import Turn
 from gateway.facts.lists import Entry, by_date
+from gateway.models.loaded import NO_MODELS
 from gateway.nlp import lexicon, locales
 from gateway.nlp.lists import terms
 from gateway.nlp.lists.due_dates import days_in
@@ -17,6 +18,7 @@ from gateway.nlp.lists.names import SHOPPING, TASKS, list_key, without_list
 from gateway.nlp.messages.replies import chosen_in
 from layers.words import words
 
+_SURE = 0.7  # the probability from which a translation matches too
 _BUT = re.compile(r"(?i)\b(?:but|pero)\b")
 _EVERYTHING = re.compile(
     rf"\b{locales.phrases('lists.everything')}\b(?:.*?\b{locales.phrases('lists.except')}\b(?P<kept>.+))?",
@@ -190,7 +192,8 @@ def _matching(
 ) -> Targets:
     if not all(each in asked.request.text for each in things):  # a tool's things are not in its text
         text = ", ".join(things)
-    matches = match(text, things, [Candidate(each.text, each.is_task) for each in entries], whole=whole)
+    nlp = asked.nlp if asked.chance(*OPERATIONS) > _SURE else NO_MODELS
+    matches = match(text, things, [Candidate(each.text, each.is_task) for each in entries], nlp, whole=whole)
     targets = Targets(missing=matches.missing, is_partial=matches.is_partial, says_more=matches.says_more)
     for group in matches.found:
         best = _on_the_likeliest_list([entries[at] for at in group], asked)

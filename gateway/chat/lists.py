@@ -21,6 +21,7 @@ from gateway.chat.missing_details import ask_for
 from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.facts.lists import MOST_AT_ONCE, Change, Entry
+from gateway.models.loaded import NO_MODELS
 from gateway.nlp import commands, locales
 from gateway.nlp.events.requests import names_the_agenda
 from gateway.nlp.lists import names
@@ -35,6 +36,7 @@ from gateway.nlp.when.spans import read_length
 from layers.fact import TASK, Source
 
 _SURE_TO_ADD = 0.5  # with no list named. Below it, the words may be a fact or small talk.
+_SURE_TO_REMOVE = 0.9
 _RENAMING = re.compile(rf"\b{locales.phrases('lists.renaming')}\b")
 _TICKED = re.compile(r"^\[[xX]\] +")
 
@@ -70,7 +72,7 @@ class ListHandler:
         request = names.without_purpose(request, known)
         last = next((name for name in known if list_id(name) == turn.details.list_id), "")
         last, is_follow_up = last or last_list(turn, self.core.store, known), bool(last or turn.last.list_id)
-        return ListRequest(request, lists, names.named_in(request, known), last, is_follow_up)
+        return ListRequest(request, lists, names.named_in(request, known), last, is_follow_up, turn.nlp)
 
     def _handle(self, turn: Turn, asked: ListRequest) -> None:
         operation, request = asked.operation, asked.request
@@ -181,10 +183,16 @@ class ListHandler:
             self._set_state(turn, asked, targets, "gone")
         elif asked.means_the_whole_list and (asked.operation == "clear" or not targets.missing):
             self._clear(turn, asked)
-        elif asked.names_a_list or (targets.missing and turn.details.list_id):
+        elif asked.names_a_list or (targets.missing and (turn.details.list_id or self._is_only_an_entry(turn, asked))):
             self._set_state(turn, asked, targets, "gone")
         elif asked.is_likeliest and request.intent.startswith(("list.", "task.")):
             turn.actions.append("task.remove" if asked.leans_to_tasks else "list.remove")
+
+    def _is_only_an_entry(self, turn: Turn, asked: ListRequest) -> bool:
+        """Whether "take off the coffee" can mean nothing but an entry, since no fact has those words."""
+        things = " ".join(asked.request.things)
+        is_sure = asked.request.chance("list.remove", "task.remove") > _SURE_TO_REMOVE and asked.in_use(turn.space)
+        return bool(is_sure) and not self.core.search.neighbours(things, turn.space, 1, NO_MODELS)
 
     def _clear(self, turn: Turn, asked: ListRequest) -> None:
         name, request = "" if asked.means_every_list else asked.meant(turn.space), asked.request

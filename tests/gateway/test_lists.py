@@ -296,3 +296,42 @@ def test_an_item_can_be_off_the_record_private_or_forgotten(gateway):
     gateway.forget("telescope")
 
     assert files_holding(gateway.home.root, "pregnancy") == files_holding(gateway.home.root, "telescope") == []
+
+
+@pytest.mark.parametrize(
+    ("messages", "left"),
+    [
+        (["were out of coffee", "se acabo el azucar", "se acabo el partido"], ["coffee", "azucar"]),
+        (["we need milk, eggs and ham", "ya compre los huevos", "quita la leche"], ["ham"]),
+        (["todo: pay rent, call the bank", "ya pague la renta"], ["call the bank"]),
+        (["put cordial on the shopping list", "cordial ✔"], []),
+        (["todo: renew my cpr cert", "cpr cert renewed"], []),
+        (["Add the following to my gig list. Cables. Gaffer tape."], ["Cables", "Gaffer tape"]),
+        (["échale nopales y requesón a la lista del mandado"], ["nopales", "requesón"]),
+        (["need from target:\nsocks\nglue"], ["socks", "glue"]),
+        (["todo: order boxes", "ya no tengo que lavar el carro"], ["order boxes"]),
+        (["start a camping list", "I hate mosquitos"], []),
+        (["start the car and put the heated seats on"], []),
+    ],
+)
+def test_hurried_wordings_leave_the_right_entries_open(gateway, messages, left):
+    for each in messages:
+        say(gateway, each)
+
+    assert open_on(gateway) == left
+
+
+def test_a_pronoun_moves_the_last_item_and_a_bare_name_reads_its_list(gateway):
+    say(gateway, "pon guantes en la lista del súper")
+    say(gateway, "mejor pásalos a la lista de insumos")
+
+    assert say(gateway, "muéstrame insumos").text == "En tu lista de insumos: guantes."
+
+
+def test_an_item_that_is_not_there_is_reported_from_the_shopping_list(gateway):
+    gateway.lists.add("shopping", ["rice"])
+    say(gateway, "add paper towels to the costco list")
+    say(gateway, "got everything at costco")
+
+    assert say(gateway, "do we need coffee").text == "No, that is not on it. On your shopping list: rice."
+    assert say(gateway, "quita el cafe").text == "No está en tu lista de compras: cafe."

@@ -7,9 +7,11 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
+from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import lexicon, locales
 from gateway.nlp.lists import terms
 from gateway.nlp.lists.terms import FILLER, MINOR, QUANTITY
+from gateway.nlp.parsing.language import language_of
 from gateway.nlp.when.fact_dates import without_dates
 from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import find, without
@@ -18,6 +20,7 @@ from layers.words import words
 _ANY_DAY = Calendar(date(2000, 1, 1))
 _AND = re.compile(r"[,;\n]|\s(?:and|y|n|&)\s", re.IGNORECASE)
 _DONE = locales.words("lists.done")
+_SAME_TASK, _MOST_COMPARED = 0.7, 100
 
 
 class Candidate(NamedTuple):
@@ -44,10 +47,18 @@ class _Word(NamedTuple):
     in_task: bool  # a task must have it
 
 
-def match(text: str, things: Sequence[str], candidates: Sequence[Candidate], *, whole: bool = False) -> Matches:
+def match(
+    text: str,
+    things: Sequence[str],
+    candidates: Sequence[Candidate],
+    nlp: LoadedModels = NO_MODELS,
+    *,
+    whole: bool = False,
+) -> Matches:
     """Matches each thing in the text. `things` are the tagger's spans; words outside them need not match.
 
     `whole` is for a report of what was done. There, a part of "wash and wax the car" does not match it.
+    With `nlp`, a task also matches its translation.
     """
     matches, marked = Matches(), {word for thing in things for word in words(thing)}
     everything = _said(text, marked, "")
@@ -68,9 +79,10 @@ def match(text: str, things: Sequence[str], candidates: Sequence[Candidate], *, 
         found = _named_in_full(said, candidates, matches)
         if not found and (partly := _named_in_part(said, candidates, joined if whole else ())):
             found, matches.is_partial = [partly], True
-        matches.found += found
         if not found and any(each.in_item and (each.is_marked or not things) for each in said):
-            matches.missing.append(_as_typed(piece, said))
+            found = _translated_task(piece, candidates, nlp)
+            matches.missing += [] if found else [_as_typed(piece, said)]
+        matches.found += found
     return matches
 
 
@@ -145,6 +157,16 @@ def _named_in_part(said: Sequence[_Word], candidates: Sequence[Candidate], besid
     return []
 
 
+def _translated_task(report: str, candidates: Sequence[Candidate], nlp: LoadedModels) -> list[list[int]]:
+    """Returns the one task that says the same in the other language: "pay rent" for "ya pagué la renta"."""
+    verbs, found = {*map(terms.verb_of, words(report))} - {None}, []
+    for at, each in [*enumerate(candidates)][-_MOST_COMPARED:] if nlp.available else ():
+        has_another_verb = verbs and terms.verb_of("".join(_terms_of(each)[:1])) not in (None, *verbs)
+        is_comparable = each.is_task and not has_another_verb and language_of(report) != language_of(each.text)
+        found += [at] if is_comparable and nlp.similarity(report, without_dates(each.text)) >= _SAME_TASK else []
+    return [found] if len(found) == 1 else []
+
+
 def _needed(said: Sequence[_Word], *, is_task: bool) -> set[int]:
     return {at for at, each in enumerate(said) if (each.in_task if is_task else each.in_item)}
 
@@ -164,7 +186,7 @@ def _hits(said: Sequence[_Word], candidate: Candidate, allows_typos: bool) -> It
     for place, known in enumerate(_terms_of(candidate)):
         tests = [terms.is_same_word]
         tests += [terms.is_same_verb] if place == 0 and (candidate.is_task or _terms_of(candidate)[1:]) else []
-        tests += [terms.is_typo] if allows_typos else []
+        tests += [terms.is_typo, terms.is_same_grocery] if allows_typos else []
         tests += [terms.is_short_for] if allows_typos and place and candidate.is_task else []
         yield next((at for test in tests for at, each in enumerate(said) if test(each.word, known)), None)
 

@@ -1,7 +1,7 @@
 """Compares the words of list items and tasks, across plurals, tenses and typos."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from rapidfuzz.distance import OSA
 
@@ -67,6 +67,21 @@ def is_same_word(said: str, known: str) -> bool:
 def is_same_verb(said: str, known: str) -> bool:
     """Whether both are forms of one verb, or of two that mean the same errand: "rang" and "call"."""
     return verb_of(said) is not None and verb_of(said) == verb_of(known)
+
+
+def is_same_grocery(said: str, known: str) -> bool:
+    """Whether both name one grocery, in either language: "huevos" and "eggs"."""
+    return grocery_of(said) is not None and grocery_of(said) == grocery_of(known)
+
+
+def grocery_of(word: str) -> str | None:
+    """Returns the key in `lists.groceries` of the grocery that the word names, if any."""
+    return _groceries().get(singular(word))
+
+
+@cache
+def _groceries() -> dict[str, str]:
+    return {singular(word): name for word, name in locales.synonyms("lists.groceries").items()}
 
 
 def is_short_for(said: str, known: str) -> bool:

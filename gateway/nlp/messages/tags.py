@@ -7,6 +7,7 @@ from enum import IntFlag, auto
 from gateway.models.loaded import LoadedModels
 from gateway.nlp.classifier import classify
 from gateway.nlp.lists.headings import opens_with_a_verb
+from gateway.nlp.lists.terms import is_past
 from gateway.nlp.messages.replies import reports_done
 from gateway.nlp.reading import Reading, read
 from gateway.nlp.topics import guarding_tags, topics_for
@@ -25,8 +26,9 @@ def tags_for(text: str, nlp: LoadedModels, related: Iterable[Reading] = ()) -> t
 
 def _is_done(text: str, nlp: LoadedModels) -> bool:
     """ "Paid the nanny" has the words of a task, but leaves nothing to do."""
-    is_a_report = nlp.available and nlp.tagger.tag(text).best("intent") == "done" and not opens_with_a_verb(text)
-    return is_a_report or reports_done(text)
+    is_told = nlp.available and nlp.tagger.tag(text).best("intent") in ("done", "task.remove")
+    is_passive = any(map(is_past, text.split()[-1:])) and read(text, nlp).mode == "ended"  # "passport renewed"
+    return ((is_told or is_passive) and not opens_with_a_verb(text)) or reports_done(text)
 
 
 class Trait(IntFlag):
