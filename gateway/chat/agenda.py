@@ -17,8 +17,12 @@ from gateway.nlp import commands
 from gateway.nlp.events.grouping import regrouped, shared_day
 from gateway.nlp.events.matching import particular
 from gateway.nlp.events.requests import (
+    asks_for_a_booking,
     asks_if_busy,
+    asks_if_free,
+    is_for_certain_days,
     means_everything,
+    names_another,
     names_the_agenda,
     new_time_of,
     says_cancel,
@@ -29,6 +33,7 @@ from gateway.nlp.events.requests import (
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.reading import read
 from gateway.nlp.when.phrases import find
+from gateway.nlp.when.spans import read_time
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.changes import only_a_time
 from gateway.reminders.day_plan import DayPlanner
@@ -37,8 +42,9 @@ from gateway.reminders.new_reminders import mentions_reminding
 from gateway.reminders.service import ReminderService
 
 _POSSIBLE = 0.2  # the probability at which another intent is acted on, if an event matches it
-_SURE = 0.7
+_SURE, _CERTAIN = 0.7, 0.95
 _LONGEST_FOLLOW_UP = 80
+_CANCEL_IT = re.compile(r"(?i)(?:^|, )(?:cancel it|canc[eé]lal[oa])\W*$")
 _IT_IS = re.compile(r"(?i)\b(?:it.?s (?:at|on)|(?:es|será) (?:a|el))\b")
 
 
@@ -87,6 +93,9 @@ class AgendaHandler:
             self.questions.say_if_free(turn, request)
         elif not intent or (intent == "agenda.remove" and says_forget(request)):
             return
+        elif intent == "agenda.add" and not turn.prepared and asks_for_a_booking(request, turn.nlp):
+            turn.say_once("cannot_do")
+            turn.take(request, "unsupported")
         elif turn.is_off_record:
             turn.take(request, intent)
         elif commands.in_private(turn.message.text)[1] and (intent != "agenda.remove" or says_there_is_none(request)):
@@ -101,8 +110,16 @@ class AgendaHandler:
         intent, is_possible = request.intent, request.chance("agenda.") > _POSSIBLE
         if intent in ("agenda.add", "fact") and not turn.prepared and (stated := self._stated_change(turn, request)):
             return stated
+        if intent == "agenda.free" and request.chance(intent) < _CERTAIN and not asks_if_free(request):
+            return ""
         if intent.startswith("agenda."):
             return intent
+        if intent in ("fact", "chatter") and self._is_called_off(turn, request):
+            return "agenda.remove"
+        if intent == "fact" and is_for_certain_days(request, self.questions.calendar(turn), turn.nlp):
+            return "agenda.add"
+        if request.chance("unsupported") > _SURE and not names_the_agenda(request):
+            return ""
         if intent in ("task.add", "task.read", "task.remove") and names_the_agenda(request):
             return intent.replace("task", "agenda")
         of_the_agenda = [each for each in request.intents if each.startswith("agenda.") and is_possible]
@@ -127,6 +144,13 @@ class AgendaHandler:
         is_a_move = is_changed and self._gives_a_time(turn, request) and self._is_named(turn, request)
         return "agenda.change" if is_a_move else ""
 
+    def _is_called_off(self, turn: Turn, request: Request) -> bool:
+        """Whether a statement such as "not going to yoga" may cancel a single event."""
+        if chance_of_removal(request) < _POSSIBLE / 2 or read(request.text, turn.nlp).mode != "ended":
+            return False
+        found = self.agenda.find(subject, turn.space) if particular(subject := subject_of(request)) else []
+        return any(each.event.is_an_appointment and not each.event.timing.rule for each in found)
+
     def _is_named(self, turn: Turn, request: Request) -> bool:
         found = self.agenda.find(subject, turn.space) if particular(subject := subject_of(request)) else []
         return any(each.event.is_an_appointment for each in found)
@@ -144,8 +168,10 @@ class AgendaHandler:
                 self.changes.move(turn, request, found, words, is_one_day=False)
                 turn.take(request, "agenda.change")
                 return
-            is_of_another = request.things or request.list_name or request.when or turn.last.replaced
-            if chance_of_removal(request) > _SURE and not (is_of_another or means_everything(request)):
+            is_of_another = bool(request.things or request.list_name or request.when or turn.last.replaced)
+            is_of_another = is_of_another or names_another(request, found.event.title)
+            is_a_removal = chance_of_removal(request) > _SURE or _CANCEL_IT.search(request.text)
+            if is_a_removal and not (is_of_another or means_everything(request)):
                 self.changes.serve(turn, replace(request, intent="agenda.remove"), [found])
                 return
 
@@ -162,6 +188,8 @@ class AgendaHandler:
         if request.when:
             return ""
         chance = request.chance("agenda.change", "reminder.change", "task.change", "correct")
+        if chance_of_removal(request) > _POSSIBLE and read_time(request.new, calendar).day == found.start.date():
+            return ""  # "Ana can't make it Friday" gives the day that it already has
         is_a_change = chance > (_POSSIBLE if was_saved else 0.5) or (
             was_saved and request.new and read(request.text, turn.nlp).is_fragment
         )

@@ -12,7 +12,7 @@ from gateway.chat.missing_details import ask_for
 from gateway.chat.turn import Turn
 from gateway.nlp.events.matching import is_same_title
 from gateway.nlp.events.phrases import find_event_phrases
-from gateway.nlp.events.requests import is_an_order, statement_of, subject_of, title_and_time
+from gateway.nlp.events.requests import is_an_order, is_for_certain_days, statement_of, subject_of, title_and_time
 from gateway.nlp.events.texts import read_event, time_words, yearly_sort
 from gateway.nlp.events.timing import DAY, Timing
 from gateway.nlp.messages.requests import Request
@@ -26,7 +26,7 @@ from gateway.reminders.events import Event, event_of
 from gateway.reminders.service import ReminderService
 from layers.fact import Fact, Source
 
-_SURE, _LIKELY = 0.85, 0.5
+_SURE, _LIKELY, _POSSIBLE = 0.85, 0.5, 0.3
 _IS = re.compile(r"(?i)\b(?:is|es)\b")
 
 
@@ -100,7 +100,11 @@ class AgendaAdditions:
             turn.take(request, "agenda.add")
         if not (text and (found := read_event(text, at, zone)) and found[0]):
             return
-        has_an_hour = request.intent == "agenda.add" and not found[1].is_all_day
+        if is_for_certain_days(request, calendar_at(at, zone, said), turn.nlp):
+            self._save(turn, request, text, expires=self._is_surely_an_event(turn, request, said))
+            turn.take(request, "agenda.add")
+            return
+        has_an_hour = request.chance("agenda.add") > _POSSIBLE and not found[1].is_all_day
         if request.chance("agenda.") + reading.attributes.get("event", 0) < 1 and not has_an_hour:
             return
         is_a_routine = found[1].rule and not found[1].over_at(zone)

@@ -15,6 +15,7 @@ from gateway.nlp.events.matching import best_matches, particular
 from gateway.nlp.events.requests import (
     Period,
     means_everything,
+    names_another,
     names_the_agenda,
     new_time_of,
     new_title_of,
@@ -120,6 +121,9 @@ class AgendaChanges:
         reading = read(request.text, turn.nlp)
         is_called_off = is_named and (reading.attribute, reading.mode) == ("event", "ended")
         is_sure = chance_of_removal(request) > (_LIKELY / 2 if is_called_off else _LIKELY if is_named else _SURE)
+        is_a_guess = not (subject_of(request) or period or is_all or names_the_agenda(request))
+        if is_a_guess and names_another(request, found[0].event.title):  # "el doctor me canceló", after the dentist
+            is_sure = False
         if not (chosen or (is_sure and (is_one_event or is_all))):
             self._ask_which(turn, request, found)
         else:

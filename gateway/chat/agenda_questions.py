@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from gateway.chat.turn import Turn
 from gateway.nlp.events.matching import particular
-from gateway.nlp.events.requests import Period, is_an_open_question, names_the_agenda, period_of, subject_of
+from gateway.nlp.events.requests import Period, asks_when, is_an_open_question, names_the_agenda, period_of, subject_of
 from gateway.nlp.events.texts import yearly_sort
 from gateway.nlp.events.timing import DAY
 from gateway.nlp.messages.requests import Request
@@ -122,6 +122,8 @@ class AgendaQuestions:
             _say_entries(turn, "agenda_entries", entries_of(found if period else found[:MOST_COMING]))
         elif found := self.agenda.matching(subject, among, loosely=not period):
             self._say_events(turn, found)
+        elif period and among and asks_when(request) and not self.agenda.matching(subject, coming):
+            _say_entries(turn, "agenda_entries", entries_of(among, period.start))  # "when do I fly?" may be the flight
         elif period:
             turn.say("agenda_none_such_then", when=describe_period(period, turn))
             self._say_events(turn, self.agenda.matching(subject, coming))

@@ -17,6 +17,7 @@ from layers.fact import Fact
 EVENT, BIRTHDAY = "event", "birthday"  # the kinds of fact that the agenda writes; `EVENT` is also a tag
 SORTS: tuple[Sort, ...] = ("event", "birthday", "anniversary", "routine", "deadline")
 KEY_LENGTH = 10
+_LIKELY = 0.5
 _LONGEST_STAY = timedelta(days=31)
 _JUST_GONE = timedelta(days=300)  # with no year, a date that has just gone reads as further ahead than this
 
@@ -101,6 +102,9 @@ def _sort_of(fact: Fact, reading: Reading, zone: tzinfo) -> Sort | None:
     )
     if reading.attribute == "whereabouts" or (stay and DAY < stay[1].length < _LONGEST_STAY):
         return "note" if reading.subjects else "event"
+    is_yearly = reading.attribute in ("birthday", "anniversary")
+    if is_yearly and reading.attributes.get(reading.attribute, 1) < _LIKELY and not yearly_sort(fact.text):
+        return "note"
     is_dated = reading.periods or without_dates(fact.text) != fact.text or reading.attributes.get("event")
     return next((each for each in SORTS if each == reading.attribute), "note" if is_dated else None)
 

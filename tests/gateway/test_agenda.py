@@ -291,3 +291,68 @@ def test_an_event_that_only_shares_a_word_is_cancelled_after_a_yes(gateway):
 
     say(gateway, "yes")
     assert starts(gateway) == []
+
+
+@pytest.mark.parametrize(
+    ("message", "events"),
+    [
+        ("junta en la escuela mañana a las 5", ["15 17:00 junta en la escuela"]),
+        ("kids at grandma's fri-sun", ["20 00:00 kids at grandma's"]),
+        ("el lunes no abrimos", ["16 00:00 no abrimos"]),
+        ("book me a room on march 20", []),
+        ("book me in for a haircut friday at 2", ["20 14:00 haircut"]),
+    ],
+)
+def test_what_a_hurried_message_puts_on_the_agenda(gateway, message, events):
+    say(gateway, message)
+
+    assert starts(gateway) == events
+
+
+def test_a_later_part_gives_an_event_its_hour_or_its_length(gateway):
+    say(gateway, "mrs johnson ordered a tres leches for march 21 pickup at 11")
+    say(gateway, "la feria es desde mañana y dura 4 días")
+
+    assert [each[:8] for each in starts(gateway)] == ["15 00:00", "21 11:00"]
+    assert "feria" in say(gateway, "tengo algo el martes?").text
+
+
+def test_a_question_about_a_day_needs_no_word_of_the_title_and_is_not_about_the_weather(gateway):
+    add(gateway, "flight to monterrey monday 6:15am")
+
+    assert "06:15" in say(gateway, "what time do I fly on Monday?").text
+    assert say(gateway, "whats the weather tomorrow").actions == ["unsupported"]
+
+
+def test_a_statement_can_call_an_event_off(gateway):
+    add(gateway, "yoga tuesday 6pm")
+    say(gateway, "dinner with ana friday 7pm")
+    say(gateway, "ana cant make it friday")
+    say(gateway, "not going to yoga")
+    say(gateway, "yes")
+
+    assert starts(gateway) == texts(gateway.facts()) == []
+
+
+def test_a_statement_of_hours_is_no_question_and_a_dated_order_is_no_birthday(gateway):
+    said = say(gateway, "salgo del trabajo a las 6 todos los días menos el viernes q salgo a las 2:30")
+    say(gateway, "pedido de 3 roscas para la señora lupe el 17 de marzo")
+
+    assert "agenda.read" not in said.actions
+    assert "marzo: pedido de 3 roscas" in say(gateway, "que tengo el martes").text
+
+
+def test_a_cancellation_by_someone_else_does_not_take_the_last_event(gateway):
+    say(gateway, "dentist tuesday at 10")
+
+    assert "?" in say(gateway, "el doctor me cancelo").text
+    assert starts(gateway) == ["17 10:00 dentist"]
+
+
+def test_a_reason_does_not_hide_a_cancellation_and_it_is_the_last_event(gateway):
+    add(gateway, "Malik has soccer tomorrow at 5", "plumber tomorrow at 8am")
+    say(gateway, "soccer's off, field is flooded")
+    say(gateway, "vet friday at 3")
+    say(gateway, "cancel it")
+
+    assert texts(gateway.facts()) == ["plumber tomorrow (15 March 2026) at 8am"]

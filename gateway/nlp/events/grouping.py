@@ -11,18 +11,21 @@ from gateway.nlp.messages.requests import Request, read_request
 from gateway.nlp.when.parts import Calendar
 
 _AND = re.compile(r"(?i),? (?:and|y|then|luego) |[,;] ")
+_REASON = re.compile(r"(?i), | (?:because|cuz|bc|porque|pq|xq) ")
 
 
 def regrouped(requests: Sequence[Request], text: str, calendar: Calendar, nlp: LoadedModels) -> list[Request]:
-    """Joins a part that is only a time to the next one, and splits a part that gives two events."""
+    """Joins the parts that give one event between them, and splits a part that gives two events."""
     joined: list[Request] = []
     for each in requests:
         both = joined and re.search(f"{re.escape(joined[-1].text)} ?{re.escape(each.text)}", text)
         if both and joined[-1].chance("agenda.") > 0.2 and _is_only_a_time(joined[-1].text, calendar):
             joined[-1] = read_request(both[0], nlp)
+        elif both and _completes(joined[-1], each, calendar):
+            joined[-1] = replace(read_request(both[0], nlp), intent="agenda.add", intents={"agenda.add": 1})
         else:
             joined.append(each)
-    return [part for each in joined for part in _split(each, calendar, nlp)]
+    return [part for each in joined for part in _split(_without_its_reason(each, calendar, nlp), calendar, nlp)]
 
 
 def shared_day(request: Request, requests: Sequence[Request], calendar: Calendar) -> str:
@@ -35,6 +38,29 @@ def shared_day(request: Request, requests: Sequence[Request], calendar: Calendar
             if parts.day and not parts.last_day and parts.day >= calendar.today:
                 return each.text[start:end]
     return ""
+
+
+def _completes(first: Request, second: Request, calendar: Calendar) -> bool:
+    """Whether the second part gives the hour or the length of the first: "cake for Ana on 9 May | pickup at 11"."""
+    if first.chance("fact", "agenda.add", "agenda.change") < 0.3 or first.text.endswith((".", "!", "?", ";")):
+        return False
+    day, rest = (find_event_phrases(each.text, calendar) for each in (first, second))
+    if not day.parts.day or rest.parts.gives_the_days:
+        return False
+    is_an_hour = first.intent == "fact" and second.intent == "agenda.add" and rest.parts.clocks and not day.parts.clocks
+    is_a_length = rest.length and _is_only_a_time(second.text.rstrip("."), calendar)
+    return bool(is_a_length or (is_an_hour and not (first.text.endswith(",") or _AND.match(f" {second.text}"))))
+
+
+def _without_its_reason(request: Request, calendar: Calendar, nlp: LoadedModels) -> Request:
+    """Reads "soccer's off, the field is flooded" by its first half, since the reason names no event."""
+    first, *reason = _REASON.split(request.text, 1)
+    if not reason or request.chance("agenda.remove") < 0.1 or find_event_phrases(reason[0], calendar).phrases:
+        return request
+    alone = read_request(first, nlp)
+    is_a_reason = len(reason[0].split()) > 2 and read_request(reason[0], nlp).chance("fact", "chatter") > 0.5
+    is_clear = is_a_reason and alone.things and alone.chance("agenda.remove") > 0.3
+    return replace(alone, text=request.text) if is_clear else request
 
 
 def _is_only_a_time(text: str, calendar: Calendar) -> bool:

@@ -36,13 +36,15 @@ _PHRASES = [
         rf"(?:del (?=\d\d? al )|(?:from )?the (?=\d\d?(?:st|nd|rd|th))){_DAYS}{_NO_COUNT}",
         rf"(?:on|for|over|this|en|para|el dia de) {_HOLIDAY}(?= at | a las? | \(|[?.!,]|$)",
         r"(?:(?:on |at |for |over )?the weekend|el (?:finde|fin de semana))(?! (?:q|que|of|del?|proximo|pasado)\b)",
+        r"(?:(?<=\d{4}\)[-–])|(?<=\d{4}\) to )|(?<=\d{4}\) [-–] ))sun",
         r"(?<=\d{4}\) )(?:morning|afternoon|evening|night)",
         rf"(?:between|entre)(?: las?)? {_CLOCK} (?:and|y) {_LAST_CLOCK}",
         rf"(?:(?:from|at|de|desde|a(?= las?))(?: las?)? |{_PLAINLY_A_CLOCK}){_CLOCK}{_TO}{_LAST_CLOCK}",
     )
 ]
-_WEEKDAY_RANGE = phrase(rf"{_FROM}?({WEEKDAY}){_TO}({WEEKDAY})(?! \d\d? {MONTH})")
-_LENGTH = phrase(rf"(?:for|durante|por) {AMOUNT} ?{UNIT}(?: and a half| y media)?")
+_WEEKDAY_RANGE = phrase(rf"{_FROM}?({WEEKDAY}){_TO}({WEEKDAY}|sun)(?! \d\d? {MONTH})")
+LASTS = r"(?:(?:and|y) )?(?:it )?(?:lasts|runs|goes on|dura|durara)"
+_LENGTH = phrase(rf"(?:{LASTS}(?: for)?|for|durante|por) (?P<length>{AMOUNT} ?{UNIT}(?: and a half| y media)?)")
 _JOINS_DAYS = re.compile(rf"\)?{_TO}")
 _OPENS_RANGE = re.compile(rf"\b{_FROM}$")
 _OPENS_NOTE = re.compile(r" \((?:week of |semana del )?")
@@ -71,7 +73,7 @@ def find_event_phrases(text: str, calendar: Calendar) -> EventPhrases:
             parts = replace(read_time(f"{match[1]} to {match[2]}", calendar), anchor="weekday")
         else:
             parts = Parts() if pattern is _LENGTH else read_time(match[0], calendar)
-        if (length := read_length(match[0]) if pattern is _LENGTH else None) or parts.is_usable:
+        if (length := read_length(match["length"]) if pattern is _LENGTH else None) or parts.is_usable:
             found.append(Phrase(*match.span(), parts))
             unread = unread[: match.start()] + "\0" * len(match[0]) + unread[match.end() :]
     left = "".join(hidden if hidden == "\0" else typed for typed, hidden in zip(text, unread, strict=True))

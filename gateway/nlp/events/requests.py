@@ -8,13 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
-from gateway.nlp import commands
+from gateway.models.loaded import LoadedModels
+from gateway.nlp import commands, lexicon
+from gateway.nlp.events.matching import best_matches, particular
 from gateway.nlp.events.moves import EARLIER
-from gateway.nlp.events.phrases import find_event_phrases
+from gateway.nlp.events.phrases import LASTS, find_event_phrases
 from gateway.nlp.events.texts import HOURS, time_words, title_of
 from gateway.nlp.events.timing import DAY, USUAL_LENGTH
 from gateway.nlp.lexicon import any_of
-from gateway.nlp.messages.requests import Request
+from gateway.nlp.messages.requests import Request, read_request
+from gateway.nlp.reading import read
 from gateway.nlp.when.parts import Calendar, Parts
 from gateway.nlp.when.phrases import find, fold_aligned
 from gateway.nlp.when.spans import in_full, read_length, read_time
@@ -45,7 +48,13 @@ _NUMBERED = re.compile(
 )  # "room 4"
 _FROM_TO = re.compile(r"(?i)(?<!to )\b(?:from|del?) (?!.* del? )(.{1,30}?) (?:to|al?|para) (.{1,60})")
 _ASKS_IF_BUSY = re.compile(r"\b(?:busy|booked|anything|something|ocupad[oa]s?|algo)\b")
+_ASKS_IF_FREE = re.compile(r"\?|\b(?:free|avail\w*|open\w*|time|room|can|libres?|dispon\w*|huecos?|tiempo|pued\w+)\b")
+_BOOKS = re.compile(rf"{_LEAD_IN}¿?{_POLITE}(?:book|reserv(?:e|a|ar|ame|anos))\b")
+_ACTIONS = lexicon.VERBS - lexicon.COPULAS - lexicon.AUXILIARIES
+_AT = frozenset(["at", "in", "with", "away", "en", "con", "fuera"])
+_DEFINITE = re.compile(r"\b(?:the|my|el|(?<!me )(?<!se )la|mi) (?!whole|last|ultim)(\w+)")
 _FORGET = re.compile(r"\b(?:forget|olvid[ae]\w*)\b")
+_ASKS_WHEN = re.compile(r"\b(?:when.?s?|what time|cuando|q(?:ue)? horas?)\b")
 _ASKS_WHICH = re.compile(r"\b(?:when|which|what|how|find|cuando|que|cual\w*|cuanto|busca\w*)\b")
 
 
@@ -85,9 +94,45 @@ def is_an_open_question(request: Request) -> bool:
     return bool(_ASKS_WHICH.search(fold_aligned(request.text)))
 
 
+def asks_when(request: Request) -> bool:
+    return bool(_ASKS_WHEN.search(fold_aligned(request.text)))
+
+
 def asks_if_busy(request: Request) -> bool:
     """Whether "yes" would mean that the time is taken."""
     return bool(_ASKS_IF_BUSY.search(fold_aligned(request.text)))
+
+
+def asks_if_free(request: Request) -> bool:
+    """Whether it has the words of a question about free time, which "salgo a las 2:30" lacks."""
+    return bool(_ASKS_IF_FREE.search(fold_aligned(request.text))) or asks_if_busy(request)
+
+
+def asks_for_a_booking(request: Request, nlp: LoadedModels) -> bool:
+    """Whether it wants a room or a table booked, and not time on the agenda. Its date makes it look like an event."""
+    if not _BOOKS.match(fold_aligned(request.text)) or names_the_agenda(request) or not request.things:
+        return False
+    undated = "".join(request.text.partition(request.things[0])[:2])
+    return request.when not in undated and read_request(undated, nlp).chance("unsupported") > 0.5
+
+
+def is_for_certain_days(request: Request, calendar: Calendar, nlp: LoadedModels) -> bool:
+    """Whether a statement holds only on the days that it names: "kids at grandma's fri-sun", "el lunes no abrimos"."""
+    found = find_event_phrases(request.text, calendar)
+    parts = found.parts
+    if not parts.day or parts.repeat:
+        return False
+    if found.length and re.search(LASTS, fold_aligned(request.text)):
+        return True
+    if parts.anchor != "weekday":
+        return False
+    reading = read(request.text, nlp)
+    if not parts.last_day:
+        return parts.day_words.startswith("el ") and reading.attribute == "hours" and reading.mode in ("ended", "once")
+    is_weekly = sum(reading.attributes.get(each, 0) for each in ("hours", "routine")) > 0.3
+    is_short = parts.last_day - parts.day < 4 * DAY  # "Monday to Friday" is every week
+    said = {*fold_aligned(request.text).split()}
+    return is_short and not is_weekly and bool(said & _AT) and said.isdisjoint(_ACTIONS)
 
 
 def says_forget(request: Request) -> bool:
@@ -120,6 +165,12 @@ def subject_of(request: Request) -> str:
     if whole := _across(things, request.text):  # "[lunch] and [a walk] with [Ana]" is one title
         subject = whole if len(subject) < len(whole) <= len(subject) + 6 * len(things[1:]) else subject
     return re.sub(r"(?i)^(?:an?|the|una?|el|la) ", "", subject).strip("'\"‘’")
+
+
+def names_another(request: Request, title: str) -> bool:
+    """Whether it speaks of "the" something that the title lacks. The tagger may have marked no subject."""
+    text = fold_aligned(request.text.replace(request.when, " ") if request.when else request.text)
+    return any(particular(noun) and not best_matches(noun, [title]) for noun in _DEFINITE.findall(text))
 
 
 def statement_of(request: Request) -> str:

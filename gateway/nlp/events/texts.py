@@ -34,9 +34,8 @@ _IN_THE_EVENING = re.compile(
 )
 _YEARLY = re.compile(r"\b(?:(birthday|b-?day|cumple(?:anos)?)|anniversary|aniversario)\b")
 _OWN_WEDDING = re.compile(r"\b(?:(?:my|our) wedding|(?:mi|nuestra) boda|married|me caso|nos casamos)\b")
-_LINK = any_of(
-    "is, are, will be, es, son, sera, cae, on, at, for, from, de, del, el, para, and, y, all day, todo el dia"
-)
+_LINK = any_of("""is, are, will be, es, son, sera, cae, on, at, for, from, de, del, desde, el, para, and, y, all day,
+    todo el dia""")
 _I_HAVE = re.compile(r"(?i)^(?:(?:i have|i.?ve got|i got|got) an?|tengo(?! que)(?: una?)?) ")
 _LOOSE_ENDS = re.compile(rf"(?:[ ,.:;!(-]|\(\s*\)|\b{_LINK}\b)+$")
 
