@@ -17,6 +17,7 @@ from gateway.nlp.comparing.descriptions import Description
 from gateway.nlp.comparing.subjects import same_subject
 from gateway.nlp.messages.corrections import (
     Correction,
+    adds_a_detail,
     as_a_statement,
     corrections_in,
     is_a_statement,
@@ -151,7 +152,9 @@ class CorrectionHandler:
 
         if not ways[0].about:
             last = self._last_about_a_fact(turn) if ways[0].is_explicit else turn.last
-            return ways[0], correctable([*self.store.get(last.saved or last.used or last.mentioned).values()])
+            # After an answer, "I meant with tax" is about the question.
+            ids = last.saved if adds_a_detail(ways[0]) else last.saved or last.used or last.mentioned
+            return ways[0], correctable([*self.store.get(ids).values()])
         found = [(way, correctable(self.matcher.named(way.about, turn.space))) for way in ways if way.about]
         way, facts = max(found, key=lambda each: len({t.key for t in parse(each[0].about).content}) if each[1] else 0)
         if not facts and (reworded := next((each for each in ways if _is_a_rewording(each, turn)), None)):

@@ -184,3 +184,10 @@ def test_a_whole_statement_is_kept_when_the_fact_that_it_corrects_is_not_found(g
         say(gateway, text)
 
     assert {"la maestra de luna es miss lee", "mi coche es un Seat"} <= {*texts(gateway.facts())}
+
+
+def test_a_detail_added_to_a_question_leaves_the_answer_as_it_was(gateway):
+    for text in ("my rent is 900", "how much is my rent?", "i meant with bills"):
+        say(gateway, text)
+
+    assert texts(gateway.facts()) == ["my rent is 900"]

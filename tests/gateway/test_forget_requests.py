@@ -405,9 +405,11 @@ def test_what_was_just_saved_is_taken_back(gateway, text):
     assert (say(gateway, text).actions, gateway.facts()) == (["undo"], [])
 
 
-def test_a_request_to_forget_is_never_a_correction(gateway):
+@pytest.mark.parametrize("opening", ["", "wrong, "])
+def test_a_request_to_forget_is_never_a_correction(gateway, opening):
     say(gateway, "my sister is Quilla")
-    say(gateway, "forget that my sister is Quilla")
+    say(gateway, f"{opening}forget that my sister is Quilla")
+    say(gateway, "yes")
 
     assert files_holding(gateway.home.root, "Quilla") == []
 

@@ -70,7 +70,7 @@ class Correction:
 def corrections_in(text: str, nlp: LoadedModels) -> list[Correction]:
     """Returns the ways to read the text as a correction, if any. "Change A to B to C" has two."""
     text = _FINAL_PLEASE.sub("", text.rstrip(".! "))
-    if (asked := requests_in(text)).forget and not asked.rest.strip():  # "forget that my sister is Ana"
+    if (asked := requests_in(text)).forget and len(parse(asked.rest).content) < 2:  # "forget that my sister is Ana"
         return []
     intents = nlp.tagger.tag(text).labels["intent"] if nlp.available else {}
     chance = intents.get("correct", 0)
@@ -182,6 +182,11 @@ def as_a_statement(correction: Correction) -> str:
     return f"{correction.about} {'es' if parse(correction.about).language == 'es' else 'is'} {correction.new}"
 
 
+def adds_a_detail(correction: Correction) -> bool:
+    """True for "make that with oat milk"."""
+    return bool(_DETAIL.match(correction.new)) and not correction.wrong
+
+
 def with_new_value(fact: str, reading: Reading, correction: Correction) -> str | None:
     """Returns the fact with only the value replaced, or None if it is not clear which of its words are wrong."""
     meant, old = parse(_SHE_IS.sub("", correction.new)), parse(fact)
@@ -189,7 +194,7 @@ def with_new_value(fact: str, reading: Reading, correction: Correction) -> str |
         return None
     if correction.is_a_spelling:
         return _respelt(fact, meant.text)
-    if _DETAIL.match(meant.text) and not (correction.wrong or _DETAIL.search(fact)):  # "make that with oat milk"
+    if adds_a_detail(correction) and not _DETAIL.search(fact):
         return f"{fact.rstrip('.! ')} {meant.text}"
     if span := _span_of(correction.wrong or _named_value(correction.about, old, reading), fact):
         return _substituted(fact, span, meant)
