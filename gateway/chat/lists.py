@@ -31,6 +31,7 @@ from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
 from gateway.nlp.lists.requests import headed_requests, is_about_health, mended, requests_by_words
 from gateway.nlp.lists.terms import QUANTITY, without_quantity
 from gateway.nlp.lists.things import things_to_add
+from gateway.nlp.messages.forget_requests import names_the_memory
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.spans import read_length
 from layers.fact import TASK, Source
@@ -79,7 +80,7 @@ class ListHandler:
         is_ours = asked.names_a_list or asked.is_likeliest
         if names_the_agenda(request) and not asked.says_list:
             return
-        if request.chance("forget") >= POSSIBLE and not asked.names_a_list:
+        if (request.chance("forget") >= POSSIBLE and not asked.names_a_list) or names_the_memory(request.text):
             return  # forgetting erases for good, which removing does not
         if request.intent == "task.add" and is_about_health(request.text) and not (asked.names_a_list or turn.prepared):
             return  # "I have to pack the EpiPen for trips" may be a standing fact, and is compared with the others
@@ -157,7 +158,8 @@ class ListHandler:
         turn.take(request, action(name, "add"))
         if turn.is_off_record:
             return
-        said, is_private = turn.message, private or commands.in_private(turn.message.text)[1]
+        said, earlier = turn.message, map(self.core.store.message, turn.last.said_in if turn.answered else ())
+        is_private = private or any(commands.in_private(each.text)[1] for each in (said, *earlier) if each)
         name = turn.translator.say("list_shopping") if name == SHOPPING and not request.list_name else name
         try:
             source = Source(said.channel, "", said.at, said.id)

@@ -6,6 +6,7 @@ from gateway.nlp.lists.matching import Candidate, match
 from gateway.nlp.lists.names import cleaned, list_key
 from gateway.nlp.lists.things import things_to_add
 from gateway.nlp.messages.requests import Request
+from tests.internals import internals
 from tests.support import files_holding, say, texts
 
 
@@ -335,3 +336,17 @@ def test_an_item_that_is_not_there_is_reported_from_the_shopping_list(gateway):
 
     assert say(gateway, "do we need coffee").text == "No, that is not on it. On your shopping list: rice."
     assert say(gateway, "quita el cafe").text == "No está en tu lista de compras: cafe."
+
+
+def test_an_item_that_is_erased_from_memory_is_gone_for_good(gateway):
+    for text in ("add wombat pie to my list", "erase wombat pie from your memory"):
+        say(gateway, text)
+
+    assert files_holding(gateway.home.root, "wombat") == []
+
+
+def test_an_item_given_in_answer_to_a_private_request_is_private(gateway):
+    for text in ("keep this private: add something to my costco list", "condoms"):
+        say(gateway, text)
+
+    assert [each.private for each in internals(gateway).store.everything().values()] == [True]
