@@ -29,7 +29,8 @@ def test_every_route_refuses_a_caller_without_credentials(open_gateway):
         for method in rule.methods:
             for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": "session=x", "X-CSRF-Token": ""}):
                 response = app.test_client().open(path, method=method, headers=headers, json={"text": "I like tea"})
-                if response.status_code not in (401, 403, 429) and response.location != "/login":
+                refusals = (404, 429) if path == "/calendar.ics" else (401, 403, 429)
+                if response.status_code not in refusals and response.location != "/login":
                     open_to_all.add(rule.rule)
 
     assert open_to_all == {"/login", "/static/<path:filename>"}

@@ -34,7 +34,9 @@ def owner(app):
 
 
 def test_every_route_refuses_a_stranger(app, stranger):
-    closed = [rule for rule in app.url_map.iter_rules() if rule.endpoint not in ("static", "pages.login")]
+    exempt = ("static", "pages.login", "feed.content")  # the feed has a key of its own, and is not found without it
+    closed = [rule for rule in app.url_map.iter_rules() if rule.endpoint not in exempt]
+    assert stranger.get("/calendar.ics").status_code == 404
     assert len(closed) > 10
     for rule in closed:
         for method in rule.methods:

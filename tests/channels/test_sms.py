@@ -99,7 +99,7 @@ def test_missed_texts_are_fetched_in_order_but_none_from_before_the_first_run(st
     phone.catch_up()
 
     assert texts(phone.gateway.facts()) == ["I moved to Porto", "My cat is called Miso"]
-    assert (len(twilio.sent), twilio.bodies[-1]) == (4, 'You told me: "I moved to Porto".')
+    assert (len(twilio.sent), twilio.bodies[-1]) == (4, 'Porto. You told me: "I moved to Porto".')
     assert phone.gateway.facts()[0].said_at < now() - timedelta(days=5)
 
 

@@ -68,7 +68,7 @@ BILLS = "rent is 1200 a month / the gym is 40 a month / Netflix is 18 a month"
         ),
         (
             "Cedar owes me 940 for the hedges / Cedar also owes me 310 for the turf / Cedar paid for the turf",
-            {"what does cedar owe for the hedges": "940."},
+            {"what does cedar owe for the hedges": 'You told me: "Cedar owes me 940 for the hedges".'},
         ),
         (
             "tengo 36 años / mi hermano Lautaro me lleva 6 años",

@@ -141,7 +141,7 @@ def test_it_says_all_it_knows_of_one_person_by_either_name(gateway):
 @pytest.mark.parametrize(
     ("message", "facts"),
     [
-        ("as a type 1 diabetic do i need a letter to fly with needles", ["type 1 diabetic"]),
+        ("as a type 1 diabetic do i need a letter to fly with needles", ["a type 1 diabetic"]),
         ("mum's a retired midwife, dad still farms sheep", ["mum's a retired midwife", "dad still farms sheep"]),
         ("el 15 de enero vuelo a Roma y vuelvo el 20", ["el 15 de enero vuelo a Roma y vuelvo el 20"]),
         ("am I allergic to penicillin?", []),

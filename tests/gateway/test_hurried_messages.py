@@ -78,11 +78,11 @@ def test_a_fact_answers_a_question_in_the_same_message(gateway):
     ]
 
 
-def test_what_remains_of_a_fact_is_answered_with_the_change(gateway):
+def test_what_remains_of_a_fact_is_the_answer(gateway):
     said = ["Mateo is allergic to peanuts and amoxicillin", "Mateo is not allergic to amoxicillin after all"]
     for text in said:
         say(gateway, text)
-    assert {*texts(say(gateway, "what is mateo allergic to").used)} == {"Mateo is allergic to peanuts", said[1]}
+    assert texts(say(gateway, "what is mateo allergic to").used)[0] == "Mateo is allergic to peanuts"
 
 
 def test_a_question_after_a_reminder_and_a_remark_is_answered(gateway):

@@ -62,7 +62,7 @@ def about_ages(inquiry: Inquiry) -> Answer | None:
     facts = [fact for each in named for fact in each.facts]
     if len(named) == 2 and inquiry.says("gap"):
         gap = round(abs((_middle(named[0]) - _middle(named[1])).days) / 365.25)
-        return Answer(facts, inquiry.lead(inquiry.say("year", count=gap)))
+        return Answer(facts, inquiry.lead(inquiry.phrase("year", count=gap)))
     if inquiry.wants_the_most or inquiry.says("gap"):
         return Answer(facts) if facts else None
     if len(named) > 1 or (named and _groups(inquiry)):
@@ -207,4 +207,4 @@ def _middle(age: Age) -> date:
 
 
 def _either(numbers: Sequence[int], inquiry: Inquiry) -> str:
-    return inquiry.say("or", first=numbers[0], second=numbers[-1]) if numbers[1:] else str(numbers[0])
+    return inquiry.phrase("or", first=numbers[0], second=numbers[-1]) if numbers[1:] else str(numbers[0])

@@ -117,12 +117,12 @@ def _one(account: Account, inquiry: Inquiry) -> Answer:
     if account.is_settled:
         paid_for, asked_for = account.purpose(account.facts[0].text), account.purpose(inquiry.text)
         is_for_another = paid_for and asked_for and not paid_for & asked_for
-        return Answer(account.facts, "" if is_for_another else inquiry.say("no_paid" if asks_if_owing else "paid"))
+        return Answer(account.facts, "" if is_for_another else inquiry.phrase("no_paid" if asks_if_owing else "paid"))
     if not account.balance:
         return Answer(account.facts)
     amount = inquiry.listed(each.worded(inquiry.translator) for each in account.balance)
     phrase = "yes_amount" if asks_if_owing else "left" if account.facts[1:] or inquiry.wants("yesno") else "value"
-    return Answer(account.facts, inquiry.say(phrase, value=amount))
+    return Answer(account.facts, inquiry.phrase(phrase, value=amount))
 
 
 def _several(accounts: list[Account], inquiry: Inquiry) -> Answer:
@@ -131,7 +131,7 @@ def _several(accounts: list[Account], inquiry: Inquiry) -> Answer:
     if inquiry.says("paid") and not (inquiry.said.is_negated or inquiry.says("still")) and inquiry.says("who"):
         return Answer([fact for each in settled for fact in each.facts])
     if not unpaid:
-        return Answer([fact for each in settled for fact in each.facts], inquiry.say("all_paid"))
+        return Answer([fact for each in settled for fact in each.facts], inquiry.phrase("all_paid"))
     amounts = [amount for each in unpaid for amount in each.balance]
     is_exact = all(each.balance for each in unpaid)
     known = " , ".join(fact.text for each in unpaid for fact in each.facts)
@@ -148,12 +148,12 @@ def _several(accounts: list[Account], inquiry: Inquiry) -> Answer:
     if inquiry.wants_the_most or inquiry.says("who") or inquiry.wants("yesno"):
         return Answer(facts, inquiry.lead(*names) if all(each.party for each in unpaid) else "")
     if inquiry.wants("count") and inquiry.says("people"):
-        return Answer(facts, inquiry.say("count_of", count=len(names), names=inquiry.listed(names)))
+        return Answer(facts, inquiry.phrase("count_of", count=len(names), names=inquiry.listed(names)))
     if not amounts:
         return Answer(facts)
     total = inquiry.listed(each.worded(inquiry.translator) for each in totals(amounts))
     return Answer(
-        facts, inquiry.say("part_total" if not is_exact else "these" if is_narrower else "total", value=total)
+        facts, inquiry.phrase("part_total" if not is_exact else "these" if is_narrower else "total", value=total)
     )
 
 

@@ -154,26 +154,26 @@ def _last(fact: Fact, inquiry: Inquiry) -> Days | None:
 def _ahead(days: Days, inquiry: Inquiry) -> str:
     first, last = days
     if first == last == inquiry.today:
-        return inquiry.say("today")
+        return inquiry.phrase("today")
     if first != last:
         return (
-            inquiry.say("about", value=_length(inquiry.today, first + (last - first) / 2, inquiry, days))
+            inquiry.phrase("about", value=_length(inquiry.today, first + (last - first) / 2, inquiry, days))
             if first > inquiry.today
             else ""
         )
     day = f"{inquiry.translator.weekdays([first.weekday()])} {inquiry.translator.day(first)}"
-    return inquiry.say("until", value=_length(inquiry.today, first, inquiry, days), day=day)
+    return inquiry.phrase("until", value=_length(inquiry.today, first, inquiry, days), day=day)
 
 
 def _ago(days: Days, inquiry: Inquiry) -> str:
     first, last = days
     if first == inquiry.today:
-        return inquiry.say("today")
+        return inquiry.phrase("today")
     if (last - first).days > 300:  # only the year is known
         years = inquiry.today.year - first.year
-        return inquiry.say("about", value=inquiry.say("year", count=years)) if years else ""
+        return inquiry.phrase("about", value=inquiry.phrase("year", count=years)) if years else ""
     length = _length(first + (last - first) / 2, inquiry.today, inquiry, days)
-    return inquiry.lead(length) if first == last else inquiry.say("about", value=length)
+    return inquiry.lead(length) if first == last else inquiry.phrase("about", value=length)
 
 
 def _length(start: date, end: date, inquiry: Inquiry, days: Days) -> str:
@@ -191,7 +191,7 @@ def _length(start: date, end: date, inquiry: Inquiry, days: Days) -> str:
     }
     unit = asked if asked in parts else usual
     if vagueness and unit in ("week", "month"):
-        return inquiry.say(unit, count=max(1, round(count / (7 if unit == "week" else 30.44))))
+        return inquiry.phrase(unit, count=max(1, round(count / (7 if unit == "week" else 30.44))))
     return inquiry.listed(
-        [inquiry.say(name, count=each) for name, each in parts[unit] if each] or [inquiry.say("day", count=count)]
+        [inquiry.phrase(name, count=each) for name, each in parts[unit] if each] or [inquiry.phrase("day", count=count)]
     )

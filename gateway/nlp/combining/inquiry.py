@@ -116,25 +116,25 @@ class Inquiry:
     def day_of(self, fact: Fact) -> date:
         return fact.said_at.astimezone(self.zone).date()
 
-    def say(self, phrase: str, **values: object) -> str:
-        return self.translator.say(f"lead_{phrase}", (), **values)
+    def phrase(self, name: str, **values: object) -> str:
+        return self.translator.say(f"lead_{name}", (), **values)
 
     def listed(self, items: Iterable[str]) -> str:
         """Returns a list such as "Ana, Luis and Eva"."""
         *others, last = items
-        return self.say("and", others=", ".join(others), last=last) if others else last
+        return self.phrase("and", others=", ".join(others), last=last) if others else last
 
     def counted(self, names: Sequence[str]) -> str:
         """Returns the names as a sentence, after their number if that was asked for."""
         if self.wants("count") or self.says("how_many"):
-            return self.say("count_of", count=len(names), names=self.listed(names))
+            return self.phrase("count_of", count=len(names), names=self.listed(names))
         return self.lead(*names)
 
     def lead(self, *items: str) -> str:
         """Returns the items as a sentence. What may be a password or an address keeps its case."""
         text = self.listed(items)
         is_exact = chance(self.reading, _EXACT) > 0.1 or not text.split()[0].rstrip(",").isalpha()
-        return self.say("value", value=text if is_exact else text[0].upper() + text[1:])
+        return self.phrase("value", value=text if is_exact else text[0].upper() + text[1:])
 
 
 def chance(reading: Reading, attributes: Collection[str]) -> float:

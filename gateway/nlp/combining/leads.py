@@ -100,12 +100,12 @@ def _yes_or_no(fact: Fact, inquiry: Inquiry) -> str:
     if inquiry.says("can") and chance(reading, ("allergy", "diet", "condition", "medicine")) > 0.2:
         allergens = parse(" ".join(asked.values)).content
         is_allergen = bool(allergens) and all(mentions(" ".join(reading.values), each) for each in allergens)
-        return inquiry.say("no") if is_plain and is_allergen and chance(reading, ("allergy",)) > _SURE else ""
+        return inquiry.phrase("no") if is_plain and is_allergen and chance(reading, ("allergy",)) > _SURE else ""
     has_every_word = not unexplained(inquiry.text, said.text)
     if has_every_word and not unexplained(said.text, inquiry.text) and said.is_negated and not reading.periods:
-        return inquiry.say("no")
+        return inquiry.phrase("no")
     if has_every_word and is_plain and not unexplained(said.text, inquiry.text, *reading.values):
-        return inquiry.say("yes") if reading.shares_attribute(asked) > 0.5 else ""
+        return inquiry.phrase("yes") if reading.shares_attribute(asked) > 0.5 else ""
     is_over = reading.modes.get("ended", 0) > _SURE and bool(reading.old_values) and not reading.values
     is_the_same = not unexplained(" ".join(reading.old_values), inquiry.text) and asked.attribute != "allergy"
-    return inquiry.say("no") if is_over and is_the_same and inquiry.says("still") else ""
+    return inquiry.phrase("no") if is_over and is_the_same and inquiry.says("still") else ""

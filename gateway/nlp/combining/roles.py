@@ -73,7 +73,7 @@ def _holders(role: Token, inquiry: Inquiry, *, is_count: bool) -> Answer | None:
     if names and count == len(names):
         return Answer(facts, inquiry.counted(names))
     return Answer(
-        facts, inquiry.say("total" if len(stated) > 1 else "value", value=count) if count and is_count else ""
+        facts, inquiry.phrase("total" if len(stated) > 1 else "value", value=count) if count and is_count else ""
     )
 
 

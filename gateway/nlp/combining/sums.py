@@ -68,7 +68,7 @@ def summed(inquiry: Inquiry) -> Answer | None:
     phrase = "these" if nouns and facts is not named else "total"  # which costs are "subscriptions" is not known
     phrase = phrase if is_whole and not (facts is named and _lacks_an_item(facts, inquiry)) else "part_total"
     return Answer(
-        facts, inquiry.say(phrase, value=inquiry.listed(e.worded(inquiry.translator) for e in totals(amounts)))
+        facts, inquiry.phrase(phrase, value=inquiry.listed(e.worded(inquiry.translator) for e in totals(amounts)))
     )
 
 
@@ -142,7 +142,7 @@ def _compared(facts: list[Fact], amounts: list[Amount], inquiry: Inquiry) -> Ans
     if inquiry.says("difference") and len(facts) == 2 and are_comparable(amounts):
         [total] = totals(amounts)
         difference = replace(total, value=abs(amounts[0].value - amounts[1].value))
-        return Answer(facts, inquiry.say("difference", value=difference.worded(inquiry.translator)))
+        return Answer(facts, inquiry.phrase("difference", value=difference.worded(inquiry.translator)))
     best = (min if inquiry.says("least") else max)(each.value for each in yearly)
     first = [fact for fact, each in zip(facts, yearly, strict=True) if each.value == best]
     reading = inquiry.known[first[0]]

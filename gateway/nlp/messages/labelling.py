@@ -11,6 +11,7 @@ from gateway.nlp.classifier import classify
 from gateway.nlp.messages.spans import in_long_clause, in_question, in_statement
 from gateway.nlp.parsing.clauses import Clause, Piece
 from gateway.nlp.parsing.statement import Statement
+from gateway.nlp.reading import read
 from gateway.nlp.secrets.classifier import is_secret
 from gateway.nlp.secrets.rules import is_sensitive, secret_words
 
@@ -80,6 +81,8 @@ def is_blanked(clause: Clause) -> bool:
 def _is_unsupported(clause: Clause, message: str, nlp: LoadedModels) -> bool:
     """Memory is still searched for anything that may be a question about the owner's life."""
     intents, chances = nlp.tagger.tag(clause.text[:400]).labels["intent"], classify(clause.text, nlp)
+    if clause.statement.has_any(lexicon.POSSESSIVES) and read(clause.text[:400], nlp).form in ("until", "since"):
+        return False
     is_an_aside = len(message.split()) > len(clause.wording.split()) + 2 and chances["question"] < 0.5
     bar = _UNSUPPORTED_ASIDE if is_an_aside else _UNSUPPORTED
     return intents["unsupported"] > bar and intents["question"] < _MAY_ASK_MEMORY and chances["fact"] < 0.5

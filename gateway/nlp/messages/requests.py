@@ -9,10 +9,14 @@ from typing import cast
 from gateway.base.inputs import LIMITS
 from gateway.models.labels import Intent
 from gateway.models.loaded import LoadedModels
+from gateway.models.tagger import Tagged
+from gateway.nlp import commands, lexicon
 from gateway.nlp.parsing.clauses import sentences
+from gateway.nlp.parsing.statement import parse
 
 MOST_SENTENCES = 20  # later ones are still read for facts and questions
-_SPLIT = 0.6
+_ASKING = (".read", ".free")
+_SPLIT, _SURE_SPLIT, _CLEAR_INTENT = 0.6, 0.9, 0.5
 _QUOTED = re.compile(r'(?<!\w)["“«][^"“”«»]{1,2000}["”»]')
 
 
@@ -50,10 +54,18 @@ def quoted_passages(message: str) -> list[str]:
 def read_request(text: str, nlp: LoadedModels) -> Request:
     """Reads a text as one request. The models must be available."""
     tagged = nlp.tagger.tag(text)
+    if tagged.best("intent").endswith(_ASKING) and (stated := _to_remember(text)):
+        tagged = nlp.tagger.tag(stated)
     when, new, event = (" ".join(tagged.texts("request", kind)) for kind in ("when", "new", "event"))
     things, names = tagged.texts("request", "thing"), tagged.texts("request", "list")
     intent = cast(Intent, tagged.best("intent"))
     return Request(text, intent, tagged.labels["intent"], things, names[0] if names else "", when, new, event)
+
+
+def _to_remember(text: str) -> str | None:
+    """Returns the statement in "remember my flight is tomorrow", which could be taken for a question."""
+    rest = commands.to_remember(text)
+    return rest if rest and "?" not in rest and not parse(rest).has_any(lexicon.QUESTION_WORDS) else None
 
 
 def parts_of(sentence: str, nlp: LoadedModels) -> Iterator[str]:
@@ -61,6 +73,14 @@ def parts_of(sentence: str, nlp: LoadedModels) -> Iterator[str]:
     tagged, starts, end = nlp.tagger.tag(sentence), [0], 0
     for word, (_, opens, _) in zip(tagged.words, tagged.marks["parts"], strict=True):
         start = sentence.index(word, end)
-        starts += [start] if end and opens > _SPLIT else []
+        if end and opens > _SPLIT and (opens > _SURE_SPLIT or _stands_alone(sentence[start:], tagged, nlp)):
+            starts.append(start)
         end = start + len(word)
     yield from (sentence[start:end].strip() for start, end in pairwise([*starts, len(sentence)]))
+
+
+def _stands_alone(rest: str, whole: Tagged, nlp: LoadedModels) -> bool:
+    """Whether the rest of a sentence clearly asks for something of its own. In a question, "and" often joins things."""
+    if whole.best("intent") == "question":
+        return parse(rest).has_any(lexicon.QUESTION_WORDS)
+    return max(nlp.tagger.tag(rest).labels["intent"].values()) > _CLEAR_INTENT
