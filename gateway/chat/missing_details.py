@@ -188,7 +188,8 @@ def _is_another_request(said: Request, asked: Request, detail: str) -> bool:
         is_whole = detail == "things" and bool(said.list_name and (said.things or asked.intent == "list.add"))
         is_a_sentence = "," not in said.text if asked.intent == "list.add" else len(said.text.split()) > 3
         is_fact = said.intent == "fact" and is_a_sentence and not _OPENING.match(said.text)
-        return (is_other or is_whole or is_fact) and said.intents[said.intent] > 0.8
+        chance = max(said.intents[said.intent], said.chance("list.", "task.") if is_whole else 0)
+        return (is_other or is_whole or is_fact) and chance > 0.8
     return False
 
 
