@@ -266,6 +266,8 @@ def test_a_change_in_a_conversation_retires_the_old_fact(gateway, messages, gone
         ("tengo 12 gallinas", "compré 5 gallinas más"),
         ("mi dentista es la Dra. Quiroga", "mi esposo cambió de dentista, ahora va con el Dr. Paz"),
         ("la cuota del club es 35", "a partir del año que viene la cuota va a ser 42"),
+        ("mi consultorio está en la calle Bolívar", "dentro de tres meses paso el consultorio a la avenida Grau"),
+        ("my mobile is 555-0141", "work gave me a second phone, its 555-0188"),
         ("no cilantro for me", "soy vegetariana"),
         ("i get 15 days pto", "payday is the 15th"),
         ("I'm allergic to bees", "le tengo miedo a las abejas"),

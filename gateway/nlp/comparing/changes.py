@@ -13,6 +13,8 @@ from layers.words import wordset
 
 _LIKELY, _POSSIBLE = 0.6, 0.3
 _ORDINAL = re.compile(r"\d(?:st|nd|rd|th)$")
+_LATER = re.compile(r"\b(?:dentro de \S+|(?:in|en) \d+|next|proxim[oa]) (?:week|month|year|semana|mes|ano)|que viene\b")
+_SECOND = re.compile(r"\b(?:a|una?) (?:second|segund[oa]|2) (?!(?:year|grade))")
 _HAS_BEGUN = wordset("this until till til since today for esta este hasta desde hoy por")
 _HOME, _FOR = wordset("home casa volvio regreso vuelta"), wordset("for on por de del")
 _LATEST = wordset("last latest ultimo ultima")
@@ -70,6 +72,13 @@ class Change:
     def is_about_the_past(self) -> bool:
         """Whether the earlier tells of the past, which nothing changes. The last time that it was done does change."""
         return bool(FORMER.search(self._old.plain)) and not self._old.has_any(_LATEST)
+
+    @property
+    def leaves_it_true(self) -> bool:
+        """Whether the later adds a second thing, or gives a change that is still to come and is not a new date."""
+        has_a_date = self._before.attribute in ("event", "deadline", "task") or self._before.periods
+        is_to_come = _LATER.search(self._new.plain) and not (has_a_date or _LATER.search(self._old.plain))
+        return bool(is_to_come or _SECOND.search(self._new.plain)) or self._after.mode in ("also", "maybe")
 
     @property
     def adds_a_value(self) -> bool:
