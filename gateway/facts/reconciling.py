@@ -30,7 +30,10 @@ def reconcile(
         if same.accepted or not fact.accepted:
             return Saved("duplicate", _merge_duplicate(same, fact))
         # The owner has now confirmed what an agent said, so the fact may replace older ones.
-        fact, candidates = replace(fact, id=same.id), [each for each in candidates if each[0] is not same]
+        difference = parse(same.text).compared_with(parse(fact.text))
+        says_less = difference.dropped and not difference.added  # then the agent's fuller fact stays too
+        fact = fact if says_less else replace(fact, id=same.id)
+        candidates = [each for each in candidates if each[0] is not same]
     outdated: list[Fact] = []
     doubted: list[Fact] = []
     remaining: list[Fact] = []

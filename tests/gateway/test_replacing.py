@@ -268,6 +268,7 @@ def test_a_change_in_a_conversation_retires_the_old_fact(gateway, messages, gone
         ("la cuota del club es 35", "a partir del año que viene la cuota va a ser 42"),
         ("mi consultorio está en la calle Bolívar", "dentro de tres meses paso el consultorio a la avenida Grau"),
         ("my mobile is 555-0141", "work gave me a second phone, its 555-0188"),
+        ("my kids are Nico (9) and Luna (5)", "actually nico is size 5"),
         ("no cilantro for me", "soy vegetariana"),
         ("i get 15 days pto", "payday is the 15th"),
         ("I'm allergic to bees", "le tengo miedo a las abejas"),
@@ -299,3 +300,12 @@ def test_a_rewording_that_was_saved_twice_does_not_outlive_a_change(gateway, rea
     gateway.save(change)
 
     assert texts(gateway.facts()) == [change]
+
+
+def test_the_owners_shorter_words_do_not_take_the_place_of_an_agents_fact(gateway, readings):
+    readings.pair(fuller := "The build host is zephyrine", "zephyrine", "same")
+    gateway.save(fuller, by_agent=True)
+
+    gateway.save("zephyrine")
+
+    assert {*texts(gateway.facts())} == {fuller, "zephyrine"}

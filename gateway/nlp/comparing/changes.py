@@ -11,7 +11,7 @@ from gateway.nlp.parsing.statement import Statement, parse
 from gateway.nlp.reading import read
 from layers.words import wordset
 
-_LIKELY, _POSSIBLE = 0.6, 0.3
+_LIKELY, _POSSIBLE, _UNLIKELY = 0.6, 0.3, 0.1
 _ORDINAL = re.compile(r"\d(?:st|nd|rd|th)$")
 _LATER = re.compile(r"\b(?:dentro de \S+|(?:in|en) \d+|next|proxim[oa]) (?:week|month|year|semana|mes|ano)|que viene\b")
 _SECOND = re.compile(r"\b(?:a|una?) (?:second|segund[oa]|2) (?!(?:year|grade))")
@@ -79,6 +79,14 @@ class Change:
         has_a_date = self._before.attribute in ("event", "deadline", "task") or self._before.periods
         is_to_come = _LATER.search(self._new.plain) and not (has_a_date or _LATER.search(self._old.plain))
         return bool(is_to_come or _SECOND.search(self._new.plain)) or self._after.mode in ("also", "maybe")
+
+    @property
+    def is_another_matter(self) -> bool:
+        """Whether they give different attributes, and share only a name: a child's age, and then a shoe size."""
+        shared = [each for each in self._old.content if self._new.has(each)]
+        is_unrelated = self._before.shares_attribute(self._after) < _UNLIKELY and self._after.mode != "ended"
+        gives_a_value = any(each.is_value for each in self._new.content)
+        return is_unrelated and gives_a_value and all(each.is_someone for each in shared)
 
     @property
     def adds_a_value(self) -> bool:

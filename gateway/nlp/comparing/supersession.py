@@ -114,7 +114,7 @@ def supersession(earlier: str, later: str, nlp: LoadedModels, *, is_hinted: bool
     # The model is weak at arithmetic: "the same" with another number is the same thing with a new value.
     chance = chances["replaces"] + chances["same"] * old.compared_with(new).swaps("number")
     is_guarded = change.is_another_allergy or change.adds_a_value or ONE_OFF.search(new.plain) or _is_reversed(old, new)
-    is_guarded = is_guarded or change.leaves_it_true
+    is_guarded = is_guarded or change.leaves_it_true or change.is_another_matter
     # "Changed the safe's code" says that something changed, but not that it is the tablet's code.
     is_guarded = is_guarded or (not shares_a_word and _is_about_a_thing(old) and old.language == new.language)
     is_guarded = is_guarded or (not has_cue and _may_be_two_things(old, new)) or _would_lose_something(old, new, nlp)
