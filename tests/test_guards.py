@@ -23,14 +23,16 @@ NO_MODEL = {"RECUERDA_EMBEDDING_MODEL": "off", "OPENBLAS_NUM_THREADS": "1"}
 def test_every_route_refuses_a_caller_without_credentials(open_gateway):
     gateway = open_gateway(**SMS_SETTINGS)
     app, open_to_all = create_app(Channels(gateway), [TOKEN]), set()
+    assert app.test_client().post("/api/feed", headers={"Authorization": f"Bearer {TOKEN}"}).json["url"]
     for rule in app.url_map.iter_rules():
         path = re.sub(r"<any\((\w+)[^>]*>", r"\1", rule.rule)
         path = re.sub("<[^>]*>", "style.css", path)
         for method in rule.methods:
             for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": "session=x", "X-CSRF-Token": ""}):
                 response = app.test_client().open(path, method=method, headers=headers, json={"text": "I like tea"})
-                refusals = (404, 429) if path == "/calendar.ics" else (401, 403, 429)
-                if response.status_code not in refusals and response.location != "/login":
+                if path == "/calendar.ics":  # it takes a secret of its own
+                    assert "VCALENDAR" not in response.text
+                elif response.status_code not in (401, 403, 429) and response.location != "/login":
                     open_to_all.add(rule.rule)
 
     assert open_to_all == {"/login", "/static/<path:filename>"}

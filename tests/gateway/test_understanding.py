@@ -98,5 +98,16 @@ def test_a_note_with_no_common_words_gets_a_reply_in_the_usual_language(gateway)
     assert say(gateway, "furnace filter 16x25x1").text.startswith("Saved")
 
 
+def test_the_second_half_of_a_question_is_not_a_fact(models):
+    question = "how much did flights hotel and car hire cost altogether"
+    understood = understand(question, models.loaded)
+
+    assert (understood.facts, understood.questions) == ([], [question])
+
+
+def test_a_report_of_what_someone_did_is_not_a_task(gateway):
+    assert [fact.kind for fact in say(gateway, "lumen paid the invoice").saved] == ["fact"]
+
+
 def test_a_report_that_closes_no_task_is_not_a_question(models):
     assert understand("ya pedi las cajas", models.loaded).questions == []

@@ -49,7 +49,11 @@ def _joined(first: Clause, second: Clause, message: str, nlp: LoadedModels) -> C
     """
     found = re.search(f"{re.escape(first.wording)}([^\\n]{{1,12}}?){re.escape(second.wording)}", message)
     is_exclaimed = first.wording.endswith("!")
-    if not found or first.has_question_mark or second.has_question_mark or (second.opens_sentence and not is_exclaimed):
+    if not found or (second.opens_sentence and not is_exclaimed):
+        return None
+    if _is_one_question(first, found[0], second, nlp):
+        return replace(first, wording=found[0], text=f"{first.text}{found[1]}{second.wording}")
+    if first.has_question_mark or second.has_question_mark:
         return None
     text, news, rest = f"{first.text}{found[1]}{second.wording}", read(first.text, nlp), read(second.text, nlp)
     is_uncompleted = second.wording.endswith(second.text)
@@ -65,6 +69,14 @@ def _joined(first: Clause, second: Clause, message: str, nlp: LoadedModels) -> C
     is_one_part = nlp.tagger.tag(text).marks["parts"][1:, 1].max() < _NEW_PART
     is_a_fact = all(classify(each, nlp)["fact"] > 0.5 for each in (text, *[first.text] * is_dependent))
     return replace(first, wording=found[0], text=text) if is_one_part and is_a_fact else None
+
+
+def _is_one_question(first: Clause, both: str, second: Clause, nlp: LoadedModels) -> bool:
+    """Whether the second clause only looks like a fact, as in "how much did the hotel | and car hire cost in all"."""
+    if not first.statement.opens_with(lexicon.QUESTION_WORDS) or len(both.split()) > _MOST_JOINED_WORDS:
+        return False
+    outside = nlp.tagger.tag(both).marks["facts"][-len(second.wording.split()) :, 0]
+    return bool(outside.min() > 0.5) and classify(second.text, nlp)["fact"] > 0.5
 
 
 def _word_before(clause: Clause, message: str) -> str:
