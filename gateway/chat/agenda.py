@@ -20,6 +20,7 @@ from gateway.nlp.events.requests import (
     asks_for_a_booking,
     asks_if_busy,
     asks_if_free,
+    is_an_order,
     is_for_certain_days,
     means_everything,
     names_another,
@@ -29,6 +30,7 @@ from gateway.nlp.events.requests import (
     says_forget,
     says_there_is_none,
     subject_of,
+    title_and_time,
 )
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.reading import read
@@ -100,6 +102,10 @@ class AgendaHandler:
             turn.take(request, intent)
         elif commands.in_private(turn.message.text)[1] and (intent != "agenda.remove" or says_there_is_none(request)):
             turn.actions.append(intent)  # it is saved as a private fact, and is on the agenda as that
+            if intent == "agenda.add" and is_an_order(request):
+                title, when = title_and_time(request, self.questions.calendar(turn), is_completed=False)
+                event = f"keep this private: {title} {when}"
+                turn.text = turn.text.replace(request.text, event, 1) if title and when else turn.text
         elif intent == "agenda.add":
             self.additions.add(turn, request, shared_day(request, requests, self.questions.calendar(turn)))
         else:

@@ -356,3 +356,10 @@ def test_a_reason_does_not_hide_a_cancellation_and_it_is_the_last_event(gateway)
     say(gateway, "cancel it")
 
     assert texts(gateway.facts()) == ["plumber tomorrow (15 March 2026) at 8am"]
+
+
+def test_a_private_order_is_saved_as_the_event_and_not_as_a_task(gateway):
+    [fact] = say(gateway, "keep this private: add a clinic appointment to my calendar friday at 5").saved
+
+    assert fact.private
+    assert starts(gateway) == ["20 17:00 clinic appointment"]

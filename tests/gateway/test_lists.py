@@ -312,6 +312,8 @@ def test_an_item_can_be_off_the_record_private_or_forgotten(gateway):
         (["need from target:\nsocks\nglue"], ["socks", "glue"]),
         (["todo: order boxes", "ya no tengo que lavar el carro"], ["order boxes"]),
         (["start a camping list", "I hate mosquitos"], []),
+        (["start a divorce list", "add call Quimby to my divorce list"], ["call Quimby"]),
+        (["en privado: pon cita con el abogado en mi calendario el lunes a las 4"], []),
         (["start the car and put the heated seats on"], []),
     ],
 )

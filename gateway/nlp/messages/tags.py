@@ -11,6 +11,7 @@ from gateway.nlp.lists.terms import is_past
 from gateway.nlp.messages.replies import reports_done
 from gateway.nlp.reading import Reading, read
 from gateway.nlp.topics import guarding_tags, topics_for
+from gateway.nlp.when.fact_dates import is_an_event
 from gateway.nlp.when.past import mentions_a_time
 
 _NAME = re.compile(r'(?<=[a-záéíóúñ] )[A-ZÁÉÍÓÚÑ][a-záéíóúñ]+|["“«]')
@@ -19,7 +20,7 @@ _NAME = re.compile(r'(?<=[a-záéíóúñ] )[A-ZÁÉÍÓÚÑ][a-záéíóúñ]+|
 def tags_for(text: str, nlp: LoadedModels, related: Iterable[Reading] = ()) -> tuple[str, ...]:
     """Tags a text as a task, or else as `topics_for` does."""
     chances = classify(text, nlp)
-    if chances["task"] > chances["fact"] / 2 and not _is_done(text, nlp):
+    if chances["task"] > chances["fact"] / 2 and not (_is_done(text, nlp) or _is_an_event(text, nlp)):
         return ("task", *guarding_tags(text, read(text, nlp)))
     return topics_for(text, nlp, related)
 
@@ -29,6 +30,11 @@ def _is_done(text: str, nlp: LoadedModels) -> bool:
     is_told = nlp.available and nlp.tagger.tag(text).best("intent") in ("done", "task.remove")
     is_passive = any(map(is_past, text.split()[-1:])) and read(text, nlp).mode == "ended"  # "passport renewed"
     return ((is_told or is_passive) and not opens_with_a_verb(text)) or reports_done(text)
+
+
+def _is_an_event(text: str, nlp: LoadedModels) -> bool:
+    """ "Cita con el abogado el lunes" is to be attended, and cannot be ticked off."""
+    return read(text, nlp).attributes.get("event", 0) > 0.8 and not opens_with_a_verb(text) and is_an_event(text)
 
 
 class Trait(IntFlag):
