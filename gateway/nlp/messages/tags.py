@@ -9,6 +9,7 @@ from gateway.nlp.classifier import classify
 from gateway.nlp.lists.headings import opens_with_a_verb
 from gateway.nlp.lists.terms import is_past
 from gateway.nlp.messages.replies import reports_done
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading, read
 from gateway.nlp.topics import guarding_tags, topics_for
 from gateway.nlp.when.fact_dates import is_an_event
@@ -29,7 +30,9 @@ def _is_done(text: str, nlp: LoadedModels) -> bool:
     """ "Paid the nanny" has the words of a task, but leaves nothing to do."""
     is_told = nlp.available and nlp.tagger.tag(text).best("intent") in ("done", "task.remove")
     is_passive = any(map(is_past, text.split()[-1:])) and read(text, nlp).mode == "ended"  # "passport renewed"
-    return ((is_told or is_passive) and not opens_with_a_verb(text)) or reports_done(text)
+    said = parse(text)
+    is_reported = bool(said.verb_at and is_past(said.words[said.verb_at])) and read(text, nlp).mode != "plain"
+    return ((is_told or is_passive or is_reported) and not opens_with_a_verb(text)) or reports_done(text)
 
 
 def _is_an_event(text: str, nlp: LoadedModels) -> bool:
