@@ -33,6 +33,7 @@ from gateway.nlp.events.requests import (
     title_and_time,
 )
 from gateway.nlp.messages.requests import Request
+from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import read
 from gateway.nlp.when.phrases import find
 from gateway.nlp.when.spans import read_time
@@ -43,6 +44,7 @@ from gateway.reminders.events import Occurrence
 from gateway.reminders.new_reminders import mentions_reminding
 from gateway.reminders.service import ReminderService
 
+_LIKELY = 0.6
 _POSSIBLE = 0.2  # the probability at which another intent is acted on, if an event matches it
 _SURE, _CERTAIN = 0.7, 0.95
 _LONGEST_FOLLOW_UP = 80
@@ -117,6 +119,9 @@ class AgendaHandler:
         if intent in ("agenda.add", "fact") and not turn.prepared and (stated := self._stated_change(turn, request)):
             return stated
         if intent == "agenda.free" and request.chance(intent) < _CERTAIN and not asks_if_free(request):
+            return ""
+        is_mine = names_the_agenda(request) or parse(request.text).is_in_first_person
+        if intent == "agenda.read" and request.chance("agenda.") < _LIKELY and not is_mine:
             return ""
         if intent.startswith("agenda."):
             return intent

@@ -100,6 +100,8 @@ class AgendaAdditions:
             turn.take(request, "agenda.add")
         if not (text and (found := read_event(text, at, zone)) and found[0]):
             return
+        if text != said and not day and reading.attributes.get("event", 0) < _LIKELY:
+            return  # "check-in is at 4pm" gives no day, and may hold on every day
         if is_for_certain_days(request, calendar_at(at, zone, said), turn.nlp):
             self._save(turn, request, text, expires=self._is_surely_an_event(turn, request, said))
             turn.take(request, "agenda.add")

@@ -13,6 +13,7 @@ from gateway.nlp.lists.matching import names_nothing
 from gateway.nlp.lists.names import SHOPPING, TASKS, list_key
 from gateway.nlp.lists.requests import PRONOUN
 from gateway.nlp.messages.requests import Request
+from gateway.nlp.reading import read
 from gateway.store.store import Store
 from layers.fact import DEFAULT_SPACE, digest, now
 from layers.words import words
@@ -72,6 +73,12 @@ class ListRequest:
         is_long = intent == "question" and " " in key and self.chance("read") > 0.02
         is_terse = intent in ("question", "unsupported") and len(self.plain.split()) <= 3 and self.chance("read") > 0.1
         return key in self._keys and (is_long or is_terse)
+
+    @property
+    def says_where_it_is(self) -> bool:
+        """Whether it tells where something was put, as "put the canola in the creek paddock" does."""
+        is_kept = read(self.request.text, self.nlp).attributes.get("kept", 0) > 0.7
+        return is_kept and self.request.chance("fact") >= POSSIBLE and not self.names_a_list
 
     @property
     def leans_to_tasks(self) -> bool:

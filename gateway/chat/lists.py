@@ -84,6 +84,8 @@ class ListHandler:
             return  # forgetting erases for good, which removing does not
         if request.intent == "task.add" and is_about_health(request.text) and not (asked.names_a_list or turn.prepared):
             return  # "I have to pack the EpiPen for trips" may be a standing fact, and is compared with the others
+        if operation == "add" and asked.says_where_it_is:
+            return
         if rest := the_rest(turn, asked):
             self._set_state(turn, asked, *rest)
         elif entries := unfinished(turn, asked):

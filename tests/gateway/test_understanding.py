@@ -111,3 +111,21 @@ def test_a_report_of_what_someone_did_is_not_a_task(gateway):
 
 def test_a_report_that_closes_no_task_is_not_a_question(models):
     assert understand("ya pedi las cajas", models.loaded).questions == []
+
+
+@pytest.mark.parametrize(
+    "text", ["check-in at the cabin is 4pm", "flat 1 tenant is Mo", "put canola in the creek paddock"]
+)
+def test_a_standing_fact_is_not_made_an_event_a_list_or_two_facts(gateway, text):
+    assert [(fact.text, fact.expires_at) for fact in say(gateway, text).saved] == [(text, None)]
+
+
+def test_a_check_out_time_does_not_replace_a_check_in_time(gateway):
+    gateway.save("Check-in at the cabin is 4pm")
+
+    assert gateway.save("Check-out at the cabin is 10am").outcome == "saved"
+
+
+@pytest.mark.parametrize("question", ["is the spare key for him or me", "which is cheaper, this and that"])
+def test_a_question_that_ends_in_small_words_is_answered(gateway, question):
+    assert say(gateway, question).used == []

@@ -106,7 +106,7 @@ def _with_name(tokens: Sequence[Token], at: int, owner: str, link: Link) -> str:
     if owner and at and tokens[at - 1].bare == owner.split()[-1]:
         start -= 1
     elif owner:
-        end = next(index for index in range(end, len(tokens)) if tokens[index].bare == owner.split()[0]) + 1
+        end = next((index for index in range(end, len(tokens)) if tokens[index].bare == owner.split()[0]), at) + 1
     while not tokens[end - 1].has_apostrophe_s and (rest := tokens[end : end + 2]):
         if not is_in_link(rest[-1] if rest[0].word in ("of", "de", "del") else rest[0]):
             break

@@ -133,7 +133,7 @@ class Inquiry:
     def lead(self, *items: str) -> str:
         """Returns the items as a sentence. What may be a password or an address keeps its case."""
         text = self.listed(items)
-        is_exact = chance(self.reading, _EXACT) > 0.1 or not text.split()[0].rstrip(",").isalpha()
+        is_exact = chance(self.reading, _EXACT) > 0.1 or not text.partition(" ")[0].rstrip(",").isalpha()
         return self.phrase("value", value=text if is_exact else text[0].upper() + text[1:])
 
 

@@ -106,7 +106,9 @@ def alternatives(question: str) -> list[str]:
         and parse(words[stem - 1]).has_any(lexicon.DETERMINERS)
     ):
         stem -= 1
-    is_a_name = len(words) - stem == 1 and (parse(words[-1]).content[0].is_someone or parse(last[-1]).verb_at == 0)
+    is_a_name = len(words) - stem == 1 and (
+        any(e.is_someone for e in parse(words[-1]).content[:1]) or parse(last[-1]).verb_at == 0
+    )
     ending = last[1:] if is_a_name else []
     middle = [" ".join([*words[:stem], each, *ending]) for each in others[:-1]]
     return [" ".join([*words, *ending]), *middle, " ".join([*words[:stem], *last])]

@@ -27,6 +27,7 @@ _RELATED = 0.3  # the similarity below which two statements with no word in comm
 
 _MEASURES = locales.words("attributes.measures")
 _RELATIVES = frozenset(lexicon.KIN.values()) - {"girlfriend", "boyfriend", "partner"}
+_OPPOSITES = [pair for each in (("in", "out"), ("on", "off"), ("up", "down")) for pair in (each, each[::-1])]
 MOST_READ = 6  # parts that the model reads; the rest are compared by their words
 _ONLY = locales.words("attributes.only")
 
@@ -170,6 +171,8 @@ def _may_be_two_things(old: Statement, new: Statement) -> bool:
     is_another_day = difference.swaps("weekday") and any(each.kind == "number" for each in old.content)
     if FORMER.search(new.plain) or difference.swaps("contrast") or is_another_day:
         return True
+    if any(old.has_any({one}) and new.has_any({other}) and not old.has_any({other}) for one, other in _OPPOSITES):
+        return True  # "check-in" and "check-out"
     if difference.swaps("code") and old.verb_at is not None and not old.subject:  # "I take B12", "I take B6"
         return True
     if old.verb_at and _is_labelled(old, difference.dropped) and _is_labelled(new, difference.added):

@@ -126,7 +126,7 @@ def _only_person_named(fact: str) -> list[str]:
 
 def _with_subject(text: str, name: str, fragment: Reading) -> str:
     said = parse(text)
-    if said.verb_at == 0 or (said.language == "es" and said.words[0] in _CLITICS):
+    if said.verb_at == 0 or (said.language == "es" and said.opens_with(_CLITICS)):
         return f"{name} {text[0].lower()}{text[1:]}"
     label = re.escape(fragment.labels[0]) if fragment.labels else "$"
     named = re.match(rf"(?i)(?:(?:the|el|la|sus?) )?({label}) (?=(\S+))", text)

@@ -19,6 +19,7 @@ _LIKELY, _CERTAIN, _MARKED, _MARKED_IN_A_QUESTION = 0.55, 0.92, 0.8, 0.75
 _LINKING = wordset("who whos that which is que q es quien")
 _OPENING = lexicon.SELF | lexicon.POSSESSIVES | wordset("soy estoy tengo somos")
 _BEFORE_A_NOUN = lexicon.DETERMINERS | lexicon.INDEFINITES | wordset("de del al con of")
+NUMBERED = re.compile(r"\w+ \d\d?")  # "flat 1", which is the subject of what follows
 _CONTINUES = re.compile(r"(?:and|y|but|pero|also|adem[aá]s)\b", re.IGNORECASE)
 _WINDOW, _OVERLAP = 50, 18  # words
 _REACH = 4  # words before a span that may change its meaning
@@ -149,6 +150,7 @@ def _stand_alone(spans: Sequence[Span], words: Sequence[str], clause: Clause, nl
         if _changes_meaning(between) or is_a_heading or not own.content or (is_about_another and not has_subject):
             return False
         is_a_piece = all(token.is_value for token in own.content) or own.words[-1] in ("and", "y")
+        is_a_piece |= bool(NUMBERED.fullmatch(span.text)) and words[span.end - 1].isdigit() and span.end < len(words)
         is_a_condition = not lexicon.SUBORDINATORS.isdisjoint(own.words[:2]) and "," not in span.text
         if is_a_piece or is_a_condition or (previous and own.words[0] in lexicon.INDEFINITES):
             return False

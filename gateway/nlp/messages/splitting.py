@@ -9,7 +9,7 @@ from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.classifier import classify
 from gateway.nlp.messages.fragments import completed, is_exception
 from gateway.nlp.messages.requests import parts_of, read_request
-from gateway.nlp.messages.spans import MOST_WORDS
+from gateway.nlp.messages.spans import MOST_WORDS, NUMBERED
 from gateway.nlp.parsing.clauses import Clause, split, without_lead_in
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import read
@@ -95,6 +95,7 @@ def _parts(clause: Clause, nlp: LoadedModels) -> list[Clause]:
         rest = parse(_JOINING.sub("", right.text))
         is_cut_off |= right.intent == "fact" and rest.verb_at is None and rest.opens_with(lexicon.PREPOSITIONS | {"a"})
         is_cut_off |= left.intent == "fact" and parse(left.text).words[-1:] in (("que",), ("that",))
+        is_cut_off |= right.intent == "fact" and bool(NUMBERED.fullmatch(left.text))
         if is_cut_off or "chatter" in (left.intent, right.intent) or not rest.content:
             return [clause]
     return [
