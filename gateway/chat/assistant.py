@@ -16,7 +16,7 @@ from gateway.llm.model import LanguageModel, RedactedStream
 from gateway.llm.prompt_builder import Briefing
 from gateway.llm.providers import Prompt, ToolCall
 from gateway.nlp.lexicon import VERBS
-from gateway.nlp.messages.understanding import own_words
+from gateway.nlp.messages.quotations import own_words
 from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.secrets.rules import is_sensitive
 from gateway.reminders.service import ReminderService

@@ -27,9 +27,10 @@ from gateway.nlp.messages.corrections import (
     with_new_value,
     without_instruction,
 )
+from gateway.nlp.messages.quotations import own_words
 from gateway.nlp.messages.replies import chosen_in
 from gateway.nlp.messages.requests import Request, split_requests
-from gateway.nlp.messages.understanding import Draft, own_words
+from gateway.nlp.messages.understanding import Draft
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import read
 from gateway.nlp.when.fact_dates import without_dates

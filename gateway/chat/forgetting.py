@@ -20,9 +20,9 @@ from gateway.nlp import lexicon
 from gateway.nlp.commands import to_remember
 from gateway.nlp.comparing.descriptions import Description
 from gateway.nlp.messages.forget_requests import opens_with_a_request, requests_in, topic_in, topics_anywhere_in
+from gateway.nlp.messages.quotations import without_quotations
 from gateway.nlp.messages.replies import chosen_in, is_only_a_choice, is_only_an_ok
 from gateway.nlp.messages.requests import Request, split_requests
-from gateway.nlp.messages.understanding import without_quotations
 from gateway.nlp.parsing.statement import parse
 from gateway.store.store import Store
 from layers.fact import Fact, now

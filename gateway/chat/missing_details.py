@@ -18,8 +18,8 @@ from gateway.chat.turn import Turn
 from gateway.models.labels import Intent
 from gateway.nlp import commands, lexicon
 from gateway.nlp.messages.forget_requests import requests_in
+from gateway.nlp.messages.quotations import own_words
 from gateway.nlp.messages.requests import Request, read_request
-from gateway.nlp.messages.understanding import own_words
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import calendar_at, find, fold_aligned, without

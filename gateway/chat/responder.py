@@ -21,7 +21,8 @@ from gateway.chat.undo import UndoHandler
 from gateway.coding.explainer import DecisionExplainer
 from gateway.core import Core
 from gateway.facts.forgetting import Forgetter
-from gateway.nlp.messages.understanding import own_words, understand
+from gateway.nlp.messages.quotations import own_words
+from gateway.nlp.messages.understanding import understand
 from gateway.reminders.service import ReminderService
 from gateway.reminders.summary import MorningSummary
 from gateway.store.store import Store

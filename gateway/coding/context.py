@@ -15,7 +15,7 @@ from gateway.coding.sessions.fixes import is_read_only
 from gateway.core import Core
 from gateway.nlp.coding.triggers import Situation, trigger_of
 from gateway.nlp.coding.vocabulary import ACTIVITIES, keys_in, programs_in, situation_in
-from gateway.nlp.messages.understanding import own_words
+from gateway.nlp.messages.quotations import own_words
 from gateway.search.recall import Search
 from gateway.search.sections import MOST_FOR_AN_AGENT, fitted, tagged
 from gateway.store.store import Store

@@ -17,8 +17,9 @@ from gateway.nlp.classifier import classify
 from gateway.nlp.comparing.roles import roles_swapped
 from gateway.nlp.lexicon import FORMER
 from gateway.nlp.messages.labelling import is_asserted
+from gateway.nlp.messages.quotations import without_quotations
 from gateway.nlp.messages.splitting import MOST_CLAUSES
-from gateway.nlp.messages.understanding import Draft, Hints, without_quotations
+from gateway.nlp.messages.understanding import Draft, Hints
 from gateway.nlp.parsing.clauses import Clause, split
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from layers.fact import LONGEST_FACT, Fact

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 from gateway.llm import extraction
 from gateway.llm.providers import Tool, ToolCall
 from gateway.models.labels import Intent
+from gateway.nlp.messages.quotations import without_quotations
 from gateway.nlp.messages.requests import Request
-from gateway.nlp.messages.understanding import without_quotations
 from gateway.nlp.parsing.clauses import sentences
 
 MOST_CALLS = 10

@@ -126,6 +126,7 @@ def test_a_check_out_time_does_not_replace_a_check_in_time(gateway):
     assert gateway.save("Check-out at the cabin is 10am").outcome == "saved"
 
 
-@pytest.mark.parametrize("question", ["is the spare key for him or me", "which is cheaper, this and that"])
-def test_a_question_that_ends_in_small_words_is_answered(gateway, question):
-    assert say(gateway, question).used == []
+def test_a_double_question_whose_first_half_ends_in_a_preposition_is_answered(gateway):
+    gateway.save("Leo goes to Elm School")
+
+    assert texts(say(gateway, "what school does leo go to and mia").used) == ["Leo goes to Elm School"]

@@ -19,7 +19,7 @@ from gateway.llm.model import Answer
 from gateway.llm.prompt_builder import as_data, render
 from gateway.llm.providers import Prompt
 from gateway.nlp.coding.vocabulary import keys_in
-from gateway.nlp.messages.understanding import own_words
+from gateway.nlp.messages.quotations import own_words
 from gateway.nlp.parsing.statement import parse
 from gateway.store.sessions import Topic
 from layers.contract import LayerError

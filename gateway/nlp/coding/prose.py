@@ -7,7 +7,7 @@ from itertools import islice
 
 from gateway.base.redaction import FORGOTTEN, REDACTED
 from gateway.nlp import locales
-from gateway.nlp.messages.understanding import own_words
+from gateway.nlp.messages.quotations import own_words
 from gateway.nlp.parsing.clauses import sentences
 from layers.fact import RULE
 from layers.words import fold

@@ -1,19 +1,18 @@
 """Turns a message into facts to save, questions to answer, and requests to forget or undo."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from gateway.base.inputs import LIMITS
-from gateway.base.redaction import CONTEXT
 from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp import commands, lexicon
 from gateway.nlp.classifier import classify
 from gateway.nlp.lists.headings import opens_with_a_verb, take_lists
 from gateway.nlp.messages.forget_requests import ForgetRequest, opens_with_a_request, requests_in
 from gateway.nlp.messages.labelling import is_asserted, is_blanked, label_clause
+from gateway.nlp.messages.quotations import own_words, without_quotations
 from gateway.nlp.messages.spans import MOST_WORDS
 from gateway.nlp.messages.splitting import MOST_CLAUSES, clauses_of
 from gateway.nlp.parsing.clauses import HEADING_ENDS, Clause, without_lead_in
@@ -25,13 +24,6 @@ from gateway.nlp.secrets.rules import continues_a_secret
 MOST_QUESTIONS = 10
 _WORTH_READING = 0.1  # naive Bayes's probability of a fact
 _CONTEXT = 600  # characters on each side of a clause
-
-_QUOTED_OR_FORWARDED = re.compile(
-    rf"{CONTEXT}|^```.*?(?:^```|\Z)|^[ \t]*>[^\n]*"
-    r"|^[- ]*(?:begin )?(?:forwarded message|mensaje reenviado|original message|mensaje original)[-: ]*$.*",
-    re.DOTALL | re.MULTILINE | re.IGNORECASE,
-)
-_QUOTATION = re.compile(r"""["“«][^"“”«»]{1,2000}["”»]|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,500}['’](?!\w)""")
 
 
 @dataclass(frozen=True)
@@ -107,16 +99,6 @@ def understand(message: str, nlp: LoadedModels, after: str = "") -> Understandin
     understanding.has_more_questions = len(questions) > MOST_QUESTIONS
     understanding.facts = [*_without_repeats([*{each.text: each for each in understanding.facts}.values()])]
     return understanding
-
-
-def own_words(message: str) -> str:
-    """Returns the message without quoted lines, code blocks, forwarded text and recalled context."""
-    return _QUOTED_OR_FORWARDED.sub("", message).strip()
-
-
-def without_quotations(text: str) -> str:
-    """Replaces quoted first-person sentences with "...", since someone else said them."""
-    return _QUOTATION.sub(_mask_if_speech, text)
 
 
 def _without_repeats(drafts: Sequence[Draft]) -> Iterator[Draft]:
@@ -248,11 +230,3 @@ def _take_requests(text: str, understanding: Understanding) -> str:
         text = without_quotations(text)
     understanding.forget, understanding.undo, rest = requests_in(text)
     return rest
-
-
-def _mask_if_speech(quotation: re.Match[str]) -> str:
-    """Returns "..." for a quoted first-person sentence. Any other quotation, such as a title, is unchanged."""
-    said = parse(quotation[0])
-    is_title = sum(token.is_capitalised for token in said.tokens) > 0.7 * len(said.tokens)
-    is_spoken = len(said.words) > 3 and said.has_any(lexicon.SELF | lexicon.POSSESSIVES)
-    return "..." if is_spoken and not is_title else quotation[0]
