@@ -21,6 +21,11 @@ def test_a_short_statement_is_a_fact(models, text):
         ("soy alérgico a la aspirina y al marisco", ["soy alérgico a la aspirina y al marisco"]),
         ("why does my bearded dragon Sir Reginald keep digging", ["my bearded dragon Sir Reginald"]),
         ("any gift ideas for my niece Ada, shes mad about horses", ["my niece Ada's mad about horses"]),
+        ("no como carne ni tomo alcohol", ["no como carne ni tomo alcohol"]),
+        ("im vegetarian and allergic to shellfish", ["im vegetarian", "im allergic to shellfish"]),
+        ("my cat is black and white", ["my cat is black and white"]),
+        ("vet is dr omar, mechanic is bob", ["vet is dr omar", "mechanic is bob"]),
+        ("me llamo Pilar tengo 44 años soy abogada", ["me llamo Pilar", "tengo 44 años", "soy abogada"]),
         ("¿Qué plantas aguantan bien en Ushuaia? Es donde vivo.", ["Ushuaia es donde vivo."]),
     ],
 )

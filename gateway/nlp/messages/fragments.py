@@ -47,7 +47,8 @@ def completed(text: str, previous: str, nlp: LoadedModels, *, is_same_sentence: 
         return _without_pronoun(text, found, previous, before)
     chance, said = nlp.tagger.tag(text).labels["fragment"]["fragment"], parse(text)
     is_introduced = is_same_sentence and before.attribute in _INTRODUCING and not before.subjects
-    if classify(text, nlp)["fact"] < _MAY_BE_A_FACT:
+    is_parallel = not before.subjects and before.shares_attribute(now) > 0.3  # "vet is Omar, mechanic is Bob"
+    if is_parallel or classify(text, nlp)["fact"] < _MAY_BE_A_FACT:
         return text
     if now.subjects or said.is_in_first_person or chance < (_FRAGMENT_IN_ONE_SENTENCE if is_introduced else _FRAGMENT):
         return text

@@ -15,6 +15,7 @@ from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.parsing.statement import parse
 
 MOST_SENTENCES = 20  # later ones are still read for facts and questions
+NOR = frozenset(["ni", "nor", "or"])  # a "not" before one of these may also cover what follows it
 _ASKING = (".read", ".free")
 _SPLIT, _SURE_SPLIT, _CLEAR_INTENT = 0.6, 0.9, 0.5
 _QUOTED = re.compile(r'(?<!\w)["“«][^"“”«»]{1,2000}["”»]')
@@ -73,7 +74,13 @@ def parts_of(sentence: str, nlp: LoadedModels) -> Iterator[str]:
     tagged, starts, end = nlp.tagger.tag(sentence), [0], 0
     for word, (_, opens, _) in zip(tagged.words, tagged.marks["parts"], strict=True):
         start = sentence.index(word, end)
-        if end and opens > _SPLIT and (opens > _SURE_SPLIT or _stands_alone(sentence[start:], tagged, nlp)):
+        is_negated_too = not NOR.isdisjoint([word.lower(), *sentence[:end].lower().split()[-1:]])
+        if (
+            end
+            and opens > _SPLIT
+            and not is_negated_too
+            and (opens > _SURE_SPLIT or _stands_alone(sentence[start:], tagged, nlp))
+        ):
             starts.append(start)
         end = start + len(word)
     yield from (sentence[start:end].strip() for start, end in pairwise([*starts, len(sentence)]))

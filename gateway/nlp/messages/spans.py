@@ -9,6 +9,7 @@ from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon
 from gateway.nlp.classifier import classify
 from gateway.nlp.lexicon import FORMER, UNSURE
+from gateway.nlp.messages.requests import NOR
 from gateway.nlp.parsing.clauses import Clause, Piece, without_lead_in
 from gateway.nlp.parsing.statement import Statement, parse
 from gateway.nlp.reading import read
@@ -114,9 +115,12 @@ def _spans_in(wording: str, message: str, nlp: LoadedModels) -> list[Span] | Non
     marks = nlp.tagger.tag(read).marks["facts"][len(lead) : len(lead) + len(words)]
     bounds: list[list[int]] = []
     for at, (outside, opens, continues) in enumerate(marks):
-        if outside < 0.5 and (not bounds or bounds[-1][1] < at or opens > continues):
+        if outside >= 0.5:
+            continue
+        is_negated_too = bounds and not NOR.isdisjoint(each.lower() for each in words[bounds[-1][1] - 1 : at + 1])
+        if not bounds or ((bounds[-1][1] < at or opens > 2 * continues) and not is_negated_too):
             bounds.append([at, at + 1])
-        elif outside < 0.5:
+        else:
             bounds[-1][1] = at + 1
     return [
         Span(start, end, " ".join(words[start:end]).strip(" ,;:?¿"), 1 - float(marks[start:marked, 0].mean()))

@@ -17,8 +17,14 @@ from gateway.nlp.reading import read
 MOST_CLAUSES = 60  # the tagger reads these; of the rest, only those whose words suggest a fact
 
 _MOST_JOINED_WORDS = 25
-_DEPENDENT, _ALIKE, _SURE, _NEW_PART = 0.3, 0.1, 0.7, 0.5  # the tagger's probabilities
+_DEPENDENT, _ALIKE, _SURE, _CERTAIN, _NEW_PART = 0.3, 0.1, 0.7, 0.9, 0.5  # the tagger's probabilities
 
+_TWO_PREDICATES = re.compile(
+    r"(?P<subject>i['’]?m|i am|soy|(?:(?:my|mi) )?\w+ (?:is|es)) (?P<first>(?:an? )?[^\W\d]+) (?:and|y) "
+    r"(?P<second>(?-i:[a-zñ])[^,;]{2,40})",
+    re.IGNORECASE,
+)
+_REPORTS, _THAT = re.compile(r"\w (?:that|que) "), re.compile(r"^(?:that|que) (?!(?:is|was|es) )")
 _JOINING = re.compile(rf"^{locales.phrases('clauses.conjunctions')} ", re.IGNORECASE)
 
 
@@ -29,7 +35,9 @@ def clauses_of(message: str, after: str, nlp: LoadedModels) -> list[Clause]:
         if not nlp.available or len(clauses) > MOST_CLAUSES or len(whole.wording.split()) > MOST_WORDS:
             clauses.append(whole)
             continue
-        for each in _parts(whole, nlp):
+        for each in _predicates(whole, nlp) or _parts(whole, nlp):
+            if clauses and _is_reported_too(clauses[-1], each, nlp):
+                each = replace(each, text=_THAT.sub("", each.text))
             if not each.has_question_mark and each.wording.endswith(each.text):
                 previous, text = clauses[-1].text if clauses else after, each.text
                 is_an_exception = is_exception(each.wording) or is_exception(_word_before(each, message))
@@ -81,6 +89,33 @@ def _is_one_question(first: Clause, both: str, second: Clause, nlp: LoadedModels
 
 def _word_before(clause: Clause, message: str) -> str:
     return "".join(message.partition(clause.wording)[0][-20:].split()[-1:])
+
+
+def _is_reported_too(first: Clause, second: Clause, nlp: LoadedModels) -> bool:
+    """Whether the second continues "we agreed that ...", so that its "que" opens no question."""
+    if (
+        second.opens_sentence
+        or second.has_question_mark
+        or not (_THAT.match(second.text) and _REPORTS.search(first.text))
+    ):
+        return False
+    return classify(first.text, nlp)["fact"] > 0.5
+
+
+def _predicates(clause: Clause, nlp: LoadedModels) -> list[Clause]:
+    """Splits "I'm vegetarian and allergic to shellfish" in two, if the halves give different attributes."""
+    found = None if clause.has_question_mark or clause.statement.is_negated else _TWO_PREDICATES.fullmatch(clause.text)
+    if not found or found["second"] not in clause.wording or parse(found["second"]).verb_at is not None:
+        return []
+    first, second = (f"{found['subject']} {found[each]}" for each in ("first", "second"))
+    are_facts = all(classify(each, nlp)["fact"] > _CERTAIN for each in (first, second))
+    if not are_facts or read(first, nlp).shares_attribute(read(second, nlp)) > _ALIKE:
+        return []
+    opening = clause.wording[: clause.wording.rindex(found["second"])].rsplit(maxsplit=1)[0]
+    return [
+        replace(clause, wording=opening, text=first),
+        replace(clause, wording=found["second"], text=second, opens_sentence=False),
+    ]
 
 
 def _parts(clause: Clause, nlp: LoadedModels) -> list[Clause]:
