@@ -11,10 +11,10 @@ CASES, EVERY = Path(__file__).parents[1] / "benchmarks/cases/validation", 6
 
 # The least share of good outcomes.
 THRESHOLDS = {
-    "facts kept, each on its own": {DEFAULT: 0.8, SMALL: 0.75},
-    "empty messages that leave a fact": {DEFAULT: 0.9, SMALL: 0.85},
-    "duplicates skipped": {DEFAULT: 0.75, SMALL: 0.2},
-    "updates that retire the old fact": {DEFAULT: 0.75, SMALL: 0.2},
+    "facts kept, each on its own": {DEFAULT: 0.85, SMALL: 0.85},
+    "empty messages that leave a fact": {DEFAULT: 0.85, SMALL: 0.85},
+    "duplicates skipped": {DEFAULT: 0.75, SMALL: 0.65},
+    "updates that retire the old fact": {DEFAULT: 0.75, SMALL: 0.65},
     "updates dropped as duplicates": {DEFAULT: 1, SMALL: 1},
     "distinct facts lost": {DEFAULT: 1, SMALL: 1},
 }

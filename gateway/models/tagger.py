@@ -1,4 +1,7 @@
-"""The tagger labels a text and marks its spans. It is a small recurrent network on the default embedding model."""
+"""The tagger labels a text and marks its spans. It is a small recurrent network on the default embedding model.
+
+Its weights were trained in part on CLINC150 (Larson et al., Clinc; CC BY 3.0).
+"""
 
 import re
 from binascii import crc32
