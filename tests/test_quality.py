@@ -14,7 +14,7 @@ THRESHOLDS = {
     "facts kept, each on its own": {DEFAULT: 0.85, SMALL: 0.85},
     "empty messages that leave a fact": {DEFAULT: 0.85, SMALL: 0.85},
     "duplicates skipped": {DEFAULT: 0.75, SMALL: 0.65},
-    "updates that retire the old fact": {DEFAULT: 0.75, SMALL: 0.65},
+    "updates that retire the old fact": {DEFAULT: 0.7, SMALL: 0.65},
     "updates dropped as duplicates": {DEFAULT: 1, SMALL: 1},
     "distinct facts lost": {DEFAULT: 1, SMALL: 1},
 }

@@ -18,6 +18,7 @@ _SECOND = re.compile(r"\b(?:a|una?) (?:second|segund[oa]|2) (?!(?:year|grade))")
 _HAS_BEGUN = wordset("this until till til since today for esta este hasta desde hoy por")
 _HOME, _FOR = wordset("home casa volvio regreso vuelta"), wordset("for on por de del")
 _LATEST = wordset("last latest ultimo ultima")
+_MOSTLY_ONE = wordset("home employer occupation school vehicle")
 _ONE_OF_SEVERAL = wordset("client pet language hobby condition medicine allergy")
 
 
@@ -67,6 +68,13 @@ class Change:
         is_a_new_job = after.attribute in ("occupation", "employer") and after.mode == "changed"
         is_alike = before.shares_attribute(after) > 0.5 and not (before.qualifiers or after.qualifiers)
         return is_alike and self._has_one_subject and (is_a_new_job or after.attribute == "last")
+
+    @property
+    def gives_the_same_attribute(self) -> bool:
+        """Whether both give one subject's home, job, school or vehicle, of which people mostly have one."""
+        before, after = self._before, self._after
+        is_alike = before.attribute in _MOSTLY_ONE and before.shares_attribute(after) > _LIKELY
+        return is_alike and self._has_one_subject and not (before.qualifiers or after.qualifiers)
 
     @property
     def is_about_the_past(self) -> bool:

@@ -59,6 +59,8 @@ def is_same(known: str, said: str, nlp: LoadedModels, *, is_hinted: bool = False
     # The models take some facts that merely share a topic for the same, and miss some endings.
     is_doubtful |= not is_hinted and not any(new.has(each) for each in old.content if each.kind != "number")
     before, after = read(known, nlp), read(said, nlp)
+    if _share_only_a_number(old, new) and max(before.shares_attribute(after), nlp.similarity(known, said)) < 0.5:
+        return False
     is_later = before.mode == "plain" != after.mode or after.attribute == "payment" != before.attribute
     is_doubtful |= bool(difference.dropped) and is_later
     is_reordered = not (difference.dropped or difference.added) and new.has_any({"and", "y"})
@@ -75,6 +77,12 @@ def is_rewording(memory: str, fact: str, nlp: LoadedModels) -> bool:
     if retold.content and not unmatched:
         return retold.is_negated == original.is_negated and (retold.kin == original.kin or bool(retold.subject))
     return len(unmatched) < len(retold.content) and is_same(fact, told, nlp)
+
+
+def _share_only_a_number(old: Statement, new: Statement) -> bool:
+    """The models can take "I get 15 days off" and "payday is the 15th" for the same."""
+    shared = [each for each in old.content if new.has(each)]
+    return bool(shared) and all(each.kind == "number" for each in shared)
 
 
 def _without_padding(text: str) -> str:

@@ -23,6 +23,7 @@ from gateway.nlp.when.fact_dates import without_dates
 Supersession = Literal["replaces", "unsure", "no"]
 
 _THRESHOLD, _THRESHOLD_IF_EXPECTED, _THRESHOLD_TO_ASK = 0.78, 0.5, 0.4
+_THRESHOLD_OF_THE_READER = 0.9
 _RELATED = 0.3  # the similarity below which two statements with no word in common are about different things
 
 _MEASURES = locales.words("attributes.measures")
@@ -121,7 +122,11 @@ def supersession(earlier: str, later: str, nlp: LoadedModels, *, is_hinted: bool
     is_guarded = is_guarded or (not has_cue and _may_be_two_things(old, new)) or _would_lose_something(old, new, nlp)
     if chance > (_THRESHOLD_IF_EXPECTED if is_hinted or change.is_an_update else _THRESHOLD) and not is_guarded:
         return "replaces"
-    return "unsure" if chance > _THRESHOLD_TO_ASK or (is_hinted and not change.is_another_allergy) else "no"
+    # The regression counts a plan as no replacement. The reader does, which matters once the plan's day has come.
+    is_likely = change.gives_the_same_attribute and nlp.judge(earlier, later)["replaces"] > _THRESHOLD_OF_THE_READER
+    return (
+        "unsure" if chance > _THRESHOLD_TO_ASK or is_likely or (is_hinted and not change.is_another_allergy) else "no"
+    )
 
 
 def _would_lose_something(old: Statement, new: Statement, nlp: LoadedModels) -> bool:
