@@ -1,7 +1,6 @@
 """Trains the network that aligns two statements, in about 20 minutes: python -m training.alignment"""
 
 import random
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -17,6 +16,7 @@ from gateway.models.minilm import WIDTH
 from gateway.models.network import save_weights
 from gateway.models.readers import HEADS
 from gateway.nlp.comparing.alignment import COPIES, FLAGS, LIKENESSES, Words, pair_of, words_of
+from training.batching import batches_of_one_length, warm_up_and_decay
 from training.pairs import Labelled, epochs
 
 EPOCHS, BATCH, LEARNING_RATE, WARM_UP_STEPS = 8, 96, 3e-3, 150
@@ -58,9 +58,7 @@ class Network(nn.Module):
         chance = random.Random(0)
         batches = [batch for pairs in by_epoch for batch in _batches(pairs, chance)]
         optimizer = torch.optim.AdamW(self.parameters(), LEARNING_RATE, weight_decay=0.15, fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1 - step / len(batches))
-        )
+        schedule = warm_up_and_decay(optimizer, WARM_UP_STEPS, len(batches))
         for batch in tqdm(batches, "Training", mininterval=30):
             right = torch.tensor([HEADS["pair"].index(each.label) for each in batch])
             (nn.functional.cross_entropy(self(batch), right, reduction="sum", label_smoothing=0.02) / BATCH).backward()
@@ -74,12 +72,7 @@ class Network(nn.Module):
 
 
 def _batches(pairs: Sequence[Labelled], chance: random.Random) -> list[list[Labelled]]:
-    by_length = defaultdict(list)
-    for each in chance.sample(pairs, len(pairs)):
-        by_length[len(f"{each.earlier} {each.later}".split())].append(each)
-    counts = {length: max(1, round(len(alike) / BATCH)) for length, alike in by_length.items()}
-    batches = [by_length[length][start::count] for length, count in counts.items() for start in range(count)]
-    return chance.sample(batches, len(batches))
+    return batches_of_one_length(pairs, lambda each: len(f"{each.earlier} {each.later}".split()), BATCH, chance)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from gateway.models.tagger import inputs
 from layers.contract import Vector
 from layers.words import wordset
 from training import examples
+from training.batching import warm_up_and_decay
 
 LEARNING_RATE, WARM_UP_STEPS, DROPOUT = 2e-3, 30, 0.25
 STATES, WHITENED, SPELLING_WIDTH, HIDDEN, MOST_WORDS = 768, 384, 96, 256, 14
@@ -91,10 +92,7 @@ class Network(nn.Module):
             torch.optim.AdamW(rest, LEARNING_RATE, weight_decay=0.05, fused=True),
             torch.optim.SparseAdam(self.spellings.parameters(), 50 * LEARNING_RATE),
         ]
-        schedules = [
-            torch.optim.lr_scheduler.LambdaLR(each, lambda at: min((at + 1) / WARM_UP_STEPS, 1 - at / len(batches)))
-            for each in optimizers
-        ]
+        schedules = [warm_up_and_decay(each, WARM_UP_STEPS, len(batches)) for each in optimizers]
         for batch in tqdm(batches, "Training", mininterval=30):
             scores = nn.functional.pad(self(batch), (1, 0))
             nn.functional.cross_entropy(scores, torch.tensor(batch.answers)).backward()

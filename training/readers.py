@@ -12,6 +12,7 @@ from tqdm import tqdm
 from gateway.models.encoders import Encoded
 from gateway.models.readers import HEADS
 from training import examples
+from training.batching import warm_up_and_decay
 
 TOKENS_PER_BATCH, WARM_UP_STEPS = 640, 200
 
@@ -40,9 +41,7 @@ class Reader(torch.nn.Module):
     def fit(self, epochs: Sequence[Sequence[Sample]]) -> None:
         chance, optimizer = random.Random(0), self.optimizer()
         batches = [batch for samples in epochs for batch in self._batches(samples, chance)]
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1 - step / len(batches))
-        )
+        schedule = warm_up_and_decay(optimizer, WARM_UP_STEPS, len(batches))
         for batch in tqdm(batches, "Training", mininterval=10):
             self._loss(batch).backward()
             torch.nn.utils.clip_grad_norm_(self.parameters(), 1.0)

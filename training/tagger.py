@@ -2,7 +2,6 @@
 
 import random
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -18,6 +17,7 @@ from gateway.models.labels import TEXT_HEADS, WORD_HEADS
 from gateway.models.minilm import WIDTH
 from gateway.models.network import save_weights
 from gateway.models.tagger import SPELLINGS, TAGGER, Inputs, inputs
+from training.batching import batches_of_one_length, warm_up_and_decay
 from training.tagged_examples import UNKNOWN, Example, Sources
 
 FIRST_EPOCHS, LAST_EPOCHS, BATCH, LEARNING_RATE, WARM_UP_STEPS = 2, 10, 64, 2e-3, 200
@@ -66,10 +66,7 @@ class Network(nn.Module):
             torch.optim.AdamW(dense, LEARNING_RATE, weight_decay=0.05, fused=True),
             torch.optim.SparseAdam(self.spellings.parameters(), 2 * LEARNING_RATE),
         ]
-        schedules = [
-            torch.optim.lr_scheduler.LambdaLR(each, lambda at: min((at + 1) / WARM_UP_STEPS, 1 - at / len(batches)))
-            for each in optimizers
-        ]
+        schedules = [warm_up_and_decay(each, WARM_UP_STEPS, len(batches)) for each in optimizers]
         for batch in tqdm(batches, "Training", mininterval=30):
             self._loss(batch).backward()
             nn.utils.clip_grad_norm_(dense, 2.0)
@@ -107,12 +104,7 @@ class Network(nn.Module):
 
 
 def _batches(examples: Sequence[Example], chance: random.Random) -> list[list[Example]]:
-    by_length = defaultdict(list)
-    for each in chance.sample(examples, len(examples)):
-        by_length[len(each.text.split())].append(each)
-    counts = {length: max(1, round(len(alike) / BATCH)) for length, alike in by_length.items()}
-    batches = [by_length[length][start::count] for length, count in counts.items() for start in range(count)]
-    return chance.sample(batches, len(batches))
+    return batches_of_one_length(examples, lambda each: len(each.text.split()), BATCH, chance)
 
 
 def train(network: Network, sources: Sources) -> None:
