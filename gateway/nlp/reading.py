@@ -1,6 +1,6 @@
 """Reads a fact or a question: who it is about, which attribute, its values, and when it holds."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -55,6 +55,11 @@ def read(text: str, nlp: LoadedModels) -> Reading:
         qualifiers=tagged.texts("reading", "qualifier"),
         periods=tagged.texts("reading", "period"),
     )
+
+
+def chance(reading: Reading, attributes: Collection[str]) -> float:
+    """Returns the probability that the reading has one of the attributes."""
+    return sum(each for name, each in reading.attributes.items() if name in attributes)
 
 
 def _likely(chances: Mapping[str, float]) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """A question as it is compared with facts: its reading, the people it names, and its other words."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -12,7 +12,7 @@ from gateway.models.loaded import LoadedModels
 from gateway.nlp import lexicon, locales
 from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import Statement, Token, parse
-from gateway.nlp.reading import Reading, read
+from gateway.nlp.reading import Reading, chance, read
 from layers.fact import Fact
 from layers.words import stem_keys, wordset
 
@@ -56,8 +56,8 @@ class Question:
         """False if the fact names only other relatives, or gives someone else's allergy, age, job or the like."""
         if not same_people(self.text, text):
             return False
-        is_delicate = _chance(self.reading, _DELICATE) + _chance(told, _DELICATE) > 0.6
-        if not (is_delicate or _chance(told, _PERSONAL) > 0.5):
+        is_delicate = chance(self.reading, _DELICATE) + chance(told, _DELICATE) > 0.6
+        if not (is_delicate or chance(told, _PERSONAL) > 0.5):
             return True
         said, theirs = self.statement, _people_of(told) or self._subject_by_grammar(text)
         if said.has_any(_WHO) and not (self.people and theirs):  # "who is vegetarian?"
@@ -86,8 +86,8 @@ def read_question(text: str, known: Known, nlp: LoadedModels) -> Question:
     family = (fact for fact, each in known.items() if each.attribute in ("relative", "partner", "pet"))
     introduced = " ".join(each.bare for fact in family for each in parse(fact.text).tokens[1:] if each.is_name)
     names = known_names = name_of(introduced).union(*map(_people_of, known.values()))
-    if nlp.available and _chance(reading, _PERSONAL) > 0.5 and not said.has_any(lexicon.FIRST_PERSON - {"me"}):
-        tagged, is_delicate = nlp.tagger.tag(text), _chance(reading, _DELICATE) > 0.5
+    if nlp.available and chance(reading, _PERSONAL) > 0.5 and not said.has_any(lexicon.FIRST_PERSON - {"me"}):
+        tagged, is_delicate = nlp.tagger.tag(text), chance(reading, _DELICATE) > 0.5
         least = _MAYBE_A_NAME if is_delicate and not (said.is_in_first_person or said.kin) else _LIKELY_A_NAME
         subjects = (
             word for word, row in zip(tagged.words, tagged.marks["reading"], strict=True) if sum(row[1:3]) > least
@@ -108,7 +108,7 @@ def same_people(question: str, text: str) -> bool:
 def _people_of(reading: Reading) -> frozenset[str]:
     """Returns the canonical words of the subject, if it is someone other than the speaker."""
     words = name_of(" ".join(reading.subjects))
-    return words if _chance(reading, _PERSONAL) > 0.5 else words & PEOPLE
+    return words if chance(reading, _PERSONAL) > 0.5 else words & PEOPLE
 
 
 def _possessed(text: str) -> list[Token]:
@@ -117,11 +117,6 @@ def _possessed(text: str) -> list[Token]:
     after = [token for owner, token in pairwise(tokens) if owner.has_apostrophe_s and owner.kind != "empty"]
     before = zip(tokens, tokens[1:], tokens[2:], strict=False)
     return after + [token for token, link, owner in before if link.word in _OF and owner.kind in ("word", "person")]
-
-
-def _chance(reading: Reading, attributes: Collection[str]) -> float:
-    """Returns the probability that the reading has one of the attributes."""
-    return sum(each for name, each in reading.attributes.items() if name in attributes)
 
 
 def mentions(text: str, word: Token) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from gateway.nlp import locales
-from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, told, unexplained
+from gateway.nlp.combining.inquiry import Answer, Inquiry, holds, told, unexplained
 from gateway.nlp.combining.links import may_be_one_of, other_names
 from gateway.nlp.combining.names import (
     is_a_group,
@@ -18,6 +18,7 @@ from gateway.nlp.combining.names import (
 )
 from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import Token, parse
+from gateway.nlp.reading import chance
 from gateway.nlp.when.parts import Calendar
 from gateway.nlp.when.phrases import calendar_at, find
 from layers.fact import Fact

@@ -7,11 +7,12 @@ from itertools import pairwise
 
 from gateway.nlp import lexicon
 from gateway.nlp.combining.combined import worked_out
-from gateway.nlp.combining.inquiry import PEOPLE, Answer, Inquiry, Known, Link, chance, mentions, unexplained
+from gateway.nlp.combining.inquiry import PEOPLE, Answer, Inquiry, Known, Link, mentions, unexplained
 from gateway.nlp.combining.leads import lead_for
 from gateway.nlp.combining.links import INTRODUCTIONS, links_for, other_names
 from gateway.nlp.combining.names import is_a_group, is_same_person, owner_of, person_in
 from gateway.nlp.parsing.statement import Token, parse
+from gateway.nlp.reading import chance
 from layers.fact import Fact
 
 MOST_HOPS = 3

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.amounts import Amount, amount_of, amounts_in, are_comparable, totals
-from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, mentions, term, told, unexplained
+from gateway.nlp.combining.inquiry import Answer, Inquiry, mentions, term, told, unexplained
 from gateway.nlp.combining.links import other_names
 from gateway.nlp.combining.names import (
     person_in,
 )
 from gateway.nlp.parsing.statement import Statement
-from gateway.nlp.reading import Reading
+from gateway.nlp.reading import Reading, chance
 from gateway.nlp.when.fact_dates import without_dates
 from layers.fact import Fact
 

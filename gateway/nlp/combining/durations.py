@@ -11,8 +11,9 @@ from dateutil.relativedelta import relativedelta
 from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.ages import YEAR
 from gateway.nlp.combining.amounts import PERIODS
-from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, mentions, told
+from gateway.nlp.combining.inquiry import Answer, Inquiry, mentions, told
 from gateway.nlp.combining.links import is_about
+from gateway.nlp.reading import chance
 from gateway.nlp.when.parts import Parts
 from gateway.nlp.when.past import period_in
 from gateway.nlp.when.phrases import calendar_at, combined, find

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from gateway.nlp import lexicon
-from gateway.nlp.combining.inquiry import GENERAL, Answer, Inquiry, Known, chance, holds, mentions, told, unexplained
+from gateway.nlp.combining.inquiry import GENERAL, Answer, Inquiry, Known, holds, mentions, told, unexplained
 from gateway.nlp.combining.leads import SEVERAL, sure_values
 from gateway.nlp.combining.links import INTRODUCTIONS, is_about, other_names
 from gateway.nlp.combining.names import distinct_names, is_a_group, short_name
 from gateway.nlp.parsing.statement import Token, parse
-from gateway.nlp.reading import Reading
+from gateway.nlp.reading import Reading, chance
 from layers.fact import Fact
 
 MOST_READ = 12  # facts that the reader judges one by one; any more are kept

@@ -12,7 +12,7 @@ from gateway.nlp import lexicon, locales
 from gateway.nlp.answering.choosing import choose
 from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import Statement, Token, parse
-from gateway.nlp.reading import Reading, read
+from gateway.nlp.reading import Reading, chance, read
 from gateway.nlp.when.fact_dates import without_dates
 from layers.fact import Fact
 from layers.words import content_words, stems
@@ -135,11 +135,6 @@ class Inquiry:
         text = self.listed(items)
         is_exact = chance(self.reading, _EXACT) > 0.1 or not text.partition(" ")[0].rstrip(",").isalpha()
         return self.phrase("value", value=text if is_exact else text[0].upper() + text[1:])
-
-
-def chance(reading: Reading, attributes: Collection[str]) -> float:
-    """Returns the probability that the reading has one of the attributes."""
-    return sum(each for name, each in reading.attributes.items() if name in attributes)
 
 
 def holds(reading: Reading) -> bool:

@@ -3,11 +3,12 @@
 import re
 
 from gateway.nlp import lexicon, locales
-from gateway.nlp.combining.inquiry import Inquiry, chance, holds, mentions, told, unexplained
+from gateway.nlp.combining.inquiry import Inquiry, holds, mentions, told, unexplained
 from gateway.nlp.combining.names import (
     person_in,
 )
 from gateway.nlp.parsing.statement import parse
+from gateway.nlp.reading import chance
 from layers.fact import Fact
 
 # The attributes of which a person can have several values.

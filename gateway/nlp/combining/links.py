@@ -8,7 +8,6 @@ from gateway.nlp import lexicon, locales
 from gateway.nlp.combining.inquiry import (
     Inquiry,
     Link,
-    chance,
     holds,
     is_a,
     kinds_of,
@@ -26,7 +25,7 @@ from gateway.nlp.combining.names import (
     without_possessive,
 )
 from gateway.nlp.parsing.statement import Token, parse
-from gateway.nlp.reading import Reading
+from gateway.nlp.reading import Reading, chance
 from layers.fact import Fact
 
 INTRODUCTIONS = ("partner", "relative", "pet", "role", "client", "provider", "name")

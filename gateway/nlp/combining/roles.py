@@ -10,7 +10,6 @@ from gateway.nlp.combining.inquiry import (
     Inquiry,
     Known,
     Link,
-    chance,
     holds,
     is_a,
     mentions,
@@ -21,7 +20,7 @@ from gateway.nlp.combining.inquiry import (
 from gateway.nlp.combining.links import INTRODUCTIONS, is_about, links_for
 from gateway.nlp.combining.names import distinct_names, is_a_group, is_plural, is_same_person
 from gateway.nlp.parsing.statement import Token, parse
-from gateway.nlp.reading import Reading
+from gateway.nlp.reading import Reading, chance
 from layers.fact import Fact
 
 _ONE = lexicon.INDEFINITES | {"one", "another", "otro", "otra"}

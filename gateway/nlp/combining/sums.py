@@ -17,9 +17,10 @@ from gateway.nlp.combining.amounts import (
     totals,
 )
 from gateway.nlp.combining.debts import DEBTS
-from gateway.nlp.combining.inquiry import Answer, Inquiry, chance, holds, mentions, told
+from gateway.nlp.combining.inquiry import Answer, Inquiry, holds, mentions, told
 from gateway.nlp.combining.names import is_a_group, is_plural
 from gateway.nlp.parsing.statement import Token, parse
+from gateway.nlp.reading import chance
 from layers.fact import Fact
 
 _MONEY = ("cost", "rate", "income", "savings")

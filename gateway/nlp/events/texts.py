@@ -56,11 +56,6 @@ def read_event(text: str, said_at: datetime, zone: tzinfo, sort: Sort = "event")
     return (title, replace(timing, skipped=days)) if timing and not timing.problem() else None
 
 
-def date_in(text: str, said_at: datetime, zone: tzinfo) -> date | None:
-    """Returns the first day that the text gives. With no year, that is the next such day after `said_at`."""
-    return found[1].start.date() if (found := read_event(text, said_at, zone)) else None
-
-
 def title_of(text: str, phrases: Iterable[Phrase]) -> str:
     """Returns the text without its time phrases, and without the words that only led up to them."""
     rest = " ".join(without(text, phrases).split()).replace(" ,", ",")
