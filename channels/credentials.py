@@ -1,15 +1,17 @@
-"""Checks the owner's and agents' tokens, and rate-limits wrong ones. A correct token is never refused."""
+"""Checks the members' and agents' tokens, and rate-limits wrong ones. A correct token is never refused."""
 
 import hmac
 import time
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from werkzeug.exceptions import TooManyRequests, Unauthorized
 
 from channels.hooks.connection import project_token
 from gateway.app.gateway import Gateway
 from gateway.base.grant import TOKEN_PREFIX, Grant, key_of
+from gateway.base.members import MEMBER_TOKEN_PREFIX
 
 MOST_FAILURES, FAILURE_WINDOW_SECONDS = 10, 60
 
@@ -19,29 +21,31 @@ def bearer_in(authorization: str) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
+class Caller(NamedTuple):
+    """Whose token it is. `grant` is set if it is the token of one of their agents."""
+
+    gateway: Gateway
+    grant: Grant | None = None
+
+
 class Credentials:
     """The tokens that the server accepts."""
 
     def __init__(self, tokens: Sequence[str], gateway: Gateway) -> None:
         """The first token is the owner's main one: it is used to log in, and changing it ends all sessions."""
-        self.tokens, self._grants = tokens, gateway.grants
+        self.tokens, self._household = tokens, gateway.household
         self._failures: deque[float] = deque(maxlen=MOST_FAILURES)
 
-    def is_the_owners(self, offered: str) -> bool:
-        return any(hmac.compare_digest(offered.encode(errors="replace"), token.encode()) for token in self.tokens)
-
-    def grant_for(self, offered: str) -> Grant | None:
-        """Returns the grant for an agent's token, or for a project token that a hook or MCP server derived from it."""
-        if not offered.startswith(TOKEN_PREFIX):
-            return None
-        try:
-            space = bytes.fromhex(offered.partition(".")[2]).decode()
-        except ValueError:
-            return None
-        for grant in self._grants.all() if space else ():
-            if hmac.compare_digest(project_token(grant.key, space).encode(), offered.encode(errors="replace")):
-                return self._grants.bind(grant.working_in(space), space)
-        return self._grants.by_key(key_of(offered))
+    def caller(self, offered: str) -> Caller | None:
+        """Returns None unless the token is the owner's, a member's, or an agent's of one of them."""
+        if any(hmac.compare_digest(offered.encode(errors="replace"), token.encode()) for token in self.tokens):
+            return Caller(self._household.first)
+        if offered.startswith(MEMBER_TOKEN_PREFIX) and (gateway := self._household.by_token(offered)):
+            return Caller(gateway)
+        for gateway in self._household.gateways() if offered.startswith(TOKEN_PREFIX) else ():
+            if grant := _grant_for(gateway, offered):
+                return Caller(gateway, grant)
+        return None
 
     def refusal(self, offered: str) -> Unauthorized:
         if offered.startswith(TOKEN_PREFIX):  # a revoked agent keeps calling, and is not guessing
@@ -63,3 +67,15 @@ class Credentials:
                 "The right token still works."
             )
         self._failures.append(time.monotonic())
+
+
+def _grant_for(gateway: Gateway, offered: str) -> Grant | None:
+    """Returns the grant for an agent's token, or for a project token that a hook or MCP server derived from it."""
+    try:
+        space = bytes.fromhex(offered.partition(".")[2]).decode()
+    except ValueError:
+        return None
+    for grant in gateway.grants.all() if space else ():
+        if hmac.compare_digest(project_token(grant.key, space).encode(), offered.encode(errors="replace")):
+            return gateway.grants.bind(grant.working_in(space), space)
+    return gateway.grants.by_key(key_of(offered))

@@ -30,6 +30,7 @@ from gateway.base.errors import RecuerdaError
 from gateway.base.home import Home, own_command
 from gateway.base.redaction import redact
 from gateway.base.settings import Settings
+from layers.fact import OWNER
 from layers.files import write_atomically
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX, _M_TRIM_THRESHOLD = -3, -8, -1
@@ -40,6 +41,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
     _start_logging(has_details=settings.log_details)
     _keep_memory_small()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until there is a server to stop
+    if settings.member != OWNER:
+        raise RecuerdaError(f"This is a member's home. Set RECUERDA_HOME to {settings.owners.home}, and start again.")
     Home(settings.home).create()
     with _lock_home(settings), _listen(host, port) as listener, Gateway(settings) as gateway:
         token = settings.token or gateway.home.secret("token")
@@ -48,7 +51,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         channels = Channels(gateway)
         web_app = create_app(channels, [token, local_token], [host])
         adapted = cast("ASGIApp", WSGIMiddleware(web_app, workers=32))  # type: ignore[arg-type]
-        app = Endpoint(gateway, web_app.extensions["credentials"], adapted)
+        app = Endpoint(web_app.extensions["credentials"], adapted)
         url = _url(host, listener.getsockname()[1])
         address = settings.home / ADDRESS_FILE
         try:
@@ -78,7 +81,7 @@ def _greeting(settings: Settings, url: str, links: LoginLinks) -> Iterator[str]:
     command = f"RECUERDA_HOME={shlex.quote(str(settings.home))} " * ("RECUERDA_HOME" in os.environ)
     command += shlex.join([*own_command(), "login"])
     if sys.stdout and sys.stdout.isatty():
-        yield from output.login_links(links.issue(url, settings.public_url))
+        yield from output.login_links(links.issue(settings.member, url, settings.public_url))
         yield f"For another, run: {command}"
     else:
         yield f"Open the chat: {url}/login"

@@ -12,8 +12,9 @@ from typing import Any
 
 from gateway.base import results
 from gateway.base.grant import Grant
+from gateway.base.members import Member, SpaceView
 from gateway.base.message import Message
-from layers.fact import Fact, iso
+from layers.fact import OWNER, Fact, iso
 
 Json = dict[str, Any]
 
@@ -21,6 +22,15 @@ Json = dict[str, Any]
 @singledispatch
 def encode(value: Any) -> Any:
     return _pick(value, *(field.name for field in fields(value)))
+
+
+def encode_for(name: str, value: Any) -> Any:
+    """Like `encode`, with the caller's name as the `by` of their own facts."""
+    encoded = encode(value)
+    for each in (encoded, *encoded.get("causes", ())) if isinstance(encoded, dict) else ():
+        if each.get("by") == OWNER:
+            each["by"] = name
+    return encoded
 
 
 encode.register(datetime, iso)
@@ -32,6 +42,7 @@ def fact(value: Fact) -> Json:
     return {
         **_pick(value, "id", "text", "kind", "tags", "space", "origin", "pinned", "private", "held"),
         **_pick(value, "retired", "successor", "said_at", "starts_at", "expires_at"),
+        "by": value.person,
         "superseded": value.is_superseded,
         "state": "current" if value.current else "retired",
         "sources": [
@@ -113,6 +124,18 @@ def consolidation(value: results.ConsolidationResult) -> Json:
 @encode.register
 def agent(value: Grant) -> Json:
     return {"name": value.agent} | _pick(value, "space", "each_project", "also", "personal", "since")
+
+
+@encode.register
+def member(value: Member) -> Json:
+    known = {name: getattr(value, name) or None for name in ("phone", "email", "language", "erase_at")}
+    return _pick(value, "id", "name", "state") | known | {"owner": value.is_owner}
+
+
+@encode.register
+def space(value: SpaceView) -> Json:
+    people = {role: [_pick(each, "id", "name") for each in getattr(value, role)] for role in ("writers", "readers")}
+    return _pick(value, "id", "name", "given_name", "creator", "may_write") | people
 
 
 def _message_fields(value: Message) -> Json:

@@ -6,6 +6,7 @@ from gateway.base.timings import Timings
 from gateway.facts.editing import Conflicts, Editor
 from gateway.facts.lists import Lists
 from gateway.facts.saving import Saver
+from gateway.facts.spaces import Spaces
 from gateway.llm.model import LanguageModel
 from gateway.llm.prompt_builder import PromptBuilder
 from gateway.llm.providers import prompt_budget
@@ -14,6 +15,7 @@ from gateway.search.archive.search import ArchiveSearch
 from gateway.search.context import ContextBuilder
 from gateway.search.indexing import Indexer
 from gateway.search.recall import Search
+from gateway.store.directory import Directory
 from gateway.store.store import Store
 from gateway.sync.ingest import Ingester
 from gateway.sync.remote import Remotes, load_layers
@@ -22,17 +24,18 @@ from gateway.sync.remote import Remotes, load_layers
 class Core:
     """The services of one home that chat, coding agents, reminders and operations are all built on."""
 
-    def __init__(self, settings: Settings, models: Models | None = None) -> None:
+    def __init__(self, settings: Settings, models: Models | None = None, directory: Directory | None = None) -> None:
         self.settings, zone = settings, settings.zone
         self.home = home = Home(settings.home)
         home.create()
         self.timings = timings = Timings()
+        self.owns_models = models is None
         self.models = models = models or Models(
             settings.embedding_model, settings.entailment_model, settings.reranking_model
         )
 
         layers = load_layers(settings)
-        self.store = store = Store(home, [*layers.loaded])
+        self.store = store = Store(home, [*layers.loaded], directory)
         self.remotes = remotes = Remotes(layers, store, models, settings.recall_deadline_ms / 1000)
         self.ingester = Ingester(store)
 
@@ -44,6 +47,7 @@ class Core:
 
         self.saver = saver = Saver(store, self.search, self.indexer, models, remotes, zone)
         self.editor = Editor(store, saver)
+        self.spaces = Spaces(store)
         self.lists = Lists(store, saver, self.editor)
         self.conflicts = Conflicts(store, saver, models)
 

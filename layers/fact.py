@@ -62,7 +62,7 @@ class Fact:
     kind: str = "fact"
     tags: tuple[str, ...] = ()
     space: str = DEFAULT_SPACE
-    person: str = OWNER
+    person: str = OWNER  # who said it: the person whose home this is, or by name a member who shared it
     said_at: datetime = field(default_factory=now)
     origin: Origin = "owner"
     pinned: bool = False
@@ -96,6 +96,13 @@ class Fact:
         """Whether the fact may go in an auto-loaded file or in a conversation's opening context."""
         is_withheld = self.private or self.held or self.kind in (LIST_ITEM, *LOG_KINDS)
         return self.accepted and not is_withheld and self.rule_state in (None, "permanent")
+
+    @property
+    def is_shareable(self) -> bool:
+        """Whether the other members get the fact, if it is in a shared space."""
+        if self.retired in ("undone", "declined"):
+            return False
+        return self.is_in_force if self.kind == RULE else self.kind not in LOG_KINDS and not self.awaits_review
 
     @property
     def is_on_a_list(self) -> bool:

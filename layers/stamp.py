@@ -16,12 +16,13 @@ PATTERN = r"id:[a-z0-9]{6,32}(?: [\w#:+. -]{0,2000}?)??"
 LABEL = re.compile(r"\w+(?:-\w+)*")  # the shape of a tag or a kind
 _FLAGS = ("pinned", "private", "held")
 _TIMES = {"starts": "starts_at", "until": "expires_at"}
-_FIELDS = {"kind": ("kind", "fact"), "from": ("origin", "owner"), "by": ("person", OWNER), "doubts": ("doubts", None)}
+_FIELDS = {"kind": ("kind", "fact"), "from": ("origin", "owner"), "doubts": ("doubts", None)}
 
 
 def write_stamp(fact: Fact) -> str:
     words = [f"id:{fact.id}", iso(fact.said_at), *(f"#{tag}" for tag in fact.tags)]
     words += [f"{key}:{getattr(fact, name)}" for key, (name, usual) in _FIELDS.items() if getattr(fact, name) != usual]
+    words += [f"by:{'-'.join(LABEL.findall(fact.person))}"] if fact.person != OWNER else []
     words += [f"{key}:{iso(moment)}" for key, name in _TIMES.items() if (moment := getattr(fact, name))]
     words += [flag for flag in _FLAGS if getattr(fact, flag)]
     return " ".join(words)
@@ -46,6 +47,8 @@ def read_stamp(stamp: str, text: str, space: str) -> Fact:
             values[word] = True
         elif word.startswith("#") and LABEL.fullmatch(word[1:]):
             tags.append(word[1:].lower())
+        elif key == "by" and LABEL.fullmatch(value):
+            values["person"] = value
         elif key in _FIELDS and LABEL.fullmatch(value) and (key != "from" or value in get_args(Origin)):
             values[_FIELDS[key][0]] = value
         else:

@@ -15,6 +15,7 @@ from gateway.models.loader import Models
 from gateway.nlp.comparing import relations
 from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
+from tests.household import Family
 from tests.internals import internals
 from tests.readers import READER, Readings
 from tests.server import Server, drop_settings_from_the_environment
@@ -94,6 +95,11 @@ def open_gateway(home, models, monkeypatch):
 @pytest.fixture
 def gateway(open_gateway):
     return open_gateway()
+
+
+@pytest.fixture
+def family(gateway):
+    return Family(gateway)
 
 
 @pytest.fixture

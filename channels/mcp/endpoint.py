@@ -8,10 +8,9 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from werkzeug.exceptions import HTTPException
 
-from channels.credentials import Credentials, bearer_in
+from channels.credentials import Caller, Credentials, bearer_in
 from channels.mcp.tools import build
 from channels.to_json import Json
-from gateway.app.gateway import Gateway
 from gateway.base import inputs
 from gateway.base.agent_requests import OPERATIONS
 from gateway.base.errors import error_body
@@ -19,14 +18,14 @@ from gateway.base.grant import Grant
 
 PATH, MOST_BYTES = "/mcp", 1 << 20
 
-_caller: ContextVar[tuple[Grant, str | None]] = ContextVar("caller")  # the grant, and the space in the URL
+_caller: ContextVar[tuple[Caller, str | None]] = ContextVar("caller")  # with the space in the URL
 
 
 class Endpoint:
     """The ASGI app that answers /mcp, and passes every other request to the web app."""
 
-    def __init__(self, gateway: Gateway, credentials: Credentials, web_app: ASGIApp) -> None:
-        self._gateway, self._credentials, self._web_app = gateway, credentials, web_app
+    def __init__(self, credentials: Credentials, web_app: ASGIApp) -> None:
+        self._credentials, self._web_app = credentials, web_app
         self._mcp_app = build(self._ask).streamable_http_app(
             streamable_http_path=PATH,
             json_response=True,
@@ -46,19 +45,18 @@ class Endpoint:
 
     def _guarded(self, request: Request) -> ASGIApp:
         bearer = bearer_in(request.headers.get("Authorization", ""))
-        is_the_owners = self._credentials.is_the_owners(bearer)
         try:
-            if not (grant := Grant("mcp", personal=True) if is_the_owners else self._credentials.grant_for(bearer)):
+            if not (caller := self._credentials.caller(bearer)):
                 raise self._credentials.refusal(bearer)
         except HTTPException as error:
             body = error_body(error.name.lower().replace(" ", "_"), error.description)
             return JSONResponse(body, error.code or 401, {"WWW-Authenticate": "Bearer"})
-        _caller.set((grant, request.query_params.get("space")))
+        _caller.set((caller, request.query_params.get("space")))
         return self._mcp_app
 
     def _ask(self, operation: str, form: Json) -> Json:
-        grant, space = _caller.get()
-        grant = self._gateway.grants.bind(grant, space := inputs.space(space))
+        (gateway, grant), space = _caller.get()
+        grant = gateway.grants.bind(grant or Grant("mcp", personal=True), space := inputs.space(space))
         grant = grant.working_in(space) if grant.personal else grant
         request = OPERATIONS[operation](**form | {"space": form.get("space") or space})
-        return self._gateway.agents.perform(grant, operation, request)
+        return gateway.agents.perform(grant, operation, request)

@@ -1,11 +1,12 @@
 """The Flask app: the web app, the JSON API, and the channels' webhooks."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from flask import Flask, Response, jsonify, request
+from flask import Flask, Response, g, has_app_context, jsonify, request
 from flask.json.provider import DefaultJSONProvider
-from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 
 from channels import to_json
 from channels.credentials import Credentials
@@ -15,6 +16,7 @@ from channels.web.api.agenda import feed_route
 from gateway.app.gateway import Gateway
 from gateway.base.errors import UNEXPECTED, RecuerdaError, StorageError, error_body
 from gateway.base.inputs import MOST_BYTES
+from gateway.base.members import UNNAMED_OWNER
 from layers.contract import LayerError
 
 if TYPE_CHECKING:
@@ -25,6 +27,8 @@ _STATUSES = {
     "not_found": 404,
     "ambiguous": 409,
     "edit_conflict": 409,
+    "invite_used": 410,
+    "invite_expired": 410,
     "too_long": 413,
     "storage_unavailable": 503,
 }
@@ -37,8 +41,11 @@ _HEADERS = {
 
 
 class _Json(DefaultJSONProvider):
-    default = staticmethod(to_json.encode)
     sort_keys = False
+
+    def dumps(self, obj: Any, **options: Any) -> str:
+        name = g.gateway.members.me.name if has_app_context() and "gateway" in g else UNNAMED_OWNER
+        return super().dumps(obj, **options | {"default": partial(to_json.encode_for, name)})
 
 
 def create_app(channels: "Channels", tokens: Sequence[str], hosts: Sequence[str] = ()) -> Flask:
@@ -46,7 +53,7 @@ def create_app(channels: "Channels", tokens: Sequence[str], hosts: Sequence[str]
     app = create_api(channels.gateway, tokens, hosts)
     app.register_blueprint(pages.routes(app.extensions["access"]))
     app.register_blueprint(api.channel_routes(channels), name="api.channels")
-    app.register_blueprint(feed_route(channels.gateway))
+    app.register_blueprint(feed_route(channels.gateway.household))
     app.register_blueprint(channels.webhooks())
     return app
 
@@ -58,8 +65,8 @@ def create_api(gateway: Gateway, tokens: Sequence[str], hosts: Sequence[str] = (
     app.json = _Json(app)
     app.before_request(_allow_chunked_body)
     app.extensions["credentials"] = credentials = Credentials(tokens, gateway)
-    app.extensions["access"] = access = Access(app, gateway.settings, credentials, hosts)
-    app.register_blueprint(api.routes(gateway, access.links))
+    app.extensions["access"] = access = Access(app, gateway.household, credentials, hosts)
+    app.register_blueprint(api.routes(gateway.household, credentials, access.links))
     app.register_error_handler(RecuerdaError, _error_response)
     app.register_error_handler(
         LayerError, lambda error: _error_response(StorageError(f"{error}. `recuerda status` has the remedy."))
@@ -79,7 +86,7 @@ def _http_error_response(error: HTTPException) -> tuple[Response, int]:
         most = request.max_content_length or MOST_BYTES
         size = f"{most >> 20} MB" if most >> 20 else f"{most >> 10} KB"
         code, message = "too_long", f"This request may be at most {size}. Send less at a time."
-    elif error is request.routing_exception:
+    elif error is request.routing_exception or error.description == NotFound.description:
         message = f"There is no {request.method} at this address. docs/api.md lists the routes."
     elif error.code == 500:
         message = UNEXPECTED

@@ -21,16 +21,17 @@ from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
 from channels.credentials import Credentials, bearer_in
+from gateway.app.gateway import Gateway
+from gateway.app.household import Household
 from gateway.base.errors import StorageError
-from gateway.base.home import Home, home_path
-from gateway.base.settings import Settings
-from layers.fact import digest
+from gateway.base.home import home_path
+from layers.fact import OWNER, digest
 from layers.files import sync
 
 LINK_LIFETIME, IDLE_LIFETIME = timedelta(hours=1), timedelta(days=31)
 MOST_FORM_BYTES = 64 << 10
 
-_OPEN = ("pages.login", "static", "feed.content")  # the feed checks its own secret
+_OPEN = ("pages.login", "static", "feed.content", "api.members.join")  # the last two check a secret of their own
 _WEBHOOKS, _FOR_AGENTS = "webhooks", "api.agent"
 
 
@@ -38,18 +39,20 @@ class LoginLinks:
     """Single-use login links. They are kept only in memory, so a restart invalidates them."""
 
     def __init__(self) -> None:
-        self._expiry_times: dict[str, float] = {}
+        self._issued: dict[str, tuple[str, float]] = {}  # the member and the expiry time, by key
 
-    def issue(self, url: str, public_url: str) -> dict[str, str | None]:
-        return {"link": self._link(url), "public_link": self._link(public_url) if public_url else None}
+    def issue(self, member: str, url: str, public_url: str) -> dict[str, str | None]:
+        return {"link": self._link(member, url), "public_link": self._link(member, public_url) if public_url else None}
 
-    def redeem(self, key: str) -> bool:
-        return self._expiry_times.pop(_hashed(key), 0) > time.time()
+    def redeem(self, key: str) -> str:
+        """Returns the id of the member whose link it is, or an empty string."""
+        member, expiry = self._issued.pop(_hashed(key), ("", 0))
+        return member if expiry > time.time() else ""
 
-    def _link(self, url: str) -> str:
+    def _link(self, member: str, url: str) -> str:
         """The key is in the URL fragment, so it appears in no access log and a link preview cannot spend it."""
         key = secrets.token_urlsafe(24)
-        self._expiry_times[_hashed(key)] = time.time() + LINK_LIFETIME.total_seconds()
+        self._issued[_hashed(key)] = member, time.time() + LINK_LIFETIME.total_seconds()
         return f"{url.rstrip('/')}/login#key={key}"
 
 
@@ -107,11 +110,12 @@ class _Cookies(SecureCookieSessionInterface):
 class Access:
     """Guards every request to the app, and logs browsers in and out."""
 
-    def __init__(self, app: Flask, settings: Settings, credentials: Credentials, hosts: Sequence[str]) -> None:
-        self._settings, self._credentials = settings, credentials
+    def __init__(self, app: Flask, household: Household, credentials: Credentials, hosts: Sequence[str]) -> None:
+        self._settings = settings = household.first.settings
+        self._household, self._credentials = household, credentials
         self._public_host = urlsplit(settings.public_url).hostname
         self._hosts = {"localhost", self._public_host, *(host.lower() for host in (*hosts, *settings.allowed_hosts))}
-        self.links, self._sessions = LoginLinks(), Sessions(Home(settings.home).sync)
+        self.links, self._sessions = LoginLinks(), dict[str, Sessions]()
         app.secret_key = hmac.digest(credentials.tokens[0].encode(), str(settings.home).encode(), "sha256")
         app.permanent_session_lifetime = IDLE_LIFETIME
         app.session_interface = _Cookies(settings.public_url)
@@ -121,16 +125,26 @@ class Access:
 
     def log_in(self, *, token: str = "", key: str = "") -> bool:
         """Logs in with a token or a link's key. A key is spent even if already logged in. Only failures are limited."""
-        is_proven = self.links.redeem(key) if key else self._credentials.is_the_owners(token)
-        if is_proven and not self._is_logged_in():
-            session.permanent = True
-            session["csrf"] = self._sessions.start()  # the session's id is also its CSRF token
-        elif not (is_proven or key):
+        if key:
+            gateway = self._household.gateway_of(self.links.redeem(key))
+        else:
+            gateway = caller.gateway if (caller := self._credentials.caller(token)) and not caller.grant else None
+        if gateway:
+            self.start_session(gateway)
+        elif not key:
             self._credentials.note_failure()
-        return is_proven or bool(key and self._is_logged_in())
+        return bool(gateway or (key and self._logged_in()))
+
+    def start_session(self, gateway: Gateway) -> None:
+        """Logs the browser in as this gateway's member, in place of anyone else."""
+        if self._logged_in() is not gateway:
+            self.log_out()
+            session.permanent, session["member"] = True, gateway.home.member
+            session["csrf"] = self._sessions_of(gateway).start()  # the session's id is also its CSRF token
 
     def log_out(self) -> None:
-        self._sessions.end(session.get("csrf", ""))
+        if gateway := self._logged_in():
+            self._sessions_of(gateway).end(session["csrf"])
         session.clear()
 
     def token_file(self) -> str:
@@ -142,32 +156,37 @@ class Access:
         is_local = {request.remote_addr, host} <= {"127.0.0.1", "::1", "localhost"} and not is_proxied
         return str(home / "token") if is_local else "$RECUERDA_HOME/token"
 
-    def _is_logged_in(self) -> bool:
-        return "csrf" in session and self._sessions.resume(session["csrf"])
+    def _logged_in(self) -> Gateway | None:
+        gateway = self._household.gateway_of(session.get("member", OWNER)) if "csrf" in session else None
+        return gateway if gateway and self._sessions_of(gateway).resume(session["csrf"]) else None
+
+    def _sessions_of(self, gateway: Gateway) -> Sessions:
+        """Sessions are kept in each member's home, since the owner knows the key that signs the cookies."""
+        return self._sessions.setdefault(gateway.home.member, Sessions(gateway.home.sync))
 
     def _guard(self) -> Response | None:
         if _WEBHOOKS in request.blueprints:  # each channel checks its own callers
             return None
         self._check_host()
-        if request.blueprint == "pages":
+        if request.blueprint == "pages" or request.endpoint in _OPEN:
             request.max_content_length = MOST_FORM_BYTES
         is_write = request.method not in ("GET", "HEAD", "OPTIONS")
         bearer = bearer_in(request.headers.get("Authorization", ""))
-        if self._credentials.is_the_owners(bearer):
-            return None
-        if grant := self._credentials.grant_for(bearer):
-            if request.blueprint != _FOR_AGENTS:
+        if caller := self._credentials.caller(bearer):
+            if caller.grant and request.blueprint != _FOR_AGENTS:
                 abort(403, "An agent's token works only on /mcp and under /api/agent.")
-            g.grant = grant
+            g.grant = caller.grant
+            _serve(caller.gateway)
             return None
         if is_write and request.origin and not self._is_own(request.origin):
             abort(403, "This request came from another site.")
         if request.endpoint in _OPEN or is_missing_page():
             return None
-        if self._is_logged_in():
+        if gateway := self._logged_in():
             sent = request.headers.get("X-CSRF-Token") or (request.form.get("csrf", "") if is_write else "")
             if is_write and not hmac.compare_digest(sent.encode(), session["csrf"].encode()):
                 abort(403, "The CSRF token is missing or out of date. Reload the page.")
+            _serve(gateway)
             return None
         if request.blueprint == "pages":
             return redirect("/login")
@@ -184,6 +203,12 @@ class Access:
 
     def _is_own(self, origin: str) -> bool:
         return origin.partition("://")[2] in (request.host, urlsplit(self._settings.public_url).netloc or None)
+
+
+def _serve(gateway: Gateway) -> None:
+    """Makes this the gateway that the request's route uses."""
+    gateway.pull()
+    g.gateway = gateway
 
 
 def is_missing_page() -> bool:

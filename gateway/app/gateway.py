@@ -1,6 +1,6 @@
 """`Gateway`, the facade that channels and programs call. It validates input, and hands each operation to a service."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Self, get_args
 
 from gateway.app.agenda import Agenda
 from gateway.app.archive import Archive
+from gateway.app.household import Household
 from gateway.app.lists import ListOperations
+from gateway.app.members import Members
 from gateway.app.wiring import Services
 from gateway.base import inputs
 from gateway.base.errors import AmbiguousError, InvalidInputError, NoSuchFactError, NotFoundError
@@ -36,7 +38,8 @@ from gateway.facts.forget_targets import without_secret
 from gateway.models.loader import Models
 from gateway.nlp.commands import asks_why
 from gateway.nlp.parsing.language import language_of
-from layers.fact import Fact, Origin
+from gateway.store.directory import Directory
+from layers.fact import DEFAULT_SPACE, Fact, Origin
 
 if TYPE_CHECKING:
     from gateway.ops.imports.service import Imports
@@ -49,10 +52,14 @@ class Gateway:
     Safe to share between threads, and to open from several processes on one home.
     """
 
-    def __init__(self, settings: Settings, models: Models | None = None) -> None:
-        self._core = core = Core(settings, models)
+    def __init__(self, settings: Settings, models: Models | None = None, directory: Directory | None = None) -> None:
+        self._core = core = Core(settings, models, directory)
         self._services = services = Services(core)
         self.settings, self.home = settings, core.home
+
+        self.household = Household(self, core)  # leads from the owner's gateway to those of the other members
+        self.members = Members(core)
+        self.spaces = core.spaces  # those shared with other members
 
         self.editor = core.editor  # changes, undoes and reviews facts
         self.archive = Archive(core, services.embedder, services.reindexer)  # conversations, and their index
@@ -109,6 +116,8 @@ class Gateway:
         origin: Origin = "agent" if by_agent else "owner"
         draft = inputs.draft(text, kind=kind, space=inputs.space(space), origin=origin, channel=channel, said_at=moment)
         draft = replace(draft, tags=labels, pinned=pinned or "pinned" in labels, private=private or "private" in labels)
+        if draft.private and self._core.store.sharing.view(draft.space):
+            draft = replace(draft, space=DEFAULT_SPACE)
         with self._services.embedder.foreground.working():
             return self._core.saver.save(draft)
 
@@ -228,12 +237,26 @@ class Gateway:
         """Loads the models, which are downloaded on first use."""
         self._core.models.wait()
 
-    def start(self) -> Jobs:
+    def pull(self) -> None:
+        """Takes in what other members have changed in the shared spaces."""
+        if self._core.store.sharing.is_behind:
+            self._core.store.catch_up()
+        if self._core.store.sharing.spaces():
+            self._core.indexer.catch_up(most=32)
+
+    def on_erasure(self, listener: Callable[[], None]) -> None:
+        self._core.store.after_erasure.append(listener)
+
+    def start(self, jobs: Jobs | None = None) -> Jobs:
         """Starts the background jobs, which `close` stops."""
-        return self._services.start()
+        self._services.start(jobs := jobs or Jobs())
+        if self.members.me.is_owner:
+            self.household.start(jobs)
+        return jobs
 
     def close(self) -> None:
         """Stops the jobs, and waits briefly for what is queued for a remote layer to be sent."""
+        self.household.close()
         self._services.close()
 
     def _named(self, wanted: str, space: str | None) -> Fact:

@@ -96,10 +96,10 @@ class Services:
         core = self._core
         return Imports(core, ImportFactExtractor(core.store, core.ingester, core.saver, core.models))
 
-    def start(self) -> Jobs:
+    def start(self, jobs: Jobs) -> None:
         """Starts the background jobs."""
         core = self._core
-        self._jobs = jobs = Jobs()
+        self._jobs = jobs
         core.models.start(warm=True)
         core.store.catch_up()
         self.conversation.resume()
@@ -116,7 +116,6 @@ class Services:
         self.backups.start(jobs)
         self.coding.start(jobs)
         core.remotes.start(jobs)
-        return jobs
 
     def refresh(self, *, for_agent: bool = False) -> None:
         """Brings the facts up to date for a read: applies hand edits, hides secrets and expires what is over."""
@@ -150,7 +149,8 @@ class Services:
         self.coding.shared_file.update_if_stale()
         if self._jobs is None:
             self.backups.close()
-        core.models.close()
+        if core.owns_models:
+            core.models.close()
         core.store.close()
 
     @contextmanager

@@ -1,5 +1,7 @@
 """Failures the owner can act on. Each message names the cause and the remedy."""
 
+from typing import Literal
+
 UNEXPECTED = "Recuerda hit an unexpected error. The server's log has the details."
 
 
@@ -28,11 +30,38 @@ class NotFoundError(RecuerdaError):
 
 
 class NoSuchFactError(NotFoundError):
-    """No fact has that id."""
+    """No fact has that id, it is not in the state that the request needs, or the member may not change it."""
 
-    def __init__(self, state: str = "") -> None:
-        what = f"{state} fact".strip()
-        super().__init__(f"There is no {what} with that id. `recuerda list` and GET /api/facts show the ids.")
+    def __init__(self) -> None:
+        super().__init__(
+            "There is no fact with that id to do this to. `recuerda list` and GET /api/facts show the ids."
+        )
+
+
+class NoSuchSpaceError(NotFoundError):
+    """No shared space has that name, or the member may not change it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"There is no space {name!r} that you can change. `recuerda spaces` lists the shared ones.")
+
+
+class NoSuchMemberError(NotFoundError):
+    """No member has that id, or the caller may not change them."""
+
+    def __init__(self) -> None:
+        super().__init__("There is no such member to do this to. `recuerda members` and GET /api/members list them.")
+
+
+class InvitationError(RecuerdaError):
+    """The invitation was used before, or has expired."""
+
+    def __init__(self, state: Literal["used", "expired"]) -> None:
+        self.code = f"invite_{state}"
+        super().__init__(
+            "This invitation has already been used. Log in with your token or, if it was not you, tell the owner."
+            if state == "used"
+            else "This invitation has expired. Ask the owner for a new one."
+        )
 
 
 class NotAllowedError(RecuerdaError):

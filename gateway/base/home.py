@@ -11,8 +11,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from gateway.base.errors import StorageError
-from layers.fact import digest
+from layers.fact import OWNER, digest
 from layers.files import write_atomically
+
+MEMBERS, HOUSEHOLD = "members", "household"  # folders in the owner's home that are not the owner's data
 
 
 def home_path(given: str | Path | None = None, environment: Mapping[str, str] = os.environ) -> Path:
@@ -26,8 +28,13 @@ def own_command() -> list[str]:
 
 
 class Home:
+    """One person's folder. Each member's is inside the owner's, and has the same layout."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
+        is_a_members = root.parent.name == MEMBERS and (root.parent.parent / HOUSEHOLD).is_dir()
+        self.member, self.owners_root = (root.name, root.parent.parent) if is_a_members else (OWNER, root)
+        self.household = self.owners_root / HOUSEHOLD
         self.database = root / "memory.db"
         self.recovery_copy = root / "recent.db"
         self.memory = root / "memory"

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
 
 from layers.threads import in_background
 
@@ -20,14 +21,21 @@ def last_night(zone: tzinfo) -> datetime:
 class Jobs:
     """Runs functions at intervals. A job never overlaps itself."""
 
-    def __init__(self) -> None:
+    def __init__(self, within: "Jobs | None" = None) -> None:
+        """With `within`, these jobs run on that one's scheduler, and can be stopped by themselves."""
         from apscheduler.executors.pool import ThreadPoolExecutor  # commands without a server never need it
         from apscheduler.schedulers.background import BackgroundScheduler
 
         logging.getLogger("apscheduler").setLevel(logging.ERROR)  # silences warnings about a job that is still running
-        self._scheduler = BackgroundScheduler(timezone=UTC, executors={"default": ThreadPoolExecutor(16)})
         self._stopping: Future[object] = Future()
-        self._scheduler.start()
+        self._within, self._added = within, list[Any]()
+        self._scheduler: Any = (
+            within._scheduler
+            if within
+            else BackgroundScheduler(timezone=UTC, executors={"default": ThreadPoolExecutor(16)})
+        )
+        if not within:
+            self._scheduler.start()
 
     @property
     def stopping(self) -> bool:
@@ -35,13 +43,17 @@ class Jobs:
 
     def every(self, seconds: float, work: Callable[[], object], *, at_once: bool = True) -> None:
         first = datetime.now(UTC) + timedelta(seconds=0 if at_once else seconds)
-        self._scheduler.add_job(
+        job = self._scheduler.add_job(
             self._run, "interval", [work], seconds=seconds, next_run_time=first, coalesce=True, misfire_grace_time=None
         )
+        self._added.append(job)
 
     def stop(self) -> None:
         self._stopping.set_result(None)
-        self._scheduler.shutdown()
+        if not self._within:
+            self._scheduler.shutdown()
+        for job in self._added if self._within and not self._within.stopping else ():
+            job.remove()
 
     def _run(self, work: Callable[[], object]) -> None:
         """Runs a job in a daemon thread, so that one that hangs on the network cannot delay the exit."""

@@ -16,7 +16,7 @@ from layers.files import Signature, signature, write_atomically
 FILE_NAME = "timezone.json"
 
 # Weakest first. A machine set to UTC says nothing about its owner, so it counts as "unknown".
-Source = Literal["unknown", "phone", "machine", "mail", "browser", "owner", "setting"]
+Source = Literal["unknown", "phone", "machine", "household", "mail", "browser", "owner", "setting"]
 
 
 @dataclass(frozen=True)

@@ -36,14 +36,16 @@ class Plugins(Generic[T]):
         return {}
 
 
-def load_plugins(kind: Kind, build: Callable[[Any], T], reserved: Collection[str] = ()) -> Plugins[T]:
+def load_plugins(
+    kind: Kind, build: Callable[[Any], T], reserved: Collection[str] = (), *, only_built_in: bool = False
+) -> Plugins[T]:
     """Imports each entry point of the group `recuerda.KIND`, Recuerda's own first, and passes it to `build`.
 
     A plugin that raises, or whose name is taken, is left out and listed in `failed`. A SettingsError is not caught, so
     a plugin's bad setting stops the start like any other.
     """
     plugins: Plugins[T] = Plugins(kind)
-    for entry in entry_points(kind):
+    for entry in filter(is_built_in if only_built_in else None, entry_points(kind)):
         remedy = f"Update or uninstall the package that provides {entry.module}, and restart."
         if entry.name in (*reserved, *plugins.loaded, *plugins.failed):
             plugins.failed[entry.value] = f"The name {entry.name} is taken, so this plugin was not loaded. {remedy}"

@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
 
 from gateway.base.errors import SettingsError
-from gateway.base.home import home_path
+from gateway.base.home import MEMBERS, Home, home_path
 from gateway.base.owner_zone import OwnerZone
 from gateway.base.plugins import Kind, entry_points, is_built_in
 
@@ -149,12 +149,45 @@ class Settings(BaseModel):
 
     _plugin_values: Mapping[str, object] = PrivateAttr()  # by field, which starts with the plugin's name
 
+    _owners: "Settings | None" = PrivateAttr(None)
+
     def model_post_init(self, context: Mapping[str, object] | None, /) -> None:
         self._plugin_values = context or {}
 
     @property
     def zone(self) -> OwnerZone:
         return OwnerZone(self.home, self.timezone)
+
+    @property
+    def member(self) -> str:
+        """The id of the member whose home this is."""
+        return Home(self.home).member
+
+    def of_member(self, member_id: str, *, phone: str = "", email: str = "") -> "Settings":
+        """Derives a member's settings from the owner's. They name no folder, address or namespace of the owner's."""
+        is_a_server = self.qdrant_url.startswith(("http://", "https://"))
+        own = {
+            "home": self.home / MEMBERS / member_id,
+            "token": "",
+            "timezone": "",
+            "owner_phone": (phone,) if phone else (),
+            "owner_email": (email,) if email else (),
+            "watch_folders": (),
+            "backup_folder": self.backup_folder and str(Path(self.backup_folder, MEMBERS, member_id)),
+            "supermemory_namespace": f"{self.supermemory_namespace[:19]}-{member_id}",
+            "qdrant_prefix": f"{self.qdrant_prefix[:49]}-{member_id}",
+            "qdrant_url": self.qdrant_url
+            if is_a_server
+            else self.qdrant_url and str(self.home / MEMBERS / member_id / "qdrant"),
+        }
+        settings = self.model_copy(update=own)
+        settings._owners = self
+        return settings
+
+    @property
+    def owners(self) -> "Settings":
+        """The settings that a member's were derived from. For the owner, these themselves."""
+        return self._owners or self
 
     def of_plugin(self, name: str, model: type[Model]) -> Model | None:
         """Returns a plugin's own settings, or None if none of them is given.
@@ -182,8 +215,10 @@ def field_of(key: str) -> str:
 
 
 def load_settings(home: str | Path | None = None, environment: Mapping[str, str] = os.environ) -> Settings:
-    folder = home_path(home, environment)
-    return validated(_from_file(folder / "config.toml") | from_environment(environment) | {"home": folder})
+    folder = Home(home_path(home, environment))
+    root = folder.owners_root
+    owners = validated(_from_file(root / "config.toml") | from_environment(environment) | {"home": root})
+    return owners if root == folder.root else owners.of_member(folder.member)
 
 
 def from_environment(environment: Mapping[str, str]) -> dict[str, str]:

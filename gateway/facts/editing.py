@@ -154,7 +154,7 @@ class Editor:
     def _get(self, fact_id: str, *, current: bool) -> Fact:
         fact = self.store.fact(fact_id)
         if fact is None or fact.current != current:
-            raise NoSuchFactError("current" if current else "retired")
+            raise NoSuchFactError
         return fact
 
 

@@ -62,7 +62,7 @@ class Saver:
         private = draft.private or was_private or is_a_secret(draft, nlp)
         fact = replace(draft, private=private, unchecked=not nlp.available)
         fact = fact if kind == "task" else self.with_start_and_expiry(fact)
-        with self._store.lock():
+        with self._store.lock_space(fact.space):
             self._indexer.catch_up(most=50)
             self.expire()
             if fact.expires_at and fact.expires_at <= now() and not fact.pinned:

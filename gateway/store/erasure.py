@@ -57,6 +57,14 @@ def _shares_a_word(title: str, wordings: Iterable[str]) -> bool:
     return any(stem_keys(word) & text_keys(title) for wording in wordings for word in content_words(wording))
 
 
+def replies_about(store: Records, facts: Sequence[Fact]) -> list[Message]:
+    """Returns, blanked, the gateway's own replies that repeat these facts."""
+    with suppress(LayerError):
+        found = {each.id: each for fact in facts for each in store.archive.mentioning(fact.id)}
+        return [replace(each, text=FORGOTTEN) for each in found.values() if each.speaker == "assistant"]
+    return []
+
+
 def replies_quoting(store: Records, message_ids: Sequence[str]) -> list[Message]:
     with suppress(LayerError):
         return [replace(each, text=FORGOTTEN) for each in store.archive.quoting(message_ids)]

@@ -4,7 +4,7 @@ import logging
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from gateway.base.errors import StorageError
@@ -13,10 +13,18 @@ from gateway.base.inputs import tidy
 from gateway.base.message import Message
 from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Report
-from gateway.store.erasure import reminders_repeating, replies_quoting, revealing_wordings, scrubbed_messages
+from gateway.store.directory import Directory
+from gateway.store.erasure import (
+    reminders_repeating,
+    replies_about,
+    replies_quoting,
+    revealing_wordings,
+    scrubbed_messages,
+)
 from gateway.store.file_merge import FileMerger
 from gateway.store.locks import POLL_SECONDS, Locks
 from gateway.store.records import Records
+from gateway.store.sharing import Incoming, Sharing
 from layers.contract import LayerError
 from layers.fact import PROSE_PREFIX, Fact
 from layers.keyed_log import KeyedLog
@@ -26,7 +34,7 @@ from layers.threads import in_background
 
 log = logging.getLogger(__name__)
 
-LOCK_SECONDS = 60
+LOCK_SECONDS, PULL_SECONDS = 60, 5
 
 _LAST_BACKED_UP = "last message backed up"
 
@@ -37,8 +45,10 @@ class Store(Records):
     Each method that writes takes the write lock itself. Use `lock` around a read and the write that depends on it.
     """
 
-    def __init__(self, home: Home, remotes: Sequence[str] = ()) -> None:
+    def __init__(self, home: Home, remotes: Sequence[str] = (), directory: Directory | None = None) -> None:
         super().__init__(home, remotes)
+        self.sharing = Sharing(directory or Directory(home.household), self)
+        self.after_pull: list[Callable[[Incoming], None]] = []  # called with what other members have changed
         self.changes = 0  # goes up whenever this process may have changed a fact
         self.repairs = 0  # each repair may have added facts that have no vector yet
         self.after_erasure: list[Callable[[], None]] = []  # called once the write lock has been released
@@ -54,11 +64,20 @@ class Store(Records):
         with self._locks.write(timeout) as is_outermost:
             if is_outermost and self._needs_repair():
                 self._repair()
+            if is_outermost:
+                self._pull()
             yield
             if has_erased := is_outermost and self._has_erased:
                 self._has_erased = False
         for listener in self.after_erasure if has_erased else ():
             listener()
+
+    @contextmanager
+    def lock_space(self, space: str) -> Iterator[None]:
+        """Like `lock`. If the space is shared, no other member can change it meanwhile."""
+        with self.lock(), self.sharing.directory.lock() if space in self.sharing.spaces() else nullcontext():
+            self._pull()
+            yield
 
     def lock_in_turn(self) -> AbstractContextManager[None]:
         """Like `lock`, after a short pause. For long loops, which would otherwise starve other processes."""
@@ -74,30 +93,19 @@ class Store(Records):
         return self._states.setdefault(name, KeyedLog(self.home.sync / f"{name}.jsonl"))
 
     def catch_up(self, *, thoroughly: bool = False, timeout: float = 0.1) -> None:
-        """Applies hand edits and replays missed writes. Gives up if another writer holds the lock past `timeout`."""
+        """Applies hand edits, missed writes and other members' changes. Gives up if the lock is held past `timeout`."""
         self._behind |= thoroughly
-        if self._needs_repair():
-            with suppress(StorageError), self.lock(timeout):
+        if (must_pull := self.sharing.is_behind) or self._needs_repair():
+            with suppress(StorageError), self.lock(max(timeout, PULL_SECONDS * must_pull)):
                 pass
 
     def commit(self, facts: Sequence[Fact]) -> Report:
         """Writes the facts to both local layers in parallel. Returns only once one of them holds the facts durably."""
         with self.lock():
-            writing = in_background(lambda: self.markdown.put(facts))
-            in_database = self.write(facts)
-            problem = writing.exception()
-            if problem and not isinstance(problem, LayerError):
-                raise problem
-            is_busy = isinstance(problem, UnmergedEditError)
-            if not in_database:
-                journaled = (problem is None or is_busy) and self._journal(facts)
-                if problem and not journaled:
-                    raise StorageError(f"Nothing was saved. {str(self.write_problem).rstrip('.')}. {problem}")
-            self.changes += 1
-            self.tombstones.record_retirements(facts)
-            self._behind |= bool(problem) or not in_database
-            in_markdown = self._repair() if is_busy else problem is None
-        return {"sqlite": "ok" if in_database else "failed", "markdown": "ok" if in_markdown else "failed"}
+            return self._commit(self.sharing.publish(facts))
+
+    def latest_language(self) -> str:
+        return self.sharing.member.language or super().latest_language()
 
     def write_messages(self, messages: Sequence[Message]) -> None:
         """Stores messages durably: in the journal, if the database is down."""
@@ -119,14 +127,13 @@ class Store(Records):
     def erase(self, facts: Sequence[Fact]) -> Report:
         """Erases facts, and scrubs the messages and reminders that reveal them."""
         with self._erasing():
-            messages = scrubbed_messages(self, facts)
-            with _or_nothing_forgotten():
-                self.tombstones.forget(facts, revealing_wordings(self, facts, messages))
-            return self._erase_facts(facts, messages)
+            self.sharing.publish_erasure(facts)
+            return self._forget(facts)
 
     def retract(self, fact: Fact) -> Report:
         """Erases an entry that an agent withdraws. Only the gateway's own replies that repeat it are scrubbed."""
         with self._erasing():
+            self.sharing.publish_erasure([fact])
             with _or_nothing_forgotten():
                 self.tombstones.forget_ids([fact.id])
             return self._erase_facts([fact], scrubbed_messages(self, [fact]))
@@ -179,6 +186,48 @@ class Store(Records):
             yield
             self._has_erased = True
 
+    def _commit(self, facts: Sequence[Fact]) -> Report:
+        writing = in_background(lambda: self.markdown.put(facts))
+        in_database = self.write(facts)
+        problem = writing.exception()
+        if problem and not isinstance(problem, LayerError):
+            raise problem
+        is_busy = isinstance(problem, UnmergedEditError)
+        if not in_database:
+            journaled = (problem is None or is_busy) and self._journal(facts)
+            if problem and not journaled:
+                raise StorageError(f"Nothing was saved. {str(self.write_problem).rstrip('.')}. {problem}")
+        self.changes += 1
+        self.tombstones.record_retirements(facts)
+        self._behind |= bool(problem) or not in_database
+        in_markdown = self._repair() if is_busy else problem is None
+        return {"sqlite": "ok" if in_database else "failed", "markdown": "ok" if in_markdown else "failed"}
+
+    def _pull(self) -> None:
+        """Applies what has changed in the shared spaces. After a failure, the next use of the lock tries again."""
+        if not self.sharing.is_behind:
+            return
+        with suppress(StorageError, OSError):
+            incoming = self.sharing.pull()
+            self.tombstones.forget_ids(incoming.forgotten_ids)
+            if incoming.forgotten:
+                self._forget(incoming.forgotten)
+            if incoming.dropped:  # with no tombstone, since they may be shared again
+                self._erase_facts(incoming.dropped, replies_about(self, incoming.dropped))
+            if incoming.put:
+                self._commit(incoming.put)
+                self.repairs += 1
+            self._has_erased |= bool(incoming.forgotten or incoming.dropped)
+            self.sharing.record_pull(incoming)
+            for listener in self.after_pull:
+                listener(incoming)
+
+    def _forget(self, facts: Sequence[Fact]) -> Report:
+        messages = scrubbed_messages(self, facts)
+        with _or_nothing_forgotten():
+            self.tombstones.forget(facts, revealing_wordings(self, facts, messages))
+        return self._erase_facts(facts, messages)
+
     def _erase_facts(self, facts: Sequence[Fact], scrubbed: Sequence[Message]) -> Report:
         in_database = self._erase_rows(facts, scrubbed)
         self.changes += 1
@@ -227,13 +276,14 @@ class Store(Records):
                 in_markdown = True
             except UnmergedEditError:
                 continue
-            except LayerError as error:
+            except (LayerError, StorageError) as error:
                 if not self._behind:
                     log.warning("%s", error)
             break
         with suppress(LayerError):
             self.links.catch_up()
         self._behind = not (in_database and in_markdown)
+        self.sharing.compare_in_full()
         self.repairs, self.changes = self.repairs + 1, self.changes + 1
         return in_markdown
 
@@ -256,6 +306,7 @@ class Store(Records):
             known = self.everything()
             merge = FileMerger(pages, known, self.tombstones).run()
             try:
+                merge.facts = self.sharing.publish_hand_edits(merge.facts, known)
                 if merge.facts and not self.write(merge.facts):
                     self._behind = True
                     if not self._journal(merge.facts):
@@ -271,7 +322,7 @@ class Store(Records):
                 lines = {line.id: page.fact(line) for page in pages for line in page.items}
                 known |= {fact.id: fact for fact in merge.facts}
                 self.markdown.settle([f for f in known.values() if f.current and not _agrees(lines.get(f.id), f)])
-            except (LayerError, OSError):
+            except (LayerError, OSError, StorageError):
                 self.markdown.reload()
                 raise
 

@@ -31,7 +31,7 @@ from gateway.sync.archive_mirror import ArchiveMirror
 from gateway.sync.secret_screening import Screening
 from layers.capabilities import Batches, Closes, EmbedsFacts, IndexesArchive, ListsNewest, TracksCopies
 from layers.contract import Layer, LayerError, LayerTimeoutError, Query, RefusedError
-from layers.fact import DEFAULT_SPACE, Fact, Source, new_id
+from layers.fact import DEFAULT_SPACE, OWNER, Fact, Source, new_id
 from layers.threads import in_background
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,9 @@ def load_layers(settings: Settings) -> Plugins[Layer]:
         raise SettingsError("This installation is out of date. Run `make install`, or install Recuerda again.")
     # A layer's name is also its queue in the outbox, which it shares with the channels and the reminders.
     reserved = ["sqlite", "markdown", "backup", "web", "sms", "email", QUEUE]
-    found = load_plugins("layers", build, [*reserved, *(each.name for each in entry_points("channels"))])
+    reserved += [each.name for each in entry_points("channels")]
+    # A plugin has one set of settings, so it would put every member's facts in one place.
+    found = load_plugins("layers", build, reserved, only_built_in=settings.member != OWNER)
     return Plugins("layers", {name: layer for name, layer in found.loaded.items() if layer is not None}, found.failed)
 
 

@@ -2,25 +2,27 @@
 
 from typing import TYPE_CHECKING
 
-from flask import Blueprint, request
+from flask import Blueprint, abort, request
 
+from channels.credentials import Credentials
 from channels.to_json import Json
 from channels.web.access import LoginLinks
-from channels.web.api import agenda, coding, facts, lists, messages
+from channels.web.api import agenda, coding, facts, lists, members, messages
 from channels.web.api.parsing import JsonBlueprint, read_body
-from gateway.app.gateway import Gateway
+from channels.web.caller import gateway
+from gateway.app.household import Household
 from gateway.base.results import Health
 
 if TYPE_CHECKING:
     from channels.wiring import Channels
 
 
-def routes(gateway: Gateway, links: LoginLinks) -> Blueprint:
+def routes(household: Household, credentials: Credentials, links: LoginLinks) -> Blueprint:
     """The routes that need no other channel."""
     api = JsonBlueprint("api", __name__, url_prefix="/api")
-    api.register_blueprint(agenda.routes(gateway))
-    for group in (facts.routes, lists.routes, messages.routes, coding.owner_routes, coding.agent_routes):
-        api.register_blueprint(group(gateway))
+    api.register_blueprint(members.routes(household, credentials))
+    for group in (agenda.routes, facts.routes, lists.routes, messages.routes, coding.owner_routes, coding.agent_routes):
+        api.register_blueprint(group())
 
     @api.view("GET", "/health")
     def health() -> Health:
@@ -28,7 +30,7 @@ def routes(gateway: Gateway, links: LoginLinks) -> Blueprint:
 
     @api.view("POST", "/login")
     def issue_login_links() -> Json:
-        return links.issue(request.host_url, gateway.settings.public_url)
+        return links.issue(gateway.home.member, request.host_url, gateway.settings.public_url)
 
     return api
 
@@ -39,11 +41,13 @@ def channel_routes(channels: "Channels") -> Blueprint:
 
     @api.view("POST", "/mail")
     def take_mail() -> Json:
+        if not gateway.members.me.is_owner:
+            abort(404)
         return channels.mail.take(read_body())._asdict()
 
     @api.view("POST", "/doctor")
     def doctor() -> Json:
-        checks = channels.gateway.monitor.check()
+        checks = gateway.monitor.check()
         return {"ok": all(each.state != "failed" for each in checks), "checks": checks}
 
     return api

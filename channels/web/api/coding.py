@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from channels.to_json import Json, encode
 from channels.web.api.parsing import JsonBlueprint, read
-from gateway.app.gateway import Gateway
+from channels.web.caller import gateway
 from gateway.base import inputs
 from gateway.base.agent_requests import OPERATIONS, Program
 from gateway.base.errors import InvalidInputError
@@ -33,7 +33,7 @@ class Caller(BaseModel):
     client: Annotated[str, Field(pattern=r"^\w{0,40}$")] = ""
 
 
-def owner_routes(gateway: Gateway) -> Blueprint:
+def owner_routes() -> Blueprint:
     api = JsonBlueprint("coding", __name__)
 
     @api.view("GET", "/graph")
@@ -96,13 +96,13 @@ def owner_routes(gateway: Gateway) -> Blueprint:
     return api
 
 
-def agent_routes(gateway: Gateway) -> Blueprint:
+def agent_routes() -> Blueprint:
     """The only routes that accept an agent's token."""
     api = JsonBlueprint("agent", __name__, url_prefix="/agent")
 
     def perform(name: str) -> Json:
         form = read(OPERATIONS[name])
-        if "grant" not in g:
+        if not g.get("grant"):
             scope = read(AgentScope)
             project = inputs.space(form.space if scope.project is None else scope.project)
             g.grant = Grant(scope.program, None if project == DEFAULT_SPACE else project, scope.personal)
@@ -113,7 +113,7 @@ def agent_routes(gateway: Gateway) -> Blueprint:
 
     @api.view("GET", "")
     def own_grant() -> Grant:
-        if "grant" not in g:
+        if not g.get("grant"):
             raise InvalidInputError("This route is for an agent's own token. The owner's is GET /api/agents.")
         grant: Grant = g.grant
         return grant

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from channels.to_json import Json, encode
 from channels.web.api.parsing import JsonBlueprint, Language
-from gateway.app.gateway import Gateway
+from channels.web.caller import gateway
 from gateway.base import inputs
 from gateway.base.errors import InvalidInputError
 from gateway.base.results import Context, FactDetails, Forgotten, Keep, Recalled, Saved, Scope, Seen
@@ -17,7 +17,7 @@ from layers.fact import Fact, iso
 Tags = Annotated[list[str], Field(fail_fast=True)]
 
 
-def routes(gateway: Gateway) -> Blueprint:
+def routes() -> Blueprint:
     api = JsonBlueprint("facts", __name__)
 
     @api.view("POST", "/facts")

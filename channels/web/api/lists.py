@@ -6,13 +6,13 @@ from flask import Blueprint
 
 from channels.to_json import Json
 from channels.web.api.parsing import JsonBlueprint
-from gateway.app.gateway import Gateway
+from channels.web.caller import gateway
 from gateway.app.lists import Added
 
 Channel = Literal["api", "web"]
 
 
-def routes(gateway: Gateway) -> Blueprint:
+def routes() -> Blueprint:
     api = JsonBlueprint("lists", __name__)
 
     @api.view("GET", "/lists")

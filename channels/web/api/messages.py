@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
+from functools import partial
 from queue import SimpleQueue
 from typing import Annotated, Literal
 
@@ -12,6 +13,7 @@ from pydantic import Field
 from channels import to_json
 from channels.to_json import Json
 from channels.web.api.parsing import JsonBlueprint, Language
+from channels.web.caller import callers_gateway, gateway
 from gateway.app.archive import Name, PostedMessage
 from gateway.app.gateway import Gateway
 from gateway.base.errors import UNEXPECTED, RecuerdaError, error_body
@@ -27,7 +29,7 @@ DeviceZone = Annotated[str, Field(max_length=100)]  # the IANA name of the time 
 Count = Annotated[int, Field(ge=0, le=MOST_RESULTS)]
 
 
-def routes(gateway: Gateway) -> Blueprint:
+def routes() -> Blueprint:
     api = JsonBlueprint("messages", __name__)
 
     @api.view("POST", "/messages")
@@ -42,7 +44,7 @@ def routes(gateway: Gateway) -> Blueprint:
     ) -> Reply | Response:
         details = Details(zone=timezone if of_device(timezone) else "")
         message = Message(channel, text, thread=thread or "", space=space, details=details)
-        return _streamed_reply(gateway, message) if stream else gateway.receive(message)
+        return _streamed_reply(callers_gateway(), message) if stream else gateway.receive(message)
 
     @api.view("GET", "/messages")
     def list_messages(*, limit: int = 100, before: str = "") -> Json:
@@ -106,21 +108,22 @@ def _streamed_reply(gateway: Gateway, message: Message) -> Response:
     if (first := pieces.get()) is None:
         answering.result()  # nothing has been sent yet, so an error can still set the HTTP status
 
+    def event(name: str, data: object) -> str:
+        return (
+            f"event: {name}\ndata: {json.dumps(data, default=partial(to_json.encode_for, gateway.members.me.name))}\n\n"
+        )
+
     def events() -> Iterator[str]:
         piece = first
         while piece is not None:
-            yield _event("text", {"text": piece})
+            yield event("text", {"text": piece})
             piece = pieces.get()
         if (error := answering.exception()) is None:
-            yield _event("done", answering.result())
+            yield event("done", answering.result())
         elif isinstance(error, RecuerdaError):
-            yield _event("error", error_body(error.code, str(error)))
+            yield event("error", error_body(error.code, str(error)))
         else:
             log.error("A message could not be handled", exc_info=error)
-            yield _event("error", error_body(RecuerdaError.code, UNEXPECTED))
+            yield event("error", error_body(RecuerdaError.code, UNEXPECTED))
 
     return Response(events(), mimetype="text/event-stream", headers={"X-Accel-Buffering": "no"})
-
-
-def _event(name: str, data: object) -> str:
-    return f"event: {name}\ndata: {json.dumps(data, default=to_json.encode)}\n\n"

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from gateway.base.home import HOUSEHOLD, MEMBERS
 from gateway.store.export import FORMAT
 from gateway.store.locks import SCRATCH, drop_leftovers
 from gateway.store.store import Store
@@ -21,7 +22,7 @@ DRAFT_SECONDS = 60
 
 _BACKUP = re.compile(r"recuerda-(\w+)-(\d{8}T\d{6}\.\d{6}Z)\.zip(?:\.age)?")
 _DRAFT = re.compile(r"\..+\.\w{8}\.tmp")
-_NO_COPIES_IN = ("sync", "spool", "connections")
+_NO_COPIES_IN = ("sync", "spool", "connections", MEMBERS, HOUSEHOLD)
 
 
 def listed(*folders: Path, kind: str = "") -> list[Path]:

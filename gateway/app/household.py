@@ -1,0 +1,117 @@
+"""`Household`, the one place that leads from a credential or an address to a member's gateway."""
+
+import shutil
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from gateway.base.errors import NoSuchMemberError
+from gateway.base.jobs import Jobs
+from gateway.base.members import Member
+from gateway.base.owner_zone import LearnedZone
+from gateway.core import Core
+from layers.fact import OWNER, now
+
+if TYPE_CHECKING:
+    from gateway.app.gateway import Gateway
+
+
+class Household:
+    """The gateways of all members. Each has a home of its own, and they share the models and the directory.
+
+    Only the owner's gateway leads to the others. A member's has a household that holds nothing but itself.
+    """
+
+    def __init__(self, first: "Gateway", core: Core) -> None:
+        self.first, self._core = first, core
+        self._directory, self._first_id = core.store.sharing.directory, core.home.member
+        self._open: dict[str, Gateway] = {}
+        self._listeners: list[Callable[[Gateway, Jobs], None]] = []
+        self._jobs: Jobs | None = None
+        self._opening, self._spreading = threading.RLock(), threading.Lock()
+        core.store.after_erasure.append(self._spread_erasure)
+
+    def members(self) -> list[Member]:
+        """Returns the members who have joined, and so may be served."""
+        return [each for each in self._directory.joined() if self._first_id in (OWNER, each.id)]
+
+    def gateway_of(self, member_id: str) -> "Gateway | None":
+        """Returns None unless the member has joined and is still one. The caller must have proved who they are."""
+        if member_id == self._first_id:
+            return self.first
+        member = self._directory.read().members.get(member_id)
+        return self._opened(member) if member and member.state == "joined" and self._first_id == OWNER else None
+
+    def gateways(self) -> "list[Gateway]":
+        others = (self.gateway_of(each.id) for each in self.members() if each.id != self._first_id)
+        return [self.first, *filter(None, others)]
+
+    def by_token(self, token: str) -> "Gateway | None":
+        return self.gateway_of(member.id) if (member := self._directory.by_token(token)) else None
+
+    def join(self, invitation: str) -> "tuple[Gateway, str]":
+        """Spends an invitation, given as its code or its link. Returns the new member's gateway and token."""
+        member, token = self._directory.join(invitation)
+        if not (gateway := self.gateway_of(member.id)):
+            raise NoSuchMemberError
+        if (zone := self.first.settings.zone).source not in ("unknown", "machine"):
+            gateway.settings.zone.learn(LearnedZone(str(zone), "household"))
+        return gateway, token
+
+    def on_start(self, listener: "Callable[[Gateway, Jobs], None]") -> None:
+        """Has the listener called with each other member's gateway and its jobs, when they start."""
+        self._listeners.append(listener)
+
+    def start(self, jobs: Jobs) -> None:
+        """Starts the other members' jobs, and follows the directory, which another process may change."""
+        self._jobs = jobs
+        for gateway in [*self._open.values()]:
+            self._start(gateway)
+        jobs.every(1, self.refresh)
+
+    def refresh(self) -> None:
+        """Opens the gateways of new members, and deletes the homes of removed members when that is due."""
+        for member in self._directory.read().members.values() if self._first_id == OWNER else ():
+            if member.erase_at and member.erase_at <= now():
+                self._erase(member)
+            elif member.state != "invited" and not member.is_owner:
+                self._opened(member)  # what the others forget is erased from a removed member's home too
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
+
+    def _opened(self, member: Member) -> "Gateway":
+        if gateway := self._open.get(member.id):
+            return gateway
+        with self._opening:
+            if member.id not in self._open:
+                settings = self.first.settings.of_member(member.id, phone=member.phone, email=member.email)
+                gateway = type(self.first)(settings, self._core.models, self._directory)
+                gateway.on_erasure(self._spread_erasure)
+                self._start(gateway)
+                self._open[member.id] = gateway
+            return self._open[member.id]
+
+    def _start(self, gateway: "Gateway") -> None:
+        if self._jobs and not self._jobs.stopping:
+            jobs = gateway.start(Jobs(within=self._jobs))
+            for listener in self._listeners:
+                listener(gateway, jobs)
+
+    def _erase(self, member: Member) -> None:
+        with self._opening:
+            if gateway := self._open.pop(member.id, None):
+                gateway.close()
+            shutil.rmtree(self.first.settings.of_member(member.id).home, ignore_errors=True)
+            with self._directory.editing() as contents:
+                contents.members.pop(member.id, None)
+
+    def _spread_erasure(self) -> None:
+        """Has every home erase a forgotten shared fact before the request that forgot it is answered."""
+        if self._spreading.acquire(blocking=False):  # each of those erasures calls this again
+            try:
+                for gateway in [self.first, *self._open.values()]:
+                    gateway.pull()
+            finally:
+                self._spreading.release()

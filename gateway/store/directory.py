@@ -1,0 +1,128 @@
+"""The directory of members, their tokens and invitations, and the shared spaces.
+
+It is a file outside every database and backup of a home, so that no restore brings back a removed member.
+"""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from gateway.base.errors import InvitationError, NotFoundError, StorageError
+from gateway.base.grant import key_of
+from gateway.base.members import MEMBER_TOKEN_PREFIX, UNNAMED_OWNER, Member, SharedSpace
+from gateway.store.locks import Locks
+from layers.fact import OWNER, new_id, now
+from layers.files import Signature, cause_of, signature, write_atomically
+from layers.keyed_log import KeyedLog
+
+INVITATION_LIFETIME = timedelta(days=7)
+LOCK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Invitation:
+    member: str
+    expires_at: datetime
+    is_used: bool = False
+
+
+class Contents(BaseModel):
+    """What the directory's file holds. Tokens and invitation codes are kept only as hashes."""
+
+    members: dict[str, Member] = {OWNER: Member(OWNER, UNNAMED_OWNER)}
+    spaces: dict[str, SharedSpace] = {}
+    tokens: dict[str, str] = {}  # by member
+    invitations: dict[str, Invitation] = {}  # by code
+
+    def invite(self, member_id: str) -> str:
+        """Returns a new code for the member. Their earlier codes expire."""
+        for key, each in self.invitations.items():
+            if each.member == member_id:
+                self.invitations[key] = replace(each, expires_at=now())
+        code = (new_id() + new_id())[:12]
+        self.invitations[key_of(code)] = Invitation(member_id, now() + INVITATION_LIFETIME)
+        return "-".join(code[start : start + 4] for start in (0, 4, 8))
+
+    def invitation(self, code_or_link: str) -> tuple[str, Invitation]:
+        """Returns an invitation that can still be used, and its key. Raises an error that says why it cannot."""
+        key = key_of(re.sub(r"[\W_]", "", code_or_link.rpartition("=")[2].lower()))
+        if not (invitation := self.invitations.get(key)):
+            raise NotFoundError("That is not an invitation. Check the code, or ask the owner for a new one.")
+        if invitation.is_used:
+            raise InvitationError("used")
+        member = self.members.get(invitation.member)
+        if invitation.expires_at <= now() or not member or member.state != "invited":
+            raise InvitationError("expired")
+        return key, invitation
+
+    def issue_token(self, member_id: str) -> str:
+        """Returns a new token, which takes the place of the member's last one."""
+        token = MEMBER_TOKEN_PREFIX + secrets.token_hex(24)
+        self.tokens[member_id] = key_of(token)
+        return token
+
+
+class Directory:
+    """The `household` folder: the directory itself, and the log of shared facts. A single user has no such folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path, self.log = folder / "directory.json", KeyedLog(folder / "shared.jsonl")
+        self.problem: str | None = None
+        self._locks = Locks(folder)
+        self._cached: tuple[Signature, Contents] = None, Contents()
+
+    @property
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def read(self) -> Contents:
+        """Returns the same object until the file changes. A damaged file counts as having no members."""
+        try:
+            if (found := signature(self.path)) != self._cached[0]:
+                self._cached = found, Contents.model_validate_json(self.path.read_bytes()) if found else Contents()
+            self.problem = None
+        except (OSError, ValueError) as error:
+            cause = cause_of(error) if isinstance(error, OSError) else "it is damaged"
+            self.problem = f"{self.path} cannot be read ({cause}), so only the owner can log in. Put back a copy of it."
+            self._cached = None, Contents()
+        return self._cached[1]
+
+    def lock(self) -> AbstractContextManager[object]:
+        """Covers the directory and the log. A home's own lock is taken before this one, and never after it."""
+        return self._locks.write(LOCK_SECONDS)
+
+    @contextmanager
+    def editing(self) -> Iterator[Contents]:
+        """Yields the contents to change, and saves them unless the block raises."""
+        try:
+            self.path.parent.mkdir(mode=0o700, exist_ok=True)
+            with self.lock():
+                contents = self.read().model_copy(deep=True)
+                if self.problem:
+                    raise StorageError(self.problem)
+                yield contents
+                write_atomically(self.path, contents.model_dump_json(indent=1).encode())
+        except OSError as error:
+            raise StorageError(f"Nothing was changed: {cause_of(error)}. Check the disk, and try again.") from error
+
+    def join(self, code_or_link: str) -> tuple[Member, str]:
+        """Spends an invitation. Returns the member and their token."""
+        self.read().invitation(code_or_link)  # so that a stranger's guess creates no folder and takes no lock
+        with self.editing() as contents:
+            key, invitation = contents.invitation(code_or_link)
+            contents.invitations[key] = replace(invitation, is_used=True)
+            contents.members[invitation.member] = member = replace(contents.members[invitation.member], state="joined")
+            return member, contents.issue_token(member.id)
+
+    def joined(self) -> list[Member]:
+        return [each for each in self.read().members.values() if each.state == "joined"]
+
+    def by_token(self, token: str) -> Member | None:
+        key, tokens = key_of(token), self.read().tokens
+        return next((each for each in self.joined() if tokens.get(each.id) == key), None)
