@@ -43,6 +43,8 @@ def fact(value: Fact) -> Json:
         **_pick(value, "id", "text", "kind", "tags", "space", "origin", "pinned", "private", "held"),
         **_pick(value, "retired", "successor", "said_at", "starts_at", "expires_at"),
         "by": value.person,
+        "mine": value.person == OWNER,
+        "shareable": value.is_shareable,
         "superseded": value.is_superseded,
         "state": "current" if value.current else "retired",
         "sources": [

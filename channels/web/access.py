@@ -23,7 +23,7 @@ from werkzeug.exceptions import NotFound
 from channels.credentials import Credentials, bearer_in
 from gateway.app.gateway import Gateway
 from gateway.app.household import Household
-from gateway.base.errors import StorageError
+from gateway.base.errors import NotFoundError, StorageError
 from gateway.base.home import home_path
 from layers.fact import OWNER, digest
 from layers.files import sync
@@ -31,7 +31,7 @@ from layers.files import sync
 LINK_LIFETIME, IDLE_LIFETIME = timedelta(hours=1), timedelta(days=31)
 MOST_FORM_BYTES = 64 << 10
 
-_OPEN = ("pages.login", "static", "feed.content", "api.members.join")  # the last two check a secret of their own
+_OPEN = ("static", "pages.login", "pages.join", "api.members.join", "feed.content")  # most check a secret of their own
 _WEBHOOKS, _FOR_AGENTS = "webhooks", "api.agent"
 
 
@@ -133,17 +133,31 @@ class Access:
             self.start_session(gateway)
         elif not key:
             self._credentials.note_failure()
-        return bool(gateway or (key and self._logged_in()))
+        return bool(gateway or (key and self.logged_in()))
+
+    def join(self, invitation: str) -> tuple[Gateway, str]:
+        """Spends an invitation and logs the browser in. Returns the new member's gateway and token."""
+        try:
+            gateway, token = self._household.join(invitation)
+        except NotFoundError:
+            self._credentials.note_failure()
+            raise
+        self.start_session(gateway)
+        return gateway, token
+
+    def has_members(self) -> bool:
+        """Whether anyone besides the owner has joined or is invited."""
+        return len(self._household.first.members.all()) > 1
 
     def start_session(self, gateway: Gateway) -> None:
         """Logs the browser in as this gateway's member, in place of anyone else."""
-        if self._logged_in() is not gateway:
+        if self.logged_in() is not gateway:
             self.log_out()
             session.permanent, session["member"] = True, gateway.home.member
             session["csrf"] = self._sessions_of(gateway).start()  # the session's id is also its CSRF token
 
     def log_out(self) -> None:
-        if gateway := self._logged_in():
+        if gateway := self.logged_in():
             self._sessions_of(gateway).end(session["csrf"])
         session.clear()
 
@@ -156,7 +170,7 @@ class Access:
         is_local = {request.remote_addr, host} <= {"127.0.0.1", "::1", "localhost"} and not is_proxied
         return str(home / "token") if is_local else "$RECUERDA_HOME/token"
 
-    def _logged_in(self) -> Gateway | None:
+    def logged_in(self) -> Gateway | None:
         gateway = self._household.gateway_of(session.get("member", OWNER)) if "csrf" in session else None
         return gateway if gateway and self._sessions_of(gateway).resume(session["csrf"]) else None
 
@@ -182,9 +196,10 @@ class Access:
             abort(403, "This request came from another site.")
         if request.endpoint in _OPEN or is_missing_page():
             return None
-        if gateway := self._logged_in():
+        if gateway := self.logged_in():
             sent = request.headers.get("X-CSRF-Token") or (request.form.get("csrf", "") if is_write else "")
-            if is_write and not hmac.compare_digest(sent.encode(), session["csrf"].encode()):
+            # A page that is still open from an earlier login must not read as whoever is logged in now.
+            if (is_write or sent) and not hmac.compare_digest(sent.encode(), session["csrf"].encode()):
                 abort(403, "The CSRF token is missing or out of date. Reload the page.")
             _serve(gateway)
             return None

@@ -34,6 +34,11 @@ class Members:
             return [each for each in known if each.state != "removed"]
         return [each if each.id == me.id else Member(each.id, each.name) for each in known if each.state == "joined"]
 
+    def removed(self) -> list[Member]:
+        """Lists, for the owner only, the removed members whose homes are still kept."""
+        known = self._directory.read().members.values() if self.me.is_owner else ()
+        return [each for each in known if each.erase_at and each.erase_at > now()]
+
     def invite(self, name: str, phone: str = "", email: str = "") -> tuple[Member, str]:
         """Adds a member, and returns them with the code that lets them join."""
         if not self.me.is_owner:

@@ -29,8 +29,8 @@ def routes(household: Household, credentials: Credentials) -> Blueprint:
             abort(404)
 
     @api.view("GET", "/members")
-    def list_members() -> Json:
-        return {"members": gateway.members.all()}
+    def list_members(*, removed: bool = False) -> Json:
+        return {"members": gateway.members.removed() if removed else gateway.members.all()}
 
     @api.view("POST", "/members")
     def invite(*, name: str, phone: str | None = None, email: str | None = None) -> Json:
