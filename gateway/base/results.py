@@ -41,10 +41,11 @@ class Saved:
     replaced: Sequence[Fact] = ()
     layers: Report = field(default_factory=dict)
     remaining: Sequence[Fact] = ()  # what is still true of facts that were replaced only in part
+    disputing: Sequence[Fact] = ()  # other members' facts that disagreed with a replaced fact, and now do with this
 
     @property
     def changed(self) -> list[Fact]:
-        return [self.fact, *self.replaced, *self.remaining]
+        return [self.fact, *self.replaced, *self.remaining, *self.disputing]
 
 
 @dataclass(frozen=True)
