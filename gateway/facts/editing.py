@@ -191,7 +191,18 @@ class Conflicts:
             kept, other = inheriting(kept, [other]), superseded(other, kept)
             remains = "" if other.is_about_software else what_remains(other.text, kept.text, nlp)
             settled = Saved("replaced", kept, [other], remaining=rest_of(other, remains))
+            if conflict.newer.person != conflict.older.person:
+                settled = self._with_other_disputes(settled, conflict)
             return replace(settled, layers=self.saver.commit(settled.changed))
+
+    def _with_other_disputes(self, settled: Saved, conflict: Conflict) -> Saved:
+        """Keeps open what a third member said against the loser. Undoing the choice reopens this conflict too."""
+        kept, [loser] = settled.fact, settled.replaced
+        disputing = moved_conflicts(self.store.current(kept.space), loser, kept)
+        if loser.id == conflict.newer.id:
+            return replace(settled, replaced=[replace(loser, doubts=kept.id)], disputing=disputing)
+        earlier = self.of(conflict.older)
+        return replace(settled, fact=replace(kept, doubts=(earlier or conflict).older.id), disputing=disputing)
 
 
 def _merged(
