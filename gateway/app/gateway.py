@@ -1,6 +1,8 @@
 """`Gateway`, the facade that channels and programs call. It validates input, and hands each operation to a service."""
 
+import shutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -39,7 +41,8 @@ from gateway.models.loader import Models
 from gateway.nlp.commands import asks_why
 from gateway.nlp.parsing.language import language_of
 from gateway.store.directory import Directory
-from layers.fact import DEFAULT_SPACE, Fact, Origin
+from layers.contract import LayerError
+from layers.fact import DEFAULT_SPACE, OWNER, Fact, Origin
 
 if TYPE_CHECKING:
     from gateway.ops.imports.service import Imports
@@ -258,6 +261,22 @@ class Gateway:
         """Stops the jobs, and waits briefly for what is queued for a remote layer to be sent."""
         self.household.close()
         self._services.close()
+
+    def delete_remote_copies(self) -> bool:
+        """For a member who has left. Returns False if a remote layer is down."""
+        with suppress(LayerError, OSError):
+            for remote in self._core.remotes.values():
+                remote.delete_everything()
+            return True
+        return False
+
+    def destroy(self) -> None:
+        """Closes the gateway of a member who has left, and deletes their home and their backups."""
+        if self.home.member == OWNER:
+            raise InvalidInputError("The owner's home is deleted only by hand.")
+        self.close()
+        for folder in filter(None, [self.settings.backup_folder, str(self.home.root)]):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _named(self, wanted: str, space: str | None) -> Fact:
         """Returns the one fact that has this id or matches this description."""

@@ -1,11 +1,12 @@
 """`Household`, the one place that leads from a credential or an address to a member's gateway."""
 
-import shutil
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from gateway.base.errors import NoSuchMemberError
+from gateway.base.errors import NoSuchMemberError, StorageError
 from gateway.base.jobs import Jobs
 from gateway.base.members import Member
 from gateway.base.owner_zone import LearnedZone
@@ -14,6 +15,8 @@ from layers.fact import OWNER, now
 
 if TYPE_CHECKING:
     from gateway.app.gateway import Gateway
+
+REMOTE_ERASURE_TRIED_FOR = timedelta(days=7)
 
 
 class Household:
@@ -73,9 +76,11 @@ class Household:
         """Opens the gateways of new members, and deletes the homes of removed members when that is due."""
         for member in self._directory.read().members.values() if self._first_id == OWNER else ():
             if member.erase_at and member.erase_at <= now():
-                self._erase(member)
+                self._erase(member, is_last_try=now() - member.erase_at > REMOTE_ERASURE_TRIED_FOR)
             elif member.state != "invited" and not member.is_owner:
                 self._opened(member)  # what the others forget is erased from a removed member's home too
+        for member_id in self._open.keys() & self._directory.read().erased:  # by another process
+            self._open.pop(member_id).destroy()
 
     def close(self) -> None:
         while self._open:
@@ -99,13 +104,16 @@ class Household:
             for listener in self._listeners:
                 listener(gateway, jobs)
 
-    def _erase(self, member: Member) -> None:
-        with self._opening:
-            if gateway := self._open.pop(member.id, None):
-                gateway.close()
-            shutil.rmtree(self.first.settings.of_member(member.id).home, ignore_errors=True)
-            with self._directory.editing() as contents:
-                contents.members.pop(member.id, None)
+    def _erase(self, member: Member, *, is_last_try: bool) -> None:
+        """Deletes a member's home. It stays while a remote layer is down, since it records what to delete there."""
+        with suppress(TimeoutError, StorageError), self._core.store.job_lock(f"erase-{member.id}"):
+            if member.id not in self._directory.read().members:
+                return
+            if self.first.settings.of_member(member.id).home.exists():
+                if not (self._opened(member).delete_remote_copies() or is_last_try):
+                    return
+                self._open.pop(member.id).destroy()
+            self._directory.drop(member.id)
 
     def _spread_erasure(self) -> None:
         """Has every home erase a forgotten shared fact before the request that forgot it is answered."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from gateway.base.jobs import Jobs
 from gateway.base.notifier import Notifier
 from gateway.chat.delivery import ChannelOutbox
+from gateway.chat.notices import Notices
 from gateway.coding.services import Coding
 from gateway.core import Core
 from gateway.facts.forget_matching import Matcher
@@ -72,6 +73,8 @@ class Services:
         self.summary = MorningSummary(core, self.reminders)
         self.dispatcher = ReminderDispatcher(store, self.notifier, self.reminders, self.summary.written)
         self.outbox = ChannelOutbox(core, self.notifier, self.dispatcher.reroute)
+
+        store.after_pull.append(Notices(store).write)
 
         self.monitor = Monitor(core, self.backups, embedder, coding.hook_handler)
         alert_after = timedelta(minutes=settings.alert_after_minutes)

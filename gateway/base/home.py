@@ -35,6 +35,7 @@ class Home:
         is_a_members = root.parent.name == MEMBERS and (root.parent.parent / HOUSEHOLD).is_dir()
         self.member, self.owners_root = (root.name, root.parent.parent) if is_a_members else (OWNER, root)
         self.household = self.owners_root / HOUSEHOLD
+        self.member_file = root / "member.json"  # says whose a member's backups are
         self.database = root / "memory.db"
         self.recovery_copy = root / "recent.db"
         self.memory = root / "memory"
@@ -60,6 +61,8 @@ class Home:
             ) from error
         with suppress(OSError):  # on a full or read-only disk, recall must still work
             self.root.chmod(0o700)
+            if self.member != OWNER and not self.member_file.exists():
+                write_atomically(self.member_file, f'"{self.member}"\n'.encode())
             self._write_agents_file()
 
     def secret(self, name: str | Path) -> str:

@@ -173,7 +173,7 @@ class Settings(BaseModel):
             "owner_phone": (phone,) if phone else (),
             "owner_email": (email,) if email else (),
             "watch_folders": (),
-            "backup_folder": self.backup_folder and str(Path(self.backup_folder, MEMBERS, member_id)),
+            "backup_folder": self.backup_folder and str(Path(self.backup_folder, f"member-{member_id}")),
             "supermemory_namespace": f"{self.supermemory_namespace[:19]}-{member_id}",
             "qdrant_prefix": f"{self.qdrant_prefix[:49]}-{member_id}",
             "qdrant_url": self.qdrant_url

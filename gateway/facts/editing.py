@@ -5,7 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from gateway.base import inputs
-from gateway.base.errors import EditConflictError, InvalidInputError, NoSuchFactError, NotFoundError, StorageError
+from gateway.base.errors import (
+    EditConflictError,
+    InvalidInputError,
+    NoSuchFactError,
+    NoSuchSpaceError,
+    NotFoundError,
+    StorageError,
+)
 from gateway.base.fact_versions import in_place_of, moved_conflicts, sources_for
 from gateway.base.results import Conflict, Keep, Saved, Seen
 from gateway.base.rule_states import in_state, with_tags
@@ -16,7 +23,7 @@ from gateway.nlp.comparing.supersession import what_remains
 from gateway.store.graph import Proposal
 from gateway.store.store import Store
 from layers.contract import LayerError
-from layers.fact import NOT_SECRET, Fact, Retirement, Source, new_id, now
+from layers.fact import DEFAULT_SPACE, NOT_SECRET, OWNER, Fact, Retirement, Source, new_id, now
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,8 @@ class Editor:
         labels = None if tags is None else inputs.tags(tags)
         with self.store.lock():
             before = self._get(self._latest_wording(fact_id) if seen else fact_id, current=True)
+            if private and not before.private and before.person == OWNER and self.store.sharing.view(before.space):
+                before = self.move(before.id, DEFAULT_SPACE).fact
             if seen:
                 words, labels = _merged(before, seen, words, labels)
             fact = replace(
@@ -63,7 +72,27 @@ class Editor:
             fact = replace(fact, id=new_id(), text=words, said_at=now(), origin="owner", held=False, sources=sources)
             fact = replace(fact, tags=tuple(tag for tag in fact.tags if tag != NOT_SECRET))
             fact = self.saver.with_start_and_expiry(replace(fact, private=fact.private or self.saver.is_secret(fact)))
-            return self._reword(before, fact)
+            return self._reword(before, replace(fact, person=OWNER))
+
+    def move(self, fact_id: str, space: str) -> Saved:
+        """Moves a fact to another space, where it is compared with the others. That shares it, or stops sharing it."""
+        with self.store.lock():
+            fact = self._get(fact_id, current=True)
+            if fact.person != OWNER:
+                raise NoSuchFactError
+            if fact.space == space:
+                return Saved("saved", fact)
+            if not self.store.sharing.may_write(space):
+                raise NoSuchSpaceError(space)
+            moved = replace(fact, space=space, doubts=None)
+            if not self.store.sharing.view(fact.space):  # its history stays behind
+                is_compared = not fact.list_name and self.store.sharing.view(space)
+                return (
+                    self.saver.save(moved) if is_compared else Saved("saved", moved, layers=self.saver.commit([moved]))
+                )
+            history = [old for old in self.store.ancestors(fact.id) if (old.space, old.person) == (fact.space, OWNER)]
+            withdrawn = [replace(old, space=DEFAULT_SPACE) for old in history]
+            return Saved("saved", moved, layers=self.saver.commit([moved, *withdrawn]))
 
     def undo(self, fact_id: str) -> tuple[list[Fact], list[Fact]]:
         """Undoes the save of one fact, as `take_back` does."""

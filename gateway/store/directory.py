@@ -39,6 +39,7 @@ class Contents(BaseModel):
     spaces: dict[str, SharedSpace] = {}
     tokens: dict[str, str] = {}  # by member
     invitations: dict[str, Invitation] = {}  # by code
+    erased: set[str] = set()  # the ids of former members whose homes have been deleted
 
     def invite(self, member_id: str) -> str:
         """Returns a new code for the member. Their earlier codes expire."""
@@ -119,6 +120,14 @@ class Directory:
             contents.invitations[key] = replace(invitation, is_used=True)
             contents.members[invitation.member] = member = replace(contents.members[invitation.member], state="joined")
             return member, contents.issue_token(member.id)
+
+    def drop(self, member_id: str) -> None:
+        """Takes out a member whose home is deleted, and the shared spaces that have nobody left, with their facts."""
+        with self.editing() as contents:
+            contents.members.pop(member_id, None)
+            contents.erased.add(member_id)
+            contents.spaces = {key: space for key, space in contents.spaces.items() if space.members}
+            self.log.rewrite({key: each for key, each in self.log.read().items() if each["space"] in contents.spaces})
 
     def joined(self) -> list[Member]:
         return [each for each in self.read().members.values() if each.state == "joined"]

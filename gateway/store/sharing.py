@@ -118,6 +118,9 @@ class Sharing:
             return
         with self.directory.lock():
             shared = {fact: entry for fact in facts if (entry := self._entry_of(fact, spaces))}
+            for fact in facts:  # another member's fact is missing from the log only if that was lost
+                if fact.space in spaces and fact.person != OWNER and fact.id not in self._log.read():
+                    shared[fact] = {"space": spaces[fact.space].id, "author": ""}
             if not all(self.may_write(fact.space) for fact in shared):
                 raise NoSuchFactError
             self._write({fact.id: self._gone(entry, "forgotten") for fact, entry in shared.items()})
@@ -150,7 +153,7 @@ class Sharing:
             return  # a fact of the member's own with the same id: some ids are made from the text
         if entry.get("gone") == "forgotten":
             if ours:
-                incoming.forgotten += [ours, *self._records.ancestors(key)]
+                incoming.forgotten += [ours, *(old for old in self._records.ancestors(key) if old.space == ours.space)]
             elif self._has_ever_read(entry["space"]) and key not in self._records.tombstones.forgotten_ids:
                 incoming.forgotten_ids.append(key)
         elif not (space and "fact" in entry):

@@ -212,7 +212,8 @@ class Store(Records):
             self.tombstones.forget_ids(incoming.forgotten_ids)
             if incoming.forgotten:
                 self._forget(incoming.forgotten)
-            if incoming.dropped:  # with no tombstone, since they may be shared again
+            if incoming.dropped:  # they count as removed and not as forgotten, since they may be shared again
+                self.tombstones.record_removals(dict.fromkeys((fact.id for fact in incoming.dropped), True))
                 self._erase_facts(incoming.dropped, replies_about(self, incoming.dropped))
             if incoming.put:
                 self._commit(incoming.put)

@@ -142,7 +142,8 @@ class RemoteSync:
                 with suppress(LayerError, StorageError):
                     self._compare()
                 self.send()
-            if self.mirror and (nlp := self._models.loaded).available and self._backoffs["archive"].due:
+            may_mirror = self._backoffs["archive"].due and not self._closed.is_set()
+            if self.mirror and may_mirror and (nlp := self._models.loaded).available:
                 try:
                     self.mirror.send(nlp)
                 except LayerError:
@@ -179,6 +180,16 @@ class RemoteSync:
                     may_remove = self._remove(batch, unwanted, known)
                 if may_put and wanted:
                     may_put = self._put(batch, wanted.values())
+
+    def delete_everything(self) -> None:
+        """Deletes the home's facts from the layer, and sends it no more. Raises LayerError if it must be repeated."""
+        self._closed.set()
+        with self._lock(-1):
+            listed = self._call("list", partial(self._list, {fact.space for fact in self._store.everything().values()}))
+            held = self.layer.held_ids() if isinstance(self.layer, TracksCopies) else ()
+            self._call("remove", partial(self.layer.remove, [*{*listed, *held}]))
+            if isinstance(self.layer, IndexesArchive):
+                self._call("archive", partial(self.layer.archive.reset, 1))
 
     def close(self) -> None:
         self._closed.set()
@@ -279,6 +290,8 @@ class RemoteSync:
             known = store.get({fact.id for fact in listed})
             for fact in (replace(each, text=tidy(each.text)) for each in listed if each.id not in known):
                 if store.tombstones.is_gone(fact.id) or not 0 < len(fact.text) <= LIMITS["fact"]:
+                    continue
+                if not store.sharing.may_write(fact.space):
                     continue
                 if fact.accepted or not store.tombstones.forgotten_at(fact.text, fact.space):
                     source = Source(self.name, fact.text, fact.said_at)

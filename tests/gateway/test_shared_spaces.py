@@ -6,7 +6,7 @@ import pytest
 
 from tests.household import Family
 from tests.internals import internals
-from tests.support import append, edit, memory_file
+from tests.support import append, cloud_settings, edit, files_holding, memory_file
 
 PAGE = "spaces/household/MEMORY.md"
 
@@ -15,10 +15,6 @@ PAGE = "spaces/household/MEMORY.md"
 def family(open_gateway):
     """With no models, so that these tests are quick."""
     return Family(open_gateway(embedding_model="off"))
-
-
-def files_with(folder, word):
-    return [path.name for path in folder.rglob("*") if path.is_file() and word.encode() in path.read_bytes()]
 
 
 def test_a_shared_fact_reaches_the_members_of_its_space_and_nobody_else(family):
@@ -67,7 +63,7 @@ def test_a_forgotten_fact_is_gone_from_every_home_at_once(family, home):
 
     family.luis.http.delete(f"/api/facts/{fact['id']}")
 
-    assert files_with(home, "zanzibar") == []
+    assert files_holding(home, "zanzibar") == []
 
 
 def test_a_space_shared_under_the_name_of_a_members_own_does_not_share_theirs(family):
@@ -112,7 +108,7 @@ def test_a_member_who_is_taken_out_keeps_only_their_own_words_and_can_be_added_a
     family.owner.post("spaces", name="household", writers=[family.ana.id])
 
     assert family.luis.texts() == ["The bins go out on Monday"]
-    assert files_with(family.luis.gateway.home.root, "zanzibar") == []
+    assert files_holding(family.luis.gateway.home.root, "zanzibar") == []
     assert len(family.ana.texts()) == 2
 
     family.owner.post("spaces", name="household", writers=[family.ana.id, family.luis.id])
@@ -126,7 +122,7 @@ def test_undoing_a_shared_fact_takes_it_out_of_the_others_history(family):
 
     family.ana.post(f"facts/{fact['id']}/undo")
 
-    assert family.luis.texts() == files_with(family.luis.gateway.home.root, "zanzibar") == []
+    assert family.luis.texts() == files_holding(family.luis.gateway.home.root, "zanzibar") == []
 
     family.ana.post(f"facts/{fact['id']}/restore")
 
@@ -212,3 +208,39 @@ def test_a_member_whose_home_is_lost_gets_the_shared_facts_again(family):
     shutil.rmtree(family.luis.gateway.home.memory)
 
     assert family.luis.texts() == family.ana.texts() == ["The boiler is in the attic"]
+
+
+@pytest.mark.parametrize("change", [{"space": "personal"}, {"private": True}])
+def test_the_author_can_stop_sharing_a_fact_and_its_history(family, change):
+    old = family.ana.save("The party is in zanzibar", "household")
+    fact = family.ana.http.patch(f"/api/facts/{old['id']}", json={"text": "The party is near zanzibar"}).json["fact"]
+    assert family.luis.http.patch(f"/api/facts/{fact['id']}", json={"space": "personal"}).status_code == 404
+
+    family.ana.http.patch(f"/api/facts/{fact['id']}", json=change)
+
+    assert family.luis.texts() == files_holding(family.luis.gateway.home.root, "zanzibar") == []
+    assert family.ana.texts("personal") == ["The party is near zanzibar"]
+
+
+def test_moving_a_personal_fact_shares_it_without_its_history(family):
+    old = family.ana.save("The party is in zanzibar")
+    fact = family.ana.http.patch(f"/api/facts/{old['id']}", json={"text": "The party is at home"}).json["fact"]
+
+    family.ana.http.patch(f"/api/facts/{fact['id']}", json={"space": "household"})
+
+    assert family.luis.texts() == ["The party is at home"]
+    assert files_holding(family.luis.gateway.home.root, "zanzibar") == []
+
+
+def test_a_fact_that_a_member_may_no_longer_read_leaves_their_cloud_container_and_stays_out(open_gateway, cloud):
+    family = Family(open_gateway(embedding_model="off", **cloud_settings(cloud)))
+    family.ana.save("The boiler is in the zanzibar room", "household")
+    family.luis.texts()
+    family.luis.gateway.monitor.sync_remotes()
+    assert "zanzibar" in str(cloud.texts())
+
+    family.luis.http.delete("/api/spaces/household")
+
+    assert family.luis.get("recall", q="boiler")["hits"] == []
+    family.luis.gateway.monitor.sync_remotes()
+    assert ("zanzibar" in str(cloud.texts()), family.luis.texts()) == (False, [])

@@ -65,7 +65,12 @@ def routes() -> Blueprint:
         accept: bool = False,
         channel: Literal["api", "web"] = "api",
         seen: Seen | None = None,
+        space: str | None = None,
     ) -> Saved:
+        if target := inputs.space(space):
+            if accept or (text, tags, pinned, private) != (None,) * 4:
+                raise InvalidInputError("Send `space` alone. Make any other change in a request of its own.")
+            return gateway.editor.move(fact_id, target)
         return gateway.editor.change(
             fact_id, text=text, tags=tags, pinned=pinned, private=private, accept=accept, channel=channel, seen=seen
         )

@@ -1,8 +1,10 @@
-"""Routes for members, invitations and shared spaces."""
+"""Routes for members, invitations, shared spaces and a member's own export."""
 
+from contextlib import ExitStack
+from tempfile import TemporaryFile
 from typing import Annotated
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, Response, abort, request, send_file
 from pydantic import Field
 
 from channels.credentials import Credentials
@@ -76,6 +78,15 @@ def routes(household: Household, credentials: Credentials) -> Blueprint:
     @api.view("DELETE", "/me")
     def leave() -> Member:
         return gateway.members.leave()
+
+    @api.view("GET", "/export")
+    def export() -> Response:
+        with ExitStack() as on_failure:
+            file = on_failure.enter_context(TemporaryFile(dir=gateway.home.root))
+            gateway.backups.export(file)
+            file.seek(0)
+            on_failure.pop_all()  # the response closes the file
+        return send_file(file, "application/x-ndjson", as_attachment=True, download_name="recuerda-export.jsonl")
 
     @api.view("GET", "/spaces")
     def list_spaces() -> Json:

@@ -41,6 +41,11 @@ class HomeHealth:
         return [
             part("sqlite", [self.store.problem()], len(self.store.journal), group="layers"),
             part("markdown", [self.store.markdown.health()], group="layers"),
+            *(
+                [part("members", [problem], group="layers")]
+                if (problem := self.store.sharing.directory.problem)
+                else []
+            ),
         ]
 
     def probes(self) -> dict[str, Probe | None]:
@@ -55,7 +60,7 @@ class HomeHealth:
     def _settings(self) -> str:
         if mistyped := mistyped_in(os.environ):
             raise RecuerdaError(" ".join(mistyped))
-        if load_settings(self.settings.home) != self.settings:
+        if load_settings(self.settings.owners.home) != self.settings.owners:
             raise RecuerdaError("config.toml has changed since the server started. Restart the server.")
         return f"The time zone is {self.settings.zone}."
 
