@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from layers.fact import Fact
+from layers.fact import OWNER, Fact
 
 if TYPE_CHECKING:
     from babel import Locale
@@ -44,8 +44,29 @@ class Translator:
     language: str
 
     def say(self, phrase: str, facts: Sequence[Fact] = (), **values: object) -> str:
-        """Returns the phrase with its placeholders filled in. The value of `count` chooses the plural form."""
-        return self._replies.phrases[phrase].wording(values.get("count")).format(facts=quoted(facts), **values)
+        """Returns the phrase with its placeholders filled in. The value of `count` chooses the plural form.
+
+        A phrase such as "You told me" has a variant `ID_by`, which is used for each other member's facts.
+        """
+        people = dict.fromkeys(fact.person for fact in facts)
+        if people.keys() <= {OWNER} or not self.has(f"{phrase}_by"):
+            return self._filled(phrase, facts=self.quoted(facts), **values)
+        return " ".join(
+            self._filled(
+                phrase if person == OWNER else f"{phrase}_by",
+                facts="; ".join(_in_quotes(fact) for fact in facts if fact.person == person),
+                person=person,
+                **values,
+            )
+            for person in people
+        )
+
+    def quoted(self, facts: Sequence[Fact]) -> str:
+        return "; ".join(self.attributed(_in_quotes(fact), fact) for fact in facts)
+
+    def attributed(self, quotation: str, fact: Fact) -> str:
+        """Adds who said the fact, if another member did."""
+        return quotation if fact.person == OWNER else self.say("said_by", text=quotation, person=fact.person)
 
     def has(self, phrase: str) -> bool:
         return phrase in self._replies.phrases
@@ -92,13 +113,16 @@ class Translator:
             city = self._replies.locale.time_zones.get(name, {}).get("city", city)
         return self.say("city_time", city=city, code=code)
 
+    def _filled(self, phrase: str, /, **values: object) -> str:
+        return self._replies.phrases[phrase].wording(values.get("count")).format(**values)
+
     @property
     def _replies(self) -> _Catalog:
         return _catalog("replies", self.language if self.language in LANGUAGES else ENGLISH)
 
 
-def quoted(facts: Sequence[Fact]) -> str:
-    return "; ".join(f'"{fact.text.removesuffix(".")}"' for fact in facts)
+def _in_quotes(fact: Fact) -> str:
+    return f'"{fact.text.removesuffix(".")}"'
 
 
 @cache
@@ -136,3 +160,7 @@ def _catalog(domain: Domain, language: str) -> _Catalog:
         if message.context and all(forms) and not message.fuzzy:
             phrases[message.context] = _Phrase(forms, form_for)
     return _Catalog(Locale.parse(catalog.locale or language), phrases)
+
+
+def quoted(facts: Sequence[Fact]) -> str:
+    return "; ".join(map(_in_quotes, facts))

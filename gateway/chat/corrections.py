@@ -36,7 +36,7 @@ from gateway.nlp.reading import read
 from gateway.nlp.when.fact_dates import without_dates
 from gateway.search.readings import Readings
 from gateway.store.store import Store
-from layers.fact import Fact, now
+from layers.fact import OWNER, Fact, now
 
 MOST_OPTIONS, LONGEST = 6, LIMITS["fact"] // 2
 ACTION = "memory.change"
@@ -149,18 +149,29 @@ class CorrectionHandler:
         """Returns the way to read the request whose description says most of a stored fact, and the facts that fit."""
 
         def correctable(facts: Sequence[Fact]) -> list[Fact]:
-            return [each for each in facts if each.current and each.space == turn.space and not each.is_about_software]
+            found = (each for each in facts if each.current and each.space in spaces and not each.is_about_software)
+            return [each for each in found if each.person == OWNER or self._may_concern(turn.text, each)]
+
+        spaces = [turn.space, *(() if turn.message.space else self.store.sharing.spaces())]
 
         if not ways[0].about:
             last = self._last_about_a_fact(turn) if ways[0].is_explicit else turn.last
             # After an answer, "I meant with tax" is about the question.
             ids = last.saved if adds_a_detail(ways[0]) else last.saved or last.used or last.mentioned
             return ways[0], correctable([*self.store.get(ids).values()])
-        found = [(way, correctable(self.matcher.named(way.about, turn.space))) for way in ways if way.about]
+        found = [(way, correctable(self._named(way.about, spaces))) for way in ways if way.about]
         way, facts = max(found, key=lambda each: len({t.key for t in parse(each[0].about).content}) if each[1] else 0)
         if not facts and (reworded := next((each for each in ways if _is_a_rewording(each, turn)), None)):
-            return reworded, correctable([each.fact for each in self.matcher.match(reworded.about, turn.space).targets])
+            matched = (each.fact for space in spaces for each in self.matcher.match(reworded.about, space).targets)
+            return reworded, correctable([*matched])
         return way, facts
+
+    def _named(self, description: str, spaces: Sequence[str]) -> list[Fact]:
+        return [fact for space in spaces for fact in self.matcher.named(description, space)]
+
+    def _may_concern(self, text: str, fact: Fact) -> bool:
+        """False if the member speaks of themself, and the other member's fact is about someone else."""
+        return bool(self.readings.viewpoint().for_question(text, self.readings.of([fact])))
 
     def _last_about_a_fact(self, turn: Turn) -> Details:
         """Returns the details of the last reply, or of the one before if the last only answered a "thanks"."""
@@ -191,16 +202,21 @@ class CorrectionHandler:
         text = with_its_subject(text, fact.text)
         if text in (fact.text, without_dates(fact.text)):
             turn.say("duplicate", [fact])
+        elif not self.store.sharing.may_write(fact.space):
+            turn.say("correct_read_only", [without_secret(fact)], space=fact.space)
         elif len(text) > LIMITS["fact"]:
             turn.say("overlong", most=LIMITS["fact"])
         else:
             is_private = fact.private or _asks_for_privacy(said_in or turn.message)
             self.facts.correct(turn, fact, Draft(text, wording, is_private), said_in or turn.message)
+            view = None if turn.message.space else self.store.sharing.view(fact.space)
+            if view and view.others and any(each.space == fact.space for each in turn.saved):
+                turn.say("correction_is_shared", space=fact.space, names=", ".join(view.others))
             turn.note(list_id=turn.last.list_id if fact.list_name else turn.details.list_id)  # "and eggs" may follow
 
     def _ask(self, turn: Turn, options: Sequence[Fact], request_id: str) -> None:
         """Asks which of several facts is meant, or what the only one should say."""
-        shown = [turn.translator.say("quoted_fact", text=without_secret(fact).text) for fact in options]
+        shown = [turn.translator.quoted([without_secret(fact)]) for fact in options]
         if len(shown) > 1:
             turn.say("correct_which", options=" ".join(f"{number}) {each}" for number, each in enumerate(shown, 1)))
         else:

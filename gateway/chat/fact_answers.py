@@ -18,11 +18,12 @@ from gateway.nlp.combining.leads import lead_for
 from gateway.nlp.combining.parts import alternatives
 from gateway.nlp.comparing.labels import are_different
 from gateway.nlp.comparing.subjects import same_subject
+from gateway.nlp.parsing.first_person import in_first_person, names
 from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading, read
 from gateway.search.candidates import CandidateSearch
 from layers.contract import LayerError, Query
-from layers.fact import TASK, Fact
+from layers.fact import OWNER, TASK, Fact
 
 _COMBINED_KINDS = ("fact", "event", "birthday", TASK)
 
@@ -37,13 +38,60 @@ class FactAnswers:
 
     def answers(self, turn: Turn, question: str) -> list[Answer]:
         """Returns one answer, or one for each thing in "what's my plate and the garage code?"."""
+        answers, viewpoint = self._answers(turn, question), self.readings.viewpoint()
+        is_unanswered = viewpoint.others and not any(each.facts or each.lead for each in answers)
+        if is_unanswered and names(question, viewpoint.name):
+            answers = self._answers(turn, in_first_person(question, viewpoint.name))
+        return [self._with_disputes(each) for each in answers]
+
+    def best(self, turn: Turn, question: str) -> list[Fact]:
+        """Returns the current facts that answer the question, best first."""
+        return self._as_stored(self._best(turn, question))
+
+    def candidates(self, turn: Turn, question: str) -> Known:
+        found = self._candidates.find(question, turn.message.space, locally=turn.is_off_record)
+        turn.is_reachable = found.is_reachable
+        return found.known
+
+    def earlier(self, turn: Turn, question: str) -> list[Fact]:
+        """Returns the past facts that answer it. The reader would reject "I live in" for "where did I live"."""
+        history, asked = self._history(turn, question), read(question, turn.nlp)
+        alike = (fact for fact, each in history.items() if _is_alike(each, asked))
+        return self._as_stored(choose(question, history, NO_MODELS) or [*alike][:1])
+
+    def about_others(self, question: str, facts: Sequence[Fact]) -> set[str]:
+        """Returns the ids of other members' facts that do not concern a member who asks about themself."""
+        theirs = self.readings.of(fact for fact in facts if fact.person != OWNER)
+        return {each.id for each in theirs} - {
+            each.id for each in self.readings.viewpoint().for_question(question, theirs)
+        }
+
+    def _as_stored(self, facts: Sequence[Fact]) -> list[Fact]:
+        """Undoes the viewpoint's rewording, since a reply quotes another member's fact as it is stored."""
+        ids = [fact.id for fact in facts if fact.person != OWNER]
+        stored = self.store.get(ids) if ids else {}
+        return [stored.get(fact.id, fact) for fact in facts]
+
+    def _with_disputes(self, answer: Answer) -> Answer:
+        """Adds what other members have said against the facts. A disputed answer has no lead."""
+        facts = {fact.id: fact for fact in self._as_stored(answer.facts)}
+        shared = self.store.sharing.spaces().keys() & {fact.space for fact in facts.values()}
+        current = {fact.id: fact for space in shared for fact in self.store.current(space) if fact.accepted}
+        pairs = [(new, old) for new in current.values() if (old := current.get(new.doubts or ""))]
+        pairs, lead = [(new, old) for new, old in pairs if new.person != old.person], answer.lead
+        while touching := [pair for pair in pairs if pair[0].id in facts or pair[1].id in facts]:
+            facts |= {fact.id: fact for pair in touching for fact in pair}
+            pairs, lead = [pair for pair in pairs if pair not in touching], ""
+        return Answer([*facts.values()], lead)
+
+    def _answers(self, turn: Turn, question: str) -> list[Answer]:
         if not turn.nlp.available:
-            return [Answer(self.best(turn, question))]
+            return [Answer(self._best(turn, question))]
         inquiry = self._inquiry(turn, question)
         if (answer := worked_out(inquiry)) and (answer.facts or answer.lead):
             return [answer]
         if answer:  # the owner's own facts have no answer, but an import or a remote layer may
-            others = [fact for fact in self.best(turn, question) if fact not in inquiry.known]
+            others = [fact for fact in self._best(turn, question) if fact not in inquiry.known]
             return [through_links(inquiry) or Answer(others)]
         whole = self._single(turn, inquiry)
         parts = [replace(inquiry, text=each) for each in alternatives(question)]
@@ -52,9 +100,8 @@ class FactAnswers:
         answers = [worked_out(each) or self._single(turn, each) for each in parts]
         return answers if len({tuple(each.facts) for each in answers}) > 1 else [whole]
 
-    def best(self, turn: Turn, question: str) -> list[Fact]:
-        """Returns the current facts that answer the question, best first."""
-        found = self.candidates(turn, question)
+    def _best(self, turn: Turn, question: str) -> list[Fact]:
+        found = self.readings.viewpoint().for_question(question, self.candidates(turn, question))
         today, coming = (
             choose(question, {fact: each for fact, each in found.items() if bool(fact.starts_at) == later}, turn.nlp)
             for later in (False, True)
@@ -76,17 +123,6 @@ class FactAnswers:
             answers.append(fact)
         return distinct(answers)
 
-    def candidates(self, turn: Turn, question: str) -> Known:
-        found = self._candidates.find(question, turn.message.space, locally=turn.is_off_record)
-        turn.is_reachable = found.is_reachable
-        return found.known
-
-    def earlier(self, turn: Turn, question: str) -> list[Fact]:
-        """Returns the past facts that answer it. The reader would reject "I live in" for "where did I live"."""
-        history, asked = self._history(turn, question), read(question, turn.nlp)
-        alike = (fact for fact, each in history.items() if _is_alike(each, asked))
-        return choose(question, history, NO_MODELS) or [*alike][:1]
-
     def _history(self, turn: Turn, question: str) -> Known:
         """Finds past facts, newest first. They have no vectors, so it searches by words and by successor."""
         successors = self.search.neighbours(question, turn.message.space, 5, turn.nlp)
@@ -95,7 +131,8 @@ class FactAnswers:
             history += self.store.facts.search_history(Query(question, turn.message.space))
         known = self.store.get({fact.id for fact in history}).values()
         past = [fact for fact in known if fact.retired in ("replaced", "expired")]
-        return self.readings.of(sorted(past, key=lambda fact: fact.said_at)[::-1])
+        newest_first = sorted(past, key=lambda fact: fact.said_at)[::-1]
+        return self.readings.viewpoint().for_question(question, self.readings.of(newest_first))
 
     def _what_followed(self, turn: Turn, inquiry: Inquiry) -> Answer:
         """Answers "is Maeve still pregnant?" with the fact that replaced "Maeve is pregnant"."""
@@ -106,7 +143,7 @@ class FactAnswers:
 
     def _single(self, turn: Turn, inquiry: Inquiry) -> Answer:
         """A chain of facts is preferred, unless one fact has every word of the question."""
-        facts = self.best(turn, inquiry.text) or word_for_word(inquiry)
+        facts = self._best(turn, inquiry.text) or word_for_word(inquiry)
         is_direct = facts and not (unexplained(inquiry.text, facts[0].text) or inquiry.says("where"))
         if not is_direct and (linked := through_links(inquiry)):
             return linked
@@ -127,15 +164,16 @@ class FactAnswers:
     def _inquiry(self, turn: Turn, question: str) -> Inquiry:
         facts = [fact for fact in self.store.current(turn.message.space) if fact.kind in _COMBINED_KINDS]
         own = sorted((fact for fact in facts if fact.accepted and not fact.held), key=lambda fact: fact.said_at)
-        today = self.readings.of(fact for fact in own if not fact.starts_at)
+        heard = self.readings.viewpoint().for_question(question, self.readings.of(own))
+        today = {fact: each for fact, each in heard.items() if not fact.starts_at}
         # An open task is not yet true. A report such as "Acme paid the invoice" is, even if it was filed as a task.
         known = {fact: each for fact, each in today.items() if fact.kind != TASK or each.mode == "ended"}
-        coming, zone = self.readings.of(fact for fact in own if fact.starts_at), self.zone.current
+        coming, zone = {fact: each for fact, each in heard.items() if fact.starts_at}, self.zone.current
         day = turn.message.at.astimezone(zone).date()
         return Inquiry(question, known, coming, self._replaced_by, turn.nlp, turn.translator, day, zone)
 
     def _replaced_by(self, fact: Fact) -> Known:
-        return self.readings.of(self.store.ancestors(fact.id, ["replaced"])[::-1])
+        return self.readings.viewpoint().of(self.readings.of(self.store.ancestors(fact.id, ["replaced"])[::-1]))
 
     def _other_parts(self, question: str, chosen: Sequence[Fact], found: Sequence[Fact]) -> list[Fact]:
         """After a partial replacement, finds the other part of a chosen fact if it fits the question equally well."""

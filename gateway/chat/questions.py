@@ -15,8 +15,9 @@ from gateway.nlp.combining.inquiry import Answer, unexplained
 from gateway.nlp.combining.parts import whole_questions
 from gateway.nlp.lexicon import QUESTION_WORDS
 from gateway.nlp.messages.understanding import MOST_QUESTIONS
+from gateway.nlp.parsing.first_person import names
 from gateway.nlp.parsing.statement import parse
-from layers.fact import Fact
+from layers.fact import OWNER, Fact
 
 MOST_IN_A_SUMMARY, MOST_QUOTED, MAX_EXPLANATION_LINES = 12, 12, 6
 
@@ -34,7 +35,7 @@ class QuestionHandler:
         turn.receipts, plain = len(turn.sentences), []
         for question in self._followed_up(turn) or turn.understood.questions:
             if commands.asks_what_is_known(question):
-                self._summarize(turn)
+                self._summarize(turn, question)
             elif (topic := commands.asks_all_about(question)) and (naming := self._facts_naming(turn, topic)):
                 turn.use("summary", naming[:MOST_IN_A_SUMMARY])
                 if naming[MOST_IN_A_SUMMARY:]:
@@ -44,6 +45,8 @@ class QuestionHandler:
                 turn.use("open_tasks" if tasks else "no_tasks", tasks)
             elif (subject := commands.asks_when_told(question)) is not None:
                 self._say_when(turn, subject)
+            elif self.store.sharing.spaces() and self._say_who_said_what(turn, question):
+                continue
             elif commands.asks_why(question) and (entry := self.explainer.subject_of(question, turn.message.space)):
                 self._say_why(turn, entry)
             elif commands.asks_about_before(question) and (earlier := self.facts.earlier(turn, question)):
@@ -127,10 +130,29 @@ class QuestionHandler:
     def _facts_naming(self, turn: Turn, topic: str) -> list[Fact]:
         """Returns the owner's facts that name the topic or an alias of it. Private facts are left out."""
         found = self.facts.candidates(turn, topic)
-        names = [topic, *rewordings(topic, found)]
-        wanted = [parse(name).content for name in names if parse(name).content]
+        wanted = [parse(name).content for name in (topic, *rewordings(topic, found)) if parse(name).content]
         naming = [fact for fact in found if any(all(map(parse(fact.text).has, words)) for words in wanted)]
-        return distinct(fact for fact in naming if fact.accepted and not fact.private)
+        left_out = self.facts.about_others(topic, naming)
+        return distinct(fact for fact in naming if fact.accepted and not fact.private and fact.id not in left_out)
+
+    def _say_who_said_what(self, turn: Turn, question: str) -> bool:
+        """Answers "who said that?" and "what did Ana say about the boiler?". Returns False if it has no answer."""
+        name, topic = commands.asks_what_they_said(question)
+        if (subject := commands.asks_who_said(question)) == "":
+            last = turn.previous.details if turn.previous else turn.last
+            facts = [fact for fact in self.store.get(last.used or last.mentioned).values() if not fact.private]
+        elif subject:
+            facts = self._facts_naming(turn, subject) or self.facts.best(turn, subject)
+        elif name and topic:
+            facts = [*self._facts_naming(turn, topic), *self.facts.best(turn, topic)]
+        else:
+            facts = [fact for fact in self.store.current(turn.message.space) if name and fact.is_loadable]
+            facts.sort(key=lambda fact: fact.said_at, reverse=True)
+        if name:
+            facts = [fact for fact in facts if fact.person != OWNER and names(name, fact.person)]
+        if facts:
+            turn.use("answer", distinct(facts)[:MOST_QUOTED])
+        return bool(facts)
 
     def _say_when(self, turn: Turn, subject: str) -> None:
         if subject:
@@ -138,18 +160,21 @@ class QuestionHandler:
         else:
             facts = [*self.store.get(turn.previous.details.mentioned[:1] if turn.previous else ()).values()]
         for fact in facts:
-            first = min(fact.sources, key=lambda source: source.said_at, default=None)
+            sources = fact.sources if fact.person == OWNER else ()
+            first = min(sources, key=lambda source: source.said_at, default=None)
             moment = (first.said_at if first else fact.said_at).astimezone(self.zone)
             turn.use("told", [fact], when=f"{moment:%Y-%m-%d %H:%M %Z}", channel=f" ({first.channel})" if first else "")
         if not (facts or (subject and self.archive.answer(turn, subject))):
             turn.say("unknown")
 
-    def _summarize(self, turn: Turn) -> None:
+    def _summarize(self, turn: Turn, question: str) -> None:
         listed = self.context_builder.context(turn.message.space, wait_for_cloud=False).sections
-        sections = [facts for name, facts in listed.items() if name != "finished"]
+        current = self.store.current(turn.message.space)
+        left_out = self.facts.about_others(question, current)
+        sections = [[f for f in facts if f.id not in left_out] for name, facts in listed.items() if name != "finished"]
         # A few from each section, the most important first, rather than one section in full.
         facts = [section[place] for place in range(MOST_IN_A_SUMMARY) for section in sections if place < len(section)]
-        total = len(self.store.current(turn.message.space))
+        total = len(current) - len(left_out)
         if facts:
             turn.use("summary", facts[:MOST_IN_A_SUMMARY])
         if rest := total - len(facts[:MOST_IN_A_SUMMARY]):

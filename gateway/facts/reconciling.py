@@ -8,9 +8,11 @@ from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp.coding.decisions import supersession_of_choices
 from gateway.nlp.comparing.duplicates import is_same
 from gateway.nlp.comparing.labels import are_different
-from gateway.nlp.comparing.supersession import Verdict, adds_an_item, judge_parts
+from gateway.nlp.comparing.supersession import Supersession, Verdict, adds_an_item, judge_parts
 from gateway.nlp.messages.understanding import Hints
+from gateway.nlp.parsing.first_person import names
 from gateway.nlp.parsing.statement import parse
+from gateway.nlp.viewpoint import Viewpoint
 from gateway.nlp.when.fact_dates import adds_a_date, in_same_notation, is_an_event, without_dates
 from gateway.search.ranking import score_texts
 from layers.fact import LOG_KINDS, RULE, Fact, Source, digest, now
@@ -19,9 +21,55 @@ MIN_SCORES_FOR_MODEL = (0.05, 0.2, 0.2)  # the scores that the three nearest fac
 
 
 def reconcile(
+    fact: Fact,
+    neighbours: Sequence[Fact],
+    cosines: Mapping[str, float],
+    nlp: LoadedModels,
+    hints: Hints,
+    viewpoint: Viewpoint,
+) -> Saved:
+    """Returns the changes that saving the fact makes to it and to its neighbours, the most similar current facts.
+
+    Another member's fact is never retired, and never retires this one. If they disagree, that is a conflict.
+    """
+    saved = _among_own(fact, [each for each in neighbours if each.person == fact.person], cosines, nlp, hints)
+    others = [each for each in neighbours if each.person != fact.person and _are_comparable(each, fact)]
+    if not others or saved.outcome == "duplicate" or not saved.fact.current:
+        return saved
+    # They are compared with names in place of "I", since "my car" is another car for each member.
+    said = replace(fact, text=viewpoint.with_names(fact))
+    stored = {each.id: each for each in others if not viewpoint.are_about_different_members(each, fact)}
+    named = [replace(each, text=viewpoint.with_names(each)) for each in stored.values()]
+    candidates = _nearest_first(said, named, cosines, nlp, hints)
+    same = next((known for known, model in candidates if _agrees(known, said, model, hints, viewpoint)), None)
+    if same and not saved.replaced and not fact.private and not same.private:
+        sources = tuple(dict.fromkeys([*same.sources, *fact.sources])) if fact.accepted else same.sources
+        return Saved("duplicate", replace(stored[same.id], sources=sources))
+    verdicts = {known.id: _disagreement(known, said, model, hints) for known, model in candidates if known is not same}
+    wanted = ("replaces", "unsure") if fact.accepted else ("replaces",)
+    against = [stored[key] for each in wanted for key, verdict in verdicts.items() if verdict == each]
+    # A fact names only one that it doubts. So those that doubted what it replaces now name it, and it names another.
+    replaced = {each.id for each in saved.replaced}
+    disputing = [replace(each, doubts=saved.fact.id) for each in against if each.doubts in replaced]
+    disputed = next((each.id for each in against if each.doubts not in replaced), None)
+    return replace(saved, fact=replace(saved.fact, doubts=disputed or saved.fact.doubts), disputing=disputing)
+
+
+def _agrees(known: Fact, fact: Fact, nlp: LoadedModels, hints: Hints, viewpoint: Viewpoint) -> bool:
+    members = (viewpoint.name, known.person, *viewpoint.others)
+    is_of_the_same = all(names(known.text, each) == names(fact.text, each) for each in members)
+    return is_of_the_same and _repeats(known, fact, nlp, hints)
+
+
+def _disagreement(known: Fact, fact: Fact, nlp: LoadedModels, hints: Hints) -> Supersession:
+    """Returns what the later of two members' facts would do to the earlier, had one person said both."""
+    earlier, later = (fact, known) if known.said_at > fact.said_at else (known, fact)
+    return _supersession_verdict(earlier, later, nlp, is_hinted=hints.relations.get(known.id) == "replaces").outcome
+
+
+def _among_own(
     fact: Fact, neighbours: Sequence[Fact], cosines: Mapping[str, float], nlp: LoadedModels, hints: Hints
 ) -> Saved:
-    """Returns the changes that saving the fact makes to it and to its neighbours, the most similar current facts."""
     candidates = _nearest_first(fact, [each for each in neighbours if _are_comparable(each, fact)], cosines, nlp, hints)
     if same := next((known for known, model in candidates if _repeats(known, fact, model, hints)), None):
         if same.private and not fact.accepted and same.text != fact.text:

@@ -26,7 +26,7 @@ from gateway.store.erasure import without_forgotten
 from gateway.store.store import Store
 from gateway.sync.remote import Remotes
 from layers.contract import LayerError
-from layers.fact import ENTRY_KINDS, RULE, Fact, digest, now
+from layers.fact import ENTRY_KINDS, OWNER, RULE, Fact, digest, now
 from layers.words import words
 
 NEIGHBOURS = 10
@@ -74,7 +74,8 @@ class Saver:
                     fact = replace(fact, private=True)
                 saved = self._reconcile(fact, neighbours, nlp, hints)
             if instead_of and (wrong := self._store.fact(instead_of)):
-                saved = self._correcting(saved, wrong, nlp)
+                is_anothers = saved.fact.person != OWNER and wrong.person == OWNER  # undoing must not take theirs back
+                saved = self._correcting(Saved("saved", fact) if is_anothers else saved, wrong, nlp)
             if saved.outcome != "duplicate":
                 saved = replace(saved, fact=replace(saved.fact, tags=tags, kind=kind))
             return replace(saved, layers=self.commit(saved.changed))
@@ -124,7 +125,7 @@ class Saver:
                     over = self._store.get([fact.id for fact in self._store.facts.expired_by(now())]).values()
                     if expired := [replace(fact, retired="expired") for fact in over if fact.current]:
                         self.commit(expired)
-            started = self._store.facts.started_by(now())
+            started = [*filter(self._is_ours_to_apply, self._store.facts.started_by(now()))]
             if started and (self._models.get().available or self._models.state == "off"):
                 with self._store.lock(timeout=0.1):
                     for each in sorted(started, key=lambda fact: fact.starts_at or now()):
@@ -148,6 +149,10 @@ class Saver:
                     if (fact := self._store.fact(fact_id)) and fact.current:
                         self._recheck(replace(fact, unchecked=False), nlp)
 
+    def _is_ours_to_apply(self, future: Fact) -> bool:
+        """Only its author's home applies a shared future fact, since it may replace only its author's facts."""
+        return future.person == OWNER and self._store.sharing.may_write(future.space)
+
     def _apply_future_fact(self, fact_id: str, nlp: LoadedModels) -> None:
         """Reconciles a future fact as if said at its start time, so that it replaces what was true until then."""
         if (fact := self._store.fact(fact_id)) and fact.current and fact.starts_at:
@@ -164,13 +169,21 @@ class Saver:
             self.commit(replace(saved, fact=begun).changed)
 
     def _correcting(self, saved: Saved, wrong: Fact, nlp: LoadedModels) -> Saved:
-        """Retires the wrong fact. If only one item of a list is corrected, the other items stay current."""
+        """Retires the wrong fact. If only one item of a list is corrected, the other items stay current.
+
+        Another member's fact is only disputed, and a fact in another space is left alone.
+        """
+        if wrong.space != saved.fact.space:
+            return saved
+        if wrong.person != OWNER:
+            return saved if saved.outcome == "duplicate" else replace(saved, fact=replace(saved.fact, doubts=wrong.id))
         is_whole = len(parse(saved.fact.text).content) >= len(parse(wrong.text).content)
         is_whole &= parse(wrong.text).is_negated == parse(saved.fact.text).is_negated
         remains = "" if is_whole else what_remains(wrong.text, saved.fact.text, nlp)
         wrong = replace(wrong, retired="replaced" if remains else "edited", successor=saved.fact.id)
         fact = inheriting(saved.fact, [wrong])
-        return Saved("replaced", fact, [*saved.replaced, wrong], remaining=[*saved.remaining, *rest_of(wrong, remains)])
+        replaced, remaining = [*saved.replaced, wrong], [*saved.remaining, *rest_of(wrong, remains)]
+        return replace(saved, outcome="replaced", fact=fact, replaced=replaced, remaining=remaining)
 
     def _neighbours(self, fact: Fact, nlp: LoadedModels, hints: Hints, but: str | None) -> list[Fact]:
         found = {each.id: each for each in self._search.neighbours(fact.text, fact.space, NEIGHBOURS, nlp)}
@@ -179,7 +192,7 @@ class Saver:
 
     def _reconcile(self, fact: Fact, neighbours: Sequence[Fact], nlp: LoadedModels, hints: Hints) -> Saved:
         cosines = self._search.cosines(without_dates(fact.text), neighbours, nlp)
-        return reconcile(fact, neighbours, cosines, nlp, hints)
+        return reconcile(fact, neighbours, cosines, nlp, hints, self._indexer.readings.viewpoint())
 
     def _recheck(self, fact: Fact, nlp: LoadedModels) -> None:
         found = self._search.neighbours(fact.text, fact.space, NEIGHBOURS, nlp)

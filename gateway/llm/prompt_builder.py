@@ -17,10 +17,14 @@ from gateway.nlp.commands import in_private
 from gateway.nlp.secrets.rules import is_secrets_heading, names_a_secret
 from gateway.store.store import Store
 from layers.contract import LayerError
-from layers.fact import DEFAULT_SPACE, Fact
+from layers.fact import DEFAULT_SPACE, OWNER, Fact
 
 MOST_MESSAGES = 20
 _SHARES = {"message": 0.4, "recalled": 0.2, "thread": 0.25}  # at most; MEMORY.md has whatever they leave
+_OTHER_MEMBERS = (
+    "A fact by another member is about the owner only if it names the owner. When you use one, say who said it. "
+    "If members disagree, give both sides: the newer does not win."
+)
 _COMMENT = re.compile(r" ?<!--.*?-->", re.DOTALL)
 
 
@@ -66,7 +70,7 @@ class PromptBuilder:
         private, room = self.private(), {name: int(self.budget * share) for name, share in _SHARES.items()}
         shareable = [fact for fact in recalled if self.may_show(fact, private)]
         rows = [
-            as_data({"number": n, "text": f.text, "said": self._day(f), "by": f.origin})
+            as_data({"number": n, "text": f.text, "said": self._day(f), "by": _author(f)})
             for n, f in enumerate(shareable, 1)
         ]
         rows = _within(rows, room["recalled"])
@@ -76,6 +80,7 @@ class PromptBuilder:
         lines = _within([self._line(each, room["thread"] * 2 // 3) for each in reversed(thread)], room["thread"])[::-1]
         blocks = {
             "now": [f"{message.at.astimezone(self.zone):%A %Y-%m-%d %H:%M} ({self.zone}), by {message.channel}"],
+            "members": self._members(),
             "memory_file": [],
             "recalled": rows,
             "recent_thread": lines,
@@ -91,9 +96,21 @@ class PromptBuilder:
         kept_back = tuple(fact.id for fact in private)
         return Briefing(render(blocks), shareable[: len(rows)], thread[len(thread) - len(lines) :], kept_back)
 
+    def _members(self) -> list[str]:
+        """Tells the model whom it is talking to, if they share a space with anyone."""
+        if not self.store.sharing.spaces():
+            return []
+        return [as_data({"owner": self.store.sharing.member.name}), _OTHER_MEMBERS]
+
     def _memory_lines(self, space: str, private: Sequence[Fact]) -> list[str]:
         with suppress(LayerError):
-            lines = redact(_COMMENT.sub("", self.store.markdown.auto_loaded(space))).splitlines()
+            theirs = {fact.id: fact for fact in self.store.current(space) if fact.person != OWNER}
+
+            def attribution(stamp: re.Match[str]) -> str:
+                fact = next(filter(None, map(theirs.get, re.findall(r"\w+", stamp[0]))), None)
+                return f" (said by {_author(fact)})" if fact else ""
+
+            lines = redact(_COMMENT.sub(attribution, self.store.markdown.auto_loaded(space))).splitlines()
             return [
                 line.replace("<", "&lt;")
                 for line in _without_secrets(lines)
@@ -137,6 +154,10 @@ class PromptBuilder:
 
     def _day(self, fact: Fact) -> str:
         return f"{fact.last_said.astimezone(self.zone):%Y-%m-%d}"
+
+
+def _author(fact: Fact) -> str:
+    return fact.origin if fact.person == OWNER else f"another member, {fact.person}"
 
 
 def as_data(value: object) -> str:

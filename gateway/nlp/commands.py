@@ -45,6 +45,19 @@ _WHEN_TOLD = re.compile(
     r"(?: (?:about|that|this|it|que|lo del?|eso|esto)\b)?(.*)",
     re.IGNORECASE,
 )
+_ABOUT = r"(?: (?:about|on|that|this|it|que|lo del?|eso|esto|sobre|acerca del?|del?)\b)*(?P<topic>.*)"
+_WHO_SAID = re.compile(
+    r"\b(?:who (?:said|says|wrote|added|shared|told (?:you|u))"
+    rf"|(?:qui[eé]n|qn) (?:te )?(?:lo )?(?:dijo|dice|ha dicho|cont[oó]|puso|apunt[oó]|comparti[oó]))\b{_ABOUT}",
+    re.IGNORECASE,
+)
+_WHAT_THEY_SAID = re.compile(
+    r"\b(?:what(?: did| has| does|['’]?[sd]) (?P<name>.{1,40}?) "
+    r"(?:say|said|share|shared|mention|(?:tell|told) (?:you|u))"
+    r"|qu?[eé]? (?:te )?(?:dijo|dice|ha dicho|cont[oó]|puso|apunt[oó]|comparti[oó]) (?P<nombre>\w+))"
+    rf"\b{_ABOUT}",
+    re.IGNORECASE,
+)
 _WHY = re.compile(rf"\b{locales.phrases('commands.why')}\b", re.I)
 _GREETING = re.compile(rf"\W{{0,3}}{locales.phrases('commands.greeting')}\b", re.I)
 _TASKS = re.compile(rf"\b{locales.phrases('commands.my_tasks')}", re.IGNORECASE)
@@ -105,6 +118,18 @@ def asks_when_told(question: str) -> str | None:
     """Returns the X of "when did I tell you X?": empty if X is "that", and None for any other question."""
     found = _WHEN_TOLD.search(question)
     return found[1].strip(" ?") if found else None
+
+
+def asks_who_said(question: str) -> str | None:
+    """Returns the X of "who said X?": empty if X is "that", and None for any other question."""
+    found = _WHO_SAID.search(question)
+    return found["topic"].strip(" ?") if found else None
+
+
+def asks_what_they_said(question: str) -> tuple[str, str]:
+    """Returns the name and the topic of "what did Ana say about the boiler?". Either may be empty."""
+    found = _WHAT_THEY_SAID.search(question)
+    return (found["name"] or found["nombre"], found["topic"].strip(" ?")) if found else ("", "")
 
 
 def asks_why(question: str) -> bool:

@@ -12,6 +12,7 @@ from gateway.base.results import FactReading
 from gateway.models.loader import Models
 from gateway.models.tagger import TAGGER
 from gateway.nlp.reading import Reading, read
+from gateway.nlp.viewpoint import Viewpoint
 from gateway.store.store import Store
 from layers.contract import LayerError
 from layers.fact import ENTRY_KINDS, LIST_ITEM, RULE, Fact
@@ -28,6 +29,12 @@ class Readings:
     def of(self, facts: Iterable[Fact]) -> dict[Fact, Reading]:
         """Returns the reading of each fact. That of a fact which is not stored is not stored either."""
         return dict(self._read([*facts]))
+
+    def viewpoint(self) -> Viewpoint:
+        """Returns the point of view of the member whose home this is."""
+        sharing = self._store.sharing
+        others = {name for space in sharing.spaces() if (view := sharing.view(space)) for name in view.others}
+        return Viewpoint(sharing.member.name, others, self._of_text)
 
     def current(self, space: str | None, *attributes: str) -> dict[Fact, Reading]:
         """Returns the current facts that may have one of the attributes, or all of them if none is given."""
@@ -66,6 +73,12 @@ class Readings:
             with suppress(LayerError):
                 self.save(unread)
         return ((fact, known[fact.text]) for fact in facts)
+
+    def _of_text(self, text: str) -> Reading:
+        known, nlp = self._by_text, self._models.loaded
+        if nlp.available and text not in known:
+            known[text] = read(text, nlp)
+        return known.get(text, Reading())
 
     def _empty_cache(self) -> None:
         self._by_text = {}  # a new dictionary, since another thread may be reading the old one

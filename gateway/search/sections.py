@@ -7,7 +7,7 @@ from gateway.access.sharing import may_see
 from gateway.base.grant import Grant
 from gateway.base.redaction import CONTEXT_TAG
 from gateway.nlp.coding.triggers import trigger_of
-from layers.fact import DEFAULT_SPACE, RULE, Fact, now
+from layers.fact import DEFAULT_SPACE, OWNER, RULE, Fact, now
 from layers.markdown.escaping import escape
 
 MOST_PER_SECTION, MOST_CHARACTERS_PER_SECTION, MOST_FINISHED = 20, 1500, 3
@@ -98,6 +98,7 @@ def _sorted(facts: Iterable[Fact], *, as_preferences: bool = False) -> Sections:
 
 def _line(fact: Fact, zone: tzinfo) -> str:
     who = "" if fact.accepted else "an agent's note, not the owner's words; "
+    who = who if fact.person == OWNER else f"said by {escape(fact.person)}, not by the owner; "
     return f"- {escape(fact.text)} ({who}{fact.last_said.astimezone(zone):%Y-%m-%d})"
 
 

@@ -21,7 +21,7 @@ Known = Mapping[Fact, Reading]
 PEOPLE = frozenset([*lexicon.KIN.values(), *lexicon.ACQUAINTANCES.values()])
 _THINGS = locales.synonyms("labels.things")
 # The subject of a fact with one of these attributes is a person, an animal or a firm.
-_PERSONAL = wordset("""
+PERSONAL = wordset("""
     name age birthday origin language belief body size school studies home occupation employer income
     allergy condition medicine diet likes dislikes favourite hobby vehicle trait phone email contact
 """)
@@ -57,7 +57,7 @@ class Question:
         if not same_people(self.text, text):
             return False
         is_delicate = chance(self.reading, _DELICATE) + chance(told, _DELICATE) > 0.6
-        if not (is_delicate or chance(told, _PERSONAL) > 0.5):
+        if not (is_delicate or chance(told, PERSONAL) > 0.5):
             return True
         said, theirs = self.statement, _people_of(told) or self._subject_by_grammar(text)
         if said.has_any(_WHO) and not (self.people and theirs):  # "who is vegetarian?"
@@ -86,7 +86,7 @@ def read_question(text: str, known: Known, nlp: LoadedModels) -> Question:
     family = (fact for fact, each in known.items() if each.attribute in ("relative", "partner", "pet"))
     introduced = " ".join(each.bare for fact in family for each in parse(fact.text).tokens[1:] if each.is_name)
     names = known_names = name_of(introduced).union(*map(_people_of, known.values()))
-    if nlp.available and chance(reading, _PERSONAL) > 0.5 and not said.has_any(lexicon.FIRST_PERSON - {"me"}):
+    if nlp.available and chance(reading, PERSONAL) > 0.5 and not said.has_any(lexicon.FIRST_PERSON - {"me"}):
         tagged, is_delicate = nlp.tagger.tag(text), chance(reading, _DELICATE) > 0.5
         least = _MAYBE_A_NAME if is_delicate and not (said.is_in_first_person or said.kin) else _LIKELY_A_NAME
         subjects = (
@@ -108,7 +108,7 @@ def same_people(question: str, text: str) -> bool:
 def _people_of(reading: Reading) -> frozenset[str]:
     """Returns the canonical words of the subject, if it is someone other than the speaker."""
     words = name_of(" ".join(reading.subjects))
-    return words if chance(reading, _PERSONAL) > 0.5 else words & PEOPLE
+    return words if chance(reading, PERSONAL) > 0.5 else words & PEOPLE
 
 
 def _possessed(text: str) -> list[Token]:

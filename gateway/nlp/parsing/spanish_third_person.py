@@ -1,26 +1,38 @@
 """Rewrites Spanish in the third person. The subject is usually left out, so the verb's ending has to tell."""
 
 import re
+from functools import cache
 
 from gateway.nlp import lexicon, locales
 from gateway.nlp.parsing.rewriting import Rewriting, UnsureError
 from layers.words import fold, wordset
 
-
-def _words(name: str) -> frozenset[str]:
-    return locales.words(f"third_person.{name}", language="es")
-
-
-_AR_VERBS, _ER_VERBS, _ALSO_NOUNS, _NOT_VERBS = map(_words, ("ar_verbs", "er_verbs", "also_nouns", "not_verbs"))
-_CLITICS, _ADVERBS, _OPENERS = map(_words, ("clitics", "adverbs", "clause_openers"))
-_BEFORE_NOUN, _ADJECTIVES = map(_words, ("before_noun", "adjectives"))
-_FEMININE, _MASCULINE, _EITHER_GENDER = map(_words, ("feminine", "masculine", "either_gender"))
-_IRREGULAR = {first: third for first, third in locales.synonyms("third_person.irregular").items() if first != third}
+_AR_VERBS = locales.words("third_person.ar_verbs")
+_ER_VERBS = locales.words("third_person.er_verbs")
+_ALSO_NOUNS = locales.words("third_person.also_nouns")
+_NOT_VERBS = locales.words("third_person.not_verbs")
+CLITICS = locales.words("third_person.clitics")
+_OPENERS = locales.words("third_person.clause_openers")
+_BEFORE_NOUN = locales.words("third_person.before_noun")
+_ADJECTIVES = locales.words("third_person.adjectives")
+_FEMININE = locales.words("third_person.feminine")
+_MASCULINE = locales.words("third_person.masculine")
+_EITHER_GENDER = locales.words("third_person.either_gender")
+_ADVERBS = locales.words("third_person.adverbs", language="es")
+# Each first person without accents, and its third person with them.
+_IRREGULAR_PAIRS = wordset("""
+    soy:es estoy:está voy:va doy:da he:ha se:sabe tengo:tiene mantengo:mantiene vengo:viene hago:hace pongo:pone
+    supongo:supone salgo:sale digo:dice traigo:trae oigo:oye veo:ve fui:fue di:dio vi:vio tuve:tuvo estuve:estuvo
+    hice:hizo puse:puso pude:pudo quise:quiso supe:supo dije:dijo pedi:pidió dormi:durmió senti:sintió segui:siguió
+    consegui:consiguió elegi:eligió inverti:invirtió creci:creció lei:leyó cai:cayó tendre:tendrá hare:hará ire:irá
+    sere:será estare:estará podre:podrá saldre:saldrá vendre:vendrá pondre:pondrá
+""")
+_IRREGULAR = dict(pair.split(":") for pair in sorted(_IRREGULAR_PAIRS))
 _ARTICLES = wordset("el la los las")
 _PREPOSITIONS = locales.words("grammar.prepositions", language="es") | {"a", "entre", "sobre", "tras"}
 _DETERMINERS = lexicon.POSSESSIVES | lexicon.INDEFINITES | wordset("el su sus tu este ese cada otro buen primer")
 _TIMES = {*lexicon.WEEKDAYS, *lexicon.MONTHS, *lexicon.CONTRASTS} - {"mayor", "menor"}
-_FUNCTION_WORDS = _CLITICS | _OPENERS | _PREPOSITIONS | _DETERMINERS | _ADVERBS
+_FUNCTION_WORDS = CLITICS | _OPENERS | _PREPOSITIONS | _DETERMINERS | _ADVERBS
 _PARTICIPLE = re.compile(r"\w+(?:[ai]do|cho|sto|lto|rto|ito)")
 _INFINITIVE = re.compile(r"\w*[aei]r(?:me|se|l[oae]s?)?")
 
@@ -64,6 +76,18 @@ def rewrite(words: Rewriting, name: str) -> None:
             words.replace(at, words.typed(at)[:-2] + ("se" if is_own else f"le a {name}"))
 
 
+def verb_in_first_person(typed: str) -> str:
+    """Returns the first person of a verb in the third person, or "" if the word is not known to be one."""
+    past = re.sub("ó$", "é", re.sub("ió$", "í", typed))
+    return _first_persons().get(fold(typed)) or (past if past != typed else "")
+
+
+@cache
+def _first_persons() -> dict[str, str]:
+    forms = {**{first: _present(first) for first in _AR_VERBS | _ER_VERBS}, **_IRREGULAR}
+    return {fold(third): first for first, third in forms.items()}
+
+
 def _verb_in_third_person(words: Rewriting, at: int) -> str:
     """Returns the third person of the word, if it is a verb in the first person here. Otherwise ""."""
     word, typed, before = words[at], words.typed(at).lower(), words[at - 1]
@@ -76,9 +100,11 @@ def _verb_in_third_person(words: Rewriting, at: int) -> str:
     has_yo = "yo" in words.folded[words.clause_start(start, _OPENERS) : start]
     if word in _IRREGULAR:
         return _IRREGULAR[word] if _is_the_irregular_verb(words, at) else ""
-    if typed.endswith(("é", "í")) and len(word) > 3:
-        return _past_or_future(typed)
     follows_a_verb = words.current(at - 1) != words.typed(at - 1) and before.endswith(("o", "e", "i", "y"))
+    if typed.endswith(("é", "í")) and len(word) > 3:
+        is_an_object = start == at and not has_yo and (follows_a_verb or before in lexicon.VERBS)
+        is_listed = _ar_stem(word) in _AR_STEMS or word[:-1] in _ER_STEMS
+        return "" if (is_an_object or before in _ARTICLES) and not is_listed else _past_or_future(typed)
     if before == "se" or (follows_a_verb and start == at and not has_yo and word in _ALSO_NOUNS):
         return ""
     if not (has_yo or _has_no_subject(words, start)):
@@ -115,7 +141,7 @@ def _is_the_irregular_verb(words: Rewriting, at: int) -> bool:
         return words.typed(at).lower() == "sé" or bool(_INFINITIVE.fullmatch(after))
     if words[at] == "he":
         return bool(_PARTICIPLE.fullmatch(after))
-    return words[at] != "di" or words[at - 1] in _CLITICS
+    return words[at] != "di" or words[at - 1] in CLITICS
 
 
 def _present(typed: str) -> str:
@@ -165,21 +191,28 @@ def _reads_as_a_noun(words: Rewriting, at: int) -> bool:
     word, after = words[at], words[at + 1]
     rest = words.folded[at + 1 : at + 6]
     if word == "como":
-        return bool(at) or not lexicon.VERBS.isdisjoint(rest) or after in _CLITICS or "?" in words.text
+        is_after_a_time = words[at - 1] in _TIMES | _ADVERBS
+        return (
+            bool(at and not is_after_a_time)
+            or not lexicon.VERBS.isdisjoint(rest)
+            or after in CLITICS
+            or "?" in words.text
+        )
     if word not in _ALSO_NOUNS:
         return False
-    if word == "trabajo" and after == "de":
+    if word in ("trabajo", "vivo") and after == "de":  # "de" may give a role here
         return words.is_name(at + 2) or words[at + 2] in _ARTICLES | _DETERMINERS
-    is_followed_by_a_verb = after in lexicon.VERBS or after in _CLITICS - _ARTICLES or after in ("y", ":", ",")
+    is_followed_by_a_verb = after in lexicon.VERBS or after in CLITICS - _ARTICLES or after in ("y", ":", ",")
     is_last = not after.isalnum() and words[words.clause_start(at)] not in lexicon.QUESTION_WORDS | _PREPOSITIONS
     is_leo = word == "leo" and after not in _DETERMINERS | _ADVERBS | {"libros", "novelas"}
     is_listed = words[at - 1] in ("y", "o", ",", ":") and not after.isdigit() and after not in _FUNCTION_WORDS
     is_described = after in {"de", "del", *_ADJECTIVES} and not words.is_name(at + 1)
+    is_described |= after == "para" and word not in ("trabajo", "estudio", "ahorro")
     return is_followed_by_a_verb or is_last or is_leo or is_listed or is_described
 
 
 def _before_clitics(words: Rewriting, verb: int) -> int:
-    return next((at for at in range(verb, max(verb - 4, 0), -1) if words[at - 1] not in _CLITICS), max(verb - 4, 0))
+    return next((at for at in range(verb, max(verb - 4, 0), -1) if words[at - 1] not in CLITICS), max(verb - 4, 0))
 
 
 def _after_clitics(words: Rewriting, at: int) -> int:

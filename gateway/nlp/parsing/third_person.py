@@ -10,6 +10,7 @@ from gateway.nlp.parsing.rewriting import Rewriting, UnsureError
 _ADVERBS = locales.words("third_person.adverbs", language="en")
 _UNCHANGING = locales.words("third_person.unchanging") | lexicon.ENGLISH_PAST
 _NUMBERED = locales.words("third_person.numbered")
+_AFTER_SOY = locales.words("third_person.after_soy")
 _IRREGULAR = {"am": "is", "have": "has", "do": "does", "dont": "doesn't", "havent": "hasn't", "wanna": "wants to"}
 _INVERTED = {**_IRREGULAR, "arent": "isn't"}
 _CONTRACTIONS = {"im": "is", "ive": "has", "i'll": "will", "i'd": "would"}
@@ -39,7 +40,12 @@ def in_third_person(text: str, name: str) -> str:
 
 
 def _is_spanish(words: Rewriting) -> bool:
-    if words[0] == "i" or any(words[at] in _ONLY_ENGLISH - {"i"} and not words.is_acronym(at) for at in words.places):
+    is_soya = words[0] == "soy" and words[1] in _AFTER_SOY
+    if (
+        is_soya
+        or words[0] == "i"
+        or any(words[at] in _ONLY_ENGLISH - {"i"} and not words.is_acronym(at) for at in words.places)
+    ):
         return False
     has_english_verb = any(word in _ENGLISH_VERBS or word.endswith("ed") for word in words.folded)
     # Accents are left out, since a name such as José says nothing of the language.
@@ -112,13 +118,13 @@ def _make_verbs_agree(words: Rewriting, subject: int) -> None:
 
 def _inflect_later_verbs(words: Rewriting, first: int) -> None:
     """Inflects the verbs that share a subject with the first: "I live in Vigo and work at Acme"."""
-    if words[first] in ("ill", "id"):
+    if words[first] in ("ill", "id") or words[words.clause_start(first)] in lexicon.SUBORDINATORS:
         return
     for at in range(first + 1, min(first + 40, len(words.folded))):
         if words[at] in {*lexicon.SELF, *lexicon.PRONOUNS, ".", ";"} - {"me", "it"}:
             return
-        if words[at] == "to" and words[at + 1] in lexicon.BARE_VERBS - {"work"}:
-            return
+        if words[at] == "to" and words[at + 1] not in {*_NO_VERB, "work"} and not words.is_name(at + 1):
+            return  # the later verbs may be infinitives too
         verb = _after_adverbs(words, at + 1)
         is_a_verb = words[verb] in lexicon.BARE_VERBS or words[verb] in _IRREGULAR
         if words[at] in _CONJUNCTIONS | {","} and is_a_verb and words[verb + 1].isalnum():
