@@ -21,6 +21,11 @@ def home_path(given: str | Path | None = None, environment: Mapping[str, str] = 
     return Path(given or environment.get("RECUERDA_HOME") or "~/.recuerda").expanduser().absolute()
 
 
+def backup_folder_name(member_id: str) -> str:
+    """The name of a member's folder inside the owner's second backup folder."""
+    return f"member-{member_id}"
+
+
 def own_command() -> list[str]:
     """The command that runs this installation from any directory."""
     program = Path(sys.executable).with_name("recuerda.exe" if sys.platform == "win32" else "recuerda")
@@ -35,6 +40,7 @@ class Home:
         is_a_members = root.parent.name == MEMBERS and (root.parent.parent / HOUSEHOLD).is_dir()
         self.member, self.owners_root = (root.name, root.parent.parent) if is_a_members else (OWNER, root)
         self.household = self.owners_root / HOUSEHOLD
+        self.directory_file = root / HOUSEHOLD / "directory.json"  # only the owner's home has one
         self.member_file = root / "member.json"  # says whose a member's backups are
         self.database = root / "memory.db"
         self.recovery_copy = root / "recent.db"

@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
 
 from gateway.base.errors import SettingsError
-from gateway.base.home import MEMBERS, Home, home_path
+from gateway.base.home import MEMBERS, Home, backup_folder_name, home_path
 from gateway.base.owner_zone import OwnerZone
 from gateway.base.plugins import Kind, entry_points, is_built_in
 
@@ -173,7 +173,7 @@ class Settings(BaseModel):
             "owner_phone": (phone,) if phone else (),
             "owner_email": (email,) if email else (),
             "watch_folders": (),
-            "backup_folder": self.backup_folder and str(Path(self.backup_folder, f"member-{member_id}")),
+            "backup_folder": self.backup_folder and str(Path(self.backup_folder, backup_folder_name(member_id))),
             "supermemory_namespace": f"{self.supermemory_namespace[:19]}-{member_id}",
             "qdrant_prefix": f"{self.qdrant_prefix[:49]}-{member_id}",
             "qdrant_url": self.qdrant_url

@@ -1,6 +1,6 @@
 """The directory of members, their tokens and invitations, and the shared spaces.
 
-It is a file outside every database and backup of a home, so that no restore brings back a removed member.
+It is a file outside the databases. A restore writes it only if it is missing, so no removed member comes back.
 """
 
 import re
