@@ -160,7 +160,3 @@ def _catalog(domain: Domain, language: str) -> _Catalog:
         if message.context and all(forms) and not message.fuzzy:
             phrases[message.context] = _Phrase(forms, form_for)
     return _Catalog(Locale.parse(catalog.locale or language), phrases)
-
-
-def quoted(facts: Sequence[Fact]) -> str:
-    return "; ".join(map(_in_quotes, facts))

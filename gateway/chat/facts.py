@@ -9,11 +9,8 @@ from gateway.base.inputs import LIMITS
 from gateway.base.message import Message
 from gateway.base.redaction import REDACTED
 from gateway.base.results import Saved
-from gateway.base.translator import quoted
 from gateway.chat.turn import Turn
-from gateway.facts.editing import Conflicts
 from gateway.facts.saving import Saver
-from gateway.nlp import commands
 from gateway.nlp.messages.replies import answered
 from gateway.nlp.messages.understanding import Draft
 from gateway.nlp.secrets.rules import continues_a_secret, names_a_secret
@@ -29,7 +26,6 @@ class FactHandler:
 
     store: Store
     saver: Saver
-    conflicts: Conflicts
     zone: tzinfo
 
     def handle(self, turn: Turn) -> None:
@@ -44,27 +40,16 @@ class FactHandler:
             turn.say("overlong", most=LIMITS["fact"])
 
     def handle_follow_up(self, turn: Turn) -> None:
-        """Handles an answer to "still true?", or to the owner's own question."""
+        """Handles an answer to the owner's own question."""
         if not (previous := turn.previous) or turn.sentences or turn.is_off_record:
             return
         text = turn.message.text[: LIMITS["fact"] // 2]
         asked = self.store.message(previous.question_id) if previous.details.is_stumped else None
-        if previous.details.awaits == "verdict" and (is_true := commands.yes_or_no(text)) is not None:
-            self._settle(turn, previous.details.about, is_still_true=is_true)
-        elif previous.details.by_model and "?" in previous.text:
+        if previous.details.by_model and "?" in previous.text:
             return  # "no, it's 25" answers the model's question
-        elif asked and (completed := answered(asked.text[: LIMITS["fact"] // 2], text)):
+        if asked and (completed := answered(asked.text[: LIMITS["fact"] // 2], text)):
             turn.actions += map(_action_of, self.save(turn, [Draft(completed, text)]))
         turn.is_done = bool(turn.sentences)
-
-    def ask_if_in_doubt(self, turn: Turn) -> None:
-        """If a fact that was just saved or used may conflict with another, asks whether the older is still true."""
-        conflicts = (self.conflicts.of(each) for each in (*turn.saved, *turn.used) if each.accepted)
-        conflict = next(filter(None, conflicts), None)
-        has_asked = turn.details.by_model and "?" in turn.sentences[0]  # with two questions, "no" is ambiguous
-        if conflict and not (has_asked or turn.details.awaits or turn.details.to_forget or turn.is_off_record):
-            turn.say("still_true", [conflict.older])
-            turn.note(awaits="verdict", about=conflict.newer.id)
 
     def save(self, turn: Turn, drafts: Sequence[Draft], instead_of: str | None = None) -> list[Saved]:
         """Saves the drafts and reports the outcomes. `instead_of` is the id of a fact that they replace."""
@@ -77,17 +62,8 @@ class FactHandler:
         source = Source(said_in.channel, draft.wording, said_in.at, said_in.id)
         kept = [tag for tag in wrong.tags if tag != NOT_SECRET and (wrong.list_name or tag not in DERIVED_TAGS)]
         fact = replace(self._fact(turn, draft), kind=wrong.kind, tags=tuple(kept), sources=(source,))
+        fact = fact if draft.private and not wrong.private else replace(fact, space=wrong.space)
         self._report(turn, [*filter(None, [self.saver.save_unless_forgotten_since(fact, wrong.id, draft.hints)])])
-
-    def _settle(self, turn: Turn, newer_id: str, *, is_still_true: bool) -> None:
-        if not any(map(self.conflicts.of, self.store.get([newer_id]).values())):
-            return  # it was settled elsewhere meanwhile
-        settled = self.conflicts.settle(newer_id, "both" if is_still_true else "newer")
-        turn.actions.append("memory.change")
-        if settled.replaced:
-            _say_replaced(turn, settled)
-        else:
-            turn.say("both_true")
 
     def _fact(self, turn: Turn, draft: Draft) -> Fact:
         said = turn.message
@@ -101,7 +77,7 @@ class FactHandler:
         by_phrase: dict[str, list[Fact]] = defaultdict(list)
         for saved in outcomes:
             if saved.replaced:
-                _say_replaced(turn, saved)
+                say_replaced(turn, saved)
             else:
                 by_phrase[_phrase_for(saved)].append(saved.fact)
                 by_phrase["saved"] += saved.remaining
@@ -124,8 +100,10 @@ def follows_a_secret(turn: Turn, store: Store) -> bool:
     return any(names_a_secret(each.text[-LIMITS["fact"] :]) for each in exchange if each)
 
 
-def _say_replaced(turn: Turn, saved: Saved) -> None:
-    turn.say("partly_replaced" if saved.remaining else "replaced", [saved.fact], old=quoted(saved.replaced))
+def say_replaced(turn: Turn, saved: Saved) -> None:
+    turn.say(
+        "partly_replaced" if saved.remaining else "replaced", [saved.fact], old=turn.translator.quoted(saved.replaced)
+    )
     turn.add_ids(replaced=(fact.id for fact in saved.replaced))
     if saved.remaining:
         turn.say("remains", saved.remaining)

@@ -7,6 +7,7 @@ from functools import partial
 from gateway.chat import small_talk
 from gateway.chat.agenda import AgendaHandler
 from gateway.chat.assistant import Assistant
+from gateway.chat.conflicts import ConflictHandler
 from gateway.chat.corrections import CorrectionHandler
 from gateway.chat.facts import FactHandler
 from gateway.chat.forgetting import ForgetHandler
@@ -50,7 +51,8 @@ def build_responder(
     core: Core, reminder_service: ReminderService, forgetter: Forgetter, explainer: DecisionExplainer
 ) -> Responder:
     reminders = ReminderHandler(core.store, reminder_service)
-    facts = FactHandler(core.store, core.saver, core.conflicts, core.settings.zone)
+    facts = FactHandler(core.store, core.saver, core.settings.zone)
+    conflicts = ConflictHandler(core.store, core.conflicts)
     agenda = AgendaHandler.build(core, reminder_service)
     lists = ListHandler(core, agenda.questions)
     undo = UndoHandler(core.store, core.editor, reminders, lists)
@@ -70,6 +72,7 @@ def build_responder(
         lists.handle,
         agenda.handle,
         corrections.handle,
+        conflicts.handle_answer,
         facts.handle_follow_up,
         forgetting.handle_other_wordings,
         partial(small_talk.answer_about_itself, core.settings.zone),
@@ -83,7 +86,7 @@ def build_responder(
         QuestionHandler(core, explainer).handle,
         small_talk.decline,
         assistant.reword if assistant else None,
-        facts.ask_if_in_doubt,
+        conflicts.ask_if_in_doubt,
     ]
     return Responder([*filter(None, handlers)])
 
