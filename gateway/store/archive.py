@@ -1,7 +1,6 @@
 """The archive of all messages and replies, with a full-text index."""
 
 import json
-import sqlite3
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import fields, replace
@@ -16,19 +15,16 @@ from gateway.base.redaction import FORGOTTEN
 from gateway.nlp.messages.tags import traits_of
 from gateway.store.recovery import MESSAGE, RecoveryCopy
 from layers.fact import DEFAULT_SPACE, iso
-from layers.sqlite import AMONG, Database
-from layers.sqlite.terms import TermIndex, matching, matching_in_order
+from layers.sql import AMONG, Connection, Database, Row
 
 _DETAILS = TypeAdapter(Details)
 SEARCHED = "(speaker != 'assistant' OR source_id != '')"  # the gateway's own replies only repeat what was said
 
-_TERMS = TermIndex("message_terms")
 _COLUMNS = [each.name for each in fields(Message)]
-_UPSERT = f"""INSERT INTO messages ({", ".join(_COLUMNS)}) VALUES ({", ".join(f":{name}" for name in _COLUMNS)})
-    ON CONFLICT (id) DO UPDATE SET text = :text, subject = :subject, answered = :answered, details = :details,
-        speaker = :speaker, at = :at
-    RETURNING number"""
-_SAME_CONVERSATION = "channel = ? AND thread = ? AND space IS ?"
+_CHANGEABLE = ("text", "subject", "answered", "details", "speaker", "at")
+_INSERT = f"INSERT INTO messages ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))}) RETURNING number"
+_UPDATE = f"UPDATE messages SET {', '.join(f'{name} = ?' for name in _CHANGEABLE)} WHERE id = ? RETURNING number"
+_SAME_CONVERSATION = "channel = ? AND thread = ? AND coalesce(space, '') = coalesce(?, '')"
 
 
 class Archive:
@@ -36,6 +32,7 @@ class Archive:
 
     def __init__(self, database: Database, recovery_copy: RecoveryCopy) -> None:
         self._database, self._recovery_copy = database, recovery_copy
+        self._terms, self._sql = database.terms("message_terms"), database.dialect
 
     def put(self, messages: Sequence[Message]) -> list[Message]:
         """Inserts or updates messages. Returns those that are new."""
@@ -46,18 +43,16 @@ class Archive:
                 details = _DETAILS.dump_json(message.details, exclude_defaults=True).decode()
                 values = vars(message) | {"at": iso(message.at), "details": details}
                 arrived = message.arrived or (0 if message.source_id else _next_arrival(connection))
-                number = connection.execute(_UPSERT, values | {"arrived": arrived}).fetchone()[0]
+                statement, names = (_INSERT, _COLUMNS) if before is None else (_UPDATE, [*_CHANGEABLE, "id"])
+                values["arrived"] = arrived
+                number = connection.execute(statement, [values[name] for name in names]).fetchone()[0]
                 stored.append(replace(message, arrived=arrived))
                 if before is None:
                     added.append(message)
                 if before is None or tuple(before) != (message.subject, message.text):
                     is_scrubbing |= before is not None
-                    _index(connection, number, message.subject, message.text)
-                    connection.execute(
-                        f"""INSERT OR REPLACE INTO message_vectors (edition, message) SELECT editions.number, ?1
-                            FROM editions, messages WHERE messages.number = ?1 AND {SEARCHED}""",
-                        (number,),
-                    )
+                    self._index(connection, number, message.subject, message.text)
+                    _queue_for_embedding(connection, number)
             self._recovery_copy.put_messages(stored, is_erasing=is_scrubbing)
         return added
 
@@ -67,12 +62,11 @@ class Archive:
             query = "SELECT number, subject, text FROM messages WHERE number > ? ORDER BY number LIMIT ?"
             rows = connection.execute(query, (after, limit)).fetchall()
             for row in rows:
-                _index(connection, *row)
+                self._index(connection, *row)
             return int(rows[-1][0]) if rows else None
 
     def purge(self) -> None:
-        with self._database.write() as connection:
-            _TERMS.purge(connection)
+        self._terms.purge()
 
     def get(self, ids: Sequence[str]) -> list[Message]:
         return self._select(f"WHERE id {AMONG}", ids)
@@ -92,7 +86,8 @@ class Archive:
         return (each for start in range(0, len(ids), 200) for each in self.get(ids[start : start + 200]))
 
     def scrubbed(self) -> list[Message]:
-        return self._select("WHERE instr(text, ?1) OR instr(subject, ?1)", FORGOTTEN)
+        either = " OR ".join(self._sql.contains.format(column, "?1") for column in ("text", "subject"))
+        return self._select(f"WHERE {either}", FORGOTTEN)
 
     def count(self) -> int:
         return self._database.number("SELECT count(*) FROM messages")
@@ -140,41 +135,52 @@ class Archive:
 
     def outlines(self, after: int) -> list[tuple[int, int, int, int, str, str, str]]:
         """Returns the next batch of searchable messages as (number, time, words, traits, thread, space, author)."""
-        query = f"""SELECT number, CAST(strftime('%s', at) AS INTEGER), words, traits, channel || ' ' || thread,
-                coalesce(space, '{DEFAULT_SPACE}'), coalesce(json_extract(details, '$.author'), '')
+        seconds, author = self._sql.unix_time.format("at"), self._sql.json_field.format("details", "author")
+        query = f"""SELECT number, {seconds}, words, traits, channel || ' ' || thread,
+                coalesce(space, '{DEFAULT_SPACE}'), coalesce({author}, '')
             FROM messages WHERE number > ? AND {SEARCHED} ORDER BY number LIMIT 5000"""
         return [*map(tuple, self._database.rows(query, after))]
 
     def holding(self, words: Sequence[str]) -> NDArray[np.int64]:
         """Returns the numbers of the messages that contain these words consecutively."""
-        query = "SELECT group_concat(rowid) FROM message_terms WHERE message_terms MATCH ?"
-        return np.fromstring(self._database.column(query, matching_in_order(words))[0] or "", np.int64, sep=",")
+        return self._terms.with_phrase(words)
 
     def containing(self, words: Sequence[str]) -> list[Message]:
-        clause = "JOIN message_terms ON message_terms.rowid = number WHERE message_terms MATCH ?"
-        return self._select(clause, matching(words, "AND"))
+        return self._select(f"WHERE number {AMONG} ORDER BY number", self._terms.with_all(words))
 
     def mentioning(self, fact_id: str) -> list[Message]:
-        return self._select("WHERE source_id = '' AND instr(details, ?)", f'"{fact_id}"')
+        return self._select(f"WHERE source_id = '' AND {self._sql.contains.format('details', '?')}", f'"{fact_id}"')
 
     def quoting(self, ids: Sequence[str]) -> list[Message]:
-        quotes = f"SELECT 1 FROM json_each(details, '$.quoted') WHERE value {AMONG}"
-        return self._select(f"WHERE source_id = '' AND EXISTS ({quotes})", ids) if ids else []
+        has_quotes, wanted = self._sql.contains.format("details", "?"), {*ids}
+        replies = self._select(f"WHERE source_id = '' AND {has_quotes}", '"quoted"') if ids else []
+        return [each for each in replies if not wanted.isdisjoint(each.details.quoted)]
+
+    def _index(self, connection: Connection, number: int, subject: str, text: str) -> None:
+        words = self._terms.put(connection, number, f"{subject} {text}".replace(FORGOTTEN, ""))
+        statement = "UPDATE messages SET words = ?, traits = ? WHERE number = ?"
+        connection.execute(statement, (words, int(traits_of(text)), number))
 
     def _select(self, clause: str, *values: object) -> list[Message]:
         return [*map(_message, self._database.rows(f"SELECT messages.* FROM messages {clause}", *values))]
 
 
-def _message(row: sqlite3.Row) -> Message:
+def _message(row: Row) -> Message:
     return MESSAGE.validate_python(dict(row) | {"details": json.loads(row["details"])})
 
 
-def _next_arrival(connection: sqlite3.Connection) -> int:
+def _next_arrival(connection: Connection) -> int:
     """Returns an arrival value that always increases. It follows the clock, so two homes' timelines can be merged."""
     last = connection.execute("SELECT max(arrived) FROM messages WHERE source_id = ''").fetchone()[0]
     return max(time.time_ns() // 1000, int(last or 0) + 1)
 
 
-def _index(connection: sqlite3.Connection, number: int, subject: str, text: str) -> None:
-    words = _TERMS.put(connection, number, f"{subject} {text}".replace(FORGOTTEN, ""))
-    connection.execute("UPDATE messages SET words = ?, traits = ? WHERE number = ?", (words, traits_of(text), number))
+def _queue_for_embedding(connection: Connection, number: int) -> None:
+    """Replaces the message's vectors, in every version, by an empty row with a higher number."""
+    editions = "SELECT number FROM editions"
+    connection.execute(f"DELETE FROM message_vectors WHERE edition IN ({editions}) AND message = ?", (number,))
+    connection.execute(
+        f"""INSERT INTO message_vectors (edition, message) SELECT editions.number, messages.number
+            FROM editions, messages WHERE messages.number = ? AND {SEARCHED}""",
+        (number,),
+    )

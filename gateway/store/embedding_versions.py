@@ -11,7 +11,7 @@ import numpy as np
 
 from gateway.store.archive import SEARCHED
 from layers.contract import Vector
-from layers.sqlite import AMONG, Database
+from layers.sql import AMONG, Database
 
 
 class EmbeddingVersion(NamedTuple):
@@ -35,7 +35,7 @@ class EmbeddingVersions:
     """The versions, and each message's vectors in them."""
 
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._by_unembedded = database, database.dialect.indexed_by.format("unembedded")
 
     def all(self) -> list[EmbeddingVersion]:
         """Returns the live version, then the one being built, if any."""
@@ -49,7 +49,8 @@ class EmbeddingVersions:
         """Starts a new version, discarding any unfinished one. The first version is live immediately."""
         with self._database.write():
             self.abandon()
-            statement = "INSERT INTO editions VALUES (NULL, ?, ?, NOT EXISTS (SELECT 1 FROM editions))"
+            statement = """INSERT INTO editions (model, chunking, is_live)
+                VALUES (?, ?, NOT EXISTS (SELECT 1 FROM editions))"""
             self._database.execute(statement, model, chunking)
             self._queue_missing()
 
@@ -64,7 +65,7 @@ class EmbeddingVersions:
             if embedded != connection.execute(f"SELECT count(*) FROM messages WHERE {SEARCHED}").fetchone()[0]:
                 self._queue_missing()
                 return False
-            if connection.execute("UPDATE editions SET is_live = 1 WHERE number = ?", (version.number,)).rowcount:
+            if connection.execute("UPDATE editions SET is_live = TRUE WHERE number = ?", (version.number,)).rowcount:
                 connection.execute("DELETE FROM editions WHERE number != ?", (version.number,))
             return True
 
@@ -72,21 +73,22 @@ class EmbeddingVersions:
         """Counts the messages that are not embedded yet: all searchable ones if there is no version."""
         if version is None:
             return self._database.number(f"SELECT count(*) FROM messages WHERE {SEARCHED}")
-        query = "SELECT count(*) FROM message_vectors INDEXED BY unembedded WHERE edition = ? AND vectors IS NULL"
+        query = f"SELECT count(*) FROM message_vectors {self._by_unembedded} WHERE edition = ? AND vectors IS NULL"
         return self._database.number(query, version.number)
 
     def waiting(self, version: EmbeddingVersion, limit: int) -> list[Unembedded]:
         """Returns messages that are not embedded yet, newest first."""
-        query = """SELECT v.number, message, ltrim(subject || char(10) || text, char(10))
-            FROM message_vectors v INDEXED BY unembedded JOIN messages ON messages.number = message
+        query = f"""SELECT v.number, message, ltrim(subject || '\n' || text, '\n')
+            FROM message_vectors v {self._by_unembedded} JOIN messages ON messages.number = message
             WHERE edition = ? AND vectors IS NULL ORDER BY message DESC LIMIT ?"""
         return [Unembedded(*row) for row in self._database.rows(query, version.number, limit)]
 
     def fill(self, embedded: Sequence[tuple[Unembedded, bytes]]) -> None:
         """Stores vectors. A message that changed in the meantime has a new row, and is skipped."""
-        statement = """INSERT OR REPLACE INTO message_vectors (edition, message, vectors)
-            SELECT edition, message, ? FROM message_vectors WHERE number = ?"""
-        self._database.execute_many(statement, [(vectors, each.row) for each, vectors in embedded])
+        delete = "DELETE FROM message_vectors WHERE number = ? RETURNING edition, message"
+        with self._database.write() as connection:
+            rows = [(*key, vectors) for each, vectors in embedded for key in connection.execute(delete, (each.row,))]
+            connection.executemany("INSERT INTO message_vectors (edition, message, vectors) VALUES (?, ?, ?)", rows)
 
     def changes(
         self, version: EmbeddingVersion, after: int, batch: int = 2000
@@ -104,17 +106,18 @@ class EmbeddingVersions:
         return self._database.column(query, after, version.number, limit)
 
     def vectors_of(self, version: EmbeddingVersion, messages: Sequence[int]) -> dict[int, bytes]:
-        query = f"SELECT * FROM message_vectors WHERE edition = ? AND message {AMONG} AND length(vectors)"
+        query = f"SELECT * FROM message_vectors WHERE edition = ? AND message {AMONG} AND length(vectors) > 0"
         return {row["message"]: row["vectors"] for row in self._database.rows(query, version.number, messages)}
 
     def count_embedded(self, version: EmbeddingVersion) -> int:
-        query = "SELECT count(*) FROM message_vectors WHERE edition = ? AND length(vectors)"
+        query = "SELECT count(*) FROM message_vectors WHERE edition = ? AND length(vectors) > 0"
         return self._database.number(query, version.number)
 
     def _queue_missing(self) -> None:
         self._database.execute(
-            f"""INSERT OR IGNORE INTO message_vectors (edition, message)
-                SELECT editions.number, messages.number FROM editions, messages WHERE {SEARCHED}"""
+            f"""INSERT INTO message_vectors (edition, message)
+                SELECT editions.number, messages.number FROM editions, messages WHERE {SEARCHED}
+                ON CONFLICT DO NOTHING"""
         )
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 from gateway.base.results import Link, Relation
 from layers.fact import iso
 from layers.keyed_log import KeyedLog
-from layers.sqlite import AMONG, Database
+from layers.sql import AMONG, Database
 
 
 class Links:
@@ -55,7 +55,7 @@ class Links:
         return self._select(f"source {AMONG} OR target {AMONG}", ids, ids)
 
     def everything(self) -> list[Link]:
-        return self._select("1")
+        return self._select("TRUE")
 
     def _from_log(self, key: str) -> Link | None:
         try:
@@ -66,13 +66,15 @@ class Links:
 
     def _insert(self, links: Sequence[Link]) -> None:
         self._database.execute_many(
-            """INSERT OR IGNORE INTO links
-               SELECT a.id, ?2, b.id, ?4, ?5 FROM facts a, facts b WHERE a.id = ?1 AND b.id = ?3""",
+            """INSERT INTO links
+               SELECT a.id, ?2, b.id, ?4, ?5 FROM facts a, facts b WHERE a.id = ?1 AND b.id = ?3
+               ON CONFLICT DO NOTHING""",
             [(each.source, each.relation, each.target, each.by, iso(each.at)) for each in links],
         )
 
     def _select(self, condition: str, *values: object) -> list[Link]:
-        rows = self._database.rows(f"SELECT * FROM links WHERE {condition} ORDER BY rowid", *values)
+        query = f"SELECT source, relation, target, agent, at FROM links WHERE {condition} ORDER BY rowid"
+        rows = self._database.rows(query, *values)
         return [Link(one, relation, other, by, datetime.fromisoformat(at)) for one, relation, other, by, at in rows]
 
 
@@ -105,12 +107,12 @@ class Activations:
 
     def put(self, activations: Sequence[Activation]) -> None:
         if rows := [(each.event, each.session, iso(each.at), each.is_spent, each.rule) for each in activations]:
-            statement = "INSERT OR IGNORE INTO activations SELECT id, ?, ?, ?, ? FROM facts WHERE id = ?"
+            statement = "INSERT INTO activations SELECT id, ?, ?, ?, ? FROM facts WHERE id = ? ON CONFLICT DO NOTHING"
             self._database.execute_many(statement, rows)
 
     def spend(self, ids: Collection[str]) -> None:
         """Stops the rules' activations so far from counting towards confirmation."""
-        self._database.execute(f"UPDATE activations SET is_spent = 1 WHERE rule {AMONG}", ids)
+        self._database.execute(f"UPDATE activations SET is_spent = TRUE WHERE rule {AMONG}", ids)
 
     def tally(self, ids: Collection[str]) -> Tally:
         """Counts the activations of one rule, given every id that it has had."""
@@ -142,7 +144,9 @@ class Proposals:
         self._database = database
 
     def put(self, proposal: Proposal) -> None:
-        self._database.execute("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", *proposal)
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM proposals WHERE fact_id = ?", (proposal.fact_id,))
+            connection.execute("INSERT INTO proposals VALUES (?, ?, ?)", proposal)
 
     def remove(self, fact_id: str) -> bool:
         """Removes a proposal, by the fact's proposed id or its latest one. Returns whether there was one."""
@@ -152,7 +156,8 @@ class Proposals:
 
     def everything(self) -> list[Proposal]:
         """Returns all proposals, each with the id of its fact's latest version."""
-        present, rows = self.present_ids(), self._database.rows("SELECT * FROM proposals ORDER BY rowid")
+        present = self.present_ids()
+        rows = self._database.rows("SELECT fact_id, agent, reason FROM proposals ORDER BY rowid")
         proposals = (Proposal(present.get(fact_id, fact_id), agent, reason) for fact_id, agent, reason in rows)
         return [*{each.fact_id: each for each in proposals}.values()]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from layers.sqlite import Database
+from layers.sql import Database
 
 
 class Entry(NamedTuple):
@@ -59,7 +59,9 @@ class JobCheckpoints:
         return next(iter(self._database.column("SELECT value FROM marks WHERE name = ?", name)), None)
 
     def put(self, name: str, value: str) -> None:
-        self._database.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value)
+        with self._database.write():
+            self.drop(name)
+            self._database.execute("INSERT INTO marks VALUES (?, ?)", name, value)
 
     def drop(self, name: str) -> None:
         self._database.execute("DELETE FROM marks WHERE name = ?", name)
@@ -67,10 +69,10 @@ class JobCheckpoints:
     def note_origin(self, path: Path, conversations: Collection[tuple[str, str]]) -> None:
         """Records the file that the conversations came from. Each conversation is a (channel, thread) pair."""
         rows = [(*each, os.fsencode(path)) for each in conversations]
-        self._database.execute_many("INSERT OR IGNORE INTO conversation_files VALUES (?, ?, ?)", rows)
+        self._database.execute_many("INSERT INTO conversation_files VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
 
     def count_conversations(self) -> Conversations:
-        total = self._database.number("SELECT count(*) FROM (SELECT DISTINCT channel, thread FROM messages)")
+        total = self._database.number("SELECT count(*) FROM (SELECT DISTINCT channel, thread FROM messages) AS threads")
         rows = self._database.rows(
             """SELECT channel, thread, path FROM conversation_files f
                WHERE EXISTS (SELECT 1 FROM messages WHERE channel = f.channel AND thread = f.thread)"""

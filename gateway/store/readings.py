@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping
 
 from layers.fact import Fact
-from layers.sqlite.database import AMONG, Database
+from layers.sql import AMONG, Database
 
 _CURRENT = "FROM facts LEFT JOIN fact_readings ON fact_id = id WHERE retired IS NULL"
+_UNREAD = "coalesce(tagger, '') != ?"
 
 
 class StoredReadings:
@@ -29,17 +30,18 @@ class StoredReadings:
                 """INSERT INTO fact_readings (fact_id, tagger, reading, is_filed)
                    SELECT id, ?, ?, ? FROM facts WHERE id = ? AND text = ?
                    ON CONFLICT (fact_id) DO UPDATE
-                   SET tagger = excluded.tagger, reading = excluded.reading, is_filed = is_filed | excluded.is_filed""",
+                   SET tagger = excluded.tagger, reading = excluded.reading,
+                       is_filed = fact_readings.is_filed OR excluded.is_filed""",
                 [(tagger, reading, are_filed, fact.id, fact.text) for fact, reading in readings.items()],
             )
 
     def unread(self, tagger: str, limit: int) -> list[str]:
         """Returns the ids of current facts that this tagger has not read."""
-        return self._database.column(f"SELECT id {_CURRENT} AND tagger IS NOT ? LIMIT ?", tagger, limit)
+        return self._database.column(f"SELECT id {_CURRENT} AND {_UNREAD} LIMIT ?", tagger, limit)
 
     def unfiled(self, limit: int) -> list[str]:
         """Returns the ids of current facts that are read and not yet filed, oldest first."""
         return self._database.column(f"SELECT id {_CURRENT} AND NOT is_filed ORDER BY facts.number LIMIT ?", limit)
 
     def count_pending(self, tagger: str) -> int:
-        return self._database.number(f"SELECT count(*) {_CURRENT} AND (tagger IS NOT ? OR NOT is_filed)", tagger)
+        return self._database.number(f"SELECT count(*) {_CURRENT} AND ({_UNREAD} OR NOT is_filed)", tagger)

@@ -17,7 +17,7 @@ from gateway.store.tombstones import Tombstones
 from layers.contract import LayerError
 from layers.fact import iso
 from layers.files import write_atomically
-from layers.sqlite import Database
+from layers.sql import AMONG, Database
 
 QUEUE = "reminders"  # the outbox destination; its items are "reminder:ID:DUE"
 
@@ -97,7 +97,7 @@ class Reminders:
             self._change((), ())
 
     def everything(self) -> list[Reminder]:
-        return self._select("1")
+        return self._select("TRUE")
 
     def count_stored(self) -> int:
         """Counts the rows as they are, including any whose erasure was interrupted."""
@@ -133,16 +133,16 @@ class Reminders:
         with self._database.write() as connection:
             version, forgotten = self._version(), self._tombstones.forgotten_ids
             ids = [row[0] for row in connection.execute("SELECT id FROM reminders")]
-            removed = [*removed, *(each for each in ids if each in forgotten)]
+            removed = {*removed, *(each for each in ids if each in forgotten)}
             if (copy := self._read()).version > version:
                 connection.execute(f"DELETE {_UNDELIVERED}")
                 kept = {each.id for each in copy.reminders}
-                removed += [each for each in ids if each not in kept and self._tombstones.is_gone(each)]
+                removed |= {each for each in ids if each not in kept and self._tombstones.is_gone(each)}
                 reminders = [*copy.reminders, *reminders]
             rows = [(each.id, each.due and iso(each.due), _REMINDER.dump_json(each).decode()) for each in reminders]
-            alive = (row for row in rows if row[0] not in forgotten)
-            connection.executemany("INSERT OR REPLACE INTO reminders VALUES (?, ?, ?)", alive)
-            connection.executemany("DELETE FROM reminders WHERE id = ?", [(each,) for each in removed])
+            alive = {row[0]: row for row in rows if row[0] not in forgotten and row[0] not in removed}
+            self._database.execute(f"DELETE FROM reminders WHERE id {AMONG}", [*alive, *removed])
+            connection.executemany("INSERT INTO reminders VALUES (?, ?, ?)", alive.values())
             self._checkpoints.put(_VERSION, str(max(time.time_ns(), version + 1, copy.version + 1)))
             self._database.after_commit(self._save_copy)
 
@@ -173,5 +173,5 @@ class Reminders:
 
     def _select(self, condition: str, *values: object) -> list[Reminder]:
         self.catch_up()
-        query = f"SELECT details FROM reminders WHERE {condition} ORDER BY due, rowid"
+        query = f"SELECT details FROM reminders WHERE {condition} ORDER BY due NULLS FIRST, rowid"
         return [*map(_REMINDER.validate_json, self._database.column(query, *values))]

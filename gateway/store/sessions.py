@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from itertools import product
 from typing import Literal
 
 from pydantic import TypeAdapter
 
 from gateway.nlp.commands import Exclusion
 from layers.fact import iso, new_id, now
-from layers.sqlite import AMONG, Database
+from layers.sql import AMONG, Database
 
 ANY_PERSONAL_FACT = "personal-memory"  # used as a fact id when the agent read the memory with the owner's access
 
@@ -62,7 +63,7 @@ class Sessions:
 
     def claim(self, session: str, ids: Sequence[str]) -> set[str]:
         """Marks the ids as shown to the session. Returns those that had not been shown before."""
-        query = "INSERT OR IGNORE INTO shown VALUES (?, ?, ?)"
+        query = "INSERT INTO shown VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         with self._database.write() as connection:
             return {each for each in ids if connection.execute(query, (session, each, iso(now()))).rowcount}
 
@@ -76,7 +77,9 @@ class Sessions:
     def put(self, topic: Topic) -> None:
         if topic.is_open or topic.unread:
             row = topic.id, topic.session, topic.is_open, iso(topic.at), _TOPIC.dump_json(topic).decode()
-            self._database.execute("INSERT OR REPLACE INTO topics VALUES (?, ?, ?, ?, ?)", *row)
+            statement = """INSERT INTO topics VALUES (?1, ?2, ?3, ?4, ?5)
+                ON CONFLICT (id) DO UPDATE SET session = ?2, is_open = ?3, at = ?4, details = ?5"""
+            self._database.execute(statement, *row)
         else:
             self._database.execute("DELETE FROM topics WHERE id = ?", topic.id)
 
@@ -87,11 +90,14 @@ class Sessions:
         return next(iter(self._topics("session = ? AND is_open", session)), None)
 
     def unread_topics(self, quiet_since: datetime) -> list[Topic]:
-        is_unread = "json_array_length(details, '$.unread')"
-        return self._topics(f"{is_unread} AND (NOT is_open OR at <= ?)", iso(quiet_since))
+        unread = self._database.dialect.json_field.format("details", "unread")
+        return self._topics(f"{unread} != '[]' AND (NOT is_open OR at <= ?)", iso(quiet_since))
 
     def drop_failures(self) -> None:
-        self._database.execute("UPDATE topics SET details = json_remove(details, '$.failures')")
+        with self._database.write() as connection:
+            for (details,) in connection.execute("SELECT details FROM topics").fetchall():
+                if (topic := _TOPIC.validate_json(details)).failures:
+                    self.put(replace(topic, failures=[]))
 
     def drop_topics(self) -> bool:
         """Deletes every topic, and returns whether there was one."""
@@ -119,7 +125,7 @@ class Disclosures:
         """Returns the agent's session ids. An empty space matches any; with no `active_since`, ended ones count too."""
         return self._database.column(
             """SELECT id FROM agent_sessions
-               WHERE agent = ?1 AND (space = ?2 OR '' IN (space, ?2)) AND (?3 IS NULL OR active_at >= ?3)""",
+               WHERE agent = ?1 AND (space = ?2 OR '' IN (space, ?2)) AND (active_at >= ?3 OR ?3 IS NULL)""",
             agent,
             space,
             active_since and iso(active_since),
@@ -128,9 +134,9 @@ class Disclosures:
     def mark_active(self, session: str, agent: str, space: str) -> None:
         is_recent = "SELECT id FROM agent_sessions WHERE id = ? AND active_at > ?"
         if not self._database.column(is_recent, session, iso(now() - _REFRESHED_AFTER)):
-            self._database.execute(
-                "INSERT OR REPLACE INTO agent_sessions VALUES (?, ?, ?, ?)", session, agent, space, iso(now())
-            )
+            statement = """INSERT INTO agent_sessions VALUES (?1, ?2, ?3, ?4)
+                ON CONFLICT (id) DO UPDATE SET agent = ?2, space = ?3, active_at = ?4"""
+            self._database.execute(statement, session, agent, space, iso(now()))
 
     def mark_ended(self, sessions: Collection[str]) -> None:
         if sessions:
@@ -138,13 +144,10 @@ class Disclosures:
 
     def add(self, sessions: Collection[str], role: Role, fact_ids: Collection[str]) -> None:
         if sessions and fact_ids:
-            self._database.execute(
-                """INSERT OR IGNORE INTO session_facts (session, fact_id, role, after_message)
-                   SELECT session.value, fact.value, ?, (SELECT coalesce(max(number), 0) FROM messages)
-                   FROM json_each(?) session, json_each(?) fact""",
-                role,
-                sessions,
-                fact_ids,
+            self._database.execute_many(
+                """INSERT INTO session_facts (session, fact_id, role, after_message)
+                   VALUES (?, ?, ?, (SELECT coalesce(max(number), 0) FROM messages)) ON CONFLICT DO NOTHING""",
+                product(sessions, fact_ids, [role]),
             )
 
     def told(self, sessions: Collection[str]) -> list[str]:
@@ -170,12 +173,18 @@ class Disclosures:
         """Returns the unchecked entries, and those saved after their session was told a fact now private or tagged."""
         return self._database.column(
             f"""SELECT fact_id FROM session_facts WHERE role = 'unchecked' UNION
-                SELECT entry.fact_id FROM facts CROSS JOIN session_facts told ON told.fact_id = facts.id
-                CROSS JOIN session_facts entry ON {_TOLD_FIRST} AND entry.role = 'saved'
-                WHERE facts.private OR instr(facts.tags, ?)""",
+                SELECT entry.fact_id FROM facts CROSS JOIN session_facts told CROSS JOIN session_facts entry
+                WHERE told.fact_id = facts.id AND {_TOLD_FIRST} AND entry.role = 'saved'
+                AND (facts.private OR {self._database.dialect.contains.format("facts.tags", "?")}) ORDER BY 1""",
             json.dumps(tag),
         )
 
     def mark_checked(self, entry_id: str, *, is_final: bool) -> None:
-        change = "DELETE FROM session_facts" if is_final else "UPDATE OR IGNORE session_facts SET role = 'saved'"
-        self._database.execute(f"{change} WHERE fact_id = ? AND role != 'told'", entry_id)
+        if is_final:
+            self._database.execute("DELETE FROM session_facts WHERE fact_id = ? AND role != 'told'", entry_id)
+        else:
+            self._database.execute(
+                """UPDATE session_facts SET role = 'saved' WHERE fact_id = ?1 AND role = 'unchecked'
+                   AND session NOT IN (SELECT session FROM session_facts WHERE fact_id = ?1 AND role = 'saved')""",
+                entry_id,
+            )

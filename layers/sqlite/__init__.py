@@ -1,6 +1,9 @@
-"""The database file, and the layer that keeps facts in it."""
+"""The default database: one file in the home."""
 
-from layers.sqlite.database import AMONG, Database
-from layers.sqlite.layer import SqliteLayer
+from layers.sqlite.database import SqliteDatabase
 
-__all__ = ["AMONG", "Database", "SqliteLayer"]
+__all__ = ["SqliteDatabase"]
+
+from layers.sql import SqlLayer as SqliteLayer
+
+Database = SqliteDatabase

@@ -2,23 +2,27 @@
 
 import json
 import logging
+import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from layers.contract import LayerError
 from layers.files import aside_path, signature
+from layers.sql.database import Database, Dialect
 from layers.sqlite.migrations import migrate
+from layers.sqlite.terms import Fts5Index
+from layers.sqlite.vectors import MatrixIndex
 
 log = logging.getLogger(__name__)
 
-AMONG = "IN (SELECT value FROM json_each(?))"  # its parameter is a collection
+MOVED_FILE = "postgresql.id"  # beside memory.db, once the home has moved
+MOVED_PROBLEM = "This home has moved to PostgreSQL. Set RECUERDA_DATABASE_URL, and start again."
 
 BUSY_MS = 1000
 REOPEN_SECONDS, CHECKPOINT_SECONDS = 5.0, 0.1
@@ -29,19 +33,25 @@ class _DamagedError(sqlite3.DatabaseError):
     sqlite_errorcode = sqlite3.SQLITE_CORRUPT
 
 
-class Database:
+class SqliteDatabase(Database):
     """One connection for reading and one for writing, so that a waiting writer never blocks recall."""
 
-    def __init__(self, path: Path) -> None:
+    dialect = Dialect(
+        contains="instr({}, {})",
+        json_field="json_extract({}, '$.{}')",
+        unix_time="CAST(strftime('%s', {}) AS INTEGER)",
+        indexed_by="INDEXED BY {}",
+    )
+
+    def __init__(self, path: Path, *, is_moving: bool = False) -> None:
+        self._moved_file = None if is_moving else path.with_name(MOVED_FILE)
         self.path = path = path.resolve()  # for a symlink, the WAL and any damaged copy go beside the real file
-        self.generation = 0  # increases each time the file is opened, as it may be a new, empty one
         self._connections: dict[str, sqlite3.Connection] = {}
         self._locks = {"write": threading.RLock(), "read": threading.RLock()}
         self._opening = FileLock(path.with_name(f".{path.name}.lock"), mode=0o600)
         self._inode = self._size = 0
         self._problem = ""
         self._retry_at = 0.0
-        self._after_commit: list[Callable[[], None]] = []
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
@@ -50,7 +60,6 @@ class Database:
 
     @contextmanager
     def write(self, *, wait: bool = True) -> Iterator[sqlite3.Connection]:
-        """A durable transaction. Nested uses join the outer one."""
         with self._using("write") as connection:
             if connection.in_transaction:
                 yield connection
@@ -59,40 +68,26 @@ class Database:
             self._after_commit = callbacks = list[Callable[[], None]]()
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
+                before = connection.total_changes
                 yield connection
+            self.commits += connection.total_changes != before
             for callback in dict.fromkeys(callbacks):
                 callback()
 
-    def rows(self, query: str, *values: object) -> list[sqlite3.Row]:
-        """Runs a query. It sees only what is committed, even inside `write`."""
-        with self.read() as connection:
-            return connection.execute(query, _parameters(values)).fetchall()
+    def terms(self, table: str) -> Fts5Index:
+        return Fts5Index(self, table)
 
-    def column(self, query: str, *values: object) -> list[Any]:
-        return [row[0] for row in self.rows(query, *values)]
-
-    def number(self, query: str, *values: object) -> int:
-        """Runs a query for one aggregate, such as a count. NULL is returned as 0."""
-        return int(self.column(query, *values)[0] or 0)
-
-    def execute(self, statement: str, *values: object) -> int:
-        """Runs a statement and returns how many rows it changed."""
-        with self.write() as connection:
-            return connection.execute(statement, _parameters(values)).rowcount
-
-    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
-        with self.write() as connection:
-            connection.executemany(statement, rows)
-
-    def after_commit(self, callback: Callable[[], None]) -> None:
-        """Call it inside `write`. The callback runs once, if the outermost transaction commits."""
-        self._after_commit.append(callback)
+    def vectors(self) -> MatrixIndex:
+        return MatrixIndex(self)
 
     def shred(self, *, wait: bool) -> bool:
         """Truncates the WAL, which holds copies of deleted rows. Returns False while a reader still needs it."""
         with self._using("write") as connection, self._locks["read"]:
             connection.execute(f"PRAGMA busy_timeout = {BUSY_MS if wait else 0}")
             return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def can_compact(self) -> bool:
+        return shutil.disk_usage(self.path).free > 2 * self.path.stat().st_size
 
     def compact(self) -> bool:
         """Vacuums and shreds, since `secure_delete` misses the copy that a row leaves when it changes page."""
@@ -101,13 +96,11 @@ class Database:
         return self.shred(wait=True)
 
     def verify(self) -> None:
-        """Read every page, to find damage that no query has run into yet."""
         with self.read() as connection:
             if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                 raise _DamagedError("it failed its integrity check")
 
     def copy_to(self, target: Path) -> None:
-        """Writes a copy with no trace of deleted rows, on a separate connection so that nothing is blocked."""
         with self._using("read"):
             pass  # creates the file if it is missing, or sets it aside if it is damaged
         try:
@@ -121,6 +114,13 @@ class Database:
         with self._locks["write"], self._locks["read"]:
             while self._connections:
                 self._connections.popitem()[1].close()
+
+    def _parameters(self, values: Sequence[object]) -> list[object]:
+        """Encodes each collection as JSON, for `AMONG`."""
+        return [
+            json.dumps([*each]) if isinstance(each, Collection) and not isinstance(each, str | bytes) else each
+            for each in values
+        ]
 
     @contextmanager
     def _using(self, role: str) -> Iterator[sqlite3.Connection]:
@@ -165,6 +165,8 @@ class Database:
         if time.monotonic() < self._retry_at:
             raise LayerError(self._problem)
         self.close()
+        if self._moved_file and self._moved_file.exists():  # another process has moved it since this one started
+            raise LayerError(MOVED_PROBLEM)
         with self._opening:
             found = signature(self.path)
             self._inode = found[0] if found else 0
@@ -210,11 +212,3 @@ class Database:
     @staticmethod
     def _companions(path: Path) -> list[Path]:
         return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm")]
-
-
-def _parameters(values: Sequence[object]) -> list[object]:
-    """Encodes each collection as JSON, for `AMONG`."""
-    return [
-        json.dumps([*each]) if isinstance(each, Collection) and not isinstance(each, str | bytes) else each
-        for each in values
-    ]

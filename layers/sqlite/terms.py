@@ -1,43 +1,37 @@
-"""An FTS5 table of stems from `layers.words`. Only quoted stems reach MATCH, so no query is a syntax error."""
+"""An FTS5 table of stems. Only quoted stems reach MATCH, so no query is a syntax error."""
 
-import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
-from layers.words import indexed_words, stems
+import numpy as np
+from numpy.typing import NDArray
 
-MAX_WORDS = 200
-
-
-@dataclass(frozen=True)
-class TermIndex:
-    """The full-text index of one table, whose rows have the same numbers."""
-
-    table: str
-
-    def put(self, connection: sqlite3.Connection, number: int, text: str) -> int:
-        """Indexes the text and returns its number of words."""
-        pairs = [stems(word) for word in indexed_words(text)]
-        connection.execute(
-            f"INSERT OR REPLACE INTO {self.table} (rowid, english, spanish) VALUES (?, ?, ?)",
-            (number, " ".join(english for english, _ in pairs), " ".join(spanish for _, spanish in pairs)),
-        )
-        return len(pairs)
-
-    def remove(self, connection: sqlite3.Connection, number: int) -> None:
-        connection.execute(f"DELETE FROM {self.table} WHERE rowid = ?", (number,))
-
-    def purge(self, connection: sqlite3.Connection) -> None:
-        """Merges the index's segments to drop deleted terms, which FTS5 otherwise only marks as deleted."""
-        connection.execute(f"INSERT INTO {self.table} ({self.table}) VALUES ('optimize')")
+from layers.sql.indexes import TermIndex, stem_pairs
 
 
-def matching(words: Sequence[str], joiner: Literal["OR", "AND"] = "OR") -> str:
-    pairs = (stems(word) for word in words[:MAX_WORDS])
-    return f" {joiner} ".join(f'(english:"{english}" OR spanish:"{spanish}")' for english, spanish in pairs) or '""'
+class Fts5Index(TermIndex):
+    def purge(self) -> None:
+        self._database.execute(f"INSERT INTO {self._table} ({self._table}) VALUES ('optimize')")
+
+    def best_facts(self, words: Sequence[str], limit: int, condition: str, *values: object) -> list[str]:
+        query = f"""SELECT id FROM {self._table} JOIN facts ON number = {self._table}.rowid
+            WHERE {self._table} MATCH ?1 AND {condition} ORDER BY bm25({self._table}), number DESC LIMIT ?2"""
+        return self._database.column(query, _matching(words, "OR"), limit, *values)
+
+    def with_all(self, words: Sequence[str]) -> list[int]:
+        query = f"SELECT rowid FROM {self._table} WHERE {self._table} MATCH ?"
+        return self._database.column(query, _matching(words, "AND"))
+
+    def with_phrase(self, words: Sequence[str]) -> NDArray[np.int64]:
+        english, spanish = (" ".join(each) for each in zip(*stem_pairs(words), strict=True))
+        query = f"SELECT group_concat(rowid) FROM {self._table} WHERE {self._table} MATCH ?"
+        numbers = self._database.column(query, f'english:"{english}" OR spanish:"{spanish}"')[0]
+        return np.fromstring(numbers or "", np.int64, sep=",")
+
+    def _upsert(self) -> str:
+        return f"INSERT OR REPLACE INTO {self._table} (rowid, english, spanish) VALUES (?, ?, ?)"
 
 
-def matching_in_order(words: Sequence[str]) -> str:
-    english, spanish = (" ".join(each) for each in zip(*map(stems, words[:MAX_WORDS]), strict=True))
-    return f'english:"{english}" OR spanish:"{spanish}"'
+def _matching(words: Sequence[str], joiner: Literal["OR", "AND"]) -> str:
+    either = (f'(english:"{english}" OR spanish:"{spanish}")' for english, spanish in stem_pairs(words))
+    return f" {joiner} ".join(either) or '""'

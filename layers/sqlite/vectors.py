@@ -1,43 +1,31 @@
-"""Facts' vectors: stored in the database, scanned in memory. Vectors of different models are never compared."""
+"""Facts' vectors: stored in the database, scanned in memory."""
 
 import json
-import sqlite3
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from layers.contract import Vector
-from layers.fact import LIST_ITEM, Fact
-from layers.sqlite.database import AMONG, Database
-
-_SEARCHED = f"retired IS NULL AND kind != '{LIST_ITEM}'"
-_UNINDEXED = f"""FROM facts WHERE {_SEARCHED}
-    AND NOT EXISTS (SELECT 1 FROM fact_vectors WHERE fact_id = facts.id AND model = ?)"""
+from layers.fact import Fact
+from layers.sql import AMONG, Connection, Database
+from layers.sql.indexes import SEARCHED, VectorIndex
 
 
-class VectorIndex:
-    """One vector for each current fact except list items, with a matrix in memory that grows as rows are added."""
+class MatrixIndex(VectorIndex):
+    """Searches a matrix in memory, which grows as rows are added."""
 
     def __init__(self, database: Database) -> None:
-        self._database = database
+        super().__init__(database)
         self._reset(None, 0)
 
     def put(self, model: str, facts: Sequence[Fact], vectors: Vector) -> None:
-        """Stores vectors, skipping any fact that was changed or retired while it was being embedded."""
         with self._database.write(wait=False) as connection:
             connection.executemany(
                 f"""INSERT OR REPLACE INTO fact_vectors (fact_id, model, vector)
-                   SELECT id, ?, ? FROM facts WHERE id = ? AND text = ? AND {_SEARCHED}""",
+                   SELECT id, ?, ? FROM facts WHERE id = ? AND text = ? AND {SEARCHED}""",
                 [(model, vector.tobytes(), fact.id, fact.text) for fact, vector in zip(facts, vectors, strict=True)],
             )
-
-    def unindexed(self, model: str, limit: int) -> list[Fact]:
-        rows = self._database.rows(f"SELECT text, id {_UNINDEXED} ORDER BY number DESC LIMIT ?", model, limit)
-        return [Fact(*row) for row in rows]
-
-    def count_unindexed(self, model: str) -> int:
-        return self._database.number(f"SELECT count(*) {_UNINDEXED}", model)
 
     def nearest(self, model: str, vector: Vector, space: str | None, limit: int) -> list[str]:
         with self._database.read() as connection:
@@ -66,7 +54,7 @@ class VectorIndex:
         self._matrix = np.zeros((0, width), np.float32)
         self._spaces = np.zeros(0, np.int64)
 
-    def _load(self, connection: sqlite3.Connection, model: str, width: int) -> None:
+    def _load(self, connection: Connection, model: str, width: int) -> None:
         if self._key != (model, self._database.generation):
             self._reset((model, self._database.generation), width)
         rows = connection.execute(

@@ -1,4 +1,4 @@
-"""What the packages above the store rely on. A store on another database must pass these too."""
+"""What the packages above the store rely on. Each test runs on SQLite and on PostgreSQL."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,10 +14,11 @@ from layers.fact import Fact
 
 
 @pytest.fixture
-def stores(home):
+def stores(home, database_url):
     """Two stores on one home, as two processes would have."""
     Home(home).create()
-    with closing(Store(Home(home))) as one, closing(Store(Home(home))) as other:
+    one, other = (Store(Home(home), database_url=database_url) for _ in range(2))
+    with closing(one), closing(other):
         yield one, other
 
 

@@ -4,22 +4,26 @@ import os
 
 import pytest
 
+from gateway.base.home import Home
 from gateway.base.settings import validated
+from gateway.store.databases import open_database
 from gateway.sync.builtin_layers import supermemory
 from layers.contract import Query
 from layers.fact import Fact, new_id
 from layers.markdown import MarkdownLayer
 from layers.qdrant import QdrantLayer, Server
-from layers.sqlite import Database, SqliteLayer
+from layers.sql import SqlLayer
 from tests.support import cloud_settings, texts
 
 QDRANT_TEST_URL = os.environ.get("QDRANT_TEST_URL", "")
+LAYERS = ["sqlite", pytest.param("postgres", marks=pytest.mark.slow), "markdown", "supermemory", "qdrant"]
 
 
-@pytest.fixture(params=["sqlite", "markdown", "supermemory", "qdrant", *["qdrant server"] * bool(QDRANT_TEST_URL)])
+@pytest.fixture(params=[*LAYERS, *["qdrant server"] * bool(QDRANT_TEST_URL)])
 def layer(request, tmp_path):
-    if request.param == "sqlite":
-        yield SqliteLayer(database := Database(tmp_path / "memory.db"))
+    if request.param in ("sqlite", "postgres"):
+        url = request.getfixturevalue("postgres_urls")[tmp_path] if request.param == "postgres" else ""
+        yield SqlLayer(database := open_database(Home(tmp_path), url))
         database.close()
     elif request.param == "markdown":
         yield MarkdownLayer(tmp_path / "memory", tmp_path / "sync")

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from layers.contract import LayerError, Query
 from layers.fact import Fact
-from layers.sqlite import Database, SqliteLayer
+from layers.sql import SqlLayer
+from layers.sqlite import SqliteDatabase
 from layers.sqlite.migrations import MIGRATIONS, migrate
 
 FACTS = [
@@ -22,7 +23,7 @@ FACTS = [
 
 @pytest.fixture(scope="module")
 def layer(tmp_path_factory):
-    layer = SqliteLayer(Database(tmp_path_factory.mktemp("sqlite") / "memory.db"))
+    layer = SqlLayer(SqliteDatabase(tmp_path_factory.mktemp("sqlite") / "memory.db"))
     layer.put([Fact(text) for text in FACTS])
     return layer
 
@@ -70,14 +71,14 @@ def test_a_database_from_a_newer_version_is_left_alone(tmp_path):
     sqlite3.connect(tmp_path / "memory.db").execute("PRAGMA user_version = 999").connection.close()
 
     with pytest.raises(LayerError, match="newer Recuerda"):
-        SqliteLayer(Database(tmp_path / "memory.db")).put([Fact("I drive a Kia")])
+        SqlLayer(SqliteDatabase(tmp_path / "memory.db")).put([Fact("I drive a Kia")])
 
     assert not [*tmp_path.glob("*damaged*")]
 
 
 def test_a_vacuum_is_not_mistaken_for_damage(tmp_path):
-    database = Database(tmp_path / "memory.db")
-    layer, facts = SqliteLayer(database), [Fact(f"{number} " + "padding " * 200) for number in range(100)]
+    database = SqliteDatabase(tmp_path / "memory.db")
+    layer, facts = SqlLayer(database), [Fact(f"{number} " + "padding " * 200) for number in range(100)]
     layer.put(facts)
     database.shred(wait=True)
     layer.remove([fact.id for fact in facts[1:]])

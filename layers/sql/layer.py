@@ -1,7 +1,6 @@
-"""Facts in SQLite, including retired facts and sources, searched by BM25 and by vector."""
+"""Facts in a database, including retired facts and sources, searched by BM25 and by vector."""
 
 import json
-import sqlite3
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,12 +9,9 @@ from typing import Any
 
 from layers.contract import LayerError, Query
 from layers.fact import LIST_ITEM, Fact, Source, iso
-from layers.sqlite.database import AMONG, Database
-from layers.sqlite.terms import TermIndex, matching
-from layers.sqlite.vectors import VectorIndex
+from layers.sql.database import AMONG, Connection, Database, Row
 from layers.words import query_words
 
-_TERMS = TermIndex("fact_terms")
 _FLAGS = ("pinned", "private", "held", "unchecked")
 _PLAIN = ("id", "text", "kind", "space", "person", "origin", "retired", "successor", "doubts")
 _TIMES = ("said_at", "starts_at", "expires_at")
@@ -25,21 +21,21 @@ _UPSERT = f"""INSERT INTO facts ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" *
 _LAST_CHANGE = "SELECT coalesce(max(number), 0) FROM fact_changes"
 
 
-class SqliteLayer:
+class SqlLayer:
     """The facts table. Every fact is cached in memory once all of them have been read."""
 
-    name = "sqlite"
+    name = "sqlite"  # on PostgreSQL too, since the name is in the API's results
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.vectors = VectorIndex(database)
+        self.vectors, self._terms = database.vectors(), database.terms("fact_terms")
         self._all: dict[str, Fact] = {}
         self._all_as_of = 0, 0  # the database's generation, and its last change
 
     def put(self, facts: Sequence[Fact]) -> None:
         """Inserts or updates facts. Sources are only added, so a fact read from another layer cannot wipe them."""
         with self._database.write() as connection:
-            _record_changes(connection, [fact.id for fact in facts])
+            self._record_changes([fact.id for fact in facts])
             for fact in facts:
                 connection.execute(
                     """DELETE FROM fact_vectors WHERE fact_id =
@@ -49,19 +45,19 @@ class SqliteLayer:
                 values = [*(getattr(fact, name) for name in _PLAIN + _FLAGS), json.dumps(fact.tags)]
                 times = [(moment := getattr(fact, name)) and iso(moment) for name in _TIMES]
                 number = connection.execute(_UPSERT, [*values, *times]).fetchone()[0]
-                _TERMS.put(connection, number, " ".join([fact.text, *fact.tags]))
+                self._terms.put(connection, number, " ".join([fact.text, *fact.tags]))
                 connection.executemany(
-                    "INSERT OR IGNORE INTO sources VALUES (?, ?, ?, ?, ?)",
+                    "INSERT INTO sources VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                     [(fact.id, s.channel, s.wording, iso(s.said_at), s.message_id) for s in fact.sources],
                 )
 
     def remove(self, ids: Sequence[str]) -> None:
         with self._database.write() as connection:
-            _record_changes(connection, ids)
+            self._record_changes(ids)
             for fact_id in ids:
                 for row in connection.execute("DELETE FROM facts WHERE id = ? RETURNING number", (fact_id,)).fetchall():
-                    _TERMS.remove(connection, row[0])
-            _TERMS.purge(connection)
+                    self._terms.remove(connection, row[0])
+            self._terms.purge()
 
     def search(self, query: Query) -> Sequence[Fact]:
         ids = [*self._by_words(query, retired=False)]
@@ -87,8 +83,8 @@ class SqliteLayer:
             return [found[fact_id] for fact_id in dict.fromkeys(ids) if fact_id in found]
 
     def has_facts(self, space: str | None) -> bool:
-        query = f"SELECT 1 FROM facts WHERE {'space = ?' if space else '? IS NULL'} LIMIT 1"
-        return bool(self._database.rows(query, space))
+        query = f"SELECT 1 FROM facts WHERE {'space = ?' if space else 'TRUE'} LIMIT 1"
+        return bool(self._database.rows(query, *filter(None, [space])))
 
     def everything(self) -> Sequence[Fact]:
         with self._database.read() as connection:
@@ -114,7 +110,7 @@ class SqliteLayer:
         return self._select("kind = ? AND retired IS NULL", kind)
 
     def done(self, space: str | None) -> Sequence[Fact]:
-        return self._select("kind = 'task' AND retired = 'done' AND (?1 IS NULL OR space = ?1)", space)
+        return self._select("kind = 'task' AND retired = 'done' AND (space = ?1 OR ?1 IS NULL)", space)
 
     def unchecked(self) -> Sequence[Fact]:
         return self._select("unchecked AND retired IS NULL")
@@ -139,17 +135,21 @@ class SqliteLayer:
         return self.get(self._by_words(query, retired=True))
 
     def _by_words(self, query: Query, *, retired: bool) -> Sequence[str]:
-        statement = f"""SELECT id FROM fact_terms JOIN facts ON number = fact_terms.rowid
-            WHERE fact_terms MATCH ?1 AND (?2 IS NULL OR space = ?2)
-            AND (retired IS NOT NULL OR kind = '{LIST_ITEM}') = ?3
-            ORDER BY bm25(fact_terms), number DESC LIMIT ?4"""
-        return self._database.column(statement, matching(query_words(query.text)), query.space, retired, query.limit)
+        condition = f"(space = ?3 OR ?3 IS NULL) AND (retired IS NOT NULL OR kind = '{LIST_ITEM}') = ?4"
+        return self._terms.best_facts(query_words(query.text), query.limit, condition, query.space, retired)
 
-    def _in_memory(self, connection: sqlite3.Connection) -> Mapping[str, Fact]:
+    def _record_changes(self, ids: Sequence[str]) -> None:
+        """Gives each fact a row with a new, higher number."""
+        if ids:
+            self._database.execute(f"DELETE FROM fact_changes WHERE fact_id {AMONG}", ids)
+            rows = [(each,) for each in dict.fromkeys(ids)]
+            self._database.execute_many("INSERT INTO fact_changes (fact_id) VALUES (?)", rows)
+
+    def _in_memory(self, connection: Connection) -> Mapping[str, Fact]:
         """Returns the cache of all facts, rereading only those that any process changed since the last call."""
         (generation, seen), last = self._all_as_of, connection.execute(_LAST_CHANGE).fetchone()[0]
         if generation != self._database.generation or last < seen:
-            self._all = {fact.id: fact for fact in self._select("1")}
+            self._all = {fact.id: fact for fact in self._select("TRUE")}
         elif last > seen:
             ids = [row[0] for row in connection.execute("SELECT fact_id FROM fact_changes WHERE number > ?", (seen,))]
             changed = {fact.id: fact for fact in self._with_ids(ids)}
@@ -164,18 +164,15 @@ class SqliteLayer:
 
     def _select(self, condition: str, *values: object) -> Sequence[Fact]:
         rows = self._database.rows(f"SELECT * FROM facts WHERE {condition} ORDER BY number", *values)
-        query = f"SELECT * FROM sources WHERE fact_id IN (SELECT id FROM facts WHERE {condition}) ORDER BY rowid"
+        query = f"""SELECT fact_id, channel, wording, said_at, message_id FROM sources
+            WHERE fact_id IN (SELECT id FROM facts WHERE {condition}) ORDER BY rowid"""
         sources = defaultdict(list)
         for fact_id, channel, wording, said_at, message_id in self._database.rows(query, *values):
             sources[fact_id].append(Source(channel, wording, datetime.fromisoformat(said_at), message_id))
         return [_fact(row, sources[row["id"]]) for row in rows]
 
 
-def _record_changes(connection: sqlite3.Connection, ids: Sequence[str]) -> None:
-    connection.executemany("INSERT OR REPLACE INTO fact_changes (fact_id) VALUES (?)", [(each,) for each in ids])
-
-
-def _fact(row: sqlite3.Row, sources: list[Source]) -> Fact:
+def _fact(row: Row, sources: list[Source]) -> Fact:
     values: dict[str, Any] = {name: row[name] for name in _PLAIN} | {name: bool(row[name]) for name in _FLAGS}
     values |= {name: row[name] and datetime.fromisoformat(row[name]) for name in _TIMES}
     return Fact(**values, tags=tuple(json.loads(row["tags"])), sources=tuple(sources))
