@@ -1,6 +1,7 @@
 import os
 import shutil
 import time
+from collections import defaultdict
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -17,6 +18,7 @@ from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
 from tests.household import Family
 from tests.internals import internals
+from tests.postgres import IS_DEFAULT, Postgres
 from tests.readers import READER, Readings
 from tests.server import Server, drop_settings_from_the_environment
 from tests.standins.language_models import LanguageModelServer
@@ -42,9 +44,9 @@ def same_models():
 
 
 def pytest_collection_modifyitems(items):
-    """`make quick` leaves out the slow tests, which include all that need a model, a browser or a mail server."""
+    """`make quick` leaves out the slow tests, which include all that need a model, a browser or a server."""
     for item in items:
-        if {"models", "browser", "mail_servers"} & {*item.fixturenames}:
+        if {"models", "browser", "mail_servers", "postgres"} & {*item.fixturenames}:
             item.add_marker("slow")
 
 
@@ -70,8 +72,38 @@ def home(tmp_path):
     return tmp_path / "home"
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    yield (server := Postgres())
+    server.close()
+
+
 @pytest.fixture
-def open_gateway(home, models, monkeypatch):
+def postgres_urls(postgres):
+    """Maps a home to the URL of a database of its own, which is made on first use."""
+    yield (urls := defaultdict(postgres.new_database))
+    for url in urls.values():
+        postgres.drop_database(url)
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def database_url(request, home):
+    """Runs a test on both databases."""
+    return request.getfixturevalue("postgres_urls")[home] if request.param == "postgres" else ""
+
+
+@pytest.fixture
+def default_urls(request, home, monkeypatch):
+    """Like `postgres_urls` with TEST_DATABASE=postgres, and otherwise gives every home SQLite."""
+    if not IS_DEFAULT or "postgres_urls" in request.fixturenames or "database_url" in request.fixturenames:
+        return defaultdict(str)
+    urls = request.getfixturevalue("postgres_urls")
+    monkeypatch.setenv("RECUERDA_DATABASE_URL", urls[home])
+    return urls
+
+
+@pytest.fixture
+def open_gateway(home, models, default_urls, monkeypatch):
     """Opens a gateway on the test's home, with no background jobs: the test decides when things catch up."""
     monkeypatch.setattr(database, "REOPEN_SECONDS", 0.3)
     monkeypatch.setattr(database, "BUSY_MS", 100)
@@ -82,6 +114,7 @@ def open_gateway(home, models, monkeypatch):
         # A generous deadline: a busy test machine must not look like a slow layer.
         settings = {"home": home, "recall_deadline_ms": 10_000} | settings
         settings = {"entailment_model": READER, "reranking_model": RERANKERS} | settings
+        settings = {"database_url": default_urls[settings["home"]]} | settings
         opened.append(Gateway(validated(settings), models if "embedding_model" not in settings else None))
         return opened[-1]
 
@@ -126,7 +159,7 @@ def later(monkeypatch):
 
 
 @pytest.fixture
-def start_server(home, models, tmp_path):
+def start_server(home, models, default_urls, tmp_path):
     servers = []
 
     def start_server(**environment):

@@ -39,6 +39,14 @@ def _checked_url(value: str, schemes: tuple[str, ...]) -> str:
     return value.rstrip("/")
 
 
+def _database_url(value: str) -> str:
+    if not value.startswith(("postgresql://", "postgres://")):
+        raise ValueError("give an address such as postgresql://user:password@host/database")
+    if not re.fullmatch(r"\w+://(?:[^@/]*@)?[^@]*", value):  # libpq would take part of the password for the host
+        raise ValueError("in the user name and the password, write @ as %40 and / as %2F")
+    return value
+
+
 def _zone(value: str) -> str:
     try:
         ZoneInfo(value)
@@ -101,6 +109,8 @@ class Settings(BaseModel):
     embedding_model: str = EMBEDDING_MODEL
     entailment_model: Several = Field(ENTAILMENT_MODELS, min_length=1)
     reranking_model: Several = RERANKING_MODELS
+
+    database_url: Annotated[Secret, AfterValidator(_database_url)] = ""
 
     watch_folders: Paths = ()
     backups_kept: int = Field(7, ge=1)

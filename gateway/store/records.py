@@ -21,7 +21,8 @@ from gateway.store.tombstones import Tombstones
 from layers.contract import LayerError
 from layers.fact import Fact
 from layers.markdown import MarkdownLayer
-from layers.sqlite import Database, SqliteLayer
+from layers.sql import Database, SqlLayer
+from layers.sqlite import SqliteDatabase
 
 log = logging.getLogger(__name__)
 
@@ -33,14 +34,14 @@ class Records:
     to the Markdown, and they include what waits in the journal.
     """
 
-    def __init__(self, home: Home, remotes: Sequence[str] = ()) -> None:
+    def __init__(self, home: Home, remotes: Sequence[str] = (), database: Database | None = None) -> None:
         self.home = home
         self.remotes = remotes  # the layers that are told of each change through the outbox
         self.write_problem: str | None = None
-        self._database = database = Database(home.database)
+        self._database = database = database or SqliteDatabase(home.database)
         self.markdown = MarkdownLayer(home.memory, home.sync / "markdown")
         self.journal, self.tombstones, self.recovery_copy = Journal(home.journal), Tombstones(home), RecoveryCopy(home)
-        self.facts, self.archive = SqliteLayer(database), Archive(database, self.recovery_copy)
+        self.facts, self.archive = SqlLayer(database), Archive(database, self.recovery_copy)
         self.vectors, self.embedding_versions = self.facts.vectors, EmbeddingVersions(database)
         self.readings = StoredReadings(database)
         self.reminders = Reminders(database, self.tombstones, home.reminders)

@@ -1,7 +1,6 @@
 """The `Store`: locks, writes to both local layers, erasure, and repair of a layer that missed a write."""
 
 import logging
-import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -13,6 +12,7 @@ from gateway.base.inputs import tidy
 from gateway.base.message import Message
 from gateway.base.redaction import FORGOTTEN
 from gateway.base.results import Report
+from gateway.store.databases import open_database
 from gateway.store.directory import Directory
 from gateway.store.erasure import (
     reminders_repeating,
@@ -22,7 +22,7 @@ from gateway.store.erasure import (
     scrubbed_messages,
 )
 from gateway.store.file_merge import FileMerger
-from gateway.store.locks import POLL_SECONDS, Locks
+from gateway.store.locks import POLL_SECONDS, Claims, Locks
 from gateway.store.records import Records
 from gateway.store.sharing import Incoming, Sharing
 from layers.contract import LayerError
@@ -45,14 +45,16 @@ class Store(Records):
     Each method that writes takes the write lock itself. Use `lock` around a read and the write that depends on it.
     """
 
-    def __init__(self, home: Home, remotes: Sequence[str] = (), directory: Directory | None = None) -> None:
-        super().__init__(home, remotes)
+    def __init__(
+        self, home: Home, remotes: Sequence[str] = (), directory: Directory | None = None, database_url: str = ""
+    ) -> None:
+        super().__init__(home, remotes, open_database(home, database_url))
         self.sharing = Sharing(directory or Directory(home.household), self)
         self.after_pull: list[Callable[[Incoming], None]] = []  # called with what other members have changed
         self.changes = 0  # goes up whenever this process may have changed a fact
         self.repairs = 0  # each repair may have added facts that have no vector yet
         self.after_erasure: list[Callable[[], None]] = []  # called once the write lock has been released
-        self._locks = Locks(home.sync)
+        self._locks = Locks(home.sync, self._database)
         self._states: dict[str, KeyedLog] = {}
         self._behind = True  # a layer may have missed something
         self._has_erased = False
@@ -87,6 +89,9 @@ class Store(Records):
     def job_lock(self, name: str, timeout: float = 0) -> AbstractContextManager[object]:
         """Lets one thread in all processes run a job. Raises TimeoutError after `timeout` seconds; -1 waits forever."""
         return self._locks.job(name, timeout)
+
+    def claims(self, kind: str) -> Claims:
+        return Claims(self._database, kind)
 
     def state(self, name: str) -> KeyedLog:
         """Returns a small durable dictionary that works while the database is down. It must hold no private text."""
@@ -172,8 +177,7 @@ class Store(Records):
 
     def compact(self) -> bool:
         """Rewrites the database and the recovery copy without deleted text. False if it must be tried again later."""
-        path = self._database.path
-        if shutil.disk_usage(path).free <= 2 * path.stat().st_size:
+        if not self._database.can_compact():
             return False
         with self.lock():
             self.recovery_copy.compact()
