@@ -3,7 +3,3 @@
 from layers.sqlite.database import SqliteDatabase
 
 __all__ = ["SqliteDatabase"]
-
-from layers.sql import SqlLayer as SqliteLayer
-
-Database = SqliteDatabase
