@@ -78,7 +78,7 @@ class Backups:
         problems = [entry["problem"] for entry in self._sent.read().values() if "problem" in entry]
         if not problems and self._failure and self._is_due():
             problems.append(self._failure)
-        if self.encrypts and self.keys.needs_showing:
+        if self.encrypts and self.keys.needs_showing and self._store.sharing.member.is_owner:
             problems.append(
                 "The backups that leave this machine are encrypted, and their key is only here. "
                 "Run `recuerda backup --show-key`, and keep the key somewhere else."
@@ -177,6 +177,8 @@ class Backups:
     @contextmanager
     def _to_send(self, path: Path) -> Iterator[Path]:
         if self.encrypts:
+            with directory.lock() if (directory := self._store.sharing.directory).exists else nullcontext():
+                self.keys.current()  # so that two members' first backups do not each make a key
             with scratch_in(self._folder) as scratch:
                 self.keys.encrypt(path, encrypted := scratch / f"{path.name}{SUFFIX}")
                 yield encrypted

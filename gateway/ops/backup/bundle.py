@@ -47,6 +47,7 @@ def write(store: Records, target: Path, lock: AbstractContextManager[None] | Non
         # Read after the database, so that the tombstones cover everything that the database no longer holds.
         with lock or nullcontext():
             small = [home.forgotten, home.root / "forgotten.key", home.retired, home.journal]
+            small += [home.member_file, home.directory_file]
             for path in filter(Path.is_file, [*small, home.root / owner_zone.FILE_NAME, *home.markdown_files()]):
                 bundle.write(path, path.relative_to(home.root))
         bundle.write(database, home.database.name)

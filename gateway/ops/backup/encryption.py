@@ -25,7 +25,8 @@ class Keys:
 
     def __init__(self, home: Home, offered: str = "") -> None:
         """`offered` is a key or a key file for a restore. The key is stored once it has decrypted a backup."""
-        self.path, self._shown = home.root / "backup.key", home.sync / "backup-key-shown"
+        owners = Home(home.owners_root)  # one key opens every member's backups, so that there is one to keep safe
+        self.path, self._shown = owners.root / "backup.key", owners.sync / "backup-key-shown"
         self._offered = _offered_keys(offered) if offered else []
 
     @property

@@ -5,8 +5,8 @@ Existing data stays, and forgotten data stays gone.
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
@@ -24,17 +24,23 @@ from gateway.store import snapshots
 from gateway.store.erasure import forgotten_among, is_forgotten, scrubbed_messages
 from gateway.store.export import Item, Tombstone, items_of
 from gateway.store.graph import Activation
+from gateway.store.records import Records
 from gateway.store.reminders import Reminder
 from gateway.store.store import Store
 from gateway.sync.ingest import BATCH_MESSAGES, Ingester
 from layers.contract import LayerError
-from layers.fact import Fact, now
+from layers.fact import OWNER, Fact, now
+from layers.files import write_atomically
 from layers.markdown import FileCopy, parse
 
 log = logging.getLogger(__name__)
 
 _RECOVERED = "recovered"  # a database without this checkpoint is new, and may have replaced a lost one
 _UNUSABLE = (bundle.BadBackupError, MissingKeyError)
+
+
+class _OthersBackupError(bundle.BadBackupError):
+    """The backup is of another member's home."""
 
 
 class Restored(NamedTuple):
@@ -88,10 +94,20 @@ def _refill(store: Store, folders: Sequence[Path]) -> None:
         log.warning("%s", error)
 
 
+@contextmanager
+def _opened(store: Store, path: Path, keys: Keys) -> Iterator[Records]:
+    """Opens a backup of this home's member. A backup command may have put every member's in one folder."""
+    with bundle.opened(path, store.home.backups, keys) as old:
+        named = old.home.member_file
+        if (named.read_text().strip('"\n') if named.exists() else OWNER) != store.home.member:
+            raise _OthersBackupError(f"{path} is another member's backup. Restore it with their home as RECUERDA_HOME.")
+        yield old
+
+
 def _adopt_tombstones(store: Store, backups: Sequence[Path], keys: Keys) -> None:
     """Merges the tombstones of the first sound backup, since a new machine has no record of what was forgotten."""
     for path in backups:
-        with suppress(*_UNUSABLE), bundle.opened(path, store.home.backups, keys) as old:
+        with suppress(*_UNUSABLE), _opened(store, path, keys) as old:
             merge(store, takewhile(lambda item: isinstance(item, Tombstone), items_of(old)))
             return
 
@@ -100,8 +116,11 @@ def _from_first_sound(store: Store, paths: Sequence[Path], keys: Keys, *, trusts
     errors: list[RecuerdaError] = []
     for path in paths:
         try:
-            with bundle.opened(path, store.home.backups, keys) as old:
-                return Restored(path, merge(store, items_of(old), trusts_markdown=trusts_markdown), [*map(str, errors)])
+            with _opened(store, path, keys) as old:
+                added = merge(store, items_of(old), trusts_markdown=trusts_markdown)
+                if old.home.directory_file.exists() and not store.sharing.directory.exists:
+                    write_atomically(store.home.directory_file, old.home.directory_file.read_bytes())
+                return Restored(path, added, [str(each) for each in errors if not isinstance(each, _OthersBackupError)])
         except _UNUSABLE as error:
             errors.append(error)
     if len(paths) == 1 or isinstance(errors[0], MissingKeyError):
