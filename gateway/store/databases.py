@@ -1,8 +1,7 @@
 """Chooses a home's database: memory.db, or a schema in the PostgreSQL database that the settings name."""
 
-from gateway.base.errors import SettingsError, StorageError, missing_extra
+from gateway.base.errors import SettingsError, missing_extra
 from gateway.base.home import Home
-from layers.contract import LayerError
 from layers.sql import Database
 from layers.sqlite import SqliteDatabase
 from layers.sqlite.database import MOVED_FILE, MOVED_PROBLEM
@@ -27,10 +26,6 @@ def open_database(home: Home, url: str) -> Database:
 def drop_database(home: Home, url: str) -> None:
     """Deletes what a closed home keeps outside its folder. Raises StorageError while PostgreSQL is down."""
     if url:
-        from gateway.store.postgres import schema_of
-        from layers.postgres.database import drop_schema
+        from gateway.store import postgres
 
-        try:
-            drop_schema(url, schema_of(home))
-        except LayerError as error:
-            raise StorageError(str(error)) from None
+        postgres.drop(home, url)

@@ -20,6 +20,7 @@ from layers.fact import OWNER
 from layers.files import signature, sync, write_atomically
 from layers.postgres import PostgresConnection, PostgresDatabase
 from layers.postgres.connection import UnreachableError
+from layers.postgres.database import drop_schema
 from layers.sqlite import SqliteDatabase
 from layers.sqlite.database import MOVED_FILE
 
@@ -29,15 +30,11 @@ ADOPT = "adopt"  # written in place of the id, it makes the schema accept this f
 MOVE_SECONDS = 3600  # how long a process waits for another that is moving the home
 
 
-def schema_of(home: Home) -> str:
-    return f"recuerda_{home.member}"
-
-
 class PostgresHome(PostgresDatabase):
     """The schema of one home. Once the home has moved, it also opens while the server is down."""
 
     def __init__(self, home: Home, url: str) -> None:
-        super().__init__(url, schema_of(home))
+        super().__init__(url, _schema_of(home))
         self._home, self._marker = home, home.root / MOVED_FILE
         must_move = home.database.exists()
         try:
@@ -136,3 +133,16 @@ class PostgresHome(PostgresDatabase):
     def _forgotten_bytes(self) -> int:
         """The file only ever grows."""
         return found[1] if (found := signature(self._home.forgotten)) else 0
+
+
+def drop(home: Home, url: str) -> None:
+    try:
+        if (marker := home.root / MOVED_FILE).exists():  # so that the home still opens if this is interrupted
+            write_atomically(marker, ADOPT.encode())
+        drop_schema(url, _schema_of(home))
+    except (LayerError, OSError) as error:
+        raise StorageError(str(error)) from None
+
+
+def _schema_of(home: Home) -> str:
+    return f"recuerda_{home.member}"

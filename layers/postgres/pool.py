@@ -35,6 +35,7 @@ class Pool:
         self._problem, self._retry_at = "", 0.0
         self._reconnecting: Future[None] | None = None
         self._locker: PostgresConnection | None = None
+        self._locker_made_after = 0  # a number of outages
         self._held = Counter[tuple[int, bool]]()  # by key, and whether the lock is shared
 
     def join(self) -> None:
@@ -47,8 +48,7 @@ class Pool:
             self._users -= 1
             if not self._users:
                 self._close_idle()
-                if self._locker:
-                    self._locker.close()
+                self._close_locker()
 
     @contextmanager
     def lending(self, use: Use, schema: str) -> Iterator[PostgresConnection]:
@@ -94,14 +94,14 @@ class Pool:
         try:
             self._require_server()
             with self._noting_outages():
-                if not (self._locker and self._locker.is_idle):
-                    self._locker = PostgresConnection(self._url)
+                if not (self._locker and self._locker.is_idle and self._locker_made_after == self.outages):
+                    self._close_locker()
+                    self._locker, self._locker_made_after = PostgresConnection(self._url), self.outages
                     for held, is_shared in self._held.elements():
                         self._locker.execute(f"SELECT pg_try_advisory_lock{'_shared' * is_shared}({held})")
                 return bool(self._locker.execute(f"SELECT {function}{'_shared' * shared}({key})").fetchone()[0])
         except LayerError:
-            if self._locker:  # or a lock that could not be released would stay held
-                self._locker.close()
+            self._close_locker()  # or a lock that could not be released would stay held
             return True
 
     def _take_back(self, connection: PostgresConnection) -> None:
@@ -139,6 +139,10 @@ class Pool:
             self._problem = ""
             return
         self._retry_at = time.monotonic() + RETRY_SECONDS
+
+    def _close_locker(self) -> None:
+        if self._locker:
+            self._locker.close()
 
     def _close_idle(self) -> None:
         while self._idle:

@@ -117,10 +117,11 @@ class Backups:
         if not self.recover():  # a backup without the archive would be no use
             return
         try:
-            if self._is_due():
-                self.back_up()
-            elif (latest := self.latest()) and self._sent.read().get("sent") != {"file": fingerprint(latest)}:
-                self._send(latest)
+            with suppress(TimeoutError), self._store.job_lock("nightly-backup"):  # another server may be making it
+                if self._is_due():
+                    self.back_up()
+                elif (latest := self.latest()) and self._sent.read().get("sent") != {"file": fingerprint(latest)}:
+                    self._send(latest)
         except RecuerdaError as error:
             log.warning("%s", error)
             self._failure = str(error)
