@@ -40,6 +40,7 @@ from gateway.facts.forget_targets import without_secret
 from gateway.models.loader import Models
 from gateway.nlp.commands import asks_why
 from gateway.nlp.parsing.language import language_of
+from gateway.store.databases import drop_database
 from gateway.store.directory import Directory
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, OWNER, Fact, Origin
@@ -79,6 +80,7 @@ class Gateway:
 
         self.outbox = services.outbox  # the replies, reminders and alerts that channels send
         self.monitor = services.monitor  # collects each part's health, and runs the doctor's checks
+        self.servers = core.store.claims("servers")  # how the servers of one database see each other
         self.alerts = services.alerts  # tells the owner of a lasting failure
 
     @property
@@ -275,6 +277,7 @@ class Gateway:
         if self.home.member == OWNER:
             raise InvalidInputError("The owner's home is deleted only by hand.")
         self.close()
+        drop_database(self.home, self.settings.database_url)
         for folder in filter(None, [self.settings.backup_folder, str(self.home.root)]):
             shutil.rmtree(folder, ignore_errors=True)
 

@@ -40,7 +40,7 @@ class Conversation:
         self._store, self._models, self._context_builder = core.store, core.models, core.context_builder
         self._responder, self._outbox, self._replies_per_hour = responder, outbox, core.settings.replies_per_hour
         self._off_record = OffRecord(core.store)
-        self._in_progress: set[str] = set()
+        self._in_progress = core.store.claims("answering")
         self._failed: set[str] = set()
         self._last_queued: Future[Reply] | None = None  # the answer to the latest message that had to wait
         self._is_closed = False
@@ -79,7 +79,8 @@ class Conversation:
         """Queues the messages that the last run left unanswered, so that no new message overtakes them."""
         with suppress(LayerError, StorageError), self._store.lock():
             for message in self._store.archive.unanswered():
-                if self._store.message(message.notice_id) or now() - message.at > ABANDONED_AFTER:
+                is_left = self._store.message(message.notice_id) or now() - message.at > ABANDONED_AFTER
+                if is_left and message.id not in self._in_progress:
                     self._in_progress.add(message.id)
                     self._queue(message, Waiting())
 

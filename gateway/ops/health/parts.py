@@ -78,8 +78,13 @@ class HomeHealth:
     def _sqlite(self) -> str:
         try:
             self.store.verify()
-            return f"It passed its integrity check, and holds {len(self.store.facts.list())} facts."
+            found = (
+                "It is on PostgreSQL, reads in full" if self.settings.database_url else "It passed its integrity check"
+            )
+            return f"{found}, and holds {len(self.store.facts.list())} facts."
         except LayerError as error:
+            if self.settings.database_url:
+                raise
             raise LayerError(f"{str(error).rstrip('.')}. Close what else has it open, and check the disk.") from error
 
     def _markdown(self) -> str:
