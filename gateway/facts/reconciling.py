@@ -46,7 +46,7 @@ def reconcile(
         sources = tuple(dict.fromkeys([*same.sources, *fact.sources])) if fact.accepted else same.sources
         return Saved("duplicate", replace(stored[same.id], sources=sources))
     verdicts = {known.id: _disagreement(known, said, model, hints) for known, model in candidates if known is not same}
-    wanted = ("replaces", "unsure") if fact.accepted else ("replaces",)
+    wanted = ("replaces", "unsure") if fact.accepted or fact.kind == "decision" else ("replaces",)
     against = [stored[key] for each in wanted for key, verdict in verdicts.items() if verdict == each]
     # A fact names only one that it doubts. So those that doubted what it replaces now name it, and it names another.
     replaced = {each.id for each in saved.replaced}

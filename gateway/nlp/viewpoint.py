@@ -7,6 +7,7 @@ true of their own facts. A `Viewpoint` makes it true of the facts that other mem
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from gateway.nlp import lexicon, locales
 from gateway.nlp.answering.question import PERSONAL, Known
@@ -41,15 +42,20 @@ class Viewpoint:
 
     def for_question(self, question: str, known: Known) -> Known:
         """Like `of`. If the member asks about themself, it leaves out what others have said about someone else."""
-        if all(fact.person == OWNER for fact in known) or not speaks_of_self(question):
-            return self.of(known)
+        if all(fact.person == OWNER for fact in known):
+            return known
         heard = self.of(known)
         wordings = " , ".join([question, *(rewordings(question, heard) if parse(question).kin else ())])
+        # "Ana's son Leo" is Leo whoever asks, and the rest of the package knows that form only as "my son Leo".
+        relatives = {f.id for f, each in known.items() if f.person != OWNER and _names_a_relative(f, each, wordings)}
+        heard = dict(self._as_said_by(f.person, f) if f.id in relatives else (f, each) for f, each in heard.items())
+        if not speaks_of_self(question):
+            return heard
         unasked = [each for each in self.others if not names(wordings, each)]
         amounts = (*_DEBTS, *_MONEY) if self.read(question).form == "total" else _DEBTS
 
         def is_someone_elses(fact: Fact, reading: Reading) -> bool:
-            if fact.person == OWNER or names(fact.text, self.name):
+            if fact.person == OWNER or fact.id in relatives or names(fact.text, self.name):
                 return False
             people = unasked if fact.person in self.others or names(wordings, fact.person) else [*unasked, fact.person]
             is_an_amount = chance(reading, amounts) > 0.5 and not _says_we(fact.text)
@@ -76,13 +82,16 @@ class Viewpoint:
         if fact.person == OWNER:
             return fact, reading
         if names(fact.text, self.name):
-            text = in_first_person(fact.text, self.name)
-            return replace(fact, text=text), self.read(text)
+            return self._as_said_by(self.name, fact)
         if (text := self.with_names(fact, reading)) != fact.text:
             return replace(fact, text=text), replace(reading, subjects=(_of(fact.person, reading.subjects),))
         if not reading.subjects and chance(reading, PERSONAL) > 0.5 and names(fact.text, fact.person):
             return fact, replace(reading, subjects=(fact.person,))  # the tagger missed the name
         return fact, reading
+
+    def _as_said_by(self, name: str, fact: Fact) -> tuple[Fact, Reading]:
+        text = in_first_person(fact.text, name)
+        return replace(fact, text=text), self.read(text)
 
     def _implies_its_author(self, text: str, fact: Fact, reading: Reading | None) -> bool:
         """True of "allergic to nuts" or "mum lives in Lugo", but not of "the car is a Seat" or "we live in Vigo"."""
@@ -102,6 +111,19 @@ def speaks_of_self(text: str) -> bool:
     """Whether the text has a first person singular, other than the "me" of "can you tell me"."""
     text = _ASKING_ME.sub("", text)
     return in_third_person(text, "_") != text
+
+
+def _names_a_relative(fact: Fact, reading: Reading, question: str) -> bool:
+    """Whether the question has the "Leo" of "Ana's son Leo" or "el hijo de Ana, Leo", and does not name Ana."""
+    if not parse(fact.text).kin or names(question, fact.person):
+        return False
+    asked, author = parse(question).words, parse(fact.person).words
+    tokens = [each for each in parse(fact.text).tokens if each.word not in (*author, "de", ",")]
+    return names(fact.text, fact.person) and any(
+        role.kind == "person" and not role.has_apostrophe_s and name.word in asked
+        for role, name in pairwise(tokens)
+        if name.is_name or name.word in name_of(" ".join(reading.subjects))
+    )
 
 
 def _says_we(text: str) -> bool:

@@ -83,3 +83,9 @@ def test_a_text_with_no_first_person_singular_is_unchanged(text):
 )
 def test_a_members_own_name_becomes_the_first_person(said, heard):
     assert in_first_person(said, "Ana García") == heard
+
+
+@pytest.mark.parametrize("name", ["Jean-Luc", "María José", "O'Neil", "Will", "Zoë"])
+def test_any_name_is_found_again(name):
+    assert in_first_person(in_third_person("My car is red", name), name) == "My car is red"
+    assert in_first_person("see a.b-c, it will rain", name) == "see a.b-c, it will rain"

@@ -51,6 +51,15 @@ def test_what_others_say_about_a_member_answers_their_own_questions(family):
     assert used(family.marta, "what's my shoe size?") == []
 
 
+def test_a_relative_who_is_named_is_the_same_person_for_every_member(family):
+    family.ana.save("my son Leo is allergic to nuts", HOME)
+    family.ana.save("mi hermana Eva vive en Oporto", HOME)
+
+    assert used(family.luis, "what is leo allergic to?") == ["Ana's son Leo is allergic to nuts"]
+    assert used(family.luis, "¿dónde vive Eva?") == ["La hermana de Ana, Eva, vive en Oporto"]
+    assert used(family.luis, "¿dónde vive mi hermana?") == []
+
+
 def test_replies_context_and_prompts_say_who_said_a_fact(family):
     fact = family.ana.save("the boiler is serviced in September", HOME)["text"]
     family.luis.save("the boiler is in the garage", HOME)

@@ -4,6 +4,7 @@ The result is only compared with their questions. It is never stored or shown, s
 """
 
 import re
+from functools import lru_cache
 
 from gateway.nlp import lexicon
 from gateway.nlp.parsing.language import language_of
@@ -19,8 +20,8 @@ _LONGEST_NOUN_PHRASE = 5
 
 def places_of(name: str, words: Rewriting) -> list[range]:
     """Finds a person's whole name or first name. "Aunt Ana", "Ana Ruiz" and "la luz" are not Ana or Luz."""
-    parts, found = Rewriting(name).folded, []
-    for start in words.places:
+    parts, found = [_bare(named, at) for named in [Rewriting(name)] for at in named.places], []
+    for start in words.places if parts else ():
         if _bare(words, start) != parts[0] or words[start - 1] in _BEFORE_A_NOUN:
             continue
         is_whole = [_bare(words, start + at) for at in range(len(parts))] == parts
@@ -34,7 +35,17 @@ def places_of(name: str, words: Rewriting) -> list[range]:
 
 def names(text: str, name: str) -> bool:
     """Whether the text names the person."""
-    return fold(name)[:2] in fold(text) and bool(places_of(name, Rewriting(text)))
+    return not _words_in(text).isdisjoint(_words_in(name)) and _names(text, name)
+
+
+@lru_cache(maxsize=8192)
+def _words_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", fold(text)))
+
+
+@lru_cache(maxsize=8192)
+def _names(text: str, name: str) -> bool:
+    return bool(places_of(name, Rewriting(text)))
 
 
 def in_first_person(text: str, name: str) -> str:
@@ -56,7 +67,7 @@ def _has_a_spanish_verb(words: Rewriting) -> bool:
 
 
 def _bare(words: Rewriting, at: int) -> str:
-    return words[at][:-1] if _is_possessive(words, at) else words[at]
+    return re.sub("['’]s$", "", fold(words.typed(at)))
 
 
 def _is_possessive(words: Rewriting, at: int) -> bool:

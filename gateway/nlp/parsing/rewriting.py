@@ -8,8 +8,8 @@ _TOKEN = re.compile(
     r"""(?P<literal>
         `[^`]{1,500}` | ["“«][^"“”«»]{1,2000}["”»]  # code and quotations
         | (?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,500}['’](?!\w)
-        | (?<![\w-])[-/~.$@\#]+\w[\w/.-]* | \w+(?:(?:[-_/@=.\\]|://)\w+)+  # options, paths and addresses
-    ) | \w+(?:['’]\w+)? | \S""",
+        | (?<![\w-])[-/~.$@\#]+\w[\w/.-]* | \w+(?:(?:[-_/@=.\\]|://)\w+)+(?:['’]s)?  # options, paths and addresses
+    ) | \w+(?:['’]\w+)* | \S""",
     re.VERBOSE,
 )
 _CLAUSE_ENDS = frozenset(",.;:!?¿¡(-–—")
