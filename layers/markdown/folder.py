@@ -13,7 +13,7 @@ from pathlib import Path
 from rapidfuzz import fuzz
 
 from layers.fact import DEFAULT_SPACE
-from layers.files import write_atomically
+from layers.files import signature, write_atomically
 from layers.markdown.lines import REVISION, parse
 from layers.markdown.page import AUTO_LOADED, PRIVATE, Page, decode
 
@@ -60,6 +60,9 @@ class Folder:
         found -= self._copies
         current = {key: page for key, page in self._pages.items() if key in found and not page.outdated}
         self._pages = {key: current.get(key) or self._load(*key) for key in sorted(found)}
+
+    def version(self) -> object:
+        return {key: signature(self.root / _relative(*key)) for key in _names(self.root, "")}
 
     def page(self, space: str, name: str) -> Page:
         if (space, name) not in self._pages:

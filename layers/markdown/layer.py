@@ -99,6 +99,10 @@ class MarkdownLayer:
         with self.pages():
             return found[0].path if (found := self._find(fact_id)) else None
 
+    def version(self) -> object:
+        """Returns a value that changes when a file does. It reads no file and takes no lock."""
+        return self._folder.version()
+
     def health(self) -> str | None:
         try:
             with self.pages():

@@ -48,11 +48,12 @@ class Foreground:
 class Embedder:
     """Embeds the messages that have no vectors. It takes a snapshot before it starts on a new embedding version."""
 
+    foreground = Foreground()  # one for all members, since they share the processor
+
     def __init__(self, store: Store, models: Models, take_snapshot: Callable[[], object]) -> None:
         self._store, self._models, self._take_snapshot = store, models, take_snapshot
         self._versions = store.embedding_versions
         self._open_lock, self._backoff = threading.Lock(), Backoff()
-        self.foreground = Foreground()
 
     @property
     def problem(self) -> str | None:
