@@ -23,9 +23,9 @@ from channels.cli import output
 from channels.hooks.connection import ADDRESS_FILE, SERVER_LOCK
 from channels.mcp.endpoint import Endpoint
 from channels.web import create_app
-from channels.web.access import LoginLinks
 from channels.wiring import Channels
 from gateway.app.gateway import Gateway
+from gateway.app.login_links import LoginLinks
 from gateway.base.errors import RecuerdaError
 from gateway.base.home import Home, own_command
 from gateway.base.redaction import redact

@@ -23,37 +23,17 @@ from werkzeug.exceptions import NotFound
 from channels.credentials import Credentials, bearer_in
 from gateway.app.gateway import Gateway
 from gateway.app.household import Household
+from gateway.app.login_links import LoginLinks
 from gateway.base.errors import NotFoundError, StorageError
 from gateway.base.home import home_path
 from layers.fact import OWNER, digest
 from layers.files import sync
 
-LINK_LIFETIME, IDLE_LIFETIME = timedelta(hours=1), timedelta(days=31)
+IDLE_LIFETIME = timedelta(days=31)
 MOST_FORM_BYTES = 64 << 10
 
 _OPEN = ("static", "pages.login", "pages.join", "api.members.join", "feed.content")  # most check a secret of their own
 _WEBHOOKS, _FOR_AGENTS = "webhooks", "api.agent"
-
-
-class LoginLinks:
-    """Single-use login links. They are kept only in memory, so a restart invalidates them."""
-
-    def __init__(self) -> None:
-        self._issued: dict[str, tuple[str, float]] = {}  # the member and the expiry time, by key
-
-    def issue(self, member: str, url: str, public_url: str) -> dict[str, str | None]:
-        return {"link": self._link(member, url), "public_link": self._link(member, public_url) if public_url else None}
-
-    def redeem(self, key: str) -> str:
-        """Returns the id of the member whose link it is, or an empty string."""
-        member, expiry = self._issued.pop(_hashed(key), ("", 0))
-        return member if expiry > time.time() else ""
-
-    def _link(self, member: str, url: str) -> str:
-        """The key is in the URL fragment, so it appears in no access log and a link preview cannot spend it."""
-        key = secrets.token_urlsafe(24)
-        self._issued[_hashed(key)] = member, time.time() + LINK_LIFETIME.total_seconds()
-        return f"{url.rstrip('/')}/login#key={key}"
 
 
 class Sessions:
@@ -115,7 +95,7 @@ class Access:
         self._household, self._credentials = household, credentials
         self._public_host = urlsplit(settings.public_url).hostname
         self._hosts = {"localhost", self._public_host, *(host.lower() for host in (*hosts, *settings.allowed_hosts))}
-        self.links, self._sessions = LoginLinks(), dict[str, Sessions]()
+        self.links, self._sessions = LoginLinks(household.first.home), dict[str, Sessions]()
         app.secret_key = hmac.digest(credentials.tokens[0].encode(), str(settings.home).encode(), "sha256")
         app.permanent_session_lifetime = IDLE_LIFETIME
         app.session_interface = _Cookies(settings.public_url)

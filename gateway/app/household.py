@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from gateway.app.joining import Joining
 from gateway.base.errors import NoSuchMemberError, StorageError
 from gateway.base.jobs import Jobs
 from gateway.base.members import Member
@@ -30,13 +31,20 @@ class Household:
         self._directory, self._first_id = core.store.sharing.directory, core.home.member
         self._open: dict[str, Gateway] = {}
         self._listeners: list[Callable[[Gateway, Jobs], None]] = []
+        self._open_listeners: list[Callable[[Gateway], None]] = []
         self._jobs: Jobs | None = None
+        self.joining = Joining(self, core)  # by a text or a mail
         self._opening, self._spreading = threading.RLock(), threading.Lock()
         core.store.after_erasure.append(self._spread_erasure)
 
     def members(self) -> list[Member]:
         """Returns the members who have joined, and so may be served."""
         return [each for each in self._directory.joined() if self._first_id in (OWNER, each.id)]
+
+    def everyone(self) -> list[Member]:
+        """Returns the members who have joined or are invited."""
+        known = self._directory.read().members.values()
+        return [each for each in known if each.state != "removed" and self._first_id in (OWNER, each.id)]
 
     def gateway_of(self, member_id: str) -> "Gateway | None":
         """Returns None unless the member has joined and is still one. The caller must have proved who they are."""
@@ -49,6 +57,10 @@ class Household:
         others = (self.gateway_of(each.id) for each in self.members() if each.id != self._first_id)
         return [self.first, *filter(None, others)]
 
+    def opened(self) -> "list[Gateway]":
+        """Returns the gateways that this process has open, and opens no other."""
+        return [self.first, *self._open.values()]
+
     def by_token(self, token: str) -> "Gateway | None":
         return self.gateway_of(member.id) if (member := self._directory.by_token(token)) else None
 
@@ -60,6 +72,13 @@ class Household:
         if (zone := self.first.settings.zone).source not in ("unknown", "machine"):
             gateway.settings.zone.learn(LearnedZone(str(zone), "household"))
         return gateway, token
+
+    def on_open(self, listener: "Callable[[Gateway], None]") -> None:
+        """Has the listener called with each gateway that is open, and with each later one before its jobs start."""
+        with self._opening:
+            self._open_listeners.append(listener)
+            for gateway in self.opened():
+                listener(gateway)
 
     def on_start(self, listener: "Callable[[Gateway, Jobs], None]") -> None:
         """Has the listener called with each other member's gateway and its jobs, when they start."""
@@ -94,6 +113,8 @@ class Household:
                 settings = self.first.settings.of_member(member.id, phone=member.phone, email=member.email)
                 gateway = type(self.first)(settings, self._core.models, self._directory)
                 gateway.on_erasure(self._spread_erasure)
+                for listener in self._open_listeners:
+                    listener(gateway)
                 self._start(gateway)
                 self._open[member.id] = gateway
             return self._open[member.id]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from gateway.base import inputs, phones
 from gateway.base.errors import InvalidInputError, NoSuchMemberError
 from gateway.base.members import Member, checked_email, checked_name, checked_phone
 from gateway.base.owner_zone import LearnedZone
@@ -21,7 +22,8 @@ class Members:
 
     def __init__(self, core: Core) -> None:
         self._core, self._sharing = core, core.store.sharing
-        self._directory = self._sharing.directory
+        self._directory, self._owners = self._sharing.directory, core.settings.owners
+        self._numbers = [*self._owners.owner_phone, self._owners.twilio_phone_number]
 
     @property
     def me(self) -> Member:
@@ -43,7 +45,9 @@ class Members:
         """Adds a member, and returns them with the code that lets them join."""
         if not self.me.is_owner:
             raise NoSuchMemberError
-        member = Member(new_id(), checked_name(name), checked_phone(phone), checked_email(email), state="invited")
+        member = Member(
+            new_id(), checked_name(name), checked_phone(phone, self._numbers), checked_email(email), state="invited"
+        )
         with self._directory.editing() as contents:
             if len(contents.members) >= MOST_MEMBERS:
                 raise InvalidInputError(f"A gateway may have at most {MOST_MEMBERS} members. Remove one first.")
@@ -82,13 +86,21 @@ class Members:
             me = replace(
                 me,
                 name=me.name if name is None else checked_name(name),
-                phone=me.phone if phone is None else checked_phone(phone),
+                phone=me.phone if phone is None else checked_phone(phone, self._numbers),
                 email=me.email if email is None else checked_email(email),
                 language=me.language if language is None else language,
             )
             self._put(contents, me)
             if zone:
                 self._core.settings.zone.keep(zone)
+        return me
+
+    def set_address(self, channel: str, address: str) -> Member:
+        """Keeps the caller's address on a channel other than SMS and mail. An empty one clears it."""
+        with self._directory.editing() as contents:
+            me = contents.members[self.me.id]
+            addresses = me.addresses | {channel: inputs.clean(address)}
+            self._put(contents, me := replace(me, addresses={name: each for name, each in addresses.items() if each}))
         return me
 
     def new_token(self) -> str:
@@ -131,15 +143,21 @@ class Members:
     def _put(self, contents: Contents, member: Member) -> None:
         """Stores the member, unless another has the same name or address."""
         others = [each for each in contents.members.values() if each.id != member.id and each.state != "removed"]
-        settings = self._core.settings
-        phones = {*(each.phone for each in others), *(_digits(each) for each in settings.owners.owner_phone)}
-        emails = {*(each.email for each in others), *map(str.lower, settings.owners.owner_email)}
         if any(words(each.name) == words(member.name) for each in others):
             raise InvalidInputError(f"Someone here is already called {member.name}. Add a surname or an initial.")
-        if member.phone in phones - {""} or member.email in emails - {""}:
+        added = _addresses(member) - _addresses(contents.members.get(member.id) or Member(member.id, ""))
+        if added and not added.isdisjoint(self._in_settings().union(*map(_addresses, others))):
             raise InvalidInputError("Someone here already has that phone number or mail address. Each needs their own.")
         contents.members[member.id] = member
 
+    def _in_settings(self) -> set[tuple[str, str]]:
+        """Returns the owner's addresses, and the assistant's mail address."""
+        settings, region = self._owners, phones.region_of(self._numbers)
+        numbers = {("sms", phones.comparable(phones.address_of(each, region))) for each in settings.owner_phone}
+        return numbers | {("email", each.lower()) for each in (*settings.owner_email, settings.mail_address)}
 
-def _digits(phone: str) -> str:
-    return "+" + "".join(filter(str.isdigit, phone)).removeprefix("00")
+
+def _addresses(member: Member) -> set[tuple[str, str]]:
+    """Returns each with its channel, in the form in which they are compared."""
+    known = member.addresses | {"sms": phones.comparable(member.phone), "email": member.email}
+    return {(channel, address) for channel, address in known.items() if address}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from gateway.base import inputs
+from gateway.base import inputs, phones
 from gateway.base.errors import InvalidInputError
 from layers.fact import OWNER
 
@@ -23,11 +23,12 @@ class Member:
 
     id: str
     name: str
-    phone: str = ""  # as in +14155550123
+    phone: str = ""  # as in +14155550123, or whatsapp:+14155550123
     email: str = ""
     language: str = ""  # empty to follow the language of their messages
     state: Literal["invited", "joined", "removed"] = "joined"
     erase_at: datetime | None = None  # when a removed member's home is deleted
+    addresses: dict[str, str] = field(default_factory=dict, hash=False)  # on other channels, by the channel's name
 
     @property
     def is_owner(self) -> bool:
@@ -86,10 +87,12 @@ def checked_name(value: str) -> str:
     return UNNAMED_OWNER if name == OWNER else name  # in a fact, OWNER stands for the person whose home it is
 
 
-def checked_phone(value: str) -> str:
-    """Returns the number with no punctuation. An empty value stays empty."""
-    phone = re.sub(r"^00", "+", re.sub(r"[\s().\-\u2010-\u2015\u202a-\u202e]", "", value[:100]))
-    if phone and not re.fullmatch(r"\+[1-9][0-9]{6,14}", phone):
+def checked_phone(value: str, known: Sequence[str] = ()) -> str:
+    """Reads a number as the owner's are read. With no country code it takes that of `known`. Empty stays empty."""
+    if not (typed := value.strip()):
+        return ""
+    phone = phones.address_of(typed, phones.region_of(known)) if len(typed) <= 200 else ""
+    if not (phones.is_user_id(phone) or re.fullmatch(r"\+[0-9]{7,15}", phones.bare(phone))):
         raise InvalidInputError("Give the phone number with its country code, as in +14155550123.")
     return phone
 
