@@ -8,6 +8,7 @@ from flask import Blueprint
 from gateway.app.gateway import Gateway
 from gateway.base.health import Probe
 from gateway.base.jobs import Jobs
+from gateway.base.members import Member
 from gateway.base.message import Delivery, Message
 from gateway.base.policy import Policy
 
@@ -16,7 +17,8 @@ class Channel:
     """A way to talk to the assistant. Override only what the channel needs.
 
     It checks that a message claims to be the owner's, and passes it to `gateway.receive` under the name of its entry
-    point. If the message has an envelope, the reply is queued and passed to `send`.
+    point. If the message has an envelope, the reply is queued and passed to `send`. To serve the other members too, it
+    passes theirs to `gateway.household.gateway_of(id).receive`, and overrides the last three methods.
     """
 
     policy: ClassVar[Policy] = Policy()  # what it can prove about a sender
@@ -40,10 +42,22 @@ class Channel:
         """
         return "refused"
 
-    def problems(self) -> Sequence[str | None]:
-        """Returns the known failures, each with its remedy, for Status and alerts. It makes no network call."""
+    def problems(self) -> Sequence[str | None] | None:
+        """Returns the known failures with their remedies, or None while nobody uses it. It makes no network call."""
         return ()
 
     def probes(self) -> Mapping[str, Probe | None]:
         """Returns its live checks for `recuerda doctor`, by name. None stands for something that is not set up."""
         return {}
+
+    def reaches(self, member: Member) -> bool:
+        """Whether it has an address for a member other than the owner. If not, it is given nothing of theirs."""
+        return False
+
+    def send_to(self, member: Member, message: Message) -> Delivery:
+        """Like `send`, for that member. It must not use an envelope whose address is no longer theirs."""
+        return "refused"
+
+    def problems_of(self, member: Member) -> Sequence[str | None]:
+        """Like `problems`, for that member. They say nothing about anyone else."""
+        return ()

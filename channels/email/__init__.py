@@ -1,4 +1,4 @@
-"""The email channel. It accepts mail only from the owner's authenticated addresses.
+"""The email channel. It accepts mail only from the members' authenticated addresses.
 
 `inbox` fetches new mail by IMAP, `sender` and `authentication` check who sent it, `text` extracts what they typed,
 `channel` passes that to `Gateway.receive`, and `smtp` sends the reply.

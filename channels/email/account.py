@@ -130,7 +130,7 @@ def remedy_for(error: Exception, url_setting: str, settings: Settings) -> str:
 def _check_settings(settings: Settings) -> None:
     secret = "mail_oauth_refresh_token" if settings.mail_oauth_client_id else "mail_password"
     needs = {
-        "imap_url": ("mail_address", secret, "owner_email"),
+        "imap_url": ("mail_address", secret),
         "smtp_url": ("mail_address",),
         "mail_oauth_refresh_token": ("mail_oauth_token_url", "mail_oauth_client_id"),
     }

@@ -1,14 +1,15 @@
-"""The email channel: checks a raw mail and passes it to the gateway, and sends replies, reminders and alerts."""
+"""The email channel: checks a raw mail and passes it to its sender's gateway, and sends what goes out."""
 
 import hashlib
 import logging
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from email.message import EmailMessage
 from textwrap import shorten
 from typing import NamedTuple
 
+from channels.addresses import AddressBook
 from channels.channel import Channel
 from channels.email import checks, imap, smtp
 from channels.email.account import Account
@@ -23,14 +24,18 @@ from gateway.base.errors import InvalidInputError, RecuerdaError, StorageError, 
 from gateway.base.health import Probe, ProbeWarning
 from gateway.base.inputs import MOST_BYTES
 from gateway.base.jobs import Jobs
+from gateway.base.members import Member
 from gateway.base.message import Delivery, Details, Message
 from gateway.base.policy import Policy
 from gateway.base.redaction import redact
-from layers.fact import Fact, digest
+from layers.fact import OWNER, Fact, digest
 
 log = logging.getLogger(__name__)
 
 MOST_ECHOES = 3
+ACCOUNT = ""  # a failure to send is kept under the id of the member whom it is about, or else under this
+ACCOUNT_FAILS = "Mail is failing because of a problem with the gateway's mailbox. Tell the owner."
+NOBODY = "Mail is off. Set RECUERDA_OWNER_EMAIL, or run `recuerda setup mail`."
 
 
 class Outcome(NamedTuple):
@@ -51,11 +56,12 @@ class MailChannel(Channel):
 
     def __init__(self, gateway: Gateway) -> None:
         super().__init__(gateway)
-        self._settings, self._account = gateway.settings, Account(gateway.settings)
-        self._inbox = Inbox(self._settings, self._take_from_mailbox)
+        self._settings, self._account = gateway.settings.owners, Account(gateway.settings.owners)
+        self._book = AddressBook(gateway.household, self._addresses_of, str.lower)
+        self._inbox = Inbox(self._settings, self._book, self._take_from_mailbox)
         self._reconnecting = Backoff()
-        self._send_problem: str | None = None
-        self._latest: deque[tuple[str, str]] = deque(maxlen=MOST_ECHOES)
+        self._send_problems: dict[str, str] = {}
+        self._latest: dict[str, deque[tuple[str, str]]] = defaultdict(lambda: deque(maxlen=MOST_ECHOES))  # by member
         self.is_on = bool(self._settings.imap_url or self._settings.smtp_url)
 
     def start(self, jobs: Jobs) -> None:
@@ -63,34 +69,62 @@ class MailChannel(Channel):
             jobs.every(1, lambda: self._listen(lambda: jobs.stopping))
 
     def send(self, message: Message) -> Delivery:
-        if not self._settings.smtp_url:
-            return "retry"
-        if not message.details.envelope:  # the request did not come by mail, so this starts a new thread
-            if not self._settings.owner_email:
-                return "refused"
-            details = replace(message.details, envelope={"to": self._settings.owner_email[0]})
-            message = replace(message, subject=shorten(message.text, 70, placeholder="..."), details=details)
-        try:
-            smtp.send(smtp.compose(message, self._settings.mail_address), self._account)
-        except smtp.SendError as error:
-            self._send_problem = _logged(str(error), unless=self._send_problem)
-            return "refused" if error.is_final else "retry"
-        self._send_problem = None
-        return "sent"
+        return self.send_to(self.gateway.members.me, message)
 
     def problems(self) -> list[str | None]:
-        return [self._reconnecting.problem, self._inbox.problem, self._send_problem]
+        shared = [self._reconnecting.problem, self._inbox.problem, self._send_problems.get(ACCOUNT)]
+        is_unused = self._settings.imap_url and not self._book.all()
+        return [*shared, *self.problems_of(self.gateway.members.me), NOBODY if is_unused else None]
 
     def probes(self) -> dict[str, Probe | None]:
         return {"email": self._probe if checks.is_wanted(self._settings) else None}
 
-    def take(self, raw: bytes, *, is_proven: bool = False) -> Outcome:
-        """Handles one raw mail. Raises StorageError if it could not be stored, so that the caller can retry."""
+    def reaches(self, member: Member) -> bool:
+        return bool(self._book.of(member))
+
+    def send_to(self, member: Member, message: Message) -> Delivery:
+        if not self._settings.smtp_url:
+            return "retry"
+        if not self._book.belongs(message.details.envelope.get("to", ""), member):
+            # The request did not come by mail, or came from an address that is no longer theirs.
+            if message.is_response or not (addresses := self._book.of(member)):
+                return "refused"
+            details = replace(message.details, envelope={"to": addresses[0]})
+            message = replace(message, subject=shorten(message.text, 70, placeholder="..."), details=details)
+        try:
+            smtp.send(smtp.compose(message, self._settings.mail_address), self._account)
+        except smtp.SendError as error:
+            key = member.id if error.is_about_the_mail else ACCOUNT
+            if str(error) != self._send_problems.get(key):
+                log.warning("%s", error if key in (ACCOUNT, OWNER) else "The mail server refused a mail to a member.")
+            self._send_problems[key] = str(error)
+            return "refused" if error.is_final else "retry"
+        for key in (ACCOUNT, member.id):
+            self._send_problems.pop(key, None)
+        return "sent"
+
+    def problems_of(self, member: Member) -> list[str | None]:
+        problems: list[str | None] = [*self._book.problems(member)]
+        if self.reaches(member):
+            problems.append(self._send_problems.get(member.id))
+            if not member.is_owner:
+                is_failing = self._reconnecting.problem or ACCOUNT in self._send_problems
+                problems += [ACCOUNT_FAILS if is_failing else None, self._inbox.last_refusals.get(member.id)]
+        return problems
+
+    def take(self, raw: bytes, caller: str = OWNER, *, is_proven: bool = False) -> Outcome:
+        """Handles one raw mail. Raises StorageError if it could not be stored, so that the caller can retry.
+
+        The owner may hand over anyone's mail, and is not told what came of it. A member may hand over only their own.
+        """
         if len(raw) > MOST_BYTES:
             return Outcome(False, f"An email may be at most {MOST_BYTES >> 20} MB.")
         try:
-            if reason := unwanted(parsed(raw, headers_only=True), self._settings):
+            member = self._book.holder(sender_of(headers := parsed(raw, headers_only=True)))
+            if reason := unwanted(headers, self._settings):
                 return Outcome(False, reason)
+            if not member or caller not in (OWNER, member.id):
+                return self._from_a_stranger(caller)
             if not is_proven:
                 prove_sender(raw, self._settings)
             mail = parsed(raw)
@@ -101,21 +135,47 @@ class MailChannel(Channel):
             return Outcome(False, f"{error} Then offer the mail again.")
         except Exception as error:  # noqa: BLE001 - the parsers raise all sorts, and one mail must not block the rest
             return Outcome(False, f"It cannot be read as an email ({type(error).__name__}).")
-        if not (message.text or theirs or message.details.has_media):
-            return Outcome(True, "It has no words of the owner's own, only quoted text.")
         if reads_as_auto_reply(mail, message.text):
             return Outcome(False, AUTOMATIC)
-        if self._is_an_echo(mail, message):
+        if self._answer_directly(member, message):
+            return Outcome(True, "It asked to join or to log in. The reply goes only to its sender.")
+        if not (gateway := self.gateway.household.gateway_of(member.id)):
+            return self._from_a_stranger(caller)
+        if not (message.text or theirs or message.details.has_media):
+            return Outcome(True, "It has no words of the owner's own, only quoted text.")
+        if self._is_an_echo(member, mail, message):
             return Outcome(False, f"The same answer came {MOST_ECHOES} times in a row, so it seems to be automatic.")
         forwarded = theirs and replace(message, text=theirs.text, details=Details(author=theirs.author))
         try:
-            reply = self.gateway.receive(message, forwarded=forwarded)
+            reply = gateway.receive(message, forwarded=forwarded)
         except InvalidInputError as error:
             return Outcome(False, str(error))
         if reply.is_repeat:
             return Outcome(False, "It was taken in before.")
+        if member.id != caller:
+            return Outcome(True, "It is a member's mail. The reply goes only to them.")
         reason = "The hourly cap on replies was reached." if reply.is_muted else None
         return Outcome(True, reason, redact(message.text), reply.saved, None if reply.is_muted else reply.text)
+
+    def _addresses_of(self, member: Member) -> Sequence[str]:
+        return self._settings.owner_email if member.is_owner else [member.email]
+
+    def _from_a_stranger(self, caller: str) -> Outcome:
+        if caller != OWNER:
+            return Outcome(False, "Its From is not a single address, the one in your details.")
+        if not self._book.all():
+            return Outcome(False, NOBODY)
+        members = " or a member's" if len(self.gateway.household.everyone()) > 1 else ""
+        return Outcome(False, f"Its From is not a single address in RECUERDA_OWNER_EMAIL{members}.")
+
+    def _answer_directly(self, member: Member, message: Message) -> bool:
+        """Answers an invitation code or a request for a login link, and returns whether the mail was one."""
+        # Replies keep the subject, so once its sender has joined it counts only if there is nothing else.
+        text = f"{message.subject}\n{message.text}" if member.state == "invited" else message.text or message.subject
+        reply = self.gateway.household.joining.answer(member, text)
+        if reply and message.details.envelope:
+            self.send_to(member, replace(message, id=message.reply_id, text=reply, subject="Recuerda"))
+        return reply is not None
 
     def _listen(self, should_stop: Callable[[], bool]) -> None:
         """Handles new mail as it arrives, until `should_stop` is true or the connection fails."""
@@ -130,12 +190,14 @@ class MailChannel(Channel):
                         return
                     mailbox.wait_for_news(self._settings.mail_poll_seconds, should_stop)
         except RecuerdaError as error:
-            self._reconnecting.failed(_logged(str(error), unless=self._reconnecting.problem))
+            if str(error) != self._reconnecting.problem:
+                log.warning("%s", error)
+            self._reconnecting.failed(str(error))
 
     def _probe(self) -> str:
         found = checks.probe(self._account)
-        if self._inbox.last_refusal:
-            raise ProbeWarning(f"{found} {self._inbox.last_refusal}")
+        if refusal := self._inbox.last_refusals.get(OWNER):
+            raise ProbeWarning(f"{found} {refusal}")
         return found
 
     def _take_from_mailbox(self, raw: bytes) -> str | None:
@@ -148,12 +210,12 @@ class MailChannel(Channel):
             return "It could not be handled. The log has the details."
         return None if outcome.accepted else outcome.reason
 
-    def _is_an_echo(self, mail: EmailMessage, message: Message) -> bool:
+    def _is_an_echo(self, member: Member, mail: EmailMessage, message: Message) -> bool:
         """Detects an unlabelled auto-responder, which answers each of our replies with the same words."""
         said = digest(message.text) if answers_us(mail) and len(message.text.split()) > 3 else message.id
-        if (message.id, said) not in self._latest:  # so that a retried mail counts only once
-            self._latest.append((message.id, said))
-        return [each for _, each in self._latest].count(said) == MOST_ECHOES
+        if (message.id, said) not in (latest := self._latest[member.id]):  # so that a retried mail counts only once
+            latest.append((message.id, said))
+        return [each for _, each in latest].count(said) == MOST_ECHOES
 
     def _to_message(self, mail: EmailMessage, raw: bytes) -> Message:
         own_id = message_ids(mail, "Message-ID")[:1]
@@ -178,9 +240,3 @@ class MailChannel(Channel):
                 zone=zone_of(mail),
             ),
         )
-
-
-def _logged(problem: str, unless: str | None = None) -> str:
-    if problem != unless:
-        log.warning("%s", problem)
-    return problem

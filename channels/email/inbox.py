@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from email.message import EmailMessage
 
+from channels.addresses import AddressBook
 from channels.email import sender
 from channels.email.account import login_name, shares_mailbox
 from channels.email.authentication import DnsError, UnprovenError, prove_sender
@@ -30,7 +31,7 @@ Take = Callable[[bytes], str | None]  # handles an authenticated mail; returns w
 class _Cursor:
     validity: int
     uid: int
-    owners: list[str]
+    owners: list[str]  # everyone's addresses
     tries: dict[str, int] = field(default_factory=dict)  # by UID, for unfinished mail at or below the cursor
 
 
@@ -38,29 +39,32 @@ def proven_copy(mailbox: Mailbox, uid: int, settings: Settings) -> bytes:
     """Downloads a mail and authenticates its sender.
 
     Mail that the owner sends to their own mailbox has no verdict. Its copy in the sent folder is used instead, since
-    only the owner can put one there.
+    only the owner can put one there. For that reason it proves nothing about another member.
     """
     raw = mailbox.download(uid)
     try:
         prove_sender(raw, settings)
     except (UnprovenError, DnsError):
-        own_id = message_ids(parsed(raw, headers_only=True), "Message-ID")[:1]
-        copy = mailbox.sent_copy(own_id[0]) if own_id and shares_mailbox(settings) else None
-        if not copy or came_from_outside(parsed(copy, headers_only=True)):
+        own_id = message_ids(claimed := parsed(raw, headers_only=True), "Message-ID")[:1]
+        may_have_copy = own_id and shares_mailbox(settings) and sender.is_from_owner(claimed, settings)
+        if not (copy := mailbox.sent_copy(own_id[0]) if may_have_copy else None):
+            raise
+        if came_from_outside(sent := parsed(copy, headers_only=True)) or not sender.is_from_owner(sent, settings):
             raise
         return copy
     return raw
 
 
 class Inbox:
-    """Tracks progress with a UID cursor, and with a digest of each of the owner's mails, which survives renumbering."""
+    """Tracks progress with a UID cursor, and with a digest of each member's mail, which survives renumbering."""
 
-    def __init__(self, settings: Settings, take: Take) -> None:
+    def __init__(self, settings: Settings, book: AddressBook, take: Take) -> None:
+        self._book = book
         self._settings, self._take, folder = settings, take, Home(settings.home).sync
         self._cursors, self._known = KeyedLog(folder / "mail.jsonl"), KeyedLog(folder / "mail-known.jsonl")
         self._key = f"{login_name(settings)} {settings.imap_url}"
         self._backoffs: dict[int, Backoff] = {}  # by UID
-        self.last_refusal: str | None = None  # why the latest mail with the owner's address in From was refused
+        self.last_refusals: dict[str, str | None] = {}  # by member; why the latest mail in their name was refused
 
     @property
     def problem(self) -> str | None:
@@ -109,7 +113,8 @@ class Inbox:
     def _handle(self, mailbox: Mailbox, uid: int) -> bool:
         """Handles one mail, and returns False if it needs a retry. For other senders only the headers are fetched."""
         headers = parsed(mailbox.headers(uid), headers_only=True)
-        if not sender.is_from_owner(headers, self._settings) or _fingerprint(headers) in self._known.read():
+        member = self._book.holder(sender.sender_of(headers))
+        if not member or self._fingerprint(headers) in self._known.read():
             return True
         if refusal := sender.unwanted(headers, self._settings):
             log.info("A mail was ignored. %s", refusal)
@@ -119,33 +124,39 @@ class Inbox:
             except TooLongError as error:
                 refusal = str(error)
             except UnprovenError as error:
-                if shares_mailbox(self._settings) and not came_from_outside(headers):
+                if member.is_owner and shares_mailbox(self._settings) and not came_from_outside(headers):
                     return False  # the sent-folder copy may appear a little later
                 refusal = str(error)
-            self.last_refusal = refusal and f"One mail with your address in From was ignored. {refusal}"
+            self.last_refusals[member.id] = refusal and f"One mail with your address in From was ignored. {refusal}"
             if refusal:
-                log.warning("%s", self.last_refusal)
-        self._known.add({_fingerprint(headers): {}})
+                log.warning("%s", self.last_refusals[member.id] if member.is_owner else "A member's mail was ignored.")
+        self._known.add({self._fingerprint(headers): {}})
         if not refusal:
             mailbox.mark_read(uid)
         return True
 
     def _cursor_in(self, mailbox: Mailbox) -> _Cursor:
-        saved, owners = self._cursors.read().get(self._key), sorted(map(str.lower, self._settings.owner_email))
+        saved, owners = self._cursors.read().get(self._key), self._book.all()
         is_renumbered = not saved or saved["validity"] != mailbox.validity
         if saved and not is_renumbered:
             cursor = _Cursor(saved["validity"], saved["uid"], owners, dict(saved.get("tries", {})))
         else:
             cursor = _Cursor(mailbox.validity, max(mailbox.uids("UID *"), default=0), owners)
-        # Skip mail from before the first connection, or from before its address was listed as the owner's.
+        # Skip mail from before the first connection, or from before its address was listed.
         added = [each for each in owners if not saved or each not in saved.get("owners", owners)]
         old = mailbox.identifying_headers(_uids_from(mailbox, added, cursor.uid))
-        self._known.add({_fingerprint(parsed(headers, headers_only=True)): {} for headers in old})
+        self._known.add({self._fingerprint(parsed(headers, headers_only=True)): {} for headers in old})
         if saved and is_renumbered:
             cursor.tries = {str(uid): 0 for uid in _uids_from(mailbox, owners, cursor.uid)}
         if asdict(cursor) != saved:
             self._save(cursor)
         return cursor
+
+    def _fingerprint(self, headers: EmailMessage) -> str:
+        """A sender chooses the Message-ID, so a member's includes their address, and cannot hide another's mail."""
+        names = ["Message-ID"] if raw_headers(headers, "Message-ID") else ["Date", "From", "Subject"]
+        whose = "" if sender.is_from_owner(headers, self._settings) else sender.sender_of(headers)
+        return digest(ascii([raw_headers(headers, name) for name in names]) + whose.encode(errors="replace").decode())
 
     def _save(self, cursor: _Cursor) -> None:
         try:
@@ -156,8 +167,3 @@ class Inbox:
 
 def _uids_from(mailbox: Mailbox, senders: list[str], last: int) -> list[int]:
     return sorted({uid for each in senders if last for uid in mailbox.uids(f"UID 1:{last} FROM {quoted(each)}")})
-
-
-def _fingerprint(headers: EmailMessage) -> str:
-    names = ["Message-ID"] if raw_headers(headers, "Message-ID") else ["Date", "From", "Subject"]
-    return digest(ascii([raw_headers(headers, name) for name in names]))

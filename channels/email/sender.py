@@ -1,4 +1,4 @@
-"""Decides whether a mail is addressed to the assistant, claims to be from the owner, and is not automatic."""
+"""Tells whether a mail is addressed to the assistant, who claims to have sent it, and whether it is automatic."""
 
 import re
 from email.errors import MisplacedEnvelopeHeaderDefect
@@ -55,13 +55,9 @@ def is_from_owner(mail: EmailMessage, settings: Settings) -> bool:
 
 
 def unwanted(mail: EmailMessage, settings: Settings) -> str | None:
-    """Returns why the mail would be ignored even if its sender were authenticated, or None."""
-    if not settings.owner_email:
-        return "Mail is off. Set RECUERDA_OWNER_EMAIL, or run `recuerda setup mail`."
+    """Returns why the mail would be ignored even if its sender were a member and authenticated, or None."""
     if is_auto_reply(mail) or _is_list_mail(mail):
         return AUTOMATIC
-    if not is_from_owner(mail, settings):
-        return "Its From is not a single address in RECUERDA_OWNER_EMAIL."
     if shares_mailbox(settings) and settings.mail_address.lower() not in addresses(mail, *_RECIPIENTS):
         return "It is not addressed to RECUERDA_MAIL_ADDRESS."
     return None

@@ -22,6 +22,11 @@ class SendError(RecuerdaError):
         super().__init__(message)
         self.is_final = is_final
 
+    @property
+    def is_about_the_mail(self) -> bool:
+        """Whether the server refused the recipient or the content, so that its answer may quote them."""
+        return isinstance(self.__cause__, smtplib.SMTPRecipientsRefused | smtplib.SMTPDataError)
+
 
 def compose(reply: Message, own_address: str) -> EmailMessage:
     envelope, mail = reply.details.envelope, EmailMessage()

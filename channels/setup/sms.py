@@ -8,8 +8,9 @@ import click
 from channels.setup.interview import Interview
 from channels.sms import checks
 from channels.sms.account import Account, remedy_for
-from channels.sms.numbers import WHATSAPP, is_user_id
 from gateway.base.errors import RecuerdaError
+from gateway.base.home import Home
+from gateway.base.phones import WHATSAPP, is_user_id
 from layers.fact import now
 
 DELIVERY_SECONDS = 20
@@ -42,7 +43,9 @@ def _offer_user_id(interview: Interview, account: Account) -> None:
     hidden = [each for each in texts if is_user_id(each.sender)]
     if hidden and not any(map(is_user_id, account.numbers.owners)):
         text = hidden[-1]
-        interview.tell(f"The message {text.body[:60]!r} came from a WhatsApp username, which hides the number.")
+        may_be_a_members = Home(account.settings.home).household.exists()
+        which = f"of {text.at:%d %B at %H:%M %Z}" if may_be_a_members else repr(text.body[:60])
+        interview.tell(f"The message {which} came from a WhatsApp username, which hides the number.")
         if click.confirm(f"  Did you send it? If so, {text.sender} is added to your numbers"):
             interview.answers["owner_phone"] = f"{interview['owner_phone']}, {text.sender}"
 

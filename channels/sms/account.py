@@ -44,6 +44,12 @@ _REMEDIES = {
     63016: "WhatsApp lets the assistant write only within 24 hours of your last message. Send it one.",
     572006: ON_TRIAL,
 }
+# The errors that are about one recipient, with the remedy for a member. Any other is about the account.
+MEMBERS_REMEDIES = {
+    **dict.fromkeys((21211, 21614, 30005, 30006), "Check that the phone number in your details is your mobile's."),
+    **dict.fromkeys((21408, 21608), "Ask the owner to allow your number and its country in Twilio's console."),
+    **{number: _REMEDIES[number] for number in (30003, 63016)},
+}
 
 
 class Text(NamedTuple):
@@ -85,7 +91,7 @@ class Account:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.numbers, self.state = settings, Numbers.of(settings), State(settings)
-        can_sign = bool(settings.twilio_auth_token and settings.owner_phone)
+        can_sign = bool(settings.twilio_auth_token)
         self.can_send = can_sign and bool(settings.twilio_account_sid and self.numbers.assistants)
         self.has_webhook = can_sign and bool(settings.public_url)
         self.is_trial = False  # a trial drops replies in the webhook's response, and newer ones refuse REST too

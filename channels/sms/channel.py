@@ -6,15 +6,18 @@ from flask import Blueprint, Response, abort, request
 from twilio.request_validator import SIGNATURE_SETTINGS_HEADER, RequestValidator, get_signature_algorithm
 from twilio.twiml.messaging_response import MessagingResponse
 
+from channels.addresses import AddressBook
 from channels.channel import Channel
 from channels.sms import checks, formatting
 from channels.sms.account import Account, Text
 from channels.sms.receiving import Receiver
-from channels.sms.sending import Sender
+from channels.sms.sending import ACCOUNT_FAILS, Sender
 from gateway.app.gateway import Gateway
 from gateway.base.health import Probe
 from gateway.base.jobs import Jobs
+from gateway.base.members import Member
 from gateway.base.message import Delivery, Message
+from gateway.base.phones import comparable
 from gateway.base.policy import Policy
 from layers.fact import now
 
@@ -34,16 +37,17 @@ class SmsChannel(Channel):
 
     def __init__(self, gateway: Gateway) -> None:
         super().__init__(gateway)
-        self._settings, self._account = gateway.settings, Account(gateway.settings)
-        self._receiver = Receiver(gateway, self._account)
-        self._sender = Sender(self._account, lambda key: gateway.outbox.reroute(key, "sms"))
+        self._settings, self._account = gateway.settings.owners, Account(gateway.settings.owners)
+        self._book = AddressBook(gateway.household, self._account.numbers.of_member, comparable)
+        self._sender = Sender(gateway.household, self._account, self._book)
+        self._receiver = Receiver(gateway.household, self._account, self._book, self._sender)
         self._is_serving = False
         self.is_on = self._account.can_send or self._account.has_webhook
 
     def start(self, jobs: Jobs) -> None:
         self._is_serving = True
         if self._settings.twilio_account_sid:
-            jobs.every(60, self._account.detect_trial)
+            jobs.every(60, lambda: self._account.detect_trial() if self._book.all() else None)
         if self._account.can_send:
             usual = POLL_SECONDS_BESIDE_WEBHOOK if self._account.has_webhook else POLL_SECONDS
             jobs.every(self._settings.sms_poll_seconds or usual, self._receiver.poll)
@@ -55,26 +59,41 @@ class SmsChannel(Channel):
         routes.post("/sms/status")(self._note_status)
 
     def send(self, message: Message) -> Delivery:
-        return self._sender.send(message) if self._account.can_send else "retry"
+        return self.send_to(self.gateway.members.me, message)
 
-    def problems(self) -> list[str | None]:
+    def problems(self) -> list[str | None] | None:
+        return [*self.problems_of(self.gateway.members.me), *self._receiver.problems()] if self._book.all() else None
+
+    def reaches(self, member: Member) -> bool:
+        return bool(self._book.of(member))
+
+    def send_to(self, member: Member, message: Message) -> Delivery:
+        return self._sender.send(member, message) if self._account.can_send else "retry"
+
+    def problems_of(self, member: Member) -> list[str]:
         state = self._account.state
-        stopped = [
+        problems = self._book.problems(member) + [
             f"{address} opted out, so it gets no texts. Text START to the assistant's number."
             for address in state.all("opt")
-            if state.is_opted_out(address) and self._account.numbers.is_owner(address)
+            if state.is_opted_out(address) and self._book.belongs(address, member)
         ]
-        return [*stopped, *self._sender.problems(), *self._receiver.problems()]
+        if member.is_owner or self.reaches(member):
+            problems += self._sender.problems(member)
+        if not member.is_owner and self.reaches(member) and self._receiver.is_failing:
+            problems.append(ACCOUNT_FAILS)
+        return [*dict.fromkeys(problems)]
 
     def probes(self) -> dict[str, Probe | None]:
         probes: dict[str, Probe | None] = {}
-        probes["sms"] = partial(checks.probe, self._account) if checks.is_wanted(self._settings) else None
-        if self._is_serving and self._account.has_webhook:
+        has_members = any(each.phone for each in self.gateway.household.everyone())
+        probe = partial(checks.probe, self._account, has_members=has_members)
+        probes["sms"] = probe if checks.is_wanted(self._settings) else None
+        if self._is_serving and self._account.has_webhook and self._book.all():
             probes["webhook"] = partial(checks.probe_webhook, self._settings)
         return probes
 
     def _check_signature(self) -> None:
-        if not self._account.has_webhook:
+        if not (self._account.has_webhook and self._book.all()):
             abort(403, "The webhook is off. Set TWILIO_AUTH_TOKEN, RECUERDA_PUBLIC_URL and RECUERDA_OWNER_PHONE.")
         request.max_content_length = MOST_BYTES  # the body is read before the caller is authenticated
         # Twilio signs the public URL. It comes from the settings: a proxy hides it, and headers can be forged.
@@ -103,7 +122,7 @@ class SmsChannel(Channel):
 
     def _note_status(self) -> Response:
         status = request.form.get("MessageStatus") or request.form.get("SmsStatus", "")
-        self._sender.note_status(_sid(), status, request.form.get("ErrorCode", 0, type=int))
+        self._sender.note_status(_sid(), status, request.form.get("ErrorCode", 0, type=int), request.form.get("To", ""))
         return Response(str(MessagingResponse()), mimetype="text/xml")
 
 

@@ -6,8 +6,8 @@ import httpx2
 from twilio.request_validator import RequestValidator
 
 from channels.sms.account import ON_TRIAL, TIMEOUT_SECONDS, Account
-from channels.sms.numbers import WHATSAPP
 from gateway.base.errors import RecuerdaError
+from gateway.base.phones import WHATSAPP
 from gateway.base.settings import Settings, environment_name
 from layers.fact import now
 
@@ -18,12 +18,14 @@ def is_wanted(settings: Settings) -> bool:
     return any(getattr(settings, name) for name in _NEEDED)
 
 
-def probe(account: Account) -> str:
+def probe(account: Account, *, has_members: bool = False) -> str:
+    """With `has_members`, some member has a number, so the owner needs none."""
     settings, numbers = account.settings, account.numbers
-    missing = " and ".join(environment_name(name) for name in _NEEDED if not getattr(settings, name))
-    if not (account.can_send or account.has_webhook):
+    needed = _NEEDED[1:] if has_members else _NEEDED
+    missing = " and ".join(environment_name(name) for name in needed if not getattr(settings, name))
+    if not ((account.can_send or account.has_webhook) and (numbers.owners or has_members)):
         raise RecuerdaError(f"It is only partly set up. Set {missing}, or run `recuerda setup sms`.")
-    owners = ", ".join(numbers.owners)
+    owners = ", ".join([*numbers.owners, *["the members"] * has_members])
     if not account.can_send:
         return (
             f"It answers {owners} by webhook, unless the Twilio account is a trial. "

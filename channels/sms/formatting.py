@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from channels.sms.numbers import WHATSAPP
+from gateway.base.phones import WHATSAPP
 
 MOST_PARTS = 6
 # Many carriers drop a message of over ten segments. Twilio's own limit is 1,600 UTF-16 units.

@@ -1,18 +1,23 @@
-"""Passes the owner's texts to the gateway, whether they come by the webhook or by polling."""
+"""Passes each text to its sender's gateway, whether they come by the webhook or by polling."""
 
 import logging
 import time
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from datetime import datetime, timedelta
 
+from channels.addresses import AddressBook
 from channels.sms.account import Account, Text, TwilioError
-from channels.sms.numbers import WHATSAPP, bare, is_user_id
+from channels.sms.sending import Sender
 from gateway.app.gateway import Gateway
+from gateway.app.household import Household
 from gateway.base.backoff import Backoff
 from gateway.base.errors import RecuerdaError, StorageError
 from gateway.base.inputs import clean
+from gateway.base.members import Member
 from gateway.base.message import Details, Message, Waiting
-from layers.fact import now
+from gateway.base.phones import WHATSAPP, bare, is_user_id
+from layers.fact import OWNER, now
 from layers.threads import in_background
 
 log = logging.getLogger(__name__)
@@ -30,12 +35,17 @@ _HELP = frozenset("help info ayuda".split())
 
 
 class Receiver:
-    """Handles each of the owner's texts once, and ignores everyone else's."""
+    """Handles each member's text once, and ignores everyone else's."""
 
-    def __init__(self, gateway: Gateway, account: Account) -> None:
-        self._gateway, self._account, self._numbers, self._state = gateway, account, account.numbers, account.state
+    def __init__(self, household: Household, account: Account, book: AddressBook, sender: Sender) -> None:
+        self._household, self._book, self._sender = household, book, sender
+        self._account, self._numbers, self._state = account, account.numbers, account.state
         self._refusals: dict[str, tuple[datetime, str]] = {}  # by cause; refused texts that may be the owner's
         self._polling = Backoff()
+
+    @property
+    def is_failing(self) -> bool:
+        return self._polling.problem is not None
 
     def problems(self) -> list[str | None]:
         refused = [problem for at, problem in [*self._refusals.values()] if now() - at < REFUSAL_SHOWN_FOR]
@@ -44,16 +54,16 @@ class Receiver:
     def note_signature(self, sender: str, problem: str | None) -> None:
         """Records the result of checking a shared-key signature.
 
-        Anyone can post a request, so a failure is reported only if the sender is the owner's number.
+        Anyone can post a request, so a failure is reported only if the sender is a member's number.
         """
         if problem is None:
             self._refusals.pop("signature", None)
-        elif self._numbers.is_owner(sender):
+        elif self._book.holder(sender):
             self._note_refusal("signature", now(), problem)
 
     def poll(self) -> None:
         """Fetches the texts that the webhook missed, or all of them if there is no webhook."""
-        if not self._polling.due:
+        if not (self._polling.due and self._book.all()):
             return
         started = now()
         if (since := self._state.time_of("polled")) is None:
@@ -80,20 +90,24 @@ class Receiver:
         text = self._resolve_user_id(text)
         if self._knows_owners_user_id:
             self._refusals.pop("username", None)
-        if not (message := self._to_message(text)):
-            return ""
+        try:
+            if isinstance(routed := self._route(text), str):
+                return routed
+        except StorageError as error:
+            return str(error)
+        gateway, message = routed
         if not message.details.envelope:
-            return self._reply_to(message, text, Waiting(deadline=time.monotonic() + INLINE_ONLY_WAIT_SECONDS))
+            return self._reply_to(gateway, message, text, Waiting(deadline=time.monotonic() + INLINE_ONLY_WAIT_SECONDS))
         inline: Future[str] = Future()
         if self._account.is_trial:
             inline.cancel()  # on a trial account, Twilio silently drops an inline reply
 
         def answer() -> None:
-            with self._gateway.outbox.holding(message.reply_id):
-                reply = self._reply_to(message, text, Waiting())
+            with gateway.outbox.holding(message.reply_id):
+                reply = self._reply_to(gateway, message, text, Waiting())
                 if inline.set_running_or_notify_cancel():
                     if reply:
-                        self._gateway.outbox.withdraw(message.reply_id)
+                        gateway.outbox.withdraw(message.reply_id)
                     inline.set_result(reply)
 
         answering = in_background(answer)
@@ -101,21 +115,22 @@ class Receiver:
         wait([answering], INLINE_WAIT_SECONDS)
         return "" if inline.cancel() else inline.result()
 
-    def _reply_to(self, message: Message, text: Text, waiting: Waiting) -> str:
+    def _reply_to(self, gateway: Gateway, message: Message, text: Text, waiting: Waiting) -> str:
         try:
-            reply = self._gateway.receive(message, waiting)
+            reply = gateway.receive(message, waiting)
         except RecuerdaError as error:
             log.warning("A text message could not be handled: %s", error)
-            # Twilio does not redeliver after an error status, so tell the owner.
+            # Twilio does not redeliver after an error status, so tell the sender.
             return "" if self._state.is_opted_out(text.sender) else str(error)
         self._mark_handled(text)
         return "" if reply.is_muted or self._state.is_opted_out(text.sender) else reply.text
 
     def _receive_polled(self, text: Text) -> None:
         """Handles a text found by polling. Its reply goes through the outbox."""
-        if message := self._to_message(text):
+        if not isinstance(routed := self._route(text), str):
+            gateway, message = routed
             try:
-                self._gateway.receive(message)
+                gateway.receive(message)
             except StorageError:
                 raise
             except Exception:  # one bad text must not block the later ones
@@ -132,24 +147,47 @@ class Receiver:
         if self._account.can_send:
             self._state.put("taken", text.sid, text.at)
 
-    def _to_message(self, text: Text) -> Message | None:
-        """Converts a text to a Message.
+    def _route(self, text: Text) -> tuple[Gateway, Message] | str:
+        """Returns the sender's gateway and the message for it.
 
-        Returns None for a stranger's text, a duplicate, an empty text, or a keyword that needs no answer.
+        A stranger's text, a duplicate, an empty text, a keyword, an invitation code and a request for a login link go
+        to no gateway. For those it returns what a webhook should answer, which is mostly nothing.
         """
-        if is_user_id(text.sender) and not self._knows_owners_user_id:
+        if is_user_id(text.sender) and not (self._knows_owners_user_id or self._book.holder(text.sender)):
             problem = (
                 "A WhatsApp message was ignored because its sender has a username, which hides the number. "
                 f"If you sent it, add {text.sender} to RECUERDA_OWNER_PHONE."
             )
             self._note_refusal("username", text.at, problem)
-        if not self._numbers.is_owner(text.sender) or self._state.get("taken", text.sid):
-            return None
+        if self._state.get("taken", text.sid):
+            return ""
+        if not (member := self._book.holder(text.sender)):
+            if len(self._household.everyone()) > 1 and not is_user_id(text.sender):
+                self._mark_handled(text)  # or a later poll would take it, if the number became a member's
+            return ""
         if self._apply_keyword(text):
             self._mark_handled(text)
-            return None
+            return ""
         if not (clean(text.body) or text.has_media):
-            return None
+            return ""
+        message = self._to_message(text)
+        if (reply := self._household.joining.answer(member, text.body)) is not None:
+            return self._answer_directly(member, message, text, reply)
+        if gateway := self._household.gateway_of(member.id):
+            return gateway, message
+        self._mark_handled(text)
+        return ""
+
+    def _answer_directly(self, member: Member, message: Message, text: Text, reply: str) -> str:
+        """Sends a reply that is stored nowhere. It may hold a login link, so it is inline only if there is no REST."""
+        self._state.put("taken", text.sid, text.at)  # no archive would tell that a second delivery is a repeat
+        if not self._account.can_send:
+            return "" if self._state.is_opted_out(text.sender) else reply
+        if reply:
+            self._sender.send(member, replace(message, id=message.reply_id, text=reply))
+        return ""
+
+    def _to_message(self, text: Text) -> Message:
         envelope = {"to": text.sender, "from": text.recipient or self._numbers.envelope_for(text.sender)["from"]}
         details = Details(
             has_media=text.has_media,
@@ -170,23 +208,26 @@ class Receiver:
         return named == "HELP"  # Twilio has sent the owner's own help text
 
     def _resolve_user_id(self, text: Text) -> Text:
-        """Replaces a known user ID, which WhatsApp gives for a sender with a username, by the owner's number.
+        """Replaces a known user ID, which WhatsApp gives for a sender with a username, by their number.
 
         IDs are learned from messages that carry both, and only on WhatsApp, because an SMS sender can be spoofed.
         """
         if is_user_id(text.sender):
-            number = self._state.get("user", bare(text.sender)).get("number", "")
-            return text._replace(sender=number) if self._numbers.is_owner(number) else text
-        is_owners = text.sender.startswith(WHATSAPP) and self._numbers.is_owner(text.sender)
-        if is_owners and text.user_id and self._state.get("user", bare(text.user_id)).get("number") != text.sender:
-            self._state.put("user", bare(text.user_id), number=text.sender)
+            note = self._state.get("user", bare(text.sender))
+            holder = self._book.holder(note.get("number", ""))
+            return text._replace(sender=note["number"]) if holder and holder.id == note.get("member", OWNER) else text
+        if text.user_id and text.sender.startswith(WHATSAPP) and (holder := self._book.holder(text.sender)):
+            note = self._state.get("user", bare(text.user_id))
+            if (note.get("number"), note.get("member", OWNER)) != (text.sender, holder.id):
+                self._state.put("user", bare(text.user_id), number=text.sender, member=holder.id)
         return text
 
     @property
     def _knows_owners_user_id(self) -> bool:
-        """Until it is known, any user ID may be the owner's."""
-        is_learned = any(self._numbers.is_owner(note["number"]) for note in self._state.all("user").values())
-        return is_learned or any(map(is_user_id, self._numbers.owners))
+        """Until it is known, any user ID may be the owner's, if they have a number."""
+        owner, owners = self._household.first.members.me, self._numbers.owners
+        is_learned = any(self._book.belongs(note["number"], owner) for note in self._state.all("user").values())
+        return is_learned or not owners or any(map(is_user_id, owners))
 
 
 def _log_failure(answering: Future[None]) -> None:

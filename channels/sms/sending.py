@@ -1,61 +1,70 @@
 """Sends texts through Twilio's REST API and tracks their delivery."""
 
 import logging
-from collections.abc import Callable
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from channels.addresses import AddressBook
 from channels.sms import formatting
-from channels.sms.account import ON_TRIAL, OPTED_OUT, Account, TwilioError, remedy_for
+from channels.sms.account import MEMBERS_REMEDIES, ON_TRIAL, OPTED_OUT, Account, TwilioError, remedy_for
+from gateway.app.household import Household
 from gateway.base.errors import StorageError
+from gateway.base.members import Member
 from gateway.base.message import Delivery, Message
-from layers.fact import iso, now
+from layers.fact import OWNER, iso, now
 
 log = logging.getLogger(__name__)
 
 FOLLOWED_FOR, REMEMBERED_FOR, CLOCK_ERROR = timedelta(minutes=15), timedelta(days=1), timedelta(minutes=1)
 RETRIED_WITHIN = timedelta(minutes=11)  # an error that has not recurred in this time is no longer reported
+ACCOUNT = ""  # failures are kept under the id of the member whom they are about, or else under this
+ACCOUNT_FAILS = "Texts are failing because of a problem with the gateway's Twilio account. Tell the owner."
 
 
 class Sender:
-    """Sends each text once, to the owner only. `reroute` is called with the id of a reminder that never arrived."""
+    """Sends each text once, and only to a number of the member whose text it is."""
 
-    def __init__(self, account: Account, reroute: Callable[[str], None]) -> None:
-        self._account, self._numbers, self._state, self._reroute = account, account.numbers, account.state, reroute
-        self._refusal: TwilioError | None = None
-        self._refused_at = now()
+    def __init__(self, household: Household, account: Account, book: AddressBook) -> None:
+        self._household, self._book = household, book
+        self._account, self._numbers, self._state = account, account.numbers, account.state
+        self._refusals: dict[str, tuple[TwilioError, datetime]] = {}
 
-    def problems(self) -> list[str]:
-        stands = self._refusal and (self._refusal.is_final or now() - self._refused_at < RETRIED_WITHIN)
-        problems = [f"A text could not be sent. {self._refusal}"] if stands else []
-        if self._account.trial_blocks_replies and not problems:
-            problems.append(ON_TRIAL)
-        if (number := self._state.get("undelivered").get("error")) is not None:
-            problems.append(f"The last text was not delivered (Twilio's error {number}). {remedy_for(number)}")
-        return problems
+    def problems(self, member: Member) -> list[str]:
+        shared = self._failures(ACCOUNT)
+        if self._account.trial_blocks_replies and ACCOUNT not in self._refusals:
+            shared.insert(0, ON_TRIAL)
+        return [*(shared if member.is_owner or not shared else [ACCOUNT_FAILS]), *self._failures(member.id)]
 
-    def send(self, message: Message) -> Delivery:
-        """Sends to the number that wrote. If that is refused, a reminder or an alert tries the owner's others."""
-        others = [] if message.is_response else map(self._numbers.envelope_for, self._numbers.owners)
-        for envelope in filter(self._may_text, [message.details.envelope, *others]):
+    def send(self, member: Member, message: Message) -> Delivery:
+        """Sends to the number that wrote. If that is refused, a reminder or an alert tries the member's others."""
+        others = [] if message.is_response else map(self._numbers.envelope_for, self._book.of(member))
+        for envelope in [message.details.envelope, *others]:
+            if not self._book.belongs(to := envelope.get("to", ""), member) or self._state.is_opted_out(to):
+                continue
             try:
-                self._send_parts(message, envelope)
+                self._send_parts(member, message, envelope)
             except TwilioError as error:
-                self._note_refusal(error, envelope["to"])
+                self._note_refusal(error, member, to)
                 if not error.is_final:
                     return "retry"
             else:
-                self._refusal = None
+                self._clear_refusals(member.id)
                 return "sent"
         return "refused"
 
-    def note_status(self, sid: str, status: str, error: int) -> None:
+    def note_status(self, sid: str, status: str, error: int, to: str = "") -> None:
         """Records a delivery status. Statuses arrive in any order, so only final ones count."""
+        if note := self._state.get("sent", sid):
+            member_id = note.get("member", OWNER)
+        elif holder := self._book.holder(to):  # the text went in a webhook's response
+            member_id = holder.id
+        else:
+            member_id = OWNER if len(self._household.everyone()) == 1 else ACCOUNT
         if status in ("failed", "undelivered"):
-            self._note_undelivered(sid, error)
+            self._note_undelivered(sid, error, member_id)
         elif status in ("delivered", "read"):
-            self._refusal = None
-            self._state.drop("undelivered", "")
+            self._clear_refusals(member_id)
+            self._state.drop("undelivered", ACCOUNT, member_id)
             self._state.drop("sent", sid)
 
     def poll_statuses(self) -> None:
@@ -67,19 +76,35 @@ class Sender:
                 if not note.get("unconfirmed"):
                     self.note_status(sid, *self._account.status_of(sid))
             if self._state.get("sent", sid) and not note.get("unconfirmed") and note["at"] < iso(now() - FOLLOWED_FOR):
-                self._state.put("sent", sid, unasked=note["unasked"], to=note["to"], unconfirmed=True)
+                kept = {key: value for key, value in note.items() if key != "at"}
+                self._state.put("sent", sid, **kept, unconfirmed=True)
 
-    def _may_text(self, envelope: dict[str, str]) -> bool:
-        return self._numbers.is_owner(envelope.get("to", "")) and not self._state.is_opted_out(envelope["to"])
+    def _failures(self, key: str) -> list[str]:
+        def remedy(number: int) -> str:
+            return remedy_for(number) if key in (ACCOUNT, OWNER) else MEMBERS_REMEDIES.get(number, "")
 
-    def _send_parts(self, message: Message, envelope: dict[str, str]) -> None:
+        problems = []
+        error, at = self._refusals.get(key, (None, now()))
+        if error and (error.is_final or now() - at < RETRIED_WITHIN):
+            cause = error if key == ACCOUNT else f"Twilio gave error {error.number}. {remedy(error.number)}"
+            problems.append(f"A text could not be sent. {cause}")
+        if (number := self._state.get("undelivered", key).get("error")) is not None:
+            problems.append(f"The last text was not delivered (Twilio's error {number}). {remedy(number)}")
+        return problems
+
+    def _clear_refusals(self, member_id: str) -> None:
+        for key in (ACCOUNT, member_id):
+            self._refusals.pop(key, None)
+
+    def _send_parts(self, member: Member, message: Message, envelope: dict[str, str]) -> None:
         """A retry resumes at the failed part. Twilio has no idempotency key, so it first looks for that part."""
         key, bodies = f"{message.id} {envelope['to']}", formatting.parts(message.text, envelope["to"])
         first = self._state.get("sending", key).get("part", 0)
         for index, body in enumerate(bodies[first:], first):
             sid = self._already_sent(key, envelope, body) if index == first else None
             sid = sid or self._attempt(key, index, envelope, body)
-            self._state.put("sent", sid, unasked="" if message.is_response else message.id, to=envelope["to"])
+            unasked = "" if message.is_response else message.id
+            self._state.put("sent", sid, unasked=unasked, to=envelope["to"], member=member.id)
         self._state.drop("sending", key)
 
     def _attempt(self, key: str, index: int, envelope: dict[str, str], body: str) -> str:
@@ -99,22 +124,26 @@ class Sender:
                 return next((each.sid for each in recent if each.body.endswith(body)), None)
         return None
 
-    def _note_refusal(self, error: TwilioError, to: str) -> None:
-        if str(error) != str(self._refusal):
-            log.warning("A text could not be sent. %s", error)
+    def _note_refusal(self, error: TwilioError, member: Member, to: str) -> None:
+        key = member.id if error.number in (OPTED_OUT, *MEMBERS_REMEDIES) else ACCOUNT
+        if key not in self._refusals or str(error) != str(self._refusals[key][0]):
+            log.warning("A text could not be sent. %s", error if key in (ACCOUNT, OWNER) else "It was to a member.")
         if error.number == OPTED_OUT:
             self._state.note_opt(to, now(), is_out=True)
         else:
-            self._refusal, self._refused_at = error, now()
+            self._refusals[key] = error, now()
 
-    def _note_undelivered(self, sid: str, error: int) -> None:
-        log.warning("A text was not delivered (Twilio's error %s). %s", error, remedy_for(error))
+    def _note_undelivered(self, sid: str, error: int, member_id: str) -> None:
+        key = member_id if error in (OPTED_OUT, *MEMBERS_REMEDIES) else ACCOUNT
+        remedy = remedy_for(error) if key in (ACCOUNT, OWNER) else "It was to a member."
+        log.warning("A text was not delivered (Twilio's error %s). %s", error, remedy)
         note = self._state.get("sent", sid)
-        if error != OPTED_OUT:
-            self._state.put("undelivered", error=error)
-        elif note:
-            self._state.note_opt(note["to"], self._state.time_of("sent", sid) or now(), is_out=True)
+        if error == OPTED_OUT:
+            if note:
+                self._state.note_opt(note["to"], self._state.time_of("sent", sid) or now(), is_out=True)
+        elif member_id != ACCOUNT or error not in MEMBERS_REMEDIES:  # a number that is nobody's now needs no mending
+            self._state.put("undelivered", key, error=error)
         with suppress(StorageError):  # the note stays, for the next follow-up
-            if note.get("unasked"):
-                self._reroute(note["unasked"])
+            if note.get("unasked") and (gateway := self._household.gateway_of(member_id)):
+                gateway.outbox.reroute(note["unasked"], "sms")
             self._state.drop("sent", sid)

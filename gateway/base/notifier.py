@@ -13,7 +13,7 @@ from layers.fact import now
 TIMELINE = "timeline"
 WATCHED_FOR = timedelta(seconds=8)
 
-Route = Callable[[Message], bool]  # returns whether the message was sent
+Route = Callable[[Message], bool | None]  # returns whether the message was sent, or None if there is no address
 
 
 class Notifier:
@@ -48,6 +48,6 @@ class Notifier:
         is_sent = self._routes[route](message)
         if is_sent:
             self._backoffs[route].succeeded()
-        else:
+        elif is_sent is not None:  # so that an address is used as soon as it is added
             self._backoffs[route].failed()
-        return is_sent
+        return bool(is_sent)

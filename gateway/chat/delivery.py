@@ -22,14 +22,16 @@ class ChannelOutbox:
         self.reroute = reroute  # call it with a reminder's id and a channel that accepted it, but did not deliver it
         self._senders: dict[str, Callable[[Message], Delivery]] = {}
         self._backoffs: dict[str, Backoff] = defaultdict(Backoff)
-        self._held: list[str] = []
+        self._held, self._has_unstored = core.store.claims("replies"), core.store.claims("unstored")
         self._sent: set[str] = set()  # prevents a second copy if the database cannot record the delivery
         self._unstored: dict[str, tuple[str, set[str]]] = {}
 
-    def add(self, channel: str, send: Callable[[Message], Delivery]) -> None:
-        """Registers the channel's send function, for its own replies and for any reminder or alert."""
+    def add(
+        self, channel: str, send: Callable[[Message], Delivery], reaches: Callable[[], bool] = lambda: True
+    ) -> None:
+        """Registers the channel's send function, for its own replies and while `reaches()` for reminders and alerts."""
         self._senders[channel] = send
-        self._notifier.add(channel, lambda message: send(message) == "sent")
+        self._notifier.add(channel, lambda message: send(message) == "sent" if reaches() else None)
 
     def backlog(self, channel: str) -> int:
         with suppress(LayerError):
@@ -43,7 +45,8 @@ class ChannelOutbox:
             return
         with suppress(LayerError, OSError), self._store.job_lock(f"channel-{channel}"):
             for entry in self._store.outbox.waiting(channel):
-                if entry.item_id in self._held:
+                is_anothers = entry.item_id not in self._unstored and entry.item_id in self._has_unstored
+                if is_anothers or entry.item_id in self._held:  # only the process that has its text can send it
                     continue
                 if (reply := self._to_send(entry.item_id)) and send(reply) == "retry":
                     backoff.failed()
@@ -52,30 +55,36 @@ class ChannelOutbox:
                 self._sent.add(entry.item_id)
                 self._store.outbox.done(entry)
                 self._sent.discard(entry.item_id)
-                self._unstored.pop(entry.item_id, None)
+                self._drop_unstored(entry.item_id)
 
     def set_unstored_text(self, reply_id: str, text: str, fact_ids: set[str]) -> None:
         """Holds in memory a reply text that must not be stored. After a restart, the stored text is sent."""
+        self._drop_unstored(reply_id)
+        self._has_unstored.add(reply_id)
         self._unstored[reply_id] = text, fact_ids
 
     @contextmanager
     def holding(self, reply_id: str) -> Iterator[None]:
         """Pauses delivery of a reply while the channel may still answer inline. The pause does not survive a crash."""
-        self._held.append(reply_id)
+        self._held.add(reply_id)
         try:
             yield
         finally:
-            self._held.remove(reply_id)
+            self._held.discard(reply_id)
 
     def withdraw(self, reply_id: str) -> None:
         """Cancels the queued delivery of a reply that was already sent inline."""
-        self._unstored.pop(reply_id, None)
+        self._drop_unstored(reply_id)
         if self._store.message(reply_id):
             self._sent.add(reply_id)
         with suppress(StorageError):
             self._store.update_message(
                 reply_id, lambda reply: replace(reply, details=replace(reply.details, envelope={})), timeout=1
             )
+
+    def _drop_unstored(self, reply_id: str) -> None:
+        if self._unstored.pop(reply_id, None):
+            self._has_unstored.discard(reply_id)
 
     def _to_send(self, reply_id: str) -> Message | None:
         """Returns the reply, or None if it has been sent, withdrawn or forgotten."""

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from channels.sms.formatting import MOST_PARTS, parts
 from channels.sms.numbers import Numbers
 from gateway.base.errors import SettingsError
+from gateway.base.phones import comparable
 from gateway.base.settings import Settings
 from tests.support import PHONE
 
@@ -49,7 +50,7 @@ def test_a_number_whose_country_cannot_be_told_is_refused(typed, own):
 
 
 def test_whatsapps_extra_digit_for_mexico_is_the_same_owner():
-    assert Numbers(("+525512345678",), "", "").is_owner("whatsapp:+5215512345678")
+    assert comparable("whatsapp:+5215512345678") == comparable("+525512345678") != comparable("+525512345679")
 
 
 @pytest.mark.parametrize(
