@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, request
 
 from channels.credentials import Credentials
 from channels.to_json import Json
-from channels.web.access import LoginLinks
 from channels.web.api import agenda, coding, facts, lists, members, messages
 from channels.web.api.parsing import JsonBlueprint, read_body
 from channels.web.caller import gateway
 from gateway.app.household import Household
+from gateway.app.login_links import LoginLinks
 from gateway.base.results import Health
 
 if TYPE_CHECKING:
@@ -41,9 +41,7 @@ def channel_routes(channels: "Channels") -> Blueprint:
 
     @api.view("POST", "/mail")
     def take_mail() -> Json:
-        if not gateway.members.me.is_owner:
-            abort(404)
-        return channels.mail.take(read_body())._asdict()
+        return channels.mail.take(read_body(), gateway.home.member)._asdict()
 
     @api.view("POST", "/doctor")
     def doctor() -> Json:
