@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from gateway.base.errors import StorageError
@@ -25,9 +26,13 @@ class Alerts:
     def __init__(self, monitor: Monitor, store: Store, notifier: Notifier, after: timedelta) -> None:
         self._monitor, self._store, self._notifier, self._after = monitor, store, notifier, after
         self._state = store.state("alerts")
-        self._failures: dict[str, dict[str, Any]] = {}
+
+    @cached_property
+    def _failures(self) -> dict[str, dict[str, Any]]:
+        """Read at the first run, since another server may have sent the alerts until then."""
         with suppress(OSError):
-            self._failures = dict(self._state.read())
+            return dict(self._state.read())
+        return {}
 
     def run(self) -> None:
         before = dict(self._failures)
