@@ -113,6 +113,10 @@ class Reminders:
         """Returns the pending reminders, soonest first."""
         return self._select("due IS NOT NULL")
 
+    def due_times(self) -> list[float]:
+        """Returns the Unix times at which reminders are due, soonest first. It reads only the file."""
+        return sorted(each.due.timestamp() for each in self._read().reminders if each.due)
+
     def due_by(self, moment: datetime) -> list[Reminder]:
         return self._select("due <= ?", iso(moment))
 
