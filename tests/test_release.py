@@ -61,6 +61,13 @@ def test_its_home_gives_the_same_answers(release, open_home):
     assert (agent.json["name"], gateway.health().problems) == ("helper", [])
 
 
+def test_its_home_moves_to_postgresql_whole(release, postgres_urls, open_home, home):
+    gateway = open_home(database_url=postgres_urls[home])
+
+    assert (lost(gateway, release), gateway.home.database.exists()) == ([], False)
+    assert (found(gateway, "octopuses")[0], gateway.health().problems) == (TALK, [])
+
+
 def test_its_facts_are_read_and_none_is_changed_by_that(release, open_gateway):
     (gateway := open_gateway(timezone="Europe/Madrid")).catch_up()
 
