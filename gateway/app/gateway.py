@@ -13,6 +13,7 @@ from gateway.app.archive import Archive
 from gateway.app.household import Household
 from gateway.app.lists import ListOperations
 from gateway.app.members import Members
+from gateway.app.upkeep import Upkeep
 from gateway.app.wiring import Services
 from gateway.base import inputs
 from gateway.base.errors import AmbiguousError, InvalidInputError, NoSuchFactError, NotFoundError
@@ -62,6 +63,7 @@ class Gateway:
         self.settings, self.home = settings, core.home
 
         self.household = Household(self, core)  # leads from the owner's gateway to those of the other members
+        self.upkeep = Upkeep(core)  # a member's jobs, and when they run
         self.members = Members(core)
         self.spaces = core.spaces  # those shared with other members
 
@@ -249,8 +251,16 @@ class Gateway:
         if self._core.store.sharing.spaces():
             self._core.indexer.catch_up(most=32)
 
-    def on_erasure(self, listener: Callable[[], None]) -> None:
-        self._core.store.after_erasure.append(listener)
+    def on_shared_erasure(self, listener: Callable[[], None]) -> None:
+        """Has the listener called after this member erases a shared fact, once their home is unlocked."""
+        sharing = self._core.store.sharing
+
+        def if_shared() -> None:
+            if sharing.has_erased:
+                sharing.has_erased = False
+                listener()
+
+        self._core.store.after_erasure.append(if_shared)
 
     def start(self, jobs: Jobs | None = None) -> Jobs:
         """Starts the background jobs, which `close` stops."""
@@ -261,6 +271,7 @@ class Gateway:
 
     def close(self) -> None:
         """Stops the jobs, and waits briefly for what is queued for a remote layer to be sent."""
+        self._services.stop_jobs()  # first, since one of them opens the members' gateways
         self.household.close()
         self._services.close()
 

@@ -1,14 +1,17 @@
 """`Household`, the one place that leads from a credential or an address to a member's gateway."""
 
+import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from gateway.app.joining import Joining
-from gateway.base.errors import NoSuchMemberError, StorageError
-from gateway.base.jobs import Jobs
+from gateway.app.upkeep import start_upkeep
+from gateway.base.errors import NoSuchMemberError, RecuerdaError, StorageError
+from gateway.base.jobs import Jobs, log_failure
 from gateway.base.members import Member
 from gateway.base.owner_zone import LearnedZone
 from gateway.core import Core
@@ -17,7 +20,10 @@ from layers.fact import OWNER, now
 if TYPE_CHECKING:
     from gateway.app.gateway import Gateway
 
+log = logging.getLogger(__name__)
+
 REMOTE_ERASURE_TRIED_FOR = timedelta(days=7)
+ERASING_AT_ONCE = 4
 
 
 class Household:
@@ -34,8 +40,10 @@ class Household:
         self._open_listeners: list[Callable[[Gateway], None]] = []
         self._jobs: Jobs | None = None
         self.joining = Joining(self, core)  # by a text or a mail
-        self._opening, self._spreading = threading.RLock(), threading.Lock()
-        core.store.after_erasure.append(self._spread_erasure)
+        self._broken: set[str] = set()  # the members whose homes could not be opened, so that each is logged once
+        self._opening, self._has_upkeep = threading.RLock(), False
+        if self._first_id == OWNER:
+            first.on_shared_erasure(self._spread_erasure)
 
     def members(self) -> list[Member]:
         """Returns the members who have joined, and so may be served."""
@@ -51,10 +59,13 @@ class Household:
         if member_id == self._first_id:
             return self.first
         member = self._directory.read().members.get(member_id)
-        return self._opened(member) if member and member.state == "joined" and self._first_id == OWNER else None
+        if not (member and member.state == "joined" and self._first_id == OWNER):
+            return None
+        (gateway := self._opened(member)).upkeep.note_use()
+        return gateway
 
     def gateways(self) -> "list[Gateway]":
-        others = (self.gateway_of(each.id) for each in self.members() if each.id != self._first_id)
+        others = (self._opened_unless_broken(each) for each in self.members() if each.id != self._first_id)
         return [self.first, *filter(None, others)]
 
     def opened(self) -> "list[Gateway]":
@@ -97,13 +108,15 @@ class Household:
             if member.erase_at and member.erase_at <= now():
                 self._erase(member, is_last_try=now() - member.erase_at > REMOTE_ERASURE_TRIED_FOR)
             elif member.state != "invited" and not member.is_owner:
-                self._opened(member)  # what the others forget is erased from a removed member's home too
+                self._opened_unless_broken(member)  # what the others forget is erased from a removed member's home too
         for member_id in self._open.keys() & self._directory.read().erased:  # by another process
             self._open.pop(member_id).destroy()
 
     def close(self) -> None:
-        while self._open:
-            self._open.popitem()[1].close()
+        """Closes the gateways together, since each may wait for a remote layer that hangs."""
+        with self._opening:
+            closing, self._open = [*self._open.values()], {}
+        _in_parallel((each.close for each in closing), at_once=100)
 
     def _opened(self, member: Member) -> "Gateway":
         if gateway := self._open.get(member.id):
@@ -112,16 +125,28 @@ class Household:
             if member.id not in self._open:
                 settings = self.first.settings.of_member(member.id, phone=member.phone, email=member.email)
                 gateway = type(self.first)(settings, self._core.models, self._directory)
-                gateway.on_erasure(self._spread_erasure)
+                gateway.on_shared_erasure(self._spread_erasure)
                 for listener in self._open_listeners:
                     listener(gateway)
                 self._start(gateway)
                 self._open[member.id] = gateway
             return self._open[member.id]
 
+    def _opened_unless_broken(self, member: Member) -> "Gateway | None":
+        try:
+            return self._opened(member)
+        except (RecuerdaError, OSError) as error:
+            if member.id not in self._broken:
+                self._broken.add(member.id)
+                log.warning("The home of member %s cannot be opened. %s", member.id, error)
+            return None
+
     def _start(self, gateway: "Gateway") -> None:
         if self._jobs and not self._jobs.stopping:
-            jobs = gateway.start(Jobs(within=self._jobs))
+            if not self._has_upkeep:  # a single user has no such jobs
+                self._has_upkeep = True
+                start_upkeep(self._jobs, lambda: [each.upkeep for each in [*self._open.values()]])
+            jobs = gateway.start(gateway.upkeep.jobs)
             for listener in self._listeners:
                 listener(gateway, jobs)
 
@@ -138,9 +163,10 @@ class Household:
 
     def _spread_erasure(self) -> None:
         """Has every home erase a forgotten shared fact before the request that forgot it is answered."""
-        if self._spreading.acquire(blocking=False):  # each of those erasures calls this again
-            try:
-                for gateway in [self.first, *self._open.values()]:
-                    gateway.pull()
-            finally:
-                self._spreading.release()
+        _in_parallel((each.pull for each in [self.first, *self._open.values()]), ERASING_AT_ONCE)
+
+
+def _in_parallel(calls: Iterable[Callable[[], None]], at_once: int) -> None:
+    """A failure in one member's home is logged, and does not stop the others."""
+    with ThreadPoolExecutor(at_once) as pool:
+        pool.map(log_failure, calls)

@@ -28,6 +28,7 @@ from gateway.reminders.summary import MorningSummary
 from gateway.search.archive.embedding import Embedder
 from gateway.search.browsing import Browser
 from gateway.sync.secret_screening import Screening
+from layers.fact import OWNER
 
 if TYPE_CHECKING:
     from gateway.chat.conversation import Conversation
@@ -46,7 +47,7 @@ class Services:
         self._core = core
         self._jobs: Jobs | None = None
         self._conversation: Conversation | None = None
-        self._building = Lock()
+        self._building, self._must_resume = Lock(), False
         settings, models, store = core.settings, core.models, core.store
 
         self.backups = Backups(settings, store)
@@ -89,6 +90,9 @@ class Services:
 
                 responder = build_responder(self._core, self.reminders, self.forgetter, self.coding.explainer)
                 self._conversation = Conversation(self._core, responder, self.outbox)
+            if self._must_resume:
+                self._must_resume = False
+                self._conversation.resume()
             return self._conversation
 
     @cached_property
@@ -100,20 +104,21 @@ class Services:
         return Imports(core, ImportFactExtractor(core.store, core.ingester, core.saver, core.models))
 
     def start(self, jobs: Jobs) -> None:
-        """Starts the background jobs."""
-        core = self._core
-        self._jobs = jobs
+        """Starts the background jobs. A member's home is left to them, so that a server with many starts quickly."""
+        core, is_owner = self._core, self._core.home.member == OWNER
+        self._jobs, self._must_resume = jobs, True
         core.models.start(warm=True)
-        core.store.catch_up()
-        self.conversation.resume()
+        if is_owner:
+            core.store.catch_up()
+            _ = self.conversation
         jobs.every(1, lambda: self._maintain_facts(jobs))
-        jobs.every(0.5, lambda: self._maintain_archive(jobs))
+        jobs.every(0.5, lambda: jobs.repeat(lambda: self.reindexer.step() | self.embedder.work(seconds=0.3)))
         jobs.every(0.5, lambda: self.screening.run(most=100))
         jobs.every(1, self.dispatcher.run, at_once=False)  # gives channels time to register with the notifier
         jobs.every(30, self.dispatcher.follow_events, at_once=False)
-        jobs.every(15, self.conversation.finish_abandoned)
+        jobs.every(15, lambda: self.conversation.finish_abandoned())
         jobs.every(300, core.models.start, at_once=False)
-        jobs.every(600, lambda: core.store.catch_up(thoroughly=True), at_once=False)
+        jobs.every(600 if is_owner else 6 * 3600, lambda: core.store.catch_up(thoroughly=True), at_once=False)
         jobs.every(600, self.agenda.expire_edited)
         jobs.every(3600, self.dispatcher.sweep)
         self.backups.start(jobs)
@@ -141,13 +146,15 @@ class Services:
             self._core.indexer.catch_up(most=500)
             self.embedder.work(seconds=2)
 
-    def close(self) -> None:
-        """Stops the jobs, and makes one last attempt to send to the remote layers. What is left stays queued."""
-        core = self._core
+    def stop_jobs(self) -> None:
         if self._conversation:
             self._conversation.close()
         if self._jobs and not self._jobs.stopping:
             self._jobs.stop()
+
+    def close(self) -> None:
+        """Makes one last attempt to send to the remote layers. What is left stays queued."""
+        core = self._core
         core.remotes.close()
         self.coding.shared_file.update_if_stale()
         if self._jobs is None:
@@ -167,10 +174,5 @@ class Services:
         core = self._core
         core.store.catch_up()
         core.saver.expire()
-        while not jobs.stopping and core.indexer.catch_up(most=32):
-            pass
+        jobs.repeat(lambda: core.indexer.catch_up(most=32))
         core.saver.recheck(most=10)
-
-    def _maintain_archive(self, jobs: Jobs) -> None:
-        while not jobs.stopping and self.reindexer.step() | self.embedder.work(seconds=0.3):
-            pass

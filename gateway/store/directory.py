@@ -5,11 +5,13 @@ It is a file outside the databases. A restore writes it only if it is missing, s
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -23,6 +25,8 @@ from layers.keyed_log import KeyedLog
 
 INVITATION_LIFETIME = timedelta(days=7)
 LOCK_SECONDS = 60
+
+Entries = Mapping[str, dict[str, Any]]  # of the log, by the facts' ids
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ class Directory:
         self.problem: str | None = None
         self._locks = Locks(folder)
         self._cached: tuple[Signature, Contents] = None, Contents()
+        self._by_space: tuple[Entries, dict[str, Entries]] = {}, {}
+        self.renamings = 0  # goes up when a member's name changes or goes
 
     @property
     def exists(self) -> bool:
@@ -86,13 +92,27 @@ class Directory:
         """Returns the same object until the file changes. A damaged file counts as having no members."""
         try:
             if (found := signature(self.path)) != self._cached[0]:
-                self._cached = found, Contents.model_validate_json(self.path.read_bytes()) if found else Contents()
+                contents = Contents.model_validate_json(self.path.read_bytes()) if found else Contents()
+                self.renamings += not _names(self._cached[1]) <= _names(contents)
+                self._cached = found, contents
             self.problem = None
         except (OSError, ValueError) as error:
             cause = cause_of(error) if isinstance(error, OSError) else "it is damaged"
             self.problem = f"{self.path} cannot be read ({cause}), so only the owner can log in. Put back a copy of it."
             self._cached = None, Contents()
         return self._cached[1]
+
+    def entries_by_space(self) -> Mapping[str, Entries]:
+        """Splits the log. A space's entries stay the same object until they change, so they are quick to compare."""
+        log, (split, before) = self.log.read(), self._by_space
+        if log is split:
+            return before
+        grouped = defaultdict[str, dict[str, dict[str, Any]]](dict)
+        for key, entry in log.items():
+            grouped[entry["space"]][key] = entry
+        spaces = {key: before[key] if before.get(key) == entries else entries for key, entries in grouped.items()}
+        self._by_space = log, spaces
+        return spaces
 
     def lock(self) -> AbstractContextManager[object]:
         """Covers the directory and the log. A home's own lock is taken before this one, and never after it."""
@@ -133,5 +153,10 @@ class Directory:
         return [each for each in self.read().members.values() if each.state == "joined"]
 
     def by_token(self, token: str) -> Member | None:
-        key, tokens = key_of(token), self.read().tokens
-        return next((each for each in self.joined() if tokens.get(each.id) == key), None)
+        key, contents = key_of(token), self.read()
+        member = contents.members.get(next((each for each, known in contents.tokens.items() if known == key), ""))
+        return member if member and member.state == "joined" else None
+
+
+def _names(contents: Contents) -> set[tuple[str, str]]:
+    return {(each.id, each.name) for each in contents.members.values()}

@@ -55,6 +55,11 @@ class Records:
         """Increases whenever the database may have been replaced, so that whatever was cached from it is outdated."""
         return self._database.generation
 
+    @property
+    def commits(self) -> int:
+        """Increases whenever this process changes the database."""
+        return self._database.commits
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commits the block's writes together or not at all. Reads in the block do not see them yet."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from gateway.base.errors import NoSuchFactError, NoSuchSpaceError, StorageError
 from gateway.base.members import Member, SharedSpace, SpaceView
 from gateway.nlp.parsing.third_person import in_third_person
-from gateway.store.directory import Contents, Directory
+from gateway.store.directory import Directory, Entries
 from gateway.store.records import Records
 from gateway.store.recovery import FACT
 from layers.fact import DEFAULT_SPACE, OWNER, Fact, new_id, now
@@ -20,11 +20,20 @@ from layers.stamp import as_tag
 # An entry has the ids of its `space`, its `author` and who it was `changed_by`. It then has the `fact` and the
 # author's name `by`, or else why it is `gone`: "forgotten", or "withdrawn" by its author, who keeps it.
 Entry = dict[str, Any]
-Snapshot = tuple[Contents | None, Mapping[str, Entry]]  # the directory and the log
 
-_NEVER: Snapshot = None, {}
 _OF_ONE_HOME = ("id", "space", "person", "sources", "held", "unchecked")
 _SHARED_FIELDS = [each.name for each in fields(Fact) if each.name not in _OF_ONE_HOME]
+
+
+class Version(NamedTuple):
+    """All that concerns one member in the directory and the log: the spaces that they read, or once read."""
+
+    access: object  # their place in each space, and the members' names
+    entries: list[Entries | None]
+
+
+Snapshot = tuple[Version, Entries]  # with the whole log
+_NEVER: Snapshot = Version(None, []), {}
 
 
 class Change(NamedTuple):
@@ -55,6 +64,7 @@ class Sharing:
         self.directory, self.member_id = directory, records.home.member
         self._records, self._log = records, directory.log
         self._pulled = _NEVER
+        self.has_erased = False  # it has published an erasure, which the other homes should apply at once
 
     @property
     def member(self) -> Member:
@@ -62,10 +72,15 @@ class Sharing:
 
     @property
     def is_behind(self) -> bool:
-        contents = self.directory.read()
-        if not self.directory.exists or self.directory.problem:
-            return False
-        return contents is not self._pulled[0] or self._log.read() is not self._pulled[1]
+        return self.directory.exists and self.version() != self._pulled[0] and not self.directory.problem
+
+    def version(self) -> Version:
+        me, known = self.member_id, self.directory.read().spaces.values()
+        if not (spaces := [each for each in known if me in each.local_names or me in each.members]):
+            return Version((), [])
+        places = [(each.id, each.local_names.get(me), me in each.writers, me in each.readers) for each in spaces]
+        entries = self.directory.entries_by_space()
+        return Version((places, self.directory.renamings), [entries.get(each.id) for each in spaces])
 
     def spaces(self) -> dict[str, SharedSpace]:
         """Returns the shared spaces that the member may read, by their names in this home."""
@@ -132,8 +147,8 @@ class Sharing:
     def pull(self) -> Incoming:
         """Compares the home with the log. Call `record_pull` once the result has been applied."""
         incoming = Incoming(new_spaces=self._name_new_spaces())
-        contents, spaces = self.directory.read(), self.spaces()
-        is_full = contents is not self._pulled[0]
+        version, spaces = self.version(), self.spaces()
+        is_full = version.access != self._pulled[0].access
         if is_full and spaces:
             self._adopt(spaces, incoming)
         log, seen = self._log.read(), {} if is_full else self._pulled[1]
@@ -141,7 +156,7 @@ class Sharing:
         ours, names = self._records.get(changed.keys()), {each.id: name for name, each in spaces.items()}
         for key, entry in changed.items():
             self._compare(key, entry, ours.get(key), names.get(entry["space"]), incoming)
-        incoming.as_of = contents, log
+        incoming.as_of = version, log
         return incoming
 
     def record_pull(self, incoming: Incoming) -> None:
@@ -240,6 +255,7 @@ class Sharing:
         try:
             if any("gone" in entry for entry in entries.values()):
                 self._log.rewrite({**self._log.read(), **entries})  # earlier lines hold the text
+                self.has_erased = True
             else:
                 self._log.add(entries)
         except OSError as error:
