@@ -1,12 +1,14 @@
 // The coming days, the reminders, the morning summary and the calendar feed.
 
 import { change, get, keepFresh, timezone } from "./api.js";
-import { button, byId, channelName, confirming, element, icon, language, onWallClock, patch, say, t, toast } from "./dom.js";
+import { button, byId, channelName, confirming, copy, element, icon, language, onSubmit, onWallClock, patch, say, t, toast } from "./dom.js";
 import { openFact } from "./fact.js";
+import { audience, authorLabel, isShared, mayWrite, PERSONAL, spaceLabel, spacePicker } from "./household.js";
 import { startShell } from "./shell.js";
 
 const MOST_DAYS = 366;
 const [dialog, form, summaryForm] = [byId("event"), byId("event_form"), byId("summary")];
+const showPicker = spacePicker(byId("where"));
 let days = 14;
 let today = "";
 let edited = null; // the event in the dialog, unless it is a new one
@@ -26,10 +28,11 @@ function eventRow(event) {
     event.repeats && element("span.label", t("repeats")),
     fact.private && element("span.label.strong", icon("lock"), t("private")),
     t(`origin_${fact.origin}`) && element("span.label", t(`origin_${fact.origin}`)),
-    fact.space !== "personal" && element("span.label", `${t("space")}: ${fact.space}`));
+    spaceLabel(fact),
+    authorLabel(fact));
   const when = element("span.hour", isAllDay || dayOf(start) < today ? t("all_day") : hour(start));
   const title = Object.assign(element("span.words", event.title), { dir: "auto" });
-  const canMove = ["event", "routine"].includes(event.sort);
+  const canMove = ["event", "routine"].includes(event.sort) && mayWrite(fact.space);
   return element("li", button("button.fact", [when, title, labels], () => (canMove ? openEvent(event) : openFact(fact.id))));
 }
 
@@ -47,6 +50,9 @@ function openEvent(event = null) {
   edited = event;
   const [start, end] = [event?.start ?? today, event?.end ?? ""];
   form.reset();
+  showPicker(PERSONAL);
+  byId("new_only").hidden = Boolean(event);
+  say(byId("audience"), event && isShared(event.fact) ? audience(event.fact.space) : "");
   const values = { words: event?.title ?? "", day: dayOf(start), time: hourOf(start), end_time: hourOf(end) };
   if (end && dayOf(end) !== dayOf(start)) values.last_day = dayOf(end);
   for (const [name, value] of Object.entries(values)) form[name].value = value;
@@ -71,14 +77,14 @@ async function cancelEvent() {
 
 // An end that the owner left alone is not sent, so that a moved event keeps its length.
 async function saveEvent() {
-  const { words, day, time, last_day: lastDay, end_time: endTime, repeat } = Object.fromEntries(new FormData(form));
+  const { words, day, time, last_day: lastDay, end_time: endTime, repeat, space } = Object.fromEntries(new FormData(form));
   const start = time ? `${day}T${time}` : day;
   const end = time ? (endTime || lastDay) && `${lastDay || day}T${endTime || time}` : lastDay;
   const old = edited?.end ?? "";
   const isSameEnd = old && endTime === hourOf(old) && lastDay === (dayOf(old) === dayOf(edited.start) ? "" : dayOf(old));
   if (end && !isSameEnd && end < start) throw new Error(t("ends_too_soon"));
   if (edited) await change("PATCH", `agenda/${edited.id}`, { title: words, start, end: isSameEnd ? null : end || start, day: chosenDay() });
-  else await change("POST", "agenda", { title: words, start, end: end || null, repeat: repeat || null });
+  else await change("POST", "agenda", { title: words, start, end: end || null, repeat: repeat || null, space });
   dialog.close();
   toast(t("event_saved", { day: dayName(day) }));
 }
@@ -109,10 +115,7 @@ function showSummary({ summary }) {
 
 const feedButtons = {
   on: () => button("button", t("create_feed"), () => change("POST", "feed")),
-  copy: () => button("button", t("copy_feed"), async () => {
-    byId("feed_url").select();
-    await navigator.clipboard?.writeText(byId("feed_url").value).then(() => toast(t("copied"))); // it needs HTTPS
-  }),
+  copy: () => button("button", t("copy"), () => copy(byId("feed_url"))),
   replace: () => confirming("replace_feed", () => change("POST", "feed").then(() => document.activeElement.blur())),
   off: () => confirming("stop_feed", () => change("DELETE", "feed")),
 };
@@ -121,15 +124,6 @@ function showFeed({ url, is_public: isPublic }) {
   Object.assign(byId("feed_url"), { value: url ?? "", hidden: !url });
   byId("feed_is_local").hidden = !url || isPublic;
   patch(byId("feed_actions"), url ? ["copy", "replace", "off"] : ["on"], (name) => feedButtons[name]());
-}
-
-function onSubmit(node, work) {
-  node.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    event.submitter.ariaBusy = "true";
-    await work().catch((error) => toast(error.message));
-    event.submitter.ariaBusy = null;
-  });
 }
 
 onSubmit(form, saveEvent);

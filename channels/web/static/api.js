@@ -8,14 +8,16 @@ const explained = ({ code, message }) => Object.assign(new Error(wording(code) |
 
 export const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
 
-async function request(method, route, body) {
+export async function request(method, route, body) {
   const headers = { "Content-Type": "application/json", "X-CSRF-Token": byId("csrf").value };
   const response = await fetch(`/api/${route}`, { method, headers, body: body && JSON.stringify(body) })
     .catch(() => { throw explained({ code: "offline" }); });
-  if (response.status === 401) location.assign("/login");
+  if (response.status === 401) location.replace("/login");
   if (response.ok) return response;
   // A proxy in front answers in HTML when the server is down.
-  throw explained((await response.json().catch(() => ({}))).error ?? { code: "offline" });
+  const { error = { code: "offline" } } = await response.json().catch(() => ({}));
+  if (error.code === "forbidden" && method === "GET") location.replace(location.pathname); // there has been another login
+  throw explained(error);
 }
 
 export const get = async (route, query = {}) => (await request("GET", `${route}?${new URLSearchParams(query)}`)).json();
@@ -31,8 +33,8 @@ export async function change(method, route, body = {}) {
 
 export const announceChange = () => document.dispatchEvent(new Event("changed"));
 
-export async function converse(text, onText) {
-  const response = await request("POST", "messages", { text, timezone, stream: true });
+export async function converse(text, space, onText) {
+  const response = await request("POST", "messages", { text, space, timezone, stream: true });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   const next = () => reader.read().catch(() => ({ done: true }));
   let unread = "";

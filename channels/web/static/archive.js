@@ -1,10 +1,11 @@
 import { change, get, keepFresh } from "./api.js";
 import { button, byId, channelName, confirming, day, element, icon, moment, patch, say, t, toast } from "./dom.js";
+import { keepPlace, keptPlace } from "./household.js";
 import { startShell } from "./shell.js";
 
 const [PAGE, MOST_HITS, AROUND, MOST_AROUND] = [30, 1000, 6, 1000];
 const [form, dialog] = [byId("filters"), byId("conversation")];
-const linked = new URLSearchParams(location.hash.slice(1)); // the hash keeps searches out of proxies' logs
+const linked = new URLSearchParams(keptPlace());
 let [deep, wanted] = [false, PAGE];
 let passage = ""; // of the hit that was opened
 
@@ -80,7 +81,7 @@ form.addEventListener("input", () => {
   [deep, wanted] = [false, PAGE];
   clearTimeout(typing);
   typing = setTimeout(() => {
-    history.replaceState(null, "", `#${new URLSearchParams({ q: form.q.value })}`);
+    keepPlace({ q: form.q.value });
     refresh();
   }, 250);
 });

@@ -1,11 +1,13 @@
 import { announceChange, converse, get, keepFresh } from "./api.js";
 import { byId, element, patch, say, t, toast } from "./dom.js";
+import { PERSONAL, spacePicker } from "./household.js";
 import { startShell } from "./shell.js";
 import { entry, withDays } from "./timeline.js";
 
 const PAGE = 60;
 const MOST_AT_ONCE = 1000;
 const [scroller, box] = [byId("scroller"), byId("text")];
+const [where, showPicker] = [byId("where_space"), spacePicker(byId("where"))];
 const offRecord = new Map(); // by id: what only this page knows
 let shownOnce = null; // the last answer, if the history holds fewer words than it had
 let messages = [];
@@ -74,17 +76,18 @@ byId("earlier").addEventListener("click", async () => {
   scroller.scrollTop = scroller.scrollHeight - fromEnd;
 });
 
-async function send(text) {
-  const current = { said: { speaker: "owner", text, channel: "web", at: Date.now() }, reply: "" };
+async function send(text, space) {
+  const current = { said: { speaker: "owner", text, space, channel: "web", at: Date.now() }, reply: "" };
   exchange = current;
   draw();
   scrollToEnd();
   try {
-    current.answer = await converse(text, (more) => { current.reply += more; draw(); });
+    current.answer = await converse(text, space, (more) => { current.reply += more; draw(); });
     current.reply = current.answer.reply;
     say(byId("unsent"), "");
   } catch (error) {
     exchange = null;
+    showPicker(box.value ? PERSONAL : space); // what was typed since may not be meant for the same people
     box.value = [text, box.value].filter(Boolean).join("\n");
     say(byId("unsent"), error.message);
   }
@@ -97,9 +100,11 @@ byId("composer").addEventListener("submit", (event) => {
   event.preventDefault();
   const text = box.value;
   if (!text.trim()) return;
+  const space = where.value === PERSONAL ? null : where.value; // with no space, a question is asked of all of them
   box.value = "";
+  showPicker(PERSONAL); // each message is shared by a choice of its own
   box.focus();
-  sending = sending.then(() => send(text)).then(announceChange);
+  sending = sending.then(() => send(text, space)).then(announceChange);
 });
 
 box.addEventListener("keydown", (event) => {

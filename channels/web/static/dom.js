@@ -55,11 +55,25 @@ export function confirming(phrase, work) {
   return node;
 }
 
+export const option = (value, label = value) => Object.assign(element("option", label), { value });
+
+export function onSubmit(form, work) {
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    event.submitter.ariaBusy = "true";
+    await work().catch((error) => toast(error.message));
+    event.submitter.ariaBusy = null;
+  });
+}
+
+let generation = 0;
+export const patchAllAnew = () => generation++; // for a change that is in no item's own data
+
 // Leaves alone the nodes whose data is unchanged, so that focus, selections and screen readers are not disturbed.
 export function patch(parent, items, build) {
   const present = new Map([...parent.children].map((node) => [node.shows, node]));
   const wanted = items.map((item) => {
-    const shows = JSON.stringify(item);
+    const shows = JSON.stringify([generation, item]);
     return present.get(shows) ?? Object.assign(build(item), { shows });
   });
   const focused = [...parent.children].findIndex((node) => node.contains(document.activeElement));
@@ -84,6 +98,22 @@ export function toast(text) {
   clearTimeout(fading);
   fading = setTimeout(() => { byId("toast").textContent = ""; }, 5000);
 }
+
+// The Clipboard API needs HTTPS, which a gateway on a home network may not have.
+export async function copy(input) {
+  input.select();
+  const isCopied = await navigator.clipboard?.writeText(input.value).then(() => true, () => false) || document.execCommand("copy");
+  if (!isCopied) return;
+  const label = input.closest("dialog") && input.closest(".row").querySelector("button"); // a dialog would cover the toast
+  if (label) label.textContent = t("copied");
+  else toast(t("copied"));
+}
+
+export const remember = (name, value) => { document.cookie = `${name}=${value}; max-age=31536000; path=/; samesite=lax`; };
+
+// The back button must not show a page from a login that has ended.
+addEventListener("pagehide", ({ persisted }) => persisted && document.body.replaceChildren());
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 const locale = navigator.languages.find((each) => each.startsWith(language)) ?? language;
 const format = (options) => {

@@ -1,6 +1,7 @@
 // Draws entries and their links, causes before their effects.
 
 import { t } from "./dom.js";
+import { isShared } from "./household.js";
 import cytoscape from "./vendor/cytoscape.js";
 import dagre from "./vendor/cytoscape-dagre.js";
 
@@ -28,6 +29,7 @@ function style(container) {
     } },
     ...Object.entries(BORDERS).map(([kind, name]) => ({ selector: `node.${kind}`, style: { "border-color": of(name) } })),
     { selector: "node.past", style: { "border-style": "dashed", "border-color": of("faint"), color: of("faint") } },
+    { selector: "node.shared", style: { "background-color": of("shared-tint") } },
     { selector: "node.chosen", style: { "background-color": of("tint"), "border-width": 3 } },
     { selector: "edge", style: {
       width: 1.5, "curve-style": "bezier", "line-color": of("faint"), "target-arrow-shape": "triangle",
@@ -41,10 +43,10 @@ function style(container) {
 function node(entry) {
   const letters = [...entry.text.replace(/\s+/g, " ").replace(/\S{24}(?=\S)/gu, "$&\u200b")];
   const words = letters.slice(0, LONGEST_LABEL).join("") + (letters.length > LONGEST_LABEL ? "…" : "");
-  const heading = [t(`kind_${entry.kind}`) || t("fact"), entry.retired && t(`retired_${entry.retired}`)];
+  const heading = [t(`kind_${entry.kind}`) || t("fact"), entry.retired && t(`retired_${entry.retired}`), (!entry.mine || isShared(entry)) && entry.by];
   return {
     data: { id: entry.id, label: `${heading.filter(Boolean).join(" · ").toUpperCase()}\n${words}` },
-    classes: [entry.kind, ...(entry.retired ? ["past"] : [])],
+    classes: [entry.kind, ...(entry.retired ? ["past"] : []), ...(isShared(entry) ? ["shared"] : [])],
   };
 }
 

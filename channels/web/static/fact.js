@@ -2,6 +2,7 @@
 
 import { change, get } from "./api.js";
 import { button, byId, channelName, day, element, icon, language, moment, t, tagName, toast } from "./dom.js";
+import { audience, authorLabel, isShared, mayWrite, PERSONAL, sharedSpace, spaceLabel, writableSpaces } from "./household.js";
 
 const RULE_STATES = ["draft", "confirmed", "archived", "disputed"]; // tags that the Rules page sets
 const dialog = byId("fact");
@@ -41,7 +42,8 @@ function labels(fact) {
     fact.pinned && element("span.label.strong", icon("pin"), t("pinned")),
     fact.private && element("span.label.strong", icon("lock"), t("private")),
     t(`origin_${fact.origin}`) && element("span.label.strong", t(`origin_${fact.origin}`)),
-    fact.space !== "personal" && element("span.label", `${t("space")}: ${fact.space}`),
+    spaceLabel(fact),
+    authorLabel(fact),
     fact.tags.map((tag) => element("span.label", `#${tagName(tag)}`)),
     element("span", [
       ...channels,
@@ -62,6 +64,7 @@ export async function openFact(id, focus = 0) {
     element("header", element("h2", words(fact)), close),
     labels(fact),
     fact.private && element("p.faint", t("private_help")),
+    isShared(fact) && element("p.faint", audience(fact.space)),
     element("div.controls", actions(fact)),
     Object.assign(element("p.problem"), { role: "alert", hidden: true }),
     isInGraph && [
@@ -71,7 +74,7 @@ export async function openFact(id, focus = 0) {
     ],
     reading && [element("h3", t("reading")), readingRows(reading, fact)],
     element("h3", t("sources")),
-    listOr("no_sources", fact.sources.map((source) => element("li",
+    listOr(fact.mine ? "no_sources" : "sources_are_theirs", fact.sources.map((source) => element("li",
       isReworded(source) ? element("span.faint", t("other_words")) : element("q", source.text),
       element("small", `${channelName(source.channel)} · ${moment(source.said_at)}`)))),
     element("h3", t("history")),
@@ -82,14 +85,14 @@ export async function openFact(id, focus = 0) {
     file && element("small.path", file),
     element("small.path", `id ${fact.id}`)));
   if (!dialog.open) dialog.showModal();
-  dialog.querySelectorAll(".controls button")[focus].focus();
+  (dialog.querySelectorAll(".controls button")[focus] ?? close).focus();
   return fact;
 }
 
-function readingRows(reading, { retired }) {
+function readingRows(reading, { retired, mine, by }) {
   const said = (name) => reading[name].join(", ");
   const rows = {
-    subjects: said("subjects") || t("reading_you"),
+    subjects: said("subjects") || (mine ? t("reading_you") : by),
     ...Object.fromEntries(["labels", "values", "old_values", "qualifiers", "periods"].map((name) => [name, said(name)])),
     holds_from: day(reading.holds_from),
     holds_until: reading.holds_until ? day(new Date(reading.holds_until) - 1000) : !retired && t("reading_no_end"),
@@ -101,6 +104,7 @@ function readingRows(reading, { retired }) {
 const listOr = (phrase, items) => (items.length ? element("ul.story", items) : element("p.faint", t(phrase)));
 
 function actions(fact) {
+  if (!mayWrite(fact.space)) return element("p.faint", t("read_only"));
   const sending = (label, method, route, body) => button("button", label, async (node) => {
     const place = [...node.parentNode.children].indexOf(node);
     await openFact((await change(method, route, body)).fact.id, label === t("accept") ? 0 : place);
@@ -112,7 +116,9 @@ function actions(fact) {
   return element("div.actions",
     button("button", t("edit"), () => showInstead(editor(fact))),
     setting(t(fact.pinned ? "unpin" : "pin"), { pinned: !fact.pinned }),
-    setting(t(fact.private ? "make_shared" : "make_private"), { private: !fact.private }),
+    (fact.private || !isShared(fact)) && setting(t(fact.private ? "make_shared" : "make_private"), { private: !fact.private }),
+    mayShare(fact) && button("button", t("share_fact"), () => showInstead(sharing(fact))),
+    fact.mine && isShared(fact) && button("button", t("stop_sharing"), () => showInstead(unsharing(fact))),
     t(`origin_${fact.origin}`) && setting(t("accept"), { accept: true }),
     forget);
 }
@@ -124,8 +130,24 @@ function showInstead(controls) {
 
 const cancel = (fact) => button("button", t("cancel"), () => openFact(fact.id).catch(() => showInstead(actions(fact))));
 
+const mayShare = (fact) => fact.mine && fact.shareable && !fact.private && !sharedSpace(fact.space) && writableSpaces().length > 0;
+
+const moving = (label, fact, space) => button("button.primary", label, async () => {
+  await openFact((await change("PATCH", `facts/${fact.id}`, { space })).fact.id);
+});
+
+function sharing(fact) {
+  const choice = (space) => element("div.choice", moving(t("share_in", { space }), fact, space), element("small", audience(space)));
+  return element("div", writableSpaces().map(choice), element("div.actions", cancel(fact)));
+}
+
+function unsharing(fact) {
+  return element("div", element("p", t("stop_sharing_help")), element("div.actions", cancel(fact), moving(t("stop_sharing"), fact, PERSONAL)));
+}
+
 function forgetting(fact) {
-  return element("div", element("p", t("forget_warning")), element("div.actions",
+  const forEveryone = sharedSpace(fact.space) && fact.shareable && element("b", `${t("forget_shared_warning", fact)} `);
+  return element("div", element("p", forEveryone, t("forget_warning")), element("div.actions",
     cancel(fact),
     button("button.danger.primary", t("forget_for_good"), async () => {
       const forgotten = await change("DELETE", `facts/${fact.id}`);

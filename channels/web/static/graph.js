@@ -1,17 +1,17 @@
 import { get, keepFresh } from "./api.js";
-import { byId, element, language, patch, t, toast } from "./dom.js";
+import { byId, element, language, option, patch, t, toast } from "./dom.js";
 import { drawing } from "./drawing.js";
 import { entryRow, opener, storyLines } from "./fact.js";
+import { keepPlace, keptPlace, spaceName } from "./household.js";
 import { startShell } from "./shell.js";
 
 const NEAREST = 25;
 const NEWEST = 80;
-const asked = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-const choose = (id) => { location.hash = new URLSearchParams({ id }); };
+const choose = (id) => go({ id });
 const draw = drawing(byId("drawing"), choose);
 
 async function load() {
-  const { id, space = "" } = asked();
+  const { id, space = "" } = keptPlace();
   // One that was forgotten or taken out since leaves the whole project.
   const story = id && await get("why", { q: id, language }).catch(() => null);
   const around = story && await get("graph", { id, limit: NEAREST }).catch(() => null);
@@ -27,12 +27,12 @@ function withoutSessions({ entries, links }, chosen) {
 
 function show({ graph, story }) {
   const chosen = story ? graph.entries[0].id : "";
-  const space = story?.fact.space ?? asked().space ?? "";
+  const space = story?.fact.space ?? keptPlace().space ?? "";
   byId("explorer").hidden = !graph.spaces.length && !story;
   byId("nothing").hidden = !byId("explorer").hidden;
-  patch(byId("space"), ["", ...graph.spaces], (value) => Object.assign(element("option", value || t("all_projects")), { value }));
+  patch(byId("space"), ["", ...graph.spaces], (value) => option(value, spaceName(value) || t("all_projects")));
   byId("space").value = space;
-  Object.assign(byId("whole"), { hidden: !story, href: `#${new URLSearchParams({ space })}` });
+  Object.assign(byId("whole"), { hidden: !story, onclick: () => go({ space }) });
   byId("told").hidden = !story;
   patch(byId("told"), story ? [story] : [], ({ fact, story: text }) => element("div.story",
     storyLines(text), element("div.actions", opener("button", fact, t("open_entry")))));
@@ -41,7 +41,7 @@ function show({ graph, story }) {
   if (!byId("explorer").hidden) draw(withoutSessions(graph, chosen), chosen);
 }
 
-byId("space").addEventListener("change", ({ target }) => { location.hash = new URLSearchParams({ space: target.value }); });
+byId("space").addEventListener("change", ({ target }) => go({ space: target.value }));
 byId("cypher").addEventListener("click", async () => {
   const exported = await get("graph/cypher", { space: byId("space").value }).catch((error) => toast(error.message));
   if (!exported) return;
@@ -50,10 +50,17 @@ byId("cypher").addEventListener("click", async () => {
   URL.revokeObjectURL(href);
 });
 
-const refresh = keepFresh(15, load, show);
-addEventListener("hashchange", async () => {
+function go(values) {
+  keepPlace(values, { isNewStep: true });
+  showPlace();
+}
+
+async function showPlace() {
   byId("fact").close();
   await refresh();
   byId("main").scrollTo({ top: 0 });
-});
+}
+
+const refresh = keepFresh(15, load, show);
+addEventListener("popstate", showPlace);
 startShell();

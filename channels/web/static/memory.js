@@ -1,13 +1,14 @@
 import { get, keepFresh } from "./api.js";
-import { byId, channelName, element, patch, say, t, tagName } from "./dom.js";
+import { byId, channelName, option, patch, say, t, tagName } from "./dom.js";
 import { factRow } from "./fact.js";
+import { keepPlace, keptPlace, spaceName } from "./household.js";
 import { startShell } from "./shell.js";
 
 const PAGE = 50;
 const MOST_AT_ONCE = 1000;
 const form = byId("filters");
-const NAMES = { tag: tagName, space: String, channel: channelName };
-let asked = Object.fromEntries(new URLSearchParams(location.hash.slice(1))); // the hash keeps searches out of proxies' logs
+const NAMES = { tag: tagName, space: spaceName, channel: channelName };
+let asked = keptPlace();
 let wanted = PAGE;
 
 async function load() {
@@ -22,7 +23,7 @@ async function load() {
 function show(found) {
   for (const [name, nameOf] of Object.entries(NAMES)) {
     const values = ["", ...new Set([...found[`${name}s`], asked[name]].filter(Boolean))];
-    patch(form[name], values, (value) => Object.assign(element("option", value ? nameOf(value) : t(`all_${name}s`)), { value }));
+    patch(form[name], values, (value) => option(value, value ? nameOf(value) : t(`all_${name}s`)));
     form[name].value = asked[name] ?? "";
   }
   patch(byId("facts"), found.facts, factRow);
@@ -39,7 +40,7 @@ form.addEventListener("input", () => {
   wanted = PAGE;
   clearTimeout(typing);
   typing = setTimeout(() => {
-    history.replaceState(null, "", `#${new URLSearchParams(asked)}`);
+    keepPlace(asked);
     refresh();
   }, 100);
 });

@@ -1,6 +1,7 @@
 import { change } from "./api.js";
 import { button, byId, confirming, element, patch, t, toast } from "./dom.js";
 import { factRow, sayForgotten } from "./fact.js";
+import { isShared, mayWrite } from "./household.js";
 import { startShell } from "./shell.js";
 
 const settling = (phrase, method, route, body) => button("button", t(phrase), async () => {
@@ -16,7 +17,9 @@ function conflict({ id, newer, older }) {
   };
   return element("div.card",
     element("ul.rows.pair", side("newer", newer), side("older", older)),
-    element("div.actions", ["newer", "older", "both"].map((keep) => settling(`keep_${keep}`, "POST", `conflicts/${id}`, { keep }))));
+    element("div.actions", mayWrite(newer.space)
+      ? ["newer", "older", "both"].map((keep) => settling(`keep_${keep}`, "POST", `conflicts/${id}`, { keep }))
+      : element("p.faint", t("read_only"))));
 }
 
 function removal(facts) {
@@ -37,7 +40,7 @@ const proposal = ({ fact, agent, reason }) => element("div.card",
   element("p.fact.faint.words", reason ? t("asked_because", { agent, reason }) : t("asked_by", { agent })),
   element("div.actions",
     settling("keep_it", "DELETE", `proposals/${fact.id}`),
-    confirming("forget", async () => sayForgotten(await change("DELETE", `facts/${fact.id}`)))));
+    mayWrite(fact.space) && confirming(isShared(fact) ? "forget_shared" : "forget", async () => sayForgotten(await change("DELETE", `facts/${fact.id}`)))));
 
 startShell(({ review }) => {
   const sections = [

@@ -1,6 +1,7 @@
 import { change, get, keepFresh } from "./api.js";
-import { button, byId, day, element, moment, patch, say, t, toast } from "./dom.js";
+import { button, byId, day, element, moment, option, patch, say, t, toast } from "./dom.js";
 import { factRow } from "./fact.js";
+import { audience, mayWrite, PERSONAL, sharedSpace, spaceName, writableSpaces } from "./household.js";
 import { startShell } from "./shell.js";
 
 const STATES = ["permanent", "confirmed", "draft", "archived"];
@@ -21,14 +22,19 @@ function card(rule) {
         count ? t("activations", { count, first: day(first), last: day(last) }) : t("no_activations"),
         rule.state === "draft" && rule.origin !== "agent" && t("progress", { matches, sessions }),
       ].filter(Boolean).join(" · "))),
-    element("div.actions", STATES.filter((state) => state !== rule.state).map(moving)));
+    mayWrite(rule.space) && element("div.actions", STATES.filter((state) => state !== rule.state).map(moving)));
 }
+
+const showAudience = () => say(byId("audience"), sharedSpace(form.space.value) ? audience(form.space.value) : "");
+form.space.addEventListener("change", showAudience);
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   try {
     await change("POST", "rules", { text: form.text.value, space: form.space.value, channel: "web" });
     form.text.value = "";
+    if (sharedSpace(form.space.value)) form.space.value = PERSONAL; // each rule is shared by a choice of its own
+    showAudience();
     toast(t("now_permanent"));
   } catch (error) {
     toast(error.message);
@@ -41,8 +47,9 @@ keepFresh(15, () => Promise.all([get("rules"), get("graph", { limit: 1 })]), ([{
     patch(byId(state).querySelector(".items"), listed, card);
     byId(state).hidden = !listed.length;
   }
-  patch(form.space, [...new Set(["personal", ...spaces, ...rules.map((rule) => rule.space)])], (value) => (
-    Object.assign(element("option", value === "personal" ? t("all_projects") : value), { value })));
+  const names = new Set([PERSONAL, ...spaces, ...rules.map((rule) => rule.space), ...writableSpaces()]);
+  patch(form.space, [...names].filter(mayWrite), (name) => option(name, name === PERSONAL ? t("all_projects") : spaceName(name)));
+  showAudience();
   byId("digest").hidden = !digest;
   say(byId("digest").querySelector(".faint"), digest ? moment(digest.at) : "");
   say(byId("digest").querySelector(".card"), digest?.text ?? "");

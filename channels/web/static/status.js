@@ -1,5 +1,6 @@
 import { announceChange, change, get } from "./api.js";
 import { byId, element, language, moment, patch, say, t, toast } from "./dom.js";
+import { isOwner, ownersName } from "./household.js";
 import { startShell } from "./shell.js";
 
 // A plugin's layer or channel has no phrases, so it is shown by its name, with no description or remedy.
@@ -9,6 +10,7 @@ const duration = (ms) => `${ms.toLocaleString(language, { maximumFractionDigits:
 const figure = (phrase, value) => element("div", element("dt", t(phrase)), element("dd", value));
 
 function remedy({ name, problems }) {
+  if (!isOwner) return element("p.remedy", t("tell_the_owner", { name: ownersName }));
   const status = /HTTP (\d+)/.exec(problems.join())?.[1];
   const advice = t(`remedy_${name}_${status}`) || t(`remedy_${name}`);
   return element("div.remedy",
@@ -37,7 +39,7 @@ function card(part) {
   return element(`li.card.part.is-${state}`,
     element("header", element("h3", title(name)), element(`span.state.${state}`, t(`state_${state}`))),
     t(`about_${name}`) && element("p.faint", t(`about_${name}`)),
-    state === "off" ? setup && element("p", `${t("turn_on")} `, element("code", setup)) : element("dl", figures(part)),
+    state === "off" ? isOwner && setup && element("p", `${t("turn_on")} `, element("code", setup)) : element("dl", figures(part)),
     inUse && Object.entries(inUse).map(([role, model]) => element("p.words", element("span.faint", `${t(`model_${role}`)}: `), model)),
     problems.length && remedy(part));
 }
@@ -48,7 +50,7 @@ function result({ name, state, detail, latency_ms }) {
     element("span.labels", inEnglish("span", detail), latency_ms !== null && element("span", duration(latency_ms)))));
 }
 
-byId("check").addEventListener("click", async ({ target }) => {
+byId("check")?.addEventListener("click", async ({ target }) => {
   Object.assign(target, { ariaBusy: "true", textContent: t("checking") });
   try {
     const [{ checks }, health] = [await change("POST", "doctor"), await get("health")];

@@ -3,6 +3,7 @@
 import { change } from "./api.js";
 import { button, channelName, day, element, t, time, toast } from "./dom.js";
 import { opener } from "./fact.js";
+import { authorLabel, isShared, mayWrite, sharedMark, sharedSpace, spaceName } from "./household.js";
 
 const MOST_SHOWN = 3;
 
@@ -16,17 +17,17 @@ export function withDays(messages) {
 
 export function entry(message) {
   if (message.heading) return element("h2.day", message.heading);
-  const { speaker, text, channel, subject, at, saved = [], used = [], quoted = [] } = message;
+  const { speaker, text, channel, subject, space, at, saved = [], used = [], quoted = [] } = message;
   if (speaker === "other") {
     const summary = element("summary", t("forwarded", { author: message.author ?? t("someone_else") }));
     return element("details.other", summary, words("p", text));
   }
   const isUnasked = message.reminder || message.alert || message.conversation === "digest";
-  const caption = speaker === "owner" ? [channelName(channel), subject, time(at)] : isUnasked ? [time(at)] : [];
+  const caption = speaker === "owner" ? [channelName(channel), subject, sharedSpace(space) && spaceName(space), time(at)] : isUnasked ? [time(at)] : [];
   const placeholder = message.media ? t("attachment") : !subject && t("off_record");
   return element(`article.${speaker}${isUnasked ? ".unasked" : ""}`,
     text ? words("p", text) : placeholder && element("p.unsaved", placeholder),
-    receipts("saved", saved, (fact) => element("li", chip(fact), undoOrRedo(fact))),
+    receipts("saved", saved, (fact) => element("li", chip(fact), mayWrite(fact.space) && undoOrRedo(fact))),
     receipts("used", used, (fact) => element("li", chip(fact))),
     quoted.map((id) => Object.assign(element("a.source", t("from_archive")), { href: `/archive#${new URLSearchParams({ id })}` })),
     caption.length && element("small", caption.filter(Boolean).join(" · ")));
@@ -44,7 +45,8 @@ function receipts(kind, facts, draw) {
 
 function chip(fact) {
   const state = fact.retired && element("span.unseen", ` (${t(`retired_${fact.retired}`)})`);
-  return opener(fact.retired ? "button.chip.retired" : "button.chip", fact, words("span", fact.text), state);
+  const labels = isShared(fact) && element("span.labels", !fact.mine && authorLabel(fact), sharedMark(fact.space));
+  return opener(fact.retired ? "button.chip.retired" : "button.chip", fact, words("span", fact.text), state, labels);
 }
 
 function undoOrRedo(fact) {
