@@ -1,22 +1,26 @@
-"""The commands' client for the JSON API. It calls the server running on this home, or a gateway in this process."""
+"""The commands' client for the JSON API. It calls the server running on this home, the gateway that this home has joined,
+or a gateway in this process.
+"""
 
 import http.client
 import json
 import os
+import re
 import secrets
 import sys
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import unquote, urlencode, urlsplit
 
 import click
 
 from channels.hooks.connection import home_folder, running_server
-from gateway.base.errors import RecuerdaError
+from gateway.base.errors import InvalidInputError, RecuerdaError, SettingsError
 
 if TYPE_CHECKING:
     from flask import Flask
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
     from gateway.base.settings import Settings
 
 TIMEOUT_SECONDS = 120
+JOINED_FILE = "gateway.json"
 
 # What a command needs of a gateway in its own process: "models" loaded, "jobs" running, the "cloud" contacted once,
 # the other "channels" built, or also "mail" replies sent at the end.
@@ -71,19 +76,58 @@ def connect(*needs: Need, url: str = "", token: str = "") -> Iterator[Client]:
     """Opens a client. `needs` lists the extra work for an in-process gateway. `url` names a remote gateway."""
     if server := {"url": url, "token": token} if url else running_server(home_folder()):
         yield Client(partial(_over_http, server["url"], token or server["token"]), server["url"])
+    elif joined := joined_gateway():
+        try:
+            yield Client(partial(_over_http, joined["url"], token or joined["token"]), joined["url"])
+        except ApiError as error:
+            if error.code != "unauthorized" or token:
+                raise
+            advice = f"If you have a new one, run `recuerda join {joined['url']} --token -`."
+            raise ApiError(error.code, f"The gateway no longer takes your token. {advice}") from None
     else:
         with _in_process(needs, token) as transport:
             yield Client(transport)
+
+
+def checked_url(url: str, token: str) -> str:
+    """Checks a gateway's address and token as they were typed, and returns the address. It may be empty."""
+    if not re.fullmatch(r"[!-~]*", token):
+        raise InvalidInputError("A token has no spaces or accents. Copy it again.")
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        is_plain = re.fullmatch(r"[!-~]+", url) and not (parts.query or parts.fragment or "@" in parts.netloc)
+        if not url or (is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):
+            return url and parts.geturl().rstrip("/").removesuffix("/mcp")
+    raise InvalidInputError(
+        "--url is the gateway's address, such as https://memory.example.com or http://10.0.0.5:8765."
+    )
 
 
 def has_server() -> bool:
     return running_server(home_folder()) is not None
 
 
+def joined_gateway() -> dict[str, str] | None:
+    """Returns the `url` and `token` that `recuerda join` stored in this home, if it did."""
+    path = Path(home_folder(), JOINED_FILE)
+    try:
+        stored = json.loads(path.read_bytes())
+        return {name: str(stored[name]) for name in ("url", "token")}
+    except (OSError, ValueError, LookupError, TypeError):
+        if not os.path.exists(path):
+            return None
+        raise SettingsError(f"{path} cannot be read. Run `recuerda join URL --token -` again, or delete it.") from None
+
+
 def settings_with_advice() -> "Settings":
-    """Loads the settings, and warns about environment variables that look mistyped."""
+    """Loads the settings of a home that has its own memory, and warns about variables that look mistyped."""
     from gateway.base.settings import load_settings, mistyped_in
 
+    if joined := joined_gateway():
+        raise SettingsError(
+            f"This home uses the gateway at {joined['url']}, and this command works only on that machine. "
+            f"For a memory of your own here, set RECUERDA_HOME to another folder, or delete its {JOINED_FILE}."
+        )
     for advice in mistyped_in(os.environ):
         click.echo(f"Warning: {advice}", err=True)
     return load_settings()
@@ -135,7 +179,7 @@ def _over_wsgi(app: "Flask", token: str, method: str, target: str, body: bytes |
         "PATH_INFO": unquote(path, "latin-1"),
         "QUERY_STRING": query,
         "CONTENT_LENGTH": str(len(body or b"")),
-        "HTTP_HOST": "localhost",
+        "HTTP_HOST": "localhost:8765",  # an invitation's link is for the server's usual address
         "HTTP_AUTHORIZATION": f"Bearer {token}",
         "wsgi.url_scheme": "http",
         "wsgi.input": BytesIO(body or b""),

@@ -7,7 +7,7 @@ import click
 
 from channels.cli import output
 from channels.cli.output import json_option, show, space_option
-from channels.client import connect
+from channels.client import connect, joined_gateway
 from channels.hooks.project import space_of
 
 _STATES = {"promote": "permanent", "confirm": "confirmed", "draft": "draft", "archive": "archived"}
@@ -32,6 +32,8 @@ def connect_agent(program: str, project: bool, personal: bool, url: str, token: 
     from channels.connect.connecting import Connector
 
     token = click.prompt("The gateway's token", hide_input=True, err=True) if token == "-" else token
+    if not url and (joined := joined_gateway()):
+        url, token = joined["url"], token or joined["token"]
     connector = Connector(program, Path.cwd() if project else None, dry_run)
     show(connector.connect(url.strip(), token.strip(), personal=personal), output.connected)
 

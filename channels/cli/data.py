@@ -1,21 +1,25 @@
 """Commands that import, export, back up, restore and reindex. All but reindex run in their own process."""
 
+import json
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import partial
+from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 import click
 
 from channels.cli import output
 from channels.cli.output import json_option, show
-from channels.client import connect, has_server, settings_with_advice
+from channels.client import connect, has_server, joined_gateway, settings_with_advice
 from gateway.base import inputs
-from gateway.base.errors import RecuerdaError
+from gateway.base.errors import RecuerdaError, StorageError
+from layers.files import write_atomically
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -61,11 +65,14 @@ def import_files(
 @json_option
 def export(file: Path | None) -> None:
     """Write everything, private facts included, as JSON Lines to FILE or to standard output."""
-    with _open_gateway() as gateway:
-        if file is None or file == Path("-"):
-            gateway.backups.export(sys.stdout.buffer)
-        else:
-            show({"path": str(file), **gateway.backups.export(file)}, output.exported)
+    target = sys.stdout.buffer if file is None or file == Path("-") else file
+    if joined_gateway():
+        counts = _download_export(target)
+    else:
+        with _open_gateway() as gateway:
+            counts = gateway.backups.export(target)
+    if target is file:
+        show({"path": str(file), **counts}, output.exported)
 
 
 @click.command()
@@ -112,6 +119,28 @@ def reindex() -> None:
             state = client.get("reindex")
         bar.close()
         show(begun | state, output.reindexed)
+
+
+def _download_export(target: Path | IO[bytes]) -> dict[str, int]:
+    """Writes the export from the gateway that this home has joined, unless it is incomplete. Returns its counts."""
+    with connect() as client:
+        client.get("me")  # so that a refused token is reported as such
+        content = client.transport("GET", "/api/export", None)
+    try:
+        counts = Counter(json.loads(line).get("type") for line in BytesIO(content))
+        if not counts["end"]:
+            raise ValueError
+        if not isinstance(target, Path):
+            target.write(content)
+        elif target.exists() and not target.is_file():
+            target.write_bytes(content)
+        else:
+            write_atomically(target, content)
+    except ValueError:
+        raise RecuerdaError("The gateway sent no complete export. Look at `recuerda status`, and try again.") from None
+    except OSError as error:
+        raise StorageError(f"The export was not written: {error.strerror}. Check the path and the disk.") from error
+    return {f"{name}s": counts[name] for name in ("fact", "message", "reminder")}
 
 
 def _ask_owner(source: "ImportFile", speakers: Sequence[str]) -> Sequence[str]:

@@ -58,7 +58,7 @@ def context(space: str | None) -> None:
 def list_facts(retired: bool, space: str | None) -> None:
     """Show the current facts, oldest first."""
     with connect() as client:
-        show({"facts": _all_facts(client, space=space, retired=retired), "next": None}, output.facts)
+        show({"facts": all_facts(client, space=space, retired=retired), "next": None}, output.facts)
 
 
 @click.command()
@@ -88,7 +88,7 @@ def review(keep: bool | None) -> None:
     """Show or settle the facts whose lines were removed all at once."""
     with connect() as client:
         if keep is None:
-            show({"facts": [fact for fact in _all_facts(client) if fact["held"]]}, output.facts)
+            show({"facts": [fact for fact in all_facts(client) if fact["held"]]}, output.facts)
         else:
             verb = "Kept" if keep else "Retired"
             show(client.post("review", keep=keep), lambda done: [f"{verb} {len(done['facts'])} facts."])
@@ -110,7 +110,7 @@ def conflicts(conflict_id: str | None, keep: str | None, space: str | None) -> N
             show(client.get("conflicts", space=space), output.conflicts)
 
 
-def _all_facts(client: Client, **query: object) -> list[Json]:
+def all_facts(client: Client, **query: object) -> list[Json]:
     page = client.get("facts", **query)
     facts: list[Json] = page["facts"]
     while page["next"]:

@@ -60,6 +60,7 @@ def fact_line(fact: Json) -> str:
     notes = [] if fact.get("kind", "fact") in ("fact", *fact.get("tags", ())) else [fact["kind"]]
     notes += [f"#{tag}" for tag in fact.get("tags", ())]
     notes += [f"space {fact['space']}"] if fact.get("space", "personal") != "personal" else []
+    notes += [] if fact.get("mine", True) else [f"by {fact['by']}"]
     notes += [flag for flag in ("pinned", "private") if fact.get(flag)]
     notes += [fact["retired"]] if fact.get("retired") else []
     notes += [f"until {fact['expires_at']}"] if fact.get("expires_at") else []
@@ -82,7 +83,8 @@ def saved(result: Json) -> Iterator[str]:
 
 def conflicts(result: Json) -> Iterator[str]:
     for each in result["conflicts"]:
-        yield f"{each['id']}  newer: {each['newer']['text']}\n{'':<{len(each['id'])}}  older: {each['older']['text']}"
+        for start, age in ((each["id"], "newer"), (" " * len(each["id"]), "older")):
+            yield f"{start}  {age}: {each[age]['text']}{_author(each[age])}"
     yield "Settle one with `recuerda conflicts ID --keep both|newer|older`." if result["conflicts"] else "No conflicts."
 
 
@@ -239,6 +241,8 @@ def rule(shown: Json) -> Iterator[str]:
         notes[-1] += f" from {local(shown['first_activated'])[:10]} to {local(shown['last_activated'])[:10]}"
     if shown["origin"] not in ("owner", "file"):
         notes.append("not your words")
+    if not shown["mine"]:
+        notes.append(f"by {shown['by']}")
     if shown["disputed"]:
         notes.append("you have said otherwise")
     yield f"{shown['id']:<12}  {shown['state']:<9}  {' '.join(shown['text'].split())}\n{'':<25}{'; '.join(notes)}"
@@ -247,7 +251,7 @@ def rule(shown: Json) -> Iterator[str]:
 def graph(result: Json) -> Iterator[str]:
     for entry in result["entries"]:
         state = " (superseded)" if entry["superseded"] else ""
-        yield f"{entry['id']:<12}  {entry['kind']:<8}  {' '.join(entry['text'].split())}{state}"
+        yield f"{entry['id']:<12}  {entry['kind']:<8}  {' '.join(entry['text'].split())}{state}{_author(entry)}"
         for link in (each for each in result["links"] if each["source"] == entry["id"]):
             yield f"{'':<24}{link['relation'].replace('_', ' ')} {link['target']}"
     if not result["entries"]:
@@ -266,6 +270,10 @@ def _files(result: Json) -> Iterator[str]:
             )
     if not result["files"]:
         yield "No file needs changing."
+
+
+def _author(fact: Json) -> str:
+    return "" if fact["mine"] else f"  (by {fact['by']})"
 
 
 def _view(agent: Json) -> str:

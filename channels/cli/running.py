@@ -9,7 +9,7 @@ import click
 
 from channels.cli import output
 from channels.cli.output import json_option, show, space_option
-from channels.client import Client, connect, has_server, settings_with_advice
+from channels.client import Client, connect, has_server, joined_gateway, settings_with_advice
 from channels.hooks.connection import home_folder
 from gateway.base.errors import RecuerdaError
 from gateway.base.inputs import MOST_BYTES
@@ -30,7 +30,7 @@ def serve(host: str, port: int) -> None:
 @json_option
 def login() -> None:
     """Print a link that logs a browser in. It works once, within an hour."""
-    if not has_server():
+    if not (has_server() or joined_gateway()):
         raise RecuerdaError(f"No server is running on {home_folder()}. Run `recuerda serve`, or set RECUERDA_HOME.")
     with connect() as client:
         show(client.post("login"), output.login_links)
