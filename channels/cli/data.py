@@ -80,6 +80,8 @@ def export(file: Path | None) -> None:
 @json_option
 def backup(show_key: bool) -> None:
     """Make a backup now, check it, and send it where the settings say."""
+    from gateway.app.member_backups import back_up_members
+
     with _open_gateway(recovers=not show_key) as gateway:
         backups, keys = gateway.backups, gateway.backups.keys
         if show_key:
@@ -87,7 +89,11 @@ def backup(show_key: bool) -> None:
             keys.note_shown()
             return
         made, key_file = backups.back_up(), str(keys.path) if backups.encrypts else None
-        show({"path": str(made.path), "sent_to": made.sent_to, "key_file": key_file}, output.backed_up)
+        members = back_up_members(gateway)
+        show(
+            {"path": str(made.path), "sent_to": made.sent_to, "key_file": key_file, "members": members},
+            output.backed_up,
+        )
         if key_file:
             keys.note_shown()
 
@@ -98,11 +104,15 @@ def backup(show_key: bool) -> None:
 @json_option
 def restore(file: Path | None, key: str) -> None:
     """Put back what the newest sound backup, or FILE, holds and the home lacks. Nothing forgotten returns."""
+    from gateway.app.member_backups import restore_members
+
     with _open_gateway(recovers=False) as gateway:
         with _ingest_lock(gateway):
             path, added, passed_over = gateway.backups.restore(file, key)
         counts = {name: added[name] for name in ("facts", "messages", "reminders", "prose")}
-        show({"path": str(path), **counts, "passed_over": passed_over, "pending": _embed(gateway)}, output.restored)
+        members = restore_members(gateway, file and (file if file.is_dir() else file.parent))
+        more = {"passed_over": passed_over, "members": members, "pending": _embed(gateway)}
+        show({"path": str(path), **counts, **more}, output.restored)
 
 
 @click.command()

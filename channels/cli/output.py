@@ -180,6 +180,8 @@ def exported(result: Json) -> Iterable[str]:
 def backed_up(result: Json) -> Iterator[str]:
     yield f"Backed up to {result['path']}, and verified."
     yield from (f"Sent on to {each}." for each in result["sent_to"])
+    if result["members"]:
+        yield f"Each member's home has a backup of its own too: {', '.join(result['members'])}."
     if result["key_file"]:
         yield f"What was sent is encrypted. Its key is in {result['key_file']}; `recuerda backup --show-key` prints it."
         yield _KEEP_THE_KEY
@@ -194,6 +196,7 @@ def restored(result: Json) -> Iterable[str]:
     return [
         *result["passed_over"],
         f"Put back {_counts(result)}{prose} from {result['path']}.",
+        *(f"For {name}: {problem or 'their home was restored.'}" for name, problem in result["members"].items()),
         *_still_to_index(result),
     ]
 
