@@ -1,5 +1,6 @@
-"""The commands' client for the JSON API. It calls the server running on this home, the gateway that this home has joined,
-or a gateway in this process.
+"""The commands' client for the JSON API.
+
+It calls the server running on this home, the gateway that this home has joined, or a gateway in this process.
 """
 
 import http.client
@@ -114,7 +115,7 @@ def joined_gateway() -> dict[str, str] | None:
         stored = json.loads(path.read_bytes())
         return {name: str(stored[name]) for name in ("url", "token")}
     except (OSError, ValueError, LookupError, TypeError):
-        if not os.path.exists(path):
+        if not os.path.exists(path):  # noqa: PTH110 - this one never raises
             return None
         raise SettingsError(f"{path} cannot be read. Run `recuerda join URL --token -` again, or delete it.") from None
 

@@ -119,7 +119,9 @@ def join(invitation: str, url: str, token: str) -> None:
     if token and has_memory:
         raise InvalidInputError(f"{home_folder()} has a memory of its own. Set RECUERDA_HOME to another folder.")
     if not token and "/" in invitation and "=" not in invitation:
-        raise InvalidInputError("That address has no code. Give the whole link or, if you have joined, add `--token -`.")
+        raise InvalidInputError(
+            "That address has no code. Give the whole link or, if you have joined, add `--token -`."
+        )
     if not token and (joined := joined_gateway()):
         raise InvalidInputError(
             f"This home already uses {joined['url']}. Set RECUERDA_HOME to another folder, or delete its {JOINED_FILE}."
@@ -214,7 +216,8 @@ def _token(result: Json) -> Iterator[str]:
 def _joined(member: Json, url: str, *, is_kept: bool) -> Iterator[str]:
     yield f"You are {member['name']} on {url or 'this gateway'}."
     if "token" in member:
-        yield "No other member can read your personal memory through Recuerda. Whoever runs its machine can read the disk."
+        yield "No other member can read your personal memory through Recuerda."
+        yield "Whoever runs the gateway's machine can read its disk, and so everything on it."
         yield from _token(member)
     if is_kept:
         yield "Commands here now use that gateway. `recuerda login` prints a link for your browser."
