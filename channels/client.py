@@ -169,7 +169,8 @@ def _in_process(needs: Collection[Need], agents_token: str) -> Iterator[Transpor
             gateway.monitor.sync_remotes()
         yield partial(_over_wsgi, app, agents_token or token)
         if "mail" in needs:
-            gateway.outbox.deliver("email")
+            for each in gateway.household.opened():
+                each.outbox.deliver("email")
 
 
 def _over_wsgi(app: "Flask", token: str, method: str, target: str, body: bytes | None) -> bytes:
