@@ -83,3 +83,27 @@ def test_a_bad_setting_names_itself(tmp_path, line, advice):
 
     with pytest.raises(SettingsError, match=advice):
         load_settings(tmp_path, {})
+
+
+def test_a_member_joins_from_a_laptop_and_is_given_an_export_after_removal(home, start_server, tmp_path):
+    server, laptop = start_server(), tmp_path / "laptop"
+    invited = run_json(home, "members", "invite", "Ana", "María")
+    assert "has a memory of its own" in run(home, "join", server.url, "--token", "rcm_0").stderr
+
+    assert "You are Ana María" in run(laptop, "join", invited["link"]).stdout
+    assert "already been used" in run(tmp_path / "other", "join", invited["link"]).stderr
+    assert (laptop / "gateway.json").stat().st_mode & 0o777 == 0o600
+    shared = run(laptop, "spaces", "share", "Flat", "--reader", "owner", input="")
+    assert shared.stdout == "flat  writers: Ana María; readers: Owner\n"
+    run(laptop, "save", "The boiler is serviced by Calor", "--space", "flat")
+    run(laptop, "save", "I drink rooibos")
+    listed = run(home, "list").stdout
+    assert ("by Ana María" in listed, "rooibos" in listed) == (True, False)
+    assert run_json(laptop, "export", str(tmp_path / "ana.jsonl"))["facts"] == 2
+    assert "works only on that machine" in run(laptop, "backup").stderr
+    assert [path.name for path in laptop.iterdir()] == ["gateway.json"]
+
+    run(home, "members", "remove", "ana maria", input="")
+    assert "no longer takes your token" in run(laptop, "list").stderr
+    theirs = re.search(r"RECUERDA_HOME=(\S+)", run(home, "members").stdout)[1]
+    assert "I drink rooibos" in run(theirs, "export").stdout

@@ -5,7 +5,7 @@ import { button, byId, confirming, day, element, onSubmit, option, patch, rememb
 import { isOwner, me } from "./household.js";
 import { advising, ask, copyable, field, sheet, showSheet } from "./sheet.js";
 import { startShell } from "./shell.js";
-import { startSpaces } from "./spaces.js";
+import { showSpaces } from "./spaces.js";
 
 const UNNAMED_OWNER = "Owner";
 const details = byId("details");
@@ -125,13 +125,12 @@ if (me) {
   byId("access").append(button("button", t("login_link"), showLoginLink), ...(isOwner ? [] : [confirming("new_token", showNewToken)]));
 }
 
-const showSpaces = me && startSpaces();
 keepFresh(10, () => Promise.all([get("members"), get("members", { removed: true }), get("me")]), ([{ members }, removed, member]) => {
   patch(byId("removed").querySelector("ul"), removed.members, removedRow);
   byId("removed").hidden = !removed.members.length;
   if (!me) return;
   patch(byId("members"), members, memberRow);
   showDetails(member);
-  showSpaces(members);
+  showSpaces();
 });
 startShell();

@@ -1,12 +1,12 @@
 // The shared spaces on the People page: sharing one, changing who is in it, renaming, merging and leaving.
 
 import { change, get } from "./api.js";
-import { button, byId, element, option, patch, say, t } from "./dom.js";
+import { button, byId, element, option, patch, say, t, toast } from "./dom.js";
 import { me, namesOf, PERSONAL, sharedSpace, sharedSpaces } from "./household.js";
 import { advising, ask, field } from "./sheet.js";
 
+const ROLE = "role-"; // and a member's id: the name of their field
 const ROLES = ["outside", "readers", "writers"];
-let others = [];
 
 const routeOf = (space) => `spaces/${encodeURIComponent(space.name)}`;
 const checked = (sending) => sending.catch(advising(t("invalid_space")));
@@ -47,22 +47,25 @@ function nameField(value = "") {
   return { nodes: [label, note], typed, count };
 }
 
-function roleFields(space) {
+async function roleFields(space) {
+  // A member is not told who is only invited, but may have been handed a space that has such a person.
+  const known = [...(await get("members")).members, ...space?.writers ?? [], ...space?.readers ?? []];
+  const others = [...new Map(known.map((person) => [person.id, person])).values()].filter(({ id }) => id !== me.id);
   return element("fieldset", element("legend", t("who_is_in")), others.map(({ id, name }) => {
-    const select = Object.assign(element("select", ROLES.map((role) => option(role, t(`role_${role}`)))), { name: `role ${id}` });
+    const select = Object.assign(element("select", ROLES.map((role) => option(role, t(`role_${role}`)))), { name: ROLE + id });
     select.value = ROLES.find((role) => space?.[role]?.some((person) => person.id === id)) ?? "outside";
     return element("label", element("span.words", name), select);
   }));
 }
 
 function chosenIn(values) {
-  const withRole = (role) => others.map(({ id }) => id).filter((id) => values[`role ${id}`] === role);
+  const withRole = (role) => Object.keys(values).filter((key) => key.startsWith(ROLE) && values[key] === role).map((key) => key.slice(ROLE.length));
   return { writers: withRole("writers"), readers: withRole("readers") };
 }
 
-function share() {
+async function share() {
   const name = nameField();
-  ask(t("new_space"), [...name.nodes, roleFields()], {
+  ask(t("new_space"), [...name.nodes, await roleFields()], {
     action: t("share_space"),
     async work(values) {
       const { writers, readers } = chosenIn(values);
@@ -73,8 +76,8 @@ function share() {
   });
 }
 
-function edit(space) {
-  ask(space.name, [roleFields(space), element("p.faint", t("edit_space_help"))], {
+async function edit(space) {
+  ask(space.name, [await roleFields(space), element("p.faint", t("edit_space_help"))], {
     action: t("save"),
     work: (values) => change("POST", "spaces", { name: space.name, ...chosenIn(values) }),
   });
@@ -117,14 +120,9 @@ function card(space) {
       (creator !== me.id || writers.length + readers.length > 1) && button("button", leaving, () => leave(space, leaving))));
 }
 
-// Returns the function that draws them.
-export function startSpaces() {
-  byId("new_space").addEventListener("click", share);
-  return (members) => {
-    // A member is not told who is only invited, but may have been handed a space that has such a person.
-    const known = [...members, ...sharedSpaces.flatMap(({ writers, readers }) => [...writers, ...readers])];
-    others = [...new Map(known.map((person) => [person.id, person])).values()].filter(({ id }) => id !== me.id);
-    patch(byId("spaces"), sharedSpaces, card);
-    byId("no_spaces").hidden = sharedSpaces.length > 0;
-  };
+export function showSpaces() {
+  patch(byId("spaces"), sharedSpaces, card);
+  byId("no_spaces").hidden = sharedSpaces.length > 0;
 }
+
+byId("new_space")?.addEventListener("click", () => share().catch((error) => toast(error.message)));
