@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from channels.cli import coding, data, facts, output, running
+from channels.cli import coding, data, facts, household, output, running
 from gateway.base.errors import RecuerdaError, error_body
 
 
@@ -26,6 +26,6 @@ def main() -> None:
     """One memory for your assistant, kept in RECUERDA_HOME (~/.recuerda)."""
 
 
-for group in (facts, running, data, coding):
+for group in (facts, running, data, coding, household):
     for command in group.COMMANDS:
         main.add_command(command)
