@@ -1,0 +1,131 @@
+"""When the members' jobs run, and what stays in memory while they are idle."""
+
+import shutil
+import threading
+from datetime import timedelta
+
+import pytest
+
+from gateway.app import upkeep
+from gateway.app.gateway import Gateway
+from gateway.nlp.when.schedule import Schedule
+from gateway.store.reminders import Reminder
+from layers.fact import now
+from tests.household import Family
+from tests.internals import internals
+from tests.server import eventually
+from tests.support import append, files_holding, memory_file, texts
+
+
+@pytest.fixture
+def family(open_gateway):
+    return Family(open_gateway(embedding_model="off"))
+
+
+@pytest.fixture
+def idle(family, later):
+    """Nobody has a turn coming, and Ana has a job that counts its runs."""
+    family.runs = []
+    family.ana.gateway.upkeep.jobs.every(0.5, lambda: family.runs.append(1))
+    homes = [each.gateway.upkeep for each in (family.ana, family.tom)]
+    family.ana.texts()
+    for pause in (0, 3600):
+        later(pause)
+        for home in homes:
+            home.watch()
+            home.take_turn()
+    later(10)
+    return family
+
+
+def wants_a_turn(person):
+    person.gateway.upkeep.watch()
+    return person.gateway.upkeep.lateness >= 1
+
+
+def remind(gateway, text, seconds):
+    due = now() + timedelta(seconds=seconds)
+    internals(gateway).store.reminders.put([Reminder("r1", text, Schedule(due), due, "", "web", "en", "personal")])
+
+
+def test_a_member_who_only_reads_gets_a_turn_every_few_minutes(idle, later):
+    idle.ana.get("recall", q="boiler")
+    assert not wants_a_turn(idle.ana)
+
+    later(upkeep.LONGEST_PAUSE)
+    assert wants_a_turn(idle.ana)
+
+
+@pytest.mark.parametrize("change", ["save", "hand edit", "spool", "other process", "shared"])
+def test_a_change_gives_its_home_a_turn_and_no_other(idle, change):
+    gateway = idle.ana.gateway
+    if change == "save":
+        idle.ana.save("The boiler is in the attic")
+    elif change == "hand edit":
+        append(memory_file(gateway), "- The boiler is in the attic\n")
+    elif change == "spool":
+        internals(gateway).coding.hook_handler.spool.add({}, "", "codex")
+    elif change == "other process":
+        with Gateway(gateway.settings) as other:
+            other.save("The boiler is in the attic")
+    else:
+        idle.luis.save("The boiler is in the attic", "household")
+
+    assert wants_a_turn(idle.ana)
+    assert not wants_a_turn(idle.tom)
+
+
+def test_a_due_reminder_does_not_wait_for_a_turn(idle, clock):
+    with Gateway(idle.ana.gateway.settings) as other:
+        remind(other, "take the bins out", 60)
+    wants_a_turn(idle.ana)
+    before = len(idle.runs)
+
+    clock((now() + timedelta(seconds=61)).isoformat())
+    idle.ana.gateway.upkeep.watch()
+
+    eventually(lambda: len(idle.runs) > before)
+
+
+def test_a_member_is_behind_only_for_the_spaces_that_they_are_in(family):
+    family.tom.post("spaces", name="chess", writers=[family.luis.id])
+    family.ana.texts()
+    sharing = internals(family.ana.gateway).store.sharing
+
+    family.tom.save("The club meets on Mondays", "chess")
+    family.add("Eva")
+    assert not sharing.is_behind
+
+    family.luis.save("I am allergic to nuts", "household")
+    assert family.ana.texts() == ["Luis is allergic to nuts"]
+    family.luis.http.patch("/api/me", json={"name": "Lucho"})
+    assert family.ana.texts() == ["Lucho is allergic to nuts"]
+
+
+def test_forgetting_a_personal_fact_touches_no_other_home(family):
+    shared, personal = family.ana.save("The boiler is in the attic", "household"), family.ana.save("I like figs")
+
+    family.ana.gateway.forget_id(personal["id"])
+    assert not files_holding(family.luis.gateway.home.root, "boiler")
+
+    assert family.luis.texts() == ["The boiler is in the attic"]
+    family.ana.gateway.forget_id(shared["id"])
+    assert not files_holding(family.luis.gateway.home.root, "boiler")
+
+
+def test_a_broken_home_and_a_job_that_hangs_do_not_stop_the_other_members(family, open_gateway):
+    remind(family.luis.gateway, "take the bins out", -1)
+    family.ana.save("The boiler is in the attic", "household")
+    family.owner.gateway.close()
+    shutil.rmtree(broken := family.tom.gateway.home.root)
+    broken.write_text("not a folder")
+    gateway, hanging = open_gateway(embedding_model="off"), threading.Event()
+    gateway.household.gateway_of(family.ana.id).upkeep.jobs.every(0.5, hanging.wait)
+
+    gateway.start()
+
+    luis = gateway.household.gateway_of(family.luis.id)
+    eventually(lambda: files_holding(family.marta.gateway.home.memory, "boiler"))
+    eventually(lambda: "take the bins out" in "".join(texts(internals(luis).store.latest_messages(5))))
+    assert len(gateway.household.gateways()) == 4
+    hanging.set()
