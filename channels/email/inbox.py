@@ -119,17 +119,20 @@ class Inbox:
         if refusal := sender.unwanted(headers, self._settings):
             log.info("A mail was ignored. %s", refusal)
         else:
+            raw = None
             try:
-                refusal = self._take(proven_copy(mailbox, uid, self._settings))
+                refusal = self._take(raw := proven_copy(mailbox, uid, self._settings))
             except TooLongError as error:
                 refusal = str(error)
             except UnprovenError as error:
                 if member.is_owner and shares_mailbox(self._settings) and not came_from_outside(headers):
                     return False  # the sent-folder copy may appear a little later
                 refusal = str(error)
-            self.last_refusals[member.id] = refusal and f"One mail with your address in From was ignored. {refusal}"
-            if refusal:
-                log.warning("%s", self.last_refusals[member.id] if member.is_owner else "A member's mail was ignored.")
+            problem = refusal and f"One mail with your address in From was ignored. {refusal}"
+            # A member's Status shows it as a failure, which an auto-reply or a repeat is not.
+            self.last_refusals[member.id] = problem if member.is_owner or raw is None else None
+            if problem:
+                log.warning("%s", problem if member.is_owner else "A member's mail was ignored.")
         self._known.add({self._fingerprint(headers): {}})
         if not refusal:
             mailbox.mark_read(uid)

@@ -9,6 +9,7 @@ import click
 import tomlkit
 
 from gateway.base.errors import SettingsError, StorageError
+from gateway.base.home import Home
 from gateway.base.settings import Settings, field_of, from_environment, load_settings, read_config, validated
 from layers.files import write_atomically
 
@@ -60,6 +61,11 @@ class Interview:
     @property
     def settings(self) -> Settings:
         return validated({**self._values(), "home": self._config.path.parent})
+
+    @property
+    def has_members(self) -> bool:
+        """Whether anyone has been invited. The owner then needs no phone or mail address of their own."""
+        return Home(self.settings.home).household.exists()
 
     def ask(self, field: str, question: str, default: str = "", *, secret: bool = False, optional: bool = False) -> str:
         """Asks until the answer is valid for the setting."""

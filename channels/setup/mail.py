@@ -95,7 +95,7 @@ _OAUTH_FIELDS = ("mail_oauth_token_url", "mail_oauth_client_id", "mail_oauth_cli
 
 
 def set_up(interview: Interview) -> None:
-    interview.ask("owner_email", "Your addresses, with commas between")
+    owners = interview.ask("owner_email", "Your addresses, with commas between", optional=interview.has_members)
     interview.tell(
         "The assistant needs an address of its own: a mailbox, or a plus-address such as you+recuerda@gmail.com."
     )
@@ -114,6 +114,8 @@ def set_up(interview: Interview) -> None:
     account = Account(interview.settings)
     interview.check("Logging in", lambda: checks.probe_logins(account))
     interview.check("Sending a test mail", lambda: checks.probe_round_trip(account))
+    if not owners:
+        return
     if not (interview["mail_authserv"] and _is_accepted(account)):
         interview.tell(f"To prove that your mail is accepted, send any mail to {interview['mail_address']} now.")
         click.prompt("  Press Enter once it has arrived", "", show_default=False)

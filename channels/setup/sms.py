@@ -9,7 +9,6 @@ from channels.setup.interview import Interview
 from channels.sms import checks
 from channels.sms.account import Account, remedy_for
 from gateway.base.errors import RecuerdaError
-from gateway.base.home import Home
 from gateway.base.phones import WHATSAPP, is_user_id
 from layers.fact import now
 
@@ -21,7 +20,8 @@ def set_up(interview: Interview) -> None:
     interview.ask("twilio_account_sid", "Account SID")
     interview.ask("twilio_auth_token", "Auth Token", secret=True)
     interview.ask("twilio_phone_number", "The assistant's Twilio number")
-    owners = interview.ask("owner_phone", "Your numbers, with commas between; whatsapp: before one for WhatsApp")
+    question = "Your numbers, with commas between; whatsapp: before one for WhatsApp"
+    owners = interview.ask("owner_phone", question, optional=interview.has_members)
     if "whatsapp" in owners.lower():
         own = interview["twilio_phone_number"]
         interview.ask("twilio_whatsapp_number", "The assistant's WhatsApp number", own)
@@ -31,11 +31,13 @@ def set_up(interview: Interview) -> None:
     if account.numbers.own_whatsapp:
         _offer_user_id(interview, account)
     account.detect_trial()
-    if click.confirm(f"  Send a test text to {account.numbers.owners[0]}?", default=True):
+    if owners and click.confirm(f"  Send a test text to {account.numbers.owners[0]}?", default=True):
         interview.check("Sending", lambda: _send_test(account))
     if not account.numbers.own.startswith(WHATSAPP):  # last, because choosing "skip" cannot undo it
         _point_webhook(account)
-    interview.check("Asking Twilio", lambda: checks.probe(Account(interview.settings)))
+    interview.check(
+        "Asking Twilio", lambda: checks.probe(Account(interview.settings), has_members=interview.has_members)
+    )
 
 
 def _offer_user_id(interview: Interview, account: Account) -> None:
@@ -43,8 +45,7 @@ def _offer_user_id(interview: Interview, account: Account) -> None:
     hidden = [each for each in texts if is_user_id(each.sender)]
     if hidden and not any(map(is_user_id, account.numbers.owners)):
         text = hidden[-1]
-        may_be_a_members = Home(account.settings.home).household.exists()
-        which = f"of {text.at:%d %B at %H:%M %Z}" if may_be_a_members else repr(text.body[:60])
+        which = f"of {text.at:%d %B at %H:%M %Z}" if interview.has_members else repr(text.body[:60])
         interview.tell(f"The message {which} came from a WhatsApp username, which hides the number.")
         if click.confirm(f"  Did you send it? If so, {text.sender} is added to your numbers"):
             interview.answers["owner_phone"] = f"{interview['owner_phone']}, {text.sender}"

@@ -44,11 +44,11 @@ _REMEDIES = {
     63016: "WhatsApp lets the assistant write only within 24 hours of your last message. Send it one.",
     572006: ON_TRIAL,
 }
-# The errors that are about one recipient, with the remedy for a member. Any other is about the account.
-MEMBERS_REMEDIES = {
-    **dict.fromkeys((21211, 21614, 30005, 30006), "Check that the phone number in your details is your mobile's."),
+# The errors that are about one recipient, with the remedy for a member.
+_MEMBERS_REMEDIES = {
+    **dict.fromkeys((21211, 30005, 30006), "Check that the phone number in your details is your mobile's."),
     **dict.fromkeys((21408, 21608), "Ask the owner to allow your number and its country in Twilio's console."),
-    **{number: _REMEDIES[number] for number in (30003, 63016)},
+    **{number: _REMEDIES[number] for number in (OPTED_OUT, 30003, 63016)},
 }
 
 
@@ -82,8 +82,15 @@ class TwilioError(RecuerdaError):
         return not 400 <= self.status < 500
 
 
-def remedy_for(number: int) -> str:
-    return _REMEDIES.get(number, "The messaging log in Twilio's console has the details.")
+def remedy_for(number: int, *, is_owner: bool = True) -> str:
+    if is_owner:
+        return _REMEDIES.get(number, "The messaging log in Twilio's console has the details.")
+    return _MEMBERS_REMEDIES.get(number, "Check your number, or ask the owner to look at Twilio's messaging log.")
+
+
+def is_about_account(number: int) -> bool:
+    """An unknown error counts as the recipient's, so that one member's number cannot make SMS look broken for all."""
+    return number in _REMEDIES and number not in _MEMBERS_REMEDIES
 
 
 class Account:

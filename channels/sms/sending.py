@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from channels.addresses import AddressBook
 from channels.sms import formatting
-from channels.sms.account import MEMBERS_REMEDIES, ON_TRIAL, OPTED_OUT, Account, TwilioError, remedy_for
+from channels.sms.account import ON_TRIAL, OPTED_OUT, Account, TwilioError, is_about_account, remedy_for
 from gateway.app.household import Household
 from gateway.base.errors import StorageError
 from gateway.base.members import Member
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 FOLLOWED_FOR, REMEMBERED_FOR, CLOCK_ERROR = timedelta(minutes=15), timedelta(days=1), timedelta(minutes=1)
 RETRIED_WITHIN = timedelta(minutes=11)  # an error that has not recurred in this time is no longer reported
 ACCOUNT = ""  # failures are kept under the id of the member whom they are about, or else under this
+NOBODY = "nobody"  # stands for the member, if a number is no longer anyone's
 ACCOUNT_FAILS = "Texts are failing because of a problem with the gateway's Twilio account. Tell the owner."
 
 
@@ -59,7 +60,7 @@ class Sender:
         elif holder := self._book.holder(to):  # the text went in a webhook's response
             member_id = holder.id
         else:
-            member_id = OWNER if len(self._household.everyone()) == 1 else ACCOUNT
+            member_id = OWNER if len(self._household.everyone()) == 1 else NOBODY
         if status in ("failed", "undelivered"):
             self._note_undelivered(sid, error, member_id)
         elif status in ("delivered", "read"):
@@ -81,7 +82,7 @@ class Sender:
 
     def _failures(self, key: str) -> list[str]:
         def remedy(number: int) -> str:
-            return remedy_for(number) if key in (ACCOUNT, OWNER) else MEMBERS_REMEDIES.get(number, "")
+            return remedy_for(number, is_owner=key in (ACCOUNT, OWNER))
 
         problems = []
         error, at = self._refusals.get(key, (None, now()))
@@ -125,7 +126,7 @@ class Sender:
         return None
 
     def _note_refusal(self, error: TwilioError, member: Member, to: str) -> None:
-        key = member.id if error.number in (OPTED_OUT, *MEMBERS_REMEDIES) else ACCOUNT
+        key = ACCOUNT if is_about_account(error.number) or not error.is_final else member.id
         if key not in self._refusals or str(error) != str(self._refusals[key][0]):
             log.warning("A text could not be sent. %s", error if key in (ACCOUNT, OWNER) else "It was to a member.")
         if error.number == OPTED_OUT:
@@ -134,14 +135,14 @@ class Sender:
             self._refusals[key] = error, now()
 
     def _note_undelivered(self, sid: str, error: int, member_id: str) -> None:
-        key = member_id if error in (OPTED_OUT, *MEMBERS_REMEDIES) else ACCOUNT
-        remedy = remedy_for(error) if key in (ACCOUNT, OWNER) else "It was to a member."
+        key = ACCOUNT if is_about_account(error) else member_id
+        remedy = remedy_for(error) if key in (ACCOUNT, OWNER) else "It was not to the owner."
         log.warning("A text was not delivered (Twilio's error %s). %s", error, remedy)
         note = self._state.get("sent", sid)
         if error == OPTED_OUT:
             if note:
                 self._state.note_opt(note["to"], self._state.time_of("sent", sid) or now(), is_out=True)
-        elif member_id != ACCOUNT or error not in MEMBERS_REMEDIES:  # a number that is nobody's now needs no mending
+        else:
             self._state.put("undelivered", key, error=error)
         with suppress(StorageError):  # the note stays, for the next follow-up
             if note.get("unasked") and (gateway := self._household.gateway_of(member_id)):

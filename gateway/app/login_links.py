@@ -18,11 +18,11 @@ LINK_LIFETIME = timedelta(hours=1)
 class LoginLinks:
     """Single-use login links, kept as hashes.
 
-    The owner's are in memory, so a restart ends them. A member's is a file, since any process may send them one.
+    Each is a file, so that any process can issue or redeem it. With only one server, the owner's stay in memory.
     """
 
-    def __init__(self, home: Home) -> None:
-        self._folder = Home(home.owners_root).sync
+    def __init__(self, home: Home, *, has_one_server: bool = True) -> None:
+        self._folder, self._has_one_server = Home(home.owners_root).sync, has_one_server
         self._owners: dict[str, float] = {}  # the expiry time, by key
 
     def issue(self, member: str, url: str, public_url: str) -> dict[str, str | None]:
@@ -31,7 +31,7 @@ class LoginLinks:
     def link(self, member: str, url: str) -> str:
         """The key is in the URL fragment, so it appears in no access log and a link preview cannot spend it."""
         key, expiry = secrets.token_hex(20), time.time() + LINK_LIFETIME.total_seconds()
-        if member == OWNER:
+        if member == OWNER and self._has_one_server:
             self._owners[key_of(key)] = expiry
         else:
             self._keep(key, f"{member} {expiry}")
