@@ -95,7 +95,8 @@ class Access:
         self._household, self._credentials = household, credentials
         self._public_host = urlsplit(settings.public_url).hostname
         self._hosts = {"localhost", self._public_host, *(host.lower() for host in (*hosts, *settings.allowed_hosts))}
-        self.links, self._sessions = LoginLinks(household.first.home), dict[str, Sessions]()
+        self.links = LoginLinks(household.first.home, has_one_server=not settings.database_url)
+        self._sessions: dict[str, Sessions] = {}
         app.secret_key = hmac.digest(credentials.tokens[0].encode(), str(settings.home).encode(), "sha256")
         app.permanent_session_lifetime = IDLE_LIFETIME
         app.session_interface = _Cookies(settings.public_url)

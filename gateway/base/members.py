@@ -14,7 +14,8 @@ MEMBER_TOKEN_PREFIX = "rcm_"
 UNNAMED_OWNER = "Owner"
 
 _NAME = re.compile(r"[^\W_](?:[^\W_]|[ .'’-]){0,39}")
-_EMAIL = re.compile(r"[^@\s<>,;]+@[^@\s<>,;]+\.[^@\s<>,;]+")
+# Only what IMAP can search for and SMTP can send to unquoted, since all members share one connection.
+_EMAIL = re.compile(r"[\w'+=%&#/-]+(?:\.[\w'+=%&#/-]+)*@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -101,5 +102,5 @@ def checked_email(value: str) -> str:
     """Returns the address in lower case. An empty value stays empty."""
     email = inputs.clean(value).lower()
     if email and not (len(email) <= 254 and _EMAIL.fullmatch(email)):
-        raise InvalidInputError("Give one mail address, as in ana@example.com.")
+        raise InvalidInputError("Give one mail address, with no accents or spaces, as in ana@example.com.")
     return email
