@@ -1,7 +1,6 @@
 """One process for the web app, the API, MCP, SMS, mail and the background jobs."""
 
 import ctypes
-import json
 import logging
 import os
 import secrets
@@ -11,16 +10,15 @@ import socket
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any, cast
 
 import uvicorn
 from a2wsgi import WSGIMiddleware
-from filelock import FileLock, Timeout
 from starlette.types import ASGIApp
 
 from channels.cli import output
-from channels.hooks.connection import ADDRESS_FILE, SERVER_LOCK
+from channels.main_server import MainRole
 from channels.mcp.endpoint import Endpoint
 from channels.web import create_app
 from channels.wiring import Channels
@@ -31,7 +29,6 @@ from gateway.base.home import Home, own_command
 from gateway.base.redaction import redact
 from gateway.base.settings import Settings
 from layers.fact import OWNER
-from layers.files import write_atomically
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX, _M_TRIM_THRESHOLD = -3, -8, -1
 
@@ -44,8 +41,11 @@ def serve(settings: Settings, host: str, port: int) -> None:
     if settings.member != OWNER:
         raise RecuerdaError(f"This is a member's home. Set RECUERDA_HOME to {settings.owners.home}, and start again.")
     Home(settings.home).create()
-    with _lock_home(settings), _listen(host, port) as listener, Gateway(settings) as gateway:
-        token = settings.token or gateway.home.secret("token")
+    with ExitStack() as held:
+        role = held.enter_context(closing(MainRole(settings)))
+        with role.starting():
+            listener, gateway = held.enter_context(_listen(host, port)), held.enter_context(Gateway(settings))
+            token = settings.token or gateway.home.secret("token")
         # Commands on this machine get a token of their own: their shell may lack the server's environment.
         local_token = secrets.token_urlsafe(32)
         channels = Channels(gateway)
@@ -53,12 +53,18 @@ def serve(settings: Settings, host: str, port: int) -> None:
         adapted = cast("ASGIApp", WSGIMiddleware(web_app, workers=32))  # type: ignore[arg-type]
         app = Endpoint(web_app.extensions["credentials"], adapted)
         url = _url(host, listener.getsockname()[1])
-        address = settings.home / ADDRESS_FILE
-        try:
-            write_atomically(address, json.dumps({"url": url, "token": local_token}).encode())
-        except OSError as error:
-            logging.warning("%s cannot be written (%s), so commands will work on their own.", address, error.strerror)
-        channels.start(gateway.start())
+        held.callback(role.withdraw_address)
+        is_main = role.take(gateway, url, local_token)
+        channels.start(jobs := gateway.start(), listens=is_main)
+
+        def take_over() -> None:
+            with suppress(RecuerdaError):  # PostgreSQL has yet to notice that the last one has ended
+                if role.take(gateway, url, local_token):
+                    logging.info("This is now the main server.")
+                    channels.listen(jobs)
+
+        if not is_main:
+            jobs.every(1, take_over)
         config = uvicorn.Config(
             app,
             log_config=None,
@@ -69,10 +75,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         server = uvicorn.Server(config)
         signal.signal(signal.SIGTERM, server.handle_exit)  # an exception raised in the middle of an import may be lost
         print("\n".join(_greeting(settings, url, web_app.extensions["access"].links)), flush=True)
-        try:
-            server.run([listener])
-        finally:
-            address.unlink(missing_ok=True)
+        server.run([listener])
 
 
 def _greeting(settings: Settings, url: str, links: LoginLinks) -> Iterator[str]:
@@ -87,13 +90,6 @@ def _greeting(settings: Settings, url: str, links: LoginLinks) -> Iterator[str]:
         yield f"Open the chat: {url}/login"
         yield f"Log in with the token in {'your settings' if settings.token else settings.home / 'token'}"
         yield f"Or get a link that logs you in: {command}"
-
-
-def _lock_home(settings: Settings) -> AbstractContextManager[object]:
-    try:
-        return FileLock(settings.home / SERVER_LOCK, mode=0o600).acquire(timeout=1)
-    except Timeout:
-        raise RecuerdaError(f"A server is already running on {settings.home}. Stop it, or set RECUERDA_HOME.") from None
 
 
 def _listen(host: str, port: int) -> socket.socket:
