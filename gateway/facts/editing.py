@@ -182,7 +182,7 @@ class Editor:
 
     def _get(self, fact_id: str, *, current: bool) -> Fact:
         fact = self.store.fact(fact_id)
-        if fact is None or fact.current != current:
+        if fact is None or fact.current != current or not self.store.sharing.may_change(fact):
             raise NoSuchFactError
         return fact
 

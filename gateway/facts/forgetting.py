@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from gateway.base.errors import AmbiguousError, NotFoundError
+from gateway.base.errors import AmbiguousError, NoSuchFactError, NotFoundError
 from gateway.base.message import Message
 from gateway.base.results import Forgotten
 from gateway.facts.forget_matching import Match, Matcher
@@ -43,13 +43,15 @@ class Forgetter:
     def forget_described(self, text: str, space: str | None) -> Forgotten:
         """Forgets the one fact that `text` describes, or raises with the candidates. For callers with no dialogue."""
         self.store.catch_up()
-        if target_of(self.store, text):
-            return self.forget([text])
+        with suppress(NoSuchFactError):  # the member may only read it
+            if target_of(self.store, text):
+                return self.forget([text])
         topic = topic_in(text)
         match = Match(self.matcher.everything_about(topic, space, ())) if topic else self.matcher.match(text, space)
-        if match.is_sure or match.is_only_one:
+        targets = [each for each in match.targets if self.store.sharing.may_change(each.fact)]
+        if (match.is_sure or match.is_only_one) and match.targets[0] in targets:
             return self.forget([match.targets[0].key])
-        if facts := [each.fact for each in match.targets if each.fact.kind not in (REMINDER, MESSAGE)]:
+        if facts := [each.fact for each in targets if each.fact.kind not in (REMINDER, MESSAGE)]:
             doubt = "Several facts match" if len(facts) > 1 else "One fact may be meant"
             options = "".join(f"\n  {fact.id}  {without_secret(fact).text}" for fact in facts)
             raise AmbiguousError(f"{doubt}, so nothing was forgotten. Give the id of one:{options}")

@@ -99,6 +99,10 @@ class Sharing:
     def may_write(self, name: str) -> bool:
         return (space := self.spaces().get(name)) is None or self.member_id in space.writers
 
+    def may_change(self, fact: Fact) -> bool:
+        """For a lookup by id, so that it can refuse in the same words as for an unknown id. `publish` checks again."""
+        return self.may_write(fact.space) or not self._entry_of(fact, self.spaces())
+
     def publish(self, facts: Sequence[Fact]) -> list[Fact]:
         """Publishes what is about to be stored, and returns the facts to store. Raises if the member may not."""
         if not (spaces := self.spaces()):

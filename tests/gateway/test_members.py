@@ -6,6 +6,8 @@ import pytest
 import time_machine
 
 from channels.imports import Importer
+from gateway.app.member_backups import back_up_members, restore_members
+from gateway.base.errors import RecuerdaError
 from layers.fact import now
 from tests.household import Family
 from tests.support import cloud_settings, files_holding, texts
@@ -181,3 +183,36 @@ def test_the_author_is_told_when_another_member_changes_or_forgets_their_fact(fa
 
     assert notices()[1:] == ["Luis had me forget something that you shared. It is gone for everyone."]
     assert len(family.marta.get("messages")["messages"]) == 1  # that the space was shared with her
+
+
+@pytest.mark.parametrize("way", ["folder", "command"])
+def test_a_lost_machine_is_restored_for_every_member_and_no_backup_lands_in_the_wrong_home(open_gateway, tmp_path, way):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    settings = {"backup_folder": str(elsewhere)} if way == "folder" else {"backup_command": f"cp {{}} {elsewhere}"}
+    family = Family(open_gateway(embedding_model="off", **settings))
+    family.owner.save("I keep a diary")
+    family.ana.save("I see a therapist")
+    family.ana.save("The boiler is in the attic", "household")
+    family.owner.gateway.backups.back_up()
+    assert back_up_members(family.owner.gateway) == ["Ana", "Luis", "Marta", "Tom"]
+
+    new = open_gateway(embedding_model="off", home=tmp_path / "new")
+    new.backups.restore(elsewhere, family.owner.gateway.backups.keys.current())
+
+    assert restore_members(new, elsewhere) == dict.fromkeys(["Ana", "Luis", "Marta", "Tom"], "")
+    assert texts(new.household.by_token(family.ana.token).facts()) == [
+        "I see a therapist",
+        "The boiler is in the attic",
+    ]
+    assert texts(new.facts()) == ["I keep a diary", "The boiler is in the attic"]
+    with pytest.raises(RecuerdaError, match="another member's backup"):
+        new.backups.restore(family.ana.gateway.backups.latest())
+
+
+def test_a_restore_does_not_bring_back_a_removed_member(family):
+    family.owner.gateway.backups.back_up()
+    family.owner.http.delete(f"/api/members/{family.ana.id}")
+
+    family.owner.gateway.backups.restore()
+
+    assert family.ana.http.get("/api/me").status_code == 401

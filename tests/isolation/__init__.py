@@ -1,0 +1,1 @@
+"""Checks that nothing of one member reaches another, by any way in or out."""
