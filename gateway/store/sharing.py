@@ -14,7 +14,7 @@ from gateway.nlp.parsing.third_person import in_third_person
 from gateway.store.directory import Directory, Entries
 from gateway.store.records import Records
 from gateway.store.recovery import FACT
-from layers.fact import DEFAULT_SPACE, OWNER, Fact, new_id, now
+from layers.fact import DEFAULT_SPACE, LONGEST_FACT, OWNER, Fact, new_id, now
 from layers.stamp import as_tag
 
 # An entry has the ids of its `space`, its `author` and who it was `changed_by`. It then has the `fact` and the
@@ -190,7 +190,8 @@ class Sharing:
         fact = FACT.validate_python(entry["fact"] | {"id": key, "space": space})
         if entry["author"] != self.member_id:
             name = self._name_of(entry["author"], entry["by"])
-            fact = replace(fact, person=name, text=in_third_person(fact.text, name))
+            text = in_third_person(fact.text, name)
+            fact = replace(fact, person=name, text=text if len(text) <= LONGEST_FACT else fact.text)
         if not ours:
             return fact
         private = fact.private or (ours.private and not self.may_write(space))
