@@ -9,6 +9,9 @@ from layers.fact import new_id, now
 
 # How an attempt to send ended. "refused" means that retrying this message on this channel will not help.
 Delivery = Literal["sent", "retry", "refused"]
+Question = Literal[
+    "", "time", "reminder", "verdict", "choice", "consent", "correction", "detail", "event", "sharing", "audience"
+]
 EntryState = Literal["open", "done", "gone"]  # of a task or a list item
 
 
@@ -35,6 +38,7 @@ class ReplyDetails:
     reminders: tuple[str, ...] = ()  # the reminders that it set
     dropped: tuple[str, ...] = ()  # the reminders that it removed
     states_before: dict[str, EntryState] = field(default_factory=dict)  # of the tasks and list items that it changed
+    moved: dict[str, str] = field(default_factory=dict)  # the facts that it shared or withdrew, with their last space
     forgot: bool = False  # it says that something was forgotten
     undid: str = ""  # the id of the reply whose change it reversed
 
@@ -43,16 +47,17 @@ class ReplyDetails:
 class FollowUpDetails:
     """What a reply left open, which the owner's next message may answer."""
 
-    awaits: Literal["", "time", "reminder", "verdict", "choice", "consent", "correction", "detail", "event"] = (
-        ""  # what it asked for
-    )
+    awaits: Question = ""  # what it asked for
     about: str = ""  # the id of the request for a reminder, or of the fact that is in doubt
     listed: tuple[str, ...] = ()  # the reminders of the numbered list that the owner last saw
     offered: tuple[str, ...] = ()  # the events that it asked the owner to choose from
     list_id: str = ""  # stands for the list that it was about
     to_forget: tuple[str, ...] = ()  # what waits for the owner's choice or code
     to_correct: tuple[str, ...] = ()  # the facts that the correction in the message `about` may be meant for
-    code: str = ""  # the code that confirms `to_forget`
+    to_share: tuple[str, ...] = ()  # the facts that wait for the member's choice or code
+    share_with: tuple[str, ...] = ()  # their audience, or several to choose from; none if they are to be withdrawn
+    space: str = ""  # where it acted, if the message's words chose that
+    code: str = ""  # the code that confirms `to_forget` or `to_share`
     is_unmoved: bool = False  # it asked for a better time for `reminders`, and left them as they were
     is_stumped: bool = False  # it had no answer, so the next message may supply one
     intent: str = ""  # of the request that lacks a detail

@@ -209,9 +209,6 @@ class CorrectionHandler:
         else:
             is_private = fact.private or _asks_for_privacy(said_in or turn.message)
             self.facts.correct(turn, fact, Draft(text, wording, is_private), said_in or turn.message)
-            view = None if turn.message.space else self.store.sharing.view(fact.space)
-            if view and view.others and any(each.space == fact.space for each in turn.saved):
-                turn.say("correction_is_shared", space=fact.space, names=", ".join(view.others))
             turn.note(list_id=turn.last.list_id if fact.list_name else turn.details.list_id)  # "and eggs" may follow
 
     def _ask(self, turn: Turn, options: Sequence[Fact], request_id: str) -> None:

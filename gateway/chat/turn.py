@@ -1,9 +1,10 @@
 """The state that the handlers share while they answer one message."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from gateway.base.members import SpaceView
 from gateway.base.message import Details, Message, Waiting
 from gateway.base.translator import Translator
 from gateway.models.loaded import LoadedModels
@@ -26,6 +27,9 @@ class Turn:
     waiting: Waiting = field(default_factory=Waiting)
 
     text: str = ""  # the owner's own words, less those that a handler has taken out
+    wording: str = ""  # the part of the message that `text` stands for, if the words for an audience were taken out
+    shared: Mapping[str, SpaceView] = field(default_factory=dict)  # the member's shared spaces, by name
+    is_personal: bool = False  # the member asked that others do not see it
     prepared: list[Request] | None = None  # requests that stand for the text, such as one that an answer completed
     answered: str = ""  # the missing detail that this message supplied
     understood: Understanding = field(default_factory=Understanding)
@@ -48,6 +52,11 @@ class Turn:
         return self.message.space or DEFAULT_SPACE
 
     @property
+    def space_to_add_to(self) -> str:
+        """What a member says in a space that they only read is kept in their personal memory."""
+        return self.space if self.may_write(self.space) else DEFAULT_SPACE
+
+    @property
     def requests(self) -> list[Request]:
         """The parts of the text that no handler has taken."""
         if self.prepared is None:
@@ -63,6 +72,9 @@ class Turn:
     def last(self) -> Details:
         """The details of the recent reply, or empty details if there is none."""
         return self.recent.details if self.recent else Details()
+
+    def may_write(self, space: str) -> bool:
+        return space not in self.shared or self.shared[space].may_write
 
     def take(self, request: Request, action: str) -> None:
         """Records the action, and takes the request out of the text, so that it is not read as a fact or a question."""

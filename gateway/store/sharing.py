@@ -103,6 +103,11 @@ class Sharing:
         """For a lookup by id, so that it can refuse in the same words as for an unknown id. `publish` checks again."""
         return self.may_write(fact.space) or not self._entry_of(fact, self.spaces())
 
+    def last_changed_by(self, fact_id: str) -> str:
+        """Returns the name of the member who last changed a shared fact, or "" if this member did."""
+        member_id = self._log.read().get(fact_id, {}).get("changed_by", self.member_id)
+        return "" if member_id == self.member_id else self._name_of(member_id, member_id)
+
     def publish(self, facts: Sequence[Fact]) -> list[Fact]:
         """Publishes what is about to be stored, and returns the facts to store. Raises if the member may not."""
         if not (spaces := self.spaces()):

@@ -26,8 +26,11 @@ def words(name: str, language: str | None = None) -> frozenset[str]:
 
 def phrases(*names: str) -> str:
     """Returns a regular expression that matches any phrase of these entries."""
-    found = (phrase for name in names for entry in _entries(name) for phrase in re.split(r",\s+", entry.strip()))
-    return f"(?:{'|'.join(found)})"
+    return f"(?:{'|'.join(phrase for name in names for phrase in each_phrase(name))})"
+
+
+def each_phrase(name: str) -> list[str]:
+    return [phrase for entry in _entries(name) for phrase in re.split(r",\s+", entry.strip())]
 
 
 def synonyms(name: str) -> dict[str, str]:
