@@ -26,6 +26,7 @@ class Item:
     due: str | None  # an ISO date
     overdue: bool
     private: bool
+    by: str  # who added it, as in `Fact.person`
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class ListOperations:
 
     def __init__(self, core: Core) -> None:
         self._lists, self._zone = core.lists, core.settings.zone
+        self._may_write = core.store.sharing.may_write
 
     def read(self, *, space: str | None = None) -> list[NamedList]:
         """Returns every list with its items. Of the finished tasks, only the latest are included."""
@@ -89,7 +91,9 @@ class ListOperations:
         return [each.id for each in self._lists.clear(space, name, only_done=only_done).entries]
 
     def _entry(self, item_id: str) -> Entry:
-        if found := next((each for each in self._lists.entries(None) if each.id == item_id), None):
+        """Returns an entry that the member may change."""
+        found = next((each for each in self._lists.entries(None) if each.id == item_id), None)
+        if found and self._may_write(found.fact.space):
             return found
         raise NotFoundError("No item or task has that id. GET /api/lists shows them.")
 
@@ -109,4 +113,15 @@ def _recent(entries: Sequence[Entry]) -> list[Item]:
 def _item(entry: Entry) -> Item:
     title, due = (entry.undated, entry.due.isoformat()) if entry.due else (entry.text, None)
     fact, is_done = entry.fact, entry.state == "done"
-    return Item(entry.id, entry.text, title, entry.list_name, fact.space, is_done, due, entry.is_overdue, fact.private)
+    return Item(
+        entry.id,
+        entry.text,
+        title,
+        entry.list_name,
+        fact.space,
+        is_done,
+        due,
+        entry.is_overdue,
+        fact.private,
+        fact.person,
+    )

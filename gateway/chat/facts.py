@@ -59,6 +59,9 @@ class FactHandler:
 
     def correct(self, turn: Turn, wrong: Fact, draft: Draft, said_in: Message) -> None:
         """Saves the draft in place of the wrong fact. A task, an event or a list item stays one."""
+        if turn.is_personal and wrong.space in turn.shared:
+            self.save(turn, [draft])
+            return
         source = Source(said_in.channel, draft.wording, said_in.at, said_in.id)
         kept = [tag for tag in wrong.tags if tag != NOT_SECRET and (wrong.list_name or tag not in DERIVED_TAGS)]
         fact = replace(self._fact(turn, draft), kind=wrong.kind, tags=tuple(kept), sources=(source,))
@@ -71,7 +74,7 @@ class FactHandler:
         text = with_dates(draft.text, said.at, self.zone)
         private = draft.private or (continues_a_secret(draft.text) and follows_a_secret(turn, self.store))
         tags = ("task",) if draft.is_task else ()
-        return Fact(text, tags=tags, space=turn.space, said_at=said.at, private=private, sources=(source,))
+        return Fact(text, tags=tags, space=turn.space_to_add_to, said_at=said.at, private=private, sources=(source,))
 
     def _report(self, turn: Turn, outcomes: Sequence[Saved]) -> None:
         by_phrase: dict[str, list[Fact]] = defaultdict(list)
@@ -79,7 +82,7 @@ class FactHandler:
             if saved.replaced:
                 say_replaced(turn, saved)
             else:
-                by_phrase[_phrase_for(saved)].append(saved.fact)
+                by_phrase[_phrase_for(turn, saved)].append(saved.fact)
                 by_phrase["saved"] += saved.remaining
                 turn.saved += saved.remaining
             if saved.outcome != "duplicate" and saved.fact.current:
@@ -113,11 +116,11 @@ def _action_of(saved: Saved) -> str:
     return "memory.change" if saved.replaced else "task.add" if saved.fact.kind == TASK else "memory.add"
 
 
-def _phrase_for(saved: Saved) -> str:
+def _phrase_for(turn: Turn, saved: Saved) -> str:
     if saved.outcome == "duplicate":
         return "duplicate"
     if not saved.fact.current:
         return "expired" if saved.fact.retired == "expired" else "late"
-    if saved.fact.private:
+    if saved.fact.private and saved.fact.space not in turn.shared:
         return "private"
     return "from_then" if saved.fact.starts_at else "for_now" if saved.fact.expires_at else "saved"

@@ -1,7 +1,5 @@
 """Handles "forget ..." in a conversation: asks when the target is unclear, then reports what was erased."""
 
-import hmac
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -9,10 +7,13 @@ from datetime import timedelta
 from gateway.base.message import Message
 from gateway.base.policy import policy_of
 from gateway.base.results import Forgotten
+from gateway.chat.codes import CODE_DIGITS, CODE_LIFETIME, SPENT, is_right_code, new_code
 from gateway.chat.forget_finding import ForgetFinder
 from gateway.chat.missing_details import is_never_mind
+from gateway.chat.sharing_replies import names_of, say_read_only
 from gateway.chat.turn import Turn
 from gateway.chat.undo import UndoHandler
+from gateway.facts.forget_matching import Match
 from gateway.facts.forget_targets import MESSAGE, REMINDER, Target, target_of, without_secret
 from gateway.facts.forgetting import Forgetter
 from gateway.models.loaded import LoadedModels
@@ -25,14 +26,13 @@ from gateway.nlp.messages.replies import chosen_in, is_only_a_choice, is_only_an
 from gateway.nlp.messages.requests import Request, split_requests
 from gateway.nlp.parsing.statement import parse
 from gateway.store.store import Store
-from layers.fact import Fact, now
+from layers.fact import OWNER, Fact, now
 
-CODE_LIFETIME, QUESTION_LIFETIME = timedelta(minutes=15), timedelta(days=1)
-MOST_THINGS, MOST_OPTIONS, CODE_DIGITS, LONGEST_QUOTATION = 20, 12, 6, 200
+QUESTION_LIFETIME = timedelta(days=1)
+MOST_THINGS, MOST_OPTIONS, LONGEST_QUOTATION = 20, 12, 200
 
 ACTION = "memory.remove"
 LIKELY, SURE = 0.5, 0.9  # the tagger's probabilities
-SPENT = "spent"  # replaces a confirmation code after its one allowed guess
 
 # No list, event or reminder matched a request that gets this far, so it may be about a fact.
 _REMOVING = ("forget", "list.remove", "list.clear", "task.remove", "task.clear", "agenda.remove", "reminder.remove")
@@ -57,7 +57,8 @@ class ForgetHandler:
         turn.actions.append(ACTION)
         things = [each for request in requests[:MOST_THINGS] for each in self._finder.split(turn, request)]
         things += requests[MOST_THINGS:]
-        matches = self._finder.matches(turn, things[:MOST_THINGS])
+        found = self._finder.matches(turn, things[:MOST_THINGS])
+        matches = [(thing, own) for thing, match in found if (own := _to_erase(turn, thing, match)) is not None]
         for thing, match in matches:
             if match.is_sure and not thing:  # "forget that" does not ask to forget what the last fact replaced
                 self.undo.restore_what_was_replaced(turn, match.targets[0].fact)
@@ -107,7 +108,7 @@ class ForgetHandler:
                 found = self._finder.about(turn, request.things[:MOST_THINGS])
                 found = found if request.things else self._finder.unmarked(turn, request.text)
                 if found or request.intents["forget"] > (LIKELY if topics_anywhere_in(request.text) else SURE):
-                    options += found
+                    options += (_to_erase(turn, "all", Match(found)) or Match([])).targets
                     turn.take(request, ACTION)
         if ACTION in turn.actions:
             self._ask(turn, options, yes_means_all=True)
@@ -115,9 +116,8 @@ class ForgetHandler:
     def _check_code(self, turn: Turn, asked: Message, answer: str) -> None:
         if not (answer.isdecimal() and len(answer) < 10):
             return
-        is_right = hmac.compare_digest(answer.encode(), asked.details.code.encode())
         turn.note(code=SPENT)
-        if is_right and now() - asked.at <= CODE_LIFETIME:
+        if is_right_code(answer, asked):
             self._forget(turn, self._current_targets(asked))
         else:
             turn.say("wrong_code")
@@ -157,6 +157,7 @@ class ForgetHandler:
         elif targets:
             phrase = "forget_it" if len(targets) == 1 else "forget_these" if yes_means_all else "which"
             turn.say(phrase, options=self._offer(turn, targets, yes_means_all=yes_means_all))
+            _say_for_whom(turn, "would_go_for_everyone", [each.fact for each in targets[:MOST_OPTIONS]])
             _note_as_repeated(turn, targets[:MOST_OPTIONS])
         elif not turn.sentences:
             turn.say("no_match")
@@ -178,9 +179,9 @@ class ForgetHandler:
     ) -> list[Target]:
         if not (targets and _needs_code(turn)):
             return self._forget(turn, targets, keep_asking=keep_asking)
-        # The reply goes to the owner's real number, so someone who spoofed it never sees the code.
-        code = "".join(secrets.choice("123456789") for _ in range(CODE_DIGITS))
+        code = new_code()
         turn.say("code", what=_quoted(turn, [each.shown for each in targets]), code=code)
+        _say_for_whom(turn, "would_go_for_everyone", [each.fact for each in targets])
         turn.note(to_forget=tuple(each.key for each in targets), code=code)
         _note_as_repeated(turn, targets)
         return []
@@ -204,7 +205,7 @@ class ForgetHandler:
         left = [
             replace(target, shown_as=each.text if has_a_secret else "")
             for each in forgotten.mentions
-            if (target := target_of(self.store, each.id))
+            if (target := target_of(self.store, each.id)) and (each.person == OWNER or turn.message.space)
         ]
         if left and not keep_asking:
             offer = turn.translator.say("still_mentioned", options=self._offer(turn, left, yes_means_all=True))
@@ -225,6 +226,30 @@ def _has_no_usual_wording(request: Request) -> bool:
     is_a_chore = opens_with_a_request(text) and not parse(text).has_any(lexicon.POSSESSIVES)  # "remove milk"
     is_something_else |= is_a_chore and bool(request.things or request.chance("forget", "undo") <= LIKELY)
     return not (found.forget or found.undo or found.rest != text or is_something_else)
+
+
+def _to_erase(turn: Turn, thing: str, match: Match) -> Match | None:
+    """Leaves out what the member only reads, and from a broad request what others said. None if that leaves nothing."""
+    targets = [
+        each for each in match.targets if each.fact.kind in (MESSAGE, REMINDER) or turn.may_write(each.fact.space)
+    ]
+    if refused := [each.fact.space for each in match.targets if each not in targets]:
+        say_read_only(turn, refused)
+        if not targets:
+            return None
+    others = [each for each in targets if each.fact.person != OWNER and not turn.message.space]
+    if not (others and thing and (thing == "all" or topic_in(thing) is not None or len(thing.split()) == 1)):
+        return match._replace(targets=targets)
+    if len(others) == len(targets):
+        return Match(targets)
+    turn.say("others_left", [without_secret(each.fact) for each in others[:MOST_OPTIONS]])
+    return Match([each for each in targets if each not in others])
+
+
+def _say_for_whom(turn: Turn, phrase: str, facts: Sequence[Fact]) -> None:
+    spaces = (each.space for each in facts if each.kind not in (MESSAGE, REMINDER) and each.space in turn.shared)
+    if names := [*dict.fromkeys(name for space in spaces for name in turn.shared[space].others)]:
+        turn.say_once(phrase, names=names_of(turn, names))
 
 
 def _needs_code(turn: Turn) -> bool:
@@ -249,6 +274,7 @@ def _report(turn: Turn, forgotten: Forgotten) -> None:
     counted = translator.say("forgotten", what=translator.say("items", count=count))
     turn.say_without_storing(" ".join(named), counted)
     turn.note(forgot=True)
+    _say_for_whom(turn, "gone_for_everyone", forgotten.facts)
     if forgotten.kept:
         turn.say("still_kept", [*map(without_secret, forgotten.kept)])
 
@@ -259,7 +285,8 @@ def _quoted(turn: Turn, facts: Sequence[Fact], *, marks_history: bool = False) -
         text = text if len(text) <= LONGEST_QUOTATION else f"{text[:LONGEST_QUOTATION]}..."
         state = "retired" if fact.retired and marks_history else "fact"
         kind = fact.kind if fact.kind in (REMINDER, MESSAGE) else state
-        return turn.translator.say(f"quoted_{kind}", text=text if text.endswith("...") else text.removesuffix("."))
+        text = text if text.endswith("...") else text.removesuffix(".")
+        return turn.translator.attributed(turn.translator.say(f"quoted_{kind}", text=text), fact)
 
     return "; ".join(map(one, facts))
 

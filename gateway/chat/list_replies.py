@@ -42,11 +42,11 @@ def say_entries(turn: Turn, phrase: str, entries: Sequence[Entry], name: str = "
 
 
 def title(turn: Turn, name: str, space: str = "") -> str:
-    """Returns a phrase such as "your packing list". It names a space that the message did not."""
+    """Returns a phrase such as "your packing list". It names a shared space, and any that the message did not."""
     key, spaced = list_key(name), name.replace("-", " ")
     phrase = f"list_title_{key}" if key in (TASKS, SHOPPING) else "list_title"
     named = turn.translator.say("list_title_whole" if spaced.endswith("list") else phrase, name=spaced)
-    return named if space in ("", turn.space) else f"{named} ({space})"
+    return named if space in ("", turn.space) and space not in turn.shared else f"{named} ({space})"
 
 
 def action(name: str, operation: str) -> str:

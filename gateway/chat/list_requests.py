@@ -1,7 +1,7 @@
 """Decides what a request asks of the lists, and which list it means. The tagger's intent counts with what is stored."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from gateway.chat.turn import FOLLOW_UP_WITHIN, Turn
@@ -39,6 +39,7 @@ class ListRequest:
     last: str  # the list that was just talked about, or ""
     is_follow_up: bool  # the last thing said was about that list
     nlp: LoadedModels
+    shared: Collection[str] = ()  # the shared spaces, whose lists count with the personal ones
 
     @property
     def operation(self) -> str:
@@ -122,7 +123,7 @@ class ListRequest:
         return sum(self.request.intents.get(each, 0) for each in intents)
 
     def entries(self, space: str | None, name: str = "") -> list[Entry]:
-        places = (each for each in self.lists if space in (None, each[0]))
+        places = (each for each in self.lists if self._counts(each[0], space))
         return [e for each in places if not name or list_key(each[1]) == list_key(name) for e in self.lists[each]]
 
     def in_use(self, space: str | None) -> list[str]:
@@ -130,7 +131,7 @@ class ListRequest:
         found = (
             name
             for (own, name), entries in self.lists.items()
-            if space in (None, own) and (not entries or any(each.state == "open" for each in entries))
+            if self._counts(own, space) and (not entries or any(each.state == "open" for each in entries))
         )
         return [*{list_key(name): name for name in found}.values()]
 
@@ -147,6 +148,14 @@ class ListRequest:
             return self.last
         in_use = self.in_use(space) if self.says_list or not is_adding else []
         return in_use[0] if len(in_use) == 1 else TASKS if self.leans_to_tasks else ""
+
+    def spaces_with(self, name: str) -> list[str]:
+        """Returns the spaces whose list of this name a request with no space means: the personal one, if it exists."""
+        found = [space for space, own in self.lists if list_key(own) == list_key(name)]
+        return [DEFAULT_SPACE] if DEFAULT_SPACE in found else [each for each in found if each in self.shared]
+
+    def _counts(self, own: str, space: str | None) -> bool:
+        return space in (None, own) or (space == DEFAULT_SPACE and own in self.shared)
 
     @property
     def _keys(self) -> set[str]:

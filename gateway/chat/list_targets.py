@@ -140,6 +140,7 @@ def the_rest(turn: Turn, asked: ListRequest) -> tuple[Targets, EntryState] | Non
     else:
         return None
     rest = [each for each in asked.entries(turn.space, name) if each.state == "open" and each not in spared]
+    rest = [each for each in rest if each.fact.space not in asked.shared] or rest
     return (Targets(rest), "done" if is_done else "gone") if rest else None
 
 
@@ -208,5 +209,8 @@ def _on_the_likeliest_list(entries: list[Entry], asked: ListRequest) -> list[Ent
     """Of entries that fit equally well, returns those on the list that the request most likely means."""
     for name in (asked.name, asked.last, TASKS if asked.leans_to_tasks else SHOPPING):
         if own := [each for each in entries if list_key(each.list_name) == list_key(name)]:
-            return own
+            entries = own
+            break
+    if len({each.fact.space for each in entries}) > 1:  # the member's own list comes before a shared one
+        return [each for each in entries if each.fact.space not in asked.shared] or entries
     return entries

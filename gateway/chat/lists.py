@@ -18,6 +18,7 @@ from gateway.chat.list_requests import (
 )
 from gateway.chat.list_targets import Targets, finished, named, the_rest, unfinished
 from gateway.chat.missing_details import ask_for
+from gateway.chat.sharing_replies import say_read_only
 from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.facts.lists import MOST_AT_ONCE, Change, Entry
@@ -34,11 +35,14 @@ from gateway.nlp.lists.things import things_to_add
 from gateway.nlp.messages.forget_requests import names_the_memory
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.spans import read_length
-from layers.fact import TASK, Source
+from layers.fact import DEFAULT_SPACE, TASK, Source
+
+Place = tuple[str, str]  # a list's space and name
 
 _SURE_TO_ADD = 0.5  # with no list named. Below it, the words may be a fact or small talk.
 _SURE_TO_REMOVE = 0.9
 _RENAMING = re.compile(rf"\b{locales.phrases('lists.renaming')}\b")
+_MY_LIST = re.compile(r"\b(?:my (?:\w+ ){0,3}(?:list|tasks|to ?dos?)|mis? (?:lista|tareas|pendientes))\b")
 _TICKED = re.compile(r"^\[[xX]\] +")
 
 
@@ -73,7 +77,8 @@ class ListHandler:
         request = names.without_purpose(request, known)
         last = next((name for name in known if list_id(name) == turn.details.list_id), "")
         last, is_follow_up = last or last_list(turn, self.core.store, known), bool(last or turn.last.list_id)
-        return ListRequest(request, lists, names.named_in(request, known), last, is_follow_up, turn.nlp)
+        shared = () if turn.is_personal else turn.shared
+        return ListRequest(request, lists, names.named_in(request, known), last, is_follow_up, turn.nlp, shared)
 
     def _handle(self, turn: Turn, asked: ListRequest) -> None:
         operation, request = asked.operation, asked.request
@@ -91,11 +96,11 @@ class ListHandler:
         elif entries := unfinished(turn, asked):
             self._set_state(turn, asked, Targets(entries), "open")
         elif asked.adds_one_more and "gone" in turn.last.states_before.values() and operation != "remove":
-            self._add(turn, request, asked.meant(turn.space) if is_ours and operation == "add" else asked.last)
+            self._add(turn, asked, asked.meant(turn.space) if is_ours and operation == "add" else asked.last)
         elif (operation == "read" and asked.chance(*OPERATIONS) >= POSSIBLE) or asked.asks_about_its_subject:
             ListReader(self.core, self.agenda).read(turn, asked)
         elif operation == "add" and (asked.names_a_list or asked.chance("add") >= _SURE_TO_ADD):
-            self._add(turn, request, asked.meant(turn.space))
+            self._add(turn, asked, asked.meant(turn.space))
         elif targets := finished(turn, asked):
             self._set_state(turn, asked, targets, "done")
         elif operation == "done" and asked.names_a_list:
@@ -127,15 +132,17 @@ class ListHandler:
             text = commands.in_private(turn.text)[0]
             known = [name for _, name in self.core.lists.by_list(turn.space)]
             for request, name in [*headed_requests(text, known, turn.nlp)]:
-                self._save(turn, request, name, [_TICKED.sub("", each) for each in request.things])
+                space = _space_to_add_to(turn, self._asked(turn, request), name)
+                self._save(turn, request, (space, name), [_TICKED.sub("", each) for each in request.things])
                 ticked = {_TICKED.sub("", each) for each in request.things if _TICKED.match(each)}
                 if ticked and not turn.is_off_record:
-                    entries = [each for each in self.core.lists.entries(turn.space, name) if each.text in ticked]
+                    entries = [each for each in self.core.lists.entries(space, name) if each.text in ticked]
                     self._record(turn, change := self.core.lists.set_state(entries, "done"), name)
                     say_entries(turn, "list_now_done", change.entries, name)
 
-    def _add(self, turn: Turn, request: Request, name: str) -> None:
-        name = name or SHOPPING
+    def _add(self, turn: Turn, asked: ListRequest, name: str) -> None:
+        name, request = name or SHOPPING, asked.request
+        space = _space_to_add_to(turn, asked, name)
         own = replace(request, text=commands.in_private(request.text)[0])
         if list_key(name) == TASKS and list_key(request.list_name) != TASKS:
             own = replace(own, list_name="")  # a part of the task that looked like a name
@@ -146,32 +153,37 @@ class ListHandler:
             heading = turn.translator.say("list_heading", name=name.replace("-", " "))
             turn.text = turn.text.replace(request.text, f"\n{heading}: {', '.join(things)}\n", 1)
             turn.actions.append("list.add")
-        elif things or (
-            request.list_name and list_key(name) != TASKS and not self.core.lists.entries(turn.space, name)
-        ):
-            self._save(turn, request, name, things)
+        elif things or (request.list_name and list_key(name) != TASKS and not self.core.lists.entries(space, name)):
+            self._save(turn, request, (space, name), things)
         else:
             request = replace(request, intent="task.add" if list_key(name) == TASKS else "list.add")
             ask_for(turn, request, "things", "list_ask_what", list=title(turn, name))
             turn.take(request, request.intent)
             turn.note(list_id=list_id(name))
 
-    def _save(self, turn: Turn, request: Request, name: str, things: Sequence[str], *, private: bool = False) -> None:
+    def _save(
+        self, turn: Turn, request: Request, place: Place, things: Sequence[str], *, private: bool = False
+    ) -> None:
+        space, name = place
         turn.take(request, action(name, "add"))
         if turn.is_off_record:
             return
         said, earlier = turn.message, map(self.core.store.message, turn.last.said_in if turn.answered else ())
         is_private = private or any(commands.in_private(each.text)[1] for each in (said, *earlier) if each)
         name = turn.translator.say("list_shopping") if name == SHOPPING and not request.list_name else name
+        is_hidden = not turn.may_write(space) or (is_private and space != turn.space)
         try:
             source = Source(said.channel, "", said.at, said.id)
-            change = self.core.lists.add(turn.space, name, things, when=request.when, source=source, private=is_private)
+            kept_in = DEFAULT_SPACE if is_hidden else space
+            change = self.core.lists.add(kept_in, name, things, when=request.when, source=source, private=is_private)
         except TooLongError:
             turn.say("list_too_long", most=MOST_AT_ONCE, longest=LIMITS["fact"])
             return
         self._record(turn, change, name)
         say_entries(turn, "list_added", change.entries, name)
-        say_entries(turn, "list_already", change.unchanged, name)
+        say_entries(turn, "list_already", change.unchanged, name, kept_in)
+        if not turn.may_write(space):
+            turn.say_once("kept_as_reader", space=space)
         if not things:
             ask_for(turn, replace(request, intent="list.add"), "things", "list_started", list=title(turn, name))
 
@@ -207,11 +219,16 @@ class ListHandler:
             ask_for(turn, replace(request, intent="list.clear"), "list_name", "list_ask_which_list")
         elif not turn.is_off_record:
             name, lists = name or next(iter(asked.in_use(turn.space)), SHOPPING), self.core.lists
+            is_own = turn.message.space or list_key(name) == TASKS or _says_my(asked)
+            space = next(iter(() if is_own else asked.spaces_with(name)), turn.space)
+            if not turn.may_write(space):
+                say_read_only(turn, [space])
+                return
             days = days_in(request.when, turn.message.at, self.core.settings.zone) if name == TASKS else None
             if days:
-                change = lists.set_state(lists.tasks_due(turn.space, *days), "gone")
+                change = lists.set_state(lists.tasks_due(space, *days), "gone")
             else:
-                change = lists.clear(turn.space, name, only_done=asked.is_about_finished)
+                change = lists.clear(space, name, only_done=asked.is_about_finished)
             self._record(turn, change, name)
             # It names what went, since the sender of an SMS may not be the owner, who gets the reply.
             say_entries(turn, "list_cleared", change.entries, name)
@@ -228,10 +245,11 @@ class ListHandler:
             turn.take(request, action(name, operation))
         if turn.is_off_record:
             return
-        change = self.core.lists.set_state(targets.entries, state, turn.message.channel)
+        entries = _changeable(turn, targets.entries)
+        change = self.core.lists.set_state(entries, state, turn.message.channel)
         self._record(turn, change, name)
-        for own in dict.fromkeys(each.list_name for each in targets.entries):
-            say_entries(turn, f"list_now_{state}", [each for each in targets.entries if each.list_name == own], own)
+        for own in dict.fromkeys(each.list_name for each in entries):
+            say_entries(turn, f"list_now_{state}", [each for each in entries if each.list_name == own], own)
             turn.actions.append(action(own, operation))
         self._say_what_is_unclear(
             turn, replace(request, intent="done" if state == "done" else "list.remove"), targets, name
@@ -262,12 +280,15 @@ class ListHandler:
             other = names.cleaned(request.new)
         if turn.is_off_record:
             return
+        if targets.entries and _changeable(turn, targets.entries) != targets.entries:
+            return
         if not targets.entries:
             self._say_what_is_unclear(turn, request, targets, name)
         elif other:
             self._record(turn, self.core.lists.set_state(targets.entries, "gone"), name)
             is_private = any(each.fact.private for each in targets.entries)
-            self._save(turn, request, other, [each.text for each in targets.entries], private=is_private)
+            space = targets.entries[0].fact.space
+            self._save(turn, request, (space, other), [each.text for each in targets.entries], private=is_private)
         elif request.new or request.when:
             changes = [self._changed(turn, each, request.new or request.when) for each in targets.entries]
             for change in changes:
@@ -297,3 +318,27 @@ class ListHandler:
         turn.saved += new
         turn.add_ids(saved=(fact.id for fact in new))
         turn.note(list_id=list_id(name), states_before=change.before | turn.details.states_before)
+
+
+def _space_to_add_to(turn: Turn, asked: ListRequest, name: str) -> str:
+    """With no audience named, it is a shared space only if that alone has the list. A task must name the list."""
+    is_by_model = turn.prepared is not None and not turn.answered
+    if turn.message.space or turn.is_personal or is_by_model or _says_my(asked):
+        return turn.space
+    is_a_task = list_key(name) == TASKS
+    just_added = [each for each in asked.entries(turn.space, name) if turn.last.states_before.get(each.id) == "gone"]
+    if asked.adds_one_more and just_added:  # "and eggs"
+        return just_added[0].fact.space
+    spaces = asked.spaces_with(name) if asked.says_list or not is_a_task else []
+    return spaces[0] if len(spaces) == 1 else turn.space
+
+
+def _says_my(asked: ListRequest) -> bool:
+    return bool(_MY_LIST.search(asked.plain))
+
+
+def _changeable(turn: Turn, entries: Sequence[Entry]) -> list[Entry]:
+    """Leaves out, with a sentence, the entries in spaces that the member only reads."""
+    if refused := [each.fact.space for each in entries if not turn.may_write(each.fact.space)]:
+        say_read_only(turn, refused)
+    return [each for each in entries if turn.may_write(each.fact.space)]

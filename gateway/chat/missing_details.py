@@ -61,10 +61,12 @@ def ask_for(turn: Turn, request: Request, detail: Detail, phrase: str, **values:
         said_in, span, wanted = (*before.said_in, turn.message.id), before.span, before.wanted
         marks = before.marks
     else:
+        is_reworded = bool(turn.wording) and request.text not in turn.wording
+        request = replace(request, text=turn.wording) if is_reworded else request
         start = turn.message.text.find(request.text)
         span = (start, start + len(request.text)) if start >= 0 else (0, len(turn.message.text))
         said_in, wanted = (turn.message.id,), ()
-        marks = _marks(request) if turn.prepared and start >= 0 else None
+        marks = _marks(request) if (turn.prepared or is_reworded) and start >= 0 else None
     turn.note(awaits="detail", intent=request.intent, said_in=said_in, span=span, marks=marks, wanted=(*wanted, detail))
 
 

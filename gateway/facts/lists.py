@@ -7,7 +7,7 @@ from datetime import date, tzinfo
 from functools import cached_property
 
 from gateway.base import inputs
-from gateway.base.errors import InvalidInputError, TooLongError
+from gateway.base.errors import InvalidInputError, NoSuchSpaceError, TooLongError
 from gateway.base.message import EntryState
 from gateway.base.redaction import FORGOTTEN
 from gateway.facts.editing import Editor
@@ -136,7 +136,9 @@ class Lists:
             )
         space, source = inputs.space(space) or DEFAULT_SPACE, source or Source("api", "", now())
         texts, change, new = [inputs.fact_text(each) for each in texts], Change(), list[Fact]()
-        with self._store.lock():
+        with self._store.lock_space(space):
+            if not self._store.sharing.may_write(space):
+                raise NoSuchSpaceError(space)
             lists = {own: entries for (_, own), entries in self.by_list(space).items()}
             name = next((own for own in lists if list_key(own) == list_key(_valid(name))), _valid(name))
             are_tasks, known = list_key(name) == TASKS, dict[tuple[str, ...], list[Entry]]()
@@ -171,7 +173,9 @@ class Lists:
     def clear(self, space: str | None, name: str, *, only_done: bool = False) -> Change:
         """Removes a list's entries. A list with nothing left on it is gone. Finished tasks stay, unless asked for."""
         space, name = inputs.space(space) or DEFAULT_SPACE, _valid(name)
-        with self._store.lock():
+        with self._store.lock_space(space):
+            if not self._store.sharing.may_write(space):
+                return Change()  # as for a list that does not exist
             entries = self.entries(space, name)
             wanted = (each for each in entries if (each.state == "done" if only_done else each.fact.current))
             change = self.set_state([*wanted], "gone")
