@@ -7,6 +7,7 @@ from functools import partial
 from gateway.chat import small_talk
 from gateway.chat.agenda import AgendaHandler
 from gateway.chat.assistant import Assistant
+from gateway.chat.audience import AudienceRouter, in_last_space
 from gateway.chat.conflicts import ConflictHandler
 from gateway.chat.corrections import CorrectionHandler
 from gateway.chat.facts import FactHandler
@@ -15,12 +16,14 @@ from gateway.chat.lists import ListHandler
 from gateway.chat.missing_details import MissingDetails
 from gateway.chat.questions import QuestionHandler
 from gateway.chat.reminders import ReminderHandler
+from gateway.chat.sharing import SharingHandler
 from gateway.chat.summary import SummaryHandler
 from gateway.chat.tool_calls import ToolCalls
 from gateway.chat.turn import Turn
 from gateway.chat.undo import UndoHandler
 from gateway.coding.explainer import DecisionExplainer
 from gateway.core import Core
+from gateway.facts.audiences import Audiences
 from gateway.facts.forgetting import Forgetter
 from gateway.nlp.messages.quotations import own_words
 from gateway.nlp.messages.understanding import understand
@@ -37,14 +40,13 @@ Handler = Callable[[Turn], None]
 class Responder:
     """Acts on a message and words the reply."""
 
+    router: AudienceRouter
     handlers: Sequence[Handler]
 
     def act(self, turn: Turn) -> None:
         """Leaves the reply empty if the message is only small talk and no language model is configured."""
         turn.text = own_words(turn.message.text)
-        for handle in self.handlers:
-            if not turn.is_done:
-                handle(turn)
+        self.router.act(turn, self.handlers)
 
 
 def build_responder(
@@ -55,7 +57,9 @@ def build_responder(
     conflicts = ConflictHandler(core.store, core.conflicts)
     agenda = AgendaHandler.build(core, reminder_service)
     lists = ListHandler(core, agenda.questions)
-    undo = UndoHandler(core.store, core.editor, reminders, lists)
+    audiences = Audiences(core.store, core.spaces)
+    sharing = SharingHandler(core, audiences, forgetter.matcher)
+    undo = UndoHandler(core.store, core.editor, reminders, lists, sharing)
     forgetting = ForgetHandler(core.store, forgetter, undo)
     corrections = CorrectionHandler(core.store, core.readings, forgetter.matcher, facts)
     read_rest = partial(_understand, core.store)
@@ -64,9 +68,9 @@ def build_responder(
     handlers: list[Handler | None] = [
         # These read `turn.text`, and the answer to a question in the last reply.
         forgetting.handle_answer,
-        MissingDetails(core.store, core.settings.zone).handle_answer,
-        corrections.handle_first,
-        agenda.handle_follow_up,
+        in_last_space(MissingDetails(core.store, core.settings.zone).handle_answer),
+        in_last_space(corrections.handle_first),
+        in_last_space(agenda.handle_follow_up),
         SummaryHandler(MorningSummary(core, reminder_service)).handle,
         reminders.handle,
         lists.handle,
@@ -88,7 +92,7 @@ def build_responder(
         assistant.reword if assistant else None,
         conflicts.ask_if_in_doubt,
     ]
-    return Responder([*filter(None, handlers)])
+    return Responder(AudienceRouter(core, audiences, sharing, [lists.handle, agenda.handle]), [*filter(None, handlers)])
 
 
 def _understand(store: Store, turn: Turn) -> None:
