@@ -11,6 +11,8 @@ PROSE_PREFIX = "prose-"  # starts the id of a Fact that represents a sentence of
 OWNER = "owner"
 LONGEST_FACT = 2_000
 NOT_SECRET = "not-secret"  # the tag of a fact that the owner has marked as not private
+ONLY_ME = "only-me"  # the tag of a fact in a shared space that the other members do not get
+DREW_ON = "drew-on-"  # starts the tags on an agent's entry that record what its session had been told
 
 # "cloud" marks a memory that Supermemory returned and that matches no local fact; it is never stored.
 Origin = Literal["owner", "file", "agent", "import", "cloud"]
@@ -87,9 +89,18 @@ class Fact:
 
     @property
     def awaits_review(self) -> bool:
-        """Whether the owner has yet to approve the fact. Rules have their own page; logs and calendars need none."""
+        """Whether the owner has yet to approve the fact. Rules have their own page; logs and calendars need none.
+
+        What another member's agent saved is for that member to review.
+        """
         is_from_a_calendar = self.origin == "import" and self.kind in ("event", "birthday")
-        return not (self.accepted or self.held or is_from_a_calendar or self.kind in (RULE, *LOG_KINDS))
+        needs_none = self.accepted or self.held or is_from_a_calendar or self.kind in (RULE, *LOG_KINDS)
+        return not needs_none and self.person == OWNER
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether an agent's entry is tagged as based on facts that not every agent may see."""
+        return any(tag.startswith(DREW_ON) for tag in self.tags)
 
     @property
     def is_loadable(self) -> bool:
@@ -100,9 +111,13 @@ class Fact:
     @property
     def is_shareable(self) -> bool:
         """Whether the other members get the fact, if it is in a shared space."""
-        if self.retired in ("undone", "declined"):
+        if self.retired in ("undone", "declined") or ONLY_ME in self.tags or self.is_held_back:
             return False
-        return self.is_in_force if self.kind == RULE else self.kind not in LOG_KINDS and not self.awaits_review
+        if self.private and (self.origin == "agent" or self.kind in (RULE, "decision", "learning", *LOG_KINDS)):
+            return False
+        if self.kind == RULE:
+            return self.is_in_force
+        return self.kind not in ("error", "session") and (self.origin == "agent" or not self.awaits_review)
 
     @property
     def is_on_a_list(self) -> bool:

@@ -56,6 +56,7 @@ class Endpoint:
 
     def _ask(self, operation: str, form: Json) -> Json:
         (gateway, grant), space = _caller.get()
+        gateway.pull()
         grant = gateway.grants.bind(grant or Grant("mcp", personal=True), space := inputs.space(space))
         grant = grant.working_in(space) if grant.personal else grant
         request = OPERATIONS[operation](**form | {"space": form.get("space") or space})

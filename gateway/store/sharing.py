@@ -6,7 +6,7 @@ Every check of who may read or write a shared fact is here. Messages and sources
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gateway.base.errors import NoSuchFactError, NoSuchSpaceError, StorageError
 from gateway.base.members import Member, SharedSpace, SpaceView
@@ -18,9 +18,11 @@ from layers.fact import DEFAULT_SPACE, LONGEST_FACT, OWNER, Fact, new_id, now
 from layers.stamp import as_tag
 
 # An entry has the ids of its `space`, its `author` and who it was `changed_by`. It then has the `fact` and the
-# author's name `by`, or else why it is `gone`: "forgotten", or "withdrawn" by its author, who keeps it.
+# author's name `by`, or else why it is `gone`: "forgotten", "retracted" by the agent that saved it, or "withdrawn" by
+# its author, who keeps it. The entry of a link between two facts has `is_linked` instead; see `shared_links`.
 Entry = dict[str, Any]
 
+_ERASED = ("forgotten", "retracted")
 _OF_ONE_HOME = ("id", "space", "person", "sources", "held", "unchecked")
 _SHARED_FIELDS = [each.name for each in fields(Fact) if each.name not in _OF_ONE_HOME]
 
@@ -54,6 +56,7 @@ class Incoming:
     dropped: list[Fact] = field(default_factory=list)  # the member may no longer read them
     changes: list[Change] = field(default_factory=list)
     new_spaces: list[str] = field(default_factory=list)
+    adopted: list[Fact] = field(default_factory=list)  # the member's own, published because their space became shared
     as_of: Snapshot = _NEVER
 
 
@@ -136,7 +139,7 @@ class Sharing:
                 kept.append(replace(fact, id=new_id(), space=space, person=OWNER))
         return [*self._publish(allowed, before, spaces), *kept]
 
-    def publish_erasure(self, facts: Sequence[Fact]) -> None:
+    def publish_erasure(self, facts: Sequence[Fact], why: Literal["forgotten", "retracted"] = "forgotten") -> None:
         """Takes the facts' text out of the log, so that every home erases them. Raises if the member may not."""
         if not (spaces := self.spaces()):
             return
@@ -147,7 +150,7 @@ class Sharing:
                     shared[fact] = {"space": spaces[fact.space].id, "author": ""}
             if not all(self.may_write(fact.space) for fact in shared):
                 raise NoSuchFactError
-            self._write({fact.id: self._gone(entry, "forgotten") for fact, entry in shared.items()})
+            self._write({fact.id: self._gone(entry, why) for fact, entry in shared.items()})
 
     def compare_in_full(self) -> None:
         """Makes the next pull look at every shared fact, since the home may have changed in some other way."""
@@ -175,7 +178,11 @@ class Sharing:
         is_mine, theirs = entry["author"] == self.member_id, None
         if ours and ours.person == OWNER and not is_mine and ours.space != space:
             return  # a fact of the member's own with the same id: some ids are made from the text
-        if entry.get("gone") == "forgotten":
+        if entry.get("gone") in _ERASED:
+            if ours and entry["gone"] == "retracted":  # the member's own messages may say the same, and are left alone
+                incoming.forgotten_ids.append(key)
+                incoming.dropped.append(ours)
+                return
             if ours:
                 incoming.forgotten += [ours, *(old for old in self._records.ancestors(key) if old.space == ours.space)]
             elif self._has_ever_read(entry["space"]) and key not in self._records.tombstones.forgotten_ids:
@@ -213,7 +220,8 @@ class Sharing:
             return is_new and not self.may_write(fact.space)
         if fact.space != before.space:
             return entry["author"] != self.member_id or not self.may_write(fact.space)
-        return not self.may_write(fact.space) and not _is_routine(before, fact)
+        is_withdrawn = entry["author"] == self.member_id and not fact.is_shareable
+        return not (self.may_write(fact.space) or is_withdrawn or _is_routine(before, fact))
 
     def _publish(
         self, facts: Sequence[Fact], before: Mapping[str, Fact], spaces: Mapping[str, SharedSpace]
@@ -232,7 +240,7 @@ class Sharing:
         entry, values = log.get(fact.id, {}), _values(fact)
         is_mine = entry.get("author", me) == me
         if "fact" not in entry:
-            if not space or entry.get("gone") == "forgotten" or not is_mine:
+            if not space or entry.get("gone") in _ERASED or not is_mine:
                 return None
             reworded = self._entry_of(replace(fact, id=fact.successor or ""), spaces)
             if reworded and fact.retired == "edited" and not before and self.may_write(fact.space):
@@ -277,6 +285,7 @@ class Sharing:
         own = [each for each in self._records.everything().values() if each.space in spaces and each.person == OWNER]
         unpublished = [each for each in own if each.current and each.is_shareable and each.id not in log]
         self._publish(unpublished, {}, spaces)
+        incoming.adopted += [each for each in unpublished if self.may_write(each.space)]
         incoming.put += [replace(each, space=DEFAULT_SPACE) for each in unpublished if not self.may_write(each.space)]
 
     def _name_new_spaces(self) -> list[str]:

@@ -24,6 +24,7 @@ from gateway.store.erasure import (
 from gateway.store.file_merge import FileMerger
 from gateway.store.locks import POLL_SECONDS, Claims, Locks
 from gateway.store.records import Records
+from gateway.store.shared_links import SharedLinks
 from gateway.store.sharing import Incoming, Sharing
 from layers.contract import LayerError
 from layers.fact import PROSE_PREFIX, Fact
@@ -50,7 +51,9 @@ class Store(Records):
     ) -> None:
         super().__init__(home, remotes, open_database(home, database_url))
         self.sharing = Sharing(directory or Directory(home.household), self)
+        self.shared_links = SharedLinks(self.sharing, self)
         self.after_pull: list[Callable[[Incoming], None]] = []  # called with what other members have changed
+        self.after_commit: list[Callable[[Sequence[Fact]], None]] = []  # called while the write lock is held
         self.changes = 0  # goes up whenever this process may have changed a fact
         self.repairs = 0  # each repair may have added facts that have no vector yet
         self.after_erasure: list[Callable[[], None]] = []  # called once the write lock has been released
@@ -107,7 +110,10 @@ class Store(Records):
     def commit(self, facts: Sequence[Fact]) -> Report:
         """Writes the facts to both local layers in parallel. Returns only once one of them holds the facts durably."""
         with self.lock():
-            return self._commit(self.sharing.publish(facts))
+            report = self._commit(self.sharing.publish(facts))
+            for listener in self.after_commit:
+                listener(facts)
+            return report
 
     def latest_language(self) -> str:
         return self.sharing.member.language or super().latest_language()
@@ -138,7 +144,7 @@ class Store(Records):
     def retract(self, fact: Fact) -> Report:
         """Erases an entry that an agent withdraws. Only the gateway's own replies that repeat it are scrubbed."""
         with self._erasing():
-            self.sharing.publish_erasure([fact])
+            self.sharing.publish_erasure([fact], "retracted")
             with _or_nothing_forgotten():
                 self.tombstones.forget_ids([fact.id])
             return self._erase_facts([fact], scrubbed_messages(self, [fact]))
@@ -223,6 +229,7 @@ class Store(Records):
                 self._commit(incoming.put)
                 self.repairs += 1
             self._has_erased |= bool(incoming.forgotten or incoming.dropped)
+            self.shared_links.sync()
             self.sharing.record_pull(incoming)
             for listener in self.after_pull:
                 listener(incoming)

@@ -81,7 +81,7 @@ def owner_routes() -> Blueprint:
     @api.view("POST", "/agents")
     def add_agent(*, name: str, space: str | None = None, personal: bool = False, each_project: bool = False) -> Json:
         grant, token = gateway.grants.issue(name, space, personal=personal, each_project=each_project)
-        return {**encode(grant), "token": token}
+        return _with_member(grant) | {"token": token}
 
     @api.view("PATCH", "/agents/<name>")
     def share(
@@ -112,14 +112,24 @@ def agent_routes() -> Blueprint:
         api.add_url_rule(f"/{name}", name, partial(perform, name), methods=["POST"])
 
     @api.view("GET", "")
-    def own_grant() -> Grant:
-        if not g.get("grant"):
-            raise InvalidInputError("This route is for an agent's own token. The owner's is GET /api/agents.")
-        grant: Grant = g.grant
-        return grant
+    def describe() -> Json:
+        return _with_member(_own_grant())
 
     @api.view("DELETE", "")
     def leave() -> Grant:
-        return gateway.grants.revoke(own_grant().agent)
+        return gateway.grants.revoke(_own_grant().agent)
 
     return api
+
+
+def _own_grant() -> Grant:
+    if not g.get("grant"):
+        raise InvalidInputError("This route is for an agent's own token. The owner's is GET /api/agents.")
+    grant: Grant = g.grant
+    return grant
+
+
+def _with_member(grant: Grant) -> Json:
+    """Adds the id of the member whose agent it is, unless that is the owner."""
+    me = gateway.members.me
+    return {**encode(grant)} | ({} if me.is_owner else {"member": me.id})
