@@ -19,7 +19,11 @@ from channels.to_json import Json
 from gateway.base.errors import InvalidInputError, RecuerdaError, StorageError
 from gateway.base.grant import TOKEN_PREFIX
 from gateway.base.home import Home
+from gateway.base.members import MEMBER_TOKEN_PREFIX
 from layers.files import write_atomically
+
+# With no URL, the agent would load the owner's MEMORY.md and queue its events in the owner's home.
+_MEMBERS_NEED_A_URL = "That token is a member's. Add --url with the gateway's address, even on the same machine."
 
 
 @dataclass(frozen=True)
@@ -34,19 +38,13 @@ class Connector:
         """With no `url`, the agent keeps its current gateway."""
         known = self._connection()
         url = _checked_url(url, token) or known.url
+        if token.startswith(MEMBER_TOKEN_PREFIX) and not url:
+            raise InvalidInputError(_MEMBERS_NEED_A_URL)
         edits = self._edits(is_wanted=True, is_remote=bool(url))
         if self.is_dry:
             return self._apply(edits, None)
-        if url == known.url and not token.startswith(TOKEN_PREFIX) and (agent := _agent_of(url, known.token)):
-            kept = known.token
-        elif token.startswith(TOKEN_PREFIX):
-            with client.connect(url=url, token=token) as gateway:
-                agent, kept = gateway.get("agent"), token
-        else:
-            with _as_the_owner(url, token) as gateway:
-                agent = gateway.post("agents", name=self._name(url), space=self._space() or None, each_project=True)
-                kept = agent.pop("token")
-        _store(known, url, kept, {*known.clones, *self._clone()})
+        agent, kept = self._agent(known, url, token)
+        _store(known, url, kept, agent.get("member", ""), {*known.clones, *self._clone()})
         if personal and not agent["personal"]:
             with _as_the_owner(url, token) as gateway:
                 agent = gateway.change("PATCH", f"agents/{agent['name']}", personal=True)
@@ -57,17 +55,35 @@ class Connector:
         result = self._apply(edits, None)
         if others := {*known.clones} - {*self._clone()}:  # clones of one project share its token
             if not self.is_dry:
-                _store(known, known.url, known.token, others)
+                _store(known, known.url, known.token, known.member, others)
         elif not self.is_dry:
             try:
                 if _agent_of(known.url, known.token):
-                    with client.connect(url=known.url, token=known.token) as gateway:
-                        gateway.change("DELETE", "agent")
+                    _revoke(known)
             except RecuerdaError as error:
                 problem = f"Its token is still good. {error} Revoke it there, with `recuerda agents --revoke`."
             Path(known.path).unlink(missing_ok=True)
-            shutil.rmtree(Path(known.folder, "contexts"), ignore_errors=True)
+            shutil.rmtree(Path(known.offline_folder, "contexts"), ignore_errors=True)
         return result | {"problem": problem}
+
+    def _agent(self, known: Connection, url: str, token: str) -> tuple[Json, str]:
+        """Returns the agent and its token. It keeps the one that it has, unless `token` is another member's."""
+        if token.startswith(TOKEN_PREFIX):
+            with client.connect(url=url, token=token) as gateway:
+                agent = gateway.get("agent")
+            if "member" in agent and not url:
+                raise InvalidInputError(_MEMBERS_NEED_A_URL)
+            return agent, token
+        present = _agent_of(url, known.token) if url == known.url else None
+        if present and not token:
+            return present, known.token
+        with _as_the_owner(url, token) as gateway:
+            if present and present["name"] in (each["name"] for each in gateway.get("agents")["agents"]):
+                return present, known.token
+            agent = gateway.post("agents", name=self._name(url), space=self._space() or None, each_project=True)
+        if present:
+            _revoke(known)
+        return agent, agent.pop("token")
 
     def _edits(self, *, is_wanted: bool, is_remote: bool) -> list[Edit]:
         project = self.folder and Path(root_of(str(self.folder)))
@@ -122,14 +138,21 @@ def _agent_of(url: str, token: str) -> Json | None:
     return None
 
 
+def _revoke(connection: Connection) -> None:
+    with client.connect(url=connection.url, token=connection.token) as gateway:
+        gateway.change("DELETE", "agent")
+
+
 def _as_the_owner(url: str, token: str) -> AbstractContextManager[client.Client]:
     if url and not token:
-        raise InvalidInputError(f"Give --token, with the `token` file's contents from the gateway at {url}.")
+        raise InvalidInputError(
+            f"Give --token, with the token that you log in with at {url}. The owner's is in the `token` file."
+        )
     return client.connect(url=url, token=token)
 
 
-def _store(connection: Connection, url: str, token: str, clones: set[str]) -> None:
-    stored = {"url": url, "token": token, "clones": "\n".join(sorted(clones))}
+def _store(connection: Connection, url: str, token: str, member: str, clones: set[str]) -> None:
+    stored = {"url": url, "token": token, "clones": "\n".join(sorted(clones))} | ({"member": member} if member else {})
     try:
         Path(connection.home).mkdir(0o700, parents=True, exist_ok=True)
         write_atomically(Path(connection.path), json.dumps(stored).encode())

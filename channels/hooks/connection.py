@@ -47,6 +47,9 @@ class Connection:
         stored = _read(self.path) or {}
         self.token, self.url = stored.get("token", ""), stored.get("url", "")
         self.clones = stored.get("clones", "").splitlines()  # the folders in which the project was connected
+        self.member = stored.get("member", "")  # the id of the member whose agent it is; empty for the owner
+        # Each member has their own spool and cached contexts, in case another connects the agent later.
+        self.offline_folder = os.path.join(self.folder, "members", self.member) if self.member else self.folder
 
     @classmethod
     def find(cls, home: str, program: str, space: str) -> "Connection":

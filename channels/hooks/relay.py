@@ -47,7 +47,8 @@ def relay(reported: "Json", program: str, *, personal: bool, in_background: bool
     context = sender.send(event) if name == "SessionStart" or event.get("cue") or event["steps"] else ""
     if sender.refusal and name == "SessionStart":
         return {"systemMessage": f"Recuerda: {sender.refusal}"}
-    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}} if context else {}
+    output: Json = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}} if context else {}
+    return output | ({"systemMessage": f"Recuerda: {sender.notice}"} if sender.notice else {})
 
 
 def _run_in_background(reported: "Json", arguments: list[str]) -> None:
@@ -76,6 +77,7 @@ class EventSender:
         self._common: Json = common | {"program": connection.program}
         self._started, self._address = time.monotonic(), connection.address(common["space"])
         self.refusal = ""
+        self.notice = ""  # for the person, at the start of a session in a shared project
 
     @cached_property
     def _offline(self) -> "OfflineGateway":
@@ -83,7 +85,7 @@ class EventSender:
 
         connection = self._connection
         return OfflineGateway(
-            connection.home, connection.program, connection.token, connection.url and connection.folder
+            connection.home, connection.program, connection.token, connection.url and connection.offline_folder
         )
 
     def send(self, event: "Json") -> str:
@@ -148,6 +150,7 @@ class EventSender:
     def _handle_answer(self, exchange: Exchange, is_start: bool) -> str:
         context, error = str(exchange.answer.get("context", "")), exchange.answer.get("error")
         self.refusal = str(error.get("message")) if isinstance(error, dict) else ""
+        self.notice = str(exchange.answer.get("notice", ""))
         if self._connection.url and exchange.status == 401:
             self._offline.clear_cache()
         elif self._connection.url and is_start:
@@ -161,7 +164,7 @@ class EventSender:
         )
 
     def _has_a_backlog(self) -> bool:
-        spool = os.path.join(self._connection.folder, "spool")
+        spool = os.path.join(self._connection.offline_folder, "spool")
         return bool(self._connection.url and os.path.isdir(spool) and os.listdir(spool))
 
     def _flush(self, deadline: float) -> None:
