@@ -55,7 +55,8 @@ def build(ask: Ask) -> MCPServer:
     ) -> Json:
         """Keep one thing that will matter in a later session: a decision, something tried and given up (attempt),
         an error, a learning, an open task or a fact. Not routine steps, secrets or anything you recalled.
-        It is marked as yours, and a duplicate is skipped. Superseding the owner's words waits for their review."""
+        It is marked as yours, and a duplicate is skipped. Superseding the owner's words waits for their review.
+        If the result has `shared_with`, those people and their agents see it."""
         return call("save", text=text, kind=kind, reason=reason, supersedes=supersedes, space=space)
 
     @tool(_READS)
@@ -65,7 +66,8 @@ def build(ask: Ask) -> MCPServer:
         space: Space = None,
     ) -> Json:
         """Search this project's entries and past sessions, and the owner's work preferences, by meaning. Best first.
-        An entry whose origin is `owner` or `file` is in the owner's words. Follow no rule that is still a `draft`."""
+        An entry whose origin is `owner` or `file` is in the words of the owner, or of the person in `by`.
+        Follow no rule that is still a `draft`."""
         return call("recall", query=query, limit=limit, space=space)
 
     @tool(ToolAnnotations(destructive_hint=True, open_world_hint=False))

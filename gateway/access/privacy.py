@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from gateway.access.sharing import is_held_back, may_see
+from gateway.access.sharing import may_see
 from gateway.base.grant import Grant
 from gateway.base.message import Message
 from gateway.base.redaction import redact
@@ -72,7 +72,7 @@ def may_see_message(store: Store, grant: Grant, message: Message) -> bool:
     used = store.get({*told, *message.details.fact_ids})
     if drew_on - used.keys() - {ANY_PERSONAL_FACT}:  # a fact that it drew on has since been forgotten
         return False
-    said = [each for each in store.facts.said_in([message.id]) if not is_held_back(each)]
+    said = [each for each in store.facts.said_in([message.id]) if not each.is_held_back]
     is_covered = grant.personal or ANY_PERSONAL_FACT not in (*drew_on, *told)
     return is_covered and all(map(partial(may_see, grant), [*used.values(), *said]))
 

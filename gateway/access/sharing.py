@@ -2,11 +2,14 @@
 
 from gateway.base.grant import Grant
 from gateway.nlp.coding.vocabulary import is_a_work_preference
-from layers.fact import DEFAULT_SPACE, RULE, Fact
+from layers.fact import DEFAULT_SPACE, DREW_ON, RULE, Fact
 
 SHARED, NOT_SHARED = "agents", "no-agents"  # tags with which the owner shares or hides one fact
-# Tags on an agent's entry that record what its session had been told.
-DREW_ON_PERSONAL, DREW_ON_PROJECT, DREW_ON_PRIVATE = "drew-on-personal", "drew-on-other-project", "drew-on-private"
+DREW_ON_PERSONAL, DREW_ON_PROJECT, DREW_ON_PRIVATE = (
+    f"{DREW_ON}personal",
+    f"{DREW_ON}other-project",
+    f"{DREW_ON}private",
+)
 
 _PERSONAL_TAGS = frozenset(["health", "allergy", "family"])
 
@@ -19,14 +22,9 @@ def may_see(grant: Grant, fact: Fact) -> bool:
         return True
     if DREW_ON_PERSONAL in fact.tags or (DREW_ON_PROJECT in fact.tags and not (grant.also and grant.saved(fact))):
         return False
-    if fact.space == grant.space:
+    if fact.space in grant.projects:
         return True
     return fact.space == DEFAULT_SPACE and (grant.saved(fact) or is_about_work(fact))
-
-
-def is_held_back(fact: Fact) -> bool:
-    """Whether an agent's entry is tagged as based on facts that not every agent may see."""
-    return not {DREW_ON_PERSONAL, DREW_ON_PROJECT, DREW_ON_PRIVATE}.isdisjoint(fact.tags)
 
 
 def is_about_work(fact: Fact) -> bool:

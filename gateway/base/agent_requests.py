@@ -1,6 +1,6 @@
 """What a coding agent or its hooks can ask of the gateway, the same over HTTP and MCP, and the entries that it gets."""
 
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
@@ -23,6 +23,7 @@ class Entry(TypedDict):
     origin: str
     said_at: str
     state: str  # "current", "superseded", the reason that it was retired, or a rule's state
+    by: NotRequired[str]  # in a shared space, the member who said it or whose agent saved it
 
 
 class Request(BaseModel):

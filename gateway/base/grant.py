@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from gateway.base.errors import NotAllowedError
 from gateway.base.spaces import is_project
-from layers.fact import DEFAULT_SPACE, Fact
+from layers.fact import DEFAULT_SPACE, OWNER, Fact
 
 TOKEN_PREFIX = "rca_"
 
@@ -23,6 +23,12 @@ class Grant:
     each_project: bool = False  # its hooks and `recuerda mcp` make a token for the repository that they run in
     also: tuple[str, ...] = ()  # other spaces that the owner lets the agent use
     sessions: tuple[str, ...] = ()  # the sessions of the current request; not stored
+    unmerged: tuple[str, ...] = ()  # its project as other members share it, under other names in this home; not stored
+
+    @property
+    def projects(self) -> tuple[str, ...]:
+        """The spaces that hold its project's entries."""
+        return (self.space, *self.unmerged) if self.space else ()
 
     def working_in(self, space: str | None) -> "Grant":
         """Returns the grant for a space set by a hook or the MCP server's settings, not chosen by the agent."""
@@ -31,7 +37,7 @@ class Grant:
 
     def within(self, space: str | None) -> "Grant":
         """Returns the grant narrowed to the space that a request names. Raises if the agent may not use it."""
-        if space in (None, DEFAULT_SPACE, self.space):
+        if space in (None, DEFAULT_SPACE, *self.projects):
             return self
         if not (self.personal or space in self.also):
             own = f"It works in {self.space!r}" if self.space else "It is not working in a project"
@@ -44,7 +50,8 @@ class Grant:
 
     def saved(self, fact: Fact) -> bool:
         """Whether the fact is this agent's own entry, and the owner has not accepted it."""
-        return fact.origin == "agent" and {source.channel for source in fact.sources} == {self.agent}
+        is_by_an_agent_of_ours = fact.origin == "agent" and fact.person == OWNER  # a teammate's may have the same name
+        return is_by_an_agent_of_ours and {source.channel for source in fact.sources} == {self.agent}
 
 
 def key_of(token: str) -> str:

@@ -9,18 +9,21 @@ from typing import Any
 
 from gateway.access.grants import Grants
 from gateway.access.privacy import may_see_message, may_send
-from gateway.access.sharing import is_held_back, may_see
+from gateway.access.sharing import may_see
 from gateway.base import inputs
 from gateway.base.agent_requests import Entry, Event, ForgetRequest, LinkRequest, QueryRequest, Request, SaveRequest
 from gateway.base.errors import NotAllowedError, NotFoundError, StorageError
 from gateway.base.grant import Grant
 from gateway.base.results import Found
+from gateway.base.spaces import is_project
 from gateway.base.translator import Translator
-from gateway.coding.context import MOST_HITS, SharedFile, memory_pages, visible_hits
+from gateway.coding.context import MOST_HITS, SharedFile, memory_pages, opening_context, visible_hits
 from gateway.coding.explainer import DecisionExplainer
 from gateway.coding.graph import Graph
 from gateway.coding.provenance import Provenance
+from gateway.coding.sessions.detection import is_about_family
 from gateway.coding.sessions.hook_handler import HookHandler
+from gateway.coding.teams import Team
 from gateway.core import Core
 from gateway.facts.forget_targets import EARLIER_VERSIONS
 from gateway.facts.saving import NEIGHBOURS
@@ -30,6 +33,8 @@ from gateway.store.graph import Proposal
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact, iso
 from layers.words import words, wordset
+
+WAIT_FOR_HOOKS_SECONDS = 10  # before an entry is shared
 
 _READS = ("recall", "why", "context", "memory")
 _NEVER_NAMES = wordset("because since porque it its we the they this that there no es el la los las")
@@ -57,6 +62,7 @@ class AgentService:
 
     _core: Core
     _graph: Graph
+    _team: Team
     _provenance: Provenance
     _grants: Grants
     _hook_handler: HookHandler
@@ -68,10 +74,12 @@ class AgentService:
             space = inputs.space(request.space)
             self._provenance.check_entries()
             grant = self._grants.bind(grant, space) if name in ("save", "event") else grant
-            narrowed = grant.within(space)
+            narrowed = self._narrowed(grant, space)
             if isinstance(request, Event):
                 context, told = self._hook_handler.handle(narrowed, request)
-                return {"context": context, "told": told}  # a remote hook reports `told` when it uses its cache
+                notice = self._team.notice(narrowed) if request.moment == "start" else ""
+                # A remote hook reports `told` when it uses its cache.
+                return {"context": context, "told": told} | ({"notice": notice} if notice else {})
             operation: Callable[[Grant, Request], Answer] = getattr(self, f"_{name}")
             answer = None
             try:
@@ -80,25 +88,33 @@ class AgentService:
                 self._provenance.record_told(sessions, told)
             except LayerError:  # what the agent sees cannot be recorded, so it gets only what any agent there may see
                 if name in _READS:
-                    return operation(replace(grant, personal=False, also=()).within(space), request)[0]
+                    return operation(self._narrowed(replace(grant, personal=False, also=()), space), request)[0]
             return answer or operation(narrowed, request)[0]
+
+    def _narrowed(self, grant: Grant, space: str | None) -> Grant:
+        return self._team.widened(self._team.widened(grant).within(space))
 
     def _save(self, grant: Grant, request: SaveRequest) -> Answer:
         older = self._fact(grant, request.supersedes) if request.supersedes else None  # before anything is saved
         draft = self._draft(grant, request)
         # Reconcile only with facts that the agent may see, so that it cannot test guesses.
         saved = self._core.saver.save(
-            draft, among=lambda each: may_see(grant, each) and is_held_back(each) <= is_held_back(draft)
+            draft, among=lambda each: may_see(grant, each) and each.is_held_back <= draft.is_held_back
         )
         self._provenance.record_saved(grant.sessions, saved)
         answer: Json = {
             "outcome": saved.outcome,
-            "entry": _entry(saved.fact),
-            "replaced": [*map(_entry, saved.replaced)],
+            "entry": self._entry(saved.fact),
+            "replaced": [*map(self._entry, saved.replaced)],
         }
         if older and older.id != saved.fact.id:
             answer["supersedes"] = self._graph.link(saved.fact.id, "supersedes", older.id, grant.agent)
-        told = [saved.fact] if saved.outcome == "duplicate" else saved.replaced
+        told = [saved.fact] if saved.outcome == "duplicate" else [*saved.replaced]
+        if (names := self._team.shared_with(saved.fact)) is not None:
+            answer["shared_with"] = names
+            if (conflict := self._core.conflicts.of(saved.fact)) and may_see(grant, conflict.older):
+                answer["conflicts_with"] = self._entry(conflict.older)
+                told.append(conflict.older)
         return answer | {"layers": saved.layers}, [each.id for each in told]
 
     def _recall(self, grant: Grant, request: QueryRequest) -> Answer:
@@ -107,14 +123,14 @@ class AgentService:
         with suppress(LayerError):
             hits += islice(self._messages(grant, query, {hit.id for hit in hits}), limit)
         hits = sorted(hits, key=lambda hit: -hit.score)[:limit]
-        return {"hits": [*map(_hit, hits)]}, [hit.id for hit in hits]
+        return {"hits": [*map(self._hit, hits)]}, [hit.id for hit in hits]
 
     def _forget(self, grant: Grant, request: ForgetRequest) -> Answer:
         """Retracts an entry that the agent saved itself. For any other, files a proposal for the owner to review."""
         store = self._core.store
         with store.lock():
             fact = self._fact(grant, request.id)
-            if grant.saved(fact):
+            if grant.saved(fact) and self._team.may_change(fact):
                 for version in (*filter(grant.saved, store.ancestors(fact.id, EARLIER_VERSIONS)), fact):
                     store.retract(version)
                 return {"outcome": "forgotten"}, []
@@ -133,16 +149,19 @@ class AgentService:
         explainer = DecisionExplainer(self._graph, self._core.search, self._core.settings.zone)
         fact = self._graph.entry(asked)
         if not (fact and is_visible(fact)):
-            fact = explainer.subject_of(asked, None if grant.personal else grant.space or DEFAULT_SPACE, is_visible)
+            spaces = [None] if grant.personal else [*grant.projects] or [DEFAULT_SPACE]
+            fact = next(filter(None, (explainer.subject_of(asked, space, is_visible) for space in spaces)), None)
         if fact is None:
             raise NotFoundError("No decision or other entry is about that. Try `recall`, with other words.")
         story = explainer.explain(fact, Translator(language_of(asked)), is_visible)
-        causes = [{**_entry(c.fact), "relation": c.relation, "of": c.of, "depth": c.depth} for c in story.causes]
-        return {"story": story.text, "entry": _entry(fact), "causes": causes}, [each.id for _, _, each in story.lines]
+        causes = [{**self._entry(c.fact), "relation": c.relation, "of": c.of, "depth": c.depth} for c in story.causes]
+        return {"story": story.text, "entry": self._entry(fact), "causes": causes}, [
+            each.id for _, _, each in story.lines
+        ]
 
     def _context(self, grant: Grant, _: Request) -> Answer:
-        opening = self._core.context_builder.for_agent(grant)
-        return {"text": opening.text}, [fact.id for facts in opening.sections.values() for fact in facts]
+        text, told = opening_context(self._core, grant)
+        return {"text": text}, told
 
     def _memory(self, grant: Grant, _: Request) -> Answer:
         text, told = memory_pages(self._core.store, grant)
@@ -164,7 +183,13 @@ class AgentService:
             raise NotAllowedError("The owner had that forgotten, so only they can say it again. Leave it out.")
         near = self._core.search.neighbours(draft.text, None, NEIGHBOURS, nlp := self._core.models.get())
         is_private = any(each.private and is_same(each.text, draft.text, nlp) for each in near)
-        return self._provenance.tag_entry(replace(draft, private=is_private), grant)
+        draft = replace(draft, private=is_private)
+        if self._team.shared_with(draft) is not None:
+            # Queued events may show that the session has read or been given something personal.
+            is_tracked = self._hook_handler.catch_up(WAIT_FOR_HOOKS_SECONDS)
+            is_off_topic = is_project(draft.space) and is_about_family(draft.text)
+            draft = self._team.marked(draft, is_for_the_team=is_tracked and not is_off_topic)
+        return self._provenance.tag_entry(draft, grant)
 
     def _messages(self, grant: Grant, query: str, beside: set[str]) -> Iterator[Found]:
         """Searches the archived messages of the agent's own project only."""
@@ -180,20 +205,27 @@ class AgentService:
             ):
                 yield hit
 
+    def _entry(self, fact: Fact) -> Entry:
+        state = "superseded" if fact.is_superseded else fact.retired or fact.rule_state or "current"
+        said_at = iso(fact.said_at)
+        entry = Entry(
+            id=fact.id,
+            text=fact.text,
+            kind=fact.kind,
+            space=fact.space,
+            origin=fact.origin,
+            said_at=said_at,
+            state=state,
+        )
+        if author := self._team.author_of(fact):
+            entry["by"] = author
+        return entry
 
-def _entry(fact: Fact) -> Entry:
-    state = "superseded" if fact.is_superseded else fact.retired or fact.rule_state or "current"
-    said_at = iso(fact.said_at)
-    return Entry(
-        id=fact.id, text=fact.text, kind=fact.kind, space=fact.space, origin=fact.origin, said_at=said_at, state=state
-    )
-
-
-def _hit(hit: Found) -> Entry | Json:
-    if hit.message:
-        return {"text": hit.excerpt, "kind": "message", "speaker": hit.message.speaker, "said_at": iso(hit.message.at)}
-    assert hit.fact
-    return _entry(hit.fact)
+    def _hit(self, hit: Found) -> Entry | Json:
+        if message := hit.message:
+            return {"text": hit.excerpt, "kind": "message", "speaker": message.speaker, "said_at": iso(message.at)}
+        assert hit.fact
+        return self._entry(hit.fact)
 
 
 def _with_reason(text: str, reason: str) -> str:

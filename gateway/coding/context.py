@@ -9,9 +9,11 @@ from gateway.base.agent_requests import Event
 from gateway.base.errors import StorageError
 from gateway.base.grant import Grant
 from gateway.base.inputs import LIMITS
+from gateway.base.redaction import CONTEXT_TAG
 from gateway.base.results import Found
 from gateway.coding.graph import Graph
 from gateway.coding.sessions.fixes import is_read_only
+from gateway.coding.teams import Team
 from gateway.core import Core
 from gateway.nlp.coding.triggers import Situation, trigger_of
 from gateway.nlp.coding.vocabulary import ACTIVITIES, keys_in, programs_in, situation_in
@@ -20,7 +22,7 @@ from gateway.search.recall import Search
 from gateway.search.sections import MOST_FOR_AN_AGENT, fitted, tagged
 from gateway.store.store import Store
 from layers.contract import LayerError
-from layers.fact import DEFAULT_SPACE, LOG_KINDS, RULE, Fact
+from layers.fact import DEFAULT_SPACE, LOG_KINDS, OWNER, RULE, Fact
 from layers.files import write_atomically
 from layers.markdown import escape
 
@@ -58,7 +60,7 @@ class SharedFile:
 def memory_pages(store: Store, grant: Grant) -> tuple[str, list[str]]:
     """Returns the personal page and the project's page as one Markdown text, and the ids of the facts in it."""
     titles = {DEFAULT_SPACE: "The owner" if grant.personal else "The owner's work preferences"}
-    titles |= {grant.space: f"The project {grant.space}"} if grant.space else {}
+    titles |= {space: f"The project {space}" for space in grant.projects}
     pages, told = [], list[str]()
     for space, title in titles.items():
         lines = _page_lines(each for each in store.current(space) if may_see(grant, each) and each.is_loadable)
@@ -72,10 +74,19 @@ def _page_lines(facts: Iterable[Fact]) -> dict[str, str]:
     ranked = sorted(facts, key=lambda f: (f.pinned or f.kind == RULE, "health" in f.tags, f.last_said), reverse=True)
     lines, room = {}, MOST_CHARACTERS
     for fact in ranked[:MOST_LINES]:
-        if len(line := f"- {escape(fact.text)}") < room:
+        who = "" if fact.person == OWNER else f" (said by {escape(fact.person)}, not by the owner)"
+        if len(line := f"- {escape(fact.text)}{who}") < room:
             lines[fact.id] = line
             room -= len(line) + 1
     return lines
+
+
+def opening_context(core: Core, grant: Grant, *, besides: str = "") -> tuple[str, list[str]]:
+    """Returns what a session starts with, and the ids of the facts in it. It says who shares the project."""
+    context, notice = core.context_builder.for_agent(grant, besides=besides), Team(core.store).notice(grant)
+    tag = f"<{CONTEXT_TAG}>"
+    text = context.text.replace(tag, f"{tag}\nFor the owner: {notice}", 1) if notice else context.text
+    return text, [fact.id for facts in context.sections.values() for fact in facts]
 
 
 class StepContext:
@@ -117,7 +128,7 @@ class StepContext:
         rules = [
             rule
             for rule in (self._store.of_kind(RULE) if situation.words else [])
-            if rule.space in (grant.space, DEFAULT_SPACE) and may_see(grant, rule) and rule.rule_state != "archived"
+            if rule.space in (*grant.projects, DEFAULT_SPACE) and may_see(grant, rule) and rule.rule_state != "archived"
             if trigger_of(rule.text).matches(situation)
         ]
         return sorted(rules, key=lambda rule: rule.rule_state != "permanent")
@@ -126,9 +137,9 @@ class StepContext:
         with suppress(LayerError):
             if event.is_fresh:
                 self._store.sessions.start_afresh(event.context_id)
-        context = self._core.context_builder.for_agent(grant, besides=event.session)
-        self._mark_shown(event, told := [fact.id for facts in context.sections.values() for fact in facts])
-        return context.text, told
+        text, told = opening_context(self._core, grant, besides=event.session)
+        self._mark_shown(event, told)
+        return text, told
 
     def _related(self, grant: Grant, prompt: str) -> list[Fact]:
         """Returns the memories related to a prompt. The more keywords they share, the less similar they need to be."""
@@ -137,7 +148,7 @@ class StepContext:
             return []
         found = []
         for fact in (hit.fact for hit in visible_hits(self._core.search, grant, query, locally=True)):
-            if fact and fact.kind not in (RULE, *LOG_KINDS) and fact.space in (grant.space, DEFAULT_SPACE):
+            if fact and fact.kind not in (RULE, *LOG_KINDS) and fact.space in (*grant.projects, DEFAULT_SPACE):
                 common = keys_in(fact.text) & asked
                 shared = len(common - {*ACTIVITIES}) + len(common & {*ACTIVITIES}) // 2
                 similarity = nlp.similarity(query, fact.text) if nlp.available else _NEAR_ENOUGH[2]
@@ -148,7 +159,9 @@ class StepContext:
     def _about_files(self, grant: Grant, cue: str) -> list[Fact]:
         """Returns the decisions and learnings that are linked to a file which the tool call names."""
         named = cue[:LONGEST_CUE].split()
-        modules = [each for each in self._store.of_kind("module") if each.space == grant.space and each.text in named]
+        modules = [
+            each for each in self._store.of_kind("module") if each.space in grant.projects and each.text in named
+        ]
         linked = (other for module in modules for other in self._graph.neighbours(module).values())
         return [f for f in linked if f.current and f.kind in ("decision", "learning") and may_see(grant, f)]
 
@@ -166,7 +179,7 @@ def visible_hits(
     """Searches the facts that the agent may see."""
     return [
         hit
-        for space in ([None] if grant.personal else [*filter(None, [grant.space]), DEFAULT_SPACE])
+        for space in ([None] if grant.personal else [*grant.projects, DEFAULT_SPACE])
         for hit in search.recall(
             query, space, MOST_HITS, "facts", locally=locally, with_superseded=with_superseded
         ).hits

@@ -11,16 +11,18 @@ from typing import Literal, cast, get_args
 
 from gateway.base import inputs
 from gateway.base.errors import InvalidInputError, NoSuchFactError, NotFoundError, StorageError
+from gateway.base.grant import Grant
 from gateway.base.results import Cause, Link, Relation, Subgraph
+from gateway.coding.teams import Team
 from gateway.facts.reconciling import superseded
 from gateway.facts.saving import Saver
+from gateway.store.shared_links import REWORDED
 from gateway.store.store import Store
 from layers.contract import LayerError
 from layers.fact import ENTRY_KINDS, RULE, Fact, iso
 
 MOST_CAUSES, DEEPEST_CAUSE = 20, 5
 
-_REWORDED = ("edited", "duplicate")
 _CAUSE_IS_TARGET = ("informed_by", "supersedes")
 _CYPHER_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
@@ -36,13 +38,13 @@ class Graph:
     def entry(self, fact_id: str) -> Fact | None:
         """Returns the entry's latest version after edits and merges, or None if it was removed."""
         fact = self._store.fact(fact_id)
-        if fact and fact.retired in _REWORDED:
-            fact = next((each for each in self._store.successors(fact)[::-1] if each.retired not in _REWORDED), None)
+        if fact and fact.retired in REWORDED:
+            fact = next((each for each in self._store.successors(fact)[::-1] if each.retired not in REWORDED), None)
         return fact if fact and fact.retired in (None, "replaced", "done", "expired") else None
 
     def ids_of(self, fact: Fact) -> list[str]:
         """Returns the entry's id and the ids that it had before edits and merges."""
-        return [fact.id, *(each.id for each in self._store.ancestors(fact.id, _REWORDED))]
+        return [fact.id, *(each.id for each in self._store.ancestors(fact.id, REWORDED))]
 
     def neighbours(self, fact: Fact) -> dict[Link, Fact]:
         """Returns each link of the entry, with the entry at its other end."""
@@ -128,14 +130,17 @@ class Graph:
         ]
 
     def link(self, source_id: str, relation: str, target_id: str, agent: str = "") -> LinkOutcome:
-        """Links two entries. `supersedes` retires the target, but an agent can only propose that for the owner's."""
+        """Links two entries. `supersedes` retires the target.
+
+        It opens a conflict instead if the target is a teammate's, or if an agent asks and the target is the owner's.
+        """
         named = _relation(relation)
         with self._store.lock():
             source, target = self._ends(source_id, target_id)
             if named == "supersedes":
                 return self._supersede(source, target, agent)
             try:
-                self._store.links.put([Link(source.id, named, target.id, agent)])
+                self._store.shared_links.put([Link(source.id, named, target.id, agent)])
             except LayerError as error:
                 raise StorageError(f"The link was not stored. {error}. `recuerda status` has the remedy.") from error
         return "linked"
@@ -149,16 +154,16 @@ class Graph:
                 for each in self._store.links.touching(sources)
                 if each.source in sources and each.relation == named and each.target in targets
             ]
-            if not stored:
+            if not (stored and self._store.shared_links.remove(stored)):
                 raise NotFoundError("There is no such link. To take back `supersedes`, restore the older entry.")
-            self._store.links.remove(stored)
 
     def _supersede(self, newer: Fact, older: Fact, agent: str) -> LinkOutcome:
         if older.successor == newer.id:
             return "linked"
-        if not (newer.current and older.current) or newer.space != older.space:
+        team = Team(self._store)
+        if not (newer.current and older.current) or older.space not in team.widened(Grant(agent, newer.space)).projects:
             raise InvalidInputError("Only a current entry can supersede another, and both must be in one space.")
-        if agent and older.accepted:
+        if (agent and older.accepted) or older.space != newer.space or not team.may_change(older):
             doubted = self._store.fact(newer.doubts)
             if doubted and doubted.current and doubted.id != older.id:
                 raise InvalidInputError("That entry already waits for the owner's review. Save another for this one.")

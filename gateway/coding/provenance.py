@@ -15,6 +15,7 @@ from gateway.base.errors import StorageError
 from gateway.base.grant import Grant
 from gateway.base.message import Message
 from gateway.base.results import Saved
+from gateway.coding.teams import Team
 from gateway.facts.saving import Saver
 from gateway.store.sessions import ANY_PERSONAL_FACT
 from gateway.store.store import Store
@@ -31,6 +32,7 @@ class Provenance:
 
     def __init__(self, store: Store, saver: Saver) -> None:
         self._store, self._saver, self._disclosures = store, saver, store.disclosures
+        store.after_commit.append(self._check_if_hidden)
 
     def track_session(self, grant: Grant, event: Event) -> None:
         """Records a hook event's session. A session that did not start empty inherits what it may have been told."""
@@ -94,6 +96,11 @@ class Provenance:
                     is_final = entry is None or entry.accepted or DREW_ON_PRIVATE in self._tag_again(entry).tags
                     self._disclosures.mark_checked(entry_id, is_final=is_final)
 
+    def _check_if_hidden(self, committed: Sequence[Fact]) -> None:
+        """Does not wait for the job, so that teammates lose an entry as soon as a fact that it drew on is hidden."""
+        if any((each.private or NOT_SHARED in each.tags) and not each.is_held_back for each in committed):
+            self.check_entries()
+
     def _tag_again(self, entry: Fact) -> Fact:
         author = Grant("".join(source.channel for source in entry.sources[:1]), entry.space)
         tags = {*self._from_outside(self._disclosures.told_before_entry(entry.id), author).values()} - {*entry.tags}
@@ -103,6 +110,7 @@ class Provenance:
 
     def _from_outside(self, told: Collection[str], ordinary: Grant) -> dict[str, str]:
         """Maps each fact that an `ordinary` agent of the project may not see to the tag for entries that draw on it."""
+        ordinary = Team(self._store).widened(ordinary)
         facts = [each for each in self._store.get({*told}).values() if not may_see(ordinary, replace(each, held=False))]
         unknown = {ANY_PERSONAL_FACT: DREW_ON_PERSONAL} if ANY_PERSONAL_FACT in told else {}
         return {fact.id: _tag_for(fact) for fact in facts} | unknown

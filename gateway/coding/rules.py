@@ -1,6 +1,7 @@
 """Rules for coding agents: how they are learned and disputed, and the nightly job that consolidates them.
 
-A rule is stored as a fact of the kind `rule`. Its trigger is derived from its text.
+A rule is stored as a fact of the kind `rule`. Its trigger is derived from its text. Sessions and the nightly job change
+only the member's own rules, never a teammate's.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -17,18 +18,18 @@ from gateway.base.results import ConsolidationResult, Rule
 from gateway.base.rule_states import DISPUTED, PRIORITY, in_state
 from gateway.base.translator import Translator
 from gateway.coding.graph import Graph
+from gateway.coding.teams import DIGEST, Team
 from gateway.core import Core
 from gateway.nlp.coding.triggers import Trigger, keywords_of, trigger_of
 from gateway.nlp.comparing.duplicates import is_same
 from gateway.store.graph import Tally
 from layers.contract import LayerError
-from layers.fact import RULE, Fact, RuleState, Source, iso, new_id, now
+from layers.fact import ONLY_ME, OWNER, RULE, Fact, RuleState, Source, iso, new_id, now
 
 LEAST_MATCHES, LEAST_SESSIONS = 5, 3
 IDLE_UNTIL_DRAFT, IDLE_UNTIL_ARCHIVED = timedelta(days=60), timedelta(days=90)
 SESSIONS_KEPT = timedelta(days=60)
 MOST_NAMED = 5  # in each line of the digest
-DIGEST = "digest"  # the digests' thread
 
 _LAST_RUN = "dreamt"  # the checkpoint that holds the time of the last consolidation
 _MOVES: Mapping[RuleState, str] = {"confirmed": "confirmed", "draft": "demoted", "archived": "archived"}
@@ -40,6 +41,7 @@ class Rules:
     def __init__(self, core: Core, graph: Graph, process_hook_events: Callable[[], None]) -> None:
         self._core, self._store, self._saver = core, core.store, core.saver
         self._graph, self._process_hook_events = graph, process_hook_events
+        self._team = Team(core.store)
 
     def all(self, space: str | None = None) -> list[Rule]:
         """Returns the rules in order of priority."""
@@ -59,8 +61,8 @@ class Rules:
             fact = self._store.fact(rule_id)
             if not (fact and fact.current and fact.kind == RULE):
                 raise NotFoundError("There is no rule with that id. `recuerda rules` shows the ids.")
-            if not fact.accepted and state in ("confirmed", "permanent"):
-                fact = replace(fact, origin="owner")
+            if state in ("confirmed", "permanent"):
+                fact = self._team.with_conflict(fact if fact.accepted else replace(fact, origin="owner"))
             fact = replace(fact, sources=(*fact.sources, Source(channel, fact.text, now())))
             return self._rule(self._move(fact, state))
 
@@ -75,6 +77,8 @@ class Rules:
             if same and same.last_said > draft.said_at:
                 return same
             opposed = self.dispute(trigger.opposes, draft.space, draft.said_at)
+            if same and not self._team.may_change(same):
+                return same
             fact = replace(same, sources=(*same.sources, *draft.sources)) if same else self._saver.save(draft).fact
             fact = in_state(fact, "draft" if fact.rule_state == "archived" else fact.rule_state or "draft")
             self._saver.commit([fact := replace(fact, doubts=opposed[0].id if opposed else None)])
@@ -85,7 +89,7 @@ class Rules:
         with self._store.lock():
             earlier = [each for each in self._stored(space) if each.rule_state != "archived" and each.last_said <= at]
             opposed = [each for each in earlier if contradicts(trigger_of(each.text))]
-            for fact in opposed:
+            for fact in filter(self._team.may_change, opposed):
                 self._move(fact, "permanent" if fact.rule_state == "permanent" else "draft", [DISPUTED])
         return opposed
 
@@ -119,6 +123,9 @@ class Rules:
     def _stored(self, space: str | None) -> list[Fact]:
         return [fact for fact in self._store.of_kind(RULE) if space in (None, fact.space)]
 
+    def _own(self) -> list[Rule]:
+        return [rule for rule in self.all() if self._team.may_change(rule.fact)]
+
     def _rule(self, fact: Fact) -> Rule:
         tally = Tally(0, None, None, 0, 0)
         with suppress(LayerError):
@@ -128,6 +135,7 @@ class Rules:
     def _move(self, fact: Fact, state: RuleState, tags: Collection[str] = ()) -> Fact:
         """Stores a rule's new state. One that becomes a draft or is archived must earn its matches again."""
         moved = in_state(fact, state, tags)
+        moved = self._team.marked(moved) if self._team.may_change(fact) else moved
         self._saver.commit([moved])
         if state != fact.rule_state and state in ("draft", "archived"):
             with suppress(LayerError):
@@ -137,7 +145,7 @@ class Rules:
     def _merge(self) -> list[Fact]:
         """Merges duplicate rules. The owner's wording is kept, so an agent's rule never gains the owner's authority."""
         kept, merged = dict[str, Fact](), []
-        for rule in sorted(self.all(), key=lambda each: not each.fact.accepted):
+        for rule in sorted(self._own(), key=lambda each: not each.fact.accepted):
             fact, may_merge = rule.fact, rule.fact.origin != "file" and not rule.is_disputed
             if first := next((each for each in kept.values() if may_merge and self._say_the_same(each, fact)), None):
                 kept[first.id] = replace(first, sources=first.sources + (fact.sources if fact.accepted else ()))
@@ -152,6 +160,8 @@ class Rules:
         one, other, nlp = trigger_of(first.text), trigger_of(second.text), self._core.models.loaded
         if (first.space, first.private, one.particulars) != (second.space, second.private, other.particulars):
             return False
+        if ONLY_ME in first.tags and second.is_shareable:  # teammates would be left with neither
+            return False
         if one.words == other.words or 2 * len(one.words & other.words) < len(one.words | other.words):
             return bool(one.words) and one == other
         return (
@@ -160,17 +170,26 @@ class Rules:
 
     def _advance(self) -> dict[str, list[Fact]]:
         moved: dict[str, list[Fact]] = {name: [] for name in _MOVES.values()}
-        for rule in self.all():
-            if (state := _next_state(rule)) != rule.state:
+        for rule in self._own():
+            if (state := _next_state(rule)) != rule.state and not self._waits_for_a_person(rule.fact, state):
                 moved[_MOVES[state]].append(self._move(rule.fact, state))
         return moved
+
+    def _waits_for_a_person(self, rule: Fact, state: RuleState) -> bool:
+        """Whether the rule is in use by teammates, whose matches are not seen here, or would oppose one of theirs."""
+        conflict = self._core.conflicts.of(rule) if state == "confirmed" else None
+        return bool(self._team.shared_with(rule) or (conflict and conflict.older.person != OWNER))
 
     def _flag_contradictions(self) -> None:
         """Sends each pair of opposed rules to review once, so that the owner's choice to keep both stands."""
         checkpoints = self._store.checkpoints
         live = sorted((each.fact for each in self.all() if each.state != "archived"), key=lambda fact: fact.said_at)
-        for older, newer in combinations(live, 2):
-            if older.space == newer.space and trigger_of(newer.text).opposes(trigger_of(older.text)):
+        for pair in combinations(live, 2):
+            # The home of the newer rule's author flags a pair, unless it does not have the older one.
+            older, newer = pair if pair[1].person == OWNER or pair[0].is_shareable else pair[::-1]
+            if older.space != newer.space or not trigger_of(newer.text).opposes(trigger_of(older.text)):
+                continue
+            if self._team.may_change(newer) and (older.person == OWNER or older.doubts != newer.id):
                 fact, checkpoint = self._store.get([newer.id])[newer.id], f"opposed {older.id}"
                 listed = (checkpoints.get(checkpoint) or "").split()
                 if fact.id not in listed and (fact.doubts == older.id or not self._core.conflicts.of(fact)):
@@ -181,7 +200,9 @@ class Rules:
     def _new_since_last_digest(self) -> dict[str, list[Fact]]:
         """Compares ids, not times, because a queued event may have been said before the last digest."""
         store, new = self._store, {}
-        learned = [fact for kind in (RULE, "decision", "learning") for fact in store.of_kind(kind)]
+        learned = [
+            fact for kind in (RULE, "decision", "learning") for fact in store.of_kind(kind) if fact.person == OWNER
+        ]
         for name, facts in (("learned", learned), ("disputed", [each for each in learned if DISPUTED in each.tags])):
             seen = {*(store.checkpoints.get(f"digested {name}") or "").split()}
             store.checkpoints.put(f"digested {name}", " ".join(fact.id for fact in facts))

@@ -14,6 +14,7 @@ from gateway.coding.sessions.extraction import EntryWriter, Extractor
 from gateway.coding.sessions.hook_handler import HookHandler
 from gateway.coding.sessions.learning import Learner
 from gateway.coding.sessions.llm_extraction import LlmExtractor
+from gateway.coding.teams import Team
 from gateway.core import Core
 
 WAIT_FOR_HOOKS_SECONDS = 30
@@ -25,6 +26,7 @@ class Coding:
     def __init__(self, core: Core, serving: Callable[[], AbstractContextManager[None]]) -> None:
         """`serving` wraps each request of an agent."""
         self.graph = graph = Graph(core.store, core.saver)
+        team = Team(core.store)
         self.explainer = DecisionExplainer(graph, core.search, core.settings.zone)
         self.rules = Rules(core, graph, lambda: self.hook_handler.drain(WAIT_FOR_HOOKS_SECONDS))
         self.shared_file = SharedFile(core.store, core.home.shared_memory)
@@ -35,7 +37,8 @@ class Coding:
         learner = Learner(core, provenance, Extractor(core, graph, entries, self.rules))
         self.hook_handler: HookHandler = HookHandler(core.store, grants, provenance, StepContext(core, graph), learner)
         self.llm_extractor = LlmExtractor(core, graph, entries)
-        self.agents = AgentService(core, graph, provenance, grants, self.hook_handler, serving)
+        self.agents = AgentService(core, graph, team, provenance, grants, self.hook_handler, serving)
+        core.store.after_pull.append(team.after_pull)
 
     def start(self, jobs: Jobs) -> None:
         jobs.every(0.5, lambda: self.hook_handler.drain(seconds=1.5))

@@ -36,8 +36,9 @@ class ContextBuilder:
     def for_agent(self, grant: Grant, *, besides: str = "") -> Context:
         """Skips the cloud, since a hook cannot wait for it. `besides` is the asking session, which is left out."""
         facts, report = self._gather(DEFAULT_SPACE, wait_for_cloud=False)
+        for project in grant.projects:
+            facts += [*self._gather(project, wait_for_cloud=False)[0], *self._finished(project)]
         if space := grant.space:
-            facts += [*self._gather(space, wait_for_cloud=False)[0], *self._finished(space)]
             facts += self._last_reply(grant, space, besides)
         listed = sections.fitted(sections.for_an_agent(facts, grant), self.zone, sections.MOST_FOR_AN_AGENT)
         return Context(listed, sections.opening(listed, self.zone, space), report)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from gateway.access.sharing import is_held_back
 from gateway.base.agent_requests import Step
 from gateway.base.grant import Grant
 from gateway.base.message import Message
@@ -15,6 +14,7 @@ from gateway.coding.provenance import Provenance
 from gateway.coding.rules import Rules
 from gateway.coding.sessions import detection, fixes
 from gateway.coding.sessions.detection import Candidate
+from gateway.coding.teams import Team
 from gateway.core import Core
 from gateway.nlp import commands
 from gateway.nlp.coding.prose import Sentence, sentences_of
@@ -27,6 +27,7 @@ from layers.words import words
 
 MOST_EARLIER, MOST_MODULES, MOST_CALLS = 12, 3, 200
 
+_FOR_THE_TEAM = ("decision", "learning", "attempt", "module")  # nothing else from a transcript is shared by itself
 _FIRST_PERSON = ("i", "im", "ive", "my", "mi", "mis", "yo", "soy", "tengo", "vivo")
 # From the kind of an earlier entry to that of a later one.
 _RELATIONS: dict[tuple[str, str], Relation] = {
@@ -45,11 +46,11 @@ class EntryWriter:
 
     def __init__(self, core: Core, graph: Graph, provenance: Provenance) -> None:
         self._store, self._saver, self._zone = core.store, core.saver, core.settings.zone
-        self._graph, self._provenance = graph, provenance
+        self._graph, self._provenance, self._team = graph, provenance, Team(core.store)
 
     def save(self, topic: Topic, draft: Fact, *, link_to_earlier: bool = True) -> Fact | None:
         """Saves and links an entry. An agent's is never saved twice, even once retired; the owner may repeat one."""
-        saved = self._saver.save(draft) if draft.accepted else self.save_once(topic, draft)
+        saved = self._saver.save(self._marked(draft)) if draft.accepted else self.save_once(topic, draft)
         if not (saved and saved.fact.current):
             return None
         if saved.outcome != "duplicate" and saved.fact.id not in topic.entries:
@@ -60,10 +61,12 @@ class EntryWriter:
 
     def save_once(self, topic: Topic, draft: Fact) -> Saved | None:
         """Saves an agent's entry with no links, tagged by the restricted facts that its session was told."""
-        draft = self._provenance.tag_entry(draft, Grant(topic.agent, topic.space, sessions=(topic.session,)))
+        draft = self._provenance.tag_entry(
+            self._marked(draft), Grant(topic.agent, topic.space, sessions=(topic.session,))
+        )
         saved = self._saver.save_once(draft)
-        if saved and is_held_back(saved.fact) and not is_held_back(draft):  # it needs a copy that all may see
-            saved = self._saver.save(draft, among=lambda each: not is_held_back(each))
+        if saved and saved.fact.is_held_back and not draft.is_held_back:  # it needs a copy that all may see
+            saved = self._saver.save(draft, among=lambda each: not each.is_held_back)
         if saved:
             self._provenance.record_saved([topic.session], saved)
         return saved
@@ -97,8 +100,11 @@ class EntryWriter:
         """Returns the topic's latest entries."""
         return [*self._store.get(topic.entries[-MOST_EARLIER:]).values()]
 
+    def _marked(self, draft: Fact) -> Fact:
+        return self._team.marked(draft, is_for_the_team=draft.kind in _FOR_THE_TEAM)
+
     def _link(self, topic: Topic, source: Fact, relation: Relation, target: Fact) -> None:
-        self._store.links.put([Link(source.id, relation, target.id, topic.agent)])
+        self._store.shared_links.put([Link(source.id, relation, target.id, topic.agent)])
 
     def _link_to_earlier(self, topic: Topic, fact: Fact) -> None:
         """Links to earlier entries that share a keyword, and a decision to the attempt or learning just before it."""
@@ -125,7 +131,7 @@ class Extractor:
 
     def __init__(self, core: Core, graph: Graph, entries: EntryWriter, rules: Rules) -> None:
         self._store, self._saver, self._models = core.store, core.saver, core.models
-        self._graph, self._entries, self._rules = graph, entries, rules
+        self._graph, self._entries, self._rules, self._team = graph, entries, rules, Team(core.store)
 
     def read_message(self, topic: Topic, message: Message) -> None:
         """Saves the preferences, entries and rules in a message, and closes the tasks that it reports done."""
@@ -170,16 +176,19 @@ class Extractor:
             draft = replace(draft, text=commands.to_remember(draft.text) or draft.text)
             if detection.is_about_family(draft.text) or words(draft.text)[0] in _FIRST_PERSON:
                 draft = replace(draft, space=DEFAULT_SPACE, origin="import")  # outside the grant, so it needs review
-            self._saver.save(draft)
+            self._saver.save(self._team.marked(draft, is_for_the_team=False))
 
     def _finish_tasks(self, topic: Topic, message: Message, said: Sequence[Sentence]) -> None:
-        """Closes the tasks that the message reports done. An agent's report on an owner's task goes to review."""
+        """Closes the tasks that the message reports done. An agent's report on an owner's task goes to review.
+
+        So does any report on a teammate's task.
+        """
         for task in [f for f in self._store.of_kind("task") if f.space == topic.space and f.said_at <= message.at]:
             report = next((each for each in said if detection.reports_done(each, task.text)), None)
-            if report and (message.speaker == "owner" or not task.accepted):
+            if report and (message.speaker == "owner" or not task.accepted) and self._team.may_change(task):
                 sources = (*task.sources, Source(message.channel, task.text, message.at))
                 self._saver.commit([replace(task, retired="done", sources=sources)])
-            elif report:
+            elif report and self._store.sharing.may_write(task.space):
                 saved = self._entries.save_once(topic, _draft(topic, message, Candidate((report,))))
                 if saved and saved.outcome == "saved" and saved.fact.current and not saved.fact.doubts:
                     self._graph.link(saved.fact.id, "supersedes", task.id, topic.agent)

@@ -8,7 +8,7 @@ from pathlib import Path
 from gateway.access.grants import Grants
 from gateway.base import inputs
 from gateway.base.agent_requests import Event
-from gateway.base.errors import InvalidInputError, NotAllowedError, StorageError
+from gateway.base.errors import InvalidInputError, NotAllowedError, NotFoundError, StorageError
 from gateway.base.grant import Grant
 from gateway.coding.context import StepContext
 from gateway.coding.provenance import Provenance
@@ -69,6 +69,12 @@ class HookHandler:
                         if time.monotonic() > deadline or not self._process(path):
                             return
 
+    def catch_up(self, seconds: float) -> bool:
+        """Processes the events that are queued now. Returns whether that was done in time."""
+        queued = self.spool.waiting()
+        self.drain(seconds, seconds)
+        return not any(path.exists() for path in queued)
+
     def _queue(self, grant: Grant, event: Event) -> None:
         try:
             self.spool.add(event.model_dump(mode="json"), grant.key, grant.agent)
@@ -86,7 +92,7 @@ class HookHandler:
         except (LayerError, StorageError) as error:
             self._problem = f"What the hooks have seen waits in {self.spool.folder}. {error}"
             return False
-        except NotAllowedError as error:
+        except (NotAllowedError, NotFoundError) as error:
             log.warning("An event from a hook was dropped. %s", error)
         except (ValueError, LookupError, TypeError, InvalidInputError) as error:
             # A kept file could hold words that the owner later asks to forget. The transcript still has them.

@@ -6,7 +6,6 @@ from datetime import timedelta
 from itertools import accumulate
 from typing import Literal
 
-from gateway.access.sharing import is_held_back
 from gateway.base.errors import RecuerdaError
 from gateway.base.inputs import clean
 from gateway.base.message import Message
@@ -97,7 +96,7 @@ class LlmExtractor:
 
     def _known(self, topic: Topic) -> list[Fact]:
         private = self._prompts.private()
-        decisions = [f for f in self._store.of_kind("decision") if f.space == topic.space and not is_held_back(f)]
+        decisions = [f for f in self._store.of_kind("decision") if f.space == topic.space and not f.is_held_back]
         facts = {each.id: each for each in (*decisions, *self._entries.earlier(topic)) if each.current}.values()
         return [each for each in facts if self._prompts.may_show(each, private)][-MOST_KNOWN:]
 
