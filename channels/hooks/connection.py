@@ -27,7 +27,9 @@ def running_server(home: str) -> dict[str, str] | None:
             is_running = not try_lock(lock.fileno(), shared=True)
     except OSError:
         return None
-    return _read(os.path.join(home, ADDRESS_FILE)) if is_running else None
+    server = _read(os.path.join(home, ADDRESS_FILE)) if is_running else None
+    # On PostgreSQL, machines may share the home. The address is good only on the server's own.
+    return server if server and server.get("machine", "") in ("", socket.gethostname()) else None
 
 
 def project_token(key: str, space: str) -> str:

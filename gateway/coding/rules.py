@@ -113,7 +113,7 @@ class Rules:
 
     def consolidate_if_due(self) -> None:
         """Consolidates unless that was done since last night, so a night when the machine was off is made up."""
-        with suppress(LayerError, StorageError):
+        with suppress(LayerError, StorageError, OSError), self._store.job_lock("nightly-rules"):  # one server does it
             if (self._store.checkpoints.get(_LAST_RUN) or "") < iso(last_night(self._core.settings.zone)):
                 self.consolidate()
 
