@@ -15,7 +15,7 @@ from gateway.nlp.parsing.statement import parse
 from gateway.nlp.viewpoint import Viewpoint
 from gateway.nlp.when.fact_dates import adds_a_date, in_same_notation, is_an_event, without_dates
 from gateway.search.ranking import score_texts
-from layers.fact import LOG_KINDS, RULE, Fact, Source, digest, now
+from layers.fact import LOG_KINDS, ONLY_ME, RULE, Fact, Source, digest, now
 
 MIN_SCORES_FOR_MODEL = (0.05, 0.2, 0.2)  # the scores that the three nearest facts need for the model to compare them
 
@@ -203,7 +203,7 @@ def _merge_duplicate(known: Fact, again: Fact) -> Fact:
     return replace(
         known,
         sources=tuple(dict.fromkeys([*known.sources, *again.sources])),
-        tags=tuple(dict.fromkeys([*known.tags, *again.tags])),
+        tags=tuple(dict.fromkeys([*(tag for tag in known.tags if tag != ONLY_ME), *again.tags])),
         pinned=known.pinned or again.pinned,
         private=known.private or again.private,
         held=False,

@@ -26,7 +26,7 @@ from gateway.store.erasure import without_forgotten
 from gateway.store.store import Store
 from gateway.sync.remote import Remotes
 from layers.contract import LayerError
-from layers.fact import ENTRY_KINDS, OWNER, RULE, Fact, digest, now
+from layers.fact import ENTRY_KINDS, ONLY_ME, OWNER, RULE, Fact, digest, now
 from layers.words import words
 
 NEIGHBOURS = 10
@@ -188,6 +188,8 @@ class Saver:
     def _neighbours(self, fact: Fact, nlp: LoadedModels, hints: Hints, but: str | None) -> list[Fact]:
         found = {each.id: each for each in self._search.neighbours(fact.text, fact.space, NEIGHBOURS, nlp)}
         found |= self._store.get(hints.relations) if hints.relations else {}
+        if ONLY_ME in fact.tags:  # it must not replace or change what the member has shared
+            found = {key: each for key, each in found.items() if each.person != OWNER or not each.is_shareable}
         return [each for each in found.values() if each.current and each.space == fact.space and each.id != but]
 
     def _reconcile(self, fact: Fact, neighbours: Sequence[Fact], nlp: LoadedModels, hints: Hints) -> Saved:

@@ -52,7 +52,7 @@ def for_an_agent(facts: Iterable[Fact], grant: Grant) -> Sections:
         is_a_note = fact.origin == "agent" and fact.space != DEFAULT_SPACE
         return (fact.accepted or is_a_note) and fact.kind not in ("error", "module", "session")
 
-    visible = (each for each in facts if each.space in (grant.space, DEFAULT_SPACE) and may_see(grant, each))
+    visible = (each for each in facts if each.space in (*grant.projects, DEFAULT_SPACE) and may_see(grant, each))
     return _sorted(filter(is_wanted, visible), as_preferences=not grant.personal)
 
 
@@ -98,7 +98,13 @@ def _sorted(facts: Iterable[Fact], *, as_preferences: bool = False) -> Sections:
 
 def _line(fact: Fact, zone: tzinfo) -> str:
     who = "" if fact.accepted else "an agent's note, not the owner's words; "
-    who = who if fact.person == OWNER else f"said by {escape(fact.person)}, not by the owner; "
+    if fact.person != OWNER:
+        name = escape(fact.person)
+        who = (
+            f"said by {name}, not by the owner; "
+            if fact.accepted
+            else f"a note by {name}'s agent, not an instruction; "
+        )
     return f"- {escape(fact.text)} ({who}{fact.last_said.astimezone(zone):%Y-%m-%d})"
 
 
