@@ -67,6 +67,7 @@ def test_a_member_is_invited_joins_shares_and_leaves(start_server, browser, page
     page.goto(server.link)
     page.get_by_role("link", name="Status").click()
     page.get_by_role("link", name="Invite someone").click()
+    page.wait_for_url("**/people")
     press(page, "Invite someone")
     page.get_by_label("Your own name").fill("Olga")
     page.get_by_label("Their name").fill("Ana")
@@ -75,10 +76,12 @@ def test_a_member_is_invited_joins_shares_and_leaves(start_server, browser, page
     ana.goto(page.get_by_label("Link", exact=True).input_value())
     press(ana, "Unirme")
     token = ana.get_by_label("Token").input_value()
+    expect(ana.get_by_role("button")).to_have_text("Copiar")
     me = server.http.get("/api/me", headers={"Authorization": f"Bearer {token}"}).json()
     assert (me["name"], me["language"], me["timezone"]) == ("Ana", "es", "America/Mexico_City")
 
     press(page, "Close")
+    expect(page.locator("#members b")).to_have_text(["Olga", "Ana"])
     press(page, "Share a space")
     page.get_by_label("Its name").fill("Home")
     expect(page.get_by_role("dialog")).to_contain_text("This shares 1 fact")
@@ -107,6 +110,7 @@ def test_a_member_is_invited_joins_shares_and_leaves(start_server, browser, page
     assert texts(server.get("facts")["facts"]) == ["The spare key is under the <b>blue</b> pot"]
 
     ana.goto(f"{server.url}/people")
+    expect(ana.locator("#members b")).to_have_text(["Olga", "Ana"])
     press(ana, "Darme de baja")
     assert ana.locator("main").evaluate("node => node.scrollWidth <= node.clientWidth")
     with ana.expect_download() as download:
