@@ -1,11 +1,14 @@
 """A real PostgreSQL server with pgvector, on a free loopback port. It starts once in each worker that needs it."""
 
+import inspect
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+from collections import defaultdict
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -16,8 +19,19 @@ from tests.server import eventually
 
 PASSWORD = "hunter2-of-the-tests"
 IS_DEFAULT = os.environ.get("TEST_DATABASE") == "postgres"  # every test's gateway and server then uses it
+DEFAULT_URLS = defaultdict(str)  # those of the present test, by home
 
 _OPTIONS = "fsync=off full_page_writes=off synchronous_commit=off unix_socket_directories= listen_addresses=127.0.0.1"
+
+
+def needs_sqlite(function, seen=()):
+    """Whether a test, or a fixture or helper that it names, handles memory.db or starts a process its own way."""
+    source, names = inspect.getsource(function), inspect.unwrap(function).__globals__
+    named = {name: inspect.unwrap(names[name]) for name in {*re.findall(r"\w+", source)} & names.keys()}
+    helpers = [each for name, each in named.items() if name not in seen and inspect.isfunction(each)]
+    return bool(re.search(r"home\.database|memory\.db|sqlite3|run_sql|RLIMIT_FSIZE|CliRunner|Popen", source)) or any(
+        needs_sqlite(each, {*seen, *named}) for each in helpers if each.__module__.startswith("tests.")
+    )
 
 
 def programs():
