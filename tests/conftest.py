@@ -18,7 +18,7 @@ from layers.sqlite import database
 from layers.supermemory import layer as cloud_layer
 from tests.household import Family
 from tests.internals import internals
-from tests.postgres import IS_DEFAULT, Postgres
+from tests.postgres import IS_DEFAULT, Postgres, needs_sqlite
 from tests.readers import READER, Readings
 from tests.server import Server, drop_settings_from_the_environment
 from tests.standins.language_models import LanguageModelServer
@@ -95,10 +95,15 @@ def database_url(request, home):
 @pytest.fixture
 def default_urls(request, home, monkeypatch):
     """Like `postgres_urls` with TEST_DATABASE=postgres, and otherwise gives every home SQLite."""
-    if not IS_DEFAULT or "postgres_urls" in request.fixturenames or "database_url" in request.fixturenames:
+    if (
+        not IS_DEFAULT
+        or {"postgres_urls", "database_url"} & {*request.fixturenames}
+        or needs_sqlite(request.function)
+    ):
         return defaultdict(str)
     urls = request.getfixturevalue("postgres_urls")
     monkeypatch.setenv("RECUERDA_DATABASE_URL", urls[home])
+    monkeypatch.setattr("tests.postgres.DEFAULT_URLS", urls)
     return urls
 
 

@@ -11,6 +11,7 @@ from channels.web import create_app
 from channels.wiring import Channels
 from gateway.base.message import Message
 from gateway.base.settings import environment_name
+from tests import postgres
 from tests.internals import internals
 from tests.server import RECUERDA, TOKEN
 
@@ -110,7 +111,8 @@ def mail(body, subject="Note", results=f"{AUTHSERV}; dmarc=pass header.from=exam
 
 
 def run(home, *arguments, program=RECUERDA, environment=(), **options):
-    environment = os.environ | {"RECUERDA_HOME": str(home)} | dict(environment)
+    usual = {"RECUERDA_HOME": str(home), "RECUERDA_DATABASE_URL": postgres.DEFAULT_URLS[home]}
+    environment = os.environ | usual | dict(environment)
     return subprocess.run([program, *arguments], env=environment, capture_output=True, text=True, cwd="/", **options)
 
 
