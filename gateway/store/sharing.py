@@ -141,12 +141,16 @@ class Sharing:
 
     def publish_erasure(self, facts: Sequence[Fact], why: Literal["forgotten", "retracted"] = "forgotten") -> None:
         """Takes the facts' text out of the log, so that every home erases them. Raises if the member may not."""
-        if not (spaces := self.spaces()):
+        if not self.directory.exists:
             return
         with self.directory.lock():
+            log, spaces = self._log.read(), self.spaces()
             shared = {fact: entry for fact in facts if (entry := self._entry_of(fact, spaces))}
-            for fact in facts:  # another member's fact is missing from the log only if that was lost
-                if fact.space in spaces and fact.person != OWNER and fact.id not in self._log.read():
+            for fact in facts:
+                entry = log.get(fact.id, {})
+                if entry.get("gone") == "withdrawn" and entry["author"] == self.member_id:
+                    shared[fact] = entry  # the others' backups may still have it
+                elif not entry and fact.space in spaces and fact.person != OWNER:  # the log was lost
                     shared[fact] = {"space": spaces[fact.space].id, "author": ""}
             if not all(self.may_write(fact.space) for fact in shared):
                 raise NoSuchFactError
@@ -185,7 +189,7 @@ class Sharing:
                 return
             if ours:
                 incoming.forgotten += [ours, *(old for old in self._records.ancestors(key) if old.space == ours.space)]
-            elif self._has_ever_read(entry["space"]) and key not in self._records.tombstones.forgotten_ids:
+            elif self._records.tombstones.retirement(key) and key not in self._records.tombstones.forgotten_ids:
                 incoming.forgotten_ids.append(key)
         elif not (space and "fact" in entry):
             incoming.dropped += [ours] if ours and not is_mine else []  # a member keeps their own words
@@ -307,10 +311,6 @@ class Sharing:
 
     def _is_unnamed(self, space: SharedSpace) -> bool:
         return self.member_id in space.members and self.member_id not in space.local_names
-
-    def _has_ever_read(self, space_id: str) -> bool:
-        space = self.directory.read().spaces.get(space_id)
-        return bool(space and self.member_id in space.local_names)
 
     def _name_of(self, member_id: str, otherwise: str) -> str:
         return member.name if (member := self.directory.read().members.get(member_id)) else otherwise

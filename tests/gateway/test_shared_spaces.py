@@ -1,6 +1,7 @@
 """How a shared space's facts get from one member's home to the others, and who may change them."""
 
 import shutil
+from zipfile import ZipFile
 
 import pytest
 
@@ -244,3 +245,22 @@ def test_a_fact_that_a_member_may_no_longer_read_leaves_their_cloud_container_an
     assert family.luis.get("recall", q="boiler")["hits"] == []
     family.luis.gateway.monitor.sync_remotes()
     assert ("zanzibar" in str(cloud.texts()), family.luis.texts()) == (False, [])
+
+
+@pytest.mark.parametrize("is_withdrawn", [False, True])
+def test_forgetting_reaches_the_backups_of_a_member_who_no_longer_has_the_fact(family, is_withdrawn):
+    fact = family.ana.save("The party is in zanzibar", "household")
+    family.luis.texts()
+    backup = family.luis.gateway.backups.back_up().path
+    if is_withdrawn:
+        family.ana.http.patch(f"/api/facts/{fact['id']}", json={"space": "personal"})
+    else:
+        family.luis.http.delete("/api/spaces/household")
+    family.luis.texts()
+
+    family.ana.http.delete(f"/api/facts/{fact['id']}")
+    family.luis.texts()
+    family.luis.gateway.backups.close()
+
+    with ZipFile(backup) as bundle:
+        assert [name for name in bundle.namelist() if b"zanzibar" in bundle.read(name)] == []

@@ -32,8 +32,8 @@ def routes() -> Blueprint:
         private: bool = False,
         agent: bool = False,
         channel: Literal["api", "cli"] = "api",
-    ) -> Saved:
-        return gateway.save(
+    ) -> Json:
+        saved = gateway.save(
             text,
             tags=tags or (),
             kind=kind or "fact",
@@ -44,6 +44,8 @@ def routes() -> Blueprint:
             by_agent=agent,
             channel=channel,
         )
+        shared = next((each for each in gateway.spaces.all() if each.name == saved.fact.space), None)
+        return encode(saved) | ({"shared_with": shared.others} if shared and saved.fact.is_shareable else {})
 
     @api.view("GET", "/facts")
     def list_facts(
