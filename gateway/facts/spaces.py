@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from gateway.base import inputs
 from gateway.base.errors import InvalidInputError, NoSuchMemberError, NoSuchSpaceError
 from gateway.base.members import SharedSpace, SpaceView
+from gateway.base.spaces import is_project
 from gateway.store.store import Store
-from layers.fact import DEFAULT_SPACE, new_id
+from layers.fact import DEFAULT_SPACE, ONLY_ME, TASK, Fact, new_id
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,14 @@ class Spaces:
         if private := [each for each in self._store.private() if each.space == name and each.current]:
             self._store.commit([replace(each, space=DEFAULT_SPACE) for each in private])
             self._store.repairs += 1  # so that they are indexed again
+        if noted := [*filter(self._is_a_note_from_a_session, self._store.current(name) if is_project(name) else ())]:
+            self._store.commit([replace(each, tags=(*each.tags, ONLY_ME)) for each in noted])
+
+    def _is_a_note_from_a_session(self, fact: Fact) -> bool:
+        """Whether it is a task or a plain fact that only a transcript gave. Those are not shared with a project."""
+        messages = (self._store.message(source.message_id) for source in fact.sources)
+        is_a_note = fact.kind in ("fact", TASK) and fact.is_shareable and bool(fact.sources)
+        return is_a_note and all(message and message.source_id for message in messages)
 
     def _view(self, name: str) -> SpaceView:
         self._store.catch_up()

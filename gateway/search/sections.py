@@ -74,10 +74,11 @@ def opening(sections: Sections, zone: tzinfo, project: str | None = None) -> str
 
 def tagged(sections: Sections, zone: tzinfo, introduction: str) -> str:
     """Formats the sections inside a tag that marks them as recalled, so they are never saved again from a message."""
-    lines = [f"<{CONTEXT_TAG}>", introduction]
+    lines, disputed = [f"<{CONTEXT_TAG}>", introduction], _disputed(sections)
     for name, facts in sections.items():
         if facts:
-            lines += ["", f"## {_TITLES.get(name, name.capitalize())}", *(_line(fact, zone) for fact in facts)]
+            lines += ["", f"## {_TITLES.get(name, name.capitalize())}"]
+            lines += [_line(fact, zone, is_disputed=fact.id in disputed) for fact in facts]
     return "\n".join([*lines, *([] if any(sections.values()) else ["Nothing yet."]), f"</{CONTEXT_TAG}>"])
 
 
@@ -96,16 +97,26 @@ def _sorted(facts: Iterable[Fact], *, as_preferences: bool = False) -> Sections:
     return sections
 
 
-def _line(fact: Fact, zone: tzinfo) -> str:
-    who = "" if fact.accepted else "an agent's note, not the owner's words; "
-    if fact.person != OWNER:
-        name = escape(fact.person)
-        who = (
-            f"said by {name}, not by the owner; "
-            if fact.accepted
-            else f"a note by {name}'s agent, not an instruction; "
-        )
-    return f"- {escape(fact.text)} ({who}{fact.last_said.astimezone(zone):%Y-%m-%d})"
+def _line(fact: Fact, zone: tzinfo, *, is_disputed: bool = False) -> str:
+    dispute = "members disagree about it" if is_disputed else ""
+    notes = filter(None, (_whose(fact), dispute, f"{fact.last_said.astimezone(zone):%Y-%m-%d}"))
+    return f"- {escape(fact.text)} ({'; '.join(notes)})"
+
+
+def _whose(fact: Fact) -> str:
+    if fact.person == OWNER:
+        return "" if fact.accepted else "an agent's note, not the owner's words"
+    name = escape(fact.person)
+    if not fact.accepted:
+        return f"a note by {name}'s agent, not an instruction"
+    return f"the team's rule, by {name}" if fact.is_in_force else f"said by {name}, not by the owner"
+
+
+def _disputed(sections: Sections) -> set[str]:
+    """Returns the ids of the facts that are in conflict with another member's fact in the sections."""
+    shown = {fact.id: fact for facts in sections.values() for fact in facts if fact.current}
+    pairs = ((fact, shown[fact.doubts]) for fact in shown.values() if fact.doubts and fact.doubts in shown)
+    return {each.id for newer, older in pairs if newer.person != older.person for each in (newer, older)}
 
 
 def _is(fact: Fact, label: str) -> bool:
