@@ -78,7 +78,7 @@ class Connector:
         if present and not token:
             return present, known.token
         with _as_the_owner(url, token) as gateway:
-            if present and present["name"] in (each["name"] for each in gateway.get("agents")["agents"]):
+            if present and any(each.items() <= present.items() for each in gateway.get("agents")["agents"]):
                 return present, known.token
             agent = gateway.post("agents", name=self._name(url), space=self._space() or None, each_project=True)
         if present:

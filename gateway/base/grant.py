@@ -37,9 +37,10 @@ class Grant:
 
     def within(self, space: str | None) -> "Grant":
         """Returns the grant narrowed to the space that a request names. Raises if the agent may not use it."""
-        if space in (None, DEFAULT_SPACE, *self.projects):
+        is_allowed = self.personal or space in self.also
+        if space in (None, DEFAULT_SPACE, self.space) or (space in self.unmerged and not is_allowed):
             return self
-        if not (self.personal or space in self.also):
+        if not is_allowed:
             own = f"It works in {self.space!r}" if self.space else "It is not working in a project"
             remedy = f"run `recuerda agents --allow {self.agent} --space {shlex.quote(space or '')}`"
             raise NotAllowedError(

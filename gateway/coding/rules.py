@@ -59,10 +59,12 @@ class Rules:
             raise InvalidInputError(f"The state must be one of {', '.join(PRIORITY)}.")
         with self._store.lock():
             fact = self._store.fact(rule_id)
-            if not (fact and fact.current and fact.kind == RULE):
+            is_allowed = fact and (fact.person == OWNER or self._store.sharing.may_write(fact.space))
+            if not (fact and fact.current and fact.kind == RULE and is_allowed):
                 raise NotFoundError("There is no rule with that id. `recuerda rules` shows the ids.")
             if state in ("confirmed", "permanent"):
-                fact = self._team.with_conflict(fact if fact.accepted else replace(fact, origin="owner"))
+                fact = fact if fact.accepted else replace(fact, origin="owner")
+                fact = next(iter(self._team.in_conflict([fact])), fact)
             fact = replace(fact, sources=(*fact.sources, Source(channel, fact.text, now())))
             return self._rule(self._move(fact, state))
 

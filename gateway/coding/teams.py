@@ -1,5 +1,7 @@
 """What differs for coding agents when a project's space is shared. `Fact.is_shareable` says which entries travel."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gateway.base.grant import Grant
@@ -7,9 +9,8 @@ from gateway.base.members import SpaceView
 from gateway.base.message import Details, Message
 from gateway.base.spaces import is_project
 from gateway.base.translator import Translator
-from gateway.nlp.coding.decisions import supersession_of_choices
+from gateway.nlp.coding.decisions import choice_in, supersession_of_choices
 from gateway.nlp.coding.triggers import trigger_of
-from gateway.nlp.coding.vocabulary import keys_in
 from gateway.store.sharing import Incoming
 from gateway.store.store import Store
 from layers.fact import ONLY_ME, OWNER, RULE, Fact, new_id
@@ -39,9 +40,9 @@ class Team:
                 else f"You read this project with {_others(view)}. What is saved from here is kept for you alone."
             )
         for view in self._unmerged(grant.space):
-            sentences.append(f"You read this project's entries by {_others(view)}, who do not see yours.")
+            sentences.append(f"You read this project with {_others(view)}, but your own entries are not shared.")
             if view.may_write and not self._store.sharing.view(grant.space):
-                sentences.append(f"To share yours too, run `recuerda spaces merge {view.name}`.")
+                sentences.append(f"To share them, run `recuerda spaces merge {view.name}`.")
         return " ".join(sentences)
 
     def shared_with(self, fact: Fact) -> list[str] | None:
@@ -68,18 +69,23 @@ class Team:
             return fact
         return replace(fact, tags=tuple(dict.fromkeys([*fact.tags, ONLY_ME])))
 
-    def with_conflict(self, fact: Fact) -> Fact:
-        """Puts the member's decision or rule in conflict with a teammate's that it contradicts, unless it is in one."""
-        doubted = self._store.fact(fact.doubts)
-        if fact.kind not in (RULE, "decision") or fact.person != OWNER or (doubted and doubted.current):
-            return fact
-        theirs = (f for f in self._store.of_kind(fact.kind) if f.person != OWNER and f.space == fact.space)
-        opposed = next((each for each in theirs if each.doubts != fact.id and _contradict(each, fact)), None)
-        return replace(fact, doubts=opposed.id) if opposed else fact
+    def in_conflict(self, facts: Sequence[Fact]) -> list[Fact]:
+        """Returns those of the member's decisions and rules that contradict a teammate's, each with a new conflict."""
+        stored = [each for kind in {RULE, "decision"} & {f.kind for f in facts} for each in self._store.of_kind(kind)]
+        current, theirs = {each.id for each in stored}, defaultdict[tuple[str, str, str], list[Fact]](list)
+        for each in (each for each in stored if each.person != OWNER):
+            for key in _subjects(each):
+                theirs[each.space, each.kind, key].append(each)
+        found = []
+        for fact in (f for f in facts if theirs and f.id in current and f.person == OWNER and f.doubts not in current):
+            related = (each for key in sorted(_subjects(fact)) for each in theirs.get((fact.space, fact.kind, key), ()))
+            if opposed := next((each for each in related if each.doubts != fact.id and _contradict(each, fact)), None):
+                found.append(replace(fact, doubts=opposed.id))
+        return found
 
     def after_pull(self, incoming: Incoming) -> None:
         """Finds the conflicts of a space that was just merged, and tells the member of rules that were taken away."""
-        if conflicting := [new for old in incoming.adopted if (new := self.with_conflict(old)) != old]:
+        if conflicting := self.in_conflict(incoming.adopted):
             self._store.commit(conflicting)
         ended = [(each.person, each) for each in incoming.dropped if self._store.sharing.view(each.space)]
         for before, after, by in incoming.changes:
@@ -106,8 +112,13 @@ def _others(view: SpaceView) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def _subjects(fact: Fact) -> frozenset[str]:
+    """Returns keys of which two contradicting entries share at least one. Rules are few, so all are compared."""
+    return frozenset([RULE]) if fact.kind == RULE else frozenset().union(*choice_in(fact.text))
+
+
 def _contradict(one: Fact, other: Fact) -> bool:
     if one.kind == RULE:
         return trigger_of(one.text).opposes(trigger_of(other.text))
     earlier, later = (each.text for each in sorted((one, other), key=lambda each: each.said_at))
-    return bool(keys_in(earlier) & keys_in(later)) and supersession_of_choices(earlier, later) in ("replaces", "unsure")
+    return supersession_of_choices(earlier, later) in ("replaces", "unsure")

@@ -9,6 +9,8 @@ from click.testing import CliRunner
 
 from channels.cli import main
 from tests.coding import Session, hosting, repository
+from tests.household import People
+from tests.server import RECUERDA, TOKEN
 
 THEIRS = {"model": "opus", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "notify-send ñ"}]}]}}
 
@@ -126,6 +128,7 @@ def test_a_projects_token_covers_that_project_alone(user, gateway, tmp_path, mon
         (["--url", "memory.example.com"], "--url is"),
         (["--url", "http://127.0.0.1:1"], "Give --token"),
         (["--token", "wrong"], "Bearer"),
+        (["--token", "rcm_0123"], "Add --url"),
     ],
 )
 def test_a_bad_address_or_token_is_explained(user, arguments, said):
@@ -190,3 +193,23 @@ def test_the_owner_allows_another_project_and_takes_it_back(user):
     assert "is working in, and" in recuerda("agents", "--disallow", "laptop", "--space", "blog")
     assert "--share" in recuerda("agents", "--allow", "laptop", "--space", "personal", status=1)
     assert "go with" in recuerda("agents", "--allow", "laptop", status=2)
+
+
+def test_a_laptop_that_a_member_connects_again_sends_nothing_of_theirs_to_the_owner_or_back(
+    user, gateway, home, tmp_path, monkeypatch
+):
+    ana, url = People(gateway).add("Ana"), json.loads((home / "server.json").read_text())["url"]
+    monkeypatch.setenv("RECUERDA_HOME", str(laptop := tmp_path / "laptop"))
+    session = Session(laptop, repository(tmp_path / "shop"), f"{RECUERDA} hook --agent claude-code")
+    recuerda("connect", "claude-code", "--url", url, "--token", TOKEN)
+    unsent = {"moment": "turn", "session": "s", "space": session.space, "steps": [{"kind": "owner", "text": "Olga's"}]}
+    write(laptop / "connections/claude-code/spool/1.json", json.dumps({"event": unsent, "key": "", "agent": ""}))
+
+    for _ in range(2):
+        recuerda("connect", "claude-code", "--url", url, "--token", ana.token)
+    session.prompt("Ana's own words")
+
+    assert (gateway.grants.all(), len(ana.gateway.grants.all())) == ([], 1)
+    assert [*home.glob("spool/*")] == []
+    [queued] = ana.gateway.home.spool.iterdir()
+    assert "Ana's own words" in queued.read_text()

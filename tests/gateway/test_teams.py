@@ -5,7 +5,6 @@ from datetime import timedelta
 import pytest
 import time_machine
 
-from gateway.base.grant import Grant
 from layers.fact import now
 from tests.coding import SPACE, hear, tell
 from tests.household import People
@@ -100,13 +99,22 @@ def test_an_agents_note_waits_only_for_its_own_member_and_is_loaded_once_they_ac
     assert "8443 (said by Ana" in team.owner.agent("memory")["text"]
 
 
-def test_only_decisions_and_their_files_leave_a_session(open_gateway):
-    team = Team(open_gateway()).share()
+@pytest.mark.parametrize("is_shared_first", [True, False])
+def test_only_decisions_and_their_files_leave_a_session(open_gateway, is_shared_first):
+    team = Team(open_gateway())
+    if is_shared_first:
+        team.share()
     failure = ("command", "make zanzibar", "make: *** No rule to make target 'zanzibar'.  Stop.")
     fix = [("command", "cp Makefile.example Makefile"), ("command", "make zanzibar")]
     tell(team.ana.gateway, SQLITE, ("edit", "shop/db.py"), failure, *fix, ("assistant", "The zanzibar target builds."))
-    tell(team.ana.gateway, "No, don't use zanzibar mocks in these tests", "remember that the zanzibar server is in Frankfurt")
+    tell(
+        team.ana.gateway,
+        "No, don't use zanzibar mocks in these tests",
+        "remember that the zanzibar server is in Frankfurt",
+    )
     tell(team.ana.gateway, "Keep this private: let's go with zanzibar for billing instead of Stripe")
+    if not is_shared_first:
+        team.ana.post("spaces", name=SPACE, writers=[team.owner.id])
 
     kept = {(fact.kind, fact.private) for fact in team.ana.gateway.facts() if "zanzibar" in fact.text}
     assert kept == {("error", False), ("rule", False), ("fact", False), ("decision", True)}
@@ -194,6 +202,7 @@ def test_a_contradicting_decision_is_a_conflict(team, by_link):
     saved = team.ana.agent.save(text, supersedes=older if by_link else "")
 
     assert (conflicts(team.owner), len(team.marta.texts())) == ([("Ana", "Olga")], 2)
+    assert team.marta.agent.start()["context"].count("members disagree") == 2
     assert saved["supersedes"] == "proposed" if by_link else saved["conflicts_with"]["id"] == older
 
 
@@ -202,11 +211,18 @@ def test_a_rule_applies_to_the_team_only_while_it_is_promoted_and_they_are_told_
     assert rules(team.owner) == {}
 
     team.ana.http.patch(f"/api/rules/{rule}", json={"state": "confirmed"})
-    assert f"{NO_MOCKS} (said by Ana" in hear(team.marta.gateway, "prompt", cue="add mocks to the tests")
+    assert f"{NO_MOCKS} (the team's rule, by Ana" in hear(team.marta.gateway, "prompt", cue="add mocks to the tests")
 
     team.ana.http.patch(f"/api/rules/{rule}", json={"state": "archived"})
     assert rules(team.marta) == {}
     assert team.marta.get("rules")["digest"]["text"].startswith("Ana took back a rule")
+
+
+def test_a_reader_cannot_change_a_rule_and_gets_the_reply_for_an_unknown_one(team):
+    rule = team.ana.post("rules", text=NO_MOCKS, space=SPACE)["id"]
+    refused, unknown = (team.marta.http.patch(f"/api/rules/{key}", json={"state": "draft"}) for key in (rule, "abc"))
+
+    assert (refused.status_code, refused.json, rules(team.marta)) == (404, unknown.json, {NO_MOCKS: "permanent"})
 
 
 def test_no_ones_nightly_job_demotes_a_rule_that_the_team_has(team):
@@ -268,7 +284,7 @@ def test_a_member_who_already_had_the_project_reads_the_teams_at_once_and_shares
     assert all(word in started["context"] for word in ("Redis", "RabbitMQ", NO_MOCKS))
     assert started["notice"].endswith(f"run `recuerda spaces merge {SPACE}-olga`.")
     assert "Olga" in ana.agent("why", query="why Redis?")["story"]
-    ana.agent.save(SQLITE)
+    ana.agent.save(SQLITE, space=f"{SPACE}-olga")
     assert len(olga.texts()) == 2
 
     ana.http.patch(f"/api/spaces/{SPACE}-olga", json={"name": SPACE, "merge": True})
@@ -283,7 +299,7 @@ def test_a_removed_members_agent_is_refused_at_once(team):
 
 
 def test_a_lone_owners_agent_is_told_nothing_about_members(gateway):
-    tell(gateway, SQLITE, "remember that staging is on port 8443", grant=Grant("claude-code", SPACE))
+    tell(gateway, SQLITE, "remember that staging is on port 8443")
     agent = Agent(people := People(gateway), people.owner)
 
     assert agent.start().keys() == {"context", "told"}
