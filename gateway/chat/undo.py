@@ -28,7 +28,7 @@ class UndoHandler:
     editor: Editor
     reminders: ReminderHandler
     lists: ListHandler
-    sharing: SharingHandler | None = None
+    sharing: SharingHandler
 
     def handle(self, turn: Turn) -> None:
         """Each further "undo" reverts the change before. It stops at a change that cannot be reverted."""
@@ -47,9 +47,8 @@ class UndoHandler:
                 if reply.id not in undone:
                     self.lists.undo(turn, replace(reply, details=change))
                 self._take_back_facts(turn, change)
-                if reply.id not in undone and self.sharing:
-                    self.sharing.undo(turn, change)
                 if reply.id not in undone:
+                    self.sharing.undo(turn, change)
                     self.reminders.undo(turn, reply)
                 if turn.sentences[said:]:
                     turn.note(undid=reply.id)
