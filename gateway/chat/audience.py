@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from gateway.base.errors import NoSuchFactError, NoSuchSpaceError
+from gateway.base.inputs import LIMITS
+from gateway.chat.facts import FactHandler
 from gateway.chat.sharing import SharingHandler
 from gateway.chat.sharing_replies import say_read_only, say_who_can_see
 from gateway.chat.turn import Turn
@@ -12,7 +14,7 @@ from gateway.facts.audiences import Audience, Audiences, Choice
 from gateway.nlp import commands
 from gateway.nlp.lists.names import SHOPPING, TASKS, cleaned, existing, list_key
 from gateway.nlp.messages.audiences import AudienceReader, Part
-from gateway.nlp.messages.understanding import Understanding
+from gateway.nlp.messages.understanding import Draft, Understanding
 from layers.fact import DEFAULT_SPACE
 from layers.words import words
 
@@ -26,7 +28,9 @@ class AudienceRouter:
     core: Core
     audiences: Audiences
     sharing: SharingHandler
+    facts: FactHandler
     for_places: Sequence[Handler]  # those that serve "the household list" and "the family calendar"
+    for_telling: Sequence[Handler]  # those that serve the words after "tell the family"
 
     def act(self, turn: Turn, handlers: Sequence[Handler]) -> None:
         others, message = self.audiences.others(), turn.message
@@ -41,8 +45,10 @@ class AudienceRouter:
         say_who_can_see(turn, self.core.store)
 
     def _serve(self, turn: Turn, parts: Sequence[Part], handlers: Sequence[Handler]) -> None:
+        if parts and turn.space in turn.shared:  # else a model could take facts from it for this space later
+            turn.note(is_withheld=True)
         for part in parts:
-            if self._serve_part(turn, part, handlers):
+            if self._serve_part(turn, part):
                 turn.text = turn.text.replace(part.wording, "\n", 1).strip()
         turn.is_personal = any(each.not_for is not None and each.wording in turn.text for each in parts)
         if turn.is_personal and turn.space in turn.shared:
@@ -54,10 +60,11 @@ class AudienceRouter:
             run(turn, handlers)
         elif words(turn.text):
             rest = replace(_part_of(turn, turn.text, turn.message.space), is_personal=turn.is_personal)
+            rest.previous = None if turn.sentences else turn.previous  # a follow-up is read from the whole message
             run(rest, handlers)
             _join(turn, rest, DEFAULT_SPACE if turn.is_personal else "")
 
-    def _serve_part(self, turn: Turn, part: Part, handlers: Sequence[Handler]) -> bool:
+    def _serve_part(self, turn: Turn, part: Part) -> bool:
         """Returns False if the part is left to be read with the rest of the message."""
         if part.kind == "own" or (part.kind == "tell" and not words(part.text)):
             return False
@@ -66,14 +73,15 @@ class AudienceRouter:
         choice = self._place(turn, part) if part.kind == "place" else self.audiences.named(part.audience)
         if part.kind == "place" and not choice.options:
             return False
+        choice = choice._replace(is_sure=choice.is_sure and part.is_plain)
         is_hidden = self.sharing.is_hidden(part, choice)
         space = self._space(turn, choice.options[0]) if choice.is_sure and not is_hidden else None
-        own = _part_of(turn, part.text, space)
-        own.previous, own.llm_is_working, own.wording, own.is_personal = None, False, part.wording, space is None
-        run(own, handlers if part.kind == "tell" else self.for_places)
-        if part.kind == "tell" and not (own.sentences or turn.is_off_record):  # "tell Ana I'm running late"
-            own.text, own.is_done = f"remember that {part.text}", False
-            run(own, handlers)
+        own = replace(_part_of(turn, part.text, space), previous=None, wording=part.wording, is_personal=not space)
+        run(own, self.for_telling if part.kind == "tell" else self.for_places)
+        has_acted = own.details.fact_ids != turn.details.fact_ids or own.details.awaits != turn.details.awaits
+        if part.kind == "tell" and not (has_acted or turn.is_off_record) and len(part.text) <= LIMITS["fact"]:
+            own.sentences, own.actions, own.only_asks = [], ["memory.add"], False  # "tell Ana I'm running late"
+            self.facts.save(own, [Draft(part.text, part.text)])
         if not (own.sentences or part.kind == "tell"):
             return False  # "the family calendar is on the fridge"
         _join(turn, own, space or DEFAULT_SPACE)

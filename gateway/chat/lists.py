@@ -23,7 +23,7 @@ from gateway.chat.turn import Turn
 from gateway.core import Core
 from gateway.facts.lists import MOST_AT_ONCE, Change, Entry
 from gateway.models.loaded import NO_MODELS
-from gateway.nlp import commands, locales
+from gateway.nlp import commands, lexicon, locales
 from gateway.nlp.events.requests import names_the_agenda
 from gateway.nlp.lists import names
 from gateway.nlp.lists.due_dates import as_a_date, days_in, due_days
@@ -43,6 +43,7 @@ _SURE_TO_ADD = 0.5  # with no list named. Below it, the words may be a fact or s
 _SURE_TO_REMOVE = 0.9
 _RENAMING = re.compile(rf"\b{locales.phrases('lists.renaming')}\b")
 _MY_LIST = re.compile(r"\b(?:my (?:\w+ ){0,3}(?:list|tasks|to ?dos?)|mis? (?:lista|tareas|pendientes))\b")
+_SPEAKER = lexicon.FIRST_PERSON | {"necesito", "quiero", "debo"}
 _TICKED = re.compile(r"^\[[xX]\] +")
 
 
@@ -321,15 +322,18 @@ class ListHandler:
 
 
 def _space_to_add_to(turn: Turn, asked: ListRequest, name: str) -> str:
-    """With no audience named, it is a shared space only if that alone has the list. A task must name the list."""
+    """With no audience named, it is a shared space only if that alone has the list.
+
+    A task, and what "I" need, may be nobody else's business, so they go there only if the list is named.
+    """
     is_by_model = turn.prepared is not None and not turn.answered
     if turn.message.space or turn.is_personal or is_by_model or _says_my(asked):
         return turn.space
-    is_a_task = list_key(name) == TASKS
+    is_own = list_key(name) == TASKS or not _SPEAKER.isdisjoint(asked.plain.split())
     just_added = [each for each in asked.entries(turn.space, name) if turn.last.states_before.get(each.id) == "gone"]
     if asked.adds_one_more and just_added:  # "and eggs"
         return just_added[0].fact.space
-    spaces = asked.spaces_with(name) if asked.says_list or not is_a_task else []
+    spaces = asked.spaces_with(name) if asked.says_list or not is_own else []
     return spaces[0] if len(spaces) == 1 else turn.space
 
 

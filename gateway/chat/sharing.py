@@ -7,6 +7,7 @@ from gateway.base.message import Details
 from gateway.base.policy import policy_of
 from gateway.chat.codes import SPENT, is_right_code, new_code
 from gateway.chat.facts import say_replaced
+from gateway.chat.list_replies import title
 from gateway.chat.sharing_replies import MOST_QUOTED, names_of, say_read_only
 from gateway.chat.turn import Turn
 from gateway.core import Core
@@ -133,8 +134,10 @@ class SharingHandler:
 
     def _meant(self, turn: Turn, description: str, *, among_shared: bool = False) -> tuple[list[Fact], bool]:
         """Returns the facts that "that" or a description may mean, and whether all of them are surely meant."""
-        store, last = self.core.store, turn.previous.details if turn.previous else turn.last
+        store = self.core.store
         if not description:
+            reply = store.last_reply(turn.message.channel, turn.message.thread)  # in any space
+            last = reply.details if reply else Details()
             ids = last.saved or (*last.moved,) or last.used or last.mentioned
             facts = [each for each in store.get(ids).values() if each.current and each.is_shareable]
             is_one = len(facts) == 1 or bool(last.moved) or (bool(last.states_before) and not last.saved)
@@ -153,16 +156,15 @@ class SharingHandler:
 
     def _list(self, description: str) -> list[Fact]:
         """Returns the open entries of the list that "my shopping list" names."""
-        lists = self.core.lists.by_list(None)
-        name = names.existing(names.cleaned(description), [own for _, own in lists])
-        if not (name and names.says_list(description)):
+        lists = self.core.lists.by_list(None) if names.says_list(description) else {}
+        if not (name := names.existing(names.cleaned(description), [own for _, own in lists])):
             return []
         entries = (e for (_, own), found in lists.items() if names.list_key(own) == names.list_key(name) for e in found)
         return [*{each.fact.id: each.fact for each in entries if each.state == "open"}.values()]
 
     def _take_choice(self, turn: Turn, asked: Details, facts: Sequence[Fact], options: Sequence[Audience]) -> None:
         is_of_audience = asked.awaits == "audience"
-        wordings = [each.space for each in options] if is_of_audience else [each.text for each in facts]
+        wordings = [" ".join([o.space, *o.names]) for o in options] if is_of_audience else [each.text for each in facts]
         try:
             chosen = None if is_only_an_ok(turn.text) else chosen_in(turn.text, wordings, yes_means_all=False)
         except ValueError:
@@ -193,7 +195,7 @@ class SharingHandler:
         turn.note(awaits="sharing" if is_sure else "choice", to_share=ids, share_with=(*(o.key for o in options),))
 
     def _ask_for_audience(self, turn: Turn, ids: Sequence[str], options: Sequence[Audience]) -> None:
-        listed = _numbered([f"{each.space} ({names_of(turn, each.names)})" for each in options])
+        listed = _numbered([f"{names_of(turn, each.names)} ({each.space})".removesuffix(" ()") for each in options])
         turn.say("share_where", options=listed, count=len(options))
         turn.note(awaits="audience", to_share=(*ids,), share_with=(*(each.key for each in options),))
 
@@ -258,6 +260,12 @@ class SharingHandler:
         if named.is_sure and (space := named.options[0].space):
             others = named.options[0].names
             turn.say("seen_by", names=names_of(turn, others), count=len(others), space=space)
+        elif entries := self._list(part.text):
+            for space in dict.fromkeys(each.space for each in entries):
+                others = turn.shared[space].others if space in turn.shared else []
+                name = title(turn, entries[0].list_name or names.TASKS, space)
+                seen_by = names_of(turn, others) if others else ""
+                turn.say("list_seen_by" if others else "list_seen_by_you", list=name, names=seen_by, count=len(others))
         elif facts := self._meant(turn, part.text)[0]:
             self._say_audiences(turn, facts)
         elif not part.text or names.says_list(part.text):

@@ -5,10 +5,11 @@ or ends a sentence of the member's own. The patterns read a copy of the sentence
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gateway.base.inputs import LIMITS
 from gateway.models.loaded import LoadedModels
@@ -45,31 +46,25 @@ _COLON = r"(?: ?:(?!\d\d\b)| [-–—]+ )\s*"
 _THAT = rf"(?:,? (?:de )?{_any('statements')}\b:?\s*|{_COLON})"
 
 
-def _forms(name: str, who: str, before: str = _LEAD, after: str = _END) -> list[re.Pattern[str]]:
-    """Compiles each phrase of an entry. A group is numbered, as a phrase may have one in each of two branches."""
+class _Form(NamedTuple):
+    """A kind of order: the phrases of an entry under `[sharing]`, and what may stand in and around them."""
 
-    def filled(phrase: str) -> str:
-        return re.sub("[@#]", lambda m: f"(?P<who{m.start()}>{who})" if m[0] == "@" else what(m.start()), phrase)
-
-    def what(number: int) -> str:
-        return f"(?P<what{number}>.{{1,300}}?)"
-
-    return [re.compile(f"{before}{filled(each)}{after}") for each in locales.each_phrase(f"sharing.{name}")]
+    entry: str
+    who: str = _NAMES
+    after: str = _END
+    before: str = _LEAD
 
 
-_TELL = [*_forms("tell", _NAMES_WITH_COMMAS, after=_THAT), *_forms("heading", _NAMES, after=_COLON)]
-_TELL += [re.compile(rf"(?=@)(?P<who>{_NAMES})(?:{_COLON}|,? )")]
-_TELL_A_GROUP = _forms("for_groups", _NAME, after=_COLON)
-_TELL_AT_ONCE = _forms("tell", _NAMES, after=",? ")
-_TELL_ANYONE = _forms("tell", _ANYONE, after=_THAT)
-_SHARE = [*_forms("tell", _NAMES_WITH_COMMAS), *_forms("share_it", _NAMES_WITH_COMMAS)]
-_SHARE_AND_TELL = _forms("share_it", _NAMES, after=_COLON)
-_SHARE_WITH_ANYONE = _forms("share_it", _ANYONE, before=rf"{_LEAD}(?=share|compart)")
-_ABOUT_SHARING: dict[Kind, list[re.Pattern[str]]] = {
-    "what_is_shared": _forms("what_is_shared", _NAMES),
-    "who_sees": _forms("who_sees", _NAMES),
-    "unshare": _forms("unshare", _NAMES),
-}
+_TELL = _Form("tell", _NAMES_WITH_COMMAS, _THAT), _Form("heading", after=_COLON), _Form("mention", after=r"(?::|,)? ")
+_TELL_A_GROUP = (_Form("for_groups", _NAME, _COLON),)
+_TELL_AT_ONCE = (_Form("tell", after=",? "),)
+_TELL_ANYONE = (_Form("tell", _ANYONE, _THAT),)
+_HINT = (_Form("hint", after=_THAT),)
+_SHARE = _Form("tell", _NAMES_WITH_COMMAS), _Form("share_it", _NAMES_WITH_COMMAS)
+_SHARE_AND_TELL = (_Form("share_it", after=_COLON),)
+_SHARE_WITH_ANYONE = (_Form("share_it", _ANYONE, before=rf"{_LEAD}(?=share|compart)"),)
+_ABOUT_SHARING: tuple[Kind, ...] = ("what_is_shared", "who_sees", "unshare")
+
 _WITHHOLDING = re.compile(
     rf"(?<![\w\0]){locales.phrases('sharing.withhold').replace('@', _NAMES)}(?![\w\0])"
     rf"(?: (?:{_any('it')}(?= with| to| con| a |\W*$)|anything|nada|with|to|from|con)\b)*"
@@ -77,11 +72,15 @@ _WITHHOLDING = re.compile(
 )
 _BEFORE_WITHHOLDING = re.compile(rf"(?:[ ,(–—-]+(?:(?:{_any('but')}|{_any('joining')}|{commands.PLEASE}) )*)$")
 _AFTER_WITHHOLDING = re.compile(rf"{_THAT}|,? {_any('but')} |, ")
-_BEFORE_AN_ORDER = re.compile(rf", ?| [-–—]+ | \(|(?<=\d) | (?={commands.PLEASE} |compartel|[dc]\w+sel[oa])")
+_BEFORE_AN_ORDER = re.compile(rf", ?| [-–—]+ | \(|(?<=\d) |(?<= and) | (?={commands.PLEASE} |compartel|[dc]\w+sel[oa])")
 _ASIDE = re.compile(
     rf"(?:,|,? (?:{_any('joining')}|{_any('but')}|oh and)) {locales.phrases('sharing.aside')}\b| btw\b|, {_any('but')} "
 )
 _NOT_A_REQUEST = re.compile(rf"\b{locales.phrases('sharing.not_a_request')}\b|\bno$")
+_TAKEN_BACK = re.compile(
+    rf"[,.;!\n] ?(?:(?:{locales.phrases('sharing.opening')}|{_any('but')}|no)\W+){{0,3}}"
+    rf"{locales.phrases('sharing.takes_it_back')}{_END}"
+)
 _ASKS_POLITELY = re.compile(r"\b(?:you|u|pued[eo]s|podrias)\b")
 _PLACE, _OURS = (locales.phrases(f"sharing.{name}") for name in ("places", "ours"))
 _TITLE = r"(?P<name>(?:(?!(?:to|on|in|from|off|and|the|my|a|en|y)\b)[\w-]+ ){0,3}?)"
@@ -112,6 +111,7 @@ class Part:
     audience: str = ""  # as it was said. Empty for "our list".
     list_name: str = ""
     not_for: str | None = None  # who must not see it; "" for anyone
+    is_plain: bool = True  # it is an order, and not only a wish
 
 
 @dataclass(frozen=True)
@@ -123,31 +123,44 @@ class AudienceReader:
     nlp: LoadedModels
 
     def parts(self, message: str) -> list[Part]:
-        """Returns the parts that say something about sharing, in order."""
+        """Returns the parts that say something about sharing, in order. A wish for privacy counts anywhere."""
         parts, end, is_reported = list[Part](), 0, False
-        quoted = [each.span() for each in islice(_QUOTATION.finditer(message), 1000)]
-        for sentence in islice(sentences(message), 10 * MOST_SENTENCES):
+        quoted = [each.span() for each in _QUOTATION.finditer(message)]
+        for sentence in sentences(message):
             start = message.index(sentence, end)
-            gap, end, last = message[end:start], start + len(sentence), parts[-1] if parts else None
-            is_own = not (is_reported or len(sentence) > LIMITS["fact"] or any(a < start < b for a, b in quoted))
-            found = [*self._read(sentence, may_share=is_own and len(parts) < MOST_SENTENCES)]
-            if last and _is_continued_by(last, sentence, gap):
-                wording, text = f"{last.wording}{gap}{sentence}", f"{last.text}\n{sentence}".strip()
-                parts[-1] = replace(last, wording=wording, text=text, not_for=found[0].not_for or last.not_for)
-                parts[-1] = replace(parts[-1], not_for="") if found[0].not_for == "" else parts[-1]
-            elif last and (found[0].kind, found[0].text, last.kind) == ("share", "", "own"):  # "X. Share that."
-                if self._can_be_told(last.text, sentence, is_apart="\n" in gap):
-                    parts[-1] = replace(found[0], kind="tell", wording=last.wording + gap + sentence, text=last.text)
-                    parts[-1] = replace(parts[-1], not_for=last.not_for) if last.not_for is not None else parts[-1]
+            gap, end = message[end:start], start + len(sentence)
+            is_read = not is_reported and len(parts) < 5 * MOST_SENTENCES and len(sentence) <= LIMITS["fact"]
+            first, *rest = self._read(sentence, may_share=is_read and not any(a < start < b for a, b in quoted))
+            if parts and (joined := self._joined(parts[-1], gap, first)):
+                parts[-1] = joined
             else:
-                parts += found
-                is_reported |= found[-1].kind == "own" and _introduces(sentence)
+                parts += [first, *rest]
+                is_reported |= parts[-1].kind == "own" and self._introduces(sentence)
+        if _TAKEN_BACK.search(fold_aligned(message[-100:])):  # "... no wait, never mind"
+            parts = [replace(each, not_for="") if each.kind in ("tell", "share") else each for each in parts]
         return _with_wishes_applied(parts)
 
+    def _joined(self, last: Part, gap: str, part: Part) -> Part | None:
+        """Joins "The code is 4821." and "Share that with Ana", or "for the team:" and a line below it."""
+        wording, not_for = last.wording + gap + part.wording, _all_of([last.not_for, part.not_for])
+        if _is_continued_by(last, part.wording, gap):
+            return replace(last, wording=wording, text=f"{last.text}\n{part.wording}".strip(), not_for=not_for)
+        if (last.kind, part.kind, part.text) != ("own", "share", ""):
+            return None
+        if self._can_be_told(last.text, part.wording, is_apart="\n" in gap):
+            return Part("tell", wording, last.text, part.audience, not_for=not_for)
+        return Part("own", wording, wording, not_for=not_for)
+
+    def _introduces(self, sentence: str) -> bool:
+        """Whether what follows may be another's words or things to do, as after "Luis wrote:" or "todo:"."""
+        head, colon, rest = f"{sentence} ".partition(": ")
+        is_a_speaker = head.istitle() or not {*words(head)[-1:]}.isdisjoint(self.members)
+        return bool(colon and (is_a_speaker or not rest.strip() or _NOT_A_REQUEST.search(fold_aligned(head))))
+
     def _read(self, sentence: str, *, may_share: bool) -> Iterator[Part]:
-        masked = self._masked(sentence[: LIMITS["fact"]])
-        for kind, forms in _ABOUT_SHARING.items() if may_share else ():
-            if found := _first(forms, masked):
+        masked = self._masked(sentence) if may_share else ""
+        for kind in _ABOUT_SHARING if may_share else ():
+            if found := _first([_Form(kind)], masked):
                 yield Part(kind, sentence, _described(sentence, found), _group(sentence, found, "who"))
                 return
         text, not_for = self._without_wish(sentence)
@@ -182,6 +195,8 @@ class AudienceReader:
                 return Part("tell", text, ": ".join(filter(None, [_described(text, found), rest])), who)
             if forms is not _TELL_AT_ONCE and (forms is not _TELL_A_GROUP or self._are_people(who, text)):
                 return Part("tell", text, rest, who)
+        if found := _first(_HINT, masked):
+            return Part("tell", text, text[found.end() :], _group(text, found, "who"), is_plain=False)
         if found := _first(_SHARE_WITH_ANYONE, masked):
             return self._sharing(text, found)
         return self._ending_order(text, masked)
@@ -213,6 +228,10 @@ class AudienceReader:
         """Reads "the code is 4821, share that with Ana"."""
         for gap in islice(_BEFORE_AN_ORDER.finditer(masked, max(0, len(masked) - 150)), 20):
             head, order = text[: gap.start()].rstrip(", "), text[gap.end() :]
+            if commands.to_remember(head) or order.lower().startswith("comp"):
+                head = re.sub(rf" {_any('joining')}$", "", head)
+            elif gap[0] == " " and words(head[-4:])[-1:] == ["and"]:
+                continue  # "I cook and share it with Ana"
             found = _first(_SHARE, masked[gap.end() :]) or _first(_SHARE_WITH_ANYONE, masked[gap.end() :])
             if found and not _described(order, found) and self._can_be_told(head, order, is_apart=False):
                 return Part("tell", text, head, _group(order, found, "who"))
@@ -258,7 +277,7 @@ class AudienceReader:
     def _masked(self, text: str, *, members: bool = True) -> str:
         def mask(found: re.Match[str]) -> str:
             word = found[0]
-            is_known = word in self.spaces or (members and word in self.members) or group_of(word)
+            is_known = members if word in self.members else word in self.spaces or group_of(word)
             return "\0" * len(word) if is_known and word not in STOP_WORDS else word
 
         return re.sub(r"[^\W_]+", mask, fold_aligned(text).replace("\0", " "))
@@ -281,8 +300,19 @@ def group_of(word: str) -> str:
     return GROUPS.get(word) or next((key for each, key in GROUPS.items() if len(each) > 5 and is_typo(word, each)), "")
 
 
-def _first(forms: list[re.Pattern[str]], masked: str) -> re.Match[str] | None:
-    return next(filter(None, (each.match(masked) for each in forms)), None)
+def _first(forms: Iterable[_Form], masked: str) -> re.Match[str] | None:
+    return next(filter(None, (each.match(masked) for form in forms for each in _patterns(form))), None)
+
+
+@cache  # on first use, since a single user needs none
+def _patterns(form: _Form) -> list[re.Pattern[str]]:
+    """The groups are numbered, as a phrase may have one in each of two branches."""
+
+    def group(mark: re.Match[str]) -> str:
+        return f"(?P<who{mark.start()}>{form.who})" if mark[0] == "@" else f"(?P<what{mark.start()}>.{{1,300}}?)"
+
+    phrases = locales.each_phrase(f"sharing.{form.entry}")
+    return [re.compile(form.before + re.sub("[@#]", group, each) + form.after) for each in phrases]
 
 
 def _group(text: str, found: re.Match[str], name: str) -> str:
@@ -311,10 +341,9 @@ def _is_continued_by(last: Part, sentence: str, gap: str) -> bool:
     return last.wording.endswith(":") or (gap.count("\n") == 1 and bool(is_next_item or is_on_the_list))
 
 
-def _introduces(sentence: str) -> bool:
-    """Whether what follows may be another's words or things to do, as after "Luis wrote:" or "todo:"."""
-    head, colon, rest = fold_aligned(sentence).partition(":")
-    return bool(colon and (not rest.strip() or _NOT_A_REQUEST.search(head) or len(head.split()) <= 3))
+def _all_of(wishes: Iterable[str | None]) -> str | None:
+    names = [each for each in wishes if each is not None]
+    return (", ".join(dict.fromkeys(names)) if all(names) else "") if names else None
 
 
 def _with_wishes_applied(parts: list[Part]) -> list[Part]:
@@ -323,6 +352,6 @@ def _with_wishes_applied(parts: list[Part]) -> list[Part]:
     if wishes and len(wishes) == len(parts):
         return [Part("unshare", each.wording, audience=each.not_for or "") for each in wishes[:1]]
     if wishes:
-        names = [each.not_for or "" for each in parts if each.not_for is not None]
-        parts = [replace(each, not_for=", ".join(names) if all(names) else "") for each in parts]
+        not_for = _all_of(each.not_for for each in parts)
+        parts = [replace(each, not_for=not_for) for each in parts]
     return [each for each in parts if each.kind != "own" or each.not_for is not None]
