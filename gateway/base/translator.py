@@ -122,7 +122,8 @@ class Translator:
 
 
 def _in_quotes(fact: Fact) -> str:
-    return f'"{fact.text.removesuffix(".")}"'
+    is_masked = fact.private and fact.text.endswith("...")
+    return f'"{fact.text if is_masked else fact.text.removesuffix(".")}"'
 
 
 @cache

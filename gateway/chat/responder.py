@@ -92,7 +92,11 @@ def build_responder(
         assistant.reword if assistant else None,
         conflicts.ask_if_in_doubt,
     ]
-    return Responder(AudienceRouter(core, audiences, sharing, [lists.handle, agenda.handle]), [*filter(None, handlers)])
+    for_places = [lists.handle, agenda.handle]
+    for_telling = [*for_places, read_rest, facts.handle, reminders.follow_events, conflicts.ask_if_in_doubt]
+    return Responder(
+        AudienceRouter(core, audiences, sharing, facts, for_places, for_telling), [*filter(None, handlers)]
+    )
 
 
 def _understand(store: Store, turn: Turn) -> None:
