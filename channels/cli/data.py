@@ -19,7 +19,6 @@ from channels.cli.output import json_option, show
 from channels.client import connect, has_server, joined_gateway, settings_with_advice
 from gateway.base import inputs
 from gateway.base.errors import RecuerdaError, StorageError
-from layers.files import write_atomically
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -133,6 +132,8 @@ def reindex() -> None:
 
 def _download_export(target: Path | IO[bytes]) -> dict[str, int]:
     """Writes the export from the gateway that this home has joined, unless it is incomplete. Returns its counts."""
+    from layers.files import put_in_place, scratch_file
+
     with connect() as client:
         client.get("me")  # so that a refused token is reported as such
         content = client.transport("GET", "/api/export", None)
@@ -145,7 +146,9 @@ def _download_export(target: Path | IO[bytes]) -> dict[str, int]:
         elif target.exists() and not target.is_file():
             target.write_bytes(content)
         else:
-            write_atomically(target, content)
+            with scratch_file(target) as draft:
+                draft.write_bytes(content)
+                put_in_place(draft, target)
     except ValueError:
         raise RecuerdaError("The gateway sent no complete export. Look at `recuerda status`, and try again.") from None
     except OSError as error:

@@ -18,8 +18,6 @@ from channels.hooks.project import space_of
 from gateway.base import inputs
 from gateway.base.errors import InvalidInputError, NoSuchMemberError, NoSuchSpaceError, StorageError
 from layers.fact import DEFAULT_SPACE, now
-from layers.files import write_atomically
-from layers.words import words
 
 
 @click.command()
@@ -147,6 +145,8 @@ def _invite(client: Client, name: str, phone: str | None, email: str | None) -> 
 
 def _ids(client: Client, names: Sequence[str]) -> list[str]:
     """Returns the ids of members who are given by name or id. One value may list several, with commas."""
+    from layers.words import words
+
     known = client.get("members")["members"]
     by_name = {tuple(words(each[key])): each["id"] for key in ("id", "name") for each in known}
     wanted = [tuple(words(name)) for listed in names for name in listed.split(",") if name.strip()]
@@ -169,6 +169,8 @@ def _confirm_sharing(client: Client, space: str) -> None:
 
 def _keep(url: str, token: str) -> None:
     """Makes later commands in this home use that gateway."""
+    from layers.files import write_atomically
+
     path = Path(home_folder(), JOINED_FILE)
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
