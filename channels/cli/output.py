@@ -78,6 +78,8 @@ def message_line(hit: Json) -> str:
 def saved(result: Json) -> Iterator[str]:
     opening = "Already known, so skipped as a duplicate" if result["outcome"] == "duplicate" else "Saved"
     yield f"{opening}: {fact_line(result['fact'])}"
+    if names := result.get("shared_with"):
+        yield f"{', '.join(names)} can see it."
     yield from (f"It replaces: {fact_line(fact)}" for fact in result["replaced"])
 
 

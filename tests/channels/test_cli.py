@@ -95,7 +95,7 @@ def test_a_member_joins_from_a_laptop_and_is_given_an_export_after_removal(home,
     assert (laptop / "gateway.json").stat().st_mode & 0o777 == 0o600
     shared = run(laptop, "spaces", "share", "Flat", "--reader", "owner", input="")
     assert shared.stdout == "flat  writers: Ana María; readers: Owner\n"
-    run(laptop, "save", "The boiler is serviced by Calor", "--space", "flat")
+    assert "Owner can see it." in run(laptop, "save", "The boiler is serviced by Calor", "--space", "flat").stdout
     run(laptop, "save", "I drink rooibos")
     listed = run(home, "list").stdout
     assert ("by Ana María" in listed, "rooibos" in listed) == (True, False)
