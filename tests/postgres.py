@@ -69,7 +69,7 @@ class Postgres:
     def run(self, statement, url=None):
         with psycopg.connect(url or self.url(), autocommit=True) as connection:
             cursor = connection.execute(statement)
-            return cursor.fetchall() if cursor.description else None
+            return None if cursor.description is None else cursor.fetchall()
 
     def new_database(self, options=""):
         self.run(f"CREATE DATABASE test_{(number := next(self._names))} {options}")

@@ -24,21 +24,17 @@ _COLUMNS = """SELECT relname, array_agg(attname::text ORDER BY attnum),
     ORDER BY EXISTS (SELECT FROM pg_constraint WHERE conrelid = pg_class.oid AND contype = 'f'), relname"""
 
 
-def to_postgres(source: Connection, target: PostgresConnection) -> dict[str, int]:
-    """Fills an empty schema, and returns each table's number of rows. Raises LayerError if the two counts differ."""
-    counts = {}
+def to_postgres(source: Connection, target: PostgresConnection) -> None:
+    """Fills an empty schema. Raises LayerError if a table's numbers of rows then differ."""
     for table, columns, serial in target.execute(_COLUMNS).fetchall():
         rows = source.execute(f"SELECT {', '.join(columns)} FROM {table}")
         target.load(table, columns, _converted(rows, columns, lambda blob: as_text(np.frombuffer(blob, np.float32))))
         if serial:
             target.execute(f"SELECT setval(pg_get_serial_sequence('{table}', '{serial}'), max({serial})) FROM {table}")
         target.execute(f"ANALYZE {table}")
-        counts[table], copied = (
-            each.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for each in (source, target)
-        )
-        if copied != counts[table]:
-            raise LayerError(f"Only {copied} of {counts[table]} rows of {table} reached PostgreSQL. Nothing was moved.")
-    return counts
+        total, copied = (each.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for each in (source, target))
+        if copied != total:
+            raise LayerError(f"Only {copied} of {total} rows of {table} reached PostgreSQL. Nothing was moved.")
 
 
 def to_sqlite(source: PostgresConnection, target: Path) -> None:

@@ -62,6 +62,12 @@ class PostgresHome(PostgresDatabase):
             return
         with self._exclusively("upkeep") as connection:
             if self._exists(connection):
+                if old.exists() and self._id() != connection.execute("SELECT id FROM home").fetchone()[0]:
+                    raise LayerError(
+                        f"{old} cannot be moved, since PostgreSQL already has a schema {self.schema}. Use an empty "
+                        "database or, if this home should use that schema, set RECUERDA_HOME to the folder that it "
+                        "belongs to."
+                    )
                 if self._id() == ADOPT:
                     self._claim(connection)
             elif old.exists() or self._id() in ("", ADOPT):
@@ -82,8 +88,8 @@ class PostgresHome(PostgresDatabase):
             with closing(SqliteDatabase(self._home.database, is_moving=True)) as source:
                 source.verify()
                 with source.write() as old:  # so that nothing is written meanwhile
-                    counts = copying.to_postgres(old, connection)
-            log.warning("Moving %(facts)d facts and %(messages)d messages from memory.db to PostgreSQL.", counts)
+                    log.warning("Moving %s to PostgreSQL.", self._home.database)
+                    copying.to_postgres(old, connection)
 
     def _put_away(self, old: Path) -> None:
         """Gives memory.db a name under which it is not opened, and is cleaned like any copy after each erasure."""
@@ -96,6 +102,7 @@ class PostgresHome(PostgresDatabase):
             old.with_name(kept.name).symlink_to(kept)
             old.unlink()
         sync(self._home.root)
+        log.warning("This home is now on PostgreSQL. %s is no longer used, and may be deleted.", kept)
 
     def _claim(self, connection: PostgresConnection) -> None:
         new_id = secrets.token_hex(16)

@@ -128,6 +128,10 @@ def test_without_the_url_it_is_refused_until_the_owner_goes_back(history, on_sql
     gateway = on_sqlite()
     assert ({*texts(gateway.facts())}, gateway.history(9)) == (facts, messages)
 
+    (home / "postgresql.id").write_text("adopt")  # even so, the outdated schema never takes the place of memory.db
+    with pytest.raises(StorageError, match="Use an empty database"):
+        on_postgres()
+
 
 def test_each_members_home_moves_to_a_schema_of_its_own(on_sqlite, on_postgres, home):
     with on_sqlite() as gateway:

@@ -269,3 +269,16 @@ def test_a_missing_extra_is_named(home, monkeypatch):
 
     with pytest.raises(SettingsError, match="EXTRAS=postgres"):
         store_in(home, "postgresql://127.0.0.1/recuerda")
+
+
+def test_an_older_copy_of_the_database_is_brought_up_to_date(open_home, postgres, postgres_urls, url):
+    with open_home() as gateway:
+        locker = gateway.save(LOCKER).fact
+    eventually(lambda: not postgres.run(f"SELECT FROM pg_stat_activity WHERE datname = '{url.rpartition('/')[2]}'"))
+    postgres_urls["older"] = postgres.new_database(f"TEMPLATE {url.rpartition('/')[2]}")
+    with open_home() as gateway:
+        gateway.forget(locker.id)
+        gateway.save(ALLERGY)
+
+    assert texts(open_home(database_url=postgres_urls["older"]).facts()) == [ALLERGY]
+    assert postgres.run("SELECT text FROM recuerda_owner.facts", postgres_urls["older"]) == [(ALLERGY,)]
