@@ -70,7 +70,9 @@ class HomeHealth:
             raise RecuerdaError(f"The disk that holds {root} has {free >> 20} MB free. Free some space.")
         for path in (root / "config.toml", root / "token"):
             is_open = sys.platform != "win32" and path.exists() and path.stat().st_mode & 0o077  # Windows has no modes
-            if is_open and (path.name == "token" or re.search(rb"token|key|password|secret", path.read_bytes(), re.I)):
+            if is_open and (
+                path.name == "token" or re.search(rb"token|key|password|secret|://.*@", path.read_bytes(), re.I)
+            ):
                 raise RecuerdaError(f"{path} holds secrets, and others could read a copy. Run `chmod 600 {path}`.")
         _try_writing(root)
         return f"{root} has {free / 2**30:.1f} GB free."
