@@ -5,10 +5,9 @@ import re
 import secrets
 import shutil
 import socket
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from channels import client
 from channels.connect.edits import Edit, planned
@@ -37,7 +36,7 @@ class Connector:
     def connect(self, url: str, token: str, *, personal: bool) -> Json:
         """With no `url`, the agent keeps its current gateway."""
         known = self._connection()
-        url = _checked_url(url, token) or known.url
+        url = client.checked_url(url, token) or known.url
         if token.startswith(MEMBER_TOKEN_PREFIX) and not url:
             raise InvalidInputError(_MEMBERS_NEED_A_URL)
         edits = self._edits(is_wanted=True, is_remote=bool(url))
@@ -111,19 +110,6 @@ class Connector:
         """The agent's name. It includes the machine and the project, since each has its own token."""
         machine = f".{socket.gethostname().partition('.')[0][:14]}-{secrets.token_hex(2)}" if url else ""
         return re.sub(r"[^a-z0-9._@-]", "-", f"{self.program}{machine}@{self._space()}".lower()).rstrip("@")[:64]
-
-
-def _checked_url(url: str, token: str) -> str:
-    if not re.fullmatch(r"[!-~]*", token):
-        raise InvalidInputError("A token has no spaces or accents. Copy it again from the gateway's `token` file.")
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        is_plain = re.fullmatch(r"[!-~]+", url) and not (parts.query or parts.fragment or "@" in parts.netloc)
-        if not url or (is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):
-            return url and parts.geturl().rstrip("/").removesuffix("/mcp")
-    raise InvalidInputError(
-        "--url is the gateway's address, such as https://memory.example.com or http://10.0.0.5:8765."
-    )
 
 
 def _agent_of(url: str, token: str) -> Json | None:
