@@ -100,8 +100,7 @@ def checked_url(url: str, token: str) -> str:
         if not url or (is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):
             return url and parts.geturl().rstrip("/").removesuffix("/mcp")
     raise InvalidInputError(
-        "--url, or the start of a link, is the gateway's address, such as https://memory.example.com or "
-        "http://10.0.0.5:8765."
+        "--url is the gateway's address, such as https://memory.example.com or http://10.0.0.5:8765."
     )
 
 
