@@ -13,6 +13,8 @@ from gateway.app.gateway import Gateway
 from gateway.base.errors import InvitationError, NotFoundError, StorageError
 from gateway.base.translator import LANGUAGES, language_names, page_phrases
 
+_ON_POSTGRESQL = {"part_sqlite": "PostgreSQL", "remedy_sqlite": ""}  # each of its problems names its own remedy
+
 
 def routes(access: Access) -> Blueprint:
     pages = Blueprint("pages", __name__)
@@ -39,6 +41,7 @@ def routes(access: Access) -> Blueprint:
         gateway = callers_gateway()
         return render_template(
             f"{page}.html",
+            t=page_phrases(_language()) | (_ON_POSTGRESQL if gateway.settings.database_url else {}),
             page=page,
             household=_household(gateway),
             is_owner=gateway.members.me.is_owner,
