@@ -9,7 +9,7 @@ from hashlib import sha256
 from layers.fact import now
 from tests.household import People
 from tests.internals import internals
-from tests.support import OWNER, PHONE, append, mail, signed_sms, started
+from tests.support import OWNER, PHONE, append, mail, signed_sms
 
 PHONES = {"Olga": PHONE, "Ana": "+15550000013", "Luis": "+15550000014"}
 ADDRESSES = {"Olga": OWNER, "Ana": "ana@example.com", "Luis": "luis@example.com"}
@@ -34,7 +34,7 @@ class World(People):
     """It keeps its own account of who is in each space, and never asks the product who may see something."""
 
     def __init__(self, gateway):
-        super().__init__(gateway, started(gateway))
+        super().__init__(gateway)
         others = [self.add(name, phone=PHONES[name], email=ADDRESSES[name]) for name in NAMES[1:]]
         self.people = {each.name: each for each in (self.owner, *others)}
         self.agents = {
@@ -79,7 +79,8 @@ class World(People):
             person.gateway.monitor.sync_remotes()
             internals(person.gateway).coding.hook_handler.drain(wait=5)
             internals(person.gateway).dispatcher.run()
-        self.channels.jobs.run()
+            for channel in ("sms", "email"):
+                person.gateway.outbox.deliver(channel)
 
     def text(self, name, body):
         return self.client().post("/sms", **signed_sms(body, f"SM{next(self._counter)}", PHONES[name])).text
