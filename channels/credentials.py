@@ -1,6 +1,7 @@
 """Checks the members' and agents' tokens, and rate-limits wrong ones. A correct token is never refused."""
 
 import hmac
+import secrets
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -15,6 +16,13 @@ from gateway.base.members import MEMBER_TOKEN_PREFIX
 
 MOST_FAILURES, FAILURE_WINDOW_SECONDS = 10, 60
 
+_LOCAL_PREFIX = "rcl_"
+
+
+def new_local_token() -> str:
+    """Returns a token for the commands on this machine, whose shell may lack the server's environment."""
+    return _LOCAL_PREFIX + secrets.token_urlsafe(32)
+
 
 def bearer_in(authorization: str) -> str:
     scheme, _, token = authorization.partition(" ")
@@ -26,6 +34,7 @@ class Caller(NamedTuple):
 
     gateway: Gateway
     grant: Grant | None = None
+    is_local: bool = False  # it is a command on this machine, which can read every home anyway
 
 
 class Credentials:
@@ -39,7 +48,7 @@ class Credentials:
     def caller(self, offered: str) -> Caller | None:
         """Returns None unless the token is the owner's, a member's, or an agent's of one of them."""
         if any(hmac.compare_digest(offered.encode(errors="replace"), token.encode()) for token in self.tokens):
-            return Caller(self._household.first)
+            return Caller(self._household.first, is_local=offered.startswith(_LOCAL_PREFIX))
         if offered.startswith(MEMBER_TOKEN_PREFIX) and (gateway := self._household.by_token(offered)):
             return Caller(gateway)
         for gateway in self._household.gateways() if offered.startswith(TOKEN_PREFIX) else ():

@@ -3,7 +3,6 @@
 import ctypes
 import logging
 import os
-import secrets
 import shlex
 import signal
 import socket
@@ -18,6 +17,7 @@ from a2wsgi import WSGIMiddleware
 from starlette.types import ASGIApp
 
 from channels.cli import output
+from channels.credentials import new_local_token
 from channels.main_server import MainRole
 from channels.mcp.endpoint import Endpoint
 from channels.web import create_app
@@ -46,8 +46,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         with role.starting():
             listener, gateway = held.enter_context(_listen(host, port)), held.enter_context(Gateway(settings))
             token = settings.token or gateway.home.secret("token")
-        # Commands on this machine get a token of their own: their shell may lack the server's environment.
-        local_token = secrets.token_urlsafe(32)
+        local_token = new_local_token()
         channels = Channels(gateway)
         web_app = create_app(channels, [token, local_token], [host])
         adapted = cast("ASGIApp", WSGIMiddleware(web_app, workers=32))  # type: ignore[arg-type]

@@ -112,10 +112,11 @@ class MailChannel(Channel):
                 problems += [ACCOUNT_FAILS if is_failing else None, self._inbox.last_refusals.get(member.id)]
         return problems
 
-    def take(self, raw: bytes, caller: str = OWNER, *, is_proven: bool = False) -> Outcome:
+    def take(self, raw: bytes, caller: str = OWNER, *, is_proven: bool = False, is_local: bool = False) -> Outcome:
         """Handles one raw mail. Raises StorageError if it could not be stored, so that the caller can retry.
 
-        The owner may hand over anyone's mail, and is not told what came of it. A member may hand over only their own.
+        A caller could write any header, so they may hand over only their own mail. The mailbox and a command on the
+        owner's machine may hand over anyone's.
         """
         if len(raw) > MOST_BYTES:
             return Outcome(False, f"An email may be at most {MOST_BYTES >> 20} MB.")
@@ -123,7 +124,7 @@ class MailChannel(Channel):
             member = self._book.holder(sender_of(headers := parsed(raw, headers_only=True)))
             if reason := unwanted(headers, self._settings):
                 return Outcome(False, reason)
-            if not member or caller not in (OWNER, member.id):
+            if not (member and (member.id == caller or (caller == OWNER and (is_proven or is_local)))):
                 return self._from_a_stranger(caller)
             if not is_proven:
                 prove_sender(raw, self._settings)
@@ -152,7 +153,7 @@ class MailChannel(Channel):
             return Outcome(False, str(error))
         if reply.is_repeat:
             return Outcome(False, "It was taken in before.")
-        if member.id != caller:
+        if member.id != caller and self._settings.smtp_url:  # otherwise the caller has to send the reply
             return Outcome(True, "It is a member's mail. The reply goes only to them.")
         reason = "The hourly cap on replies was reached." if reply.is_muted else None
         return Outcome(True, reason, redact(message.text), reply.saved, None if reply.is_muted else reply.text)
@@ -165,7 +166,11 @@ class MailChannel(Channel):
             return Outcome(False, "Its From is not a single address, the one in your details.")
         if not self._book.all():
             return Outcome(False, NOBODY)
-        members = " or a member's" if len(self.gateway.household.everyone()) > 1 else ""
+        members = (
+            " or, for `recuerda mail` on the gateway's machine, a member's"
+            if len(self.gateway.household.everyone()) > 1
+            else ""
+        )
         return Outcome(False, f"Its From is not a single address in RECUERDA_OWNER_EMAIL{members}.")
 
     def _answer_directly(self, member: Member, message: Message) -> bool:

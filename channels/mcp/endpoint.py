@@ -55,7 +55,7 @@ class Endpoint:
         return self._mcp_app
 
     def _ask(self, operation: str, form: Json) -> Json:
-        (gateway, grant), space = _caller.get()
+        (gateway, grant, _), space = _caller.get()
         gateway.pull()
         grant = gateway.grants.bind(grant or Grant("mcp", personal=True), space := inputs.space(space))
         grant = grant.working_in(space) if grant.personal else grant

@@ -170,7 +170,7 @@ class Access:
         if caller := self._credentials.caller(bearer):
             if caller.grant and request.blueprint != _FOR_AGENTS:
                 abort(403, "An agent's token works only on /mcp and under /api/agent.")
-            g.grant = caller.grant
+            g.grant, g.is_local = caller.grant, caller.is_local
             _serve(caller.gateway)
             return None
         if is_write and request.origin and not self._is_own(request.origin):

@@ -278,7 +278,7 @@ def test_the_sent_folder_proves_nothing_about_a_member(start, mail_servers):
     assert house.ana.texts() == house.owner.texts() == []
 
 
-def test_a_member_hands_over_only_their_own_mail_and_the_owner_learns_nothing_of_it(house):
+def test_a_token_hands_over_only_its_own_members_mail(house):
     def hand_over(person, sender):
         return person.http.post("/api/mail", data=bytes(mail("I drink rooibos. What do I drive?", From=sender))).json
 
@@ -286,10 +286,8 @@ def test_a_member_hands_over_only_their_own_mail_and_the_owner_learns_nothing_of
     refusals = [hand_over(house.luis, each) for each in (ANAS_MAIL, OWNER, "nobody@example.com")]
     assert (refusals, refusals[0]["accepted"], len(house.ana.texts())) == (refusals[:1] * 3, False, 1)
 
-    seen = hand_over(house.owner, ANAS_MAIL)
-
-    assert [seen[key] for key in ("accepted", "text", "saved", "reply")] == [True, "", [], None]
-    assert (len(house.ana.texts()), house.owner.texts()) == (2, [])
+    assert hand_over(house.owner, ANAS_MAIL) == hand_over(house.owner, "nobody@example.com")
+    assert (len(house.ana.texts()), house.owner.texts()) == (1, [])
     assert "Kia" in hand_over(house.ana, ANAS_MAIL)["reply"]
 
 

@@ -54,7 +54,10 @@ class World(People):
         self._note_who_knows()
 
     def share(self, name, space, writers, readers):
-        person, (writer_ids, reader_ids) = self.people[name], ([self.people[n].id for n in g] for g in (writers, readers))
+        person, (writer_ids, reader_ids) = (
+            self.people[name],
+            ([self.people[n].id for n in g] for g in (writers, readers)),
+        )
         response = person.http.post("/api/spaces", json={"name": space, "writers": writer_ids, "readers": reader_ids})
         if response.status_code == 200:
             self.members[space_id := response.json["id"]] = {name, *writers, *readers}
@@ -111,7 +114,9 @@ class World(People):
 
     def _by_file(self, person, word, space, number):
         memory = person.gateway.home.memory
-        (path := memory / ("" if space == "personal" else f"spaces/{space}") / "MEMORY.md").parent.mkdir(0o700, True, True)
+        (path := memory / ("" if space == "personal" else f"spaces/{space}") / "MEMORY.md").parent.mkdir(
+            0o700, True, True
+        )
         append(path, f"\n- The {TOPIC} {number} holds {word}\n")
         person.texts()
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from flask import Blueprint, request
+from flask import Blueprint, g, request
 
 from channels.credentials import Credentials
 from channels.to_json import Json
@@ -41,7 +41,7 @@ def channel_routes(channels: "Channels") -> Blueprint:
 
     @api.view("POST", "/mail")
     def take_mail() -> Json:
-        return channels.mail.take(read_body(), gateway.home.member)._asdict()
+        return channels.mail.take(read_body(), gateway.home.member, is_local=g.get("is_local", False))._asdict()
 
     @api.view("POST", "/doctor")
     def doctor() -> Json:
