@@ -71,7 +71,7 @@ class Folder:
 
     def topics(self, space: str) -> list[Page]:
         pages = (page for _, page in sorted(self._pages.items()) if page.space == space)
-        return [page for page in pages if page.name.startswith("topics/") and page.by_id]
+        return [page for page in pages if page.name.startswith("topics/") and page.has_facts]
 
     def stray_copies(self) -> list[Path]:
         """Returns the stray copies in topics/ and lists/, and beside MEMORY.md and private.md."""

@@ -55,13 +55,14 @@ class MarkdownLayer:
     def search(self, query: Query) -> Sequence[Fact]:
         with self.pages() as everything:
             pages = [page for page in everything if query.space in (None, page.space)]
-            total = sum(len(page.lines) for page in pages)
-            scores: Counter[tuple[Page, Line]] = Counter()
+            total = sum(len(page.index) for page in pages)
+            scores: Counter[tuple[Page, int]] = Counter()
             for keys in map(stem_keys, query_words(query.text)):
-                found = {(page, line) for page in pages for key in keys for line in page.by_key.get(key, ())}
+                found = {(page, at) for page in pages for key in keys for at in page.index.with_key(key)}
                 # Rarer words count for more, and shorter lines break ties.
-                scores.update({each: math.log(1 + total / len(found)) + 1 / len(each[1].raw) for each in found})
-            return [page.fact(line) for (page, line), _ in scores.most_common(query.limit)]
+                rarity = math.log(1 + total / len(found)) if found else 0
+                scores.update({(page, at): rarity + 1 / page.index.lengths[at] for page, at in found})
+            return [page.fact(page.index.line(at)) for (page, at), _ in scores.most_common(query.limit)]
 
     def list(self, space: str | None = None) -> Sequence[Fact]:
         with self.pages() as pages:
@@ -201,6 +202,12 @@ class MarkdownLayer:
         with self._lock:
             self._folder.discard_changes(everywhere=True)
 
+    def shrink(self) -> None:
+        """Keeps the files in memory in a compact form, which is as quick to search."""
+        with self._lock:
+            for page in self._folder.pages:
+                page.pack()
+
     def warnings(self) -> Iterator[str]:
         """Yields warnings about the owner's own lines and files, which Recuerda may not move."""
         with self.pages() as pages:
@@ -266,7 +273,7 @@ class MarkdownLayer:
         return self._folder.page(fact.space, AUTO_LOADED)
 
     def _find(self, fact_id: str) -> tuple[Page, Line] | None:
-        return next(((page, page.by_id[fact_id]) for page in self._folder.pages if fact_id in page.by_id), None)
+        return next(((page, line) for page in self._folder.pages if (line := page.find(fact_id))), None)
 
     def _place(self, fact: Fact) -> None:
         kept = None

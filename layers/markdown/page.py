@@ -3,20 +3,23 @@
 import codecs
 import json
 import os
+import pickle
 import re
 import sys
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from layers.contract import LayerError
 from layers.fact import Fact, digest
 from layers.files import Signature, aside_path, signature, staged, write_atomically
+from layers.markdown.index import LineIndex
 from layers.markdown.lines import LINKS, REVISION, Line, parse
 from layers.stamp import as_tag, read_stamp
 
@@ -83,7 +86,9 @@ class Page:
         self.blank = not text.strip()
         self.dirty = False
         self._content_digest = digest(text)
-        self.base: dict[str, BaseLine] = {}
+        self.base = {}
+        self._packed: dict[str, bytes] = {}  # `lines` and `base`, while they are not in use
+        self._packed_ids = ""
         self.own_headings: set[str] = set()
         self.latest_revision, self._merged_digest = 0, digest("")
         self._read_base()
@@ -128,6 +133,18 @@ class Page:
         return "".join(line.raw for line in self.lines)
 
     @cached_property
+    def lines(self) -> list[Line]:
+        return list(self._unpack("lines"))
+
+    @cached_property
+    def base(self) -> dict[str, BaseLine]:
+        return dict(self._unpack("base"))
+
+    @property
+    def has_facts(self) -> bool:
+        return bool(self._packed_ids if self._is_packed else self.by_id)
+
+    @cached_property
     def by_id(self) -> dict[str, Line]:
         return {line.id: line for line in self.items if line.id}
 
@@ -136,13 +153,24 @@ class Page:
         return [line for line in self.lines if line.role == "done"]
 
     @cached_property
-    def by_key(self) -> dict[str, list[Line]]:
-        """The lines that a search may find, by their terms. A checklist's items are not among them."""
-        index, roles = defaultdict(list), ("prose",) if self.list_name else ("item", "prose")
-        for line in self.lines:
-            for key in line.keys if line.role in roles else ():
-                index[key].append(line)
-        return dict(index)
+    def index(self) -> LineIndex:
+        """The lines that a search may find. A checklist's items are not among them."""
+        roles = ("prose",) if self.list_name else ("item", "prose")
+        return LineIndex([line for line in self.lines if line.role in roles])
+
+    def find(self, fact_id: str) -> Line | None:
+        return None if self._is_packed and fact_id not in self._packed_ids else self.by_id.get(fact_id)
+
+    def pack(self) -> None:
+        """Compresses the lines and the base until they are next used. A search does not use them."""
+        if not self._is_packed:
+            _, self._packed_ids = self.index, " ".join(self.by_id)
+            for name in ("by_id", "done"):
+                self.__dict__.pop(name, None)
+            for line in self.lines:
+                line.__dict__.pop("keys", None)  # unpacked, they would no longer share their strings
+        for name in {"lines", "base"} & self.__dict__.keys():
+            self._packed[name] = zlib.compress(pickle.dumps(self.__dict__.pop(name)), level=1)
 
     def fact(self, line: Line) -> Fact:
         """Returns a line's fact. Prose, or a line with no id yet, is a "note" with an id from its path and text."""
@@ -154,7 +182,7 @@ class Page:
 
     def changed(self, *, needs_writing: bool = True) -> None:
         self.dirty |= needs_writing
-        for cached in ("by_id", "by_key", "done"):
+        for cached in ("by_id", "index", "done"):
             self.__dict__.pop(cached, None)
 
     def drop(self, line: Line) -> None:
@@ -262,6 +290,13 @@ class Page:
         trailer = [f"{links} {LINKS}"] if links else []
         trailer.append(f"<!-- recuerda revision {revision} -->")
         return lines + [Line(text + self.newline, "trailer") for text in trailer]
+
+    @property
+    def _is_packed(self) -> bool:
+        return "lines" not in self.__dict__
+
+    def _unpack(self, name: str) -> Any:
+        return pickle.loads(zlib.decompress(self._packed.pop(name)))  # it never left this process's memory
 
     def _swap_in(self, content: bytes) -> None:
         """Replaces the file. Editors take no lock, so it checks for their save before and after the rename."""

@@ -28,8 +28,12 @@ _WORDS = "words"
 class Server:
     """The connection to Qdrant, which turns the client's failures into LayerError."""
 
-    def __init__(self, address: str, api_key: str = "") -> None:
-        """`address` is a URL, or a folder for the client's local mode, which takes one caller at a time."""
+    def __init__(self, address: str, api_key: str = "", *, stays_open: bool = False) -> None:
+        """`address` is a URL, or a folder for the client's local mode, which takes one caller at a time.
+
+        With `stays_open`, `close` does nothing, so that several layers can share it.
+        """
+        self._stays_open = stays_open
         self._address, self._api_key, self.is_local = address, api_key, "://" not in address
         self._client: QdrantClient | None = None
         self._lock = threading.RLock()
@@ -44,7 +48,7 @@ class Server:
 
     def close(self) -> None:
         with self._lock:
-            if self._client:
+            if self._client and not self._stays_open:
                 self._client.close()
 
     def index_spaces(self, client: QdrantClient, collection: str) -> None:

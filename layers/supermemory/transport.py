@@ -15,7 +15,9 @@ MCP_PAUSE_SECONDS = 60.0
 class Transport:
     """Saves and searches over MCP or REST. Everything else goes to `rest`."""
 
-    def __init__(self, api_key: str, base_url: str, mcp_url: str | None) -> None:
+    def __init__(self, api_key: str, base_url: str, mcp_url: str | None, *, stays_open: bool = False) -> None:
+        """With `stays_open`, `close` does nothing, so that several layers can share it."""
+        self._stays_open = stays_open
         self.rest = RestClient(api_key, base_url, TIMEOUT_SECONDS)
         self._mcp = McpClient(api_key, mcp_url, TIMEOUT_SECONDS) if mcp_url else None
         self._mcp_paused_until = 0.0
@@ -51,6 +53,8 @@ class Transport:
         return results
 
     def close(self) -> None:
+        if self._stays_open:
+            return
         self.rest.close()
         if self._mcp:
             self._mcp.close()

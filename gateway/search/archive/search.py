@@ -71,6 +71,9 @@ class ArchiveSearch:
         self._store, self._models, self._remotes, self._zone = store, models, remotes, zone
         self._catalog = Catalog(store)
 
+    def drop_cache(self) -> None:
+        self._catalog = Catalog(self._store)
+
     def hits(
         self, query: str, space: str | None, limit: int, *, beside: Collection[str] | None, deep: bool
     ) -> list[Found]:
