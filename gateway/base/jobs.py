@@ -105,6 +105,12 @@ class MemberJobs(Jobs):
         """Starts the jobs that someone may be waiting for, such as the sending of reminders and replies."""
         return self._start(lambda job: job.seconds <= 1)
 
+    def start_once(self, work: Callable[[], object]) -> list[Future[None]]:
+        """Starts work that has no interval, unless it is still running."""
+        if all(job.work != work for job in self._jobs):
+            self._jobs.append(_Job(math.inf, work, math.inf))
+        return self._start(lambda job: job.work == work)
+
     def stop(self) -> None:
         with self._starting:
             self._stopping.set_result(None)

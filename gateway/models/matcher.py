@@ -7,7 +7,6 @@ near "my barber is Ray". It reads each text on its own, so one question can be c
 import re
 from binascii import crc32
 from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from gateway.models.cache import SHIPPED
 from gateway.models.encoders import Encoded, unit
 from gateway.models.network import linear, softmax
 from gateway.models.tagger import inputs
+from layers.caches import cached_by_text
 from layers.contract import Vector
 from layers.words import fold
 
@@ -44,7 +44,7 @@ class Matcher:
     def __init__(self, encode: Callable[[str], Encoded]) -> None:
         self._encode = encode
         self._weights = {name: array.astype(np.float32) for name, array in load_file(MATCHER).items()}
-        self._vectors = lru_cache(maxsize=2048)(self._read)
+        self._vectors = cached_by_text(2048)(self._read)
 
     def match(self, question: str, fact: str) -> Match:
         asked, told = self._vectors(question, "question"), self._vectors(fact, "fact")

@@ -3,6 +3,7 @@
 The graphs in graphs/ ship without weights. They are filled from the files that `convert` makes of a model's own.
 """
 
+import mmap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,10 @@ class Network:
         self._words = np.load(folder / "words.npy", mmap_mode="r")
 
     def words(self, ids: Sequence[int]) -> Vector:
-        return np.asarray(self._words[ids] * self.weights["word_scales"][ids])
+        rows = np.asarray(self._words[ids] * self.weights["word_scales"][ids])
+        if hasattr(mmap, "MADV_DONTNEED"):  # the system maps hundreds of words around each, which would add up
+            self._words.base.madvise(mmap.MADV_DONTNEED)
+        return rows
 
 
 def linear(inputs: Vector, weights: Weights, name: str) -> Vector:

@@ -14,6 +14,7 @@ from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from gateway.nlp.reading import Reading, chance, read
 from gateway.nlp.when.fact_dates import without_dates
+from layers.caches import cached_by_text
 from layers.fact import Fact
 from layers.words import content_words, stems
 
@@ -180,7 +181,7 @@ def term(word: str) -> str:
     return PEOPLE.get(word) or PEOPLE.get(word.removesuffix("s")) or stems(english)[1]
 
 
-@lru_cache(maxsize=50_000)
+@cached_by_text(50_000)
 def _terms_in(text: str) -> frozenset[str]:
     found = content_words(text)
     if "son" in found or "law" in found:  # Spanish "son" is a verb, and a "sister-in-law" is not a sister

@@ -17,6 +17,8 @@ _CLOCK = [
 
 def read_number(words: Sequence[str]) -> tuple[str, int] | None:
     """Returns the number that the words start with and how many words it spans, or None."""
+    if words[0] not in NUMBER_WORDS and not words[0].isdecimal():
+        return _read_clock(words)
     return _read_clock(words) or _read_digits(words) or _read_amount(words)
 
 

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from gateway.nlp import lexicon, locales
 from gateway.nlp.parsing.language import language_of
 from gateway.nlp.parsing.numbers import LONGEST_NUMBER, ORDINALS, read_number
+from layers.caches import cached_by_text
 from layers.words import STOP_WORDS, fold, stems
 
 _TOKEN = re.compile(
@@ -169,7 +170,7 @@ class Difference(NamedTuple):
         return all(any(token.kind == kind for token in side) for side in (self.dropped, self.added))
 
 
-@lru_cache(maxsize=4096)
+@cached_by_text(4096)
 def parse(text: str) -> Statement:
     """Splits the text into tokens. A number in words becomes one token, in digits."""
     language, has_case, found = language_of(text), not text.isupper(), [*_TOKEN.finditer(text)]
