@@ -43,6 +43,7 @@ class Credentials:
     def __init__(self, tokens: Sequence[str], gateway: Gateway) -> None:
         """The first token is the owner's main one: it is used to log in, and changing it ends all sessions."""
         self.tokens, self._household = tokens, gateway.household
+        self._agents_members: dict[str, str] = {}  # by a token's hash, so that only its first use asks every home
         self._failures: deque[float] = deque(maxlen=MOST_FAILURES)
 
     def caller(self, offered: str) -> Caller | None:
@@ -51,10 +52,7 @@ class Credentials:
             return Caller(self._household.first, is_local=offered.startswith(_LOCAL_PREFIX))
         if offered.startswith(MEMBER_TOKEN_PREFIX) and (gateway := self._household.by_token(offered)):
             return Caller(gateway)
-        for gateway in self._household.gateways() if offered.startswith(TOKEN_PREFIX) else ():
-            if grant := _grant_for(gateway, offered):
-                return Caller(gateway, grant)
-        return None
+        return self._agent(offered) if offered.startswith(TOKEN_PREFIX) else None
 
     def refusal(self, offered: str) -> Unauthorized:
         if offered.startswith(TOKEN_PREFIX):  # a revoked agent keeps calling, and is not guessing
@@ -76,6 +74,14 @@ class Credentials:
                 "The right token still works."
             )
         self._failures.append(time.monotonic())
+
+    def _agent(self, offered: str) -> Caller | None:
+        known = self._household.gateway_of(self._agents_members.get(key := key_of(offered), ""))
+        for gateway in [known] if known else self._household.gateways():
+            if grant := _grant_for(gateway, offered):
+                self._agents_members[key] = gateway.home.member
+                return Caller(gateway, grant)
+        return None
 
 
 def _grant_for(gateway: Gateway, offered: str) -> Grant | None:

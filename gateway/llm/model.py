@@ -113,7 +113,7 @@ class LanguageModel:
 
     @cached_property
     def _provider(self) -> Provider:
-        return provider_for(self._settings)
+        return provider_for(self._settings.owners)
 
 
 class RedactedStream:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Generator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -56,6 +56,7 @@ def missing_sdk(settings: Settings) -> str | None:
     return None if find_spec(sdk) else f"RECUERDA_LLM is {settings.llm}. {missing_extra(sdk, sdk)}"
 
 
+@lru_cache(maxsize=1)  # so that all members share one client
 def provider_for(settings: Settings) -> Provider:
     """Returns the function that streams the model's answer to a prompt."""
     vendor, _, model = settings.llm.partition(":")

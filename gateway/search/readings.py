@@ -24,7 +24,7 @@ class Readings:
     def __init__(self, store: Store, models: Models) -> None:
         self._store, self._models = store, models
         self._by_text: dict[str, Reading] = {}
-        store.after_erasure.append(self._empty_cache)
+        store.after_erasure.append(self.drop_cache)
 
     def of(self, facts: Iterable[Fact]) -> dict[Fact, Reading]:
         """Returns the reading of each fact. That of a fact which is not stored is not stored either."""
@@ -80,7 +80,7 @@ class Readings:
             known[text] = read(text, nlp)
         return known.get(text, Reading())
 
-    def _empty_cache(self) -> None:
+    def drop_cache(self) -> None:
         self._by_text = {}  # a new dictionary, since another thread may be reading the old one
 
 

@@ -80,6 +80,14 @@ class Records:
         """Writes the database to one file, with no trace of deleted rows."""
         self._database.copy_to(target)
 
+    def shrink(self, model: str | None) -> None:
+        """Frees all memory but the compact indexes that a recall needs. With no model, also closes the database."""
+        self.markdown.shrink()
+        with suppress(LayerError):
+            self.facts.drop_cache()
+            self.vectors.shrink(model)
+        self._database.shrink(disconnect=model is None)
+
     def close(self) -> None:
         self._database.close()
 

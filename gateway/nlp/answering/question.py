@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 
 from rapidfuzz import process
@@ -13,6 +13,7 @@ from gateway.nlp import lexicon, locales
 from gateway.nlp.comparing.subjects import name_of
 from gateway.nlp.parsing.statement import Statement, Token, parse
 from gateway.nlp.reading import Reading, chance, read
+from layers.caches import cached_by_text
 from layers.fact import Fact
 from layers.words import stem_keys, wordset
 
@@ -128,7 +129,7 @@ def mentions(text: str, word: Token) -> bool:
     return is_long and bool(process.extractOne(word.word, parse(text).words, scorer=OSA.distance, score_cutoff=1))
 
 
-@lru_cache(maxsize=8192)
+@cached_by_text(8192)
 def _keys_in(text: str) -> frozenset[str]:
     return frozenset(key for word in parse(text).content for key in _keys(word))
 
