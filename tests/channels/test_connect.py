@@ -125,7 +125,7 @@ def test_a_projects_token_covers_that_project_alone(user, gateway, tmp_path, mon
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["--url", "memory.example.com"], "--url is"),
+        (["--url", "memory.example.com"], "is the gateway's address"),
         (["--url", "http://127.0.0.1:1"], "Give --token"),
         (["--token", "wrong"], "Bearer"),
         (["--token", "rcm_0123"], "Add --url"),
