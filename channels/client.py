@@ -7,7 +7,6 @@ import http.client
 import json
 import os
 import re
-import secrets
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -151,10 +150,11 @@ def _over_http(url: str, token: str, method: str, path: str, body: bytes | None)
 def _in_process(needs: Collection[Need], agents_token: str) -> Iterator[Transport]:
     # Imported here so that a command that finds a server stays quick.
     from channels import web
+    from channels.credentials import new_local_token
     from gateway.app.gateway import Gateway
 
     with Gateway(settings_with_advice()) as gateway:
-        token = secrets.token_urlsafe(32)
+        token = new_local_token()
         if "channels" in needs or "mail" in needs:
             from channels.wiring import Channels
 
