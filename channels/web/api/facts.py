@@ -45,7 +45,7 @@ def routes() -> Blueprint:
             channel=channel,
         )
         shared = next((each for each in gateway.spaces.all() if each.name == saved.fact.space), None)
-        return encode(saved) | ({"shared_with": shared.others} if shared and saved.fact.is_shareable else {})
+        return {**encode(saved), **({"shared_with": shared.others} if shared and saved.fact.is_shareable else {})}
 
     @api.view("GET", "/facts")
     def list_facts(
