@@ -97,10 +97,12 @@ class Translator:
 
     def weekdays(self, numbers: Sequence[int]) -> str:
         """Returns a list such as "Monday, Tuesday and Friday". Monday is 0."""
+        return self.listed([self._replies.locale.days["format"]["wide"][number] for number in numbers])
+
+    def listed(self, names: Sequence[str]) -> str:
         from babel.lists import format_list
 
-        locale = self._replies.locale
-        return format_list([locale.days["format"]["wide"][number] for number in numbers], locale=locale)
+        return format_list(names, locale=self._replies.locale)
 
     def zone(self, local: datetime) -> str:
         """Returns a name such as "Los Angeles time (PST)", or "UTC+02:00" for a zone with no city."""

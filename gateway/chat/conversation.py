@@ -163,6 +163,7 @@ class Conversation:
     def _reply_to(self, message: Message, status: RecordStatus, waiting: Waiting) -> Reply:
         previous = self._store.last_reply(message.channel, message.thread)
         usual = previous.details.language if previous else self._store.latest_language()
+        usual = self._store.sharing.member.language or usual
         nlp, said = self._models.get(), replace(message, text=status.text)
         language = usual if message.details.wants_help else reply_language(message.text[:2000], usual, nlp)
         is_same_space = previous and (previous.space or DEFAULT_SPACE) == (message.space or DEFAULT_SPACE)

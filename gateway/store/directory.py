@@ -78,6 +78,7 @@ class Directory:
 
     def __init__(self, folder: Path) -> None:
         self.path, self.log = folder / "directory.json", KeyedLog(folder / "shared.jsonl")
+        self.reminders, self.zones = KeyedLog(folder / "reminders.jsonl"), KeyedLog(folder / "zones.jsonl")
         self.problem: str | None = None
         self._locks = Locks(folder)
         self._cached: tuple[Signature, Contents] = None, Contents()
