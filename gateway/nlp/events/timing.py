@@ -43,6 +43,11 @@ class Timing:
     def length(self) -> timedelta:
         return self.end - self.start if self.end else DAY if self.is_all_day else USUAL_LENGTH
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether it has an hour, and so is at one instant in every zone."""
+        return not (self.is_all_day or self.day_part)
+
     def zone_or(self, usual: tzinfo) -> tzinfo:
         return zone_of(self.zone) if self.zone and not self.is_all_day else usual
 
