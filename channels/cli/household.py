@@ -221,6 +221,9 @@ def _joined(member: Json, url: str, *, is_kept: bool) -> Iterator[str]:
         yield "No other member can read your personal memory through Recuerda."
         yield "Whoever runs the gateway's machine can read its disk, and so everything on it."
         yield from _token(member)
+    if addresses := ", ".join(filter(None, [member["phone"], member["email"]])):
+        yield f"These are listed as yours: {addresses}. Whoever holds them can read your memory by text or mail."
+        yield "If they are not yours, use the People page, or `recuerda members me --phone P --email E`."
     if is_kept:
         yield "Commands here now use that gateway. `recuerda login` prints a link for your browser."
     else:

@@ -82,7 +82,8 @@ def routes(access: Access) -> Blueprint:
         with suppress(StorageError):  # the token must still be shown
             gateway.members.change(language=_language())
         gateway.reminders.offer_zone(request.form.get("timezone", "")[:100])
-        return page(name=gateway.members.me.name, token=token)
+        me = gateway.members.me
+        return page(name=me.name, token=token, addresses=", ".join(filter(None, [me.phone, me.email])))
 
     @pages.post("/logout")
     def logout() -> ResponseReturnValue:

@@ -87,10 +87,11 @@ def test_a_bad_setting_names_itself(tmp_path, line, advice):
 
 def test_a_member_joins_from_a_laptop_and_is_given_an_export_after_removal(home, start_server, tmp_path):
     server, laptop = start_server(), tmp_path / "laptop"
-    invited = run_json(home, "members", "invite", "Ana", "María")
+    invited = run_json(home, "members", "invite", "Ana", "María", "--email", "ana@example.com")
     assert "has a memory of its own" in run(home, "join", server.url, "--token", "rcm_0").stderr
 
-    assert "You are Ana María" in run(laptop, "join", invited["link"]).stdout
+    joined = run(laptop, "join", invited["link"]).stdout
+    assert ("You are Ana María" in joined, "listed as yours: ana@example.com." in joined) == (True, True)
     assert "already been used" in run(tmp_path / "other", "join", invited["link"]).stderr
     assert (laptop / "gateway.json").stat().st_mode & 0o777 == 0o600
     shared = run(laptop, "spaces", "share", "Flat", "--reader", "owner", input="")

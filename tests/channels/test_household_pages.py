@@ -33,7 +33,7 @@ def test_a_single_user_sees_one_link_and_a_stranger_sees_no_names(gateway):
 
 def test_the_join_page_warns_whoever_is_logged_in_and_explains_a_bad_code(gateway):
     people = People(gateway)
-    old = people.owner.post("members", name="Ana")
+    old = people.owner.post("members", name="Ana", phone="+34 600 111 222")
     code = people.owner.post(f"members/{old['id']}/invite")["invite"]
 
     def join(invite, **options):
@@ -42,7 +42,7 @@ def test_the_join_page_warns_whoever_is_logged_in_and_explains_a_bad_code(gatewa
 
     assert "You are logged in as Olga" in logged_in(people, people.owner).post("/join", data={"invite": code}).text
     assert join(code, headers={"Origin": "https://elsewhere.example"})[0] == 403
-    assert "Welcome, Ana" in join(f" {code.upper()} ")[1]
+    assert re.search(r"Welcome, Ana.*are yours: \+34600111222\.", join(f" {code.upper()} ")[1], re.DOTALL)
     for invite, status, words in ((code, 410, "already been used"), (old["invite"], 410, "expired"), ("<b>", 404, "not an")):
         answer = join(invite)
         assert (answer[0], words in answer[1], 'value="<b>"' in answer[1]) == (status, True, False)
