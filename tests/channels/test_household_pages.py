@@ -43,7 +43,11 @@ def test_the_join_page_warns_whoever_is_logged_in_and_explains_a_bad_code(gatewa
     assert "You are logged in as Olga" in logged_in(people, people.owner).post("/join", data={"invite": code}).text
     assert join(code, headers={"Origin": "https://elsewhere.example"})[0] == 403
     assert re.search(r"Welcome, Ana.*are yours: \+34600111222\.", join(f" {code.upper()} ")[1], re.DOTALL)
-    for invite, status, words in ((code, 410, "already been used"), (old["invite"], 410, "expired"), ("<b>", 404, "not an")):
+    for invite, status, words in (
+        (code, 410, "already been used"),
+        (old["invite"], 410, "expired"),
+        ("<b>", 404, "not an"),
+    ):
         answer = join(invite)
         assert (answer[0], words in answer[1], 'value="<b>"' in answer[1]) == (status, True, False)
 
