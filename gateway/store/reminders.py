@@ -39,6 +39,15 @@ class EventLink:
 
 
 @dataclass(frozen=True)
+class OtherMember:
+    """The member that a reminder is for, or from."""
+
+    id: str
+    name: str
+    keeps_pronouns: bool = False  # the request named a third person, so "his" may not mean the recipient's
+
+
+@dataclass(frozen=True)
 class Reminder:
     """A text to send on a schedule."""
 
@@ -54,6 +63,11 @@ class Reminder:
     removed_at: datetime | None = None
     kind: Kind = "reminder"
     event: EventLink | None = None
+    # These are for a reminder between two members. See `gateway.store.sent_reminders`.
+    to: OtherMember | None = None  # it is delivered to them, and never from this home
+    sender: OtherMember | None = None
+    original: str = ""  # the id that it arrived with
+    is_called_off: bool = False  # the other member removed it
 
 
 class _Copy(BaseModel):
