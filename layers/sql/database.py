@@ -99,6 +99,10 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def shrink(self, *, disconnect: bool) -> None:
+        """Frees the memory, and with `disconnect` the open files, that this home's connections hold."""
+        return
+
     def acquire(self, name: str, *, shared: bool = False) -> bool:
         """Takes a lock that holds between machines until `release` or the process's end. False if it is taken.
 

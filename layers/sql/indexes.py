@@ -74,6 +74,10 @@ class VectorIndex(ABC):
     @abstractmethod
     def cosines(self, model: str, vector: Vector, ids: Sequence[str]) -> dict[str, float]: ...
 
+    def shrink(self, model: str | None) -> None:
+        """Keeps only what searches this model's vectors in memory, in a compact form. With None, keeps nothing."""
+        return
+
     def unindexed(self, model: str, limit: int) -> list[Fact]:
         rows = self._database.rows(f"SELECT text, id {_UNINDEXED} ORDER BY number DESC LIMIT ?", model, limit)
         return [Fact(*row) for row in rows]

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -22,15 +22,16 @@ _LAST_CHANGE = "SELECT coalesce(max(number), 0) FROM fact_changes"
 
 
 class SqlLayer:
-    """The facts table. Every fact is cached in memory once all of them have been read."""
+    """The facts table. The facts that have been read are cached in memory."""
 
     name = "sqlite"  # on PostgreSQL too, since the name is in the API's results
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self.vectors, self._terms = database.vectors(), database.terms("fact_terms")
-        self._all: dict[str, Fact] = {}
-        self._all_as_of = 0, 0  # the database's generation, and its last change
+        self._cached: dict[str, Fact] = {}
+        self._cached_as_of = 0, 0  # the database's generation, and its last change
+        self._has_all = False
 
     def put(self, facts: Sequence[Fact]) -> None:
         """Inserts or updates facts. Sources are only added, so a fact read from another layer cannot wipe them."""
@@ -77,9 +78,9 @@ class SqlLayer:
 
     def get(self, ids: Sequence[str]) -> Sequence[Fact]:
         with self._database.read() as connection:
-            # A command that needs only a few facts does not load them all.
-            is_loaded = self._all_as_of[0] == self._database.generation
-            found = self._in_memory(connection) if is_loaded else {fact.id: fact for fact in self._with_ids(ids)}
+            found = self._in_memory(connection)
+            if not self._has_all and (missing := [fact_id for fact_id in ids if fact_id not in found]):
+                found |= {fact.id: fact for fact in self._with_ids(missing)}
             return [found[fact_id] for fact_id in dict.fromkeys(ids) if fact_id in found]
 
     def has_facts(self, space: str | None) -> bool:
@@ -88,7 +89,15 @@ class SqlLayer:
 
     def everything(self) -> Sequence[Fact]:
         with self._database.read() as connection:
-            return [*self._in_memory(connection).values()]
+            self._in_memory(connection)
+            if not self._has_all:
+                self._cached, self._has_all = {fact.id: fact for fact in self._select("TRUE")}, True
+            return [*self._cached.values()]
+
+    def drop_cache(self) -> None:
+        if self._cached:
+            with self._database.read():
+                self._cached, self._has_all = {}, False
 
     def after(self, fact_id: str, limit: int) -> Sequence[Fact]:
         """Returns up to `limit` facts whose ids come after `fact_id`, in id order."""
@@ -145,19 +154,19 @@ class SqlLayer:
             rows = [(each,) for each in dict.fromkeys(ids)]
             self._database.execute_many("INSERT INTO fact_changes (fact_id) VALUES (?)", rows)
 
-    def _in_memory(self, connection: Connection) -> Mapping[str, Fact]:
-        """Returns the cache of all facts, rereading only those that any process changed since the last call."""
-        (generation, seen), last = self._all_as_of, connection.execute(_LAST_CHANGE).fetchone()[0]
+    def _in_memory(self, connection: Connection) -> dict[str, Fact]:
+        """Returns the cache, rereading only those that any process changed since the last call."""
+        (generation, seen), last = self._cached_as_of, connection.execute(_LAST_CHANGE).fetchone()[0]
         if generation != self._database.generation or last < seen:
-            self._all = {fact.id: fact for fact in self._select("TRUE")}
-        elif last > seen:
+            self._cached, self._has_all = {}, False
+        elif last > seen and (self._cached or self._has_all):
             ids = [row[0] for row in connection.execute("SELECT fact_id FROM fact_changes WHERE number > ?", (seen,))]
             changed = {fact.id: fact for fact in self._with_ids(ids)}
             for gone in {*ids} - changed.keys():
-                self._all.pop(gone, None)
-            self._all |= changed
-        self._all_as_of = self._database.generation, last
-        return self._all
+                self._cached.pop(gone, None)
+            self._cached |= changed
+        self._cached_as_of = self._database.generation, last
+        return self._cached
 
     def _with_ids(self, ids: Sequence[str]) -> Sequence[Fact]:
         return self._select(f"id {AMONG}", ids)

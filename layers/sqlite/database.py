@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from layers.contract import LayerError
-from layers.files import aside_path, signature
+from layers.files import Signature, aside_path, signature
 from layers.sql.database import Database, Dialect
 from layers.sqlite.migrations import migrate
 from layers.sqlite.terms import Fts5Index
@@ -52,6 +52,7 @@ class SqliteDatabase(Database):
         self._inode = self._size = 0
         self._problem = ""
         self._retry_at = 0.0
+        self._left_as: Signature = None  # the file, when `shrink` closed it
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
@@ -115,6 +116,14 @@ class SqliteDatabase(Database):
             while self._connections:
                 self._connections.popitem()[1].close()
 
+    def shrink(self, *, disconnect: bool) -> None:
+        with self._locks["write"], self._locks["read"], suppress(sqlite3.Error, OSError):
+            if disconnect and self._is_open():
+                self.close()
+                self._left_as = signature(self.path)
+            for connection in self._connections.values():
+                connection.execute("PRAGMA shrink_memory")
+
     def _parameters(self, values: Sequence[object]) -> list[object]:
         """Encodes each collection as JSON, for `AMONG`."""
         return [
@@ -125,13 +134,16 @@ class SqliteDatabase(Database):
     @contextmanager
     def _using(self, role: str) -> Iterator[sqlite3.Connection]:
         try:
-            if not self._is_open():
-                with self._locks["write"], self._locks["read"]:
-                    self._open()
-            with self._locks[role]:
-                if role not in self._connections:
-                    raise LayerError(self._problem)
-                yield self._connections[role]
+            while True:
+                if not self._is_open():
+                    with self._locks["write"], self._locks["read"]:
+                        self._open()
+                with self._locks[role]:
+                    if role in self._connections:
+                        yield self._connections[role]
+                        return
+                    if not self._left_as:  # or else `shrink` has just closed it
+                        raise LayerError(self._problem)
         except (sqlite3.DatabaseError, OSError) as error:
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
                 self._set_aside(error)
@@ -185,7 +197,8 @@ class SqliteDatabase(Database):
             status = self.path.stat()
             self._inode, self._size = status.st_ino, status.st_size
             self._connections = {"write": writer, "read": self._connect()}
-            self.generation += 1
+            self.generation += not (found and found == self._left_as)
+            self._left_as = None
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, timeout=BUSY_MS / 1000, isolation_level=None, check_same_thread=False)
