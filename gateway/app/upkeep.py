@@ -7,18 +7,25 @@ import math
 import time
 from bisect import bisect
 from collections.abc import Callable, Collection
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from contextlib import suppress
+from typing import Literal
 
 from gateway.base.jobs import Jobs, MemberJobs
 from gateway.base.owner_zone import FILE_NAME as ZONE_FILE
 from gateway.core import Core
+from layers.caches import empty_large_caches
 from layers.files import Signature, signature
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.5, 300  # seconds between a member's turns
 FILE_CHECK_SECONDS = 3
 WAITING_SECONDS = 10  # for this long after a request, the member may be waiting for a job
 TURN_SECONDS, STEP_SECONDS = 2.0, 0.05
+MOST_WHOLE, MOST_OPEN = 2, 110  # homes. An open one has five open files, and the usual limit is 1,024.
+WHOLE_SECONDS, OPEN_SECONDS = 600, 3600  # after the last request
+
+# How much of a home stays in memory: all its caches, what a recall needs, or only its compressed Markdown.
+Size = Literal["whole", "open", "closed"]
 
 
 class Upkeep:
@@ -26,8 +33,10 @@ class Upkeep:
 
     def __init__(self, core: Core) -> None:
         self.jobs = MemberJobs()
-        self.used_at = -math.inf
-        self._store, home = core.store, core.home
+        self.used_at = time.monotonic() - WHOLE_SECONDS
+        self._core, self._store, home = core, core.store, core.home
+        self._size: Size = "closed"
+        self._allowed: Size = "whole"
         self._files = [home.recovery_copy, home.forgotten, home.journal, home.spool, home.root / ZONE_FILE]
         self._seen: dict[str, object] = {}
         self._reminders: list[float] = []  # when they are due
@@ -41,18 +50,29 @@ class Upkeep:
 
         So whatever a job has to try again, or leaves for later, needs no timer of its own.
         """
+        if not self._seen:  # a change between the first turn and the first look would go unnoticed
+            return 0
         moment = time.monotonic()
         pause = min(max(SHORTEST_PAUSE, (moment - self._changed_at) / 2), LONGEST_PAUSE)
         return (moment - max(self._turn_at, self._changed_at - SHORTEST_PAUSE)) / pause
 
-    def note_use(self) -> None:
-        self.used_at = time.monotonic()
+    def note_request(self) -> None:
+        self.used_at, self._size, self._allowed = time.monotonic(), "whole", "whole"
+
+    def fit(self, rank: int) -> None:
+        """Shrinks the home if it is idle. `rank` is how many other members have made a request since its last."""
+        idle = time.monotonic() - self.used_at
+        is_whole, is_open = rank < MOST_WHOLE and idle < WHOLE_SECONDS, rank < MOST_OPEN and idle < OPEN_SECONDS
+        self._allowed = "whole" if is_whole else "open" if is_open else "closed"
+        self._shrink_if_due()
 
     def watch(self) -> None:
         """Notes any change. If a reminder is due or the member may be waiting, their jobs do not wait for a turn."""
         moment, store = time.monotonic(), self._store
         with suppress(OSError):  # the jobs report a home that cannot be read
             has_changed = self._differs("writes", store.commits) | self._differs("shared", store.sharing.version())
+            if self._differs("models", self._core.models.state):
+                self._turn_at = -math.inf  # the jobs may have left work until the models are ready
             if (found := signature(store.home.reminders)) != self._reminders_file:
                 self._reminders_file, self._reminders = found, store.reminders.due_times()
             if moment - self._files_checked_at >= FILE_CHECK_SECONDS:
@@ -66,33 +86,61 @@ class Upkeep:
                 self.jobs.start_frequent()
 
     def take_turn(self) -> None:
-        """Starts the jobs that are due, and waits briefly while they use the processor."""
-        running = self.jobs.start_due()
-        for _ in range(round(TURN_SECONDS / STEP_SECONDS)):
-            before = time.process_time()
-            if not wait(running, STEP_SECONDS).not_done or time.process_time() - before < STEP_SECONDS / 10:
-                break
+        """Runs the jobs that are due, and then frees what they loaded."""
+        _wait_while_busy(self.jobs.start_due())
+        self._size = "whole"
+        _wait_while_busy(self._shrink_if_due())
         self._turn_at = time.monotonic()
+
+    def _shrink_if_due(self) -> list[Future[None]]:
+        return self.jobs.start_once(self._shrink) if self._size not in (self._allowed, "closed") else []
+
+    def _shrink(self) -> None:
+        self._size, core = self._allowed, self._core
+        if (size := self._size) != "whole":
+            core.readings.drop_cache()
+            core.store.shrink(core.models.name if size == "open" else None)
+        if size == "closed":
+            core.archive_search.drop_cache()
 
     def _differs(self, name: str, value: object) -> bool:
         before, self._seen[name] = self._seen.get(name, value), value
         return before != value
 
 
-def start_upkeep(jobs: Jobs, homes: Callable[[], Collection[Upkeep]]) -> None:
-    """Adds the two jobs that serve all members."""
+class Turns:
+    """Serves all members with two jobs, which a single user does not have."""
 
-    def watch() -> None:
-        for home in homes():
+    def __init__(self, jobs: Jobs, homes: Callable[[], Collection[Upkeep]]) -> None:
+        self._homes, self._latest = homes, list[Upkeep]()
+        jobs.every(SHORTEST_PAUSE, self._watch)
+        jobs.every(SHORTEST_PAUSE, lambda: jobs.repeat(self._give_one))
+
+    def note_request(self, home: Upkeep) -> None:
+        """Shrinks the home that this one takes the place of, so that a burst of requests cannot fill the memory."""
+        home.note_request()
+        self._latest = latest = [home, *(each for each in self._latest[:MOST_WHOLE] if each is not home)]
+        for displaced in latest[MOST_WHOLE:]:
+            displaced.fit(MOST_WHOLE)
+            empty_large_caches()
+
+    def _watch(self) -> None:
+        for rank, home in enumerate(sorted(self._homes(), key=lambda each: -each.used_at)):
             home.watch()
+            home.fit(rank)
 
-    def give_a_turn() -> bool:
-        """One member at a time, the latest first. A long job stops after `MemberJobs.longest_run`, to resume later."""
-        home = max(homes(), key=lambda each: each.lateness, default=None)
+    def _give_one(self) -> bool:
+        """Gives a turn to the member who is latest. A long job stops after `MemberJobs.longest_run`, and resumes."""
+        home = max(self._homes(), key=lambda each: each.lateness, default=None)
         if home is None or home.lateness < 1:
             return False
         home.take_turn()
         return True
 
-    jobs.every(SHORTEST_PAUSE, watch)
-    jobs.every(SHORTEST_PAUSE, lambda: jobs.repeat(give_a_turn))
+
+def _wait_while_busy(running: list[Future[None]]) -> None:
+    """Waits briefly, and only while the processor is in use, so that a cloud that hangs delays nobody."""
+    for _ in range(round(TURN_SECONDS / STEP_SECONDS)):
+        before = time.process_time()
+        if not wait(running, STEP_SECONDS).not_done or time.process_time() - before < STEP_SECONDS / 10:
+            return

@@ -1,20 +1,24 @@
 """When the members' jobs run, and what stays in memory while they are idle."""
 
 import shutil
+import sys
 import threading
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 from gateway.app import upkeep
 from gateway.app.gateway import Gateway
+from gateway.base.jobs import MemberJobs
 from gateway.nlp.when.schedule import Schedule
 from gateway.store.reminders import Reminder
 from layers.fact import now
-from tests.household import Family
+from tests import postgres
+from tests.household import Family, People
 from tests.internals import internals
 from tests.server import eventually
-from tests.support import append, files_holding, memory_file, texts
+from tests.support import append, cloud_settings, edit, files_holding, memory_file, texts
 
 
 @pytest.fixture
@@ -129,3 +133,69 @@ def test_a_broken_home_and_a_job_that_hangs_do_not_stop_the_other_members(family
     eventually(lambda: "take the bins out" in "".join(texts(internals(luis).store.latest_messages(5))))
     assert len(gateway.household.gateways()) == 4
     hanging.set()
+
+
+def shrink(person, rank):
+    """As if `rank` other members had made a request since theirs."""
+    home = person.gateway.upkeep
+    home.note_request()
+    home.fit(rank)
+    home.jobs.stop()  # waits for it
+    home.jobs = MemberJobs()
+
+
+def open_files(home):
+    return [path for path in Path("/proc/self/fd").iterdir() if path.resolve().is_relative_to(home.root.resolve())]
+
+
+@pytest.mark.parametrize("rank", [upkeep.MOST_WHOLE, upkeep.MOST_OPEN])
+def test_a_shrunk_home_answers_as_before_and_can_still_be_changed(open_gateway, rank):
+    ana = People(open_gateway()).add("Ana")
+    path = memory_file(ana.gateway)
+    saved = [ana.save(text) for text in ("My dentist is Dr Okafor", "La caldera está en el ático", "I drive a Kia")]
+    append(path, "\nThe spare key is with *Rosa*.\n")
+    questions = ["who looks after my teeth", "caldera", "spare key"]
+    before = [ana.get("recall", q=each)["hits"] for each in questions]
+
+    shrink(ana, rank)
+    assert [ana.get("recall", q=each)["hits"] for each in questions] == before
+    assert all(before)
+
+    ana.gateway.forget_id(saved[1]["id"])
+    shrink(ana, rank)
+    assert ana.post("facts", text="My dentist is Dr Okafor")["outcome"] == "duplicate"
+    ana.save("We have a parrot")
+    shrink(ana, rank)
+    edit(path, "a Kia", "a Fiat")
+    assert {*ana.texts()} == {"My dentist is Dr Okafor", "I drive a Fiat", "We have a parrot"}
+    assert ana.get("recall", q="pet bird")["hits"][0]["text"] == "We have a parrot"
+    assert "The spare key is with *Rosa*." in path.read_text()
+    assert not files_holding(ana.gateway.home.root, "caldera")
+
+
+@pytest.mark.skipif(sys.platform != "linux" or postgres.IS_DEFAULT, reason="it counts SQLite's files in /proc")
+def test_a_closed_home_holds_no_file_and_notices_what_happened_meanwhile(family):
+    ana, store = family.ana, internals(family.ana.gateway).store
+    ana.save("The boiler is in the attic")
+    assert open_files(store.home)
+    generation = store.generation
+
+    shrink(ana, upkeep.MOST_OPEN)
+    assert not open_files(store.home)
+    assert ana.texts() == ["The boiler is in the attic"]
+    assert store.generation == generation  # or else the home and its cloud would be compared in full
+
+    shrink(ana, upkeep.MOST_OPEN)
+    store.home.database.unlink()
+    assert ana.texts() == ["The boiler is in the attic"]
+
+
+def test_members_share_one_connection_to_the_cloud_which_outlasts_any_of_them(open_gateway, cloud):
+    people = People(open_gateway(embedding_model="off", **cloud_settings(cloud)))
+    ana, threads = people.add("Ana"), {*threading.enumerate()}
+    luis = people.add("Luis")
+    assert {*threading.enumerate()} <= threads
+
+    ana.gateway.close()
+
+    assert luis.get("recall", q="boiler")["layers"]["supermemory"] == "ok"
