@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from gateway.app.joining import Joining
-from gateway.app.upkeep import start_upkeep
+from gateway.app.upkeep import Turns
 from gateway.base.errors import NoSuchMemberError, RecuerdaError, StorageError
 from gateway.base.jobs import Jobs, log_failure
 from gateway.base.members import Member
@@ -41,7 +41,8 @@ class Household:
         self._jobs: Jobs | None = None
         self.joining = Joining(self, core)  # by a text or a mail
         self._broken: set[str] = set()  # the members whose homes could not be opened, so that each is logged once
-        self._opening, self._has_upkeep = threading.RLock(), False
+        self._turns: Turns | None = None
+        self._opening = threading.RLock()
         if self._first_id == OWNER:
             first.on_shared_erasure(self._spread_erasure)
 
@@ -61,7 +62,9 @@ class Household:
         member = self._directory.read().members.get(member_id)
         if not (member and member.state == "joined" and self._first_id == OWNER):
             return None
-        (gateway := self._opened(member)).upkeep.note_use()
+        gateway = self._opened(member)
+        if self._turns:
+            self._turns.note_request(gateway.upkeep)
         return gateway
 
     def gateways(self) -> "list[Gateway]":
@@ -143,9 +146,7 @@ class Household:
 
     def _start(self, gateway: "Gateway") -> None:
         if self._jobs and not self._jobs.stopping:
-            if not self._has_upkeep:  # a single user has no such jobs
-                self._has_upkeep = True
-                start_upkeep(self._jobs, lambda: [each.upkeep for each in [*self._open.values()]])
+            self._turns = self._turns or Turns(self._jobs, lambda: [each.upkeep for each in [*self._open.values()]])
             jobs = gateway.start(gateway.upkeep.jobs)
             for listener in self._listeners:
                 listener(gateway, jobs)
