@@ -2,11 +2,13 @@
 
 import http.client
 import json
+import os
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -53,6 +55,18 @@ class Running:
 
     def __init__(self, server: Server) -> None:
         self.server, self._connection = server, http.client.HTTPConnection(urlsplit(server.url).netloc)
+        self._token = TOKEN
+
+    def as_member(self, token: str) -> "Running":
+        member = copy(self)
+        member._token = token
+        return member
+
+    def health(self) -> Any:
+        return self._ask("GET", "/api/health", None)
+
+    def say(self, text: str) -> Any:
+        return self._ask("POST", "/api/messages", json.dumps({"text": text}))
 
     def save(self, text: str) -> Any:
         return self._ask("POST", "/api/facts", json.dumps({"text": text}))
@@ -69,10 +83,14 @@ class Running:
         )
         return int(status[measure].split()[0]) * 1024 / 1e6
 
+    def processor_seconds(self) -> float:
+        fields = Path(f"/proc/{self.server.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def _ask(self, method: str, path: str, body: str | None) -> Any:
         for _ in range(2):  # the server closes a connection that has been idle
             try:
-                self._connection.request(method, path, body, {"Authorization": f"Bearer {TOKEN}"})
+                self._connection.request(method, path, body, {"Authorization": f"Bearer {self._token}"})
                 response = self._connection.getresponse()
                 break
             except ConnectionError:

@@ -24,10 +24,11 @@ MEM0_PATH = Path(sys.prefix, "mem0")
 DEADLINE_MS = 500
 
 
-def report(measure: str, ours: float, other: float, most: float) -> None:
+def report(measure: str, ours: float, other: float, most: float, unit: str = "ms") -> None:
     verdict = "met" if ours / other <= most else "MISSED"
     print(
-        f"{measure:<58}{ours:>9.1f} ms{other:>9.1f} ms{ours / other:>7.2f}  at most {most:.2f}  {verdict}", flush=True
+        f"{measure:<58}{ours:>9.1f} {unit}{other:>9.1f} {unit}{ours / other:>7.2f}  at most {most:.2f}  {verdict}",
+        flush=True,
     )
 
 
