@@ -31,6 +31,7 @@ test: .venv/installed-for-tests
 
 bench: install .venv/installed-for-tests .venv/mem0
 	$(BIN)/python -m benchmarks.speed $(if $(LOCOMO),--locomo $(LOCOMO))
+	$(BIN)/python -m benchmarks.household
 	$(BIN)/python -m benchmarks.understanding benchmarks/cases/validation
 	$(BIN)/python -m benchmarks.conversations benchmarks/cases/validation/conversations.jsonl
 	$(if $(CLINC),$(BIN)/python -m benchmarks.requests $(CLINC))
