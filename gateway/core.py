@@ -36,6 +36,7 @@ class Core:
 
         layers = load_layers(settings)
         self.store = store = Store(home, [*layers.loaded], directory, settings.database_url)
+        store.zones.own = zone  # it may be a setting
         self.remotes = remotes = Remotes(layers, store, models, settings.recall_deadline_ms / 1000)
         self.ingester = Ingester(store)
 

@@ -246,7 +246,7 @@ class Gateway:
 
     def pull(self) -> None:
         """Takes in what other members have changed in the shared spaces."""
-        if self._core.store.sharing.is_behind:
+        if self._core.store.is_behind:
             self._core.store.catch_up()
         if self._core.store.sharing.spaces():
             self._core.indexer.catch_up(most=32)

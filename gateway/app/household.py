@@ -85,6 +85,7 @@ class Household:
             raise NoSuchMemberError
         if (zone := self.first.settings.zone).source not in ("unknown", "machine"):
             gateway.settings.zone.learn(LearnedZone(str(zone), "household"))
+        gateway.pull()
         return gateway, token
 
     def on_open(self, listener: "Callable[[Gateway], None]") -> None:

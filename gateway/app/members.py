@@ -93,6 +93,7 @@ class Members:
             self._put(contents, me)
             if zone:
                 self._core.settings.zone.keep(zone)
+        self._core.store.catch_up()  # so that the others learn the new zone
         return me
 
     def set_address(self, channel: str, address: str) -> Member:

@@ -10,8 +10,11 @@ from typing import Any, Literal, NamedTuple
 
 from gateway.base.errors import NoSuchFactError, NoSuchSpaceError, StorageError
 from gateway.base.members import Member, SharedSpace, SpaceView
+from gateway.base.owner_zone import OwnerZone
+from gateway.nlp.events.timing import read_exact
 from gateway.nlp.parsing.third_person import in_third_person
 from gateway.store.directory import Directory, Entries
+from gateway.store.member_zones import MemberZones
 from gateway.store.records import Records
 from gateway.store.recovery import FACT
 from layers.fact import DEFAULT_SPACE, LONGEST_FACT, OWNER, Fact, new_id, now
@@ -20,6 +23,7 @@ from layers.stamp import as_tag
 # An entry has the ids of its `space`, its `author` and who it was `changed_by`. It then has the `fact` and the
 # author's name `by`, or else why it is `gone`: "forgotten", "retracted" by the agent that saved it, or "withdrawn" by
 # its author, who keeps it. The entry of a link between two facts has `is_linked` instead; see `shared_links`.
+# With a fact comes the `zone` of the times in its text; see `member_zones`.
 Entry = dict[str, Any]
 
 _ERASED = ("forgotten", "retracted")
@@ -66,6 +70,7 @@ class Sharing:
     def __init__(self, directory: Directory, records: Records) -> None:
         self.directory, self.member_id = directory, records.home.member
         self._records, self._log = records, directory.log
+        self.zones = MemberZones(directory, self.member_id, OwnerZone(records.home.root))
         self._pulled = _NEVER
         self.has_erased = False  # it has published an erasure, which the other homes should apply at once
 
@@ -206,7 +211,8 @@ class Sharing:
         fact = FACT.validate_python(entry["fact"] | {"id": key, "space": space})
         if entry["author"] != self.member_id:
             name = self._name_of(entry["author"], entry["by"])
-            text = in_third_person(fact.text, name)
+            said = (read_exact(fact.text) or [fact.text])[0]  # an event's exact time must stay at the end
+            text = in_third_person(said, name) + fact.text[len(said) :]
             fact = replace(fact, person=name, text=text if len(text) <= LONGEST_FACT else fact.text)
         if not ours:
             return fact
@@ -234,9 +240,19 @@ class Sharing:
             return [*facts]
         with self.directory.lock():
             entries = {f.id: entry for f in facts if (entry := self._entry_for(f, before.get(f.id), spaces))}
+            self._keep_zones(facts, entries)
             self._write(entries)
         is_mine = {key for key, entry in entries.items() if entry["author"] == self.member_id}
         return [replace(fact, person=OWNER) if fact.id in is_mine else fact for fact in facts]
+
+    def _keep_zones(self, facts: Sequence[Fact], entries: dict[str, Entry]) -> None:
+        """An edited text keeps its zone, so that rewording an event does not move it."""
+        earlier = {fact.successor: fact.id for fact in facts if fact.retired == "edited"}
+        for key, entry in entries.items():
+            old = self._log.read().get(key) or self._log.read().get(earlier.get(key, ""), {})
+            if "fact" in entry and "fact" in old:
+                is_same_author = old["author"] == entry["author"]
+                entry["zone"] = old.get("zone", "") if is_same_author else str(self.zones.of_entry(old))
 
     def _entry_for(self, fact: Fact, before: Fact | None, spaces: Mapping[str, SharedSpace]) -> Entry | None:
         """Returns the fact's new entry, or None if the log stays as it is."""
@@ -265,7 +281,9 @@ class Sharing:
         return self._own(space, values) if "text" in changed else entry | self._changed(space.id, fact=values)
 
     def _own(self, space: SharedSpace, values: Entry) -> Entry:
-        return self._changed(space.id, author=self.member_id, by=self.member.name, fact=values)
+        return self._changed(
+            space.id, author=self.member_id, by=self.member.name, zone=self.zones.to_record, fact=values
+        )
 
     def _gone(self, entry: Entry, why: str) -> Entry:
         return self._changed(entry["space"], author=entry["author"], gone=why)

@@ -24,6 +24,7 @@ from gateway.store.erasure import (
 from gateway.store.file_merge import FileMerger
 from gateway.store.locks import POLL_SECONDS, Claims, Locks
 from gateway.store.records import Records
+from gateway.store.sent_reminders import SentReminders, without_their_text
 from gateway.store.shared_links import SharedLinks
 from gateway.store.sharing import Incoming, Sharing
 from layers.contract import LayerError
@@ -51,6 +52,8 @@ class Store(Records):
     ) -> None:
         super().__init__(home, remotes, open_database(home, database_url))
         self.sharing = Sharing(directory or Directory(home.household), self)
+        self.zones = self.sharing.zones
+        self.sent_reminders = SentReminders(self.sharing, self)
         self.shared_links = SharedLinks(self.sharing, self)
         self.after_pull: list[Callable[[Incoming], None]] = []  # called with what other members have changed
         self.after_commit: list[Callable[[Sequence[Fact]], None]] = []  # called while the write lock is held
@@ -71,7 +74,10 @@ class Store(Records):
                 self._repair()
             if is_outermost:
                 self._pull()
+                self._exchange_reminders()
             yield
+            if is_outermost:
+                self._exchange_reminders()
             if has_erased := is_outermost and self._has_erased:
                 self._has_erased = False
         for listener in self.after_erasure if has_erased else ():
@@ -83,6 +89,11 @@ class Store(Records):
         with self.lock(), self.sharing.directory.lock() if space in self.sharing.spaces() else nullcontext():
             self._pull()
             yield
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the home has something to take from the other members, or to give them."""
+        return self.sharing.is_behind or self.sent_reminders.is_behind or self.zones.is_behind
 
     def lock_in_turn(self) -> AbstractContextManager[None]:
         """Like `lock`, after a short pause. For long loops, which would otherwise starve other processes."""
@@ -103,7 +114,7 @@ class Store(Records):
     def catch_up(self, *, thoroughly: bool = False, timeout: float = 0.1) -> None:
         """Applies hand edits, missed writes and other members' changes. Gives up if the lock is held past `timeout`."""
         self._behind |= thoroughly
-        if (must_pull := self.sharing.is_behind) or self._needs_repair():
+        if (must_pull := self.is_behind) or self._needs_repair():
             with suppress(StorageError), self.lock(max(timeout, PULL_SECONDS * must_pull)):
                 pass
 
@@ -233,6 +244,14 @@ class Store(Records):
             self.sharing.record_pull(incoming)
             for listener in self.after_pull:
                 listener(incoming)
+
+    def _exchange_reminders(self) -> None:
+        """After a failure, the next use of the lock tries again."""
+        with suppress(LayerError, StorageError, OSError):
+            if self.zones.is_behind:
+                self.zones.publish()
+            if self.sent_reminders.is_behind and (erased := self.sent_reminders.exchange()):
+                self.scrub_messages(without_their_text(self, erased))
 
     def _forget(self, facts: Sequence[Fact]) -> Report:
         messages = scrubbed_messages(self, facts)
