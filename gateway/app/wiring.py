@@ -69,7 +69,7 @@ class Services:
 
         self.agenda = AgendaService(core)
         self.feed = Feed(self.agenda, core.home.root / "feed-secret")
-        self.reminders = ReminderService(store, settings.zone, self.agenda)
+        self.reminders = ReminderService(store, settings.zone, AgendaService(core, with_shared=True))
         self.notifier = Notifier()
         self.summary = MorningSummary(core, self.reminders)
         self.dispatcher = ReminderDispatcher(store, self.notifier, self.reminders, self.summary.written)
