@@ -29,6 +29,7 @@ class ListedEvent:
     all_day: bool
     repeats: bool
     fact: Fact
+    by: str  # who added or last changed it
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Agenda:
 
     def change(self, event_id: str, title: str | None, start: str | None, end: str | None, day: date | None) -> Saved:
         """Moves or renames an event, or with `day` only that occurrence. With no `end`, it keeps its length."""
-        event = self._agenda.get(event_id)
+        event = self._to_change(event_id)
         only = self._occurrence(event, day) if day and event.timing.rule else None
         timing = old = as_single(only) if only else event.timing
         if start:
@@ -78,7 +79,7 @@ class Agenda:
 
     def cancel(self, event_id: str, day: date | None) -> Fact:
         """Cancels an event, or with `day` only that occurrence. Returns the event's fact as it is now."""
-        event = self._agenda.get(event_id)
+        event = self._to_change(event_id)
         if day and event.timing.rule:
             return self._agenda.skip([self._occurrence(event, day)], _source(event.fact.text)).fact
         return next(iter(self._agenda.cancel([event])), event.fact)
@@ -102,6 +103,10 @@ class Agenda:
             self._summary.turn_on(DEFAULT_SPACE, at, old.channel, old.language, old.message_id, days)
         else:
             self._summary.turn_on(DEFAULT_SPACE, at, "web", language)
+
+    def _to_change(self, event_id: str) -> Event:
+        self._services.refresh()
+        return self._agenda.get(event_id, to_change=True)
 
     def _repeating_like(self, event: Event, new: Timing) -> Timing:
         """On one of the repeat's own days, only the hour changes. On another day, the repeat starts again there."""
@@ -153,7 +158,7 @@ def _listed(each: Occurrence) -> ListedEvent:
     if timing.is_all_day:
         start, end = str(each.start.date()), str((each.end - timedelta(seconds=1)).date())
     times = start, end if timing.end else None, timing.is_all_day, bool(timing.rule)
-    return ListedEvent(event.fact.id, event.title, event.sort, *times, event.fact)
+    return ListedEvent(event.fact.id, event.title, event.sort, *times, event.fact, event.fact.person)
 
 
 def _title(title: str) -> str:

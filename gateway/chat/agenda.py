@@ -63,7 +63,7 @@ class AgendaHandler:
 
     @classmethod
     def build(cls, core: Core, reminders: ReminderService) -> "AgendaHandler":
-        agenda = AgendaService(core)
+        agenda = AgendaService(core, with_shared=True)
         questions, additions = AgendaQuestions(DayPlanner(core, agenda)), AgendaAdditions(agenda, reminders)
         return cls(agenda, questions, additions, AgendaChanges(core.store, agenda, questions, additions))
 
@@ -160,7 +160,8 @@ class AgendaHandler:
         if chance_of_removal(request) < _POSSIBLE / 2 or read(request.text, turn.nlp).mode != "ended":
             return False
         found = self.agenda.find(subject, turn.space) if particular(subject := subject_of(request)) else []
-        return any(each.event.is_an_appointment and not each.event.timing.rule for each in found)
+        own = (each.event for each in found if each.event.fact.space == turn.space)
+        return any(each.is_an_appointment and not each.timing.rule for each in own)
 
     def _is_named(self, turn: Turn, request: Request) -> bool:
         found = self.agenda.find(subject, turn.space) if particular(subject := subject_of(request)) else []

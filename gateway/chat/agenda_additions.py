@@ -22,9 +22,9 @@ from gateway.nlp.when.phrases import calendar_at
 from gateway.nlp.when.spans import in_full
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.day_plan import describe_time
-from gateway.reminders.events import Event, event_of
+from gateway.reminders.events import Event
 from gateway.reminders.service import ReminderService
-from layers.fact import Fact, Source
+from layers.fact import OWNER, Fact, Source
 
 _SURE, _LIKELY, _POSSIBLE = 0.85, 0.5, 0.3
 _IS = re.compile(r"(?i)\b(?:is|es)\b")
@@ -65,7 +65,7 @@ class AgendaAdditions:
 
     def report(self, turn: Turn, phrase: str, fact: Fact) -> None:
         """Says when the event now is, and what else is at that time."""
-        event = event_of(fact, read(fact.text, turn.nlp), self.agenda.zone.current)
+        event = self.agenda.event_of(fact, read(fact.text, turn.nlp), self.agenda.zone.current)
         since = turn.message.at - (timedelta() if event and event.timing.rule else DAY)
         if not (event and fact.current and (first := next(event.occurrences(since, self.agenda.zone.current), None))):
             turn.say("saved" if fact.current else "expired", [fact])
@@ -76,6 +76,7 @@ class AgendaAdditions:
         turn.say(phrase, [fact], text=event.title, when=when)
         others = [] if event.timing.is_all_day else self.agenda.between(first.start, first.end, turn.space)
         others = [each for each in others if each.event.is_an_appointment and each.event.fact.id != fact.id]
+        others = [each for each in others if not each.event.is_someone_elses]
         if clashes := [e for e in others if not e.event.timing.is_all_day or e.event.timing.length > DAY][:3]:
             turn.say("agenda_clash", [each.event.fact for each in clashes], events=describe_events(clashes, turn))
 
@@ -131,6 +132,7 @@ class AgendaAdditions:
             return None
         title, timing = new
         events = (each for each in self.agenda.events(turn.space) if each.sort == "event" and not each.timing.rule)
+        events = (each for each in events if (each.fact.space, each.fact.person) == (turn.space_to_add_to, OWNER))
         same = [e for e in events if e.timing.start.date() == timing.start.date() and is_same_title(title, e.title)]
         if len(same) != 1 or same[0].timing.start == timing.start or same[0].timing.length > DAY:
             return None
@@ -153,7 +155,9 @@ class AgendaAdditions:
             return
         is_first, language = not self.agenda.events(turn.space), turn.translator.language
         try:
-            saved = self.agenda.add(text, turn.space, source_of(turn, request), expires=expires, language=language)
+            saved = self.agenda.add(
+                text, turn.space_to_add_to, source_of(turn, request), expires=expires, language=language
+            )
         except TooLongError:
             turn.say("overlong", most=LIMITS["fact"])
             return

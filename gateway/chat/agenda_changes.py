@@ -7,8 +7,9 @@ from datetime import timedelta
 
 from gateway.base.errors import InvalidInputError
 from gateway.chat.agenda_additions import AgendaAdditions, record, source_of
-from gateway.chat.agenda_questions import AgendaQuestions, describe_events, describe_period
+from gateway.chat.agenda_questions import AgendaQuestions, describe_events, describe_period, meant_among
 from gateway.chat.missing_details import ask_for, is_never_mind
+from gateway.chat.sharing_replies import say_read_only
 from gateway.chat.turn import Turn
 from gateway.nlp import commands
 from gateway.nlp.events.matching import best_matches, particular
@@ -25,10 +26,12 @@ from gateway.nlp.events.requests import (
 from gateway.nlp.messages.requests import Request, read_request
 from gateway.nlp.parsing.numbers import ORDINALS
 from gateway.nlp.reading import read
+from gateway.nlp.viewpoint import speaks_of_self
 from gateway.nlp.when.spans import read_time
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.events import Occurrence
 from gateway.store.store import Store
+from layers.fact import OWNER
 from layers.words import content_words
 
 MOST_OFFERED = 5
@@ -72,6 +75,8 @@ class AgendaChanges:
 
     def move(self, turn: Turn, request: Request, found: Occurrence, words: str, *, is_one_day: bool) -> None:
         """A repeat moves as a whole only to a new hour or a new repeat. A new day moves one occurrence."""
+        if self._refuses(turn, [found]):
+            return
         parts = read_time(words, self.questions.calendar(turn))
         only = found if (is_one_day or parts.day) and not parts.repeat else None
         try:
@@ -88,6 +93,7 @@ class AgendaChanges:
         else:
             record(turn, saved)
             self.additions.report(turn, "agenda_moved_once" if saved.remaining else "agenda_moved", saved.fact)
+            self._say_whose(turn, [found])
 
     def _change(self, turn: Turn, request: Request, chosen: Sequence[Occurrence]) -> None:
         words = new_time_of(request, self.questions.calendar(turn), is_completed=turn.prepared is not None)
@@ -100,15 +106,15 @@ class AgendaChanges:
                 self._say_not_found(turn, request, period)
             return
         event = found[0].event
-        if found[1:]:
+        if found[1:] or (not chosen and _is_in_doubt(turn, request, found)):
             self._ask_which(turn, request, found)
         elif words or not request.new or turn.answered:
             self.move(turn, request, found[0], words, is_one_day=bool(period and period.parts.day))
-        else:
-            record(
-                turn, saved := self.agenda.rename(event, new_title_of(request, event.title), source_of(turn, request))
-            )
+        elif not self._refuses(turn, found):
+            saved = self.agenda.rename(event, new_title_of(request, event.title), source_of(turn, request))
+            record(turn, saved)
             self.additions.report(turn, "agenda_moved", saved.fact)
+            self._say_whose(turn, found)
         turn.take(request, "agenda.change")
 
     def _remove(self, turn: Turn, request: Request, chosen: Sequence[Occurrence]) -> None:
@@ -124,9 +130,9 @@ class AgendaChanges:
         is_a_guess = not (subject_of(request) or period or is_all or names_the_agenda(request))
         if is_a_guess and names_another(request, found[0].event.title):  # "el doctor me canceló", after the dentist
             is_sure = False
-        if not (chosen or (is_sure and (is_one_event or is_all))):
+        if not (chosen or (is_sure and (is_one_event or is_all) and not _is_in_doubt(turn, request, found))):
             self._ask_which(turn, request, found)
-        else:
+        elif not self._refuses(turn, found):
             is_for_good = not (period and not period.parts.repeat) and (is_all or names_the_agenda(request))
             self._cancel(turn, found, is_for_good=is_for_good)
         turn.take(request, "agenda.remove")
@@ -144,6 +150,18 @@ class AgendaChanges:
             turn.say("agenda_cancelled", cancelled, events=describe_events(gone, turn))
         if skipped := [each for each in found if each.event in repeats]:
             turn.say("agenda_skipped", [each.fact for each in repeats], events=describe_events(skipped, turn))
+        self._say_whose(turn, found)
+
+    def _refuses(self, turn: Turn, found: Sequence[Occurrence]) -> bool:
+        """Says so if an event is in a space that the member may only read."""
+        spaces = [each.event.fact.space for each in found if not turn.may_write(each.event.fact.space)]
+        if spaces:
+            say_read_only(turn, spaces)
+        return bool(spaces)
+
+    def _say_whose(self, turn: Turn, changed: Sequence[Occurrence]) -> None:
+        for name in dict.fromkeys(each.event.fact.person for each in changed if each.event.fact.person != OWNER):
+            turn.say("agenda_was_theirs", name=name)
 
     def _targets(self, turn: Turn, request: Request, period: Period | None) -> list[Occurrence]:
         """Returns the occurrences that a change may be about: by their title, their time, or the last reply."""
@@ -157,8 +175,11 @@ class AgendaChanges:
             during = [each for each in coming if each.start.time() == period.start.time()]
         if not particular(subject):
             among = [each for each in (during if period else coming) if _is_plain(each, period)]
+            among = _nearest(turn, meant_among(among, request))
             return self.agenda.matching(subject, among) or (among if period else [])
-        during, coming = ([e for e in each if _may_change(e, request)] for each in (during, coming))
+        during, coming = (
+            [e for e in meant_among(each, request) if _may_change(e, request)] for each in (during, coming)
+        )
         is_elsewhere = not period or request.intent == "agenda.change"
         return self.agenda.matching(subject, during) or self.agenda.matching(subject, coming if is_elsewhere else [])
 
@@ -169,7 +190,9 @@ class AgendaChanges:
             return
         if says_there_is_none(request) and period and self.additions.add_note(turn, request):
             return
-        others = [each.text for each in self.store.current(turn.space) if each.kind == "fact"]
+        others = [
+            f.text for each in self.agenda.spaces_in(turn.space) for f in self.store.current(each) if f.kind == "fact"
+        ]
         if not is_explicit and not period and particular(subject) and best_matches(subject, others):
             turn.actions.append(request.intent)
             return
@@ -198,11 +221,12 @@ class AgendaChanges:
     def _ask_which(self, turn: Turn, request: Request, found: Sequence[Occurrence]) -> None:
         offered = [*{each.event.key: each for each in reversed(found)}.values()][::-1][:MOST_OFFERED]
         options = "; ".join(f"{n}. {describe_events([each], turn)}" for n, each in enumerate(offered, 1))
-        start = max(0, turn.message.text.find(request.text))
+        said = turn.wording if turn.wording and request.text not in turn.wording else request.text
+        start = max(0, turn.message.text.find(said))
         facts = [each.event.fact for each in offered]
         phrase = "agenda_which" if offered[1:] else "agenda_this_one"
         turn.say(phrase, facts, options=options, events=describe_events(offered, turn))
-        turn.note(awaits="event", intent=request.intent, span=(start, start + len(request.text)))
+        turn.note(awaits="event", intent=request.intent, span=(start, start + len(said)))
         turn.note(offered=tuple(fact.id for fact in facts))
 
     def _chosen(self, turn: Turn) -> list[Occurrence]:
@@ -228,6 +252,20 @@ class AgendaChanges:
 
 def chance_of_removal(request: Request) -> float:
     return sum(chance for intent, chance in request.intents.items() if intent.endswith((".remove", ".skip", ".clear")))
+
+
+def _nearest(turn: Turn, found: Sequence[Occurrence]) -> list[Occurrence]:
+    """Returns those in the message's own space, if there are any: "clear my Friday" leaves the shared ones."""
+    return [each for each in found if each.event.fact.space == turn.space] or [*found]
+
+
+def _is_in_doubt(turn: Turn, request: Request, found: Sequence[Occurrence]) -> bool:
+    """Whether to ask before changing an event that others have too. "I can't make the dinner" need not cancel it."""
+    facts = [each.event.fact for each in found]
+    if all((fact.space, fact.person) == (turn.space, OWNER) for fact in facts) or turn.answered:
+        return False
+    is_anothers = any(fact.person != OWNER for fact in facts)
+    return means_everything(request) or (is_anothers and speaks_of_self(request.text))
 
 
 def _is_a_new_request(said: Request) -> bool:

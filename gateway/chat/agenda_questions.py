@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from gateway.chat.turn import Turn
 from gateway.nlp.events.matching import particular
@@ -11,7 +11,9 @@ from gateway.nlp.events.requests import Period, asks_when, is_an_open_question, 
 from gateway.nlp.events.texts import yearly_sort
 from gateway.nlp.events.timing import DAY
 from gateway.nlp.messages.requests import Request
+from gateway.nlp.parsing.first_person import names
 from gateway.nlp.reading import read
+from gateway.nlp.viewpoint import speaks_of_self
 from gateway.nlp.when.parts import Calendar, Parts
 from gateway.nlp.when.phrases import calendar_at, fold_aligned
 from gateway.reminders.agenda import AgendaService
@@ -59,7 +61,7 @@ class AgendaQuestions:
         period = self.period(turn, request) or self._from_today(turn, WEEK)
         when, space = describe_period(period, turn), turn.message.space
         around = self.agenda.between(period.start - NEARBY, period.end + NEARBY, space)
-        around = [each for each in around if each.event.is_an_appointment]
+        around = [each for each in around if each.event.is_an_appointment and not each.event.is_someone_elses]
         during = [each for each in around if each.start < period.end and each.end > period.start]
         is_at_an_hour = period.end - period.start < DAY
         clashes = [each for each in during if not is_at_an_hour or _is_certain(each, period)]
@@ -120,7 +122,7 @@ class AgendaQuestions:
         sort = _yearly_sort(subject) if len(subject.split()) == 1 else None
         if sort and (found := [each for each in among if each.event.sort == sort]):  # "any birthdays coming up?"
             _say_entries(turn, "agenda_entries", entries_of(found if period else found[:MOST_COMING]))
-        elif found := self.agenda.matching(subject, among, loosely=not period):
+        elif found := self.agenda.matching(subject, meant_among(among, request), loosely=not period):
             self._say_events(turn, found)
         elif period and among and asks_when(request) and not self.agenda.matching(subject, coming):
             _say_entries(turn, "agenda_entries", entries_of(among, period.start))  # "when do I fly?" may be the flight
@@ -137,6 +139,11 @@ class AgendaQuestions:
         for each in found[:MOST_COMING]:
             when = describe_time(each, turn.translator)
             turn.use("agenda_event", [each.event.fact], when=when[:1].upper() + when[1:])
+            written = each.start.astimezone(
+                each.event.timing.zone_or(each.event.written_in or each.start.tzinfo or UTC)
+            )
+            if each.event.written_in and each.event.timing.is_exact and written.utcoffset() != each.start.utcoffset():
+                turn.say("agenda_written_in", zone=turn.translator.zone(written))
         if found[MOST_COMING:]:
             turn.say("agenda_more", count=len(found) - MOST_COMING)
 
@@ -168,9 +175,16 @@ class AgendaQuestions:
         return turn.message.at.astimezone(self.agenda.zone)
 
 
+def meant_among(occurrences: Sequence[Occurrence], request: Request) -> list[Occurrence]:
+    """Leaves out "Ana's dentist" if the member speaks of their own, as in "my dentist"."""
+    if not any(each.event.is_someone_elses for each in occurrences) or not speaks_of_self(request.text):
+        return [*occurrences]
+    return [e for e in occurrences if not e.event.is_someone_elses or names(request.text, e.event.fact.person)]
+
+
 def describe_events(occurrences: Sequence[Occurrence], turn: Turn) -> str:
     """Returns each event's title and time."""
-    return "; ".join(f'"{each.event.title}", {describe_time(each, turn.translator)}' for each in occurrences)
+    return "; ".join(f'"{each.event.shown_title}", {describe_time(each, turn.translator)}' for each in occurrences)
 
 
 def describe_period(period: Period, turn: Turn) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import product
 
 from gateway.base.inputs import LIMITS
 from gateway.base.message import Message
@@ -15,6 +16,7 @@ from gateway.reminders.linked import LinkedReminders
 from gateway.reminders.new_reminders import NewReminder
 from gateway.reminders.service import ReminderService
 from gateway.store.reminders import Reminder
+from gateway.store.sent_reminders import MOST_FOR_ONE_MEMBER
 from gateway.store.store import Store
 from layers.fact import digest, now
 from layers.words import words
@@ -45,7 +47,8 @@ class ReminderActions:
         """Returns the reminders that have fired since then, or in the last hour. The latest is last."""
         since = since or now() - FOLLOW_UP_WITHIN
         fired = [each for each in self.store.reminders.everything() if each.fired_at and each.fired_at > since]
-        kept = (each for each in fired if not each.removed_at and each.kind not in ("summary", "cancelled"))
+        kept = (each for each in fired if not each.removed_at and not each.to)
+        kept = (each for each in kept if each.kind not in ("summary", "cancelled"))
         return sorted(kept, key=lambda each: each.fired_at or since)
 
     def problem_with(self, when: Parts, said_at: datetime) -> str:
@@ -62,28 +65,41 @@ class ReminderActions:
         if turn.is_off_record:
             turn.say_once("reminder_off_record")
             return []
-        if len(waiting := self.store.reminders.waiting()) >= MOST_WAITING + bool(like):
+        waiting = self.store.reminders.waiting()
+        if sum(not each.sender for each in waiting) >= MOST_WAITING + bool(like):
             turn.say_once("too_many_reminders", count=MOST_WAITING)
             return []
         message, stored = turn.message, []
         channel, space = (like.channel, like.space) if like else (message.channel, turn.space)
-        for plan in self._schedules(new.when, message.at):
+        recipients = new.to or (like.to if like else None,)
+        if full := [
+            each for each in recipients if each and not like and not self.store.sent_reminders.has_room(each.id)
+        ]:
+            names = turn.translator.listed([each.name for each in full])
+            turn.say_once("too_many_for_member", count=MOST_FOR_ONE_MEMBER, names=names)
+        for plan, to in product(self._schedules(new.when, message.at), (e for e in recipients if e not in full)):
             plan = replace(plan, skipped=like.schedule.skipped) if like and plan.repeat else plan
-            key, due = digest(f"{message.id} {new.what} {plan}"), plan.next_after(message.at, self.zone)
-            one = Reminder(key, new.what, plan, due, asked_in, channel, turn.translator.language, space)
+            key, due = digest(f"{message.id} {new.what} {plan}{to or ''}"), plan.next_after(message.at, self.zone)
+            one = Reminder(key, new.what, plan, due, asked_in, channel, turn.translator.language, space, to=to)
+            one = replace(one, sender=like.sender, original=like.original) if like else one
             existing = next((each for each in waiting if _duplicate_key(each) == _duplicate_key(one)), one)
             stored += [replace(one, id=existing.id, kind=new.kind, event=new.event)] * bool(due)
         self.store.reminders.put(stored)
         self.confirm(turn, stored)
         return stored
 
-    def move(self, turn: Turn, reminder: Reminder, new: NewReminder) -> None:
-        """If the new time cannot be used, it asks for another, and the reminder stays as it was."""
+    def move(self, turn: Turn, reminder: Reminder, new: NewReminder, among: Sequence[Reminder] = ()) -> None:
+        """If the new time cannot be used, it asks for another, and the reminder stays as it was.
+
+        Those of `among` that are the same reminder for other members move with it.
+        """
+        copies = copies_of(reminder, among)
+        new = new._replace(to=tuple(each.to for each in copies))
         if problem := self.problem_with(new.when, turn.message.at):
             turn.say_once(problem)
-            turn.note(reminders=(reminder.id,), about=reminder.message_id, is_unmoved=True)
-        elif (moved := self.set(turn, new, reminder.message_id, reminder)) and reminder.id not in (m.id for m in moved):
-            self._retire(turn, [reminder])
+            turn.note(reminders=tuple(each.id for each in copies), about=reminder.message_id, is_unmoved=True)
+        elif moved := {each.id for each in self.set(turn, new, reminder.message_id, reminder)}:
+            self._retire(turn, [each for each in copies if each.id not in moved])
 
     def swap(self, turn: Turn, old: Reminder, new: Reminder) -> Reminder:
         """Stores a changed copy in place of a reminder, and says nothing."""
@@ -91,14 +107,24 @@ class ReminderActions:
         self.store.reminders.put([new])
         self._retire(turn, [old])
         turn.add_ids(reminders=[new.id])
-        turn.note(about=turn.details.about or new.message_id)
+        turn.note(about=turn.details.about or new.message_id or turn.message.id)
         return new
 
     def confirm(self, turn: Turn, reminders: Sequence[Reminder]) -> None:
         """Says when each reminder is due, and records the ids so that the next message can correct them."""
-        for each in reminders[:MOST_LISTED]:
-            turn.sentences.append(self.service.announce(each, "set", turn.translator))
-            turn.note(reminders=(*turn.details.reminders, each.id), about=each.message_id)
+        for each in self.announce(turn, reminders):
+            turn.note(reminders=(*turn.details.reminders, each.id), about=each.message_id or turn.message.id)
+
+    def announce(self, turn: Turn, reminders: Sequence[Reminder]) -> list[Reminder]:
+        """Says when the first reminders are due, and returns those. One that several members get is said once."""
+        groups: dict[object, list[Reminder]] = {}
+        for each in reminders:
+            groups.setdefault((each.text, each.due) if each.to else each.id, []).append(each)
+        shown, translator = [*groups.values()][:MOST_LISTED], turn.translator
+        for same in shown:
+            sent = same[0].to and self.service.announce_sent(same, translator)
+            turn.sentences.append(sent or self.service.announce(same[0], "set", translator))
+        return [each for same in shown for each in same]
 
     def drop(self, turn: Turn, reminders: Sequence[Reminder], phrase: str = "reminder_removed") -> None:
         if reminders:
@@ -119,7 +145,7 @@ class ReminderActions:
         self._retire(turn, changed)
         self.drop(turn, [each for each in added if each not in changed])
         self.store.reminders.put(back)
-        turn.sentences += [self.service.announce(each, "set", turn.translator) for each in back[:MOST_LISTED]]
+        self.announce(turn, back)
 
     def numbered(self, turn: Turn, reminders: Sequence[Reminder]) -> str:
         """Returns the first reminders as a numbered list, and records it so that the next message can pick from it."""
@@ -139,5 +165,12 @@ class ReminderActions:
         return schedules(when, said_at, self.zone, is_a_guess=self.zone.is_a_guess) if when.is_usable else []
 
 
+def copies_of(reminder: Reminder, among: Sequence[Reminder]) -> list[Reminder]:
+    """Returns the reminder, and those that were set with it for other members."""
+    same = (each for each in among if each.to != reminder.to and each.message_id == reminder.message_id)
+    return [reminder, *(each for each in same if (each.text, each.due) == (reminder.text, reminder.due))]
+
+
 def _duplicate_key(reminder: Reminder) -> object:
-    return words(reminder.text), reminder.due, reminder.schedule.repeat
+    people = reminder.to and reminder.to.id, reminder.original
+    return words(reminder.text), reminder.due, reminder.schedule.repeat, people

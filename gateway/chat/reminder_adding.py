@@ -7,16 +7,25 @@ from dataclasses import dataclass, replace
 from gateway.base.message import Message
 from gateway.chat.missing_details import Detail, ask_for
 from gateway.chat.reminder_actions import AGAIN_WITHIN, MOST_WAITING, ReminderActions
+from gateway.chat.reminders_for_others import RemindersForOthers
 from gateway.chat.turn import Turn
+from gateway.nlp.messages.quotations import own_words
 from gateway.nlp.messages.requests import Request, split_requests
 from gateway.nlp.when.parts import Parts
-from gateway.nlp.when.phrases import combined, find, fold_aligned
+from gateway.nlp.when.phrases import combined, find, find_joined, fold_aligned
 from gateway.nlp.when.spans import read_time
 from gateway.reminders import moving
 from gateway.reminders.clauses import after_conjunction
 from gateway.reminders.events import Event
 from gateway.reminders.linked import relative_time
-from gateway.reminders.new_reminders import NewReminder, find_requests, subject_of, with_days_of, without_lists
+from gateway.reminders.new_reminders import (
+    NewReminder,
+    find_requests,
+    subject_of,
+    with_days_of,
+    with_its_conjunction,
+    without_lists,
+)
 from gateway.reminders.timers import kind_named, timers_in
 from layers.fact import now
 
@@ -33,11 +42,23 @@ class ReminderAdding:
 
     actions: ReminderActions
 
+    def add_for_others(self, turn: Turn) -> list[str]:
+        """Sets the reminders for other members. Returns the names in such requests that are no member's."""
+        others, strangers = RemindersForOthers(self.actions), []
+        for address in others.addresses(turn, turn.text, turn.message):
+            if address.strangers and not address.is_for_members:
+                strangers += address.strangers
+            elif found := others.take(turn, address):
+                self.add(turn, Request(address.text, "reminder.add", {}), found)
+        return strangers
+
     def add(self, turn: Turn, request: Request, found: Sequence[NewReminder] = (), asked_in: str = "") -> None:
         """Sets what was found in the request's text, or else what its spans say. `asked_in` is the original message."""
         found = found or self._from_spans(turn, request)
         for new in found:
-            new = new._replace(kind="alarm") if not new.what and kind_named(request.text) == "alarm" else new
+            new = (
+                new._replace(kind="alarm") if not (new.what or new.to) and kind_named(request.text) == "alarm" else new
+            )
             self._add_one(turn, request, new, asked_in or turn.message.id, is_alone=len(found) == 1)
 
     def finish(self, turn: Turn, request: Request | None) -> None:
@@ -51,14 +72,22 @@ class ReminderAdding:
             self.add(turn, request, asked_in=asked.id)
             return
         done = {each.text for each in store.reminders.everything() if each.message_id == asked.id}
-        readings = find_requests(without_lists(asked.text, calendar), calendar)
-        unfinished = [new for each in readings for new in each.requests if new.what not in done][:MOST_WAITING]
+        text, others, wanted = asked.text, RemindersForOthers(self.actions), list[NewReminder]()
+        for address in others.addresses(turn, own_words(text), asked):
+            if address.is_for_members:
+                wanted += [] if address.unclear else others.reminders(turn, address, asked)
+                text = text.replace(address.text, "\n", 1)
+        wanted += [new for each in find_requests(without_lists(text, calendar), calendar) for new in each.requests]
+        unfinished = [new for new in wanted if new.what not in done][:MOST_WAITING]
+        is_subject_given = request and "things" in turn.previous.details.wanted
         if request:
             said = request.when if len(unfinished) < 2 else turn.message.text
             answer = read_time(said, self.actions.calendar(turn.message))
         request = request or _first_request(turn, asked)
+        subject = subject_of(request)
+        for_others = with_its_conjunction(subject, turn.message.text) if is_subject_given else ""
         found = [
-            new._replace(what=new.what or subject_of(request), when=moving.amended(new.when, answer))
+            new._replace(what=new.what or (for_others if new.to else subject), when=moving.amended(new.when, answer))
             for new in unfinished
         ]
         self.add(turn, request, found, asked.id)
@@ -89,6 +118,10 @@ class ReminderAdding:
         if turn.is_off_record:
             turn.say_once("reminder_off_record")
             return
+        if names := [each.name for each in new.to if each]:
+            new = self._before_an_event(turn, request, new)
+            self._add_for_others(turn, request, new, asked_in, turn.translator.listed(names))
+            return
         if is_alone and new.kind == "reminder":
             new = self._relative_to_event(turn, request, new)
         what = new.what or self._implied_subject(turn, request, new)
@@ -107,6 +140,27 @@ class ReminderAdding:
             self._ask(turn, request, "when", problem, text=what)
         else:
             self.actions.set(turn, new._replace(what=what), asked_in)
+
+    def _add_for_others(self, turn: Turn, request: Request, new: NewReminder, asked_in: str, names: str) -> None:
+        """Its text is only ever the words that were given for it, and never a fact or an earlier sentence."""
+        if not new.what:
+            self._ask(turn, request, "things", "what_about_for", names=names)
+        elif problem := self.actions.problem_with(new.when, turn.message.at):
+            self._ask(turn, request, "when", "when_for" if problem == "when" else problem, names=names)
+        else:
+            self.actions.set(turn, new, asked_in)
+
+    def _before_an_event(self, turn: Turn, request: Request, new: NewReminder) -> NewReminder:
+        """Like `_relative_to_event`, for "remind Luis to leave an hour before the dentist"."""
+        times = find_joined(request.text, self.actions.calendar(turn.message))
+        if new.when.gives_the_days or not (time := next((each for each in times if each.parts.ahead), None)):
+            return new
+        named, *task = _EVENT_AND_TASK.split(request.text[time.end :].rstrip(".!"), maxsplit=1)
+        event = self._event_called(turn, named.strip() or new.what) if new.what else None
+        if not (event and (found := self.actions.linked.link(event, new.when))):
+            return new
+        what = new.what[new.what.rfind(task[0]) :] if task and task[0] in new.what else new.what.removesuffix(named)
+        return new._replace(what=with_its_conjunction(what, request.text), when=found[0], event=found[1])
 
     def _ask(self, turn: Turn, request: Request, detail: Detail, phrase: str, **values: object) -> None:
         """Asks once, however many reminders lack the detail."""
@@ -144,9 +198,8 @@ class ReminderAdding:
         if not (event and (found := self.actions.linked.link(event, relative))):
             return new
         what = subject_of(request) if request.event else "".join(task)
-        return NewReminder(
-            what or (named if new.when.ahead else "") or request.event or event.title, found[0], event=found[1]
-        )
+        what = what or (named if new.when.ahead else "") or request.event or event.title
+        return NewReminder(what, found[0], event=found[1])
 
     def _event_called(self, turn: Turn, *names: str) -> Event | None:
         """Returns the first event with one of the names. With no name, it is the one that the last reply was about."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from gateway.chat.missing_details import ask_for
-from gateway.chat.reminder_actions import AGAIN_WITHIN, MOST_LISTED, ReminderActions
+from gateway.chat.reminder_actions import AGAIN_WITHIN, MOST_LISTED, ReminderActions, copies_of
 from gateway.chat.turn import Turn
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.when.parts import Parts
@@ -82,7 +82,7 @@ class ReminderChanges:
         new = NewReminder(reminder.text, parts, reminder.kind)
         if when.ahead and when.ahead > timedelta() and (linked := self.actions.linked.relinked(reminder, when)):
             new = new._replace(when=linked[0], event=linked[1])
-        self.actions.move(turn, reminder, new)
+        self.actions.move(turn, reminder, new, candidates)
 
     def again(self, turn: Turn, request: Request, fired: Sequence[Reminder], when: Parts) -> None:
         """Sets the latest of the reminders that have fired once more."""
@@ -91,7 +91,8 @@ class ReminderChanges:
             return
         for each in fired:
             if each.fired_at == fired[-1].fired_at:
-                self.actions.set(turn, NewReminder(each.text, when, each.kind), turn.message.id)
+                like = each if each.sender else None
+                self.actions.set(turn, NewReminder(each.text, when, each.kind), turn.message.id, like)
 
     def _read(self, turn: Turn, request: Request) -> bool:
         waiting, described = self._of_its_kind(request), self.described(turn, request)
@@ -111,7 +112,8 @@ class ReminderChanges:
         chosen, which = self.meant_by(turn, request), " ".join([*request.things, request.when])
         is_vague, is_named = self.described(turn, request) is None, _names_the_kind(request)
         days = changes.days_in(which, calendar := self.actions.calendar(turn.message))
-        is_clear = len(chosen) == 1 or _means_all(request) or changes.places_in(which)
+        is_one = chosen and len(copies_of(chosen[0], chosen)) == len(chosen)
+        is_clear = is_one or _means_all(request) or changes.places_in(which)
         if is_clear and any(_is_one_time_of(each, days, request) for each in chosen):
             self._leave_out(turn, chosen, skipping.periods_in(days.day_words, calendar, self.actions.zone))
             return True
@@ -158,7 +160,8 @@ class ReminderChanges:
             when = moving.shifted(once, shift, zone) if shift else moving.moved([once], when, zone)[1]
             self._move_once(turn, first, once, when)
         elif shift and not (first.event and when.ahead and not changes.is_comparative(request.new)):
-            self.actions.move(turn, first, NewReminder(first.text, moving.shifted(first, shift, zone), first.kind))
+            new = NewReminder(first.text, moving.shifted(first, shift, zone), first.kind)
+            self.actions.move(turn, first, new, candidates)
         elif when:
             self.move(turn, candidates, when)
         elif turn.is_off_record:
@@ -195,7 +198,7 @@ class ReminderChanges:
         if not (paused and changes.resumes(request.text)):
             return False
         back = [self.actions.swap(turn, each, skipping.resumed(each, self.actions.zone)) for each in paused]
-        turn.sentences += [self.actions.service.announce(each, "set", turn.translator) for each in back[:MOST_LISTED]]
+        self.actions.announce(turn, back)
         return True
 
     def _snooze(self, turn: Turn, request: Request) -> bool:

@@ -42,6 +42,7 @@ class ReminderHandler:
         dialogue = ZoneDialogue(turn, self.store, self.service, self.actions.confirm)
         may_be_an_answer = len(turn.text) < 200 and not turn.sentences
         try:
+            self.service.catch_up()
             dialogue.learn_from_metadata()
             if turn.prepared is not None:
                 self._handle_prepared(turn, dialogue)
@@ -150,6 +151,7 @@ class ReminderHandler:
 
     def _handle_requests(self, turn: Turn, dialogue: ZoneDialogue) -> None:
         calendar, held = self.actions.calendar(turn.message), []
+        strangers, was_asked = self.adding.add_for_others(turn), turn.actions.count("reminder.add")
         for request in turn.requests:
             if meant := self.intents.before_patterns(turn, request):
                 self._serve(turn, meant)
@@ -161,6 +163,8 @@ class ReminderHandler:
             if meant := self.intents.after_patterns(turn, request):
                 self._serve(turn, meant)
         turn.text = "\n".join(filter(None, [turn.text, *held]))
+        if strangers and turn.actions.count("reminder.add") > was_asked:
+            turn.say("comes_to_you", name=", ".join(strangers))
 
     def _serve(self, turn: Turn, request: Request) -> None:
         if request.intent in ("reminder.add", "timer"):

@@ -21,7 +21,7 @@ from gateway.reminders.new_reminders import COURTESY, POLITE, mentions_reminding
 from gateway.reminders.service import ReminderService
 from gateway.store.reminders import Reminder
 from gateway.store.store import Store
-from layers.fact import Fact, now
+from layers.fact import OWNER, Fact, now
 
 _ZONE = any_of("time ?zone, tz, zona horaria, h?uso horario")
 _I_AM = any_of("i.?m, i am, we.?re, we are, i live, we live, estoy, estamos, vivo, vivimos")
@@ -135,12 +135,10 @@ class ZoneDialogue:
             is_confirmed = device or (number and zones.agree(zones.zone_of(number), self.zone, message.at))
             if not (is_confirmed or message.channel == "cli"):  # the terminal is on this machine
                 self._say_zone()
-        elif self.zone.is_a_guess:
+        elif self.zone.is_a_guess and (source != "household" or self._shows_first_reminders()):
             self._say_zone()
         elif source == "browser" and not zones.agree(tzlocal.get_localzone(), self.zone, message.at):
-            shown = self.turn.details.reminders + self.turn.details.listed
-            is_first = all(each.id in shown for each in self.store.reminders.everything())
-            self._say_zone(with_remedy=is_first)
+            self._say_zone(with_remedy=self._shows_first_reminders())
 
     def change_to(self, learned: LearnedZone | None) -> None:
         """Stores the zone, and reads the reminders that were just set again in it."""
@@ -153,6 +151,10 @@ class ZoneDialogue:
         self.has_named_zone = self.has_changed_zone = True
         self.turn.say("zone_learned", zone=self.turn.translator.zone(local), clock=f"{local:%H:%M}")
         self.confirm(self.turn, self.service.reschedule(mistaken_since=now() - FOLLOW_UP_WITHIN))
+
+    def _shows_first_reminders(self) -> bool:
+        shown = self.turn.details.reminders + self.turn.details.listed
+        return all(each.id in shown or each.sender for each in self.store.reminders.everything())
 
     def _learn(self, name: str) -> None:
         if self.turn.is_off_record:
@@ -171,7 +173,8 @@ class ZoneDialogue:
         The fact may have been saved through the API, by hand, or by an earlier version.
         """
         facts = self.store.current(self.turn.space)
-        own = (fact for fact in facts if fact.origin == "owner" and _OF_THE_OWNER.match(fold_aligned(fact.text[:20])))
+        said = (fact for fact in facts if fact.origin == "owner" and fact.person == OWNER)
+        own = (fact for fact in said if _OF_THE_OWNER.match(fold_aligned(fact.text[:20])))
         named = [(fact, name) for fact in own for _, name in _statements(fact.text, self.zone) if name]
         if not named:
             return None

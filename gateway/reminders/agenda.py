@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from itertools import takewhile
 
 from gateway.base import inputs
@@ -15,33 +15,51 @@ from gateway.nlp.events.moves import moved
 from gateway.nlp.events.texts import dated, expiry_of_event, reworded, with_skipped, written, yearly_sort
 from gateway.nlp.events.timing import Timing, read_exact
 from gateway.nlp.messages.tags import tags_for
+from gateway.nlp.reading import Reading
 from gateway.nlp.when.fact_dates import without_dates
 from gateway.reminders.events import BIRTHDAY, EVENT, Event, Occurrence, as_single, event_of
-from layers.fact import TASK, Fact, Source, new_id, now
+from layers.fact import DEFAULT_SPACE, OWNER, TASK, Fact, Source, new_id, now
 
 
 class AgendaService:
-    """The events of a home. A `space` of None means all spaces, and a `source` says who asked, and when."""
+    """The events of a home. A `space` of None means all spaces, and a `source` says who asked, and when.
 
-    def __init__(self, core: Core) -> None:
+    With `with_shared`, as in chat, the personal space also has the events of the shared ones.
+    """
+
+    def __init__(self, core: Core, *, with_shared: bool = False) -> None:
+        self._with_shared = with_shared
         self._store, self._saver, self._readings, self._models = core.store, core.saver, core.readings, core.models
         self.zone = core.settings.zone
 
     def events(self, space: str | None, *, with_past: bool = False) -> list[Event]:
         """Returns the events, with repeats not expanded. `with_past` adds those that have gone to history."""
-        facts = self._store.current(space)
+        spaces = self.spaces_in(space)
+        facts = [fact for each in spaces for fact in self._store.current(each)]
         if with_past:
-            facts += [
-                f for f in self._store.everything().values() if f.retired == "expired" and space in (None, f.space)
-            ]
+            over = (each for each in self._store.everything().values() if each.retired == "expired")
+            facts += [each for each in over if space is None or each.space in spaces]
         readings = self._readings.of(fact for fact in facts if fact.kind == "fact" and fact.accepted)
         zone = self.zone.current
-        return [event for fact in facts if not fact.held and (event := event_of(fact, readings.get(fact), zone))]
+        return [event for fact in facts if not fact.held and (event := self.event_of(fact, readings.get(fact), zone))]
+
+    def spaces_in(self, space: str | None) -> list[str | None]:
+        is_wider = self._with_shared and space == DEFAULT_SPACE
+        return [space, *(self._store.sharing.spaces() if is_wider else ())]
+
+    def event_of(self, fact: Fact, reading: Reading | None, zone: tzinfo) -> Event | None:
+        """Reads a shared fact in the zone that it was written in, so that it is at one instant for all members."""
+        written_in = self._store.zones.of_fact(fact) if fact.space != DEFAULT_SPACE else None
+        event = event_of(fact, reading, written_in or zone)
+        return event.seen_from(zone, written_in) if event and written_in else event
 
     def between(self, start: datetime, end: datetime, space: str | None) -> list[Occurrence]:
         """Returns the occurrences that overlap the period, in order."""
         zone = self.zone.current
-        events = self.events(space, with_past=start.astimezone(zone).date() < now().astimezone(zone).date())
+        is_past = start.astimezone(zone).date() < now().astimezone(zone).date()
+        events = self.events(
+            space, with_past=is_past or self._store.zones.differ
+        )  # it expires at its author's midnight
         each_event = (takewhile(lambda each: each.start < end, event.occurrences(start, zone)) for event in events)
         return _in_order(each for occurrences in each_event for each in occurrences)
 
@@ -62,10 +80,10 @@ class AgendaService:
         titles = best_matches(words, dict.fromkeys(each.event.title for each in among), nlp)
         return [each for each in among if each.event.title in titles]
 
-    def get(self, fact_id: str) -> Event:
+    def get(self, fact_id: str, *, to_change: bool = False) -> Event:
         fact = self._store.fact(fact_id)
-        event = fact and fact.current and event_of(fact, self._readings.of([fact])[fact], self.zone.current)
-        if not event:
+        event = fact and fact.current and self.event_of(fact, self._readings.of([fact])[fact], self.zone.current)
+        if not event or (to_change and not self._store.sharing.may_write(event.fact.space)):
             raise NotFoundError("No event that is still to come has that id. GET /api/agenda lists them.")
         return event
 
@@ -80,9 +98,9 @@ class AgendaService:
             raise InvalidInputError('An event needs a title and a day, as in "dentist on Friday at 3".')
         if event.timing.is_all_day and yearly_sort(event.title) and not read_exact(text):
             return self._saver.save(replace(fact, kind=BIRTHDAY))
-        with self._store.lock():
+        with self._store.lock_space(space):
             for known in self.events(space):
-                if _adds_nothing(event, known):
+                if known.fact.space == space and _adds_nothing(event, known):
                     again = replace(known.fact, sources=(*known.fact.sources, source))
                     return Saved("duplicate", again, layers=self._saver.commit([again]))
             topics = [each for each in tags_for(without_dates(text), self._models.get()) if each != TASK]
@@ -97,7 +115,11 @@ class AgendaService:
         """
         only, said_at = only if event.timing.rule else None, source.said_at
         before = as_single(only) if only else event.timing
-        if not (timing := moved(before, words, said_at, self.zone, in_its_week=bool(only))) or timing.problem():
+        if event.written_in and before.rule and before.zone:
+            timing = self._moved_repeat(event, words, said_at)
+        else:
+            timing = moved(before, words, said_at, self.zone, in_its_week=bool(only))
+        if not timing or timing.problem():
             raise InvalidInputError('That gives no new time. Say a day or an hour, such as "Friday at 3".')
         preferred = "" if only or read_exact(event.fact.text) else reworded(event.fact.text, words, said_at, self.zone)
         return self.reschedule(event, timing, source, only, preferred)
@@ -106,18 +128,18 @@ class AgendaService:
         self, event: Event, timing: Timing, source: Source, only: Occurrence | None = None, preferred: str = ""
     ) -> Saved:
         """Like `move`, to an exact timing. `preferred` is a wording to keep if it reads as that timing."""
-        text = written(event.title, timing, source.said_at, self.zone, preferred)
+        text = self._written(event, event.title, timing, source.said_at, preferred)
         if not (only and event.timing.rule):
             return self._reword(event, text, source, source.said_at)
         single = replace(event.fact, id=new_id(), text=text, kind=EVENT, said_at=source.said_at, sources=(source,))
-        with self._store.lock():
-            rest, single = self.skip([only], source), self.with_expiry(single)
+        with self._store.lock_space(single.space):
+            rest, single = self.skip([only], source), self.with_expiry(replace(single, person=OWNER))
             return Saved("replaced", single, rest.replaced, self._saver.commit([single]), remaining=[rest.fact])
 
     def rename(self, event: Event, title: str, source: Source) -> Saved:
         preferred = event.fact.text.replace(event.title, title, 1) if event.title in event.fact.text else ""
         said_at = event.fact.said_at
-        return self._reword(event, written(title, event.timing, said_at, self.zone, preferred), source, said_at)
+        return self._reword(event, self._written(event, title, event.timing, said_at, preferred), source, said_at)
 
     def skip(self, occurrences: Sequence[Occurrence], source: Source) -> Saved:
         """Cancels some occurrences of one repeating event."""
@@ -136,26 +158,52 @@ class AgendaService:
 
     def expire_edited(self) -> None:
         """Sets the expiry of events whose lines were edited by hand, which clears it."""
-        if any(self.with_expiry(fact) != fact for fact in self._store.of_kind(EVENT) if _was_edited(fact)):
+
+        def edited() -> list[Fact]:
+            return [f for f in self._store.of_kind(EVENT) if _was_edited(f) and self._store.sharing.may_write(f.space)]
+
+        if any(self.with_expiry(fact) != fact for fact in edited()):
             with self._store.lock():
-                self._saver.commit([self.with_expiry(fact) for fact in self._store.of_kind(EVENT) if _was_edited(fact)])
+                self._saver.commit([*map(self.with_expiry, edited())])
+
+    def _written(self, event: Event, title: str, timing: Timing, said_at: datetime, preferred: str) -> str:
+        """A changed text is still read in the zone of the first one, so another member's hour must name its own."""
+        if not event.written_in:
+            return written(title, timing, said_at, self.zone, preferred)
+        timing = replace(timing, zone=timing.zone or str(self.zone)) if timing.is_exact else timing
+        return written(title, timing, said_at, event.written_in, preferred)
+
+    def _moved_repeat(self, event: Event, words: str, said_at: datetime) -> Timing | None:
+        """Moves another zone's repeat by as much as the words move its next time on this member's clock."""
+        first, old = next(event.occurrences(said_at, self.zone.current), None), event.timing
+        if not (first and (new := moved(before := as_single(first), words, said_at, self.zone))) or new.rule:
+            return moved(old, words, said_at, self.zone)
+        start = old.start + (new.start - before.start)
+        if start.date() != old.start.date() and "BY" in old.rule:  # its days would no longer be the same
+            return None
+        return replace(old, start=start, end=new.end and start + new.length)
 
     def _reword(self, event: Event, text: str, source: Source, said_at: datetime) -> Saved:
-        with self._store.lock():
-            old, text = self.get(event.fact.id).fact, inputs.fact_text(text)
+        with self._store.lock_space(event.fact.space):
+            old, text = self.get(event.fact.id, to_change=True).fact, inputs.fact_text(text)
             sources = (*sources_for(text, old), replace(source, wording=text))
             new = replace(old, id=event.key + new_id()[:6], text=text, said_at=said_at, sources=sources)
-            new = replace(new, private=old.private or self._saver.is_secret(new))
-            if event.sort == "event" and new.kind != EVENT:  # the new words may be read as something else
+            new = replace(new, person=OWNER, private=old.private or self._saver.is_secret(new))
+            is_reworded = event.sort == "event" or (event.written_in and read_exact(text))
+            if is_reworded and new.kind not in (EVENT, BIRTHDAY):  # the new words may be read as something else
                 new = replace(new, tags=tuple(dict.fromkeys([*new.tags, EVENT])))
-            new = self.with_expiry(new) if new.kind == EVENT or new.expires_at else new
+            new = self.with_expiry(new, event.written_in) if new.kind == EVENT or new.expires_at else new
             old = replace(old, retired="edited", successor=new.id)
             return Saved("replaced", new, [old], self._saver.commit([new, old]))
 
-    def with_expiry(self, fact: Fact) -> Fact:
+    def with_expiry(self, fact: Fact, zone: tzinfo | None = None) -> Fact:
         """Returns the fact with the time at which it goes to history, and retired if that has passed."""
         lasts = fact.kind == BIRTHDAY or fact.private
-        end = None if lasts else expiry_of_event(fact.text, fact.said_at, self.zone)
+        end = (
+            None
+            if lasts
+            else expiry_of_event(fact.text, fact.said_at, zone or self._store.zones.of_fact(fact) or self.zone)
+        )
         return replace(fact, expires_at=end, retired="expired" if end and end <= now() and not fact.pinned else None)
 
 
@@ -172,4 +220,4 @@ def _adds_nothing(new: Event, known: Event) -> bool:
 
 
 def _was_edited(fact: Fact) -> bool:
-    return fact.origin == "file" and not fact.expires_at
+    return fact.origin == "file" and fact.person == OWNER and not fact.expires_at

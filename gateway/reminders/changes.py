@@ -181,7 +181,7 @@ def _keywords(which: str) -> list[str]:
 
 def _has_words(reminder: Reminder, wanted: Sequence[str]) -> bool:
     """Two words may be written as one: "pickup" matches "pick up Leo" and "pick Leo up"."""
-    said = words(reminder.text)
+    said = words(" ".join([reminder.text, *(each.name for each in (reminder.to, reminder.sender) if each)]))
     keys = text_keys(" ".join([*said, *map("".join, pairwise(said)), *(f"{said[0]}{each}" for each in said[2:4])]))
     return all(stem_keys(word) & keys for word in wanted)
 

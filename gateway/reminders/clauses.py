@@ -66,9 +66,9 @@ class Piece(NamedTuple):
     ends_with_time: bool
 
 
-def split(text: str, calendar: Calendar) -> tuple[list[str], list[str]]:
+def split(text: str, calendar: Calendar, *, is_strict: bool = False) -> tuple[list[str], list[str]]:
     """Returns a text for each reminder, and the facts, questions and other requests that were among them."""
-    text, asides = without_asides(text, calendar)
+    text, asides = without_asides(text, calendar, is_strict=is_strict)
     pieces, items = _pieces(_with_omitted_words(text, calendar), calendar), []
     for start, end in pairwise([0, *_cuts(pieces), len(pieces)]):
         first, *rest = pieces[start:end]
@@ -170,10 +170,11 @@ def _pieces(text: str, calendar: Calendar) -> list[Piece]:
     return pieces
 
 
-def without_asides(text: str, calendar: Calendar) -> tuple[str, list[str]]:
+def without_asides(text: str, calendar: Calendar, *, is_strict: bool = False) -> tuple[str, list[str]]:
     """Returns the reminder's text, and the facts, questions and commands that were mixed into it.
 
-    A remark after a plain comma is returned in both, since it may explain the reminder.
+    A remark after a plain comma is returned in both, since it may explain the reminder. `is_strict` is for a reminder
+    that another member gets: it then has no remark, and nothing that the speaker adds about themself.
     """
     kept: list[Piece] = []
     asides: list[str] = []
@@ -183,8 +184,12 @@ def without_asides(text: str, calendar: Calendar) -> tuple[str, list[str]]:
         separator = fold_aligned(piece.separator)
         may_begin = bool(said) and (not _EMBEDS.search(said) or bool(re.search(_ASIDE, separator)))
         may_begin |= bool(inside) and _is_a_request(piece.words)
-        if may_begin and not is_a_thing_to_do(piece.words):
-            inside = "remark" if separator.strip() in (",", "-") and not _is_a_request(piece.words) else "aside"
+        is_a_remark = separator.strip() in (",", "-") and not _is_a_request(piece.words)
+        if is_strict and said and _is_beside_the_point(piece, kept[-1], is_a_remark=is_a_remark):
+            inside = "aside"
+            asides.append(piece.text)
+        elif may_begin and not is_a_thing_to_do(piece.words):
+            inside = "remark" if is_a_remark and not is_strict else "aside"
             asides.append(piece.text)
         elif inside and not (piece.when and (_opens_a_task(piece.words) or not piece.words)):
             asides[-1] += piece.separator + piece.text
@@ -194,6 +199,18 @@ def without_asides(text: str, calendar: Calendar) -> tuple[str, list[str]]:
             kept.append(piece)
     marked = [each.rstrip(".?!") + ("?" if _QUESTION.match(fold_aligned(each)) else "") for each in asides]
     return _text_of(kept), marked
+
+
+def _is_beside_the_point(piece: Piece, before: Piece, *, is_a_remark: bool) -> bool:
+    """Whether the piece is a request, or something other than a task that follows the time or a comma."""
+    if not piece.words or _LINK.match(fold_aligned(piece.words)):
+        return False
+    is_stated = _is_a_statement(piece.words)
+    if _is_a_request(piece.words) or (is_stated and (is_a_remark or parse(piece.words).is_in_first_person)):
+        return True
+    return (
+        before.ends_with_time and bool(before.words) and (is_stated or not (piece.when or _opens_a_task(piece.words)))
+    )
 
 
 def _text_of(pieces: Sequence[Piece]) -> str:

@@ -45,12 +45,14 @@ class DayPlanner:
 
     def _reminders(self, start: datetime, end: datetime, space: str | None) -> list[Entry]:
         """Returns each reminder once, at its first time in the period."""
-        found, zone = [], self.agenda.zone
+        found, zone, spaces = [], self.agenda.zone, self.agenda.spaces_in(space)
         with suppress(LayerError):
             for each in self.core.store.reminders.waiting():
                 due = each.due if each.due and each.due >= start else each.schedule.next_after(start - _SECOND, zone)
-                if due and due < end and space in (None, each.space) and each.kind in ("reminder", "alarm"):
-                    found.append(Entry(due.astimezone(zone), each.text))
+                is_shown = (space is None or each.space in spaces) and each.kind in ("reminder", "alarm")
+                if due and due < end and is_shown and not each.to:
+                    text = f"{each.text} ({each.sender.name})" if each.sender else each.text
+                    found.append(Entry(due.astimezone(zone), text))
         return found
 
     def _tasks(self, start: datetime, end: datetime, space: str | None) -> list[Entry]:
@@ -69,9 +71,7 @@ class DayPlanner:
 def entries_of(occurrences: Iterable[Occurrence], since: datetime | None = None) -> list[Entry]:
     """Returns the entries of events. One that began on a day before `since` is listed on that day."""
     midnight = since and since.replace(hour=0, minute=0, second=0)
-    return [
-        Entry(max(each.start, midnight or each.start), each.event.title, each.event.fact, each) for each in occurrences
-    ]
+    return [Entry(max(e.start, midnight or e.start), e.event.shown_title, e.event.fact, e) for e in occurrences]
 
 
 def describe(entries: Sequence[Entry], translator: Translator) -> str:

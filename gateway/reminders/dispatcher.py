@@ -10,6 +10,7 @@ from gateway.base.message import Details, Message
 from gateway.base.notifier import Notifier
 from gateway.base.redaction import FORGOTTEN
 from gateway.base.translator import Translator
+from gateway.nlp.parsing.language import language_of
 from gateway.reminders.service import ReminderService
 from gateway.store.jobs import Entry
 from gateway.store.reminders import QUEUE, Reminder
@@ -47,6 +48,7 @@ class ReminderDispatcher:
         """Fires the reminders that are due, and sends those that are queued. One process does so at a time."""
         self._reminders.follow_zone()
         with suppress(LayerError, StorageError, OSError):
+            self._reminders.catch_up()
             if self._store.reminders.due_by(now()) or self._store.outbox.waiting(QUEUE):
                 with self._store.job_lock(QUEUE):
                     self.follow_events()
@@ -65,6 +67,8 @@ class ReminderDispatcher:
                 each.id: each.removed_at or each.fired_at for each in self._store.reminders.everything() if not each.due
             }
             self._store.reminders.remove(key for key, since in over.items() if since and now() - since > KEPT_FOR)
+            if not self._store.sharing.directory.exists:  # an export from a household may have brought them
+                self._store.reminders.remove(each.id for each in self._store.reminders.waiting() if each.to)
 
     def _fire(self) -> None:
         """Queues a message for each due reminder. A repeating one fires once, however many times it was missed."""
@@ -73,7 +77,7 @@ class ReminderDispatcher:
             return
         with self._store.lock(), self._store.transaction():
             for reminder in reminders.due_by(moment):
-                if message := self._write(reminder, self._announcement(reminder)):
+                if not reminder.to and (message := self._write(reminder, self._announcement(reminder))):
                     self._store.archive.put([message])
                     self._store.outbox.add(QUEUE, [message.id])
                 next_due = reminder.schedule.next_after(moment, self._zone)
@@ -82,10 +86,18 @@ class ReminderDispatcher:
     def _announcement(self, reminder: Reminder) -> Message:
         assert reminder.due
         thread = f"reminder:{reminder.id}"  # its own thread, so that it never splits a question from its answer
-        text = self._reminders.announce(reminder, "due", Translator(reminder.language))
-        details = Details(language=reminder.language, about=reminder.message_id, due=iso(reminder.due))
+        language = self._language_of(reminder)
+        text = self._reminders.announce(reminder, "due", Translator(language))
+        details = Details(language=language, about=reminder.message_id, due=iso(reminder.due))
         message = Message(reminder.channel, text, f"{thread}:{details.due}", thread, reminder.space, "assistant")
         return self._with_late_notice(replace(message, answered=True, details=details))
+
+    def _language_of(self, reminder: Reminder) -> str:
+        """One from another member is in the language that this one last used, or else in that of its text."""
+        if language := self._store.sharing.member.language or reminder.language:
+            return language
+        replies = [each for each in self._store.latest_messages(50) if each.is_response]
+        return replies[-1].details.language if replies else language_of(reminder.text)
 
     def _with_late_notice(self, message: Message) -> Message:
         """Appends the due time to a late reminder, unless it has been appended already."""

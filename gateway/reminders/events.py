@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
-from functools import lru_cache
 
 from gateway.base.translator import Translator
 from gateway.base.zones import zone_of
 from gateway.nlp.events.texts import Sort, read_event, yearly_sort
 from gateway.nlp.events.timing import DAY, Timing
+from gateway.nlp.parsing.first_person import names
 from gateway.nlp.parsing.language import language_of
 from gateway.nlp.reading import Reading
 from gateway.nlp.when.fact_dates import without_dates
-from layers.fact import Fact
+from layers.caches import cached_by_text
+from layers.fact import OWNER, Fact
 
 EVENT, BIRTHDAY = "event", "birthday"  # the kinds of fact that the agenda writes; `EVENT` is also a tag
 SORTS: tuple[Sort, ...] = ("event", "birthday", "anniversary", "routine", "deadline")
@@ -30,6 +31,18 @@ class Event:
     title: str  # the fact's words without its time
     timing: Timing
     sort: Sort = "event"
+    written_in: tzinfo | None = None  # the zone of a shared event's text, if that is not this member's
+
+    @property
+    def shown_title(self) -> str:
+        """The title, and who added the event if another member did and the title does not name them."""
+        is_plain = self.fact.person == OWNER or self.is_someone_elses
+        return self.title if is_plain else f"{self.title} ({self.fact.person})"
+
+    @property
+    def is_someone_elses(self) -> bool:
+        """Whether another member said it about themself, as in "Ana's dentist"."""
+        return self.fact.person != OWNER and names(self.title, self.fact.person)
 
     @property
     def key(self) -> str:
@@ -50,6 +63,19 @@ class Event:
         return replace(
             self, title=title, timing=replace(self.timing, start=start, end=None, is_all_day=True, day_part=None)
         )
+
+    def seen_from(self, zone: tzinfo, written_in: tzinfo) -> "Event":
+        """Returns an event that was read in another zone, on this zone's clock. A repeat keeps its own clock.
+
+        One with no hour stays on its day.
+        """
+        timing = self.timing
+        if timing.is_exact and (timing.rule or timing.zone):
+            timing = replace(timing, zone=timing.zone or str(written_in))
+        elif timing.is_exact:
+            start = timing.start.replace(tzinfo=written_in).astimezone(zone).replace(tzinfo=None)
+            timing = replace(timing, start=start, end=timing.end and start + timing.length)
+        return replace(self, timing=timing, written_in=written_in)
 
     def occurrences(self, after: datetime, zone: tzinfo) -> Iterator["Occurrence"]:
         """Yields the occurrences that are not over at `after`. There may be no end to them."""
@@ -122,6 +148,6 @@ def _belongs_on_the_agenda(event: Event, reading: Reading, zone: tzinfo) -> bool
     return event.sort == "deadline" or not is_far or str(event.timing.start.year) in event.fact.text
 
 
-@lru_cache(maxsize=20_000)
+@cached_by_text(20_000)
 def _read(text: str, said_at: datetime, zone: str, sort: Sort) -> tuple[str, Timing] | None:
     return read_event(text, said_at, zone_of(zone), sort)

@@ -15,7 +15,7 @@ from gateway.base.errors import StorageError
 from gateway.base.zones import is_utc, zone_of
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.events import Event
-from layers.fact import now
+from layers.fact import OWNER, now
 from layers.files import write_atomically
 
 if TYPE_CHECKING:
@@ -54,11 +54,13 @@ class Feed:
         self.secret_file.unlink(missing_ok=True)
 
     def content(self) -> bytes:
-        """Returns the events of every space that the owner said or accepted, except private ones and notes."""
+        """Returns the events of every space that the owner said or accepted, or that another member shared.
+
+        Private ones and notes are left out.
+        """
         zone, since = self.agenda.zone.current, now() - PAST
-        shown = (
-            each for each in self.agenda.events(None, with_past=True) if each.fact.accepted and each.sort != "note"
-        )
+        events = self.agenda.events(None, with_past=True)
+        shown = (each for each in events if (each.fact.accepted or each.fact.person != OWNER) and each.sort != "note")
         return _calendar([e for e in shown if not e.fact.private and next(e.occurrences(since, zone), None)], zone)
 
 
@@ -101,7 +103,7 @@ def _component(event: Event, usual: tzinfo) -> "icalendar.Event":
 
     component.add("UID", event.key + UID_SUFFIX)
     component.add("DTSTAMP", event.fact.last_said)
-    component.add("SUMMARY", event.title)
+    component.add("SUMMARY", event.shown_title)
     add_time("DTSTART", timing.start)
     add_time("DTEND", timing.start + timing.length)
     if timing.rule:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 
@@ -15,8 +15,9 @@ from gateway.nlp.when.spans import read_length, read_time
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.events import Event, Occurrence
 from gateway.store.reminders import EventLink, Reminder
+from gateway.store.sharing import Incoming
 from gateway.store.store import Store
-from layers.fact import Fact, now
+from layers.fact import Fact, new_id, now
 
 USUAL_NOTICE = timedelta(hours=1)  # for a bare "before"
 _AFTER = re.compile(r"\b(?:after|despues|salida|salir|terminar|acabar)\b")
@@ -33,12 +34,13 @@ def relative_time(words: str, calendar: Calendar) -> Parts:
     return Parts(ahead=-length if is_after else length)
 
 
-@dataclass(frozen=True)
 class LinkedReminders:
     """Works out when such reminders are due."""
 
-    store: Store
-    agenda: AgendaService
+    def __init__(self, store: Store, agenda: AgendaService) -> None:
+        self.store, self.agenda = store, agenda
+        self._has_pulled = False
+        store.after_pull.append(self._note_pull)
 
     def link(self, event: Event, relative: Parts) -> tuple[Parts, EventLink] | None:
         """Returns the reminder's time for the first occurrence that it is in time for, or else for the next one."""
@@ -57,9 +59,12 @@ class LinkedReminders:
         for each in self.store.reminders.waiting():
             if not (link := each.event):
                 continue
-            if not (fact := self.store.fact(link.fact_id)):  # it was forgotten, so its name must not be repeated
-                if link.fact_id in self.store.tombstones.forgotten_ids:
+            if not (fact := self.store.fact(link.fact_id)):
+                if link.fact_id in self.store.tombstones.forgotten_ids:  # its name must not be repeated
                     self.store.reminders.erase([each.id])
+                elif self.store.tombstones.is_gone(link.fact_id):  # another member took it back, or undid a move
+                    same = (e for e in self.agenda.events(None) if link.fact_id.startswith(e.key))
+                    yield each, self._following(each, event, link.relative) if (event := next(same, None)) else None
             elif (fact := self._latest_version(fact)).retired != "expired" and not fact.held:
                 event = self._event(fact)
                 if not (event and self._happens_at(event, link.start)):
@@ -72,7 +77,16 @@ class LinkedReminders:
         with self.store.lock():
             for old, new in [*self.changes()]:
                 notice = replace(old, kind="cancelled", schedule=Schedule(now()), due=now(), event=None)
-                self.store.reminders.put([new or notice])
+                self.store.reminders.put([new] if new else [notice] if not old.to else _called_off(old, notice))
+
+    def follow_other_members(self) -> None:
+        """Like `follow`, if a shared space has changed since the last call."""
+        if self._has_pulled:
+            self._has_pulled = False
+            self.follow()
+
+    def _note_pull(self, incoming: Incoming) -> None:
+        self._has_pulled |= bool(incoming.put or incoming.dropped or incoming.forgotten)
 
     def _following(self, reminder: Reminder, event: Event, relative: Parts) -> Reminder | None:
         """If the event is now too close for the usual notice, the reminder comes at once."""
@@ -101,6 +115,11 @@ class LinkedReminders:
 
     def _due(self, when: Parts) -> datetime:
         return schedules(when, now(), self.agenda.zone)[0].start
+
+
+def _called_off(sent: Reminder, notice: Reminder) -> list[Reminder]:
+    """A reminder for another member is removed, and it is its sender who is told."""
+    return [replace(sent, due=None, removed_at=now()), replace(notice, id=new_id(), to=None)]
 
 
 def _time_for(occurrence: Occurrence, relative: Parts) -> Parts:

@@ -16,7 +16,7 @@ from gateway.nlp.parsing.statement import parse
 from gateway.nlp.when.parts import IMPOSSIBLE, Calendar, Clock, Parts
 from gateway.nlp.when.phrases import Phrase, find, find_joined, fold_aligned, without
 from gateway.reminders import clauses
-from gateway.store.reminders import EventLink, Kind
+from gateway.store.reminders import EventLink, Kind, OtherMember
 from layers.words import content_words, words, wordset
 
 COURTESY = any_of(f"{PLEASE}, porfis, thanks, thank you, gracias")
@@ -72,6 +72,7 @@ class NewReminder(NamedTuple):
     when: Parts
     kind: Kind = "reminder"
     event: EventLink | None = None
+    to: tuple[OtherMember | None, ...] = ()  # who gets it, if not only the speaker, who is None here
 
 
 class Reading(NamedTuple):
@@ -134,6 +135,28 @@ def find_requests(text: str, calendar: Calendar) -> list[Reading]:
     return readings
 
 
+def own_triggers(sentence: str, calendar: Calendar) -> list[int]:
+    """Returns where each "remind me" or the like starts."""
+    return [each.start() for each in _triggers(sentence, calendar)]
+
+
+def read_for_another(text: str, given: Parts, calendar: Calendar) -> tuple[list[NewReminder], list[str]]:
+    """Reads what follows "remind Luis". Returns the reminders, and the remarks, which are no part of them."""
+    items, asides = clauses.split(tidied(text), calendar, is_strict=True)
+    found = _with_shared_times(_requests([*map(tidied, items)], given, "", calendar))
+    return [each._replace(what=with_its_conjunction(each.what, text)) for each in found], asides
+
+
+def with_its_conjunction(what: str, said: str) -> str:
+    """Puts back the "que" that was said before "llame al médico", which is no sentence without it."""
+    opening = re.escape(what.partition(" ")[0])
+    return f"que {what}" if what and re.search(rf"(?i)(?<!hay )(?<!tiene )\bq(?:ue)? {opening}\b", said) else what
+
+
+def _triggers(sentence: str, calendar: Calendar) -> list[re.Match[str]]:
+    return [each for each in _TRIGGER.finditer(fold_aligned(sentence)) if _is_a_command(each, sentence, calendar)]
+
+
 def _items_under(heading: str, lines: list[str], calendar: Calendar) -> list[str]:
     """Pops and returns the list items that belong to the heading. `lines` is in reverse order."""
     opening = without_lead_in(heading)
@@ -147,7 +170,7 @@ def _items_under(heading: str, lines: list[str], calendar: Calendar) -> list[str
         if heading.endswith(":") and (is_marked or not (line or items)):
             belongs = True
         elif heading.endswith(":") or is_bare:
-            belongs = bool(_tidy(item)) and not line.startswith("--") and clauses.is_a_thing_to_do(item)
+            belongs = bool(tidied(item)) and not line.startswith("--") and clauses.is_a_thing_to_do(item)
         else:  # things to pack or to buy
             belongs = is_marked and heading[-1].isalnum() and clauses.is_a_thing_to_do(item)
             belongs = belongs and not find(item, calendar)
@@ -160,18 +183,17 @@ def _items_under(heading: str, lines: list[str], calendar: Calendar) -> list[str
 
 def _read_sentence(sentence: str, calendar: Calendar, earlier: str) -> tuple[list[NewReminder], list[str]]:
     """Returns the requests and the other clauses. `earlier` is the subject for "remind me an hour before"."""
-    triggers = [each for each in _TRIGGER.finditer(fold_aligned(sentence)) if _is_a_command(each, sentence, calendar)]
-    if not triggers:
+    if not (triggers := _triggers(sentence, calendar)):
         return [], []
-    before, given = _tidy(_after_greeting(sentence[: triggers[0].start()])), Parts()
+    before, given = tidied(_after_greeting(sentence[: triggers[0].start()])), Parts()
     if (phrases := find_joined(before, calendar)) and not without(before, phrases):
         given, before = phrases[0].parts, ""  # "tomorrow at 9, remind me ..."
     before = "" if _ONLY_ASKS.issuperset(words(before)) else before  # "help me set a reminder ..."
     requests, rest = list[NewReminder](), [before]
     for trigger, end in zip(triggers, [*(each.start() for each in triggers[1:]), len(sentence)], strict=True):
-        after = _tidy(sentence[trigger.end() : end])
+        after = tidied(sentence[trigger.end() : end])
         items, asides = clauses.split(after, calendar)
-        found = _requests([*map(_tidy, items)], given, requests[-1].what if requests else before or earlier, calendar)
+        found = _requests([*map(tidied, items)], given, requests[-1].what if requests else before or earlier, calendar)
         if re.search("wake|despierta", trigger[0]):
             found = [each._replace(when=_in_the_morning(each.when)) for each in found]
         # With no time, "remind me my locker number" and "recuérdame que talla uso" are questions.
@@ -179,7 +201,7 @@ def _read_sentence(sentence: str, calendar: Calendar, earlier: str) -> tuple[lis
         if is_asked and not _ASKS.match(after.lower()):
             requests, rest, given = requests + found, rest + asides, Parts()
         else:
-            rest.append(_tidy(sentence[trigger.start() : end]))
+            rest.append(tidied(sentence[trigger.start() : end]))
     return _with_shared_times(requests), [each for each in rest if each]
 
 
@@ -276,7 +298,7 @@ def _request(text: str, when: Parts, calendar: Calendar) -> NewReminder:
     chosen = _times_of_the_reminder(text, find_joined(text, calendar), when)
     for each in chosen:
         when |= each.parts
-    what = re.sub(r"(?i)^(?:for|para)$", "", _tidy(without(text, chosen)).lstrip(" ,:"))
+    what = re.sub(r"(?i)^(?:for|para)$", "", tidied(without(text, chosen)).lstrip(" ,:"))
     if chosen and _UNSUPPORTED.match(fold_aligned(what)):  # better to ask than to set half of it
         when, what = IMPOSSIBLE, what.partition(" to ")[2] or what
     what = _SOME_TIME.sub("", what) if not when else what
@@ -310,7 +332,7 @@ def _after_greeting(text: str) -> str:
     return without_lead_in(text + "#")[:-1]
 
 
-def _tidy(text: str) -> str:
+def tidied(text: str) -> str:
     text = text.strip(" ¿¡")
     trailing = _TRAILING.search(fold_aligned(text), max(0, len(text) - 60))
     return text[: trailing.start()] if trailing else text

@@ -18,7 +18,7 @@ from gateway.reminders.linked import LinkedReminders
 from gateway.store.reminders import Reminder
 from gateway.store.store import Store
 from layers.contract import LayerError
-from layers.fact import now
+from layers.fact import OWNER, now
 
 _WIDEST_GAPS = timedelta(hours=12), timedelta(hours=27)  # half a day; the largest difference between two zones
 
@@ -34,6 +34,8 @@ class ListedReminder:
     due: datetime | None
     repeats: bool
     when: str  # the due time and the repeat, in words
+    by: str = OWNER  # who set it
+    to: str | None = None  # the name of the member who gets it, if that is another
 
 
 class ReminderService:
@@ -46,10 +48,17 @@ class ReminderService:
     def coming(self, language: str = ENGLISH) -> list[ListedReminder]:
         """Returns the pending reminders, soonest first."""
         with _as_storage_error():
+            self.catch_up()
             return [self._listed(each, Translator(language)) for each in self._store.reminders.waiting()]
 
+    def catch_up(self) -> None:
+        """Takes in other members' reminders, and follows the shared events that they have changed."""
+        if self._store.is_behind:
+            self._store.catch_up()
+        self.linked.follow_other_members()
+
     def remove(self, reminder_id: str) -> None:
-        with _as_storage_error():
+        with _as_storage_error(), self._store.lock():
             if not (found := self.pending([reminder_id])):
                 raise NotFoundError("No reminder that is still to come has that id. GET /api/reminders lists them.")
             self.cancel(found)
@@ -63,10 +72,33 @@ class ReminderService:
         self._store.reminders.put([replace(each, due=None, removed_at=now()) for each in reminders])
 
     def describe(self, reminder: Reminder, translator: Translator) -> str:
-        return f'"{reminder.text}" {_when(reminder, self.zone, translator)}'
+        text = f'"{reminder.text}"'
+        if other := reminder.to or reminder.sender:
+            text = translator.say("reminder_for" if reminder.to else "reminder_from", text=text, name=other.name)
+        return f"{text} {_when(reminder, self.zone, translator)}"
+
+    def announce_sent(self, reminders: Sequence[Reminder], translator: Translator) -> str:
+        """Says that one reminder is set for these members, and what its time is for those in another zone."""
+        first, members = reminders[0], [each.to for each in reminders if each.to]
+        assert first.due
+        names, here = translator.listed([each.name for each in members]), first.due.astimezone(self.zone)
+        said = [translator.say("reminder_sent", names=names, text=first.text, when=_when(first, self.zone, translator))]
+        times = {each.name: first.due.astimezone(self._store.zones.of_member(each.id)) for each in members}
+        theirs = [
+            translator.say("time_for", name=name, time=_beside(there, here, translator))
+            for name, there in times.items()
+            if there.utcoffset() != here.utcoffset()
+        ]
+        if theirs:
+            said.append(translator.say("in_your_zone", zone=translator.zone(here), others=translator.listed(theirs)))
+        return " ".join(said)
 
     def announce(self, reminder: Reminder, occasion: Literal["set", "due"], translator: Translator) -> str:
         """Says that a reminder is set or due. A timer or an alarm with no subject has phrases of its own."""
+        if reminder.to:
+            return self.announce_sent([reminder], translator)
+        if reminder.sender and occasion == "due":
+            return translator.say("reminder_due_from", name=reminder.sender.name, text=reminder.text)
         kind, when = reminder.kind, _when(reminder, self.zone, translator)
         is_unnamed = kind in ("timer", "alarm") and reminder.text == Translator(reminder.language).say(f"{kind}_name")
         phrase = f"{kind}_set" if occasion == "set" else f"{kind}_due"
@@ -109,7 +141,8 @@ class ReminderService:
 
     def _listed(self, each: Reminder, translator: Translator) -> ListedReminder:
         repeats, when = bool(each.schedule.repeat), _when(each, self.zone, translator)
-        return ListedReminder(each.id, each.text, each.channel, each.space, each.due, repeats, when)
+        people = each.sender.name if each.sender else OWNER, each.to.name if each.to else None
+        return ListedReminder(each.id, each.text, each.channel, each.space, each.due, repeats, when, *people)
 
 
 def _when(reminder: Reminder, zone: tzinfo, translator: Translator) -> str:
@@ -119,10 +152,10 @@ def _when(reminder: Reminder, zone: tzinfo, translator: Translator) -> str:
     here, there = reminder.due.astimezone(zone), reminder.due.astimezone(schedule.zone_or(zone))
     if reminder.kind == "timer" and not schedule.repeat:
         return translator.say("time_left", length=_length(reminder.due - now(), translator))
-    moment = translator.moment(there) + (f" {translator.zone(there)}" if schedule.zone else "")
+    names_zone = schedule.zone and not (reminder.sender and schedule.zone == str(zone))
+    moment = translator.moment(there) + (f" {translator.zone(there)}" if names_zone else "")
     if here.utcoffset() != there.utcoffset() and not is_utc(zone):
-        local = translator.clock(here) if here.date() == there.date() else translator.moment(here)
-        moment = translator.say("your_time", there=moment, here=local)
+        moment = translator.say("your_time", there=moment, here=_beside(here, there, translator))
     if not schedule.repeat:
         return moment
     often = _how_often(schedule.repeat, translator)
@@ -133,6 +166,11 @@ def _when(reminder: Reminder, zone: tzinfo, translator: Translator) -> str:
         phrase = "except_on" if first == last else "except_from"
         often = translator.say(phrase, often=often, first=translator.day(first), last=translator.day(last))
     return translator.say("repeating", often=often, next=moment)
+
+
+def _beside(local: datetime, other: datetime, translator: Translator) -> str:
+    """Words a time that follows the same instant in another zone. The day is given only if it differs."""
+    return translator.clock(local) if local.date() == other.date() else translator.moment(local)
 
 
 def _length(left: timedelta, translator: Translator) -> str:

@@ -55,7 +55,7 @@ class MorningSummary:
         """Returns a reminder's message. A summary's gives today, and is None if today's is not due, or was sent."""
         if reminder.kind != "summary":
             return message
-        zone, translator = self.reminders.zone.current, Translator(reminder.language)
+        zone, translator = self.reminders.zone.current, Translator(message.details.language)
         start = datetime.combine(now().astimezone(zone), time(), zone)
         todays = reminder.schedule.next_after(start - timedelta(seconds=1), zone)
         was_sent = any(
