@@ -135,6 +135,7 @@ class Access:
         if self.logged_in() is not gateway:
             self.log_out()
             session.permanent, session["member"] = True, gateway.home.member
+            session["token"] = gateway.members.token_version  # so that a new token ends the session
             session["csrf"] = self._sessions_of(gateway).start()  # the session's id is also its CSRF token
 
     def log_out(self) -> None:
@@ -153,7 +154,9 @@ class Access:
 
     def logged_in(self) -> Gateway | None:
         gateway = self._household.gateway_of(session.get("member", OWNER)) if "csrf" in session else None
-        return gateway if gateway and self._sessions_of(gateway).resume(session["csrf"]) else None
+        if not gateway or session.get("token", "") != gateway.members.token_version:
+            return None
+        return gateway if self._sessions_of(gateway).resume(session["csrf"]) else None
 
     def _sessions_of(self, gateway: Gateway) -> Sessions:
         """Sessions are kept in each member's home, since the owner knows the key that signs the cookies."""

@@ -10,7 +10,7 @@ from gateway.base.owner_zone import LearnedZone
 from gateway.base.translator import LANGUAGES
 from gateway.core import Core
 from gateway.store.directory import Contents
-from layers.fact import new_id, now
+from layers.fact import digest, new_id, now
 from layers.words import words
 
 MOST_MEMBERS = 500
@@ -28,6 +28,11 @@ class Members:
     @property
     def me(self) -> Member:
         return self._sharing.member
+
+    @property
+    def token_version(self) -> str:
+        """Changes with the caller's token. Empty for the owner, whose token is not in the directory."""
+        return digest(key) if (key := self._directory.read().tokens.get(self.me.id)) else ""
 
     def all(self) -> list[Member]:
         """Lists the members. Only the owner sees those who are invited, and the others' addresses."""

@@ -216,3 +216,20 @@ def test_a_restore_does_not_bring_back_a_removed_member(family):
     family.owner.gateway.backups.restore()
 
     assert family.ana.http.get("/api/me").status_code == 401
+
+
+def test_a_new_token_ends_the_old_one_and_every_other_login(family):
+    lost_phone, laptop = family.app.test_client(), family.app.test_client()
+    for browser in (lost_phone, laptop):
+        browser.post("/login", data={"token": family.ana.token})
+    with laptop.session_transaction() as session:
+        headers = {"X-CSRF-Token": session["csrf"]}
+
+    new = family.client(laptop.post("/api/me/token", headers=headers).json["token"])
+
+    assert [each.get("/api/me").status_code for each in (new, laptop, lost_phone, family.ana.http)] == [
+        200,
+        200,
+        401,
+        401,
+    ]

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from tempfile import TemporaryFile
 from typing import Annotated
 
-from flask import Blueprint, Response, abort, request, send_file
+from flask import Blueprint, Response, abort, request, send_file, session
 from pydantic import Field
 
 from channels.credentials import Credentials
@@ -73,7 +73,10 @@ def routes(household: Household, credentials: Credentials) -> Blueprint:
 
     @api.view("POST", "/me/token")
     def new_token() -> Json:
-        return {"token": gateway.members.new_token()}
+        before, token = gateway.members.token_version, gateway.members.new_token()
+        if session.get("token") == before:  # the browser that asked stays logged in
+            session["token"] = gateway.members.token_version
+        return {"token": token}
 
     @api.view("DELETE", "/me")
     def leave() -> Member:
