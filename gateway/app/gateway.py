@@ -83,6 +83,7 @@ class Gateway:
         self.outbox = services.outbox  # the replies, reminders and alerts that channels send
         self.monitor = services.monitor  # collects each part's health, and runs the doctor's checks
         self.servers = core.store.claims("servers")  # how the servers of one database see each other
+        self.monitor.add(self.household)
         self.alerts = services.alerts  # tells the owner of a lasting failure
 
     @property

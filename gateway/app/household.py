@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING
 from gateway.app.joining import Joining
 from gateway.app.upkeep import Turns
 from gateway.base.errors import NoSuchMemberError, RecuerdaError, StorageError
+from gateway.base.health import Probe, part
 from gateway.base.jobs import Jobs, log_failure
 from gateway.base.members import Member
 from gateway.base.owner_zone import LearnedZone
+from gateway.base.results import Part
 from gateway.core import Core
 from layers.fact import OWNER, now
 
@@ -115,6 +117,20 @@ class Household:
                 self._opened_unless_broken(member)  # what the others forget is erased from a removed member's home too
         for member_id in self._open.keys() & self._directory.read().erased:  # by another process
             self._open.pop(member_id).destroy()
+
+    def parts(self) -> list[Part]:
+        """Reports what only the owner can mend. It says whose home is failing, and nothing of what is in it."""
+        failing = self._broken - self._open.keys()
+        failing |= {key for key, gateway in [*self._open.items()] if gateway.backups.problems()}
+        advice = "has a failing home or backup. For the cause, run `RECUERDA_HOME={} recuerda doctor`."
+        homes = {
+            each.name: self.first.settings.of_member(each.id).home for each in self.members() if each.id in failing
+        }
+        problems = [self._directory.problem, *(f"{name} {advice.format(home)}" for name, home in homes.items())]
+        return [part("members", problems, group="layers")] if any(problems) else []
+
+    def probes(self) -> dict[str, Probe | None]:
+        return {}
 
     def close(self) -> None:
         """Closes the gateways together, since each may wait for a remote layer that hangs."""

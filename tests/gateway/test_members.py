@@ -233,3 +233,13 @@ def test_a_new_token_ends_the_old_one_and_every_other_login(family):
         401,
         401,
     ]
+
+
+def test_the_owner_is_told_whose_backups_fail(open_gateway):
+    family = Family(open_gateway(embedding_model="off", backup_command="false", backup_encryption=False))
+
+    family.ana.gateway.backups.run_nightly()
+
+    [problem] = family.owner.get("health")["problems"]
+    assert problem.startswith("Ana has a failing home or backup.")
+    assert family.luis.get("health")["problems"] == []

@@ -41,11 +41,6 @@ class HomeHealth:
         return [
             part("sqlite", [self.store.problem()], len(self.store.journal), group="layers"),
             part("markdown", [self.store.markdown.health()], group="layers"),
-            *(
-                [part("members", [problem], group="layers")]
-                if (problem := self.store.sharing.directory.problem)
-                else []
-            ),
         ]
 
     def probes(self) -> dict[str, Probe | None]:
