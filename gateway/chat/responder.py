@@ -92,11 +92,10 @@ def build_responder(
         assistant.reword if assistant else None,
         conflicts.ask_if_in_doubt,
     ]
-    for_places = [lists.handle, agenda.handle]
-    for_telling = [*for_places, read_rest, facts.handle, reminders.follow_events, conflicts.ask_if_in_doubt]
-    return Responder(
-        AudienceRouter(core, audiences, sharing, facts, for_places, for_telling), [*filter(None, handlers)]
-    )
+    for_places: list[Handler] = [lists.handle, agenda.handle]
+    for_telling: list[Handler] = [read_rest, facts.handle, reminders.follow_events, conflicts.ask_if_in_doubt]
+    router = AudienceRouter(core, audiences, sharing, facts, for_places, [*for_places, *for_telling])
+    return Responder(router, [*filter(None, handlers)])
 
 
 def _understand(store: Store, turn: Turn) -> None:
