@@ -240,7 +240,7 @@ def _to_erase(turn: Turn, thing: str, match: Match) -> Match | None:
     others = [each for each in targets if each.fact.person != OWNER and not turn.message.space]
     if not (others and thing and (thing == "all" or topic_in(thing) is not None or len(thing.split()) == 1)):
         return match._replace(targets=targets)
-    if len(others) == len(targets):
+    if all(each in others or each.fact.kind == MESSAGE for each in targets):
         return Match(targets)
     turn.say("others_left", [without_secret(each.fact) for each in others[:MOST_OPTIONS]])
     return Match([each for each in targets if each not in others])

@@ -43,7 +43,7 @@ _SURE_TO_ADD = 0.5  # with no list named. Below it, the words may be a fact or s
 _SURE_TO_REMOVE = 0.9
 _RENAMING = re.compile(rf"\b{locales.phrases('lists.renaming')}\b")
 _MY_LIST = re.compile(r"\b(?:my (?:\w+ ){0,3}(?:list|tasks|to ?dos?)|mis? (?:lista|tareas|pendientes))\b")
-_SPEAKER = lexicon.FIRST_PERSON | {"necesito", "quiero", "debo"}
+_MAY_BE_OWN = lexicon.FIRST_PERSON | {"necesito", "quiero", "debo", "for", "para"}
 _TICKED = re.compile(r"^\[[xX]\] +")
 
 
@@ -142,7 +142,8 @@ class ListHandler:
                     say_entries(turn, "list_now_done", change.entries, name)
 
     def _add(self, turn: Turn, asked: ListRequest, name: str) -> None:
-        name, request = name or SHOPPING, asked.request
+        is_unnamed = turn.wording and not asked.name and list_key(name) != TASKS  # "the household list"
+        name, request = SHOPPING if is_unnamed else name or SHOPPING, asked.request
         space = _space_to_add_to(turn, asked, name)
         own = replace(request, text=commands.in_private(request.text)[0])
         if list_key(name) == TASKS and list_key(request.list_name) != TASKS:
@@ -324,12 +325,12 @@ class ListHandler:
 def _space_to_add_to(turn: Turn, asked: ListRequest, name: str) -> str:
     """With no audience named, it is a shared space only if that alone has the list.
 
-    A task, and what "I" need, may be nobody else's business, so they go there only if the list is named.
+    A task, what "I" need and what is "for" someone may be private, so they go there only if the list is named.
     """
     is_by_model = turn.prepared is not None and not turn.answered
     if turn.message.space or turn.is_personal or is_by_model or _says_my(asked):
         return turn.space
-    is_own = list_key(name) == TASKS or not _SPEAKER.isdisjoint(asked.plain.split())
+    is_own = list_key(name) == TASKS or not _MAY_BE_OWN.isdisjoint(asked.plain.split())
     just_added = [each for each in asked.entries(turn.space, name) if turn.last.states_before.get(each.id) == "gone"]
     if asked.adds_one_more and just_added:  # "and eggs"
         return just_added[0].fact.space

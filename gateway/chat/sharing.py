@@ -1,6 +1,6 @@
 """Shares what is already saved, stops sharing it, and answers who can see it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from gateway.base.message import Details
@@ -110,7 +110,7 @@ class SharingHandler:
             turn.say("not_yours", [without_secret(facts[0])], name=facts[0].person)
         elif choice.options and not is_sure:
             self._ask_for_facts(turn, own, choice)
-        elif choice.is_sure:
+        elif choice.is_sure and part.is_plain:
             self._share(turn, own, choice.options[0])
         else:
             self.explain(turn, part, choice, [each.id for each in own])
@@ -245,9 +245,8 @@ class SharingHandler:
 
     def _withdraw(self, turn: Turn, facts: Sequence[Fact]) -> None:
         texts = {(each.text, each.list_name) for each in facts}
-        mine = [each for each in self.core.store.current() if each.space in turn.shared and each.person == OWNER]
         withdrawn = dict[tuple[str, str], Fact]()
-        for fact in (each for each in mine if (each.text, each.list_name) in texts):
+        for fact in (each for each in self._mine(turn.shared) if (each.text, each.list_name) in texts):
             moved = self.core.editor.move(fact.id, DEFAULT_SPACE).fact
             if (first := withdrawn.setdefault((fact.text, fact.list_name), moved)) is moved:
                 turn.note(moved=turn.details.moved | {fact.id: fact.space})
@@ -258,8 +257,8 @@ class SharingHandler:
     def _say_who_sees(self, turn: Turn, part: Part) -> None:
         named = self.audiences.named(part.text) if part.text else Choice()
         if named.is_sure and (space := named.options[0].space):
-            others = named.options[0].names
-            turn.say("seen_by", names=names_of(turn, others), count=len(others), space=space)
+            members = named.options[0].names
+            turn.say("seen_by", names=names_of(turn, members), count=len(members), space=space)
         elif entries := self._list(part.text):
             for space in dict.fromkeys(each.space for each in entries):
                 others = turn.shared[space].others if space in turn.shared else []
@@ -282,13 +281,16 @@ class SharingHandler:
     def _say_what_is_shared(self, turn: Turn, part: Part) -> None:
         named = {name for each in self.audiences.named(part.audience).options for name in each.names}
         spaces = [n for n, view in turn.shared.items() if not part.audience or named.intersection(view.others)]
-        mine = [each for each in self.core.store.current() if each.space in spaces and each.person == OWNER]
-        mine = sorted((each for each in mine if each.is_shareable), key=lambda each: each.said_at, reverse=True)
+        mine = sorted(self._mine(spaces), key=lambda each: (not each.list_name, each.said_at), reverse=True)
         self._say_audiences(turn, mine[:MOST_QUOTED])
         if not mine:
             turn.say("nothing_shared")
         elif mine[MOST_QUOTED:]:
             turn.say("list_more", count=len(mine) - MOST_QUOTED)
+
+    def _mine(self, spaces: Collection[str]) -> list[Fact]:
+        facts = (each for each in self.core.store.everything().values() if each.space in spaces and each.current)
+        return [each for each in facts if each.person == OWNER and each.is_shareable]
 
 
 def _is_forgeable(turn: Turn) -> bool:

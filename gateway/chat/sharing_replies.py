@@ -16,11 +16,12 @@ def say_who_can_see(turn: Turn, store: Store) -> None:
     is_about_them = did.undid or (did.space in turn.shared and "memory.add" in turn.actions)  # it may repeat a fact
     facts = [*store.get(dict.fromkeys([*ids, *(did.mentioned if is_about_them else ())])).values()]
     spaces = [name for name in dict.fromkeys(each.space for each in facts) if turn.may_write(name)]
+    is_mixed = len(spaces) > 1 or bool(turn.used or did.reminders)
     for name in (each for each in spaces if each in turn.shared and turn.shared[each].others):
         own = [without_secret(each) for each in facts if each.space == name and each.current][:MOST_QUOTED]
         others = turn.shared[name].others
-        phrase = "seen_by_these" if own and len(spaces) > 1 else "seen_by" if own else "change_seen_by"
-        turn.say(phrase, own if len(spaces) > 1 else (), names=names_of(turn, others), count=len(others), space=name)
+        phrase = "seen_by_these" if own and is_mixed else "seen_by" if own else "change_seen_by"
+        turn.say(phrase, own if is_mixed else (), names=names_of(turn, others), count=len(others), space=name)
         turn.actions += ["share"] * any(f.id in did.saved or did.states_before.get(f.id) == "gone" for f in own)
     is_kept = any(each.current and each.space not in turn.shared for each in facts) and not did.undid
     if is_kept and (read_only := [each for each in (did.space, turn.space) if not turn.may_write(each)]):

@@ -31,7 +31,12 @@ def test_members_read_add_to_and_tick_a_list_with_no_space_named(family):
 
 @pytest.mark.parametrize(
     "message",
-    ["add a ring to my shopping list", "I need to buy a ring", "add a ring to the shopping list, don't tell Ana"],
+    [
+        "add a ring to my shopping list",
+        "I need to buy a ring",
+        "buy a ring for Ana",
+        "add a ring to the shopping list, don't tell Ana",
+    ],
 )
 def test_what_is_the_members_own_starts_a_personal_list_which_then_comes_first(family, message):
     family.luis.say(message)
@@ -47,6 +52,19 @@ def test_a_personal_list_comes_before_a_shared_one_of_the_same_name(family):
     family.luis.say("añade pan a nuestra lista de la compra")
 
     assert (left(family.luis, "personal"), left(family.ana)) == (["razors"], ["eggs", "milk", "pan"])
+
+
+def test_a_whole_list_is_shared_and_its_author_withdraws_only_their_items(family):
+    family.ana.gateway.lists.add("camping", ["tent", "stove"])
+    family.ana.say("share my camping list with the family")
+    family.luis.say("add rope to the camping list")
+
+    assert family.luis.say("who can see the camping list?")["reply"].startswith(
+        "Olga, Ana and Marta can see your camping"
+    )
+    assert left(family.marta) == ["eggs", "milk", "rope", "stove", "tent"]
+    family.ana.say("deja de compartir la lista de camping")
+    assert (left(family.marta), left(family.ana, "personal")) == (["eggs", "milk", "rope"], ["stove", "tent"])
 
 
 def test_a_task_is_shared_only_if_its_list_is_named(family):

@@ -29,6 +29,7 @@ def reader(models):
         ("can you let everyone know that I'm late?", "everyone", "I'm late"),
         ("the key is in the shed, share that with Ana and Luis", "Ana and Luis", "the key is in the shed"),
         ("I earn 50k. The key is in the shed. Share that with Ana", "Ana", "The key is in the shed."),
+        ("tell the family that we're out of milk", "the family", "we're out of milk"),
         ("for the team: we use pnpm", "the team", "we use pnpm"),
         ("tell Ana the car is fixed, and remind me to see the lawyer", "Ana", "the car is fixed"),
         (
@@ -68,6 +69,8 @@ def test_an_order_gives_its_audience_and_only_its_own_words(reader, message, aud
         "decirle a Ana que le debo dinero",
         "compartí con Ana que tengo ansiedad",
         "me van a operar, no quiero que lo sepan todos",
+        "mensaje de Ana: llego tarde",
+        "avisa Luis que llega tarde",
         "para la casa: comprar bombillas",
     ],
 )

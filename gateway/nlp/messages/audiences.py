@@ -34,7 +34,8 @@ def _any(name: str) -> str:
     return f"(?:{'|'.join(sorted(locales.words(f'sharing.{name}')))})"
 
 
-_NAME = rf"(?:{_any('before_names')} ){{0,4}}@?\0+(?:[ -]\0+)*(?: (?:at|in|on|of|en|del?) (?:the |la |el )?\0+)?"
+_MASKED = r"\0++(?:[ -]\0++){0,4}"
+_NAME = rf"(?!of |del? )(?:{_any('before_names')} ){{0,4}}@?{_MASKED}(?: (?:at|in|on|of|en|del?) (?:the |la |el )?\0+)?"
 _NAME += rf"(?: {_any('after_names')})?(?![\w\0]|['’]s)"
 _AND = rf",? (?:{_any('joining')}|[&+]) (?:with |con )?"
 _NAMES = rf"{_NAME}(?:(?:, {_NAME}){{0,20}}(?:{_AND}{_NAME}){{1,20}})?"
@@ -42,7 +43,7 @@ _NAMES_WITH_COMMAS = rf"{_NAME}(?:(?:{_AND}|, ?){_NAME}){{0,20}}"
 _ANYONE = r"(?!(?:me|us|you|myself|a mi:)\b)[\w\0'’]+(?:,? [\w\0'’&]+){0,5}?"
 _LEAD = rf"[\s¿¡]*(?:(?:{commands.PLEASE}|{locales.phrases('sharing.opening', 'clauses.lead_in')})[\s,:!¿¡]+){{0,5}}"
 _END = rf"(?:[ ,]+(?:{commands.PLEASE}|{_any('around_requests')})){{0,4}}[^\w\0]*$"
-_COLON = r"(?: ?:(?!\d\d\b)| [-–—]+ )\s*"
+_COLON = rf"(?: {commands.PLEASE})?(?: ?:(?!\d\d\b)| [-–—]+ )\s*"
 _THAT = rf"(?:,? (?:de )?{_any('statements')}\b:?\s*|{_COLON})"
 
 
@@ -81,22 +82,22 @@ _TAKEN_BACK = re.compile(
     rf"[,.;!\n] ?(?:(?:{locales.phrases('sharing.opening')}|{_any('but')}|no)\W+){{0,3}}"
     rf"{locales.phrases('sharing.takes_it_back')}{_END}"
 )
-_ASKS_POLITELY = re.compile(r"\b(?:you|u|pued[eo]s|podrias)\b")
+_ASKS_POLITELY = re.compile(r"\b(?:you|u|pued[eo]s|podrias|dices|avisas)\b")
+_PLEASE_AT_THE_END = re.compile(rf"(?i),? {commands.PLEASE}[.!]?$")
 _PLACE, _OURS = (locales.phrases(f"sharing.{name}") for name in ("places", "ours"))
 _TITLE = r"(?P<name>(?:(?!(?:to|on|in|from|off|and|the|my|a|en|y)\b)[\w-]+ ){0,3}?)"
 _PLACES = [
-    re.compile(
-        rf"(?<!my )(?<![\w\0])(?P<cut>(?:our )?(?:shared )?(?P<who>\0+(?:[ -]\0+)*)(?:['’]s)? ){_TITLE}{_PLACE}\b"
-    ),
+    re.compile(rf"(?<!my )(?<![\w\0])(?P<cut>(?:our )?(?:shared )?(?P<who>{_MASKED})(?:['’]s)? ){_TITLE}{_PLACE}\b"),
     re.compile(rf"\b(?P<cut>(?:{_OURS} )+){_TITLE}{_PLACE}\b(?P<more> del? (?:la |el )?\w+)?"),
     re.compile(
         rf"(?<!mi )(?<!mis )\b{_PLACE}(?P<name> del? (?:la |el )?\w+)??"
-        rf"(?P<cut> (?:del? (?:la |el )?)?(?P<who>\0+(?:[ -]\0+)*)| {_OURS})(?P<more> del? (?:la |el )?\w+)?(?![\w\0])"
+        rf"(?P<cut> (?:del? (?:la |el )?)?(?P<who>{_MASKED})| {_OURS})(?P<more> del? (?:la |el )?\w+)?(?![\w\0])"
     ),
 ]
 _QUOTATION = re.compile(r"""["“«][^"“”«»]*(?:["”»]|$)|(?<!\w)['‘].{1,2000}?['’](?!\w)""", re.DOTALL)
 _LISTED = re.compile(r"(?:[-*•]|\d{1,2}[.)]) ")
-_OPENS_A_CLAUSE = lexicon.DETERMINERS | lexicon.PRONOUNS | (lexicon.SELF - {"me", "us"}) | {"there", "theres", "no"}
+_OTHER_OPENERS = {"there", "theres", "no", "his", "her", "their", "your"}
+_OPENS_A_CLAUSE = lexicon.DETERMINERS | lexicon.PRONOUNS | (lexicon.SELF - {"me", "us"}) | _OTHER_OPENERS
 _NOT_IN_A_SUBJECT = STOP_WORDS | lexicon.SUBORDINATORS | {"except", "menos"}
 _IT, _BUILDINGS = locales.words("sharing.it"), locales.words("sharing.buildings")
 
@@ -182,13 +183,13 @@ class AudienceReader:
         masked = self._masked(text)
         if "?" in text and not _ASKS_POLITELY.search(masked[:30]):
             return None
-        part = self._sharing(text, found) if (found := _first(_SHARE, masked)) else None
-        if part and (part.kind == "share" or not _first(_TELL, masked)):
+        is_told = (found := _first(_TELL, masked)) and not re.match(_END, f" {masked[found.end() :]}")
+        if not is_told and (found := _first(_SHARE, masked)) and (part := self._sharing(text, found)):
             return part
         for forms in (_TELL, _TELL_A_GROUP, _SHARE_AND_TELL, _TELL_AT_ONCE, _TELL_ANYONE):
             if not (found := _first(forms, masked)):
                 continue
-            who, rest = _group(text, found, "who"), text[found.end() :].rstrip("? ")
+            who, rest = _group(text, found, "who"), _PLEASE_AT_THE_END.sub("", text[found.end() :].rstrip("? "))
             if forms is _TELL_AT_ONCE and (part := self._after_a_name(text, who, rest)):
                 return part
             if forms is _SHARE_AND_TELL:
@@ -196,7 +197,11 @@ class AudienceReader:
             if forms is not _TELL_AT_ONCE and (forms is not _TELL_A_GROUP or self._are_people(who, text)):
                 return Part("tell", text, rest, who)
         if found := _first(_HINT, masked):
-            return Part("tell", text, text[found.end() :], _group(text, found, "who"), is_plain=False)
+            who, is_bare = _group(text, found, "who"), re.match(_END, f" {masked[found.end() :]}")
+            if not re.match(_LEAD + _NAME + _COLON, masked) or self._are_people(who, text):
+                return Part(
+                    "share" if is_bare else "tell", text, "" if is_bare else text[found.end() :], who, is_plain=False
+                )
         if found := _first(_SHARE_WITH_ANYONE, masked):
             return self._sharing(text, found)
         return self._ending_order(text, masked)
