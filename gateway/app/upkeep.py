@@ -71,6 +71,7 @@ class Upkeep:
         moment, store = time.monotonic(), self._store
         with suppress(OSError):  # the jobs report a home that cannot be read
             has_changed = self._differs("writes", store.commits) | self._differs("shared", store.sharing.version())
+            has_reminders = self._differs("sent", store.sent_reminders.version())  # one may be due in a moment
             if self._differs("models", self._core.models.state):
                 self._turn_at = -math.inf  # the jobs may have left work until the models are ready
             if (found := signature(store.home.reminders)) != self._reminders_file:
@@ -80,9 +81,9 @@ class Upkeep:
                 has_changed |= self._differs("files", [*map(signature, self._files), store.markdown.version()])
             if is_due := bisect(self._reminders, time.time()):
                 del self._reminders[:is_due]
-            if has_changed or is_due:
+            if has_changed or has_reminders or is_due:
                 self._changed_at = moment
-            if is_due or (has_changed and moment - self.used_at < WAITING_SECONDS):
+            if is_due or has_reminders or (has_changed and moment - self.used_at < WAITING_SECONDS):
                 self.jobs.start_frequent()
 
     def take_turn(self) -> None:
