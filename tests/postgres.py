@@ -29,9 +29,9 @@ def needs_sqlite(function, seen=()):
     source, names = inspect.getsource(function), inspect.unwrap(function).__globals__
     named = {name: inspect.unwrap(names[name]) for name in {*re.findall(r"\w+", source)} & names.keys()}
     helpers = [each for name, each in named.items() if name not in seen and inspect.isfunction(each)]
-    return bool(re.search(r"home\.database|memory\.db|sqlite3|run_sql|RLIMIT_FSIZE|CliRunner|Popen", source)) or any(
-        needs_sqlite(each, {*seen, *named}) for each in helpers if each.__module__.startswith("tests.")
-    )
+    return bool(
+        re.search(r"home\.database|memory\.db|sqlite3|run_sql|RLIMIT_FSIZE|CliRunner|Popen|rmtree\(home\)", source)
+    ) or any(needs_sqlite(each, {*seen, *named}) for each in helpers if each.__module__.startswith("tests."))
 
 
 def programs():

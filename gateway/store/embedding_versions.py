@@ -4,6 +4,7 @@ Versions are never mixed. Every searchable message has a row in every version, w
 The schema calls a version an "edition".
 """
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -100,7 +101,7 @@ class EmbeddingVersions:
             yield [*map(tuple, rows)]
             after = rows[-1][0]
 
-    def changed_since(self, version: EmbeddingVersion, after: int, limit: int) -> list[int]:
+    def changed_since(self, version: EmbeddingVersion, after: int, limit: int = sys.maxsize) -> list[int]:
         """Returns the numbers of the messages whose rows changed after row number `after`."""
         query = "SELECT message FROM message_vectors WHERE number > ? AND +edition = ? LIMIT ?"
         return self._database.column(query, after, version.number, limit)

@@ -169,6 +169,8 @@ def test_a_message_that_changes_waits_to_be_embedded_again(stores):
     assert [each.text for each in waiting] == ["two", "Hi\none"]
     assert ([each.text for each in versions.waiting(live, 9)], versions.count_embedded(live)) == (["Hi\nthree"], 1)
     assert [vectors for batch in versions.changes(live, 0) for _, _, vectors in batch] == [None, b"\1\2"]
+    assert (len(versions.changed_since(live, 0)), len(versions.changed_since(live, 0, 1))) == (2, 1)
+    assert [each.text for each in store.archive.latest(9, before=store.archive.latest(1)[0].id)] == ["three"]
     versions.open("next", 1)
     assert not versions.switch_to(versions.all()[1])
 
@@ -187,6 +189,11 @@ def test_what_a_session_was_told_and_what_it_saved(stores):
     assert (store.disclosures.entries_to_check("health"), store.disclosures.told(["s"])) == ([entry.id], [secret.id])
     assert [(each.session, each.failures) for each in store.sessions.unread_topics(at)] == [("s", [])]
     assert (store.sessions.claim("s", ["a"]), store.sessions.claim("s", ["a", "b"])) == ({"a"}, {"b"})
+    store.disclosures.add(["s", "t"], "unchecked", [entry.id])
+    store.disclosures.mark_checked(entry.id, is_final=False)
+    assert store.disclosures.told_before_entry(entry.id) == [secret.id]
+    store.disclosures.mark_checked(entry.id, is_final=True)
+    assert store.disclosures.entries_to_check("health") == []
 
 
 def test_links_activations_and_proposals_go_with_their_fact(stores):
