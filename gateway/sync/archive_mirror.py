@@ -63,7 +63,7 @@ class ArchiveMirror:
         if not (version := self._versions.serving(model)):
             return 0
         progress = self._progress(version)
-        return len(self._versions.changed_since(version, progress.sent if progress else 0, -1))
+        return len(self._versions.changed_since(version, progress.sent if progress else 0))
 
     def send(self, nlp: LoadedModels) -> None:
         """Sends changes for a few seconds at most."""
