@@ -78,6 +78,20 @@ def test_talk_about_telling_is_no_order(reader, message):
     assert [each for each in reader.parts(message) if each.kind != "own" and each.not_for is None] == []
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "only I should see this: my PIN is 9021",
+        "the bike is in the shed, he can't know",
+        "between you and me I can't stand her",
+        "que solo lo vea yo: mi PIN es 9021",
+        "le compré una bici, que él no se entere",
+    ],
+)
+def test_a_wish_for_privacy_is_found_anywhere_in_a_sentence(reader, message):
+    assert [each.not_for for each in reader.parts(message)] == [""]
+
+
 def test_only_the_sentence_with_the_audience_is_shared_and_undo_takes_it_back(family):
     said = family.ana.say("tell the family that the boiler is in the attic. I'm allergic to cats")
 
