@@ -32,7 +32,7 @@ class Upkeep:
     """Watches one member's home, with a few looks at file times and no database query."""
 
     def __init__(self, core: Core) -> None:
-        self.jobs = MemberJobs()
+        self.jobs = MemberJobs(self._note_growth)
         self.used_at = time.monotonic() - WHOLE_SECONDS
         self._core, self._store, home = core, core.store, core.home
         self._size: Size = "closed"
@@ -89,9 +89,12 @@ class Upkeep:
     def take_turn(self) -> None:
         """Runs the jobs that are due, and then frees what they loaded."""
         _wait_while_busy(self.jobs.start_due())
-        self._size = "whole"
         _wait_while_busy(self._shrink_if_due())
         self._turn_at = time.monotonic()
+
+    def _note_growth(self) -> None:
+        """A job may have loaded anything, also long after its turn if it waited for the network."""
+        self._size = "whole"
 
     def _shrink_if_due(self) -> list[Future[None]]:
         return self.jobs.start_once(self._shrink) if self._size not in (self._allowed, "closed") else []

@@ -89,14 +89,22 @@ class MemberJobs(Jobs):
 
     longest_run = 0.5
 
-    def __init__(self) -> None:
+    def __init__(self, after_each: Callable[[], None]) -> None:
+        """`after_each` is called whenever a job that was added with `every` ends."""
         super().__init__()
+        self._after_each = after_each
         self._jobs: list[_Job] = []
         self._starting = threading.Lock()
 
     def every(self, seconds: float, work: Callable[[], object], *, at_once: bool = True) -> None:
+        def run() -> None:
+            try:
+                work()
+            finally:
+                self._after_each()
+
         delay = 0 if at_once else seconds * random.random()  # so that the members' backups do not start together
-        self._jobs.append(_Job(seconds, work, time.monotonic() + delay))
+        self._jobs.append(_Job(seconds, run, time.monotonic() + delay))
 
     def start_due(self) -> list[Future[None]]:
         return self._start(lambda job: job.due_at <= time.monotonic())

@@ -3,6 +3,7 @@
 import shutil
 import sys
 import threading
+from concurrent.futures import wait
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,7 +11,6 @@ import pytest
 
 from gateway.app import upkeep
 from gateway.app.gateway import Gateway
-from gateway.base.jobs import MemberJobs
 from gateway.nlp.when.schedule import Schedule
 from gateway.store.reminders import Reminder
 from layers.fact import now
@@ -140,8 +140,7 @@ def shrink(person, rank):
     home = person.gateway.upkeep
     home.note_request()
     home.fit(rank)
-    home.jobs.stop()  # waits for it
-    home.jobs = MemberJobs()
+    wait([job.run for job in home.jobs._jobs if job.run])
 
 
 def open_files(home):
@@ -188,6 +187,23 @@ def test_a_closed_home_holds_no_file_and_notices_what_happened_meanwhile(family)
     shrink(ana, upkeep.MOST_OPEN)
     store.home.database.unlink()
     assert ana.texts() == ["The boiler is in the attic"]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or postgres.IS_DEFAULT, reason="it counts SQLite's files in /proc")
+def test_a_home_that_a_slow_job_opens_after_its_turn_is_closed_again(family):
+    home, store, answer = family.tom.gateway.upkeep, internals(family.tom.gateway).store, threading.Event()
+    home.jobs.every(600, lambda: answer.wait() and store.facts.health())
+    running = home.jobs.start_due()
+    family.tom.texts()
+    home.note_request()
+    home.fit(upkeep.MOST_OPEN)
+    eventually(lambda: not open_files(store.home))
+
+    answer.set()
+    wait(running)
+
+    assert open_files(store.home)
+    eventually(lambda: home.fit(upkeep.MOST_OPEN) or not open_files(store.home))
 
 
 def test_members_share_one_connection_to_the_cloud_which_outlasts_any_of_them(open_gateway, cloud):
