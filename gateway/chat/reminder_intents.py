@@ -123,7 +123,9 @@ class ReminderIntents:
         return bool(is_short_for_one) and not agenda.find(" ".join(request.things), turn.space)
 
     def _timers(self) -> list[str]:
-        return [each.text for each in self.changes.actions.store.reminders.waiting() if each.kind == "timer"]
+        """Every question asks for these, so they are also found while the database is down."""
+        reminders = self.changes.actions.store.reminders.last_known()
+        return [each.text for each in reminders if each.kind == "timer" and each.due]
 
 
 def is_for_another_handler(request: Request, text: str, calendar: Calendar) -> bool:

@@ -144,7 +144,7 @@ def read_for_another(text: str, given: Parts, calendar: Calendar) -> tuple[list[
     """Reads what follows "remind Luis". Returns the reminders, and the remarks, which are no part of them."""
     items, asides = clauses.split(tidied(text), calendar, is_strict=True)
     found = _with_shared_times(_requests([*map(tidied, items)], given, "", calendar))
-    return [each._replace(what=with_its_conjunction(each.what, text)) for each in found], asides
+    return [each._replace(what=with_its_conjunction(each.what.lstrip("-– "), text)) for each in found], asides
 
 
 def with_its_conjunction(what: str, said: str) -> str:

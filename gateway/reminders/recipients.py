@@ -37,10 +37,10 @@ _GROUP = re.compile(
 _AND = re.compile(rf"(?:,? (?:and|&|n|y|e)|,) (?:{_TO})?")
 _LINK = r"(?:to|that|about|of|(?:de )?que|q|de|para|sobre)\b"
 _STRANGER = re.compile(r"(?:(?:my|our|the|mis?|los|las|la|el) )?[^\W\d]+(?:['’]s \w+)?")
-_REST_OF_A_NAME = re.compile(rf" (?!{_LINK})[^\W\d]+(?= {_LINK}| (?:at|a las?|from) )")
+_REST_OF_A_NAME = re.compile(rf" (?!{_LINK})[^\W\d]+(?= {_LINK}| (?:at|a las?|from|del?) )")
 _PRONOUNS = ("him", "her", "them", "you", "u", "ella")
 _FILLER = re.compile(rf"(?:[ ,]+(?:{COURTESY}|(?P<too>too|also|as well|tambien)|again|otra vez)\b)*")
-_BOUNDARY = re.compile(r"(?:^|[,;]| -|\b(?:so|but|pero|oh|asi que)|(?P<and>\b(?:and|y|then|also|tambien)))[ ,]*$")
+_BOUNDARY = re.compile(r"(?:^(?:yo)?|[,;]| -|\b(?:so|but|pero|oh|asi que)|(?P<and>\b(?:and|y|then|also|tambien)))[ ,]*$")
 _SURE = 0.75
 
 
@@ -98,12 +98,14 @@ class AddressReader:
 
     def _after_verb(self, verb: re.Match[str], sentence: str) -> Address | None:
         folded, address = verb.string, Address(verb.start(), verb.end(), needs_a_time=bool(verb["alert"]))
-        if verb["asked"] and not verb["polite"]:  # "recordarle a Luis" is a note to oneself
-            return None
+        if (verb["asked"] and not verb["polite"]) or "remember" in verb["polite"]:
+            return None  # "recordarle a Luis" and "remember to remind Luis" are notes to oneself
         if verb["spanish"]:
             self._read_spanish_names(address, sentence, is_us="nos" in verb["spanish"])
         elif folded[address.end : address.end + 1] == " ":
             self._read_names(address, sentence, address.end + 1)
+        if (verb["spanish"] or "").endswith("me") and not address.has_speaker:  # only as in "a mí y a Ana"
+            return None
         if verb["wraps"]:
             if not (wrapped := _WRAPPED.match(folded, address.end)):
                 return None

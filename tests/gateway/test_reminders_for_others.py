@@ -50,6 +50,7 @@ def test_who_gets_it_and_with_what_text(family):
         "recuérdale a Luis que riegue a las 8 y apunta que mi pin es 1234": {"Luis": "que riegues"},
         "remind me to call Luis at 8": {"Ana": "call Luis"},
         "remind me to remind Luis at 8": {"Ana": "remind Luis"},
+        "remind luis pardo from work to pay at 8": {"Ana": "luis pardo from work to pay"},
         "remind Luis Pardo to pay at 8": {"Ana": "Luis Pardo to pay"},
     }
     for text, expected in cases.items():
@@ -62,10 +63,11 @@ def test_who_gets_it_and_with_what_text(family):
 def test_a_reminder_stays_with_the_speaker_unless_a_member_is_named(family):
     assert 'no member is called "Leo"' in family.ana.say("remind Leo to pack at 8")["reply"]
     family.ana.say("remind me to see the lawyer at 9pm", "household")
+    family.ana.say("remind everyone about the cake at 11pm, dont tell Luis")
     family.ana.say("keep this private: remind Luis to buy a ring at 10pm")
 
     assert [*waiting_for(family)] == ["Ana"]
-    assert len(pending(family.ana)) == 3
+    assert len(pending(family.ana)) == 4
 
 
 def test_it_is_delivered_once_in_their_language_after_a_restart(family, open_gateway, clock):
@@ -143,6 +145,8 @@ def test_one_member_can_have_only_so_many_waiting_for_another(family, monkeypatc
     ("said", "heard"),
     [
         ("she has the dentist", "you have the dentist"),
+        ("vote", "vote"),
+        ("I'll pick him up", "Ana will pick you up"),
         ("pick her up", "pick her up"),
         ("ask Leo about his homework", "ask Leo about his homework"),
         ("que se tome su pastilla y me llame", "que te tomes tu pastilla y le llames"),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from channels.imports import Importer
 from tests.household import Family
 from tests.internals import internals
 
@@ -71,7 +72,7 @@ def test_answers_the_summary_and_the_feed_cover_what_each_may_see(family, clock)
 
 
 def test_a_writer_moves_and_cancels_and_the_others_reminders_follow(family):
-    family.ana.say("put the dentist on the calendar on Friday at 5pm", "household")
+    family.ana.say("put the dentist on the family calendar Friday at 5")
     family.marta.say("remind me an hour before the dentist")
     family.owner.say("remind Tom to leave an hour before the dentist")
 
@@ -110,6 +111,16 @@ def test_a_reader_is_refused_as_for_an_event_that_does_not_exist(family):
     for text in ("move the dentist to 6pm", "cancel the dentist"):
         assert family.marta.say(text)["reply"] == "You can only read household, so I changed nothing there."
     assert events(family.ana) == [("Dentist", "2027-03-05T17:00+01:00", "Ana")]
+
+
+def test_a_calendar_imported_into_a_shared_space_is_shared(family, tmp_path):
+    event = "BEGIN:VEVENT\nUID:1\nSUMMARY:Match\nDTSTART:20270306T100000Z\nEND:VEVENT"
+    (tmp_path / "club.ics").write_text(f"BEGIN:VCALENDAR\nVERSION:2.0\n{event}\nEND:VCALENDAR\n")
+
+    Importer(family.luis.gateway, space="household").run([tmp_path / "club.ics"])
+
+    assert events(family.ana) == [("Match", "2027-03-06T11:00+01:00", "Luis")]
+    assert "Match (Luis)" in family.client().get(family.ana.post("feed")["url"]).text
 
 
 def test_nothing_that_a_member_says_changes_anothers_zone(family):

@@ -3,6 +3,7 @@
 import re
 
 from gateway.nlp import lexicon, locales
+from gateway.nlp.parsing.language import language_of
 from gateway.nlp.parsing.rewriting import Rewriting
 from gateway.nlp.parsing.third_person import in_third_person
 from layers.words import STOP_WORDS, wordset
@@ -11,6 +12,7 @@ _OWN = {"his": "your", "her": "your", "their": "your", "su": "tu", "sus": "tus"}
 _SELF = {"himself": "yourself", "herself": "yourself"}
 _CONTRACTED = {"hes": "you're", "shes": "you're", "he'll": "you'll", "she'll": "you'll"}
 _AGREEING = {"is": "are", "was": "were", "has": "have", "doesnt": "don't", "hasnt": "haven't", "isnt": "aren't"}
+_SENDER = wordset("i im ive ill id me my mine myself mi mis yo")
 _CLITICS = wordset("no se me le les lo la los las nos")
 _NO_NOUN = lexicon.PREPOSITIONS | lexicon.DETERMINERS | lexicon.INDEFINITES | wordset("up back out off and or that if")
 _FIRST_PERSONS = wordset("cojo tengo mantengo vengo hago pongo salgo digo traigo oigo veo")
@@ -41,10 +43,14 @@ def for_its_recipient(text: str, sender: str, *, keeps_pronouns: bool = False) -
             words.replace(at, _SELF[words[at]])
         elif words[at] in _OWN and words[at + 1].isalpha() and (words[at] != "her" or _is_possessive(words, at)):
             words.replace(at, _OWN[words[at]])
+        elif words[at] in ("him", "her") and words[0] in _SENDER:  # "I'll pick him up"
+            words.replace(at, "you")
         elif _is_a_person(words, at):
             break
     said = words.result()
-    return in_third_person(said[:1].lower() + said[1:] if text[:1].islower() else said, sender)
+    said = said[:1].lower() + said[1:] if text[:1].islower() else said
+    may_name_sender = language_of(text) == "es" or not _SENDER.isdisjoint(words.folded)  # "vote" is not "voté"
+    return in_third_person(said, sender) if may_name_sender else said
 
 
 def names_someone(text: str) -> bool:
@@ -87,7 +93,7 @@ def _address_in_spanish(words: Rewriting, first: int) -> None:
         verb = next(each for each in range(at + 1, len(words.folded) + 1) if words[each] not in _CLITICS | {"que", "q"})
         verbs += [verb] * (words[verb] in _SUBJUNCTIVES and words[verb - 1] not in lexicon.ARTICLES)
     for verb in verbs:
-        words.replace(verb, f"{words.typed(verb)}s")
+        words.replace(verb, words.typed(verb) + ("S" if words.typed(verb).isupper() else "s"))
         before = verb - 1 - (words[verb - 1] in ("lo", "la", "los", "las"))
         if words[before] == "me":
             words.replace(before, "le" if before == verb - 1 else "se")
