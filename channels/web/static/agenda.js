@@ -3,7 +3,7 @@
 import { change, get, keepFresh, timezone } from "./api.js";
 import { button, byId, channelName, confirming, copy, element, icon, language, onSubmit, onWallClock, patch, say, t, toast } from "./dom.js";
 import { openFact } from "./fact.js";
-import { audience, authorLabel, isShared, mayWrite, PERSONAL, spaceLabel, spacePicker } from "./household.js";
+import { audience, authorLabel, isShared, mayWrite, otherMember, PERSONAL, spaceLabel, spacePicker } from "./household.js";
 import { startShell } from "./shell.js";
 
 const MOST_DAYS = 366;
@@ -89,13 +89,13 @@ async function saveEvent() {
   toast(t("event_saved", { day: dayName(day) }));
 }
 
-function reminderRow({ id, text, when, channel }) {
+function reminderRow({ id, text, when, channel, by, to }) {
   const remove = confirming("remove", async () => {
     await change("DELETE", `reminders/${id}`);
     toast(t("removed"));
   });
   return element("li",
-    element("div.fact", element("span.words", text), element("span.labels", `${when} · ${channelName(channel)}`)),
+    element("div.fact", element("span.words", text), element("span.labels", `${when} · ${otherMember({ by, to }) || channelName(channel)}`)),
     remove);
 }
 

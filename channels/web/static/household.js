@@ -43,6 +43,11 @@ export function authorLabel(fact) {
   return (!fact.mine || isShared(fact)) && element("span.label.author", fact.mine ? t("said_by_you") : t("said_by", { name: fact.by }));
 }
 
+// Says whom a reminder is for, or from, if that is another member.
+export function otherMember({ by, to }) {
+  return to ? t("reminder_for", { name: to }) : me && by !== me.name && t("reminder_from", { name: by });
+}
+
 // Runs a picker from picker.html. Returns a function that brings it up to date, and can choose a space.
 export function spacePicker(node) {
   const select = node.querySelector("select");

@@ -43,7 +43,7 @@ def _is_spanish(words: Rewriting) -> bool:
     is_soya = words[0] == "soy" and words[1] in _AFTER_SOY
     if (
         is_soya
-        or words[0] == "i"
+        or re.search(r"(?i)^i\b|\bi['’](?:ll|d)\b", words.text)
         or any(words[at] in _ONLY_ENGLISH - {"i"} and not words.is_acronym(at) for at in words.places)
     ):
         return False
