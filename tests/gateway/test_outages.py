@@ -48,7 +48,8 @@ def outage(gateway, cloud, down):
     if "markdown" in down:
         memory.unlink()
         memory.with_name("memory away").rename(memory)
-    cloud.recover()
+    if cloud:
+        cloud.recover()
 
 
 def assert_layers_hold(gateway, expected):
@@ -58,6 +59,15 @@ def assert_layers_hold(gateway, expected):
         assert sorted(texts(layer.list())) == sorted(expected), layer
     assert set(gateway.health().layers.values()) == {"ok"}
     assert not gateway.home.journal.exists()
+
+
+def test_an_answer_from_the_markdown_does_not_mention_reminders(gateway):
+    gateway.save("My dentist is Dr Ruiz")
+
+    with outage(gateway, None, {"sqlite"}):
+        reply = say(gateway, "who is my dentist?").text
+
+    assert ("Ruiz" in reply, "reminders" in reply) == (True, False)
 
 
 @every_combination
