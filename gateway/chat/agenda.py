@@ -43,6 +43,7 @@ from gateway.reminders.day_plan import DayPlanner
 from gateway.reminders.events import Occurrence
 from gateway.reminders.new_reminders import mentions_reminding
 from gateway.reminders.service import ReminderService
+from layers.fact import OWNER
 
 _LIKELY = 0.6
 _POSSIBLE = 0.2  # the probability at which another intent is acted on, if an event matches it
@@ -175,6 +176,9 @@ class AgendaHandler:
         """Whatever kind of change the tagger reads, one that names nothing else is of the last reply's event."""
         if not (found := self.changes.last_event(turn)):
             return
+        is_own = (found.event.fact.space, found.event.fact.person) == (turn.space, OWNER)
+        if _IT_IS.search(turn.text) and not (is_own or turn.last.saved):
+            return  # "no, it's on Friday" after an answer disputes a shared fact, and is left to the corrections
         for request in turn.requests:
             if words := self._new_time_for(turn, request, found):
                 self.changes.move(turn, request, found, words, is_one_day=False)

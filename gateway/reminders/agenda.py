@@ -83,7 +83,7 @@ class AgendaService:
     def get(self, fact_id: str, *, to_change: bool = False) -> Event:
         fact = self._store.fact(fact_id)
         event = fact and fact.current and self.event_of(fact, self._readings.of([fact])[fact], self.zone.current)
-        if not event or (to_change and not self._store.sharing.may_write(event.fact.space)):
+        if not event or (to_change and not self._store.sharing.may_change(event.fact)):
             raise NotFoundError("No event that is still to come has that id. GET /api/agenda lists them.")
         return event
 
