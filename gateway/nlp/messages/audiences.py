@@ -19,7 +19,9 @@ from gateway.nlp.lists.terms import is_typo
 from gateway.nlp.messages.requests import MOST_SENTENCES, parts_of
 from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.parsing.statement import parse
-from gateway.nlp.when.phrases import fold_aligned
+from gateway.nlp.when.parts import Calendar
+from gateway.nlp.when.phrases import find, fold_aligned
+from layers.fact import now
 from layers.words import STOP_WORDS, words
 
 # "tell" gives something new to an audience, and "place" names its list or calendar. "own" has no audience.
@@ -190,6 +192,8 @@ class AudienceReader:
             if not (found := _first(forms, masked)):
                 continue
             who, rest = _group(text, found, "who"), _PLEASE_AT_THE_END.sub("", text[found.end() :].rstrip("? "))
+            if forms is _TELL_ANYONE and find(who, Calendar(now().date())):  # "avisa a Ana a las 6 que" is a reminder
+                return None
             if forms is _TELL_AT_ONCE and (part := self._after_a_name(text, who, rest)):
                 return part
             if forms is _SHARE_AND_TELL:
