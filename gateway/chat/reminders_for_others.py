@@ -57,11 +57,16 @@ class RemindersForOthers:
         return [each._replace(to=to) for each in address.requests]
 
     def _like_the_last(self, turn: Turn, address: Address) -> Iterator[NewReminder]:
-        """Yields the reminders for "remind Luis too", just after one was set."""
+        """Yields the reminders for "remind Luis too", or for "no, remind Marta", just after one was set."""
         new, *more = self.reminders(turn, address, turn.message)
         last = self.actions.service.pending(turn.last.reminders) if turn.last.about else []
-        if address.is_also and not (more or new.what) and len({each.text for each in last}) == 1:
+        if (
+            (address.is_also or address.is_instead)
+            and not (more or new.what)
+            and len({each.text for each in last}) == 1
+        ):
             when = moved(last, new.when, self.actions.zone)[1]
+            self.actions.drop(turn, last if address.is_instead else [])
             yield new._replace(what=last[0].text, when=when, event=None if new.when else last[0].event)
 
     def _recipients(self, turn: Turn, address: Address) -> list[Member | None]:

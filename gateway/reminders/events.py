@@ -1,11 +1,13 @@
 """Events, and which facts are events."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 
 from gateway.base.translator import Translator
 from gateway.base.zones import zone_of
+from gateway.nlp import lexicon
 from gateway.nlp.events.texts import Sort, read_event, yearly_sort
 from gateway.nlp.events.timing import DAY, Timing
 from gateway.nlp.parsing.first_person import names
@@ -14,11 +16,13 @@ from gateway.nlp.reading import Reading
 from gateway.nlp.when.fact_dates import without_dates
 from layers.caches import cached_by_text
 from layers.fact import OWNER, Fact
+from layers.words import words
 
 EVENT, BIRTHDAY = "event", "birthday"  # the kinds of fact that the agenda writes; `EVENT` is also a tag
 SORTS: tuple[Sort, ...] = ("event", "birthday", "anniversary", "routine", "deadline")
 KEY_LENGTH = 10
 _LIKELY = 0.5
+_TIME_WORDS, _A_NAME = frozenset([*lexicon.WEEKDAYS, *lexicon.MONTHS]), "Xyzzy"
 _LONGEST_STAY = timedelta(days=31)
 _JUST_GONE = timedelta(days=300)  # with no year, a date that has just gone reads as further ahead than this
 
@@ -93,6 +97,17 @@ class Occurrence:
 
 def event_of(fact: Fact, reading: Reading | None, zone: tzinfo) -> Event | None:
     """Returns the event that a fact gives, or None. What the agenda itself wrote needs no reading."""
+    if fact.person == OWNER or _TIME_WORDS.isdisjoint(words(fact.person)):
+        return _event_of(fact, reading, zone)
+    # "Domingo tiene dentista" is not on a Sunday. The first use of the name is the one that stands for "I" or "my".
+    text = re.sub(
+        rf"(?<!\d )(?<!\d de )(?<!el )(?<!on )\b{re.escape(fact.person)}\b(?! \d)", _A_NAME, fact.text, count=1
+    )
+    event = _event_of(replace(fact, text=text), reading, zone)
+    return event and replace(event, fact=fact, title=event.title.replace(_A_NAME, fact.person))
+
+
+def _event_of(fact: Fact, reading: Reading | None, zone: tzinfo) -> Event | None:
     if fact.kind in (EVENT, BIRTHDAY) or (EVENT in fact.tags and fact.accepted):
         sort: Sort = "birthday" if fact.kind == BIRTHDAY else "event"
         if not (found := _read(fact.text, fact.said_at, str(zone), sort)):

@@ -39,8 +39,12 @@ _LINK = r"(?:to|that|about|of|(?:de )?que|q|de|para|sobre)\b"
 _STRANGER = re.compile(r"(?:(?:my|our|the|mis?|los|las|la|el) )?[^\W\d]+(?:['’]s \w+)?")
 _REST_OF_A_NAME = re.compile(rf" (?!{_LINK})[^\W\d]+(?= {_LINK}| (?:at|a las?|from|del?) )")
 _PRONOUNS = ("him", "her", "them", "you", "u", "ella")
-_FILLER = re.compile(rf"(?:[ ,]+(?:{COURTESY}|(?P<too>too|also|as well|tambien)|again|otra vez)\b)*")
-_BOUNDARY = re.compile(r"(?:^(?:yo)?|[,;]| -|\b(?:so|but|pero|oh|asi que)|(?P<and>\b(?:and|y|then|also|tambien)))[ ,]*$")
+_FILLER = re.compile(
+    rf"(?:[ ,]+(?:{COURTESY}|(?P<too>too|also|as well|tambien)|(?P<instead>instead)|again|otra vez)\b)*"
+)
+_BOUNDARY = re.compile(
+    r"(?:^(?:yo)?|[,;]| -|\b(?:so|but|pero|oh|asi que)|(?P<and>\b(?:and|y|then|also|tambien)))[ ,]*$"
+)
 _SURE = 0.75
 
 
@@ -58,6 +62,7 @@ class Address:
     strangers: list[str] = field(default_factory=list)  # those who are no members
     unclear: list[Member] = field(default_factory=list)  # several members have the first name that was given
     is_also: bool = False  # "remind Luis too"
+    is_instead: bool = False  # "no, remind Marta"
     needs_a_time: bool = False  # "avisa a Luis" is otherwise no reminder
     when: Parts = field(default_factory=Parts)  # given before the names
     requests: list[NewReminder] = field(default_factory=list)
@@ -194,7 +199,9 @@ class AddressReader:
         return is_first or self._opens_a_request(sentence, found.end()) or bool(_AND.match(found.string, found.end()))
 
     def _opens_a_request(self, sentence: str, at: int) -> bool:
-        opens = re.compile(rf"[ ,]+(?:{_LINK}|{COURTESY}|too|also|as well|again|tambien|forget|a reminder)\b| ?:|\W*$")
+        opens = re.compile(
+            rf"[ ,]+(?:{_LINK}|{COURTESY}|too|also|as well|instead|again|tambien|forget|a reminder)\b| ?:|\W*$"
+        )
         return bool(opens.match(fold_aligned(sentence), at)) or self._opens_a_time(sentence, at)
 
     def _opens_a_time(self, sentence: str, at: int) -> bool:
@@ -205,6 +212,7 @@ class AddressReader:
     def _skip_fillers(self, address: Address, folded: str) -> None:
         if fillers := _FILLER.match(folded, address.end):
             address.end, address.is_also = fillers.end(), address.is_also or bool(fillers["too"])
+            address.is_instead |= bool(fillers["instead"])
 
     def _is_an_order(self, address: Address, sentence: str) -> bool:
         """False in "I have to remind Luis". Moves the start to take in a time that comes first: "every Monday"."""
@@ -214,6 +222,7 @@ class AddressReader:
             address.start, address.when = time.start, time.parts | address.when
             return True
         address.is_also |= bool(re.search(r"\b(?:also|tambien)\W*$", fold_aligned(lead)))
+        address.is_instead |= bool(re.fullmatch(r"(?:no|sorry|perdon), (?:mejor )?", fold_aligned(lead)))
         return self._may_follow(lead, sentence)
 
     def _may_follow(self, lead: str, sentence: str) -> bool:

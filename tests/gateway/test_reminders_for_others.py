@@ -70,6 +70,13 @@ def test_a_reminder_stays_with_the_speaker_unless_a_member_is_named(family):
     assert len(pending(family.ana)) == 4
 
 
+def test_the_next_message_can_add_a_member_or_name_another(family):
+    for text in ("remind Luis to buy stamps at 8pm", "no, remind Marta", "remind Tom too"):
+        family.ana.say(text)
+
+    assert waiting_for(family) == {"Marta": "buy stamps", "Tom": "buy stamps"}
+
+
 def test_it_is_delivered_once_in_their_language_after_a_restart(family, open_gateway, clock):
     family.luis.http.patch("/api/me", json={"language": "es"})
     assert family.ana.say("remind Luis to call me")["reply"].startswith("When should I remind Luis?")

@@ -39,6 +39,13 @@ def test_an_event_is_at_one_instant_and_a_day_stays_a_day(family, clock):
     assert ("dentist", "2027-03-05T16:00+00:00", "Ana") in events(family.ana, start="2027-03-05")
 
 
+def test_a_members_name_is_not_read_as_a_day(family):
+    family.ana.http.patch("/api/me", json={"name": "Domingo"})
+    family.ana.say("tengo dentista el viernes a las 5", "household")
+
+    assert events(family.owner) == [("Domingo tiene dentista", "2027-03-05T17:00+01:00", "Domingo")]
+
+
 def test_a_repeat_keeps_its_authors_clock_whoever_changes_it(family):
     added = family.ana.post("agenda", title="Piano", start="2027-03-09T18:00", repeat="weekly", space="household")
     family.luis.http.delete(f"/api/agenda/{added['fact']['id']}/days/2027-03-23")
