@@ -18,6 +18,7 @@ from layers.caches import empty_large_caches
 from layers.files import Signature, signature
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.5, 300  # seconds between a member's turns
+HEAD_START = 60  # seconds. A hand edit or a shared change goes before the indexing of another member's import.
 FILE_CHECK_SECONDS = 3
 WAITING_SECONDS = 10  # for this long after a request, the member may be waiting for a job
 TURN_SECONDS, STEP_SECONDS = 2.0, 0.05
@@ -33,6 +34,7 @@ class Upkeep:
 
     def __init__(self, core: Core) -> None:
         self.jobs = MemberJobs(self._note_growth)
+        self.turn_at = math.inf  # the first turn follows the first `watch`, so that no change goes unnoticed
         self.used_at = time.monotonic() - WHOLE_SECONDS
         self._core, self._store, home = core, core.store, core.home
         self._size: Size = "closed"
@@ -41,20 +43,7 @@ class Upkeep:
         self._seen: dict[str, object] = {}
         self._reminders: list[float] = []  # when they are due
         self._reminders_file: Signature = None
-        self._turn_at = self._files_checked_at = -math.inf
-        self._changed_at = time.monotonic() - 60  # so that a first turn has less priority than an active member's
-
-    @property
-    def lateness(self) -> float:
-        """The time since the last turn, as a multiple of the pause. The pause is half the time since the last change.
-
-        So whatever a job has to try again, or leaves for later, needs no timer of its own.
-        """
-        if not self._seen:  # a change between the first turn and the first look would go unnoticed
-            return 0
-        moment = time.monotonic()
-        pause = min(max(SHORTEST_PAUSE, (moment - self._changed_at) / 2), LONGEST_PAUSE)
-        return (moment - max(self._turn_at, self._changed_at - SHORTEST_PAUSE)) / pause
+        self._changed_at, self._files_checked_at, self._models_state = self.used_at, -math.inf, ""
 
     def note_request(self) -> None:
         self.used_at, self._size, self._allowed = time.monotonic(), "whole", "whole"
@@ -70,27 +59,39 @@ class Upkeep:
         """Notes any change. If a reminder is due or the member may be waiting, their jobs do not wait for a turn."""
         moment, store = time.monotonic(), self._store
         with suppress(OSError):  # the jobs report a home that cannot be read
-            has_changed = self._differs("writes", store.commits) | self._differs("shared", store.sharing.version())
-            has_reminders = self._differs("sent", store.sent_reminders.version())  # one may be due in a moment
-            if self._differs("models", self._core.models.state):
-                self._turn_at = -math.inf  # the jobs may have left work until the models are ready
-            if (found := signature(store.home.reminders)) != self._reminders_file:
-                self._reminders_file, self._reminders = found, store.reminders.due_times()
+            has_written = self._differs("writes", store.commits)
+            has_news = self._differs("shared", store.sharing.version())
             if moment - self._files_checked_at >= FILE_CHECK_SECONDS:
                 self._files_checked_at = moment
-                has_changed |= self._differs("files", [*map(signature, self._files), store.markdown.version()])
-            if is_due := bisect(self._reminders, time.time()):
-                del self._reminders[:is_due]
-            if has_changed or has_reminders or is_due:
-                self._changed_at = moment
-            if is_due or has_reminders or (has_changed and moment - self.used_at < WAITING_SECONDS):
-                self.jobs.start_frequent()
+                has_news |= self._differs("files", [*map(signature, self._files), store.markdown.version()])
+            is_urgent = self._has_a_reminder()
+            if has_written or has_news or is_urgent:
+                self._changed_at, self.turn_at = moment, min(self.turn_at, moment - HEAD_START * has_news)
+                if is_urgent or moment - self.used_at < WAITING_SECONDS:
+                    self.jobs.start_frequent()
+        if self._models_state != (state := self._core.models.state):  # the jobs may have left work until they load
+            self._models_state, self.turn_at = state, min(self.turn_at, moment)
 
     def take_turn(self) -> None:
-        """Runs the jobs that are due, and then frees what they loaded."""
+        """Runs the jobs that are due, and frees what they loaded.
+
+        The next turn comes after half the time since the last change, so a job that must try again needs no timer.
+        """
+        self.turn_at = math.inf
         _wait_while_busy(self.jobs.start_due())
         _wait_while_busy(self._shrink_if_due())
-        self._turn_at = time.monotonic()
+        moment = time.monotonic()
+        pause = min(max(SHORTEST_PAUSE, (moment - self._changed_at) / 2), LONGEST_PAUSE)
+        self.turn_at = min(self.turn_at, moment + pause)
+
+    def _has_a_reminder(self) -> bool:
+        """Whether one has just become due, or one that is between two members has changed."""
+        store = self._store
+        if (found := signature(store.home.reminders)) != self._reminders_file:
+            self._reminders_file, self._reminders = found, store.reminders.due_times()
+        due = bisect(self._reminders, time.time())
+        del self._reminders[:due]
+        return self._differs("sent", store.sent_reminders.version()) or due > 0
 
     def _note_growth(self) -> None:
         """A job may have loaded anything, also long after its turn if it waited for the network."""
@@ -134,9 +135,9 @@ class Turns:
             home.fit(rank)
 
     def _give_one(self) -> bool:
-        """Gives a turn to the member who is latest. A long job stops after `MemberJobs.longest_run`, and resumes."""
-        home = max(self._homes(), key=lambda each: each.lateness, default=None)
-        if home is None or home.lateness < 1:
+        """Gives a turn to the member who has waited longest. A long job stops, and goes on in the next."""
+        home = min(self._homes(), key=lambda each: each.turn_at, default=None)
+        if home is None or home.turn_at > time.monotonic():
             return False
         home.take_turn()
         return True

@@ -3,8 +3,10 @@
 import shutil
 import sys
 import threading
+import time
 from concurrent.futures import wait
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -18,7 +20,7 @@ from tests import postgres
 from tests.household import Family, People
 from tests.internals import internals
 from tests.server import eventually
-from tests.support import append, cloud_settings, edit, files_holding, memory_file, texts
+from tests.support import ManualJobs, append, cloud_settings, edit, files_holding, memory_file, texts
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def idle(family, later):
     family.runs = []
     family.ana.gateway.upkeep.jobs.every(0.5, lambda: family.runs.append(1))
     homes = [each.gateway.upkeep for each in (family.ana, family.tom)]
-    family.ana.texts()
+    family.ana.texts(), family.tom.texts()
     for pause in (0, 3600):
         later(pause)
         for home in homes:
@@ -44,7 +46,7 @@ def idle(family, later):
 
 def wants_a_turn(person):
     person.gateway.upkeep.watch()
-    return person.gateway.upkeep.lateness >= 1
+    return person.gateway.upkeep.turn_at <= time.monotonic()
 
 
 def remind(gateway, text, seconds):
@@ -77,6 +79,26 @@ def test_a_change_gives_its_home_a_turn_and_no_other(idle, change):
 
     assert wants_a_turn(idle.ana)
     assert not wants_a_turn(idle.tom)
+
+
+def test_members_with_long_jobs_take_turns_and_a_hand_edit_goes_first(idle, later):
+    order, jobs = [], ManualJobs()
+    for person in (idle.ana, idle.luis, idle.marta):
+        write = partial(internals(person.gateway).store.checkpoints.put, "step", "done")
+        person.gateway.upkeep.jobs.every(0.5, lambda name=person.name, write=write: (order.append(name), write()))
+        write()
+    idle.tom.gateway.upkeep.jobs.every(0.5, lambda: order.append("Tom"))
+    jobs.repeat = lambda step: step()
+    upkeep.Turns(jobs, lambda: [each.gateway.upkeep for each in (idle.ana, idle.luis, idle.marta, idle.tom)])
+
+    for turn in range(7):
+        if turn == 4:
+            append(memory_file(idle.tom.gateway), "- The boiler is in the attic\n")
+        jobs.run()
+        later(upkeep.FILE_CHECK_SECONDS)
+
+    assert order.pop(4) == "Tom"
+    assert sorted(order[:3]) == sorted(order[3:]) == ["Ana", "Luis", "Marta"]
 
 
 def test_a_due_reminder_does_not_wait_for_a_turn(idle, clock):
