@@ -43,6 +43,8 @@ RECHECK_SECONDS = 30  # after a failure: a save that timed out may still arrive,
 PING_SECONDS, PROBE_SECONDS, LAST_SEND_SECONDS = 5, 15, 3
 CLOUD = "supermemory"  # the API lists this layer even when it is off
 
+_syncing = threading.Semaphore(40)  # of all members' layers. A call that hangs holds a socket and a lock file.
+
 
 def load_layers(settings: Settings) -> Plugins[Layer]:
     """Calls each entry point with the settings. It returns its layer, or None if that is not set up."""
@@ -360,6 +362,12 @@ class RemoteSync:
         return LayerError(f"The {self.name} layer failed ({type(error).__name__}). Check its service and settings.")
 
 
+def _run_in_turn(remote: RemoteSync, jobs: Jobs) -> None:
+    with _syncing:
+        if not jobs.stopping:
+            remote.run()
+
+
 class Remotes(dict[str, RemoteSync]):
     """The remote layers that are set up, by name."""
 
@@ -394,7 +402,7 @@ class Remotes(dict[str, RemoteSync]):
     def start(self, jobs: Jobs) -> None:
         self._has_jobs = True
         for remote in self.values():
-            jobs.every(0.5, remote.run)
+            jobs.every(0.5, partial(_run_in_turn, remote, jobs))
 
     def run_within(self, seconds: float) -> None:
         """Brings each layer up to date once, so that a process without background jobs can report their health."""
