@@ -156,7 +156,8 @@ class MailChannel(Channel):
         if member.id != caller and self._settings.smtp_url:  # otherwise the caller has to send the reply
             return Outcome(True, "It is a member's mail. The reply goes only to them.")
         reason = "The hourly cap on replies was reached." if reply.is_muted else None
-        return Outcome(True, reason, redact(message.text), reply.saved, None if reply.is_muted else reply.text)
+        saved = reply.saved if member.id == caller else [replace(each, person=member.name) for each in reply.saved]
+        return Outcome(True, reason, redact(message.text), saved, None if reply.is_muted else reply.text)
 
     def _addresses_of(self, member: Member) -> Sequence[str]:
         return self._settings.owner_email if member.is_owner else [member.email]

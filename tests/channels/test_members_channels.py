@@ -299,6 +299,14 @@ def test_the_mail_command_sends_a_members_reply_with_no_server(house, home, mail
     assert (seen["reply"], [to for to, _ in mailed(mail_servers)]) == (None, [ANAS_MAIL])
 
 
+def test_the_facts_of_a_mail_that_the_owners_command_hands_over_are_by_its_sender(house, home):
+    letter = str(mail("Remember that I drink rooibos", From=ANAS_MAIL))
+
+    seen = run_json(home, "mail", input=letter, environment=as_environment(MAIL_SETTINGS | {"embedding_model": "off"}))
+
+    assert [(fact["by"], fact["mine"]) for fact in seen["saved"]] == [("Ana", False)]
+
+
 PLUGINS = """
 from channels.addresses import AddressBook
 from channels.channel import Channel
