@@ -12,6 +12,7 @@ from gateway.nlp.comparing.supersession import Supersession, Verdict, adds_an_it
 from gateway.nlp.messages.understanding import Hints
 from gateway.nlp.parsing.first_person import names
 from gateway.nlp.parsing.statement import parse
+from gateway.nlp.reading import read
 from gateway.nlp.viewpoint import Viewpoint
 from gateway.nlp.when.fact_dates import adds_a_date, in_same_notation, is_an_event, without_dates
 from gateway.search.ranking import score_texts
@@ -64,7 +65,10 @@ def _agrees(known: Fact, fact: Fact, nlp: LoadedModels, hints: Hints, viewpoint:
 def _disagreement(known: Fact, fact: Fact, nlp: LoadedModels, hints: Hints) -> Supersession:
     """Returns what the later of two members' facts would do to the earlier, had one person said both."""
     earlier, later = (fact, known) if known.said_at > fact.said_at else (known, fact)
-    return _supersession_verdict(earlier, later, nlp, is_hinted=hints.relations.get(known.id) == "replaces").outcome
+    verdict = _supersession_verdict(earlier, later, nlp, is_hinted=hints.relations.get(known.id) == "replaces").outcome
+    # Two tools for one purpose are a disagreement, also when they were not saved as decisions.
+    is_a_choice = verdict == "no" and supersession_of_choices(earlier.text, later.text) in ("replaces", "unsure")
+    return "unsure" if is_a_choice and all(read(f.text, nlp).attribute == "tool" for f in (known, fact)) else verdict
 
 
 def _among_own(

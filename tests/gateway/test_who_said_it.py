@@ -105,6 +105,15 @@ def test_members_who_disagree_get_a_conflict_whoever_spoke_first(family, is_late
     assert {*used(family.ana, "where do I work?")} == {"Ana works at Acme", "I work at Beta"}
 
 
+def test_two_tools_for_one_purpose_are_a_conflict_and_two_purchases_are_not(family):
+    tools = ("We use PostgreSQL for the database", "We use MySQL for the database")
+    for ana, luis in [tools, ("We have cake for the party", "We have balloons for the party")]:
+        family.ana.save(ana, HOME)
+        family.luis.save(luis, HOME)
+
+    assert (len(family.marta.texts()), disputes(family.marta)) == (4, [{*tools}])
+
+
 def test_a_writer_is_asked_who_is_right_and_a_reader_is_not(family):
     family.ana.save(TUESDAY, HOME)
     luis, marta = family.luis.gateway, family.marta.gateway
