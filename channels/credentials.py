@@ -59,19 +59,21 @@ class Credentials:
             return Unauthorized("This agent's token was revoked. To give it a new one, run `recuerda connect` again.")
         if offered:
             self.note_failure()
+        if offered.startswith(MEMBER_TOKEN_PREFIX):
+            return Unauthorized("This is not a member's token now. It may have been replaced, or its member removed.")
         return Unauthorized(
             "Send `Authorization: Bearer <token>`, with RECUERDA_TOKEN or the `token` file in the home."
         )
 
-    def note_failure(self) -> None:
+    def note_failure(self, what: str = "token") -> None:
         """Counts a failure, and raises if there are too many.
 
         The count is global, as a proxy hides client addresses.
         """
         if len(self._failures) == MOST_FAILURES and time.monotonic() - self._failures[0] < FAILURE_WINDOW_SECONDS:
             raise TooManyRequests(
-                f"That is not the token, and there were {MOST_FAILURES} failed logins within a minute. "
-                "The right token still works."
+                f"That is not the {what}, and there were {MOST_FAILURES} failed logins within a minute. "
+                f"The right {what} still works."
             )
         self._failures.append(time.monotonic())
 

@@ -1,6 +1,7 @@
 """The people who use one gateway, and the spaces that they share."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -13,7 +14,7 @@ from layers.fact import OWNER
 MEMBER_TOKEN_PREFIX = "rcm_"
 UNNAMED_OWNER = "Owner"
 
-_NAME = re.compile(r"[^\W_](?:[^\W_]|[ .'’-]){0,39}")
+_NAME = re.compile(r"[^\W_][\w .'’-]{0,39}")
 # Only what IMAP can search for and SMTP can send to unquoted, since all members share one connection.
 _EMAIL = re.compile(r"[\w'+=%&#/-]+(?:\.[\w'+=%&#/-]+)*@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 
@@ -83,7 +84,8 @@ class SpaceView:
 
 def checked_name(value: str) -> str:
     name = " ".join(inputs.clean(value[:200]).split())
-    if not _NAME.fullmatch(name):
+    letters = "".join(each for each in name if not unicodedata.category(each).startswith("M"))  # as in Hindi or Thai
+    if not _NAME.fullmatch(letters):
         raise InvalidInputError("A name has up to 40 letters and digits, with spaces, hyphens, dots or apostrophes.")
     return UNNAMED_OWNER if name == OWNER else name  # in a fact, OWNER stands for the person whose home it is
 

@@ -81,13 +81,18 @@ class Spaces:
         return is_a_note and all(message and message.source_id for message in messages)
 
     def _view(self, name: str) -> SpaceView:
+        """Finds a shared space by its name in this home, or by its id."""
         self._store.catch_up()
-        if not (view := self._store.sharing.view(name)):
+        sharing = self._store.sharing
+        by_id = {space.id: local_name for local_name, space in sharing.spaces().items()}
+        if not (view := sharing.view(name) or sharing.view(by_id.get(name, name))):
             raise NoSuchSpaceError(name)
         return view
 
 
 def _checked(name: str) -> str:
-    if (space := inputs.space(name)) in (None, DEFAULT_SPACE) or not space:
+    if not (space := inputs.space(name)):
+        raise InvalidInputError("Give the space a name, such as household.")
+    if space == DEFAULT_SPACE:
         raise InvalidInputError("Personal memory cannot be shared. Give the space another name, such as household.")
     return space

@@ -77,6 +77,33 @@ def test_a_name_or_address_that_is_taken_or_malformed_is_refused(family, body):
     assert len(family.owner.get("members")["members"]) == 5
 
 
+def test_a_name_may_have_underscores_and_the_marks_of_any_script(family):
+    for name in ("Dev_1", "प्रिया"):
+        member = family.add(name)
+        member.post("spaces", name=member.id, writers=[family.tom.id])
+        member.save("I like rooibos", member.id)
+
+        assert [(each["text"], each["by"]) for each in family.tom.get("facts", space=member.id)["facts"]] == [
+            (f"{name} likes rooibos", name)
+        ]
+
+
+def test_a_spaces_id_is_an_address_only_for_its_members(family):
+    address = f"/api/spaces/{family.ana.get('spaces')['spaces'][0]['id']}"
+
+    assert error_of(family.tom.http.patch(address, json={"name": "home"})) == (404, "not_found")
+    assert family.ana.http.patch(address, json={"name": "home"}).json["name"] == "home"
+    assert family.ana.http.delete(address).json == {"spaces": []}
+
+
+def test_an_error_speaks_of_what_the_caller_sent(family):
+    guesses = [family.client().post("/api/join", json={"invite": "abcd"}) for _ in range(11)]
+    unnamed = family.ana.http.post("/api/spaces", json={"name": "", "writers": [family.tom.id]})
+
+    assert (guesses[-1].status_code, "right code" in guesses[-1].text) == (429, True)
+    assert "Give the space a name" in unnamed.text
+
+
 def test_a_member_who_tries_the_owners_routes_is_told_that_there_is_no_such_thing(family):
     ana, owner = family.ana.http, family.owner.http
 
@@ -100,6 +127,7 @@ def test_removal_ends_every_credential_at_once_and_the_home_goes_a_month_later(f
     family.owner.gateway.household.refresh()
 
     assert [each.get("/api/me").status_code for each in (ana.http, browser, agent)] == [401] * 3
+    assert "member removed" in ana.http.get("/api/me").text
     assert family.client().get(feed).status_code == 404
     assert family.client().post("/login", data={"key": link.partition("=")[2]}).status_code == 401
     assert files_holding(home, "zanzibar")

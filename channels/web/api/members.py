@@ -51,7 +51,7 @@ def routes(household: Household, credentials: Credentials) -> Blueprint:
         try:
             joined, token = household.join(invite)
         except NotFoundError:
-            credentials.note_failure()
+            credentials.note_failure("code")
             raise
         return {**encode(joined.members.me), "token": token}
 
