@@ -271,6 +271,7 @@ def test_a_change_in_a_conversation_retires_the_old_fact(gateway, messages, gone
         ("my kids are Nico (9) and Luna (5)", "actually nico is size 5"),
         ("no cilantro for me", "soy vegetariana"),
         ("i get 15 days pto", "payday is the 15th"),
+        ("We deploy on Tuesdays", "The bins go out on Tuesday"),
         ("I'm allergic to bees", "le tengo miedo a las abejas"),
     ],
 )

@@ -22,6 +22,7 @@ from layers.words import stem_keys, stems, text_keys
 
 _THRESHOLD, _STRICT_THRESHOLD = 0.78, 0.93
 _SIMILAR_SPELLING, _HEALTH = 55, 0.1
+_OFTEN_SHARED = ("number", "weekday", "month")  # by facts that have nothing to do with each other
 _IGNORED = lexicon.ARTICLES | lexicon.INDEFINITES | locales.words("tokens.ignored_in_duplicates") | {",", ":"}
 ALLERGY = re.compile(r"\b(?:al+erg|intoleran)")
 _TIMES = re.compile(r"\b(?:twice|thrice|times|veces|\d ?x)\b")
@@ -56,8 +57,8 @@ def is_same(known: str, said: str, nlp: LoadedModels, *, is_hinted: bool = False
         return False
     is_doubtful = swaps_a_key_word or has_look_alike or (old.is_negated != new.is_negated and not is_hinted)
     is_doubtful |= is_about_health and len(difference.dropped) == len(difference.added) == 1
-    # The models take some facts that merely share a topic for the same, and miss some endings.
-    is_doubtful |= not is_hinted and not any(new.has(each) for each in old.content if each.kind != "number")
+    # The models take some facts that merely share a topic or a day for the same, and miss some endings.
+    is_doubtful |= not is_hinted and not any(new.has(each) for each in old.content if each.kind not in _OFTEN_SHARED)
     before, after = read(known, nlp), read(said, nlp)
     if _share_only_a_number(old, new) and max(before.shares_attribute(after), nlp.similarity(known, said)) < 0.5:
         return False
