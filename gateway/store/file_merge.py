@@ -4,13 +4,13 @@ docs/memory-files.md lists the cases.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from gateway.base.fact_versions import sources_for
+from gateway.base.fact_versions import moved_conflicts, sources_for
 from gateway.base.inputs import tidy
 from gateway.base.redaction import redact
 from gateway.base.rule_states import in_state
@@ -19,8 +19,9 @@ from gateway.nlp.coding.vocabulary import is_a_work_preference
 from gateway.nlp.messages.tags import tags_for
 from gateway.nlp.secrets.classifier import is_plainly_secret
 from gateway.nlp.secrets.rules import is_secrets_heading
+from gateway.store.sharing import Sharing
 from gateway.store.tombstones import Tombstones
-from layers.fact import DEFAULT_SPACE, NOT_SECRET, RULE, TASK, Fact, Source, new_id, now
+from layers.fact import DEFAULT_SPACE, NOT_SECRET, OWNER, RULE, TASK, Fact, Source, new_id, now
 from layers.markdown import Line, Page
 from layers.markdown.layout import heading_tag
 from layers.markdown.page import LEARNED_RULES, UNACCEPTED, BaseLine
@@ -154,10 +155,15 @@ class Merge:
 class FileMerger:
     """Decides what each added, changed, moved or missing line means for its fact."""
 
-    def __init__(self, pages: Sequence[Page], known: Mapping[str, Fact], tombstones: Tombstones) -> None:
+    def __init__(
+        self, pages: Sequence[Page], known: Mapping[str, Fact], tombstones: Tombstones, sharing: Sharing
+    ) -> None:
         corrections = tombstones.corrections(known)
         self._known, self._tombstones = {**known, **{fact.id: fact for fact in corrections}}, tombstones
         self._private = [fact.text for fact in self._known.values() if fact.private and fact.current]
+        self._sharing, self._is_shared = sharing, sharing.has_ever_shared
+        for page in (page for page in pages if page.stale):
+            self._follow_own_edits(page)
         self._lines = lines = LineMatcher(pages, self._known)
         done = [Place(page, line) for page in pages for line in page.done if line.id in tombstones.forgotten_ids]
         self._merge = Merge(corrections, [*lines.copies, *lines.torn, *done], [place.page for place in lines.torn])
@@ -170,11 +176,35 @@ class FileMerger:
         self._retire_missing()
         return self._merge
 
+    def _follow_own_edits(self, page: Page) -> None:
+        """An editor that saves again without reloading still has the id that a shared line had before its edit."""
+        present = {line.id for line in page.items}
+        for line in page.items:
+            for later in self._later_wordings(line.id):
+                if later.id in page.base and later.id not in present and page.base[later.id].since <= page.revision:
+                    _restamp(Place(page, line), page.base[later.id].stamp)
+
+    def _later_wordings(self, fact_id: str) -> Iterator[Fact]:
+        fact, seen = self._known.get(fact_id), {fact_id}
+        while fact and fact.retired == "edited" and self._is_shared(fact) and fact.successor not in seen:
+            if fact := self._known.get(fact.successor or ""):
+                seen.add(fact.id)
+                yield fact
+
+    def _is_reworded(self, place: Place, known: Fact | None, base: BaseLine | None) -> bool:
+        """Only the owner changes an unshared fact's words, so a line that differs from the store is the newer."""
+        page, line = place
+        if not (known and self._is_shared(known)):
+            return bool(base and line.digest != base.digest) or bool(known and place.text != known.text)
+        wordings = {known.text, *(each.text for each in self._later_wordings(known.id) if page.stale)}
+        if OWNER not in (author := page.fact(line).person, known.person):  # they may have changed their name since
+            wordings.add(known.text.replace(known.person, author))
+        return place.text not in wordings and not (base and line.digest == base.digest)
+
     def _compare(self, place: Place) -> None:
         (page, line), known = place, self._known.get(place.line.id)
         home, base = self._lines.base.get(line.id, (None, None))
-        # Only the owner changes a fact's words, so a line that differs from the store is the newer of the two.
-        is_reworded = bool(base and line.digest != base.digest) or bool(known and place.text != known.text)
+        is_reworded = self._is_reworded(place, known, base)
         retirement = known.retired if known else self._tombstones.retirement(line.id)
         is_forgotten = line.id in self._tombstones.forgotten_ids
         if is_forgotten and (self._tombstones.forgotten_at(place.text, page.space) or (page.stale and not base)):
@@ -195,8 +225,11 @@ class FileMerger:
             or place.was_toggled
             or (page.is_private and not known.private)
             or _was_moved_or_restamped(place, home, base)
+            or (
+                page.space != known.space and self._sharing.is_unpublished(known)
+            )  # an older database must not share it
         ):
-            self._update(place, known, home, base)
+            self._update(place, known, place.text if is_reworded else known.text, home, base)
 
     def _add(self, place: Place) -> None:
         (page, line), text = place, place.text
@@ -213,8 +246,8 @@ class FileMerger:
         self._keep(place, replace(fact, private=private, sources=(Source("file", text, fact.said_at),)))
         self._merge.touched.add(fact.id)
 
-    def _update(self, place: Place, known: Fact, home: Page | None, base: BaseLine | None) -> None:
-        (page, line), text = place, place.text
+    def _update(self, place: Place, known: Fact, text: str, home: Page | None, base: BaseLine | None) -> None:
+        page, line = place
         fact = replace(known, space=page.space, held=page.is_held, retired=None, successor=None)
         if base and line.written not in ("", base.written) and not page.stale:
             edited = page.fact(line)
@@ -231,14 +264,32 @@ class FileMerger:
         if (page.is_auto_loaded or is_promoted) and not fact.accepted:
             fact = replace(fact, origin="file")
         if text != known.text:
-            self._merge.facts.append(replace(known, id=new_id(), retired="edited", successor=fact.id))
             sources = (*sources_for(text, known), Source("file", text, now()))
             tags = tuple(tag for tag in fact.tags if tag != NOT_SECRET)
             tags = tags if fact.list_name else _tags(text, *tags)
             fact = replace(fact, text=text, said_at=now(), origin="file", tags=tags)
             fact = replace(fact, private=fact.private or _is_secret(place, fact), sources=tuple(dict.fromkeys(sources)))
+            if self._is_shared(known):
+                self._reword_shared(place, known, fact)
+                return
+            self._merge.facts.append(replace(known, id=new_id(), retired="edited", successor=fact.id))
         self._keep(place, fact)
         self._merge.touched.add(fact.id)
+
+    def _reword_shared(self, place: Place, old: Fact, new: Fact) -> None:
+        """The new wording gets a new id, so that no other home's older copy of the line is taken for an edit."""
+        key = self._tombstones.id_from(f"{old.id} {new.text}")  # the same if this merge is repeated after a kill
+        if key in self._known and self._known[key].current:  # a reader saved the same edit again
+            return
+        new = replace(new, id=new_id() if self._tombstones.is_gone(key) else key, person=OWNER)
+        self._keep(place, new)
+        _restamp(place, place.line.stamp)
+        self._merge.touched.add(new.id)
+        if new.space == old.space:
+            self._merge.facts += moved_conflicts(self._known.values(), old, new)
+        if new.space == old.space or old.person == OWNER:
+            space = old.space if new.space == old.space else DEFAULT_SPACE
+            self._merge.facts.append(replace(old, space=space, retired="edited", successor=new.id))
 
     def _keep(self, place: Place, fact: Fact) -> None:
         fact = place.fitted(fact)
@@ -271,9 +322,13 @@ class FileMerger:
         sources = (*task.sources, Source("file", task.text, now()))
         self._merge.facts.append(replace(task, retired="done", held=False, sources=sources))
         if not place.line.id:
-            place.line.stamp = write_stamp(replace(task, private=False))
-            place.line.write_stamp()
-            place.page.changed()
+            _restamp(place, write_stamp(replace(task, private=False)))
+
+
+def _restamp(place: Place, stamp: str) -> None:
+    place.line.stamp = stamp
+    place.line.write_stamp()
+    place.page.changed()
 
 
 def _ticked_line(page: Page, fact_id: str, base: BaseLine) -> Line | None:

@@ -132,6 +132,10 @@ class Tombstones:
         """Whether the text is one of the wordings that the entry recorded as forgotten."""
         return self._hash(text, entry) in entry["hashes"]
 
+    def id_from(self, text: str) -> str:
+        """Returns an id that is the same for the same text, and does not reveal it."""
+        return _hmac(self._key({}), text)[:12]
+
     def has_forgotten_since(self, moment: datetime) -> bool:
         return any(entry["at"] > iso(moment) for entry in self._forgotten.read().values())
 
