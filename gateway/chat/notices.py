@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from gateway.base.message import Details, Message
 from gateway.base.translator import Translator
+from gateway.store.pulling import Change, Incoming
 from gateway.store.reminders import QUEUE
-from gateway.store.sharing import Change, Incoming
 from gateway.store.store import Store
 from layers.contract import LayerError
 from layers.fact import OWNER, Fact, new_id

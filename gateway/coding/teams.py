@@ -11,7 +11,7 @@ from gateway.base.spaces import is_project
 from gateway.base.translator import Translator
 from gateway.nlp.coding.decisions import choice_in, supersession_of_choices
 from gateway.nlp.coding.triggers import trigger_of
-from gateway.store.sharing import Incoming
+from gateway.store.pulling import Incoming
 from gateway.store.store import Store
 from layers.fact import ONLY_ME, OWNER, RULE, Fact, new_id
 

@@ -117,7 +117,8 @@ class Editor:
         moved: list[Fact] = []
         for index, fact in enumerate(ended):
             if fact.retired == "edited" and (edit := self.store.fact(fact.successor)):
-                restored[index] = in_place_of(restored[index], edit)
+                stays = self.store.sharing.view(edit.space)  # a wording from before the sharing is not shared
+                restored[index] = replace(in_place_of(restored[index], edit), space=fact.space if stays else edit.space)
                 moved += moved_conflicts(self.store.current(edit.space), edit, fact)
         if undone or restored:
             self.saver.commit([*moved, *undone, *restored, *self._retire_remainders(ended)])

@@ -14,8 +14,8 @@ from gateway.nlp.when.schedule import Schedule, schedules
 from gateway.nlp.when.spans import read_length, read_time
 from gateway.reminders.agenda import AgendaService
 from gateway.reminders.events import Event, Occurrence
+from gateway.store.pulling import Incoming
 from gateway.store.reminders import EventLink, Reminder
-from gateway.store.sharing import Incoming
 from gateway.store.store import Store
 from layers.fact import Fact, new_id, now
 

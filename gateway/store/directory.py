@@ -92,16 +92,18 @@ class Directory:
     def read(self) -> Contents:
         """Returns the same object until the file changes. A damaged file counts as having no members."""
         try:
-            if (found := signature(self.path)) != self._cached[0]:
+            known, contents = self._cached  # a slower thread may yet store an older version there
+            if (found := signature(self.path)) != known:
+                before = contents
                 contents = Contents.model_validate_json(self.path.read_bytes()) if found else Contents()
-                self.renamings += not _names(self._cached[1]) <= _names(contents)
+                self.renamings += not _names(before) <= _names(contents)
                 self._cached = found, contents
             self.problem = None
         except (OSError, ValueError) as error:
             cause = cause_of(error) if isinstance(error, OSError) else "it is damaged"
             self.problem = f"{self.path} cannot be read ({cause}), so only the owner can log in. Put back a copy of it."
-            self._cached = None, Contents()
-        return self._cached[1]
+            self._cached = None, (contents := Contents())
+        return contents
 
     def entries_by_space(self) -> Mapping[str, Entries]:
         """Splits the log. A space's entries stay the same object until they change, so they are quick to compare."""

@@ -23,10 +23,12 @@ from gateway.store.erasure import (
 )
 from gateway.store.file_merge import FileMerger
 from gateway.store.locks import POLL_SECONDS, Claims, Locks
+from gateway.store.publishing import Publisher
+from gateway.store.pulling import Incoming, Puller
 from gateway.store.records import Records
 from gateway.store.sent_reminders import SentReminders, without_their_text
 from gateway.store.shared_links import SharedLinks
-from gateway.store.sharing import Incoming, Sharing
+from gateway.store.sharing import Sharing
 from layers.contract import LayerError
 from layers.fact import PROSE_PREFIX, Fact
 from layers.keyed_log import KeyedLog
@@ -52,6 +54,8 @@ class Store(Records):
     ) -> None:
         super().__init__(home, remotes, open_database(home, database_url))
         self.sharing = Sharing(directory or Directory(home.household), self)
+        self._publisher = Publisher(self.sharing, self)
+        self._puller = Puller(self.sharing, self, self._publisher)
         self.zones = self.sharing.zones
         self.sent_reminders = SentReminders(self.sharing, self)
         self.shared_links = SharedLinks(self.sharing, self)
@@ -93,7 +97,7 @@ class Store(Records):
     @property
     def is_behind(self) -> bool:
         """Whether the home has something to take from the other members, or to give them."""
-        return self.sharing.is_behind or self.sent_reminders.is_behind or self.zones.is_behind
+        return self._puller.is_behind or self.sent_reminders.is_behind or self.zones.is_behind
 
     def lock_in_turn(self) -> AbstractContextManager[None]:
         """Like `lock`, after a short pause. For long loops, which would otherwise starve other processes."""
@@ -121,7 +125,7 @@ class Store(Records):
     def commit(self, facts: Sequence[Fact]) -> Report:
         """Writes the facts to both local layers in parallel. Returns only once one of them holds the facts durably."""
         with self.lock():
-            report = self._commit(self.sharing.publish(facts))
+            report = self._commit(self._publisher.publish(facts))
             for listener in self.after_commit:
                 listener(facts)
             return report
@@ -149,13 +153,13 @@ class Store(Records):
     def erase(self, facts: Sequence[Fact]) -> Report:
         """Erases facts, and scrubs the messages and reminders that reveal them."""
         with self._erasing():
-            self.sharing.publish_erasure(facts)
+            self._publisher.publish_erasure(facts)
             return self._forget(facts)
 
     def retract(self, fact: Fact) -> Report:
         """Erases an entry that an agent withdraws. Only the gateway's own replies that repeat it are scrubbed."""
         with self._erasing():
-            self.sharing.publish_erasure([fact], "retracted")
+            self._publisher.publish_erasure([fact], "retracted")
             with _or_nothing_forgotten():
                 self.tombstones.forget_ids([fact.id])
             return self._erase_facts([fact], scrubbed_messages(self, [fact]))
@@ -226,10 +230,10 @@ class Store(Records):
 
     def _pull(self) -> None:
         """Applies what has changed in the shared spaces. After a failure, the next use of the lock tries again."""
-        if not self.sharing.is_behind:
+        if not self._puller.is_behind:
             return
         with suppress(StorageError, OSError):
-            incoming = self.sharing.pull()
+            incoming = self._puller.pull()
             self.tombstones.forget_ids(incoming.forgotten_ids)
             if incoming.forgotten:
                 self._forget(incoming.forgotten)
@@ -241,7 +245,7 @@ class Store(Records):
                 self.repairs += 1
             self._has_erased |= bool(incoming.forgotten or incoming.dropped)
             self.shared_links.sync()
-            self.sharing.record_pull(incoming)
+            self._puller.record_pull(incoming)
             for listener in self.after_pull:
                 listener(incoming)
 
@@ -314,7 +318,7 @@ class Store(Records):
         with suppress(LayerError):
             self.links.catch_up()
         self._behind = not (in_database and in_markdown)
-        self.sharing.compare_in_full()
+        self._puller.compare_in_full()
         self.repairs, self.changes = self.repairs + 1, self.changes + 1
         return in_markdown
 
@@ -335,9 +339,9 @@ class Store(Records):
     def _merge_files(self, *, database_is_healthy: bool) -> None:
         with self.markdown.pages() as pages:
             known = self.everything()
-            merge = FileMerger(pages, known, self.tombstones).run()
+            merge = FileMerger(pages, known, self.tombstones, self.sharing).run()
             try:
-                merge.facts = self.sharing.publish_hand_edits(merge.facts, known)
+                merge.facts = self._publisher.publish_hand_edits(merge.facts, known)
                 if merge.facts and not self.write(merge.facts):
                     self._behind = True
                     if not self._journal(merge.facts):

@@ -172,6 +172,7 @@ def _merge_head(store: Store, items: Sequence[Item], *, trusts_markdown: bool) -
             raise StorageError(f"Nothing more can be put back. {store.write_problem}")
         store.tombstones.record_retirements(new)
         changed = [fact for ours, its in known if (fact := _updated_from(ours, its)) != ours]
+        changed = [fact for fact in changed if not store.sharing.has_ever_shared(fact)]  # the log is newer
         if changed and not trusts_markdown:
             store.commit(changed)
         prose = _restore_files(store, files, offered)
