@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gateway.app.gateway import Gateway
 from gateway.base.errors import RecuerdaError, StorageError
-from gateway.base.home import backup_folder_name
+from gateway.base.home import MEMBERS, backup_folder_name
 
 
 def back_up_members(owner: Gateway) -> list[str]:
@@ -27,10 +27,16 @@ def restore_members(owner: Gateway, folder: Path | None) -> dict[str, str]:
     problems = {}
     for gateway in owner.household.gateways()[1:]:
         if not gateway.backups.latest():
-            own = folder and folder / backup_folder_name(gateway.home.member)
+            own = folder and _folder_of(gateway.home.member, folder)
             problems[name := gateway.members.me.name] = ""
             try:
-                gateway.backups.restore(own if own and own.is_dir() else folder)
+                gateway.backups.restore(own)
             except RecuerdaError as error:
                 problems[name] = str(error)
     return problems
+
+
+def _folder_of(member_id: str, owners: Path) -> Path:
+    """Finds a member's backups, given the owner's: those in the second folder, in an old home, or from a command."""
+    places = owners / backup_folder_name(member_id), owners.resolve().parent / MEMBERS / member_id / owners.name
+    return next((each for each in places if each.is_dir()), owners)

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from gateway.base.errors import InvitationError, NotFoundError, StorageError
 from gateway.base.grant import key_of
+from gateway.base.home import MEMBERS
 from gateway.base.members import MEMBER_TOKEN_PREFIX, UNNAMED_OWNER, Member, SharedSpace
 from gateway.store.locks import Locks
 from layers.fact import OWNER, new_id, now
@@ -80,7 +81,7 @@ class Directory:
         self.path, self.log = folder / "directory.json", KeyedLog(folder / "shared.jsonl")
         self.reminders, self.zones = KeyedLog(folder / "reminders.jsonl"), KeyedLog(folder / "zones.jsonl")
         self.problem: str | None = None
-        self._locks = Locks(folder)
+        self._locks, self._homes = Locks(folder), folder.with_name(MEMBERS)
         self._cached: tuple[Signature, Contents] = None, Contents()
         self._by_space: tuple[Entries, dict[str, Entries]] = {}, {}
         self.renamings = 0  # goes up when a member's name changes or goes
@@ -90,18 +91,21 @@ class Directory:
         return self.path.exists()
 
     def read(self) -> Contents:
-        """Returns the same object until the file changes. A damaged file counts as having no members."""
+        """Returns the same object until the file changes. A damaged or lost file counts as having no members."""
         try:
             known, contents = self._cached  # a slower thread may yet store an older version there
-            if (found := signature(self.path)) != known:
+            if not (found := signature(self.path)) and self._homes.exists() and any(self._homes.iterdir()):
+                raise FileNotFoundError(f"it is missing, though {self._homes} has members' homes")
+            if found != known:
                 before = contents
-                contents = Contents.model_validate_json(self.path.read_bytes()) if found else Contents()
+                contents = Contents.model_validate_json(self.path.read_text("utf-8-sig")) if found else Contents()
                 self.renamings += not _names(before) <= _names(contents)
                 self._cached = found, contents
             self.problem = None
         except (OSError, ValueError) as error:
             cause = cause_of(error) if isinstance(error, OSError) else "it is damaged"
-            self.problem = f"{self.path} cannot be read ({cause}), so only the owner can log in. Put back a copy of it."
+            remedy = "Put back a copy of it, or run `recuerda restore` once no such file is there."
+            self.problem = f"{self.path} cannot be read ({cause}), so only the owner can log in. {remedy}"
             self._cached = None, (contents := Contents())
         return contents
 

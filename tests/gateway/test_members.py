@@ -193,8 +193,19 @@ def test_a_damaged_directory_is_reported_and_left_alone_and_the_owner_carries_on
     assert family.owner.http.post("/api/members", json={"name": "Bea"}).status_code == 503
     assert any("directory.json" in each for each in family.owner.get("health")["problems"])
     assert (len(family.owner.texts()), path.read_bytes()) == (2, whole[:100])
-    path.write_bytes(whole)
+    path.write_text(whole.decode(), "utf-8-sig")
     assert family.ana.texts() == ["The boiler is in the attic"]
+
+
+def test_a_lost_directory_is_reported_and_no_new_one_takes_its_place(family, home):
+    family.owner.gateway.backups.back_up()
+    (home / "household" / "directory.json").unlink()
+
+    assert any("it is missing" in each for each in family.owner.get("health")["problems"])
+    assert family.owner.http.post("/api/members", json={"name": "Bea"}).status_code == 503
+
+    family.owner.gateway.backups.restore(None)
+    assert (family.ana.get("me")["name"], family.owner.get("health")["problems"]) == ("Ana", [])
 
 
 def test_the_author_is_told_when_another_member_changes_or_forgets_their_fact(family):
@@ -213,10 +224,10 @@ def test_the_author_is_told_when_another_member_changes_or_forgets_their_fact(fa
     assert len(family.marta.get("messages")["messages"]) == 1  # that the space was shared with her
 
 
-@pytest.mark.parametrize("way", ["folder", "command"])
+@pytest.mark.parametrize("way", ["folder", "command", "old home"])
 def test_a_lost_machine_is_restored_for_every_member_and_no_backup_lands_in_the_wrong_home(open_gateway, tmp_path, way):
     (elsewhere := tmp_path / "elsewhere").mkdir()
-    settings = {"backup_folder": str(elsewhere)} if way == "folder" else {"backup_command": f"cp {{}} {elsewhere}"}
+    settings = {"backup_command": f"cp {{}} {elsewhere}"} if way == "command" else {"backup_folder": str(elsewhere)}
     family = Family(open_gateway(embedding_model="off", **settings))
     family.owner.save("I keep a diary")
     family.ana.save("I see a therapist")
@@ -224,6 +235,7 @@ def test_a_lost_machine_is_restored_for_every_member_and_no_backup_lands_in_the_
     family.owner.gateway.backups.back_up()
     assert back_up_members(family.owner.gateway) == ["Ana", "Luis", "Marta", "Tom"]
 
+    elsewhere = family.owner.gateway.home.backups if way == "old home" else elsewhere
     new = open_gateway(embedding_model="off", home=tmp_path / "new")
     new.backups.restore(elsewhere, family.owner.gateway.backups.keys.current())
 
