@@ -7,7 +7,7 @@ import re
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -20,6 +20,7 @@ from gateway.base.grant import key_of
 from gateway.base.home import MEMBERS
 from gateway.base.members import MEMBER_TOKEN_PREFIX, UNNAMED_OWNER, Member, SharedSpace
 from gateway.store.locks import Locks
+from gateway.store.recovery import FACT
 from layers.fact import OWNER, new_id, now
 from layers.files import Signature, cause_of, signature, write_atomically
 from layers.keyed_log import KeyedLog
@@ -28,6 +29,8 @@ INVITATION_LIFETIME = timedelta(days=7)
 LOCK_SECONDS = 60
 
 Entries = Mapping[str, dict[str, Any]]  # of the log, by the facts' ids
+
+_KINDS_OF_ENTRY = ("fact", "by"), ("gone",), ("is_linked", "at")
 
 
 @dataclass(frozen=True)
@@ -74,11 +77,23 @@ class Contents(BaseModel):
         return token
 
 
+class _SharedLog(KeyedLog):
+    """Skips a damaged entry, which would otherwise stop every home. Its author's home publishes the fact again."""
+
+    def _parse(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        for key, entry in super()._parse():
+            with suppress(ValueError):
+                if "fact" in entry:
+                    FACT.validate_python(entry["fact"])
+                if any({"space", "author", "changed_by", *more} <= entry.keys() for more in _KINDS_OF_ENTRY):
+                    yield key, entry
+
+
 class Directory:
     """The `household` folder: the directory itself, and the log of shared facts. A single user has no such folder."""
 
     def __init__(self, folder: Path) -> None:
-        self.path, self.log = folder / "directory.json", KeyedLog(folder / "shared.jsonl")
+        self.path, self.log = folder / "directory.json", _SharedLog(folder / "shared.jsonl")
         self.reminders, self.zones = KeyedLog(folder / "reminders.jsonl"), KeyedLog(folder / "zones.jsonl")
         self.problem: str | None = None
         self._locks, self._homes = Locks(folder), folder.with_name(MEMBERS)
