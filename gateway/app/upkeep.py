@@ -43,7 +43,8 @@ class Upkeep:
         self._seen: dict[str, object] = {}
         self._reminders: list[float] = []  # when they are due
         self._reminders_file: Signature = None
-        self._changed_at, self._files_checked_at, self._models_state = self.used_at, -math.inf, ""
+        self._changed_at, self._files_checked_at = self.used_at, -math.inf
+        self._readiness: object = None
 
     def note_request(self) -> None:
         self.used_at, self._size, self._allowed = time.monotonic(), "whole", "whole"
@@ -66,11 +67,12 @@ class Upkeep:
                 has_news |= self._differs("files", [*map(signature, self._files), store.markdown.version()])
             is_urgent = self._has_a_reminder()
             if has_written or has_news or is_urgent:
-                self._changed_at, self.turn_at = moment, min(self.turn_at, moment - HEAD_START * has_news)
+                self._changed_at = moment
+                self.turn_at = min(self.turn_at, moment - HEAD_START * (has_news or is_urgent))
                 if is_urgent or moment - self.used_at < WAITING_SECONDS:
                     self.jobs.start_frequent()
-        if self._models_state != (state := self._core.models.state):  # the jobs may have left work until they load
-            self._models_state, self.turn_at = state, min(self.turn_at, moment)
+        if self._readiness != (state := (self._core.models.state, self.jobs.added)):  # more can be done now
+            self._readiness, self.turn_at = state, min(self.turn_at, moment)
 
     def take_turn(self) -> None:
         """Runs the jobs that are due, and frees what they loaded.

@@ -92,7 +92,7 @@ class MemberJobs(Jobs):
     def __init__(self, after_each: Callable[[], None]) -> None:
         """`after_each` is called whenever a job that was added with `every` ends."""
         super().__init__()
-        self._after_each = after_each
+        self._after_each, self.added = after_each, 0
         self._jobs: list[_Job] = []
         self._starting = threading.Lock()
 
@@ -105,6 +105,7 @@ class MemberJobs(Jobs):
 
         delay = 0 if at_once else seconds * random.random()  # so that the members' backups do not start together
         self._jobs.append(_Job(seconds, run, time.monotonic() + delay))
+        self.added += 1
 
     def start_due(self) -> list[Future[None]]:
         return self._start(lambda job: job.due_at <= time.monotonic())
