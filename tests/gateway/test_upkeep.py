@@ -116,11 +116,11 @@ def test_a_due_reminder_does_not_wait_for_a_turn(idle, clock):
 def test_a_member_is_behind_only_for_the_spaces_that_they_are_in(family):
     family.tom.post("spaces", name="chess", writers=[family.luis.id])
     family.ana.texts()
-    sharing = internals(family.ana.gateway).store.sharing
+    puller = internals(family.ana.gateway).store._puller
 
     family.tom.save("The club meets on Mondays", "chess")
     family.add("Eva")
-    assert not sharing.is_behind
+    assert not puller.is_behind
 
     family.luis.save("I am allergic to nuts", "household")
     assert family.ana.texts() == ["Luis is allergic to nuts"]
