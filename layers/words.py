@@ -39,8 +39,12 @@ def fold(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    found = []
-    for word in _WORD.findall(_CLITIC.sub("", _NEGATIVE.sub("", fold(text)))):
+    folded, found = fold(text), []
+    if "'" in folded or "’" in folded:
+        folded = _CLITIC.sub("", _NEGATIVE.sub("", folded))
+    if folded.isascii():
+        return _WORD.findall(folded)
+    for word in _WORD.findall(folded):
         if _IS_UNSPACED.match(word) and len(word) > 1:
             found += [word[start : start + 2] for start in range(len(word) - 1)]
         else:
@@ -59,7 +63,7 @@ def query_words(text: str) -> list[str]:
 
 def indexed_words(text: str) -> list[str]:
     """Returns the words to index. One CJK character can be a whole word, so each is indexed too."""
-    return words(text) + _IS_UNSPACED.findall(fold(text))
+    return words(text) + ([] if text.isascii() else _IS_UNSPACED.findall(fold(text)))
 
 
 @lru_cache(maxsize=50_000)
@@ -77,7 +81,7 @@ def stem_keys(word: str) -> frozenset[str]:
 
 
 def text_keys(text: str) -> set[str]:
-    return {key for word in indexed_words(text) for key in stem_keys(word)}
+    return set[str]().union(*map(stem_keys, indexed_words(text)))
 
 
 def wordset(text: str) -> frozenset[str]:

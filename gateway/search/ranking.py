@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from gateway.models.loaded import LoadedModels
 from gateway.nlp.comparing.attributes import as_state
-from gateway.nlp.parsing.statement import parse
-from layers.caches import cached_by_text
+from gateway.nlp.parsing.statement import content_keys
 from layers.words import query_words, stem_keys, text_keys, words
 
 LEAST_SCORE = 0.12
@@ -18,7 +18,7 @@ _SIMILARITY_WEIGHT = 0.6  # the weight of semantic similarity; word coverage has
 
 def score_texts(query: str, texts: Sequence[tuple[str, Sequence[str], float | None]], nlp: LoadedModels) -> list[float]:
     """Each text comes with its tags and, where a layer knew it, its cosine to the query."""
-    wanted = [(word, stem_keys(word) | _canonical(word)) for word in query_words(query)]
+    wanted = [(word, stem_keys(word) | content_keys(word)) for word in query_words(query)]
     present = [_words_present(wanted, text, (*tags,)) for text, tags, _ in texts]
     # A word that few candidates contain counts for more than one they all share.
     weights = [math.log(1 + (1 + len(texts)) / (1 + sum(each[i] for each in present))) for i in range(len(wanted))]
@@ -52,11 +52,7 @@ def _words_present(wanted: Sequence[tuple[str, frozenset[str]]], text: str, tags
     return [not keys.isdisjoint(its_keys) or is_mistyped(word) for word, its_keys in wanted]
 
 
-@cached_by_text(8192)
+@lru_cache(maxsize=8192)
 def _keys_and_words(text: str, tags: tuple[str, ...]) -> tuple[frozenset[str], tuple[str, ...]]:
     text = " ".join([text, *{as_state(text[:2000])} - {text}, *tags])
-    return frozenset(text_keys(text) | _canonical(text[:2000])), (*{*words(text)},)
-
-
-def _canonical(text: str) -> set[str]:
-    return {token.key for token in parse(text).content}
+    return frozenset(text_keys(text) | content_keys(text[:2000])), (*{*words(text)},)

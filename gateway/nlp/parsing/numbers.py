@@ -9,6 +9,7 @@ LONGEST_NUMBER = 12  # words
 NUMBER_WORDS = locales.synonyms("numbers.cardinals")
 ORDINALS = locales.synonyms("numbers.ordinals")
 _PARTS_OF_AN_HOUR = frozenset(["half", "quarter", "media", "cuarto"])
+_THOUSAND = frozenset(["mil", "thousand", "grand"])
 _CLOCK = [
     (re.compile(r"(?:a )?(half|quarter) (past|to) (\w+)"), (2, 0, 1)),
     (re.compile(r"(\w+) (y|menos) (media|cuarto)"), (0, 2, 1)),
@@ -20,6 +21,11 @@ def read_number(words: Sequence[str]) -> tuple[str, int] | None:
     if words[0] not in NUMBER_WORDS and not words[0].isdecimal():
         return _read_clock(words)
     return _read_clock(words) or _read_digits(words) or _read_amount(words)
+
+
+def is_number_word(word: str) -> bool:
+    """`read_number` finds nothing in a text that has no such word."""
+    return word in NUMBER_WORDS or word in _PARTS_OF_AN_HOUR or word in _THOUSAND
 
 
 def _read_clock(words: Sequence[str]) -> tuple[str, int] | None:
@@ -40,7 +46,7 @@ def _read_digits(words: Sequence[str]) -> tuple[str, int] | None:
 
 def _read_amount(words: Sequence[str]) -> tuple[str, int] | None:
     total, taken, room = 0, 0, 10_000  # the next part must be smaller than `room`
-    if len(words) > 1 and words[0].isdecimal() and len(words[0]) < 4 and words[1] in ("mil", "thousand", "grand"):
+    if len(words) > 1 and words[0].isdecimal() and len(words[0]) < 4 and words[1] in _THOUSAND:
         return f"{words[0]}000", 2
     for index, word in enumerate(words):
         # "Two thousand and twenty" is one number, but "two thousand and three thousand" are two.

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from gateway.nlp import lexicon, locales
 from gateway.nlp.parsing.language import language_of
-from gateway.nlp.parsing.numbers import LONGEST_NUMBER, ORDINALS, read_number
+from gateway.nlp.parsing.numbers import LONGEST_NUMBER, ORDINALS, is_number_word, read_number
 from layers.caches import cached_by_text
 from layers.words import STOP_WORDS, fold, stems
 
@@ -191,6 +191,25 @@ def parse(text: str) -> Statement:
             tokens += _tokens_of_word(found[position][0], son_is_verb=is_verb, has_case=has_case)
         position += taken
     return Statement(text, tuple(tokens), language)
+
+
+def content_keys(text: str) -> set[str]:
+    """Returns the keys of `parse(text).content`. It is quicker, as most texts need no parsing for that."""
+    keys = set[str]()
+    for typed in _TOKEN.findall(text):
+        if (own := _keys_of_word(typed)) is None:
+            return {token.key for token in parse(text).content}
+        keys.update(own)
+    return keys
+
+
+@lru_cache(maxsize=20_000)
+def _keys_of_word(typed: str) -> tuple[str, ...] | None:
+    """Returns None if they depend on the other words of the text."""
+    tokens = _tokens_of_word(typed, son_is_verb=False, has_case=True)
+    if is_number_word(fold(typed)) or tokens[0].word in ("once", "son"):
+        return None
+    return tuple(token.key for token in tokens if token.kind != "empty")
 
 
 @lru_cache(maxsize=20_000)
