@@ -152,6 +152,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["memory", "recall"], help="memory or recall")
     parser.add_argument("--postgres", action="store_true", help="start a PostgreSQL server, and keep the homes in it")
     parser.add_argument("--seeds", type=Path, help="keep the seeded homes in this folder, for the next run today")
+    parser.add_argument("--facts", type=int, nargs="+", default=[FEW_FACTS, FACTS], help="of each member, for memory")
     options = parser.parse_args()
     with ExitStack() as stack:
         environments: Iterator[dict[str, str]] = cycle([{}])
@@ -162,7 +163,7 @@ def main() -> None:
             environments = ({"RECUERDA_DATABASE_URL": url} for url in iter(postgres.new_database, None))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         homes = Homes(scratch, options.seeds or scratch, environments)
-        for facts in (FEW_FACTS, FACTS) if "memory" in options.parts else ():
+        for facts in options.facts if "memory" in options.parts else ():
             memory(homes, facts)
         if "recall" in options.parts:
             recall(homes)

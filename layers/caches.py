@@ -1,6 +1,8 @@
 """Caches of what is worked out from a text. They are sized for one person's facts, and all members share them."""
 
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 from weakref import WeakSet
@@ -24,6 +26,11 @@ def cached_by_text(most: int) -> Callable[[Function], Function]:
 
 def empty_large_caches() -> None:
     """Call it when a member's facts leave memory, or each cache would fill up with the texts of idle members."""
-    for cache in [*_caches]:
-        if cache.cache_info().currsize > min(MOST_KEPT, cache.cache_info().maxsize // 4):
-            cache.cache_clear()
+    large = [each for each in [*_caches] if (info := each.cache_info()).currsize > min(MOST_KEPT, info.maxsize // 4)]
+    for cache in large:
+        cache.cache_clear()
+    if large and sys.platform == "linux":
+        import ctypes  # slow to import, and only a server with members needs it
+
+        with suppress(OSError, AttributeError):  # not every C library has it
+            ctypes.CDLL(None).malloc_trim(0)  # or else what was freed between other blocks stays resident

@@ -21,6 +21,7 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 0.5, 300  # seconds between a member's turns
 HEAD_START = 60  # seconds. A hand edit or a shared change goes before the indexing of another member's import.
 FILE_CHECK_SECONDS = 3
 WAITING_SECONDS = 10  # for this long after a request, the member may be waiting for a job
+QUIET_SECONDS, PATIENCE = 0.5, 30  # a routine turn waits for a gap in the requests, for at most this long
 TURN_SECONDS, STEP_SECONDS = 2.0, 0.05
 MOST_WHOLE, MOST_OPEN = 2, 110  # homes. An open one has five open files, and the usual limit is 1,024.
 WHOLE_SECONDS, OPEN_SECONDS = 600, 3600  # after the last request
@@ -72,7 +73,11 @@ class Upkeep:
                 if is_urgent or moment - self.used_at < WAITING_SECONDS:
                     self.jobs.start_frequent()
         if self._readiness != (state := (self._core.models.state, self.jobs.added)):  # more can be done now
-            self._readiness, self.turn_at = state, min(self.turn_at, moment)
+            self._readiness, self.turn_at = state, min(self.turn_at, moment - PATIENCE)
+
+    def is_due(self, *, is_busy: bool) -> bool:
+        moment = time.monotonic()
+        return moment >= self.turn_at + PATIENCE * (is_busy and moment - self._changed_at > WAITING_SECONDS)
 
     def take_turn(self) -> None:
         """Runs the jobs that are due, and frees what they loaded.
@@ -138,11 +143,10 @@ class Turns:
 
     def _give_one(self) -> bool:
         """Gives a turn to the member who has waited longest. A long job stops, and goes on in the next."""
-        home = min(self._homes(), key=lambda each: each.turn_at, default=None)
-        if home is None or home.turn_at > time.monotonic():
-            return False
-        home.take_turn()
-        return True
+        is_busy = any(time.monotonic() - each.used_at < QUIET_SECONDS for each in self._latest)
+        if due := [each for each in self._homes() if each.is_due(is_busy=is_busy)]:
+            min(due, key=lambda each: each.turn_at).take_turn()
+        return bool(due)
 
 
 def _wait_while_busy(running: list[Future[None]]) -> None:

@@ -3,7 +3,6 @@
 import shutil
 import sys
 import threading
-import time
 from concurrent.futures import wait
 from datetime import timedelta
 from functools import partial
@@ -46,7 +45,7 @@ def idle(family, later):
 
 def wants_a_turn(person):
     person.gateway.upkeep.watch()
-    return person.gateway.upkeep.turn_at <= time.monotonic()
+    return person.gateway.upkeep.is_due(is_busy=False)
 
 
 def remind(gateway, text, seconds):
@@ -60,6 +59,9 @@ def test_a_member_who_only_reads_gets_a_turn_every_few_minutes(idle, later):
 
     later(upkeep.LONGEST_PAUSE)
     assert wants_a_turn(idle.ana)
+    assert not idle.ana.gateway.upkeep.is_due(is_busy=True)
+    later(upkeep.PATIENCE)
+    assert idle.ana.gateway.upkeep.is_due(is_busy=True)
 
 
 @pytest.mark.parametrize("change", ["save", "hand edit", "spool", "other process", "shared"])
@@ -88,6 +90,9 @@ def test_members_with_long_jobs_take_turns_and_a_hand_edit_goes_first(idle, late
         person.gateway.upkeep.jobs.every(0.5, lambda name=person.name, write=write: (order.append(name), write()))
         write()
     idle.tom.gateway.upkeep.jobs.every(0.5, lambda: order.append("Tom"))
+    idle.tom.gateway.upkeep.watch()
+    idle.tom.gateway.upkeep.take_turn()
+    order.clear()
     jobs.repeat = lambda step: step()
     upkeep.Turns(jobs, lambda: [each.gateway.upkeep for each in (idle.ana, idle.luis, idle.marta, idle.tom)])
 
