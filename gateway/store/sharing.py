@@ -83,6 +83,12 @@ class Sharing:
         """Whether it is the member's own fact in a shared space, and the others do not have it there."""
         return fact.person == OWNER and fact.space in self.spaces() and not self.entry_of(fact)
 
+    def is_also_elsewhere(self, fact: Fact) -> bool:
+        """Whether the fact is in a shared space here, while the log has its id in a space that its author has left."""
+        entry, spaces = self._log.read().get(fact.id, {}), self.spaces()
+        is_own = "fact" in entry and entry["author"] == self.member_id and fact.space in spaces
+        return is_own and all(each.id != entry["space"] for each in spaces.values())
+
     def entry_of(self, fact: Fact) -> Entry | None:
         """Returns the fact's entry, if the log has the fact in the same space as this home has it."""
         entry, space = self._log.read().get(fact.id, {}), self.spaces().get(fact.space)
