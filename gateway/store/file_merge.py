@@ -281,7 +281,7 @@ class FileMerger:
         key = self._tombstones.id_from(f"{old.id} {new.text}")  # the same if this merge is repeated after a kill
         if key in self._known and self._known[key].current:  # a reader saved the same edit again
             return
-        new = replace(new, id=new_id() if self._tombstones.is_gone(key) else key, person=OWNER)
+        new = replace(new, id=key, person=OWNER)
         self._keep(place, new)
         _restamp(place, place.line.stamp)
         self._merge.touched.add(new.id)

@@ -158,7 +158,7 @@ class Publisher:
             return self._own(space, values) if space and is_wanted and entry.get("gone") not in ERASED else None
         if not (before and self._sharing.entry_of(before)):
             return None
-        if is_mine and not (space and fact.is_shareable):
+        if is_mine and fact != before and not (space and fact.is_shareable):
             return self._gone(entry, "withdrawn")
         # Only what this member changed is applied, since the entry may be newer than their copy.
         changed = {name for name, value in _values(before).items() if values[name] != value}

@@ -130,6 +130,7 @@ class Puller:
     def _compare_unlisted(self, spaces: Mapping[str, SharedSpace], incoming: Incoming) -> None:
         """Publishes the member's facts that are in a shared space and not in the log. A reader's become personal.
 
+        One that the member kept from a space that they left gets a new id, since that space has the old one.
         Other members' facts are dropped from a space that the member has left, even if the log has lost them.
         """
         log, known = self._log.read(), self._directory.read().spaces.values()
@@ -140,6 +141,9 @@ class Puller:
         ]
         own = [each for each in facts if each.space in spaces and each.person == OWNER and each.current]
         unpublished = [each for each in own if each.is_shareable and not _is_listed(each, log, spaces)]
+        for old in (each for each in own if each.is_shareable and self._sharing.is_also_elsewhere(each)):
+            unpublished.append(new := replace(old, id=self._records.tombstones.id_from(f"{old.id} {old.space}")))
+            incoming.put += [new, replace(old, retired="duplicate", successor=new.id)]
         self._publisher.publish_missing(unpublished)
         incoming.adopted += [each for each in unpublished if may_write(each.space)]
         incoming.put += [replace(each, space=DEFAULT_SPACE) for each in unpublished if not may_write(each.space)]

@@ -14,7 +14,7 @@ from gateway.base.home import Home
 from gateway.nlp.parsing.clauses import sentences
 from gateway.nlp.when.fact_dates import without_dates
 from gateway.store.gone import gone_ids
-from layers.fact import Fact, iso, now
+from layers.fact import Fact, iso, new_id, now
 from layers.keyed_log import KeyedLog
 from layers.words import content_words, words
 
@@ -133,8 +133,9 @@ class Tombstones:
         return self._hash(text, entry) in entry["hashes"]
 
     def id_from(self, text: str) -> str:
-        """Returns an id that is the same for the same text, and does not reveal it."""
-        return _hmac(self._key({}), text)[:12]
+        """Returns an id that is the same for the same text, unless that one is gone. It does not reveal the text."""
+        key = _hmac(self._key({}), text)[:12]
+        return new_id() if self.is_gone(key) else key
 
     def has_forgotten_since(self, moment: datetime) -> bool:
         return any(entry["at"] > iso(moment) for entry in self._forgotten.read().values())

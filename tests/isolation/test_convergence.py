@@ -15,11 +15,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from gateway.base.errors import InvalidInputError, NotFoundError, StorageError
+from layers.fact import digest
 from layers.files import signature
 from tests.isolation.homes import Home, Killed, save_in_editor
 
 NAMES = ["Olga", "Ana", "Luis", "Marta"]
-WORD = r"zq[a-j]{3}x"
+WORD = r"zq[a-p]{8}x"
 
 anyone, choice = st.sampled_from(NAMES), st.integers(0, 50)
 groups = st.lists(anyone, max_size=3, unique=True)
@@ -92,7 +93,8 @@ class Household(RuleBasedStateMachine):
     # The model
 
     def _new(self, name, versions=None):
-        word = "zq" + "".join("abcdefghij"[int(each)] for each in f"{len(self.wordings):03}") + "x"
+        letters = digest(str(len(self.wordings)))[:8].translate(str.maketrans("0123456789", "ghijklmnop"))
+        word = f"zq{letters}x"  # unlike the others, so that it is not taken for a typo of one
         wording = self.wordings[word] = Wording(word, name, [] if versions is None else versions, allowed={name})
         wording.versions.append(wording)
         return wording
@@ -139,7 +141,7 @@ class Household(RuleBasedStateMachine):
         self.pull(name)
         facts = [each for each in self.homes[name].facts() if each.current == current]
         facts = [each for each in facts if not self.wordings[word_of(each)].is_stranded]
-        if not (fact := pick(sorted(facts, key=word_of, reverse=True), number)):
+        if not (fact := pick(sorted(facts, key=lambda each: -[*self.wordings].index(word_of(each))), number)):
             return None, None, False
         note(f"{name} takes {fact.text!r} in {fact.space}")
         return fact, self.wordings[word_of(fact)], self._may_write(name, fact.space)
@@ -232,6 +234,7 @@ class Household(RuleBasedStateMachine):
     def forget(self, name, number, failure):
         fact, wording, may = self._chosen(name, number)
         if fact and not any(each.space and name not in each.space.writers for each in wording.versions if may):
+            failure = wording.space and failure  # for a personal fact, only its shared history reaches the log
             if self._attempt(name, lambda: self.homes[name].gateway.forget_id(fact.id), failure, may):
                 self._unsettle(each for each in wording.versions if not each.is_current)
                 wording.is_forgotten = True
@@ -410,8 +413,9 @@ class Household(RuleBasedStateMachine):
         written = self._signatures()
         for home in self.homes.values():
             home.store.catch_up(thoroughly=True)
-        assert {name: home.facts() for name, home in self.homes.items()} == facts
-        assert self._signatures() == written
+        changed = [(name, each) for name in NAMES for each in {*self.homes[name].facts()} ^ {*facts[name]}]
+        assert [(name, each) for name, each in changed if not self.wordings[word_of(each)].is_stranded] == []
+        assert changed or self._signatures() == written
 
     def _check_agreement(self, facts):
         for key, space in self.spaces.items():

@@ -141,13 +141,14 @@ def test_an_older_database_publishes_nothing(flat):
     assert [each.person for each in flat.olga.facts() if each.current] == ["Ana"]
 
 
-def test_an_older_database_does_not_take_back_a_restore(flat):
-    older = flat.luis.copy_of_database()
+@pytest.mark.parametrize("name", ["ana", "luis"])
+def test_an_older_database_does_not_take_back_a_restore(flat, name):
+    older = (home := getattr(flat, name)).copy_of_database()
     flat.olga.gateway.editor.undo(flat.id)
-    flat.luis.pull()
+    home.pull()
     flat.olga.gateway.editor.restore(flat.id)
 
-    flat.luis.restart(older)
+    home.restart(older)
 
     assert flat.agreed() == ["The bike is in the shed"]
 
@@ -178,6 +179,18 @@ def test_a_fact_withdrawn_from_one_space_is_shared_with_the_next(flat):
     assert flat.luis.texts("club") == ["The bike is in the shed"]
 
 
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_what_a_member_kept_from_a_space_that_they_left_can_be_shared_in_another(flat, is_moved):
+    flat.ana.gateway.spaces.leave("flat")
+
+    flat.ana.gateway.spaces.share("club" if is_moved else "flat", [flat.luis.id])
+    if is_moved:
+        flat.ana.gateway.editor.move(flat.id, "club")
+
+    there = flat.luis.texts("club" if is_moved else "flat-ana")
+    assert there == flat.ana.texts() == flat.olga.texts() == ["The bike is in the shed"]
+
+
 def test_forgetting_spares_an_earlier_version_that_was_restored_since_the_last_pull(flat):
     new = flat.luis.gateway.editor.change(flat.id, text="The bike is in the hall").fact
     flat.agreed()
@@ -200,6 +213,7 @@ def test_undoing_a_shared_fact_does_not_share_its_personal_history(flat):
 def test_restoring_a_backup_changes_no_shared_fact(flat):
     flat.luis.gateway.editor.change(flat.id, private=True)
     backup = flat.luis.gateway.backups.back_up().path
+    assert [each.private for each in flat.ana.facts()] == [True]
     flat.ana.gateway.editor.change(flat.id, private=False)
 
     flat.luis.gateway.backups.restore(backup)
@@ -214,6 +228,16 @@ def test_a_lost_log_is_filled_again_at_once_and_a_member_who_leaves_keeps_nothin
     flat.ana.pull()
 
     assert ("the shed" in flat.log.read_text(), flat.luis.facts()) == (True, [])
+
+
+@pytest.mark.parametrize("key", ["space", "text"])
+def test_a_damaged_entry_stops_no_home_and_is_published_again(flat, key):
+    flat.log.write_text(flat.log.read_text().replace(f'"{key}"', '"damaged"'))
+
+    flat.olga.gateway.save("Bins go out on Monday", space="flat")
+
+    assert flat.agreed() == ["Bins go out on Monday", "The bike is in the shed"]
+    assert "the shed" in str(flat.olga.store.sharing.directory.log.read())
 
 
 def test_a_shared_fact_cannot_be_forgotten_or_withdrawn_while_the_directory_is_damaged(flat):
