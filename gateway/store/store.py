@@ -126,6 +126,9 @@ class Store(Records):
         """Writes the facts to both local layers in parallel. Returns only once one of them holds the facts durably."""
         with self.lock():
             report = self._commit(self._publisher.publish(facts))
+            if self.sharing.directory.exists and any(map(self.sharing.is_also_elsewhere, facts)):
+                self._puller.compare_in_full()
+                self._pull()
             for listener in self.after_commit:
                 listener(facts)
             return report
