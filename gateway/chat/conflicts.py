@@ -8,14 +8,13 @@ from gateway.chat.facts import say_replaced
 from gateway.chat.turn import Turn
 from gateway.facts.editing import Conflicts
 from gateway.facts.forget_targets import without_secret
-from gateway.nlp import commands, locales
-from gateway.nlp.parsing.statement import parse
+from gateway.nlp import commands
+from gateway.nlp.messages.verdicts import choice_in, is_a_verdict, verdict_in
+from gateway.nlp.parsing.first_person import names
 from gateway.store.store import Store
 from layers.fact import OWNER, Fact
-from layers.words import words
 
-_MINE, _IS_RIGHT = locales.words("replies.mine"), locales.words("replies.is_right")
-_BOTH = locales.words("replies.both")
+LONGEST_VERDICT = 300
 
 
 @dataclass(frozen=True)
@@ -33,18 +32,27 @@ class ConflictHandler:
             return
         has_asked = turn.details.by_model and "?" in turn.sentences[0]  # with two questions, "no" is ambiguous
         may_ask = not (has_asked or turn.details.awaits or turn.details.to_forget or turn.is_off_record)
-        may_ask = may_ask and self.store.sharing.may_write(conflict.newer.space)
         if _people(conflict) != {OWNER}:
-            quoted = (*turn.details.saved, *(() if turn.details.by_model else turn.details.mentioned))
-            if unquoted := [each for each in (conflict.older, conflict.newer) if each.id not in quoted]:
-                turn.say("answer", [*map(without_secret, unquoted)])
-            if may_ask:
-                _ask_who_is_right(turn, conflict)
-            else:
-                turn.say("not_settled")
-        elif may_ask:
+            self._report(turn, conflict, may_ask=may_ask)
+        elif may_ask and self.store.sharing.may_write(conflict.newer.space):
             turn.say("still_true", [conflict.older])
             turn.note(awaits="verdict", about=conflict.newer.id)
+
+    def handle_verdict(self, turn: Turn) -> None:
+        """Settles two members' conflict by the answer to "who is right?", or by "Ana is right" at any time."""
+        text = turn.text
+        if not turn.shared or turn.sentences or turn.is_off_record or turn.is_personal:
+            return
+        if "?" in text or len(text) > LONGEST_VERDICT:
+            return
+        reply = self.store.last_reply(turn.message.channel, turn.message.thread)  # in any space
+        newer = self.store.fact(reply.details.about) if reply and reply.details.awaits == "verdict" else None
+        asked = self.conflicts.of(newer) if newer and turn.may_write(newer.space) else None
+        if asked and len(_people(asked)) > 1 and (keep := choice_in(text, _options(asked))):
+            self._settle(turn, asked, keep)
+        elif is_a_verdict(text):
+            self._take_verdict(turn, asked)
+        turn.is_done = bool(turn.sentences)
 
     def handle_answer(self, turn: Turn) -> None:
         asked = turn.previous.details if turn.previous else None
@@ -53,19 +61,38 @@ class ConflictHandler:
         newer, text = self.store.fact(asked.about), turn.message.text[: LIMITS["fact"] // 2]
         if not (conflict := newer and self.conflicts.of(newer)):
             return  # it was settled elsewhere meanwhile
-        if _people(conflict) != {OWNER}:
-            self._handle_choice(turn, conflict, text)
-        elif (is_still_true := commands.yes_or_no(text)) is not None:
+        if (is_still_true := commands.yes_or_no(text)) is None:
+            return
+        if _people(conflict) == {OWNER}:
             self._settle(turn, conflict, "both" if is_still_true else "newer")
+        elif turn.may_write(conflict.newer.space):
+            _ask_who_is_right(turn, conflict)
         turn.is_done = bool(turn.sentences)
 
-    def _handle_choice(self, turn: Turn, conflict: Conflict, text: str) -> None:
-        if "?" in text or not self.store.sharing.may_write(conflict.newer.space):
-            return
-        if keep := _choice_in(text, conflict):
-            self._settle(turn, conflict, keep)
-        elif commands.yes_or_no(text) is not None:
+    def _report(self, turn: Turn, conflict: Conflict, *, may_ask: bool) -> None:
+        quoted = (*turn.details.saved, *(() if turn.details.by_model else turn.details.mentioned))
+        if unquoted := [each for each in (conflict.older, conflict.newer) if each.id not in quoted]:
+            turn.say("answer", [*map(without_secret, unquoted)])
+        if may_ask and self.store.sharing.may_write(conflict.newer.space):
             _ask_who_is_right(turn, conflict)
+        else:
+            turn.say("not_settled")
+
+    def _take_verdict(self, turn: Turn, asked: Conflict | None) -> None:
+        """It asks unless the conflict is clear: it was asked about, its value is repeated, or the member concedes."""
+        disputes = [each for space in turn.shared for each in self.conflicts.open(space) if len(_people(each)) > 1]
+        found = {each: verdict for each in disputes if (verdict := verdict_in(turn.text, _options(each)))}
+        # Alone, "my mistake" may be about anything.
+        named = [each for each in found if any(names(turn.text, name) for name in _people(each) - {OWNER})]
+        meant = [each for each in found if each == asked] or [each for each in found if found[each].repeats_it]
+        if not (options := meant or named):
+            return
+        conflict = max(options, key=lambda each: each.newer.said_at)
+        concedes = OWNER in _people(conflict) - {_options(conflict)[found[conflict].keep].person}
+        if len(options) == 1 and (meant or concedes) and turn.may_write(conflict.newer.space):
+            self._settle(turn, conflict, found[conflict].keep)
+        else:
+            self._report(turn, conflict, may_ask=True)
 
     def _settle(self, turn: Turn, conflict: Conflict, keep: Keep) -> None:
         settled = self.conflicts.settle(conflict.newer.id, keep)
@@ -86,15 +113,5 @@ def _ask_who_is_right(turn: Turn, conflict: Conflict) -> None:
     turn.note(awaits="verdict", about=conflict.newer.id)
 
 
-def _choice_in(answer: str, conflict: Conflict) -> Keep | None:
-    """Reads "Ana is right", "mine", "both", or a word that only one of the facts has, such as "Tuesday"."""
-    said = {*words(answer)} - _IS_RIGHT
-    if said and said <= _BOTH:
-        return "both"
-    options: dict[Keep, Fact] = {"older": conflict.older, "newer": conflict.newer}
-    authors = {keep: _MINE if fact.person == OWNER else {*words(fact.person)} for keep, fact in options.items()}
-    rest = parse(" ".join(said))
-    chosen = [keep for keep, author in authors.items() if said <= author] or [
-        keep for keep, fact in options.items() if len(said) == 1 and all(map(parse(fact.text).has, rest.content))
-    ]
-    return chosen[0] if len(chosen) == 1 else None
+def _options(conflict: Conflict) -> dict[Keep, Fact]:
+    return {"older": conflict.older, "newer": conflict.newer}
