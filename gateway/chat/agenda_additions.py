@@ -17,6 +17,7 @@ from gateway.nlp.events.texts import read_event, time_words, yearly_sort
 from gateway.nlp.events.timing import DAY, Timing
 from gateway.nlp.messages.requests import Request
 from gateway.nlp.reading import read
+from gateway.nlp.viewpoint import speaks_of_self
 from gateway.nlp.when.fact_dates import expiry, starts
 from gateway.nlp.when.phrases import calendar_at
 from gateway.nlp.when.spans import in_full
@@ -138,6 +139,19 @@ class AgendaAdditions:
             return None
         return (same[0], timing) if same[0].timing.is_all_day or _IS.search(text) else None
 
+    def _disputed(self, turn: Turn, text: str) -> str | None:
+        """Returns the id of another member's only event of that title, if "the play is at 6" gives it another time."""
+        if not (turn.space in turn.shared and _IS.search(text)) or speaks_of_self(text):
+            return None
+        if not (new := read_event(text, turn.message.at, self.agenda.zone)) or new[1].rule:
+            return None
+        events = (each for each in self.agenda.events(turn.space) if each.fact.space == turn.space_to_add_to)
+        same = [each for each in events if is_same_title(new[0], each.title)]
+        if len(same) != 1 or same[0].fact.person == OWNER or same[0].timing.rule or same[0].is_someone_elses:
+            return None
+        adds_an_hour = same[0].timing.is_all_day and same[0].timing.start.date() == new[1].start.date()
+        return None if adds_an_hour else same[0].fact.id
+
     def _with_a_day(self, turn: Turn, text: str, day: str) -> str:
         """Returns the text if it gives a day, with `day` or "today" if it gives only an hour to come, or ""."""
         at, zone = turn.message.at, self.agenda.zone
@@ -156,7 +170,12 @@ class AgendaAdditions:
         is_first, language = not self.agenda.events(turn.space), turn.translator.language
         try:
             saved = self.agenda.add(
-                text, turn.space_to_add_to, source_of(turn, request), expires=expires, language=language
+                text,
+                turn.space_to_add_to,
+                source_of(turn, request),
+                expires=expires,
+                language=language,
+                doubts=self._disputed(turn, text),
             )
         except TooLongError:
             turn.say("overlong", most=LIMITS["fact"])

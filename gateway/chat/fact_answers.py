@@ -23,7 +23,7 @@ from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading, read
 from gateway.search.candidates import CandidateSearch
 from layers.contract import LayerError, Query
-from layers.fact import OWNER, TASK, Fact
+from layers.fact import DEFAULT_SPACE, OWNER, TASK, Fact
 
 _COMBINED_KINDS = ("fact", "event", "birthday", TASK)
 
@@ -33,7 +33,7 @@ class FactAnswers:
 
     def __init__(self, core: Core) -> None:
         self.store, self.readings, self.zone = core.store, core.readings, core.settings.zone
-        self.search = core.search
+        self.search, self.saver = core.search, core.saver
         self._candidates = CandidateSearch(core.search, core.readings, core.models)
 
     def answers(self, turn: Turn, question: str) -> list[Answer]:
@@ -42,7 +42,7 @@ class FactAnswers:
         is_unanswered = viewpoint.others and not any(each.facts or each.lead for each in answers)
         if is_unanswered and names(question, viewpoint.name):
             answers = self._answers(turn, in_first_person(question, viewpoint.name))
-        return [self._with_disputes(each) for each in answers]
+        return [self._with_disputes(self._across_spaces(each)) for each in answers]
 
     def best(self, turn: Turn, question: str) -> list[Fact]:
         """Returns the current facts that answer the question, best first."""
@@ -71,6 +71,19 @@ class FactAnswers:
         ids = [fact.id for fact in facts if fact.person != OWNER]
         stored = self.store.get(ids) if ids else {}
         return [stored.get(fact.id, fact) for fact in facts]
+
+    def _across_spaces(self, answer: Answer) -> Answer:
+        """Gives both a personal and a shared fact if they disagree, or only the later if it is surely an update."""
+        if not self.store.sharing.spaces() or len(answer.facts) > 2:
+            return answer
+        facts, outdated = self._as_stored(answer.facts), set[str]()
+        rivals = [(fact, *found) for fact in facts for found in self.saver.disagreeing_elsewhere(fact).items()]
+        for fact, rival, is_an_update in rivals:
+            facts.append(rival)
+            if is_an_update and fact.last_said != rival.last_said:
+                outdated.add(min(fact, rival, key=lambda each: each.last_said).id)
+        facts.sort(key=lambda each: (each.last_said, each.space == DEFAULT_SPACE), reverse=True)
+        return Answer([each for each in distinct(facts) if each.id not in outdated]) if rivals else answer
 
     def _with_disputes(self, answer: Answer) -> Answer:
         """Adds what other members have said against the facts. A disputed answer has no lead."""

@@ -68,6 +68,7 @@ def build_responder(
     handlers: list[Handler | None] = [
         # These read `turn.text`, and the answer to a question in the last reply.
         forgetting.handle_answer,
+        conflicts.handle_verdict,
         in_last_space(MissingDetails(core.store, core.settings.zone).handle_answer),
         in_last_space(corrections.handle_first),
         in_last_space(agenda.handle_follow_up),
@@ -91,6 +92,7 @@ def build_responder(
         small_talk.decline,
         assistant.reword if assistant else None,
         conflicts.ask_if_in_doubt,
+        sharing.offer_update,
     ]
     for_places: list[Handler] = [lists.handle, agenda.handle]
     for_telling: list[Handler] = [read_rest, facts.handle, reminders.follow_events, conflicts.ask_if_in_doubt]

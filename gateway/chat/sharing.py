@@ -14,6 +14,7 @@ from gateway.core import Core
 from gateway.facts.audiences import Audience, Audiences, Choice
 from gateway.facts.forget_matching import Matcher
 from gateway.facts.forget_targets import without_secret
+from gateway.nlp import commands
 from gateway.nlp.lists import names
 from gateway.nlp.messages.audiences import Part
 from gateway.nlp.messages.replies import chosen_in, is_only_an_ok
@@ -69,6 +70,24 @@ class SharingHandler:
         turn.only_asks = bool(turn.sentences)
         turn.actions += ["share" if options else "share.stop"] * turn.only_asks
         return turn.only_asks
+
+    def offer_update(self, turn: Turn) -> None:
+        """Asks whether to share a new personal fact that disagrees with a shared one, which the others still get."""
+        did = turn.details
+        if (
+            not turn.shared
+            or turn.is_personal
+            or did.awaits
+            or did.to_forget
+            or (did.by_model and "?" in turn.sentences[0])
+        ):
+            return
+        for fact in (each for each in turn.saved[:MOST_OPTIONS] if each.space == DEFAULT_SPACE):
+            if shared := next(iter(self.core.saver.disagreeing_elsewhere(fact)), None):
+                turn.say("still_shared", [without_secret(shared)], space=shared.space)
+                if turn.may_write(shared.space) and (audience := self.audiences.by_key(shared.space)):
+                    self._ask_for_audience(turn, [fact.id], [audience])
+                return
 
     def is_hidden(self, part: Part, choice: Choice) -> bool:
         """Whether the message also asks that someone in the audience does not see it."""
@@ -165,8 +184,9 @@ class SharingHandler:
     def _take_choice(self, turn: Turn, asked: Details, facts: Sequence[Fact], options: Sequence[Audience]) -> None:
         is_of_audience = asked.awaits == "audience"
         wordings = [" ".join([o.space, *o.names]) for o in options] if is_of_audience else [each.text for each in facts]
+        is_a_yes = len(wordings) == 1 and bool(commands.yes_or_no(turn.text))
         try:
-            chosen = None if is_only_an_ok(turn.text) else chosen_in(turn.text, wordings, yes_means_all=False)
+            chosen = None if is_only_an_ok(turn.text) else chosen_in(turn.text, wordings, yes_means_all=is_a_yes)
         except ValueError:
             chosen = None
             if is_of_audience:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from gateway.base.results import Saved
 from gateway.models.loaded import NO_MODELS, LoadedModels
 from gateway.nlp.coding.decisions import supersession_of_choices
+from gateway.nlp.comparing.disagreements import may_disagree
 from gateway.nlp.comparing.duplicates import is_same
 from gateway.nlp.comparing.labels import are_different
 from gateway.nlp.comparing.supersession import Supersession, Verdict, adds_an_item, judge_parts
 from gateway.nlp.messages.understanding import Hints
 from gateway.nlp.parsing.first_person import names
 from gateway.nlp.parsing.statement import parse
-from gateway.nlp.reading import read
 from gateway.nlp.viewpoint import Viewpoint
 from gateway.nlp.when.fact_dates import adds_a_date, in_same_notation, is_an_event, without_dates
 from gateway.search.ranking import score_texts
@@ -66,9 +66,8 @@ def _disagreement(known: Fact, fact: Fact, nlp: LoadedModels, hints: Hints) -> S
     """Returns what the later of two members' facts would do to the earlier, had one person said both."""
     earlier, later = (fact, known) if known.said_at > fact.said_at else (known, fact)
     verdict = _supersession_verdict(earlier, later, nlp, is_hinted=hints.relations.get(known.id) == "replaces").outcome
-    # Two tools for one purpose are a disagreement, also when they were not saved as decisions.
-    is_a_choice = verdict == "no" and supersession_of_choices(earlier.text, later.text) in ("replaces", "unsure")
-    return "unsure" if is_a_choice and all(read(f.text, nlp).attribute == "tool" for f in (known, fact)) else verdict
+    are_lasting = not any(each.expires_at or each.starts_at for each in (known, fact))
+    return "unsure" if verdict == "no" and are_lasting and may_disagree(earlier.text, later.text, nlp) else verdict
 
 
 def _among_own(

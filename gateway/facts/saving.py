@@ -26,7 +26,7 @@ from gateway.store.erasure import without_forgotten
 from gateway.store.store import Store
 from gateway.sync.remote import Remotes
 from layers.contract import LayerError
-from layers.fact import ENTRY_KINDS, ONLY_ME, OWNER, RULE, Fact, digest, now
+from layers.fact import DEFAULT_SPACE, ENTRY_KINDS, ONLY_ME, OWNER, RULE, Fact, digest, now
 from layers.words import words
 
 NEIGHBOURS = 10
@@ -104,6 +104,21 @@ class Saver:
         as_said = Message("import", fact.text, space=fact.space, at=fact.said_at, source_id=fact.id)
         is_changed = without_forgotten(self._store, as_said).text != fact.text
         return is_changed or FORGOTTEN in fact.text or bool(self._store.tombstones.forgotten_at(fact.text, fact.space))
+
+    def disagreeing_elsewhere(self, fact: Fact) -> dict[Fact, bool]:
+        """Finds the shared facts that disagree with a personal one, or the reverse, since a save sees only one space.
+
+        Each maps to whether the later of the two would replace the other whole, if they were in one space.
+        """
+        shared, nlp, found = self._store.sharing.spaces(), self._models.get(), dict[Fact, bool]()
+        spaces = [DEFAULT_SPACE] if fact.space in shared else [*shared] if fact.space == DEFAULT_SPACE else []
+        for space in spaces if fact.kind == "fact" and fact.accepted else ():
+            moved = replace(fact, space=space, doubts=None)
+            near = {f.id: f for f in self._neighbours(moved, nlp, NO_HINTS, None) if f.kind == "fact" and f.accepted}
+            if near and (saved := self._reconcile(moved, [*near.values()], nlp, NO_HINTS)).outcome != "duplicate":
+                for key in near.keys() & {saved.fact.doubts, saved.fact.successor, *(f.id for f in saved.replaced)}:
+                    found[near[key]] = key != saved.fact.doubts and not saved.remaining
+        return found
 
     def is_secret(self, fact: Fact) -> bool:
         return is_a_secret(fact, self._models.get())

@@ -87,13 +87,23 @@ class AgendaService:
             raise NotFoundError("No event that is still to come has that id. GET /api/agenda lists them.")
         return event
 
-    def add(self, text: str, space: str, source: Source, *, expires: bool = True, language: str = "en") -> Saved:
+    def add(
+        self,
+        text: str,
+        space: str,
+        source: Source,
+        *,
+        expires: bool = True,
+        language: str = "en",
+        doubts: str | None = None,
+    ) -> Saved:
         """Saves a text that gives a title and a day, with its date in brackets. A birthday repeats every year.
 
-        Without `expires`, it is saved as an ordinary fact that also has a place on the agenda.
+        Without `expires`, it is saved as an ordinary fact that also has a place on the agenda. `doubts` is the id of
+        another member's event that it disagrees with.
         """
         text = inputs.fact_text(dated(inputs.fact_text(text), source.said_at, self.zone, language))
-        fact = Fact(text, kind=EVENT, space=space, said_at=source.said_at, sources=(source,))
+        fact = Fact(text, kind=EVENT, space=space, said_at=source.said_at, sources=(source,), doubts=doubts)
         if not ((event := event_of(fact, None, self.zone.current)) and event.title):
             raise InvalidInputError('An event needs a title and a day, as in "dentist on Friday at 3".')
         if event.timing.is_all_day and yearly_sort(event.title) and not read_exact(text):
