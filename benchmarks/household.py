@@ -137,6 +137,7 @@ def recall(homes: Homes) -> None:
             for measure, of in (("median", median), ("p95", _p95)):
                 report(f"{measure} recall, {name} of {MEMBERS} / a lone user", of(ours), of(lone), MOST_RECALL)
         for name, server in ((f"{MEMBERS} members", household), ("a lone user", alone)):
+            wait_until_quiet(server)
             share, process = processor_share(server, IDLE_SECONDS), Path(f"/proc/{server.server.process.pid}")
             threads, files = (len([*(process / each).iterdir()]) for each in ("task", "fd"))
             size = server.megabytes("VmRSS")

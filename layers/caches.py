@@ -1,24 +1,26 @@
 """Caches of what is worked out from a text. They are sized for one person's facts, and all members share them."""
 
+import math
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar, cast
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 MOST_KEPT = 1500
 
-_caches: WeakSet[Any] = WeakSet()
+_caches = WeakKeyDictionary[Any, float]()  # each with the size at which it counts as large
 
 
-def cached_by_text(most: int) -> Callable[[Function], Function]:
-    """Like `lru_cache`, for a function that may be called on each of a home's facts."""
+def cached_by_text(most: int, *, may_fill: bool = False) -> Callable[[Function], Function]:
+    """Like `lru_cache`. With `may_fill`, the cache is emptied only when another has grown large."""
 
     def decorate(function: Function) -> Function:
-        _caches.add(cached := lru_cache(most)(function))
+        cached = lru_cache(most)(function)
+        _caches[cached] = math.inf if may_fill else min(MOST_KEPT, most // 4)
         return cast(Function, cached)
 
     return decorate
@@ -26,10 +28,12 @@ def cached_by_text(most: int) -> Callable[[Function], Function]:
 
 def empty_large_caches() -> None:
     """Call it when a member's facts leave memory, or each cache would fill up with the texts of idle members."""
-    large = [each for each in [*_caches] if (info := each.cache_info()).currsize > min(MOST_KEPT, info.maxsize // 4)]
-    for cache in large:
+    caches = [*_caches.items()]
+    if all(cache.cache_info().currsize <= large for cache, large in caches):
+        return
+    for cache, _ in caches:
         cache.cache_clear()
-    if large and sys.platform == "linux":
+    if sys.platform == "linux":
         import ctypes  # slow to import, and only a server with members needs it
 
         with suppress(OSError, AttributeError):  # not every C library has it

@@ -23,7 +23,7 @@ FILE_CHECK_SECONDS = 3
 WAITING_SECONDS = 10  # for this long after a request, the member may be waiting for a job
 QUIET_SECONDS, PATIENCE = 0.5, 30  # a routine turn waits for a gap in the requests, for at most this long
 TURN_SECONDS, STEP_SECONDS = 2.0, 0.05
-MOST_WHOLE, MOST_OPEN = 2, 110  # homes. An open one has five open files, and the usual limit is 1,024.
+MOST_WHOLE, MOST_OPEN = 1, 110  # homes. An open one has five open files, and the usual limit is 1,024.
 WHOLE_SECONDS, OPEN_SECONDS = 600, 3600  # after the last request
 
 # How much of a home stays in memory: all its caches, what a recall needs, or only its compressed Markdown.

@@ -12,6 +12,7 @@ from gateway.base.errors import SettingsError, missing_extra
 from gateway.base.settings import EMBEDDING_MODEL
 from gateway.models.cache import folder_of
 from gateway.models.minilm import MiniLM
+from layers.caches import cached_by_text
 from layers.contract import Vector
 
 LETTERS_PER_TOKEN = 3.5
@@ -63,7 +64,7 @@ class DefaultEncoder(Encoder):
         self._network = MiniLM(folder_of(EMBEDDING_MODEL))
         self.most_tokens = self._network.tokenizer.room
         self.encoded = lru_cache(maxsize=256)(self._encoded)
-        self.encode = lru_cache(maxsize=4096)(lambda text: self.encoded(text).vector)
+        self.encode = cached_by_text(4096, may_fill=True)(lambda text: self.encoded(text).vector)
 
     def encode_once(self, text: str) -> Vector:
         return self._encoded(text).vector

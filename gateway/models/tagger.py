@@ -17,6 +17,7 @@ from gateway.models.cache import SHIPPED
 from gateway.models.encoders import Encoded
 from gateway.models.labels import TEXT_HEADS, WORD_HEADS
 from gateway.models.network import linear, softmax
+from layers.caches import cached_by_text
 from layers.contract import Vector
 from layers.words import fold
 
@@ -78,7 +79,7 @@ class Tagger:
     def __init__(self, encode: Callable[[str], Encoded]) -> None:
         self._encode = encode
         self._weights = {name: array.astype(np.float32) for name, array in load_file(TAGGER).items()}
-        self.tag = lru_cache(maxsize=1024)(self._tag)
+        self.tag = cached_by_text(1024, may_fill=True)(self._tag)
 
     def _tag(self, text: str) -> Tagged:
         given, weights = inputs(text.strip() or ".", self._encode), self._weights

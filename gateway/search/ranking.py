@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -10,6 +9,7 @@ from rapidfuzz.distance import OSA
 from gateway.models.loaded import LoadedModels
 from gateway.nlp.comparing.attributes import as_state
 from gateway.nlp.parsing.statement import content_keys
+from layers.caches import cached_by_text
 from layers.words import query_words, stem_keys, text_keys, words
 
 LEAST_SCORE = 0.12
@@ -52,7 +52,7 @@ def _words_present(wanted: Sequence[tuple[str, frozenset[str]]], text: str, tags
     return [not keys.isdisjoint(its_keys) or is_mistyped(word) for word, its_keys in wanted]
 
 
-@lru_cache(maxsize=8192)
+@cached_by_text(8192, may_fill=True)
 def _keys_and_words(text: str, tags: tuple[str, ...]) -> tuple[frozenset[str], tuple[str, ...]]:
     text = " ".join([text, *{as_state(text[:2000])} - {text}, *tags])
     return frozenset(text_keys(text) | content_keys(text[:2000])), (*{*words(text)},)
