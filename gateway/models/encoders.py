@@ -31,7 +31,7 @@ class Encoder(ABC):
     floor: float  # the cosine of two unrelated texts, which differs a lot between models
 
     def __init__(self) -> None:
-        self.encode = lru_cache(maxsize=4096)(self.encode_once)
+        self.encode = cached_by_text(4096, may_fill=True)(self.encode_once)
 
     @abstractmethod
     def encode_once(self, text: str) -> Vector: ...
