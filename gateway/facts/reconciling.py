@@ -47,6 +47,8 @@ def reconcile(
         sources = tuple(dict.fromkeys([*same.sources, *fact.sources])) if fact.accepted else same.sources
         return Saved("duplicate", replace(stored[same.id], sources=sources))
     verdicts = {known.id: _disagreement(known, said, model, hints) for known, model in candidates if known is not same}
+    for known in (each for each in others if viewpoint.may_mean_one_relative(each, fact) and each.id not in stored):
+        stored[known.id], verdicts[known.id] = known, _disagreement(known, fact, nlp, hints)
     wanted = ("replaces", "unsure") if fact.accepted or fact.kind == "decision" else ("replaces",)
     against = [stored[key] for each in wanted for key, verdict in verdicts.items() if verdict == each]
     # A fact names only one that it doubts. So those that doubted what it replaces now name it, and it names another.

@@ -75,6 +75,12 @@ class Viewpoint:
         texts = {self.author(each): self.with_names(each) for each in (one, other)}
         return all([name for name in texts if names(text, name)] == [author] for author, text in texts.items())
 
+    def may_mean_one_relative(self, one: Fact, other: Fact) -> bool:
+        """Whether both are about "Grandma" or "papá" with no "my". In a family that is usually one person."""
+        ours, theirs = parse(one.text), parse(other.text)
+        are_bare = not any(names(each.text, self.author(each)) or speaks_of_self(each.text) for each in (one, other))
+        return are_bare and not ours.kin.isdisjoint(theirs.kin)
+
     def author(self, fact: Fact) -> str:
         return self.name if fact.person == OWNER else fact.person
 

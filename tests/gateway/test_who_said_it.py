@@ -114,6 +114,23 @@ def test_two_tools_for_one_purpose_are_a_conflict_and_two_purchases_are_not(fami
     assert (len(family.marta.texts()), disputes(family.marta)) == (4, [{*tools}])
 
 
+@pytest.mark.parametrize(
+    ("anas", "luiss", "count"),
+    [
+        ("We deploy on Tuesdays", "We deploy on Thursdays", 1),
+        ("Grandma lives in Leeds", "Grandma lives in York", 1),
+        ("Papá toma la pastilla por la mañana", "Papá toma la pastilla por la noche", 1),
+        ("My mum lives in Leeds", "My mum lives in York", 0),
+        ("Leo has piano on Tuesdays", "Leo has football on Thursdays", 0),
+    ],
+)
+def test_two_times_for_one_thing_and_two_claims_about_one_relative_are_conflicts(family, anas, luiss, count):
+    family.ana.save(anas, HOME)
+    family.luis.save(luiss, HOME)
+
+    assert (len(family.marta.texts()), len(disputes(family.marta))) == (2, count)
+
+
 def test_a_writer_is_asked_who_is_right_and_a_reader_is_not(family):
     family.ana.save(TUESDAY, HOME)
     luis, marta = family.luis.gateway, family.marta.gateway
