@@ -11,11 +11,13 @@ from gateway.nlp.parsing.statement import parse
 from gateway.nlp.reading import Reading, chance, read
 from layers.words import words
 
-_CAN = locales.words("viewpoint.can")
+_CAN, _PARTS_OF_A_DAY = locales.words("viewpoint.can"), locales.words("viewpoint.parts_of_a_day")
 
 
 def may_disagree(one: str, other: str, nlp: LoadedModels) -> bool:
-    """Whether they give two tools for one purpose or two addresses for one place, or one rules out an allergy."""
+    """Whether they give two times, tools or addresses for one thing, or one rules out an allergy."""
+    if _differ_only_in_when(one, other):
+        return True
     first, second = read(one, nlp), read(other, nlp)
     if first.attribute == second.attribute == "tool":
         return supersession_of_choices(one, other) in ("replaces", "unsure")
@@ -26,6 +28,14 @@ def may_disagree(one: str, other: str, nlp: LoadedModels) -> bool:
     ours, theirs = _address_in(first), _address_in(second)
     are_for_two_cases = first.qualifiers and second.qualifiers and first.qualifiers != second.qualifiers
     return not (are_for_two_cases or ours <= theirs or theirs <= ours)
+
+
+def _differ_only_in_when(one: str, other: str) -> bool:
+    """True of "We deploy on Tuesdays" and "We deploy on Thursdays"."""
+    first, second = parse(one), parse(other)
+    ours, theirs = ([each for each in a.content if not b.has(each)] for a, b in ((first, second), (second, first)))
+    are_times = all(each.kind in ("weekday", "month") or each.word in _PARTS_OF_A_DAY for each in (*ours, *theirs))
+    return bool(ours and theirs) and are_times and first.is_negated == second.is_negated
 
 
 def _address_in(reading: Reading) -> set[str]:
