@@ -120,7 +120,8 @@ class Publisher:
         entry = self._log.read().get(fact.id)
         if not entry or self._sharing.entry_of(fact):
             return False
-        return fact.person != OWNER or entry.get("gone") in ERASED
+        was_withdrawn = "gone" in entry and entry["author"] == self._me and fact.is_shareable
+        return fact.person != OWNER or entry.get("gone") in ERASED or was_withdrawn
 
     def _is_refused(self, fact: Fact, before: Fact | None, spaces: Spaces) -> bool:
         if not spaces:

@@ -171,6 +171,16 @@ def test_a_withdrawal_that_was_cut_short_is_completed(flat):
     assert (flat.agreed(), flat.ana.texts("personal")) == ([], ["The bike is in the shed"])
 
 
+def test_a_hand_edit_does_not_take_back_a_withdrawal_that_was_cut_short(flat):
+    with pytest.raises(Killed), flat.ana.failing("kill"):
+        flat.ana.gateway.editor.move(flat.id, "personal")
+    flat.ana.restart()
+
+    flat.ana.type_in("flat", "the shed", "the hall")
+
+    assert (flat.agreed(), flat.ana.texts("personal")) == ([], ["The bike is in the hall"])
+
+
 def test_a_fact_withdrawn_from_one_space_is_shared_with_the_next(flat):
     flat.ana.gateway.editor.move(flat.id, "club")
 
