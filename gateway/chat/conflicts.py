@@ -48,11 +48,16 @@ class ConflictHandler:
         reply = self.store.last_reply(turn.message.channel, turn.message.thread)  # in any space
         newer = self.store.fact(reply.details.about) if reply and reply.details.awaits == "verdict" else None
         asked = self.conflicts.of(newer) if newer and turn.may_write(newer.space) else None
-        if asked and len(_people(asked)) > 1 and (keep := choice_in(text, _options(asked))):
+        asked = asked if asked and len(_people(asked)) > 1 else None
+        if asked and (keep := choice_in(text, _options(asked))):
             self._settle(turn, asked, keep)
         elif is_a_verdict(text):
             self._take_verdict(turn, asked)
         turn.is_done = bool(turn.sentences)
+        remark, _, end = text.rpartition(",")  # "I checked the box, Ana was right"
+        if asked and not turn.is_done and (side := verdict_in(end, _options(asked))):
+            self._settle(turn, asked, side.keep)
+            turn.text = remark
 
     def handle_answer(self, turn: Turn) -> None:
         asked = turn.previous.details if turn.previous else None
