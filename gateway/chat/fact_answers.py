@@ -59,13 +59,6 @@ class FactAnswers:
         alike = (fact for fact, each in history.items() if _is_alike(each, asked))
         return self._as_stored(choose(question, history, NO_MODELS) or [*alike][:1])
 
-    def about_others(self, question: str, facts: Sequence[Fact]) -> set[str]:
-        """Returns the ids of other members' facts that do not concern a member who asks about themself."""
-        theirs = self.readings.of(fact for fact in facts if fact.person != OWNER)
-        return {each.id for each in theirs} - {
-            each.id for each in self.readings.viewpoint().for_question(question, theirs)
-        }
-
     def _as_stored(self, facts: Sequence[Fact]) -> list[Fact]:
         """Undoes the viewpoint's rewording, since a reply quotes another member's fact as it is stored."""
         ids = [fact.id for fact in facts if fact.person != OWNER]

@@ -132,7 +132,7 @@ class QuestionHandler:
         found = self.facts.candidates(turn, topic)
         wanted = [parse(name).content for name in (topic, *rewordings(topic, found)) if parse(name).content]
         naming = [fact for fact in found if any(all(map(parse(fact.text).has, words)) for words in wanted)]
-        left_out = self.facts.about_others(topic, naming)
+        left_out = self.facts.readings.about_others(topic, naming)
         return distinct(fact for fact in naming if fact.accepted and not fact.private and fact.id not in left_out)
 
     def _say_who_said_what(self, turn: Turn, question: str) -> bool:
@@ -170,7 +170,7 @@ class QuestionHandler:
     def _summarize(self, turn: Turn, question: str) -> None:
         listed = self.context_builder.context(turn.message.space, wait_for_cloud=False).sections
         current = self.store.current(turn.message.space)
-        left_out = self.facts.about_others(question, current)
+        left_out = self.facts.readings.about_others(question, current)
         sections = [[f for f in facts if f.id not in left_out] for name, facts in listed.items() if name != "finished"]
         # A few from each section, the most important first, rather than one section in full.
         facts = [section[place] for place in range(MOST_IN_A_SUMMARY) for section in sections if place < len(section)]

@@ -38,9 +38,9 @@ def reconcile(
     if not others or saved.outcome == "duplicate" or not saved.fact.current:
         return saved
     # They are compared with names in place of "I", since "my car" is another car for each member.
-    said = replace(fact, text=viewpoint.with_names(fact))
+    said = viewpoint.for_comparing(fact)
     stored = {each.id: each for each in others if not viewpoint.are_about_different_members(each, fact)}
-    named = [replace(each, text=viewpoint.with_names(each)) for each in stored.values()]
+    named = [*map(viewpoint.for_comparing, stored.values())]
     candidates = _nearest_first(said, named, cosines, nlp, hints)
     same = next((known for known, model in candidates if _agrees(known, said, model, hints, viewpoint)), None)
     if same and not saved.replaced and not fact.private and not same.private:

@@ -70,6 +70,15 @@ class Viewpoint:
         text = in_third_person(fact.text, author) if fact.person == OWNER else fact.text
         return f"{author}: {text}" if self._implies_its_author(text, fact, reading) else text
 
+    def for_comparing(self, fact: Fact) -> Fact:
+        """Returns the fact `with_names`, and with "Ana" for "Ana María" unless another member has that first name."""
+        text, members = self.with_names(fact), {self.name, *self.others}
+        for name in members:
+            first = name.partition(" ")[0]
+            if not any(each.partition(" ")[0] == first for each in members - {name}):
+                text = text.replace(name, first)
+        return replace(fact, text=text)
+
     def are_about_different_members(self, one: Fact, other: Fact) -> bool:
         """Whether each speaks of its own author and not of the other's, as "my car" does from two people."""
         texts = {self.author(each): self.with_names(each) for each in (one, other)}

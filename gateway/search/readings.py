@@ -12,10 +12,10 @@ from gateway.base.results import FactReading
 from gateway.models.loader import Models
 from gateway.models.tagger import TAGGER
 from gateway.nlp.reading import Reading, read
-from gateway.nlp.viewpoint import Viewpoint
+from gateway.nlp.viewpoint import Viewpoint, speaks_of_self
 from gateway.store.store import Store
 from layers.contract import LayerError
-from layers.fact import ENTRY_KINDS, LIST_ITEM, RULE, Fact
+from layers.fact import ENTRY_KINDS, LIST_ITEM, OWNER, RULE, Fact
 
 
 class Readings:
@@ -29,6 +29,13 @@ class Readings:
     def of(self, facts: Iterable[Fact]) -> dict[Fact, Reading]:
         """Returns the reading of each fact. That of a fact which is not stored is not stored either."""
         return dict(self._read([*facts]))
+
+    def about_others(self, text: str, facts: Iterable[Fact]) -> set[str]:
+        """Returns the ids of other members' facts that do not concern a member who speaks of themself."""
+        theirs = [fact for fact in facts if fact.person != OWNER]
+        if not (theirs and speaks_of_self(text)):
+            return set()
+        return {each.id for each in theirs} - {each.id for each in self.viewpoint().for_question(text, self.of(theirs))}
 
     def viewpoint(self) -> Viewpoint:
         """Returns the point of view of the member whose home this is."""

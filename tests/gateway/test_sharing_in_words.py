@@ -219,3 +219,29 @@ def test_a_single_user_sees_none_of_this(gateway):
 
     assert (said.text, said.actions) == ("Added to your household list: milk.", ["list.add"])
     assert not gateway.home.household.exists()
+
+
+def test_forgetting_my_own_number_never_erases_another_members(family):
+    family.ana.save("mi dni es 12345678Z", "household")
+
+    assert "Ana" not in reply(family.luis, "olvida mi dni")
+    assert family.ana.texts() == ["mi dni es 12345678Z"]
+
+
+def test_a_wish_for_privacy_that_names_nobody_overrides_the_space_of_the_request(family):
+    family.ana.say("dont put this in the shared space, my salary is 52k", "household")
+    family.ana.say("esto que no salga de aqui, debo 3000 euros al banco", "household")
+    family.ana.say("solo para mi mi pin es 4455", "household")
+
+    assert family.luis.texts() == []
+    assert all(value in " ".join(family.ana.texts("personal")) for value in ("52k", "3000", "4455"))
+
+
+def test_a_member_whose_name_is_a_common_word_can_be_told(family):
+    family.luis.http.patch("/api/me", json={"name": "Will"})
+    family.ana.say("tell Will that the car is at the station")
+    family.ana.say("share with will: the shed is unlocked")
+    family.ana.say("tell the family that the plumber will use the back door")
+
+    assert len(family.luis.texts()) == 3
+    assert family.marta.texts() == ["the plumber will use the back door"]

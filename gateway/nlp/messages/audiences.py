@@ -101,6 +101,7 @@ _LISTED = re.compile(r"(?:[-*•]|\d{1,2}[.)]) ")
 _OTHER_OPENERS = {"there", "theres", "no", "his", "her", "their", "your"}
 _OPENS_A_CLAUSE = lexicon.DETERMINERS | lexicon.PRONOUNS | (lexicon.SELF - {"me", "us"}) | _OTHER_OPENERS
 _NOT_IN_A_SUBJECT = STOP_WORDS | lexicon.SUBORDINATORS | {"except", "menos"}
+_BEFORE_A_PERSON = locales.words("sharing.before_a_person")
 _IT, _BUILDINGS = locales.words("sharing.it"), locales.words("sharing.buildings")
 
 
@@ -287,7 +288,8 @@ class AudienceReader:
         def mask(found: re.Match[str]) -> str:
             word = found[0]
             is_known = members if word in self.members else word in self.spaces or group_of(word)
-            return "\0" * len(word) if is_known and word not in STOP_WORDS else word
+            is_a_name = word not in STOP_WORDS or (word in self.members and _is_used_as_a_name(text, found))
+            return "\0" * len(word) if is_known and is_a_name else word
 
         return re.sub(r"[^\W_]+", mask, fold_aligned(text).replace("\0", " "))
 
@@ -307,6 +309,12 @@ class AudienceReader:
 def group_of(word: str) -> str:
     """Returns "household", "team" or "everyone" for a general word such as "familia", or else ""."""
     return GROUPS.get(word) or next((key for each, key in GROUPS.items() if len(each) > 5 and is_typo(word, each)), "")
+
+
+def _is_used_as_a_name(text: str, word: re.Match[str]) -> bool:
+    """Whether "will" is Will: it has a capital inside the sentence, or it follows a word such as "tell"."""
+    before = word.string[max(0, word.start() - 12) : word.start()].split()[-1:]
+    return bool(before) and (text[word.start()].isupper() or before[0] in _BEFORE_A_PERSON)
 
 
 def _first(forms: Iterable[_Form], masked: str) -> re.Match[str] | None:
