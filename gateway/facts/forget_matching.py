@@ -149,11 +149,16 @@ class Matcher:
 
     def _candidates(self, text: str, space: str | None) -> tuple[list[Fact], list[Fact]]:
         """Returns current facts found by keywords or meaning, and retired facts found by keywords."""
-        current = self.search.neighbours(text, space, MAX_CANDIDATES, self.models.get())
+        current = self._concerning(text, self.search.neighbours(text, space, MAX_CANDIDATES, self.models.get()))
         with suppress(LayerError):
             history = self.store.facts.search_history(Query(text, space, MAX_CANDIDATES))
-            return current, [*self.store.get([fact.id for fact in history]).values()]
+            return current, self._concerning(text, self.store.get([fact.id for fact in history]).values())
         return current, []
+
+    def _concerning(self, text: str, facts: Collection[Fact]) -> list[Fact]:
+        """Leaves out another member's passport number if the text says "my passport number"."""
+        left_out = self.readings.about_others(text, facts)
+        return [fact for fact in facts if fact.id not in left_out]
 
     def _list_items(self, space: str | None) -> list[Fact]:
         return [item for item in self.store.of_kind(LIST_ITEM) if space in (None, item.space)]
@@ -182,7 +187,7 @@ class Matcher:
         hits = self.search.recall(description.question, space, CANDIDATES, "facts", locally=True, least=-1).hits
         found = [hit.fact for hit in hits if hit.fact and description.may_mean(hit.fact.text)]
         # Drops prose, which is matched sentence by sentence elsewhere.
-        known = self.readings.of(fact for fact in found if self.store.fact(fact.id))
+        known = self.readings.of(fact for fact in self._concerning(description.text, found) if self.store.fact(fact.id))
         return [*told, *choose(description.question, known, self.models.loaded)]
 
     def _near(self, description: Description, facts: Sequence[Fact]) -> list[Fact]:

@@ -94,3 +94,18 @@ def test_a_personal_fact_that_disagrees_with_another_members_is_given_beside_it(
 
     assert len(family.owner.say("is Leo allergic to nuts?")["used"]) == 2
     assert len(family.ana.say("is Leo allergic to nuts?")["used"]) == 1
+
+
+def test_a_first_name_and_the_whole_name_are_one_member(family):
+    family.ana.http.patch("/api/me", json={"name": "Ana María"})
+    family.luis.save("Ana is allergic to cats", HOME)
+
+    assert "Who is right" in family.ana.say("I'm not allergic to cats", HOME)["reply"]
+
+
+def test_a_remark_before_the_answer_does_not_hide_it(family):
+    family.ana.save(TUESDAY, HOME)
+    family.luis.say(FRIDAY, HOME)
+
+    family.luis.say("checked the leaflet, ana was right")
+    assert family.marta.texts() == [TUESDAY]
