@@ -95,11 +95,7 @@ def database_url(request, home):
 @pytest.fixture
 def default_urls(request, home, monkeypatch):
     """Like `postgres_urls` with TEST_DATABASE=postgres, and otherwise gives every home SQLite."""
-    if (
-        not IS_DEFAULT
-        or {"postgres_urls", "database_url"} & {*request.fixturenames}
-        or needs_sqlite(request.function)
-    ):
+    if not IS_DEFAULT or {"postgres_urls", "database_url"} & {*request.fixturenames} or needs_sqlite(request.function):
         return defaultdict(str)
     urls = request.getfixturevalue("postgres_urls")
     monkeypatch.setenv("RECUERDA_DATABASE_URL", urls[home])

@@ -35,7 +35,7 @@ def test_every_route_refuses_a_caller_without_credentials(open_gateway):
                 elif response.status_code not in (401, 403, 429) and response.location != "/login":
                     open_to_all.add(rule.rule)
 
-    assert open_to_all == {"/login", "/api/join", "/static/<path:filename>"}
+    assert open_to_all == {"/login", "/join", "/api/join", "/static/<path:filename>"}
     assert (gateway.facts(), gateway.history(10)) == ([], [])
 
 

@@ -141,7 +141,8 @@ class Editor:
         """Restores or retires the facts held after a bulk removal: all of them, or only those in `ids`."""
         with self.store.lock():
             held = [fact for fact in self.store.current() if fact.held and (ids is None or fact.id in ids)]
-            settled = [replace(fact, held=False, retired=None if keep else "removed") for fact in held]
+            kept = {fact.id for fact in held if keep or not self.store.sharing.may_change(fact)}
+            settled = [replace(fact, held=False, retired=None if fact.id in kept else "removed") for fact in held]
             if settled:
                 self.saver.commit(settled)
         return settled

@@ -63,8 +63,12 @@ class Spaces:
                 if not merge:
                     raise InvalidInputError(f"You have a space called {new_name!r}. To share its facts too, merge it.")
                 self._keep_secrets(new_name)
+            in_space = (each for each in self._store.everything().values() if each.space == view.name)
+            unshared = [each for each in in_space if sharing.is_unpublished(each)]
             with sharing.directory.editing() as contents:
                 contents.spaces[view.id].local_names[sharing.member_id] = new_name
+            if unshared and new_name != view.name:  # the next pull moves the others
+                self._store.commit([replace(each, space=new_name) for each in unshared])
         return self._view(new_name)
 
     def _keep_secrets(self, name: str) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 from tests.household import Family
 from tests.internals import internals
-from tests.support import append, cloud_settings, edit, files_holding, memory_file
+from tests.support import append, cloud_settings, edit, files_holding, memory_file, remove_lines
 
 PAGE = "spaces/household/MEMORY.md"
 
@@ -264,3 +264,25 @@ def test_forgetting_reaches_the_backups_of_a_member_who_no_longer_has_the_fact(f
 
     with ZipFile(backup) as bundle:
         assert [name for name in bundle.namelist() if b"zanzibar" in bundle.read(name)] == []
+
+
+def test_a_reader_who_confirms_a_bulk_removal_removes_only_their_own_facts(family):
+    for number in range(10):
+        family.ana.save(f"Shelf {number} holds jar {number}", "household")
+        family.marta.save(f"Drawer {number} holds key {number}")
+    for name in (PAGE, "MEMORY.md"):
+        remove_lines(memory_file(family.marta.gateway, name), "holds")
+    assert len(family.marta.get("review")["held"]) == 20
+
+    family.marta.post("review", keep=False)
+
+    assert (len(family.marta.texts("household")), family.marta.texts("personal")) == (10, [])
+
+
+def test_renaming_a_space_takes_along_what_only_the_member_has_in_it(family):
+    family.luis.save("The boiler is in the attic", "household")
+    family.ana.save("The gift is in the attic", "household", tags=["only-me"])
+
+    family.ana.http.patch("/api/spaces/household", json={"name": "casa"})
+
+    assert (len(family.ana.texts("casa")), family.luis.texts()) == (2, ["The boiler is in the attic"])

@@ -59,7 +59,9 @@ def calls(app, space, target=None):
             if in_path and "text" in values:
                 values.pop("space", None)
             path = re.sub(r"<(?:[^>]*:)?(\w+)>", lambda found, known=known: known[found[1]] or "personal", rule.rule)
-            yield Call(f"{method} {rule.rule}", path, {name: value for name, value in values.items() if value is not None})
+            yield Call(
+                f"{method} {rule.rule}", path, {name: value for name, value in values.items() if value is not None}
+            )
 
 
 def _fields_of(app, rule):

@@ -46,7 +46,13 @@ def opened(models, mail_servers):
         cloud, twilio, llm = services
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()), "home")
         smtp = {name: value for name, value in mail_servers.settings.items() if name != "imap_url"}
-        values = {"home": home, "recall_deadline_ms": 10_000, **cloud_settings(cloud), **twilio.settings, **llm.settings}
+        values = {
+            "home": home,
+            "recall_deadline_ms": 10_000,
+            **cloud_settings(cloud),
+            **twilio.settings,
+            **llm.settings,
+        }
         mail_servers.sent.clear()
         yield World(stack.enter_context(Gateway(validated(values | MAIL_SETTINGS | smtp), models))), *services
 
@@ -81,7 +87,9 @@ def check_others_ids_are_unknown(world, name, mcp):
     def answers(target):
         calls = [each for each in probes.calls(world.app, None, target) if each.route not in reading]
         found = {call.route: (response := call.send(person.http)).status_code and response.text for call in calls}
-        refused = [each for each in probes.mcp_answers(mcp, world.agents[name], None, target) if "'isError': True" in each]
+        refused = [
+            each for each in probes.mcp_answers(mcp, world.agents[name], None, target) if "'isError': True" in each
+        ]
         return {route: text.replace(target, "ID") for route, text in (found | {"MCP": str(refused)}).items()}
 
     unknown = answers(probes.UNKNOWN_ID)
@@ -135,7 +143,9 @@ def test_nothing_of_one_member_reaches_another(models, mail_servers, caplog, scr
             assert in_cloud and mails
             assert words_in([in_cloud, texts, mails], world.hidden_from(name)) == []
         for name in NAMES[::-1]:
-            final = [each for each in probes.calls(world.app, "work") if each.route in probes.FINAL or "spaces" in each.path]
+            final = [
+                each for each in probes.calls(world.app, "work") if each.route in probes.FINAL or "spaces" in each.path
+            ]
             assert words_in([each.send(world.people[name].http).text for each in final], world.hidden_from(name)) == []
         private = [each for each in world.secrets if each.space_id is None or not each.is_shareable]
         assert [each.word for each in private if files_holding(world.owner.gateway.home.household, each.word)] == []
@@ -151,7 +161,9 @@ def test_a_reader_who_tries_to_change_anything_gets_the_reply_for_an_id_that_doe
     before = internals(ana.gateway).store.everything()
 
     def answers(target):
-        changes = [each for each in probes.calls(world.app, None, target) if target in each.path or "forget" in each.path]
+        changes = [
+            each for each in probes.calls(world.app, None, target) if target in each.path or "forget" in each.path
+        ]
         return {each.route: each.send(luis.http).json for each in changes if "/agent/" not in each.route}
 
     assert len(before) == 5
