@@ -46,3 +46,18 @@ def test_a_question_can_point_back(gateway):
     say(gateway, "My sister lives in Lyon")
 
     assert texts(say(gateway, "where does she live?").used) == ["My sister lives in Lyon"]
+
+
+@pytest.mark.parametrize(
+    ("said", "second"),
+    [
+        ("I got Tom a bike for christmas, it's in the garage", "the bike for Tom is in the garage"),
+        (
+            "I bought Ana a necklace for her birthday, its in my sock drawer",
+            "the necklace for Ana is in my sock drawer",
+        ),
+        ("I ordered a cake for Leo. It's chocolate", "the cake for Leo is chocolate"),
+    ],
+)
+def test_it_means_the_thing_and_not_the_person_who_gets_it(gateway, said, second):
+    assert say(gateway, said).saved[-1].text == second

@@ -99,6 +99,10 @@ def _without_pronoun(text: str, pronoun: re.Match[str], previous: str, before: R
         names = [each for each in names[:1] if is_someone and before.subjects and may_mean(pronoun[0], each)]
     elif parse(" ".join((*before.subjects, *names))).kin:
         names = []
+    elif fold(pronoun[0]).startswith("it") and names and (given := _thing_given_to(names[0], previous)):
+        return given + re.sub(
+            r"^['’]?s(?= (?:in|on|at|an?|the|due) )|^['’]s(?! (?:got|been) )", " is", text[2:], flags=re.IGNORECASE
+        )
     elif not fold(pronoun[0]).startswith("it"):
         names = [each for each in names[:1] if before.attribute in _OF_A_GROUP or each.endswith("s") or each.istitle()]
     if is_a_person and not names and all(may_mean(pronoun[0], each) for each in previous.split()):
@@ -110,6 +114,13 @@ def _without_pronoun(text: str, pronoun: re.Match[str], previous: str, before: R
     if ending == " is" and previous.startswith(names[0]) and parse(previous).verb_at is None:
         ending = ""  # "dans back": the name already ends in its verb
     return f"{names[0]}{ending}{text[pronoun.end() :]}"
+
+
+def _thing_given_to(name: str, fact: str) -> str:
+    """Returns "the bike for Tom" for "I got Tom a bike" or "I got a bike for Tom", where "it" is not Tom."""
+    thing, someone = r"(?:an?|the|some|this) ((?:(?!(?:for|to|at|in|on|from)\b)[\w-]+ ?){1,3})", re.escape(name)
+    found = re.search(rf"\w {someone} {thing}|\b{thing}for {someone}\b", fact)
+    return f"the {(found[1] or found[2]).strip()} for {name}" if found else ""
 
 
 def _only_person_named(fact: str) -> list[str]:
