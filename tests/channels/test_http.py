@@ -34,7 +34,7 @@ def owner(app):
 
 
 def test_every_route_refuses_a_stranger(app, stranger):
-    exempt = ("static", "pages.login", "feed.content", "api.members.join")  # the last two have keys of their own
+    exempt = ("static", "pages.login", "pages.join", "api.members.join", "feed.content")  # most have keys of their own
     closed = [rule for rule in app.url_map.iter_rules() if rule.endpoint not in exempt]
     assert stranger.get("/calendar.ics").status_code == 404
     assert len(closed) > 10

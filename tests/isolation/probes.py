@@ -36,6 +36,10 @@ class Call(NamedTuple):
     path: str
     values: dict
 
+    @property
+    def takes_words(self):
+        return "q" in self.values or "query" in self.values or self.route == "POST /api/forget"
+
     def send(self, client):
         method = self.route.split()[0]
         return client.open(self.path, method=method, **{"query_string" if method == "GET" else "json": self.values})

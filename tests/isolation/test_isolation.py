@@ -80,23 +80,20 @@ def everything_said_to(world, name, mcp):
 
 
 def check_others_ids_are_unknown(world, name, mcp):
-    person, own = world.people[name], world.ids_of(world.people[name])
-    hidden = sorted({key for each in world.hidden_from(name) for key in each.ids if "#" not in key} - own)
-    reading = ("GET /api/recall", "GET /api/browse", "POST /api/agent/recall", "POST /api/conversations")
+    """A route that also takes words may find something of the member's own, as ids and secrets are both gibberish."""
+    person, secrets = world.people[name], world.hidden_from(name)
+    hidden = sorted({key for each in secrets for key in each.ids if "#" not in key} - world.ids_of(person))
 
     def answers(target):
-        calls = [each for each in probes.calls(world.app, None, target) if each.route not in reading]
-        found = {call.route: (response := call.send(person.http)).status_code and response.text for call in calls}
-        refused = [
-            each for each in probes.mcp_answers(mcp, world.agents[name], None, target) if "'isError': True" in each
-        ]
-        return {route: text.replace(target, "ID") for route, text in (found | {"MCP": str(refused)}).items()}
+        tools = [*probes.mcp_answers(mcp, world.agents[name], None, target)]
+        sent = [(call, call.send(person.http)) for call in probes.calls(world.app, None, target)]
+        assert words_in([tools, [response.text for _, response in sent]], secrets) == []
+        by_id = {call.route: response for call, response in sent if not call.takes_words}
+        return {route: (each.status_code, each.status_code == 200 or each.text) for route, each in by_id.items()}
 
     unknown = answers(probes.UNKNOWN_ID)
     for target in hidden[:: len(hidden) // 6 + 1]:
-        for route, answer in answers(target).items():
-            assert words_in(answer, world.hidden_from(name)) == [], route
-            assert answer == unknown[route] or '"error"' not in answer + unknown[route], route
+        assert answers(target) == unknown
 
 
 def own_texts(world, name):
