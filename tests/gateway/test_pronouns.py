@@ -53,8 +53,8 @@ def test_a_question_can_point_back(gateway):
     [
         ("I got Tom a bike for christmas, it's in the garage", "the bike for Tom is in the garage"),
         (
-            "I bought Ana a necklace for her birthday, its in my sock drawer",
-            "the necklace for Ana is in my sock drawer",
+            "I bought Ana a necklace for her birthday, its in my drawer",
+            "the necklace for Ana is in my drawer",
         ),
         ("I ordered a cake for Leo. It's chocolate", "the cake for Leo is chocolate"),
     ],

@@ -26,6 +26,7 @@ _PRONOUN = re.compile(
     r"(?P<verb>['’]?s|['’](?:re|ll|ve|d))?(?= )|(?P<whose>(?P<persons>his|her)|their|its)(?= )",
     re.IGNORECASE,
 )
+_IS_AFTER_IT = re.compile(r"^s(?= (?:in|on|at|an?|the|due) )|^['’]s(?! (?:got|been) )", re.IGNORECASE)
 _SPELT_OUT = {"": "", "s": " is", "re": " are", "ve": " have", "ll": " will", "d": " would"}
 _EXCEPTION = re.compile(r"(?:but|except|though|pero|menos|salvo|aunque)\b", re.IGNORECASE)
 _THAT_OF = re.compile(r"(?:y )?(?:el|la) (?=del? )", re.IGNORECASE)  # "el de Gorka": Spanish omits the repeated noun
@@ -100,9 +101,7 @@ def _without_pronoun(text: str, pronoun: re.Match[str], previous: str, before: R
     elif parse(" ".join((*before.subjects, *names))).kin:
         names = []
     elif fold(pronoun[0]).startswith("it") and names and (given := _thing_given_to(names[0], previous)):
-        return given + re.sub(
-            r"^['’]?s(?= (?:in|on|at|an?|the|due) )|^['’]s(?! (?:got|been) )", " is", text[2:], flags=re.IGNORECASE
-        )
+        return given + _IS_AFTER_IT.sub(" is", text[2:])
     elif not fold(pronoun[0]).startswith("it"):
         names = [each for each in names[:1] if before.attribute in _OF_A_GROUP or each.endswith("s") or each.istitle()]
     if is_a_person and not names and all(may_mean(pronoun[0], each) for each in previous.split()):
