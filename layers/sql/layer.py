@@ -1,10 +1,11 @@
 """Facts in a database, including retired facts and sources, searched by BM25 and by vector."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from layers.contract import LayerError, Query
@@ -172,16 +173,18 @@ class SqlLayer:
         return self._select(f"id {AMONG}", ids)
 
     def _select(self, condition: str, *values: object) -> Sequence[Fact]:
-        rows = self._database.rows(f"SELECT * FROM facts WHERE {condition} ORDER BY number", *values)
-        query = f"""SELECT fact_id, channel, wording, said_at, message_id FROM sources
-            WHERE fact_id IN (SELECT id FROM facts WHERE {condition}) ORDER BY rowid"""
-        sources = defaultdict(list)
-        for fact_id, channel, wording, said_at, message_id in self._database.rows(query, *values):
-            sources[fact_id].append(Source(channel, wording, datetime.fromisoformat(said_at), message_id))
-        return [_fact(row, sources[row["id"]]) for row in rows]
+        query = f"""SELECT facts.*, channel, wording, sources.said_at AS source_at, message_id
+            FROM (SELECT * FROM facts WHERE {condition}) facts LEFT JOIN sources ON fact_id = facts.id
+            ORDER BY number, sources.rowid"""
+        return [_fact([*rows]) for _, rows in groupby(self._database.rows(query, *values), itemgetter("id"))]
 
 
-def _fact(row: Row, sources: list[Source]) -> Fact:
+def _fact(rows: Sequence[Row]) -> Fact:
+    """Builds a fact from its rows, one for each source."""
+    row, sourced = rows[0], (each for each in rows if each["channel"] is not None)
+    sources = (
+        Source(s["channel"], s["wording"], datetime.fromisoformat(s["source_at"]), s["message_id"]) for s in sourced
+    )
     values: dict[str, Any] = {name: row[name] for name in _PLAIN} | {name: bool(row[name]) for name in _FLAGS}
     values |= {name: row[name] and datetime.fromisoformat(row[name]) for name in _TIMES}
     return Fact(**values, tags=tuple(json.loads(row["tags"])), sources=tuple(sources))

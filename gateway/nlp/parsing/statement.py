@@ -195,12 +195,11 @@ def parse(text: str) -> Statement:
 
 def content_keys(text: str) -> set[str]:
     """Returns the keys of `parse(text).content`. It is quicker, as most texts need no parsing for that."""
-    keys = set[str]()
-    for typed in _TOKEN.findall(text):
-        if (own := _keys_of_word(typed)) is None:
-            return {token.key for token in parse(text).content}
-        keys.update(own)
-    return keys
+    by_word = [(typed, _keys_of_word(typed)) for typed in _TOKEN.findall(text)]
+    unsure = [typed for typed, own in by_word if own is None]
+    if unsure[1:] or not all(map(str.isdecimal, unsure)):  # one number in digits has nothing to join
+        return {token.key for token in parse(text).content}
+    return {*unsure, *(key for _, own in by_word for key in own or ())}
 
 
 @lru_cache(maxsize=20_000)
