@@ -31,7 +31,10 @@ def server(start_server, page):
 
 
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
+    """Scrolls first, as a person does. The page ignores a press on a button that seems to have just moved."""
+    button = page.get_by_role("button", name=name, exact=True).last
+    button.hover()
+    button.click()
 
 
 def tab_to(page, target):

@@ -113,7 +113,7 @@ def test_a_member_is_invited_joins_shares_and_leaves(start_server, browser, page
     expect(ana.get_by_role("button", name="Compartir…")).to_be_visible()
     assert texts(server.get("facts")["facts"]) == ["The spare key is under the <b>blue</b> pot"]
 
-    ana.goto(f"{server.url}/people")
+    ana.goto(f"{server.url}/people", wait_until="networkidle")
     expect(ana.locator("#members b")).to_have_text(["Olga", "Ana"])
     press(ana, "Darme de baja")
     assert ana.locator("main").evaluate("node => node.scrollWidth <= node.clientWidth")
