@@ -3,7 +3,6 @@
 Logins are tracked on the server, so that a link works only once and logging out ends a session permanently.
 """
 
-import hashlib
 import hmac
 import ipaddress
 import os
@@ -25,6 +24,7 @@ from gateway.app.gateway import Gateway
 from gateway.app.household import Household
 from gateway.app.login_links import LoginLinks
 from gateway.base.errors import NotFoundError, StorageError
+from gateway.base.grant import key_of
 from gateway.base.home import home_path
 from layers.fact import OWNER, digest
 from layers.files import sync
@@ -75,7 +75,7 @@ class Sessions:
             os.utime(self._path(session_id), (time.time(),) * 2)
 
     def _path(self, session_id: str) -> Path:
-        return self._folder / f"login-{_hashed(session_id)}"
+        return self._folder / f"login-{key_of(session_id)}"
 
 
 class _Cookies(SecureCookieSessionInterface):
@@ -221,7 +221,3 @@ def _is_expired(path: Path) -> bool:
         return time.time() - path.stat().st_mtime > IDLE_LIFETIME.total_seconds()
     except OSError:
         return True
-
-
-def _hashed(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,7 +1,6 @@
 """Routes for events, the calendar feed and the morning summary."""
 
 from datetime import date, time
-from hmac import compare_digest
 from typing import Annotated
 
 from flask import Blueprint, Response, request
@@ -102,13 +101,7 @@ def feed_route(household: Household) -> Blueprint:
     @feed.get(FEED_PATH)
     def content() -> Response:
         secret = request.args.get("secret", "")
-        found = (
-            each for each in household.gateways() if compare_digest(_bytes(each.calendar.feed.secret), _bytes(secret))
-        )
+        found = (each for each in household.gateways() if each.calendar.feed.accepts(secret))
         return Response(next(found, household.first).calendar.feed_content(secret), mimetype="text/calendar")
 
     return feed
-
-
-def _bytes(secret: str | None) -> bytes:
-    return (secret or "").encode(errors="replace")
