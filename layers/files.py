@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import IO
 
 Signature = tuple[int, int, int] | None
 
@@ -69,6 +70,21 @@ def put_in_place(draft: Path, path: Path) -> None:
     sync(draft)
     draft.replace(path)
     sync(path.parent)
+
+
+@contextmanager
+def writing_to(target: Path | IO[bytes]) -> Iterator[IO[bytes]]:
+    """A stream that writes to `target`. A regular file is replaced atomically, and only if the block succeeds."""
+    if not isinstance(target, Path):
+        yield target
+    elif target.exists() and not target.is_file():
+        with target.open("wb") as pipe:
+            yield pipe
+    else:
+        with scratch_file(target) as draft:
+            with draft.open("wb") as file:
+                yield file
+            put_in_place(draft, target)
 
 
 def copy_into_place(source: Path, path: Path) -> None:

@@ -132,7 +132,7 @@ def reindex() -> None:
 
 def _download_export(target: Path | IO[bytes]) -> dict[str, int]:
     """Writes the export from the gateway that this home has joined, unless it is incomplete. Returns its counts."""
-    from layers.files import put_in_place, scratch_file
+    from layers.files import writing_to
 
     with connect() as client:
         client.get("me")  # so that a refused token is reported as such
@@ -141,14 +141,8 @@ def _download_export(target: Path | IO[bytes]) -> dict[str, int]:
         counts = Counter(json.loads(line).get("type") for line in BytesIO(content))
         if not counts["end"]:
             raise ValueError
-        if not isinstance(target, Path):
-            target.write(content)
-        elif target.exists() and not target.is_file():
-            target.write_bytes(content)
-        else:
-            with scratch_file(target) as draft:
-                draft.write_bytes(content)
-                put_in_place(draft, target)
+        with writing_to(target) as stream:
+            stream.write(content)
     except ValueError:
         raise RecuerdaError("The gateway sent no complete export. Look at `recuerda status`, and try again.") from None
     except OSError as error:

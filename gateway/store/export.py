@@ -25,7 +25,7 @@ from gateway.store.reminders import Reminder
 from gateway.store.tombstones import Entry
 from layers.contract import LayerError
 from layers.fact import Fact, iso, now
-from layers.files import cause_of, put_in_place, scratch_file
+from layers.files import cause_of, writing_to
 from layers.markdown import FileCopy
 from layers.stamp import PATTERN, write_stamp
 
@@ -110,16 +110,8 @@ def item_from(values: dict[str, Any]) -> Item:
 def export_to(store: Records, target: Path | IO[bytes]) -> dict[str, int]:
     """Returns the numbers of facts, messages and reminders written. An existing file is replaced atomically."""
     try:
-        if not isinstance(target, Path):
-            counts = _write(store, target)
-        elif target.exists() and not target.is_file():
-            with target.open("wb") as pipe:
-                counts = _write(store, pipe)
-        else:
-            with scratch_file(target) as draft:
-                with draft.open("wb") as file:
-                    counts = _write(store, file)
-                put_in_place(draft, target)
+        with writing_to(target) as stream:
+            counts = _write(store, stream)
     except (LayerError, OSError) as error:
         cause = cause_of(error)
         raise StorageError(f"The export failed ({cause}). Check the path, the disk and `recuerda status`.") from error
