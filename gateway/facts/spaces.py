@@ -21,6 +21,10 @@ class Spaces:
         self._store.catch_up()
         return [*filter(None, map(self._store.sharing.view, sorted(self._store.sharing.spaces())))]
 
+    def find(self, name: str) -> SpaceView | None:
+        """Describes the space with this name, or returns None if it is not shared."""
+        return self._store.sharing.view(name)
+
     def share(self, name: str, writers: Sequence[str], readers: Sequence[str] = ()) -> SpaceView:
         """Shares the space and the facts that it has, or changes who is in it. Its private facts become personal."""
         name, sharing = _checked(name), self._store.sharing

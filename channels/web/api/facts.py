@@ -44,7 +44,7 @@ def routes() -> Blueprint:
             by_agent=agent,
             channel=channel,
         )
-        shared = next((each for each in gateway.spaces.all() if each.name == saved.fact.space), None)
+        shared = gateway.spaces.find(saved.fact.space)
         return {**encode(saved), **({"shared_with": shared.others} if shared and saved.fact.is_shareable else {})}
 
     @api.view("GET", "/facts")
