@@ -18,7 +18,7 @@ from gateway.search.recall import Search
 from gateway.store.directory import Directory
 from gateway.store.store import Store
 from gateway.sync.ingest import Ingester
-from gateway.sync.remote import Remotes, load_layers
+from gateway.sync.remotes import Remotes, load_layers
 
 
 class Core:

@@ -23,7 +23,7 @@ from gateway.facts.reconciling import id_of_rest, rest_of
 from gateway.nlp.messages.forget_requests import topic_in
 from gateway.nlp.secrets.scrubbing import scrub
 from gateway.store.store import Store
-from gateway.sync.remote import Remotes
+from gateway.sync.remotes import Remotes
 from layers.contract import LayerError
 from layers.fact import Fact, Source
 from layers.words import words

@@ -24,7 +24,7 @@ from gateway.search.indexing import Indexer
 from gateway.search.recall import Search
 from gateway.store.erasure import without_forgotten
 from gateway.store.store import Store
-from gateway.sync.remote import Remotes
+from gateway.sync.remotes import Remotes
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, ENTRY_KINDS, ONLY_ME, OWNER, RULE, Fact, digest, now
 from layers.words import words

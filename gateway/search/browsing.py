@@ -8,7 +8,7 @@ from gateway.base.results import Browsed, Explanation, FactDetails, Found, Repor
 from gateway.search.ranking import LEAST_SCORE
 from gateway.search.recall import CANDIDATES, Search
 from gateway.store.store import Store
-from gateway.sync.remote import Remotes
+from gateway.sync.remotes import Remotes
 from layers.contract import LayerError
 from layers.fact import Fact
 from layers.words import indexed_words, words

@@ -12,7 +12,7 @@ from gateway.base.results import Context, Report
 from gateway.search import sections
 from gateway.search.merging import ask_all, current_versions
 from gateway.store.store import Store
-from gateway.sync.remote import Remotes
+from gateway.sync.remotes import Remotes
 from layers.capabilities import ListsNewest
 from layers.contract import LayerError
 from layers.fact import DEFAULT_SPACE, Fact

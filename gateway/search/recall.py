@@ -13,7 +13,7 @@ from gateway.search.archive.search import ArchiveSearch
 from gateway.search.merging import ask_all, merge
 from gateway.search.ranking import LEAST_SCORE, score_texts
 from gateway.store.store import Store
-from gateway.sync.remote import Remotes
+from gateway.sync.remotes import Remotes
 from layers.contract import LayerError, Query
 from layers.fact import Fact
 

@@ -16,7 +16,7 @@ from gateway.ops.backup.backups import Backups
 from gateway.ops.backup.copies import made_at
 from gateway.ops.health.parts import BackupHealth, HomeHealth, ModelHealth, RequestHealth
 from gateway.search.archive.embedding import Embedder
-from gateway.sync.remote import CLOUD
+from gateway.sync.remotes import CLOUD
 from layers.contract import LayerError
 from layers.fact import iso
 from layers.threads import in_background

@@ -20,7 +20,7 @@ from gateway.search.archive.question import Question, read_question, without_fra
 from gateway.search.archive.signals import Signals, is_relevant
 from gateway.store.embedding_versions import EmbeddingVersion, unpacked
 from gateway.store.store import Store
-from gateway.sync.remote import Remotes
+from gateway.sync.remotes import Remotes
 from layers.contract import Vector
 from layers.fact import Fact
 from layers.words import content_words, words
